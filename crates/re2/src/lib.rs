@@ -1,1 +1,59 @@
-//! x
+//! Regular expressions with the syntax and meaning of Go's `regexp` package (RE2).
+//!
+//! This crate is internal to Portcullis and has no stable API.
+//!
+//! Rust's regex syntax is close to Go's but not the same, and Kubernetes users write Go's. So the
+//! crate has its own parser, and leaves the matching to `regex-automata`. It only tells whether a
+//! text matches: capture groups and lazy repetitions are accepted, and change nothing.
+//!
+//! ```
+//! use portcullis_re2::{Pattern, common_match};
+//!
+//! let teams = Pattern::parse(r"team-\d+")?;
+//! assert!(teams.anywhere()?.is_match("old-team-7"));
+//! assert!(!teams.whole()?.is_match("old-team-7"));
+//!
+//! let sevens = Pattern::parse(".*7")?;
+//! assert_eq!(common_match(&teams, &sevens, 63)?.as_deref(), Some("team-7"));
+//! # Ok::<(), portcullis_re2::Error>(())
+//! ```
+//!
+//! # Limits
+//!
+//! Patterns come from untrusted users, so the limits are lower than Go's.
+//!
+//! | What | Limit | Checked by |
+//! |---|---|---|
+//! | Length | 8 KiB | [`Pattern::parse`] |
+//! | Groups and repetitions inside each other | 100 levels | [`Pattern::parse`] |
+//! | Size with counted repetitions written out | 16,000 items | [`Pattern::parse`] |
+//! | Ranges read from Unicode's tables | 100,000 | [`Pattern::parse`] |
+//! | Compiled size | 3 MiB | [`Pattern::whole`], [`Pattern::anywhere`], [`common_match`] |
+//! | Search for a common match | 100,000 states, 1,000,000 steps | [`common_match`] |
+//!
+//! A character, an assertion or an operator is one item, and a class is one more for every four
+//! ranges in it. `\pL` is about 170 items, so `\pL{1,63}` fits and `\pL{1,253}` does not.
+//!
+//! The text to match has no limit. At worst, matching takes time in proportion to the length of the
+//! text times the size of the pattern, as in Go.
+//!
+//! # Differences from Go 1.26
+//!
+//! - Classes and case folding follow the Unicode version of `regex-syntax` (16.0), and Go's follow
+//!   15.0. The names of scripts are those of 15.0.
+//! - Scripts such as `\p{Old_Italic}` and `\p{SignWriting}` are accepted. Go has their tables, but
+//!   finds no script with an underscore or a second capital in its name.
+
+mod charset;
+mod error;
+mod intersect;
+mod limits;
+mod matcher;
+mod parse;
+mod pattern;
+mod unicode;
+
+pub use error::Error;
+pub use intersect::common_match;
+pub use matcher::Matcher;
+pub use pattern::Pattern;

@@ -1,0 +1,25 @@
+//! The bounds on what one pattern may cost. The crate doc lists them for callers.
+
+pub(crate) const MAX_PATTERN_BYTES: usize = 8 * 1024;
+
+/// Parsing and compiling both recurse, so this bounds the stack.
+pub(crate) const MAX_NESTING: usize = 100;
+
+/// Part of RE2's syntax, unlike the other limits.
+pub(crate) const MAX_REPEAT_COUNT: u32 = 1000;
+
+/// Bounds the time to compile, and the time to match one byte.
+pub(crate) const MAX_ITEMS: usize = 16_000;
+
+pub(crate) const CLASS_RANGES_PER_ITEM: usize = 4;
+
+/// Bounds the time to parse, which `MAX_ITEMS` does not: `[\pL\pL\pL]` is no larger than `\pL`.
+pub(crate) const MAX_TABLE_RANGES: usize = 100_000;
+
+pub(crate) const MAX_COMPILED_MIB: usize = 3;
+
+/// Bounds the memory of a search for a common match.
+pub(crate) const MAX_SEARCH_STATES: usize = 100_000;
+
+/// Bounds the time of a search for a common match.
+pub(crate) const MAX_SEARCH_STEPS: usize = 1_000_000;

@@ -1,0 +1,69 @@
+//! A valid pattern, and the automata it compiles to.
+
+use std::fmt;
+use std::sync::Arc;
+
+use regex_automata::nfa::thompson::{self, NFA, WhichCaptures};
+use regex_syntax::hir::{Dot, Hir, Look, Repetition};
+
+use crate::error::{Cause, Error};
+use crate::limits::MAX_COMPILED_MIB;
+use crate::matcher::Matcher;
+use crate::parse::parse;
+
+/// A valid RE2 pattern. Cheap to clone.
+#[derive(Clone)]
+pub struct Pattern {
+    text: Arc<str>,
+    hir: Arc<Hir>,
+}
+
+impl Pattern {
+    /// Accepts what Go's `regexp.Compile` accepts, within the [limits](crate#limits).
+    pub fn parse(text: &str) -> Result<Self, Error> {
+        Ok(Self { hir: Arc::new(parse(text)?), text: text.into() })
+    }
+
+    /// Compiles a matcher for whole texts, as if the pattern were inside `^(?:` and `)$`.
+    pub fn whole(&self) -> Result<Matcher, Error> {
+        Matcher::new(self.text.clone(), self.whole_nfa()?)
+    }
+
+    /// Compiles a matcher that looks anywhere in a text, as Go's `MatchString` does.
+    pub fn anywhere(&self) -> Result<Matcher, Error> {
+        let nfa = if self.hir.properties().look_set().contains(Look::WordAsciiNegate) {
+            // A search tries every byte offset, and `\B` would hold inside a character.
+            let sub = Box::new(Hir::dot(Dot::AnyChar));
+            let skip = Hir::repetition(Repetition { min: 0, max: None, greedy: false, sub });
+            compile(&Hir::concat(vec![Hir::look(Look::Start), skip, Hir::clone(&self.hir)]))?
+        } else {
+            compile(&self.hir)?
+        };
+        Matcher::new(self.text.clone(), nfa)
+    }
+
+    pub(crate) fn whole_nfa(&self) -> Result<NFA, Error> {
+        let hir = Hir::clone(&self.hir);
+        compile(&Hir::concat(vec![Hir::look(Look::Start), hir, Hir::look(Look::End)]))
+    }
+}
+
+impl fmt::Debug for Pattern {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Pattern").field(&self.text).finish()
+    }
+}
+
+fn compile(hir: &Hir) -> Result<NFA, Error> {
+    let config = thompson::Config::new()
+        .which_captures(WhichCaptures::None)
+        // UTF-8 mode only filters empty matches inside a character, and `anywhere` sees to those.
+        .utf8(false)
+        .nfa_size_limit(Some(MAX_COMPILED_MIB << 20));
+    thompson::Compiler::new().configure(config).build_from_hir(hir).map_err(|error| {
+        match error.size_limit() {
+            Some(_) => Cause::CompiledTooLarge.into(),
+            None => Cause::Compiler(error.to_string()).into(),
+        }
+    })
+}
