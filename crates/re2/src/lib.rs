@@ -25,10 +25,10 @@
 //! | What | Limit | Checked by |
 //! |---|---|---|
 //! | Length | 8 KiB | [`Pattern::parse`] |
-//! | Groups and repetitions inside each other | 100 levels | [`Pattern::parse`] |
+//! | Groups and repetitions inside each other | 50 levels | [`Pattern::parse`] |
 //! | Size with counted repetitions written out | 16,000 items | [`Pattern::parse`] |
 //! | Ranges read from Unicode's tables | 100,000 | [`Pattern::parse`] |
-//! | Compiled size | 3 MiB | [`Pattern::whole`], [`Pattern::anywhere`], [`common_match`] |
+//! | Compiled size | 2 MiB | [`Pattern::whole`], [`Pattern::anywhere`], [`common_match`] |
 //! | Search for a common match | 100,000 states, 1,000,000 steps | [`common_match`] |
 //!
 //! A character, an assertion or an operator is one item, and a class is one more for every four
@@ -43,6 +43,9 @@
 //!   15.0. The names of scripts are those of 15.0.
 //! - Scripts such as `\p{Old_Italic}` and `\p{SignWriting}` are accepted. Go has their tables, but
 //!   finds no script with an underscore or a second capital in its name.
+//! - `(?i)\p{LC}` also matches U+0345, which folds to a letter. Go does not fold this one class.
+//! - A surrogate such as `\x{D800}` matches nothing. In Go it matches U+FFFD in some anchored
+//!   patterns.
 
 mod charset;
 mod error;

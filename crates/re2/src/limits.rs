@@ -2,8 +2,8 @@
 
 pub(crate) const MAX_PATTERN_BYTES: usize = 8 * 1024;
 
-/// Parsing and compiling both recurse, so this bounds the stack.
-pub(crate) const MAX_NESTING: usize = 100;
+/// Parsing and compiling both recurse, so this bounds the stack: under 1 MiB in a debug build.
+pub(crate) const MAX_NESTING: usize = 50;
 
 /// Part of RE2's syntax, unlike the other limits.
 pub(crate) const MAX_REPEAT_COUNT: u32 = 1000;
@@ -16,7 +16,7 @@ pub(crate) const CLASS_RANGES_PER_ITEM: usize = 4;
 /// Bounds the time to parse, which `MAX_ITEMS` does not: `[\pL\pL\pL]` is no larger than `\pL`.
 pub(crate) const MAX_TABLE_RANGES: usize = 100_000;
 
-pub(crate) const MAX_COMPILED_MIB: usize = 3;
+pub(crate) const MAX_COMPILED_MIB: usize = 2;
 
 /// Bounds the memory of a search for a common match.
 pub(crate) const MAX_SEARCH_STATES: usize = 100_000;
