@@ -1,0 +1,56 @@
+//! A recursive-descent pass that checks the script as it reads it and builds no tree.
+
+mod assignment;
+mod block;
+mod control;
+mod cursor;
+mod function;
+mod operand;
+mod operator;
+
+use std::collections::HashSet;
+
+use crate::error::Result;
+use crate::lexer::Lexer;
+use crate::scope::Scope;
+use crate::token::{Kind, Token};
+use function::Function;
+
+struct Parser<'a> {
+    source: &'a str,
+    lexer: Lexer<'a>,
+    /// The next token to be consumed.
+    token: Token<'a>,
+    previous: Token<'a>,
+    nesting: usize,
+    scope: Scope<'a>,
+    /// The innermost function. The script itself is one.
+    function: Box<Function<'a>>,
+    /// How often a function has used a local of an enclosing one.
+    captures: usize,
+    assigned_globals: HashSet<&'a str>,
+}
+
+/// Checks a script and returns the globals that it assigns.
+pub(crate) fn parse(source: &str) -> Result<HashSet<&str>> {
+    let mut lexer = Lexer::new(source);
+    let token = lexer.next_token()?;
+    let mut parser = Parser {
+        source,
+        lexer,
+        token,
+        previous: Token { kind: Kind::Symbol, text: "", offset: 0 },
+        nesting: 0,
+        scope: Scope::default(),
+        function: Box::new(Function { variadic: true, ..Function::default() }),
+        captures: 0,
+        assigned_globals: HashSet::new(),
+    };
+    parser.block()?;
+    if parser.token.kind != Kind::EndOfScript {
+        let message = format!("this `{}` has no open block to belong to", parser.token.text);
+        return parser.fail(parser.token.offset, message);
+    }
+    parser.check_gotos_matched()?;
+    Ok(parser.assigned_globals)
+}
