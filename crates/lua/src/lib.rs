@@ -32,8 +32,8 @@
 //!
 //! - gopher-lua has no nesting limit.
 //! - No code is generated, so registers, constants and instructions are estimated from above. A
-//!   function within a few registers of the limit, or with a jump across some 65,000 instructions
-//!   or more, may be refused although gopher-lua loads it.
+//!   function within a few registers of the limit, or with a jump across tens of thousands of
+//!   instructions, may be refused although gopher-lua loads it.
 //! - Some scripts beyond the limits load in gopher-lua because it does not check every
 //!   instruction, for example a numeric `for` with an oversized body. They are refused here.
 //! - Assigning to a field of a literal, as in `("text").key = 1`, is refused in a function with

@@ -1,6 +1,6 @@
 //! The sizes that a script must stay within.
 
-/// Our own limit, which keeps recursion well inside a 2 MiB stack in a debug build.
+/// Our own limit, which keeps recursion to about 1.25 MiB of stack in a debug build.
 pub(crate) const MAX_NESTING: usize = 400;
 
 /// Locals and intermediate values share one function's registers.
