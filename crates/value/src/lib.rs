@@ -1,1 +1,26 @@
-//! x
+//! Immutable documents, the readers that build them, and the evaluation budget.
+//!
+//! Internal to Portcullis: this crate has no stable API.
+//!
+//! A [`Document`] owns one JSON-shaped tree in an arena, and a [`Value`] is a `Copy` handle into
+//! it. A [`Field`] is a value that knows its path, and a [`Draft`] turns edits into a new document.
+
+mod budget;
+mod builder;
+mod document;
+mod draft;
+mod field;
+mod json;
+mod source;
+mod text;
+mod value;
+mod yaml;
+
+pub use budget::{Budget, Exhausted};
+pub use document::{Document, MAX_DEPTH, Span};
+pub use draft::{Draft, json_patch};
+pub use field::{Field, FieldPath, Located, Step};
+pub use json::JsonError;
+pub use source::{Piece, Position, ReadError, Source};
+pub use text::{one_line, quote};
+pub use value::{Value, View};

@@ -1,0 +1,178 @@
+//! The outcome of a stage, and the words that a caller reads.
+
+use std::collections::HashSet;
+use std::fmt::{self, Display};
+
+use portcullis_value::{Document, FieldPath, Position, one_line};
+
+use crate::{Action, Claim, ObjectRef, Query, Rule};
+
+/// Past this the API server cuts every warning short.
+const MAX_WARNING_CHARACTERS: usize = 4096;
+const MAX_DENIAL_CHARACTERS: usize = 32 * 1024;
+
+/// Which part of a field is at fault.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Pointing {
+    /// Its value.
+    Value,
+    /// Its name.
+    Key,
+    /// A place in the text that it holds.
+    Within(Position),
+}
+
+/// One thing that a rule found.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Violation {
+    /// The logic that found it.
+    pub policy: String,
+    /// What binds that logic.
+    pub rule: String,
+    /// What it does to the request.
+    pub action: Action,
+    /// The field at fault, if there is one.
+    pub field: Option<FieldPath>,
+    /// Which part of that field.
+    pub pointing: Pointing,
+    /// What is wrong.
+    pub problem: String,
+}
+
+impl Violation {
+    /// A violation by `rule` that concerns no one field.
+    pub fn general(rule: &Rule, action: Action, problem: impl Display) -> Self {
+        Self {
+            policy: rule.policy.clone(),
+            rule: rule.name.clone(),
+            action,
+            field: None,
+            pointing: Pointing::Value,
+            problem: problem.to_string(),
+        }
+    }
+
+    /// The field and the problem.
+    pub fn message(&self) -> String {
+        match &self.field {
+            Some(field) => format!("{field}: {}", self.problem),
+            None => self.problem.clone(),
+        }
+    }
+}
+
+/// `[rule] message`, always on one line.
+impl Display for Violation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "[{}] {}", one_line(&self.rule), one_line(&self.message()))
+    }
+}
+
+/// What has to happen before an admission may be answered.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Work {
+    /// Make sure that no concurrent write takes the same keys.
+    Claim(Claim),
+    /// Create an object. That it exists already is success.
+    Create {
+        /// The object's identity.
+        target: ObjectRef,
+        /// The object.
+        object: Document,
+    },
+}
+
+/// Work that a rule asked for.
+#[derive(Clone)]
+pub struct Effect {
+    /// The rule, which also says what a failure of the work does.
+    pub rule: Rule,
+    /// The work.
+    pub work: Work,
+}
+
+/// A verdict. It is safe as it stands: a rule that lacked a fact has already failed in it.
+#[derive(Clone, Default)]
+pub struct Decision {
+    /// Violations of every action, in the order of the rules.
+    pub violations: Vec<Violation>,
+    /// Warnings that break no rule.
+    pub notices: Vec<Violation>,
+    /// Claims first. Empty unless the request is admitted and is not a dry run.
+    pub effects: Vec<Effect>,
+    /// Facts worth fetching before deciding again.
+    pub unknown: Vec<Query>,
+}
+
+/// The outcome of the mutating stage.
+#[derive(Clone, Default)]
+pub struct Mutation {
+    /// The new object, if anything changed.
+    pub object: Option<Document>,
+    /// It holds the refusals and failures of mutating rules.
+    pub decision: Decision,
+}
+
+impl Decision {
+    /// Whether the request may go on.
+    pub fn allowed(&self) -> bool {
+        self.with_action(Action::Deny).next().is_none()
+    }
+
+    /// Every denying violation, one a line.
+    pub fn denial(&self) -> String {
+        let lines = self.with_action(Action::Deny).map(ToString::to_string).collect();
+        fit(lines, MAX_DENIAL_CHARACTERS, "violations").join("\n")
+    }
+
+    /// The warnings, in a form that the API server passes on whole.
+    pub fn warnings(&self) -> Vec<String> {
+        let mut seen = HashSet::new();
+        let all = self.with_action(Action::Warn).chain(&self.notices).map(ToString::to_string);
+        fit(
+            all.filter(|line| seen.insert(line.clone())).collect(),
+            MAX_WARNING_CHARACTERS,
+            "warnings",
+        )
+    }
+
+    fn with_action(&self, action: Action) -> impl Iterator<Item = &Violation> {
+        self.violations.iter().filter(move |violation| violation.action == action)
+    }
+}
+
+/// As many lines as fit in `limit` characters, then a count of the rest.
+fn fit(mut lines: Vec<String>, limit: usize, noun: &str) -> Vec<String> {
+    const ROOM_FOR_COUNT: usize = 48;
+    if lines.iter().map(|line| line.chars().count()).sum::<usize>() <= limit {
+        return lines;
+    }
+    let (total, mut left) = (lines.len(), limit - ROOM_FOR_COUNT);
+    if let Some(first) = lines.first_mut().filter(|first| first.chars().count() > left) {
+        *first = first.chars().take(left - 1).chain(['…']).collect();
+    }
+    let fits = |line: &&String| left.checked_sub(line.chars().count()).map(|l| left = l).is_some();
+    lines.truncate(lines.iter().take_while(fits).count());
+    if lines.len() < total {
+        lines.push(format!("… and {} more {noun}", total - lines.len()));
+    }
+    lines
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_does_not_fit_is_counted() {
+        let lines = fit(vec!["é".repeat(1000); 30], MAX_WARNING_CHARACTERS, "warnings");
+        assert_eq!(lines.len(), 5);
+        assert_eq!(lines[4], "… and 26 more warnings");
+    }
+
+    #[test]
+    fn one_long_line_is_cut_not_dropped() {
+        let lines = fit(vec!["a".repeat(9000)], MAX_WARNING_CHARACTERS, "warnings");
+        assert!(matches!(&lines[..], [only] if only.ends_with("a…") && only.len() < 4096));
+    }
+}

@@ -1,0 +1,197 @@
+//! The rules in force, and the two stages that apply them.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::fmt::Display;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use portcullis_schema::Resource;
+use portcullis_value::{Document, Draft};
+
+use crate::finalizers::only_removes_finalizers;
+use crate::findings::Finding;
+use crate::{
+    Abort, Action, Context, Decision, Effect, Environment, Findings, Mutation, Query, Request,
+    Rule, Violation, Work, unique,
+};
+
+/// An immutable set of rules, indexed by kind.
+#[derive(Default)]
+pub struct PolicySet {
+    rules: Vec<Rule>,
+    by_kind: HashMap<String, Vec<usize>>,
+    exempt_namespaces: BTreeSet<String>,
+}
+
+impl PolicySet {
+    /// Rules run in the order given, and never on requests in `exempt_namespaces`.
+    pub fn new(rules: Vec<Rule>, exempt_namespaces: impl IntoIterator<Item = String>) -> Self {
+        let mut by_kind: HashMap<_, Vec<_>> = HashMap::new();
+        for (index, rule) in rules.iter().enumerate() {
+            by_kind.entry(rule.scope.resource.gvk.kind.clone()).or_default().push(index);
+        }
+        // Cluster-scoped requests have the empty namespace, and are never exempt.
+        let exempt_namespaces = exempt_namespaces.into_iter().filter(|n| !n.is_empty()).collect();
+        Self { rules, by_kind, exempt_namespaces }
+    }
+
+    /// Every rule.
+    pub fn rules(&self) -> &[Rule] {
+        &self.rules
+    }
+
+    /// The namespaces in which no rule applies.
+    pub fn exempt_namespaces(&self) -> &BTreeSet<String> {
+        &self.exempt_namespaces
+    }
+
+    /// The rules that can apply to objects of a kind.
+    pub fn rules_for<'s>(&'s self, group: &str, kind: &str) -> impl Iterator<Item = &'s Rule> {
+        let candidates = self.by_kind.get(kind).into_iter().flatten().map(|i| &self.rules[*i]);
+        candidates.filter(move |rule| rule.scope.covers(group, kind))
+    }
+
+    /// The rules that apply to a request.
+    pub fn matching<'s>(&'s self, request: &Request<'_>) -> impl Iterator<Item = &'s Rule> {
+        let is_exempt = self.exempt_namespaces.contains(request.namespace);
+        self.rules_for(request.group, request.kind)
+            .filter(move |rule| !is_exempt && rule.scope.matches(request))
+    }
+
+    /// The kinds whose stored objects some rule depends on, each once.
+    pub fn kinds_read(&self) -> Vec<Resource> {
+        let mut seen = HashSet::new();
+        let read_by = |rule: &Rule| {
+            let own_kind = rule.logic.has_keys().then(|| rule.scope.resource.clone());
+            rule.logic.reads().into_iter().chain(own_kind)
+        };
+        self.rules.iter().flat_map(read_by).filter(|r| seen.insert(r.gvk.group_kind())).collect()
+    }
+
+    /// The mutating stage. Each rule sees the edits of those before it.
+    pub fn mutate(&self, request: &Request<'_>, environment: Environment<'_>) -> Mutation {
+        let mut mutation = Mutation::default();
+        if request.object.is_null() || only_removes_finalizers(request) {
+            return mutation;
+        }
+        for rule in self.matching(request).filter(|rule| rule.logic.mutates()) {
+            let object = mutation.object.as_ref().map_or(request.object, Document::root);
+            let mut draft = Draft::new(object);
+            let mut findings = Findings::default();
+            let unknown = &mut mutation.decision.unknown;
+            let outcome = run(Request { object, ..*request }, environment, unknown, |context| {
+                rule.logic.mutate(context, &mut draft, &mut findings)
+            });
+            if outcome.is_ok() {
+                mutation.object = draft.finish().or(mutation.object.take());
+            }
+            report(rule, findings, outcome, environment, &mut mutation.decision);
+        }
+        if !mutation.decision.allowed() {
+            mutation.object = None;
+        }
+        mutation
+    }
+
+    /// The validating stage. It judges exactly the object that it is given.
+    pub fn validate(&self, request: &Request<'_>, environment: Environment<'_>) -> Decision {
+        let mut decision = Decision::default();
+        let is_leaving = only_removes_finalizers(request);
+        for rule in self.matching(request) {
+            let (mut findings, mut outcome) =
+                judge(rule, *request, environment, &mut decision.unknown);
+            if is_leaving {
+                findings.work.clear();
+                findings.notices.clear();
+            }
+            if is_leaving && outcome.is_ok() && !findings.violations.is_empty() {
+                let stored = Request { object: request.old_object, ..*request };
+                let before;
+                (before, outcome) = judge(rule, stored, environment, &mut decision.unknown);
+                let before: HashSet<_> = before.violations.into_iter().collect();
+                findings.violations.retain(|finding| !before.contains(finding));
+            }
+            if outcome.is_ok() && findings.violations.is_empty() {
+                let effects =
+                    findings.work.drain(..).map(|work| Effect { rule: rule.clone(), work });
+                decision.effects.extend(effects);
+            }
+            report(rule, findings, outcome, environment, &mut decision);
+        }
+        if request.dry_run || !decision.allowed() {
+            decision.effects.clear();
+        }
+        // A lost claim refuses the request, and nothing may have been created by then.
+        decision.effects.sort_by_key(|effect| !matches!(effect.work, Work::Claim(_)));
+        decision
+    }
+
+    /// The verdict when a stage could not run at all: every matching rule fails for `reason`.
+    pub fn fail(&self, request: &Request<'_>, reason: impl Display) -> Decision {
+        let violations = self.matching(request).map(|rule| undecided(rule, &reason)).collect();
+        Decision { violations, ..Decision::default() }
+    }
+}
+
+fn judge(
+    rule: &Rule,
+    request: Request<'_>,
+    environment: Environment<'_>,
+    unknown: &mut Vec<Query>,
+) -> (Findings, Result<(), Abort>) {
+    let mut findings = Findings::default();
+    let outcome = run(request, environment, unknown, |context| {
+        rule.logic.validate(context, &mut findings)?;
+        unique::check(rule, context, &mut findings)
+    });
+    (findings, outcome)
+}
+
+/// Runs one rule on its own budget. A bug in it is its failure, not the process's.
+fn run(
+    request: Request<'_>,
+    environment: Environment<'_>,
+    unknown: &mut Vec<Query>,
+    logic: impl FnOnce(&Context<'_>) -> Result<(), Abort>,
+) -> Result<(), Abort> {
+    let context = Context::new(request, environment);
+    context.budget.charge(1)?;
+    let result = catch_unwind(AssertUnwindSafe(|| logic(&context)))
+        .unwrap_or_else(|_| Err(Abort::Failed("it hit a bug in Portcullis".into())));
+    context.conclude(result, unknown)
+}
+
+fn report(
+    rule: &Rule,
+    findings: Findings,
+    outcome: Result<(), Abort>,
+    environment: Environment<'_>,
+    decision: &mut Decision,
+) {
+    let reported = |action| {
+        move |finding: Finding| Violation {
+            field: Some(finding.field),
+            pointing: finding.pointing,
+            ..Violation::general(rule, action, finding.problem)
+        }
+    };
+    decision.violations.extend(findings.violations.into_iter().map(reported(rule.action)));
+    decision.violations.extend(outcome.err().map(|abort| aborted(rule, &abort, environment)));
+    decision.notices.extend(findings.notices.into_iter().map(reported(Action::Warn)));
+}
+
+fn aborted(rule: &Rule, abort: &Abort, environment: Environment<'_>) -> Violation {
+    match abort {
+        Abort::Unknown(query) if let Some(trouble) = environment.facts.trouble(query) => {
+            undecided(rule, format!("{abort}: {trouble}"))
+        }
+        _ => undecided(rule, abort),
+    }
+}
+
+fn undecided(rule: &Rule, reason: impl Display) -> Violation {
+    Violation::general(
+        rule,
+        rule.action_on_failure(),
+        format!("the rule reached no verdict: {reason}"),
+    )
+}

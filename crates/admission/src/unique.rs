@@ -1,0 +1,99 @@
+//! Keys that only one object of a kind may hold.
+
+use portcullis_schema::GroupKind;
+use portcullis_value::FieldPath;
+
+use crate::{Abort, Action, Context, Findings, ObjectName, Pointing, Rule, Violation, Work};
+
+/// A key that an object holds.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct UniqueKey {
+    /// Equal for objects that collide.
+    pub id: String,
+    /// The field that makes the object hold it.
+    pub field: FieldPath,
+    /// The key in words, to go before "is already held by".
+    pub description: String,
+}
+
+impl UniqueKey {
+    /// The violation of wanting this key while `holder` has it, as `rule` reports it.
+    pub fn taken(&self, rule: &Rule, problem: String) -> Violation {
+        Violation {
+            field: Some(self.field.clone()),
+            ..Violation::general(rule, rule.action, problem)
+        }
+    }
+
+    /// The problem of wanting this key while an object of `kind` has it.
+    pub fn held_by(&self, kind: &str, holder: &ObjectName) -> String {
+        format!("{} is already held by {kind} \"{holder}\"", self.description)
+    }
+}
+
+/// A key among those of every rule.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct KeyRef {
+    /// The name of the rule.
+    pub rule: String,
+    /// The kind whose objects hold it.
+    pub kind: GroupKind,
+    /// See [`UniqueKey::id`].
+    pub id: String,
+}
+
+impl KeyRef {
+    /// A key of `rule`.
+    pub fn new(rule: &Rule, key: &UniqueKey) -> Self {
+        let kind = rule.scope.resource.gvk.group_kind();
+        Self { rule: rule.name.clone(), kind, id: key.id.clone() }
+    }
+}
+
+/// The keys that one write adds.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Claim {
+    /// The object being written.
+    pub object: ObjectName,
+    /// Its uid, which a create has by the validating stage.
+    pub uid: String,
+    /// The resource version that an update replaces; empty for a create.
+    pub replaces: String,
+    /// The keys that the stored object does not hold.
+    pub keys: Vec<UniqueKey>,
+}
+
+/// Refuses the keys that a write adds and another object holds. Those it had stay its own, so that
+/// objects that collided in the past can still be mended.
+pub(crate) fn check(
+    rule: &Rule,
+    context: &Context<'_>,
+    findings: &mut Findings,
+) -> Result<(), Abort> {
+    let request = &context.request;
+    let keys_of = |object: portcullis_value::Value<'_>| {
+        object.present().map(|object| rule.logic.keys(object)).unwrap_or_default()
+    };
+    let had = keys_of(request.old_object);
+    let mut added = keys_of(request.object);
+    added.retain(|key| had.iter().all(|old| old.id != key.id));
+
+    let own_name = request.object_name();
+    // Asking for all before judging any lets the caller fetch them in one round.
+    let answers: Vec<_> =
+        added.iter().map(|key| context.holders(&KeyRef::new(rule, key))).collect();
+    for (key, holders) in added.iter().zip(answers) {
+        if let Some(holder) = holders?.iter().find(|holder| **holder != own_name) {
+            findings.refuse_at(key.field.clone(), Pointing::Key, key.held_by(request.kind, holder));
+        }
+    }
+    if !added.is_empty() && rule.action == Action::Deny {
+        findings.work.push(Work::Claim(Claim {
+            object: own_name,
+            uid: request.object.at(&["metadata", "uid"]).text().to_owned(),
+            replaces: request.old_object.at(&["metadata", "resourceVersion"]).text().to_owned(),
+            keys: added,
+        }));
+    }
+    Ok(())
+}

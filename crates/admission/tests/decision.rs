@@ -1,0 +1,242 @@
+//! The promises of the decision function, shown with rules made for the purpose.
+#![cfg(test)]
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use portcullis_admission::*;
+use portcullis_schema::{Discovery, Gvk, Resource, Scope};
+use portcullis_value::{Document, Draft, Field, FieldPath, Value};
+use serde_json::{Value as Json, json};
+
+type Judge = fn(&Context<'_>, &mut Findings) -> Result<(), Abort>;
+
+/// Labels the object, validates with a function, and holds the key in `spec.host`.
+struct Probe(Judge, bool);
+
+impl Logic for Probe {
+    fn mutates(&self) -> bool {
+        true
+    }
+    fn mutate(
+        &self,
+        _: &Context<'_>,
+        draft: &mut Draft<'_>,
+        _: &mut Findings,
+    ) -> Result<(), Abort> {
+        draft.set(&FieldPath::of(&["metadata", "labels", "seen"]), "yes");
+        Ok(())
+    }
+    fn validate(&self, context: &Context<'_>, findings: &mut Findings) -> Result<(), Abort> {
+        self.0(context, findings)
+    }
+    fn has_keys(&self) -> bool {
+        self.1
+    }
+    fn keys(&self, object: Value<'_>) -> Vec<UniqueKey> {
+        let field = FieldPath::of(&["spec", "host"]);
+        let host = object.at(&["spec", "host"]).as_str();
+        Vec::from_iter(host.map(|id| UniqueKey { id: id.into(), field, description: id.into() }))
+    }
+}
+
+struct NothingKnown;
+
+impl Facts for NothingKnown {
+    fn object(&self, _: &ObjectRef) -> Fact<Arc<Document>> {
+        Fact::Unknown
+    }
+    fn resource(&self, _: &Gvk) -> Fact<Arc<Resource>> {
+        Fact::Unknown
+    }
+    fn holders(&self, _: &KeyRef) -> Fact<Vec<ObjectName>> {
+        Fact::Unknown
+    }
+}
+
+fn gvk() -> Gvk {
+    Gvk::new("shop.example", "v1", "Till")
+}
+
+fn till(name: &str) -> ObjectRef {
+    ObjectRef { kind: gvk().group_kind(), name: ObjectName::new("shop", name) }
+}
+
+fn rule(judge: Judge) -> Rule {
+    Rule::guard("probe", Resource::new(gvk(), "tills", Scope::Namespaced), Probe(judge, false))
+}
+
+fn keyed_rule() -> Rule {
+    Rule { logic: Arc::new(Probe(|_, _| Ok(()), true)), ..rule(|_, _| Ok(())) }
+}
+
+fn review(request: &Json) -> Document {
+    let mut full = json!({
+        "kind": {"group": "shop.example", "version": "v1", "kind": "Till"},
+        "operation": if request.get("oldObject").is_some() { "UPDATE" } else { "CREATE" },
+        "namespace": "shop", "name": "a", "object": {},
+    });
+    full.as_object_mut().unwrap().extend(request.as_object().unwrap().clone());
+    json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": full}).into()
+}
+
+fn offline(facts: &dyn Facts) -> Environment<'_> {
+    Environment { facts, deadline: None, seed: [0; 16] }
+}
+
+fn decide(rules: Vec<Rule>, request: &Json, environment: Environment<'_>) -> Decision {
+    let review = review(request);
+    let policies = PolicySet::new(rules, ["exempt".to_owned()]);
+    policies.validate(&Request::from_review(review.root(), 0).unwrap(), environment)
+}
+
+fn refuses(context: &Context<'_>, findings: &mut Findings) -> Result<(), Abort> {
+    findings.refuse(&Field::root(context.request.object).get("spec"), "no\nnever");
+    Ok(())
+}
+
+fn creates(_: &Context<'_>, findings: &mut Findings) -> Result<(), Abort> {
+    findings.create(till("b"), Document::default());
+    Ok(())
+}
+
+#[test]
+fn a_rule_cannot_swallow_an_abort_or_take_the_process_down() {
+    let cases: [(Judge, &str); 3] = [
+        (
+            |context, _| context.object(&till("b")).map(drop).or(Ok(())),
+            "could not read Till shop/b",
+        ),
+        (|context, _| context.budget.charge(usize::MAX).or(Ok(())), "budget of evaluation steps"),
+        (|_, _| panic!("a bug"), "a bug in Portcullis"),
+    ];
+    for (judge, reason) in cases {
+        let decision = decide(vec![rule(judge)], &json!({}), offline(&NothingKnown));
+        assert!(decision.denial().contains(reason), "{}", decision.denial());
+    }
+}
+
+#[test]
+fn a_failure_denies_only_under_fail_and_deny() {
+    let late = Environment { deadline: Some(Instant::now()), ..offline(&NothingKnown) };
+    for (base, action, failure_policy, allowed) in [
+        (rule(creates), Action::Deny, FailurePolicy::Fail, false),
+        (rule(creates), Action::Deny, FailurePolicy::Ignore, true),
+        (rule(creates), Action::Warn, FailurePolicy::Fail, true),
+        (keyed_rule(), Action::Deny, FailurePolicy::Ignore, false),
+    ] {
+        let decision = decide(vec![Rule { action, failure_policy, ..base }], &json!({}), late);
+        assert_eq!(decision.allowed(), allowed);
+        assert!(decision.violations[0].problem.contains("before the deadline"));
+        assert!(decision.effects.is_empty());
+    }
+}
+
+#[test]
+fn an_unknown_fact_is_listed_and_settled_by_fetching_it() {
+    let request = json!({"object": {"spec": {"host": "h"}}});
+    let first = decide(vec![keyed_rule()], &request, offline(&NothingKnown));
+    let [Query::Holders(key)] = &first.unknown[..] else { panic!("{:?}", first.unknown) };
+    assert!(!first.allowed());
+
+    let mut fetched = Fetched::default();
+    let again = |fetched: &Fetched| {
+        decide(vec![keyed_rule()], &request, offline(&Layered { fetched, cached: &NothingKnown }))
+    };
+    fetched.failures.insert(first.unknown[0].clone(), "forbidden".into());
+    assert!(again(&fetched).denial().ends_with("of kind Till: forbidden"));
+    fetched.holders.insert(key.clone(), Vec::new());
+    assert!(again(&fetched).allowed());
+}
+
+#[test]
+fn effects_need_an_admission_that_is_no_dry_run() {
+    let effects = |rules, request| decide(rules, &request, offline(&NothingKnown)).effects.len();
+    assert_eq!(effects(vec![rule(creates)], json!({})), 1);
+    assert_eq!(effects(vec![rule(creates)], json!({"dryRun": true})), 0);
+    assert_eq!(effects(vec![rule(creates), rule(refuses)], json!({})), 0);
+}
+
+#[test]
+fn only_an_added_key_conflicts_or_is_claimed() {
+    let mut inventory =
+        Inventory::new(&PolicySet::new(vec![keyed_rule()], []), Discovery::default());
+    let holding = |host: &str| json!({"spec": {"host": host}});
+    inventory.insert(till("b"), Arc::new(holding("h").into()));
+    let verdict = |inventory: &Inventory, request| {
+        let decision = decide(vec![keyed_rule()], &request, offline(inventory));
+        (decision.denial(), decision.effects.len())
+    };
+    let taken = ("[probe] spec.host: h is already held by Till \"shop/b\"".to_owned(), 0);
+    let (new, kept) = (json!({"object": holding("h")}), holding("h"));
+    assert_eq!(verdict(&inventory, new.clone()), taken);
+    assert_eq!(verdict(&inventory, json!({"object": kept, "oldObject": holding("g")})), taken);
+    assert_eq!(verdict(&inventory, json!({"object": kept, "oldObject": kept})), (String::new(), 0));
+    let lying_create = json!({"operation": "CREATE", "object": kept, "oldObject": kept});
+    assert_eq!(verdict(&inventory, lying_create), taken);
+
+    inventory.insert(till("b"), Arc::new(holding("g").into()));
+    assert_eq!(verdict(&inventory, new), (String::new(), 1));
+}
+
+#[test]
+fn a_deleted_object_may_lose_finalizers_and_nothing_else() {
+    let object = |finalizers: &[&str], deleted: bool, size: u8| {
+        json!({"spec": {"size": size}, "metadata": {
+            "finalizers": finalizers,
+            "deletionTimestamp": deleted.then_some("2026-01-01T00:00:00Z"),
+            "resourceVersion": finalizers.len().to_string(),
+        }})
+    };
+    for (old, new, passes) in [
+        (object(&["a", "b"], true, 1), object(&["b"], true, 1), true),
+        (object(&["a", "b"], true, 1), object(&["b"], true, 2), false),
+        (object(&["a", "b"], true, 1), object(&["c"], true, 1), false),
+        (object(&["a", "b"], false, 1), object(&["b"], false, 1), false),
+    ] {
+        let request = json!({"object": new, "oldObject": old});
+        assert_eq!(decide(vec![rule(refuses)], &request, offline(&NothingKnown)).allowed(), passes);
+        let review = review(&request);
+        let request = Request::from_review(review.root(), 0).unwrap();
+        let mutation =
+            PolicySet::new(vec![rule(refuses)], []).mutate(&request, offline(&NothingKnown));
+        assert_eq!(mutation.object.is_none(), passes);
+    }
+}
+
+#[test]
+fn other_requests_do_not_match() {
+    for request in [
+        json!({"namespace": "exempt"}),
+        json!({"subResource": "status"}),
+        json!({"operation": "DELETE", "object": null}),
+        json!({"kind": {"group": "other.example", "version": "v1", "kind": "Till"}}),
+    ] {
+        assert!(
+            decide(vec![rule(refuses)], &request, offline(&NothingKnown)).allowed(),
+            "{request}"
+        );
+    }
+}
+
+#[test]
+fn warnings_stay_on_one_line_and_appear_once() {
+    let warning = Rule { action: Action::Warn, ..rule(refuses) };
+    let decision = decide(vec![warning.clone(), warning], &json!({}), offline(&NothingKnown));
+    assert_eq!(decision.warnings(), [r"[probe] spec: no\nnever"]);
+}
+
+#[test]
+fn a_review_that_could_slip_past_matching_is_an_error() {
+    for (request, reason) in [
+        (json!({"kind": "Till"}), "request.kind.version must be set"),
+        (json!({"kind": {"group": 1}}), "request.kind.group must be a string"),
+        (json!({"operation": "create"}), "request.operation must be CREATE"),
+        (json!({"object": null}), "request.object must be an object on CREATE"),
+        (json!({"oldObject": null}), "request.oldObject must be an object on UPDATE"),
+        (json!({"dryRun": "true"}), "request.dryRun must be a boolean"),
+    ] {
+        let error = Request::from_review(review(&request).root(), 0).unwrap_err().to_string();
+        assert!(error.contains(reason), "{error}");
+    }
+}

@@ -1,0 +1,31 @@
+//! The fields of a ComponentDefinition, with the defaults that KubeVela's CRD gives them.
+
+use portcullis_schema::Schema;
+use portcullis_schema::shape::{any, boolean, list, map, object, resource, text, texts};
+
+pub(crate) fn component_definition() -> Schema {
+    let reference = texts(&["name", "namespace"]);
+    let terraform = texts(&["configuration", "customRegion", "path"]).and([
+        ("deleteResource", boolean().or(true)),
+        ("gitCredentialsSecretReference", reference.clone()),
+        ("providerRef", reference.clone()),
+        ("type", text().or("hcl")),
+        ("writeConnectionSecretToRef", reference),
+    ]);
+    // Older releases have the `helm` and `kube` schematics.
+    let schematic = object([
+        ("cue", texts(&["template"])),
+        ("helm", any()),
+        ("kube", any()),
+        ("terraform", terraform),
+    ]);
+    let kind = texts(&["apiVersion", "kind"]);
+    let spec = texts(&["podSpecPath", "revisionLabel", "version"]).and([
+        ("childResourceKinds", list(kind.clone().and([("selector", map(text()))]))),
+        ("extension", any()),
+        ("schematic", schematic),
+        ("status", texts(&["customStatus", "details", "healthPolicy"])),
+        ("workload", object([("definition", kind), ("type", text())])),
+    ]);
+    resource([("spec", spec), ("status", any())])
+}

@@ -1,0 +1,118 @@
+//! Which kinds are served, under which plural and in which scope.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use crate::{Gvk, Schema};
+
+/// Generated from a running API server by the `discovery` cluster test.
+const KUBERNETES: &str = include_str!("kubernetes-1.34.txt");
+
+/// Whether the objects of a kind live in namespaces.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scope {
+    /// They do.
+    Namespaced,
+    /// They do not.
+    Cluster,
+}
+
+impl Scope {
+    pub(crate) fn parse(word: &str) -> Option<Self> {
+        match word {
+            "Namespaced" => Some(Self::Namespaced),
+            "Cluster" => Some(Self::Cluster),
+            _ => None,
+        }
+    }
+}
+
+/// One served version of a kind.
+#[derive(Clone, Debug)]
+pub struct Resource {
+    /// The kind.
+    pub gvk: Gvk,
+    /// Its name in URLs.
+    pub plural: String,
+    /// Its scope.
+    pub scope: Scope,
+    /// Its fields, where we know them.
+    pub schema: Option<Arc<Schema>>,
+}
+
+impl Resource {
+    /// A resource whose fields we do not know.
+    pub fn new(gvk: Gvk, plural: &str, scope: Scope) -> Self {
+        Self { gvk, plural: plural.to_owned(), scope, schema: None }
+    }
+
+    /// The same resource with known fields.
+    pub fn with_schema(self, schema: Arc<Schema>) -> Self {
+        Self { schema: Some(schema), ..self }
+    }
+
+    /// `deployments.apps`, or `pods` in the core group.
+    pub fn qualified_plural(&self) -> String {
+        if self.gvk.group.is_empty() {
+            self.plural.clone()
+        } else {
+            format!("{}.{}", self.plural, self.gvk.group)
+        }
+    }
+
+    /// Reads lines of `apiVersion kind plural scope`.
+    pub fn table(lines: &str) -> impl Iterator<Item = Self> {
+        lines.lines().filter_map(|line| {
+            let mut words = line.split_whitespace();
+            let gvk = Gvk::parse(words.next()?, words.next()?)?;
+            Some(Self::new(gvk, words.next()?, Scope::parse(words.next()?)?))
+        })
+    }
+}
+
+/// The kinds that a cluster serves.
+#[derive(Clone, Debug, Default)]
+pub struct Discovery {
+    resources: HashMap<Gvk, Arc<Resource>>,
+}
+
+impl Discovery {
+    /// What Kubernetes 1.34 serves by default.
+    pub fn kubernetes() -> Self {
+        let mut discovery = Self::default();
+        discovery.extend(Resource::table(KUBERNETES));
+        discovery
+    }
+
+    /// Looks a kind up. Letter case counts.
+    pub fn find(&self, gvk: &Gvk) -> Option<&Arc<Resource>> {
+        self.resources.get(gvk)
+    }
+
+    /// Every resource, in no order.
+    pub fn resources(&self) -> impl Iterator<Item = &Arc<Resource>> {
+        self.resources.values()
+    }
+
+    /// Forgets every version of the resource that a CRD of this name defines.
+    pub fn remove(&mut self, qualified_plural: &str) {
+        self.resources.retain(|_, resource| resource.qualified_plural() != qualified_plural);
+    }
+}
+
+impl Extend<Resource> for Discovery {
+    fn extend<I: IntoIterator<Item = Resource>>(&mut self, resources: I) {
+        let keyed = resources.into_iter().map(|r| (r.gvk.clone(), Arc::new(r)));
+        self.resources.extend(keyed);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_line_of_the_table_is_read() {
+        assert_eq!(Discovery::kubernetes().resources().count(), KUBERNETES.lines().count());
+    }
+}

@@ -1,0 +1,111 @@
+//! Edits that make a new document.
+
+use serde_json::Value as Json;
+
+use crate::{Document, FieldPath, Step, Value};
+
+/// Pending edits to a value. Nothing is copied until the first one.
+pub struct Draft<'a> {
+    original: Value<'a>,
+    edited: Option<Json>,
+}
+
+impl<'a> Draft<'a> {
+    /// A draft with no edits.
+    pub fn new(original: Value<'a>) -> Self {
+        Self { original, edited: None }
+    }
+
+    /// Sets a field, and makes the maps above it that are missing.
+    ///
+    /// If something above it has the wrong type, nothing happens: the mistake stays in the object
+    /// for validation to report.
+    pub fn set(&mut self, path: &FieldPath, value: impl Into<Json>) {
+        let root = self.edited.get_or_insert_with(|| self.original.to_json());
+        if let Some(slot) = slot(root, path.steps()) {
+            *slot = value.into();
+        }
+    }
+
+    /// Adds an item to a list, and makes the list if it is missing.
+    pub fn append(&mut self, path: &FieldPath, value: impl Into<Json>) {
+        let root = self.edited.get_or_insert_with(|| self.original.to_json());
+        match slot(root, path.steps()) {
+            Some(Json::Array(items)) => items.push(value.into()),
+            Some(missing @ Json::Null) => *missing = Json::Array(vec![value.into()]),
+            _ => {}
+        }
+    }
+
+    /// Removes a field from its map.
+    pub fn remove(&mut self, path: &FieldPath) {
+        let Some((Step::Key(key), above)) = path.steps().split_last() else { return };
+        if self.edited.is_none() && !path.locate(self.original).exact {
+            return;
+        }
+        let root = self.edited.get_or_insert_with(|| self.original.to_json());
+        let parent = above.iter().try_fold(root, |json, step| match step {
+            Step::Key(key) => json.get_mut(key.as_ref()),
+            Step::Index(index) => json.get_mut(index),
+        });
+        if let Some(Json::Object(entries)) = parent {
+            entries.remove(key.as_ref());
+        }
+    }
+
+    /// The new document, unless it equals the original.
+    pub fn finish(self) -> Option<Document> {
+        self.edited.map(Document::from).filter(|edited| edited.root() != self.original)
+    }
+}
+
+fn slot<'j>(root: &'j mut Json, steps: &[Step<'_>]) -> Option<&'j mut Json> {
+    steps.iter().try_fold(root, |json, step| match step {
+        Step::Index(index) => json.get_mut(index),
+        Step::Key(key) => {
+            if json.is_null() {
+                *json = Json::Object(serde_json::Map::new());
+            }
+            Some(json.as_object_mut()?.entry(key.as_ref()).or_insert(Json::Null))
+        }
+    })
+}
+
+/// The RFC 6902 patch that turns `from` into `to`, as JSON text.
+pub fn json_patch(from: Value<'_>, to: Value<'_>) -> String {
+    json_patch::diff(&from.to_json(), &to.to_json()).to_string()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn makes_missing_parents_and_patches_them_whole() {
+        let document = Document::from(json!({"metadata": {"name": "a"}}));
+        let mut draft = Draft::new(document.root());
+        draft.set(&FieldPath::of(&["metadata", "labels", "a/b"]), "c");
+        draft.append(&FieldPath::of(&["metadata", "finalizers"]), "f");
+        let edited = draft.finish().unwrap();
+        let patch: Json = json_patch(document.root(), edited.root()).parse().unwrap();
+        assert_eq!(
+            patch,
+            json!([
+                {"op": "add", "path": "/metadata/finalizers", "value": ["f"]},
+                {"op": "add", "path": "/metadata/labels", "value": {"a/b": "c"}},
+            ])
+        );
+    }
+
+    #[test]
+    fn never_overwrites_a_parent_of_the_wrong_type() {
+        let document = Document::from(json!({"labels": ["a"], "finalizers": "f"}));
+        let mut draft = Draft::new(document.root());
+        draft.set(&FieldPath::of(&["labels", "a"]), "b");
+        draft.append(&FieldPath::of(&["finalizers"]), "g");
+        draft.remove(&FieldPath::of(&["missing", "field"]));
+        assert_eq!(draft.finish(), None);
+    }
+}

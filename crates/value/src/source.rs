@@ -1,0 +1,187 @@
+//! A manifest file: its encoding, its lines, and the documents that kubectl would find in it.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use serde::de::IgnoredAny;
+
+use crate::{Document, json, yaml};
+
+/// Offsets are 32 bits wide, and aliases may make a document somewhat larger than its text.
+const MAX_BYTES: usize = 1 << 30;
+
+/// A line and a column in characters, both counted from 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Position {
+    /// The line.
+    pub line: usize,
+    /// The column.
+    pub column: usize,
+}
+
+/// Text that could not be read.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("line {}, column {}: {cause}", position.line, position.column)]
+pub struct ReadError {
+    /// Where reading stopped.
+    pub position: Position,
+    /// Why.
+    pub cause: String,
+}
+
+/// The decoded text of a file.
+#[derive(Debug)]
+pub struct Source {
+    text: String,
+    line_starts: Vec<usize>,
+}
+
+/// The part of a source that holds one document. Pieces can be parsed in any order.
+#[derive(Clone, Debug)]
+pub struct Piece {
+    range: Range<usize>,
+    syntax: Syntax,
+}
+
+#[derive(Clone, Debug)]
+enum Syntax {
+    Json,
+    Yaml,
+    /// Flow-style YAML also begins with `{`. If it is not that either, this error is the clearer.
+    YamlOr(ReadError),
+    Broken(ReadError),
+}
+
+impl Source {
+    /// Decodes UTF-8, or UTF-16 with a byte order mark.
+    pub fn decode(bytes: &[u8]) -> Result<Self, ReadError> {
+        if bytes.len() > MAX_BYTES {
+            return Err(Self::new(String::new()).error(0, "the file is larger than 1 GiB"));
+        }
+        let (encoding, mark) =
+            encoding_rs::Encoding::for_bom(bytes).unwrap_or((encoding_rs::UTF_8, 0));
+        let bytes = &bytes[mark..];
+        let Some(text) = encoding.decode_without_bom_handling_and_without_replacement(bytes) else {
+            let lossy = Self::new(encoding.decode_without_bom_handling(bytes).0.into_owned());
+            let at = lossy.text.find(char::REPLACEMENT_CHARACTER).unwrap_or(0);
+            return Err(lossy.error(at, format!("the text is not valid {}", encoding.name())));
+        };
+        let source = Self::new(Cow::into_owned(text));
+        match source.text.find('\0') {
+            Some(at) => Err(source
+                .error(at, "a NUL byte: the file is binary, or UTF-16 without a byte order mark")),
+            None => Ok(source),
+        }
+    }
+
+    fn new(text: String) -> Self {
+        let line_starts =
+            [0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
+        Self { text, line_starts }
+    }
+
+    /// The text, which spans index.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// The line that holds a byte.
+    pub fn line_of(&self, offset: usize) -> usize {
+        self.line_starts.partition_point(|start| *start <= offset)
+    }
+
+    /// The line and column of a byte.
+    pub fn position(&self, offset: usize) -> Position {
+        let line = self.line_of(offset);
+        let before = &self.text[self.line_starts[line - 1]..self.text.floor_char_boundary(offset)];
+        Position { line, column: before.chars().count() + 1 }
+    }
+
+    /// The bytes of a line, without its ending.
+    pub fn line_range(&self, line: usize) -> Option<Range<usize>> {
+        let start = *self.line_starts.get(line.checked_sub(1)?)?;
+        let end = self.line_starts.get(line).copied().unwrap_or(self.text.len());
+        Some(start..start + self.text[start..end].trim_end_matches(['\r', '\n']).len())
+    }
+
+    /// Splits the text as kubectl does: a stream of JSON values, or YAML parted by `---` lines.
+    pub fn pieces(&self) -> Vec<Piece> {
+        let mut pieces = Vec::new();
+        let mut start = 0;
+        let mut syntax = Syntax::Yaml;
+        if self.text.trim_start().starts_with('{') {
+            let mut values =
+                serde_json::Deserializer::from_str(&self.text).into_iter::<IgnoredAny>();
+            let error = loop {
+                match values.next() {
+                    None => return pieces,
+                    Some(Err(error)) => break self.json_error(0, &error),
+                    Some(Ok(_)) => {
+                        let end = values.byte_offset();
+                        pieces.push(Piece { range: start..end, syntax: Syntax::Json });
+                        start = end;
+                    }
+                }
+            };
+            if pieces.len() > 1 {
+                pieces.push(Piece { range: start..start, syntax: Syntax::Broken(error) });
+                return pieces;
+            }
+            let rest = self.text[start..].trim_start().strip_prefix('{');
+            if rest.is_some_and(|rest| rest.trim_start().starts_with('"')) {
+                syntax = Syntax::YamlOr(error);
+            }
+        }
+        self.split_yaml(start, syntax, &mut pieces);
+        pieces
+    }
+
+    fn split_yaml(&self, mut start: usize, mut syntax: Syntax, pieces: &mut Vec<Piece>) {
+        for (index, &line_start) in self.line_starts.iter().enumerate() {
+            let line_end = self.line_starts.get(index + 1).copied().unwrap_or(self.text.len());
+            let line = &self.text[line_start..line_end];
+            let Some(rest) = line.strip_prefix("---").filter(|_| line_start >= start) else {
+                continue;
+            };
+            pieces.push(Piece { range: start..line_start, syntax });
+            let rest = rest.trim();
+            syntax = if rest.is_empty() || rest.starts_with('#') {
+                Syntax::Yaml
+            } else {
+                let cause = "kubectl allows only a comment after the separator `---`";
+                Syntax::Broken(self.error(line_start, cause))
+            };
+            start = line_end;
+        }
+        pieces.push(Piece { range: start..self.text.len(), syntax });
+    }
+
+    /// Reads one piece. An empty one, or one of comments alone, is `null`.
+    pub fn parse(&self, piece: &Piece) -> Result<Document, ReadError> {
+        let (text, offset) = (&self.text[piece.range.clone()], piece.range.start);
+        let as_yaml = || yaml::read(text, offset).map_err(|(at, cause)| self.error(at, cause));
+        match &piece.syntax {
+            Syntax::Json => {
+                json::read_manifest(text, offset).map_err(|error| self.json_error(offset, &error))
+            }
+            Syntax::Yaml => as_yaml(),
+            Syntax::YamlOr(error) => as_yaml().map_err(|_| error.clone()),
+            Syntax::Broken(error) => Err(error.clone()),
+        }
+    }
+
+    fn error(&self, offset: usize, cause: impl Into<String>) -> ReadError {
+        ReadError { position: self.position(offset), cause: cause.into() }
+    }
+
+    /// serde counts lines and bytes from where it began, at `offset`.
+    fn json_error(&self, offset: usize, error: &serde_json::Error) -> ReadError {
+        let line_start = match error.line() {
+            0 | 1 => offset,
+            line => self.line_range(self.line_of(offset) + line - 1).map_or(offset, |r| r.start),
+        };
+        let message = error.to_string();
+        let cause = message.rsplit_once(" at line ").map_or(message.as_str(), |(cause, _)| cause);
+        self.error(line_start + error.column().saturating_sub(1), format!("invalid JSON: {cause}"))
+    }
+}

@@ -1,0 +1,45 @@
+//! Puts users' text into messages without letting it break lines or drive a terminal.
+
+use std::borrow::Cow;
+
+/// Long enough for any Kubernetes name.
+const QUOTED_CHARACTERS: usize = 256;
+
+/// The text in double quotes, escaped, and cut if it is very long.
+pub fn quote(text: &str) -> String {
+    match text.char_indices().nth(QUOTED_CHARACTERS) {
+        Some((end, _)) => format!("\"{}\"…", one_line(&text[..end])),
+        None => format!("\"{}\"", one_line(text)),
+    }
+}
+
+/// The text with line breaks, control characters and direction overrides written as escapes.
+pub fn one_line(text: &str) -> Cow<'_, str> {
+    let is_unsafe = |c: char| {
+        c.is_control()
+            || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}')
+    };
+    if !text.contains(is_unsafe) {
+        return Cow::Borrowed(text);
+    }
+    let mut line = String::with_capacity(text.len());
+    for c in text.chars() {
+        if is_unsafe(c) { line.extend(c.escape_default()) } else { line.push(c) }
+    }
+    Cow::Owned(line)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn escapes_what_would_break_a_line_or_a_terminal() {
+        assert_eq!(quote("a\n\u{1b}[31m\u{202e}é"), r#""a\n\u{1b}[31m\u{202e}é""#);
+    }
+
+    #[test]
+    fn cuts_long_text_on_a_character() {
+        assert_eq!(quote(&"é".repeat(300)), format!("\"{}\"…", "é".repeat(256)));
+    }
+}
