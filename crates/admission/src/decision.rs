@@ -136,6 +136,11 @@ impl Decision {
         )
     }
 
+    /// How many warnings there are, before any are merged or left out.
+    pub fn warning_count(&self) -> usize {
+        self.with_action(Action::Warn).count() + self.notices.len()
+    }
+
     fn with_action(&self, action: Action) -> impl Iterator<Item = &Violation> {
         self.violations.iter().filter(move |violation| violation.action == action)
     }

@@ -1,6 +1,7 @@
 //! What an ecosystem brings to Portcullis.
 
 use portcullis_schema::{GroupKind, Resource};
+use portcullis_value::FieldPath;
 
 use crate::Rule;
 
@@ -43,4 +44,6 @@ pub struct Provider {
     pub rules: Vec<Rule>,
     /// Its webhook paths.
     pub paths: Vec<ProjectPath>,
+    /// The fields in which its guards put a random identifier on a create.
+    pub generated_fields: Vec<FieldPath>,
 }

@@ -17,10 +17,11 @@ use std::sync::Arc;
 
 use portcullis_admission::{ProjectPath, Provider, Rule, Stage};
 use portcullis_schema::{Gvk, Resource, Schema, Scope};
+use portcullis_value::Value;
 
 use interpreter::Interpreter;
 use overrides::Overrides;
-use propagation::Propagation;
+use propagation::{Propagation, permanent_id};
 
 /// The guard on ResourceInterpreterCustomizations.
 pub const INTERPRETER_GUARD: &str = "karmada-interpreter";
@@ -84,6 +85,9 @@ pub fn provider() -> Provider {
     Provider {
         resources: guarded.chain(Resource::table(OTHER_KINDS)).collect(),
         paths: rules.iter().flat_map(paths).collect(),
+        generated_fields: [Scope::Namespaced, Scope::Cluster]
+            .map(|scope| permanent_id(scope, Value::null()).path())
+            .into(),
         rules,
     }
 }

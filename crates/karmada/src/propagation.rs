@@ -16,15 +16,15 @@ pub(crate) struct Propagation {
     pub(crate) schema: Arc<Schema>,
 }
 
-impl Propagation {
-    fn permanent_id<'a>(&self, object: Value<'a>) -> Field<'a> {
-        let label = match self.scope {
-            Scope::Namespaced => "propagationpolicy.karmada.io/permanent-id",
-            Scope::Cluster => "clusterpropagationpolicy.karmada.io/permanent-id",
-        };
-        Field::root(object).at(&["metadata", "labels", label])
-    }
+pub(crate) fn permanent_id(scope: Scope, policy: Value<'_>) -> Field<'_> {
+    let label = match scope {
+        Scope::Namespaced => "propagationpolicy.karmada.io/permanent-id",
+        Scope::Cluster => "clusterpropagationpolicy.karmada.io/permanent-id",
+    };
+    Field::root(policy).at(&["metadata", "labels", label])
+}
 
+impl Propagation {
     fn finalizer(&self) -> &'static str {
         match self.scope {
             Scope::Namespaced => "karmada.io/propagation-policy-controller",
@@ -53,7 +53,7 @@ impl Propagation {
 
     fn check_identity(&self, request: &Request<'_>, findings: &mut Findings) {
         let (id, old_id) =
-            (self.permanent_id(request.object), self.permanent_id(request.old_object));
+            (permanent_id(self.scope, request.object), permanent_id(self.scope, request.old_object));
         let is_update = request.operation == Operation::Update;
         if is_update && id.text() != old_id.text() {
             let problem =
@@ -94,7 +94,7 @@ impl Logic for Propagation {
         if request.operation == Operation::Create {
             // A given id is replaced: a copy of another policy must not share its identity.
             let id = uuid::Builder::from_random_bytes(context.seed()).into_uuid();
-            draft.set(&self.permanent_id(request.object).path(), id.to_string());
+            draft.set(&permanent_id(self.scope, request.object).path(), id.to_string());
             let finalizers = object.at(&["metadata", "finalizers"]);
             if finalizers.items().all(|finalizer| finalizer.text() != self.finalizer()) {
                 draft.append(&finalizers.path(), self.finalizer());

@@ -1,2 +1,45 @@
-//! x
-fn main() {}
+//! Portcullis: Kubernetes admission control in one binary.
+
+mod check;
+mod cli;
+mod guards;
+mod input;
+mod offline;
+mod report;
+mod serve;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use cli::{Cli, Command};
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// How a command ended. The numbers are a public interface.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Exit {
+    Passed = 0,
+    Denied = 1,
+    CouldNotRun = 2,
+}
+
+fn main() -> ExitCode {
+    let outcome = match Cli::parse().command {
+        Command::Check(options) => check::run(&options),
+        Command::Serve(options) => serve::run(&options),
+        Command::Explain(_) => Err(cli::unsupported("the command `explain`")),
+        Command::Test(_) => Err(cli::unsupported("the command `test`")),
+        Command::Audit(_) => Err(cli::unsupported("the command `audit`")),
+        Command::Install(_) => Err(cli::unsupported("the command `install`")),
+        Command::Uninstall(_) => Err(cli::unsupported("the command `uninstall`")),
+    };
+    let exit = outcome.unwrap_or_else(|error| {
+        // Nothing is left to tell if standard error is closed.
+        let _ = writeln!(std::io::stderr(), "error: {error:#}");
+        Exit::CouldNotRun
+    });
+    ExitCode::from(exit as u8)
+}

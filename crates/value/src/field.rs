@@ -45,10 +45,16 @@ impl FieldPath {
         Self(steps.iter().map(owned).collect())
     }
 
+    /// The path without its last step.
+    pub fn parent(&self) -> Self {
+        Self(self.0.split_last().map_or(&[][..], |(_, above)| above).to_vec())
+    }
+
     /// The path of another field of the same map.
     pub fn sibling(&self, key: &str) -> Self {
-        let above = self.0.split_last().map_or(&[][..], |(_, above)| above);
-        Self(above.iter().cloned().chain([Step::Key(Cow::Owned(key.to_owned()))]).collect())
+        let mut path = self.parent();
+        path.0.push(Step::Key(Cow::Owned(key.to_owned())));
+        path
     }
 
     /// The steps, outermost first.

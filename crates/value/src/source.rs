@@ -43,6 +43,13 @@ pub struct Piece {
     syntax: Syntax,
 }
 
+impl Piece {
+    /// How many bytes of the source it covers.
+    pub fn size(&self) -> usize {
+        self.range.len()
+    }
+}
+
 #[derive(Clone, Debug)]
 enum Syntax {
     Json,

@@ -1,0 +1,97 @@
+//! The flags of `check`.
+
+use std::path::PathBuf;
+
+use anyhow::bail;
+use clap::{Args, ValueEnum};
+use serde_json::json;
+
+use crate::cli::unsupported;
+use crate::guards::{RuleOptions, parse_namespace};
+use crate::offline::{Decoding, Submission, Validation, Verb};
+use crate::report::Format;
+
+#[derive(Args)]
+pub(crate) struct Options {
+    /// Manifests or AdmissionReviews: files, folders, or `-` for standard input
+    #[arg(required = true, value_name = "PATH")]
+    pub(super) paths: Vec<PathBuf>,
+
+    /// Objects that are in the cluster already, CRDs included. Repeatable
+    #[arg(long, value_name = "PATH")]
+    pub(super) inventory: Vec<PathBuf>,
+
+    /// The stored objects for an update. Repeatable
+    #[arg(long, value_name = "PATH")]
+    pub(super) old: Vec<PathBuf>,
+
+    /// What to do with each manifest
+    #[arg(long, value_enum, default_value = "APPLY", ignore_case = true)]
+    operation: Verb,
+
+    /// The namespace for objects that name none [default: default]
+    #[arg(short, long, value_parser = parse_namespace)]
+    namespace: Option<String>,
+
+    /// The user who sends the manifests
+    #[arg(long = "as", value_name = "USER", default_value = "portcullis")]
+    user: String,
+
+    /// A group of that user. Repeatable
+    #[arg(long = "as-group", value_name = "GROUP")]
+    groups: Vec<String>,
+
+    /// Store and create nothing, so that no manifest sees those before it
+    #[arg(long, value_enum, num_args = 0..=1, require_equals = true, default_missing_value = "server")]
+    dry_run: Option<DryRun>,
+
+    /// What an unknown or wrongly typed field is [default: strict]
+    #[arg(long, value_enum, value_name = "MODE", conflicts_with = "no_defaults")]
+    validate: Option<Validation>,
+
+    /// Judge objects exactly as written: no defaults, no default namespace, no field validation
+    #[arg(long)]
+    no_defaults: bool,
+
+    /// The form of the report
+    #[arg(short, long, value_enum, value_name = "FORMAT", default_value = "text")]
+    pub(super) output: Format,
+
+    #[arg(long, hide = true)]
+    cluster: bool,
+
+    #[command(flatten)]
+    pub(super) rules: RuleOptions,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum DryRun {
+    Server,
+    None,
+}
+
+impl Options {
+    pub(super) fn submission(&self) -> anyhow::Result<Submission> {
+        if self.cluster {
+            return Err(unsupported("check --cluster"));
+        }
+        let paths = self.paths.iter().chain(&self.inventory).chain(&self.old);
+        if paths.filter(|path| path.as_os_str() == "-").count() > 1 {
+            bail!("standard input, `-`, can be read only once");
+        }
+        if self.operation == Verb::Create && !self.old.is_empty() {
+            bail!("--old gives the stored objects of an update, so it cannot go with --operation CREATE");
+        }
+        let mut groups = self.groups.clone();
+        if !groups.iter().any(|group| group == "system:authenticated") {
+            groups.push("system:authenticated".into());
+        }
+        Ok(Submission {
+            verb: self.operation,
+            decoding: Decoding { namespace: self.namespace.clone(), no_defaults: self.no_defaults },
+            validation: self.validate,
+            dry_run: self.dry_run == Some(DryRun::Server),
+            user: json!({"username": self.user, "groups": groups}).into(),
+        })
+    }
+}

@@ -1,0 +1,45 @@
+//! The commands. Each keeps its flags beside its code.
+
+use std::ffi::OsString;
+
+use clap::{Args, Parser, Subcommand};
+
+use crate::{check, serve};
+
+/// Kubernetes admission control: one verdict in the webhook and in CI.
+#[derive(Parser)]
+#[command(version, after_help = "Exit codes: 0 all admitted, 1 something denied, 2 could not run.")]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    pub(crate) command: Command,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Admit manifests offline, as a cluster would
+    Check(check::Options),
+    /// Run the admission webhook
+    Serve(serve::Options),
+    #[command(hide = true)]
+    Explain(Reserved),
+    #[command(hide = true)]
+    Test(Reserved),
+    #[command(hide = true)]
+    Audit(Reserved),
+    #[command(hide = true)]
+    Install(Reserved),
+    #[command(hide = true)]
+    Uninstall(Reserved),
+}
+
+/// Takes any arguments, so that a reserved command is refused by its name and not by a flag.
+#[derive(Args)]
+#[command(disable_help_flag = true)]
+pub(crate) struct Reserved {
+    #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+    _arguments: Vec<OsString>,
+}
+
+pub(crate) fn unsupported(what: &str) -> anyhow::Error {
+    anyhow::anyhow!("{what} is not supported by this version of Portcullis")
+}

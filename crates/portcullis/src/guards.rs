@@ -1,0 +1,123 @@
+//! The flags that choose the rules, which `check` and `serve` share, and what they assemble.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use clap::{Args, ValueEnum};
+use portcullis_admission::{Action, PolicySet, ProjectPath, Rule};
+use portcullis_karmada::{INTERPRETER_GUARD, OVERRIDE_GUARD, PROPAGATION_GUARD};
+use portcullis_kubevela::COMPONENT_GUARD;
+use portcullis_schema::Discovery;
+use portcullis_schema::names::is_dns_label;
+use portcullis_value::FieldPath;
+
+use crate::cli::unsupported;
+
+const GUARDS: [&str; 4] = [INTERPRETER_GUARD, PROPAGATION_GUARD, OVERRIDE_GUARD, COMPONENT_GUARD];
+
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Rules")]
+pub(crate) struct RuleOptions {
+    /// Set a guard to off, warn or deny (the default). Repeatable; the last one wins
+    ///
+    /// NAME is karmada-interpreter, karmada-propagation, karmada-override or kubevela-component.
+    /// `karmada` and `kubevela` stand for all the guards of that project.
+    #[arg(long = "guard", value_name = "NAME=MODE", value_parser = GuardSetting::parse)]
+    guards: Vec<GuardSetting>,
+
+    /// Give a ComponentDefinition with an empty workload the autodetect type, as KubeVela does
+    #[arg(long)]
+    kubevela_autodetect: bool,
+
+    /// Apply no rule in this namespace. Repeatable
+    #[arg(long = "exempt-namespace", value_name = "NAMESPACE", value_parser = parse_namespace)]
+    exempt_namespaces: Vec<String>,
+
+    #[arg(short, long, hide = true)]
+    policy: Vec<PathBuf>,
+
+    #[arg(long, hide = true)]
+    pod_security: Option<String>,
+
+    #[arg(long, hide = true)]
+    karmada_patterns: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Mode {
+    Off,
+    Warn,
+    Deny,
+}
+
+#[derive(Clone)]
+struct GuardSetting {
+    name: String,
+    mode: Mode,
+}
+
+impl GuardSetting {
+    fn parse(text: &str) -> Result<Self, String> {
+        let (name, mode) = text.split_once('=').ok_or("expected NAME=off, NAME=warn or NAME=deny")?;
+        let mode = Mode::from_str(mode, false).map_err(|_| "the mode must be off, warn or deny")?;
+        let setting = Self { name: name.to_owned(), mode };
+        if GUARDS.iter().any(|guard| setting.covers(guard)) {
+            Ok(setting)
+        } else {
+            Err(format!("there is no such guard; the guards are {}", GUARDS.join(", ")))
+        }
+    }
+
+    fn covers(&self, guard: &str) -> bool {
+        guard == self.name || guard.split('-').next() == Some(&self.name)
+    }
+}
+
+pub(crate) fn parse_namespace(text: &str) -> Result<String, &'static str> {
+    let reason = "a namespace has 1 to 63 of a-z, 0-9 and `-`, and neither begins nor ends with `-`";
+    is_dns_label(text).then(|| text.to_owned()).ok_or(reason)
+}
+
+/// The rules in force, and what the providers know besides.
+#[derive(Clone)]
+pub(crate) struct Catalog {
+    pub(crate) policies: Arc<PolicySet>,
+    /// Kubernetes' kinds and the providers'.
+    pub(crate) discovery: Discovery,
+    pub(crate) project_paths: Vec<ProjectPath>,
+    pub(crate) generated_fields: Vec<FieldPath>,
+}
+
+impl RuleOptions {
+    pub(crate) fn catalog(&self) -> anyhow::Result<Catalog> {
+        for (given, what) in [
+            (!self.policy.is_empty(), "-p/--policy (Gatekeeper, CEL, Casbin and native policies)"),
+            (self.pod_security.is_some(), "--pod-security"),
+            (self.karmada_patterns, "--karmada-patterns"),
+        ] {
+            if given {
+                return Err(unsupported(what));
+            }
+        }
+        let kubevela = portcullis_kubevela::Settings { autodetect: self.kubevela_autodetect };
+        let mut discovery = Discovery::kubernetes();
+        let (mut rules, mut project_paths, mut generated_fields) = (vec![], vec![], vec![]);
+        for provider in [portcullis_karmada::provider(), portcullis_kubevela::provider(kubevela)] {
+            discovery.extend(provider.resources);
+            rules.extend(provider.rules.into_iter().filter_map(|rule| self.configure(rule)));
+            project_paths.extend(provider.paths);
+            generated_fields.extend(provider.generated_fields);
+        }
+        let policies = Arc::new(PolicySet::new(rules, self.exempt_namespaces.iter().cloned()));
+        Ok(Catalog { policies, discovery, project_paths, generated_fields })
+    }
+
+    fn configure(&self, guard: Rule) -> Option<Rule> {
+        let setting = self.guards.iter().rfind(|setting| setting.covers(&guard.name));
+        match setting.map_or(Mode::Deny, |setting| setting.mode) {
+            Mode::Off => None,
+            Mode::Warn => Some(Rule { action: Action::Warn, ..guard }),
+            Mode::Deny => Some(guard),
+        }
+    }
+}

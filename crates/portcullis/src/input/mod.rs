@@ -1,0 +1,73 @@
+//! From paths to manifests.
+
+mod files;
+mod manifest;
+mod problem;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use portcullis_value::Piece;
+use rayon::prelude::*;
+
+pub(crate) use files::{Entry, File, list};
+pub(crate) use manifest::Manifest;
+pub(crate) use problem::Problem;
+
+/// Enough to keep every core busy, and little enough that a large run takes little memory.
+const BATCH_BYTES: u64 = 2 << 20;
+
+/// A manifest, or what stands in its place.
+pub(crate) type Item = Result<Manifest, Problem>;
+
+/// Parses `entries` on every core, and hands `take` the items in order, a batch at a time, with the
+/// number of bytes that the batch covers.
+pub(crate) fn read_in_batches<E>(
+    entries: Vec<Result<Entry, Problem>>,
+    mut take: impl FnMut(Vec<Item>, u64) -> Result<(), E>,
+) -> Result<(), E> {
+    for entries in batches(entries, |entry| entry.as_ref().map_or(0, |entry| entry.size)) {
+        let pieces: Vec<_> = entries.into_par_iter().flat_map_iter(split).collect();
+        let size = |piece: &Result<(_, Piece), _>| piece.as_ref().map_or(0, |(_, p)| p.size() as u64);
+        for pieces in batches(pieces, size) {
+            let bytes = pieces.iter().map(size).sum();
+            let items = pieces.into_par_iter().flat_map_iter(|piece| match piece {
+                Ok((file, piece)) => manifest::read(&file, &piece),
+                Err(problem) => vec![Err(problem)],
+            });
+            take(items.collect(), bytes)?;
+        }
+    }
+    Ok(())
+}
+
+/// Every item under `paths`.
+pub(crate) fn read_all(paths: &[PathBuf]) -> Vec<Item> {
+    let mut all = Vec::new();
+    let Ok(()) = read_in_batches(list(paths), |items, _| {
+        all.extend(items);
+        Ok::<_, std::convert::Infallible>(())
+    });
+    all
+}
+
+fn split(entry: Result<Entry, Problem>) -> Vec<Result<(Arc<File>, Piece), Problem>> {
+    match entry.and_then(|entry| entry.open()) {
+        Ok(file) => file.source.pieces().into_iter().map(|piece| Ok((file.clone(), piece))).collect(),
+        Err(problem) => vec![Err(problem)],
+    }
+}
+
+fn batches<T>(all: Vec<T>, size: impl Fn(&T) -> u64) -> impl Iterator<Item = Vec<T>> {
+    let mut rest = all.into_iter();
+    std::iter::from_fn(move || {
+        let (mut batch, mut bytes) = (Vec::new(), 0);
+        while bytes < BATCH_BYTES
+            && let Some(next) = rest.next()
+        {
+            bytes += size(&next);
+            batch.push(next);
+        }
+        (!batch.is_empty()).then_some(batch)
+    })
+}

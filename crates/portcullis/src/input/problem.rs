@@ -1,0 +1,44 @@
+//! Input that could not be judged.
+
+use std::fmt::{self, Display};
+use std::path::Path;
+use std::sync::Arc;
+
+use portcullis_value::{Position, one_line};
+
+use super::File;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Problem {
+    pub(crate) path: String,
+    pub(crate) position: Option<Position>,
+    pub(crate) cause: String,
+    /// For an excerpt.
+    pub(crate) file: Option<Arc<File>>,
+}
+
+impl Problem {
+    pub(crate) fn with_path(path: &Path, cause: impl Display) -> Self {
+        Self { path: path.display().to_string(), position: None, cause: cause.to_string(), file: None }
+    }
+
+    pub(crate) fn in_file(file: &Arc<File>, position: Position, cause: impl Display) -> Self {
+        Self {
+            path: file.name.clone(),
+            position: Some(position),
+            cause: cause.to_string(),
+            file: Some(file.clone()),
+        }
+    }
+}
+
+/// `file:line:column: cause`.
+impl Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&one_line(&self.path))?;
+        if let Some(Position { line, column }) = self.position {
+            write!(f, ":{line}:{column}")?;
+        }
+        write!(f, ": {}", one_line(&self.cause))
+    }
+}

@@ -1,0 +1,90 @@
+//! SARIF 2.1.0, for code scanning.
+
+use std::collections::BTreeSet;
+use std::io::{self, Write};
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use portcullis_admission::Action;
+use portcullis_value::Position;
+use serde_json::{Value as Json, json};
+
+use super::{Output, Summary, Writer, title};
+use crate::input::Problem;
+use crate::offline::Outcome;
+
+const ESCAPED_IN_PATHS: &AsciiSet =
+    &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
+
+#[derive(Default)]
+pub(super) struct Sarif {
+    rules: BTreeSet<String>,
+    results: Vec<Json>,
+    notifications: Vec<Json>,
+}
+
+fn location(path: &str, start: Option<Position>, end: Option<Position>) -> Json {
+    let scheme = if path.starts_with('/') { "file://" } else { "" };
+    let path = utf8_percent_encode(path.strip_prefix("./").unwrap_or(path), ESCAPED_IN_PATHS);
+    let mut physical = json!({"artifactLocation": {"uri": format!("{scheme}{path}")}});
+    if let Some(start) = start {
+        physical["region"] = json!({"startLine": start.line, "startColumn": start.column});
+    }
+    if let Some(end) = end {
+        physical["region"]["endLine"] = end.line.into();
+        physical["region"]["endColumn"] = end.column.into();
+    }
+    json!({"physicalLocation": physical})
+}
+
+/// In a SARIF message, square brackets make a link.
+fn message(text: &str) -> Json {
+    json!({"text": text.replace("](", "\\](")})
+}
+
+impl Writer for Sarif {
+    fn outcome(&mut self, outcome: &Outcome, _: &mut Output) -> io::Result<()> {
+        let (manifest, decision) = (&outcome.manifest, &outcome.decision);
+        for violation in decision.violations.iter().chain(&decision.notices) {
+            let range = manifest.range_of(violation);
+            let [start, end] = [range.start, range.end].map(|at| Some(manifest.file.source.position(at)));
+            self.rules.insert(violation.rule.clone());
+            self.results.push(json!({
+                "ruleId": violation.rule,
+                "level": match violation.action {
+                    Action::Deny => "error",
+                    Action::Warn => "warning",
+                    Action::Audit => "note",
+                },
+                "message": message(&format!("{}: {}", title(outcome), violation.message())),
+                "locations": [location(&manifest.file.name, start, end)],
+            }));
+        }
+        Ok(())
+    }
+
+    fn problem(&mut self, problem: &Problem) {
+        self.notifications.push(json!({
+            "level": "error",
+            "message": message(&problem.cause),
+            "locations": [location(&problem.path, problem.position, None)],
+        }));
+    }
+
+    fn finish(&mut self, summary: Summary, output: &mut Output) -> io::Result<()> {
+        let rules: Vec<_> = self.rules.iter().map(|rule| json!({"id": rule})).collect();
+        let log = json!({
+            "$schema": "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json",
+            "version": "2.1.0",
+            "runs": [{
+                "tool": {"driver": {"name": "Portcullis", "version": env!("CARGO_PKG_VERSION"), "rules": rules}},
+                "invocations": [{
+                    "executionSuccessful": summary.errors == 0,
+                    "toolExecutionNotifications": self.notifications,
+                }],
+                "columnKind": "unicodeCodePoints",
+                "results": self.results,
+            }],
+        });
+        writeln!(output.out, "{log:#}")
+    }
+}
