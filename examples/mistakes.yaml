@@ -1,0 +1,26 @@
+# Refused twice over: till-health in karmada.yaml has this operation, and Lua has no `!=`.
+apiVersion: config.karmada.io/v1alpha1
+kind: ResourceInterpreterCustomization
+metadata:
+  name: till-health-again
+spec:
+  target:
+    apiVersion: shop.example/v1
+    kind: Till
+  customizations:
+    healthInterpretation:
+      luaScript: |
+        function InterpretHealth(till)
+          return till.status.drawer != "jammed"
+        end
+---
+# Refused. With the capitalised key dropped, this would select Deployments in every namespace.
+apiVersion: policy.karmada.io/v1alpha1
+kind: ClusterPropagationPolicy
+metadata:
+  name: shop
+spec:
+  resourceSelectors:
+    - apiVersion: apps/v1
+      kind: Deployment
+      Namespace: shop
