@@ -91,6 +91,19 @@ pub struct Effect {
     pub work: Work,
 }
 
+impl Effect {
+    /// What it means for the request that the work could not be done.
+    pub fn failure(&self, reason: impl Display) -> Violation {
+        let problem = match &self.work {
+            Work::Claim(_) => {
+                format!("could not make sure that no other object has its keys: {reason}")
+            }
+            Work::Create { target, .. } => format!("could not create {target}: {reason}"),
+        };
+        Violation::general(&self.rule, self.rule.action_on_failure(), problem)
+    }
+}
+
 /// A verdict. It is safe as it stands: a rule that lacked a fact has already failed in it.
 #[derive(Clone, Default)]
 pub struct Decision {

@@ -57,6 +57,12 @@ impl Inventory {
         }
     }
 
+    /// Forgets every object of a kind.
+    pub fn remove_kind(&mut self, kind: &GroupKind) {
+        self.objects.retain(|object, _| object.kind != *kind);
+        self.holders.retain(|key, _| key.kind != *kind);
+    }
+
     fn keys(&self, kind: &GroupKind, document: &Document) -> Vec<KeyRef> {
         let rules =
             self.keyed_rules.iter().filter(|rule| rule.scope.covers(&kind.group, &kind.kind));

@@ -23,7 +23,8 @@ pub struct PolicySet {
 }
 
 impl PolicySet {
-    /// Rules run in the order given, and never on requests in `exempt_namespaces`.
+    /// Rules run in the order given, and never on requests in `exempt_namespaces`: names, or
+    /// prefixes that end in `*`.
     pub fn new(rules: Vec<Rule>, exempt_namespaces: impl IntoIterator<Item = String>) -> Self {
         let mut by_kind: HashMap<_, Vec<_>> = HashMap::new();
         for (index, rule) in rules.iter().enumerate() {
@@ -52,19 +53,27 @@ impl PolicySet {
 
     /// The rules that apply to a request.
     pub fn matching<'s>(&'s self, request: &Request<'_>) -> impl Iterator<Item = &'s Rule> {
-        let is_exempt = self.exempt_namespaces.contains(request.namespace);
+        let is_exempt =
+            self.exempt_namespaces.iter().any(|exempt| match exempt.strip_suffix('*') {
+                Some(prefix) => {
+                    !request.namespace.is_empty() && request.namespace.starts_with(prefix)
+                }
+                None => exempt == request.namespace,
+            });
         self.rules_for(request.group, request.kind)
             .filter(move |rule| !is_exempt && rule.scope.matches(request))
     }
 
+    /// The kinds whose objects hold keys, each once.
+    pub fn keyed_kinds(&self) -> Vec<Resource> {
+        let keyed = self.rules.iter().filter(|rule| rule.logic.has_keys());
+        each_once(keyed.map(|rule| rule.scope.resource.clone()))
+    }
+
     /// The kinds whose stored objects some rule depends on, each once.
     pub fn kinds_read(&self) -> Vec<Resource> {
-        let mut seen = HashSet::new();
-        let read_by = |rule: &Rule| {
-            let own_kind = rule.logic.has_keys().then(|| rule.scope.resource.clone());
-            rule.logic.reads().into_iter().chain(own_kind)
-        };
-        self.rules.iter().flat_map(read_by).filter(|r| seen.insert(r.gvk.group_kind())).collect()
+        let read = self.rules.iter().flat_map(|rule| rule.logic.reads());
+        each_once(self.keyed_kinds().into_iter().chain(read))
     }
 
     /// The mutating stage. Each rule sees the edits of those before it.
@@ -130,6 +139,11 @@ impl PolicySet {
         let violations = self.matching(request).map(|rule| undecided(rule, &reason)).collect();
         Decision { violations, ..Decision::default() }
     }
+}
+
+fn each_once(resources: impl Iterator<Item = Resource>) -> Vec<Resource> {
+    let mut seen = HashSet::new();
+    resources.filter(|resource| seen.insert(resource.gvk.group_kind())).collect()
 }
 
 fn judge(

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use portcullis_schema::{Gvk, Resource};
+use portcullis_schema::Resource;
 use portcullis_value::{Draft, Value};
 
 use crate::{Abort, Context, Findings, Operation, Request, UniqueKey};
@@ -79,7 +79,7 @@ pub trait Logic: Send + Sync {
     }
 
     /// The kinds that it may ask to create.
-    fn creates(&self) -> Vec<Gvk> {
+    fn creates(&self) -> Vec<Resource> {
         Vec::new()
     }
 

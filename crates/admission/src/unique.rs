@@ -1,9 +1,11 @@
 //! Keys that only one object of a kind may hold.
 
+use std::fmt::Display;
+
 use portcullis_schema::GroupKind;
 use portcullis_value::FieldPath;
 
-use crate::{Abort, Action, Context, Findings, ObjectName, Pointing, Rule, Violation, Work};
+use crate::{Abort, Action, Context, Findings, ObjectName, Pointing, Rule, Work};
 
 /// A key that an object holds.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -17,16 +19,8 @@ pub struct UniqueKey {
 }
 
 impl UniqueKey {
-    /// The violation of wanting this key while `holder` has it, as `rule` reports it.
-    pub fn taken(&self, rule: &Rule, problem: String) -> Violation {
-        Violation {
-            field: Some(self.field.clone()),
-            ..Violation::general(rule, rule.action, problem)
-        }
-    }
-
     /// The problem of wanting this key while an object of `kind` has it.
-    pub fn held_by(&self, kind: &str, holder: &ObjectName) -> String {
+    pub fn held_by(&self, kind: &str, holder: &impl Display) -> String {
         format!("{} is already held by {kind} \"{holder}\"", self.description)
     }
 }
@@ -57,8 +51,8 @@ pub struct Claim {
     pub object: ObjectName,
     /// Its uid, which a create has by the validating stage.
     pub uid: String,
-    /// The resource version that an update replaces; empty for a create.
-    pub replaces: String,
+    /// The resource version that an update replaces.
+    pub replaces: Option<String>,
     /// The keys that the stored object does not hold.
     pub keys: Vec<UniqueKey>,
 }
@@ -91,7 +85,10 @@ pub(crate) fn check(
         findings.work.push(Work::Claim(Claim {
             object: own_name,
             uid: request.object.at(&["metadata", "uid"]).text().to_owned(),
-            replaces: request.old_object.at(&["metadata", "resourceVersion"]).text().to_owned(),
+            replaces: request
+                .old_object
+                .present()
+                .map(|old| old.at(&["metadata", "resourceVersion"]).text().to_owned()),
             keys: added,
         }));
     }

@@ -52,8 +52,10 @@ impl Propagation {
     }
 
     fn check_identity(&self, request: &Request<'_>, findings: &mut Findings) {
-        let (id, old_id) =
-            (permanent_id(self.scope, request.object), permanent_id(self.scope, request.old_object));
+        let (id, old_id) = (
+            permanent_id(self.scope, request.object),
+            permanent_id(self.scope, request.old_object),
+        );
         let is_update = request.operation == Operation::Update;
         if is_update && id.text() != old_id.text() {
             let problem =

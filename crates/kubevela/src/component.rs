@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use portcullis_admission::{Abort, Context, Findings, Logic};
-use portcullis_schema::{Gvk, Resource, Schema};
+use portcullis_schema::{Resource, Schema};
 use portcullis_value::Draft;
 
 use crate::workload::{self, AUTODETECT, Definition, Workload};
@@ -23,8 +23,8 @@ impl Logic for Component {
         true
     }
 
-    fn creates(&self) -> Vec<Gvk> {
-        vec![workload::definitions().gvk]
+    fn creates(&self) -> Vec<Resource> {
+        vec![workload::definitions()]
     }
 
     fn mutates(&self) -> bool {

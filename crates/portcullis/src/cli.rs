@@ -4,7 +4,7 @@ use std::ffi::OsString;
 
 use clap::{Args, Parser, Subcommand};
 
-use crate::{check, serve};
+use crate::{check, install, serve};
 
 /// Kubernetes admission control: one verdict in the webhook and in CI.
 #[derive(Parser)]
@@ -19,17 +19,17 @@ pub(crate) enum Command {
     /// Admit manifests offline, as a cluster would
     Check(check::Options),
     /// Run the admission webhook
-    Serve(serve::Options),
+    Serve(Box<serve::Options>),
+    /// Put Portcullis into a cluster
+    Install(install::Options),
+    /// Take it out again, the webhook configurations first
+    Uninstall(install::uninstall::Options),
     #[command(hide = true)]
     Explain(Reserved),
     #[command(hide = true)]
     Test(Reserved),
     #[command(hide = true)]
     Audit(Reserved),
-    #[command(hide = true)]
-    Install(Reserved),
-    #[command(hide = true)]
-    Uninstall(Reserved),
 }
 
 /// Takes any arguments, so that a reserved command is refused by its name and not by a flag.

@@ -15,7 +15,7 @@ use crate::cli::unsupported;
 
 const GUARDS: [&str; 4] = [INTERPRETER_GUARD, PROPAGATION_GUARD, OVERRIDE_GUARD, COMPONENT_GUARD];
 
-#[derive(Args, Clone)]
+#[derive(Args, Clone, Default)]
 #[command(next_help_heading = "Rules")]
 pub(crate) struct RuleOptions {
     /// Set a guard to off, warn or deny (the default). Repeatable; the last one wins
@@ -29,9 +29,9 @@ pub(crate) struct RuleOptions {
     #[arg(long)]
     kubevela_autodetect: bool,
 
-    /// Apply no rule in this namespace. Repeatable
-    #[arg(long = "exempt-namespace", value_name = "NAMESPACE", value_parser = parse_namespace)]
-    exempt_namespaces: Vec<String>,
+    /// Apply no rule in this namespace, or in those that begin like `team-*`. Repeatable
+    #[arg(long = "exempt-namespace", value_name = "NAMESPACE", value_parser = parse_exemption)]
+    pub(crate) exempt_namespaces: Vec<String>,
 
     #[arg(short, long, hide = true)]
     policy: Vec<PathBuf>,
@@ -58,7 +58,8 @@ struct GuardSetting {
 
 impl GuardSetting {
     fn parse(text: &str) -> Result<Self, String> {
-        let (name, mode) = text.split_once('=').ok_or("expected NAME=off, NAME=warn or NAME=deny")?;
+        let (name, mode) =
+            text.split_once('=').ok_or("expected NAME=off, NAME=warn or NAME=deny")?;
         let mode = Mode::from_str(mode, false).map_err(|_| "the mode must be off, warn or deny")?;
         let setting = Self { name: name.to_owned(), mode };
         if GUARDS.iter().any(|guard| setting.covers(guard)) {
@@ -74,8 +75,15 @@ impl GuardSetting {
 }
 
 pub(crate) fn parse_namespace(text: &str) -> Result<String, &'static str> {
-    let reason = "a namespace has 1 to 63 of a-z, 0-9 and `-`, and neither begins nor ends with `-`";
+    let reason =
+        "a namespace has 1 to 63 of a-z, 0-9 and `-`, and neither begins nor ends with `-`";
     is_dns_label(text).then(|| text.to_owned()).ok_or(reason)
+}
+
+fn parse_exemption(text: &str) -> Result<String, &'static str> {
+    let example =
+        text.strip_suffix('*').filter(|prefix| !prefix.is_empty()).map(|p| format!("{p}a"));
+    parse_namespace(example.as_deref().unwrap_or(text)).map(|_| text.to_owned())
 }
 
 /// The rules in force, and what the providers know besides.
@@ -110,6 +118,17 @@ impl RuleOptions {
         }
         let policies = Arc::new(PolicySet::new(rules, self.exempt_namespaces.iter().cloned()));
         Ok(Catalog { policies, discovery, project_paths, generated_fields })
+    }
+
+    /// The flags that would give another process the same rules.
+    pub(crate) fn to_arguments(&self) -> Vec<String> {
+        let guards = self.guards.iter().map(|GuardSetting { name, mode }| {
+            let mode = mode.to_possible_value().map(|value| value.get_name().to_owned());
+            format!("--guard={name}={}", mode.unwrap_or_default())
+        });
+        let exempt = self.exempt_namespaces.iter().map(|name| format!("--exempt-namespace={name}"));
+        let autodetect = self.kubevela_autodetect.then(|| "--kubevela-autodetect".to_owned());
+        guards.chain(exempt).chain(autodetect).collect()
     }
 
     fn configure(&self, guard: Rule) -> Option<Rule> {

@@ -4,6 +4,8 @@ mod check;
 mod cli;
 mod guards;
 mod input;
+mod install;
+mod installation;
 mod offline;
 mod report;
 mod serve;
@@ -33,8 +35,8 @@ fn main() -> ExitCode {
         Command::Explain(_) => Err(cli::unsupported("the command `explain`")),
         Command::Test(_) => Err(cli::unsupported("the command `test`")),
         Command::Audit(_) => Err(cli::unsupported("the command `audit`")),
-        Command::Install(_) => Err(cli::unsupported("the command `install`")),
-        Command::Uninstall(_) => Err(cli::unsupported("the command `uninstall`")),
+        Command::Install(options) => install::run(&options),
+        Command::Uninstall(options) => install::uninstall::run(&options),
     };
     let exit = outcome.unwrap_or_else(|error| {
         // Nothing is left to tell if standard error is closed.

@@ -80,7 +80,9 @@ impl Options {
             bail!("standard input, `-`, can be read only once");
         }
         if self.operation == Verb::Create && !self.old.is_empty() {
-            bail!("--old gives the stored objects of an update, so it cannot go with --operation CREATE");
+            bail!(
+                "--old gives the stored objects of an update, so it cannot go with --operation CREATE"
+            );
         }
         let mut groups = self.groups.clone();
         if !groups.iter().any(|group| group == "system:authenticated") {

@@ -17,7 +17,8 @@ pub(super) struct Progress {
 impl Progress {
     pub(super) fn new(total_bytes: u64) -> Self {
         // The size of a pipe is not known.
-        let template = if total_bytes == 0 { "{spinner} {msg}" } else { "{wide_bar} {percent}% {msg}" };
+        let template =
+            if total_bytes == 0 { "{spinner} {msg}" } else { "{wide_bar} {percent}% {msg}" };
         let bar = ProgressBar::with_draw_target(Some(total_bytes), ProgressDrawTarget::hidden());
         if let Ok(style) = ProgressStyle::with_template(template) {
             bar.set_style(style);

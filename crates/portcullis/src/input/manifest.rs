@@ -30,9 +30,12 @@ pub(super) fn read(file: &Arc<File>, piece: &Piece) -> Vec<Item> {
 }
 
 fn is_kustomization(file: &File, root: Value<'_>) -> bool {
-    let has_its_name = Path::new(&file.name).file_stem().is_some_and(|stem| stem == "kustomization");
+    let has_its_name =
+        Path::new(&file.name).file_stem().is_some_and(|stem| stem == "kustomization");
     root.get("apiVersion").text().starts_with("kustomize.config.k8s.io/")
-        || (has_its_name && root.is_map() && matches!(root.get("kind").text(), "" | "Kustomization"))
+        || (has_its_name
+            && root.is_map()
+            && matches!(root.get("kind").text(), "" | "Kustomization"))
 }
 
 fn unpack(file: &Arc<File>, document: Document, inherited: Option<&Gvk>, items: &mut Vec<Item>) {
@@ -57,7 +60,10 @@ fn unpack(file: &Arc<File>, document: Document, inherited: Option<&Gvk>, items: 
         // kubectl would send the items and not the object, so judging the object would be a bypass.
         (Some(list), None) => items.push(problem(
             list,
-            format!("kubectl takes anything with `items` for a list, but this is a {}", quote(&gvk.kind)),
+            format!(
+                "kubectl takes anything with `items` for a list, but this is a {}",
+                quote(&gvk.kind)
+            ),
         )),
         (None, Some("")) => items.push(problem(root, "a List needs `items`".into())),
         (None, _) => items.push(Ok(Manifest { file: file.clone(), gvk, document })),
@@ -74,7 +80,8 @@ fn identify<'a>(root: Value<'a>, inherited: Option<&Gvk>) -> Result<Gvk, (Value<
     }
     for (key, value) in [("apiVersion", api_version), ("kind", kind)] {
         if value.is_blank() {
-            let miscased = root.entries().find(|(own, _)| *own != key && own.eq_ignore_ascii_case(key));
+            let miscased =
+                root.entries().find(|(own, _)| *own != key && own.eq_ignore_ascii_case(key));
             return Err(match miscased {
                 Some((own, value)) => (value, format!("write `{key}`, not `{own}`")),
                 None => (root, format!("not a Kubernetes object: it has no `{key}`")),
@@ -84,7 +91,10 @@ fn identify<'a>(root: Value<'a>, inherited: Option<&Gvk>) -> Result<Gvk, (Value<
         }
     }
     Gvk::parse(api_version.text(), kind.text()).ok_or_else(|| {
-        (api_version, format!("{} is not an apiVersion like v1 or apps/v1", quote(api_version.text())))
+        (
+            api_version,
+            format!("{} is not an apiVersion like v1 or apps/v1", quote(api_version.text())),
+        )
     })
 }
 
@@ -151,7 +161,9 @@ impl Manifest {
             Some(range) if source.text()[range.clone()].ends_with(line) => {
                 Some(range.end - line.len() + into_line)
             }
-            _ if lines == 1 => Some(value.start + source.text().get(value.clone())?.find(line)? + into_line),
+            _ if lines == 1 => {
+                Some(value.start + source.text().get(value.clone())?.find(line)? + into_line)
+            }
             _ => None,
         }
     }

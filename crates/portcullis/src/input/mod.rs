@@ -28,7 +28,8 @@ pub(crate) fn read_in_batches<E>(
 ) -> Result<(), E> {
     for entries in batches(entries, |entry| entry.as_ref().map_or(0, |entry| entry.size)) {
         let pieces: Vec<_> = entries.into_par_iter().flat_map_iter(split).collect();
-        let size = |piece: &Result<(_, Piece), _>| piece.as_ref().map_or(0, |(_, p)| p.size() as u64);
+        let size =
+            |piece: &Result<(_, Piece), _>| piece.as_ref().map_or(0, |(_, p)| p.size() as u64);
         for pieces in batches(pieces, size) {
             let bytes = pieces.iter().map(size).sum();
             let items = pieces.into_par_iter().flat_map_iter(|piece| match piece {
@@ -53,7 +54,9 @@ pub(crate) fn read_all(paths: &[PathBuf]) -> Vec<Item> {
 
 fn split(entry: Result<Entry, Problem>) -> Vec<Result<(Arc<File>, Piece), Problem>> {
     match entry.and_then(|entry| entry.open()) {
-        Ok(file) => file.source.pieces().into_iter().map(|piece| Ok((file.clone(), piece))).collect(),
+        Ok(file) => {
+            file.source.pieces().into_iter().map(|piece| Ok((file.clone(), piece))).collect()
+        }
         Err(problem) => vec![Err(problem)],
     }
 }

@@ -19,7 +19,12 @@ pub(crate) struct Problem {
 
 impl Problem {
     pub(crate) fn with_path(path: &Path, cause: impl Display) -> Self {
-        Self { path: path.display().to_string(), position: None, cause: cause.to_string(), file: None }
+        Self {
+            path: path.display().to_string(),
+            position: None,
+            cause: cause.to_string(),
+            file: None,
+        }
     }
 
     pub(crate) fn in_file(file: &Arc<File>, position: Position, cause: impl Display) -> Self {

@@ -79,7 +79,11 @@ struct Write {
 }
 
 impl Cluster {
-    pub(crate) fn admit(&self, manifest: Manifest, submission: &Submission) -> Result<Outcome, Problem> {
+    pub(crate) fn admit(
+        &self,
+        manifest: Manifest,
+        submission: &Submission,
+    ) -> Result<Outcome, Problem> {
         if manifest.is_review() {
             let review = manifest.document.clone();
             let request = Request::from_review(review.root(), review.size())
@@ -87,7 +91,10 @@ impl Cluster {
             let gvk = Gvk::new(request.group, request.version, request.kind);
             let is_namespace = gvk.group.is_empty() && gvk.kind == "Namespace";
             let write = Write {
-                name: ObjectName::new(if is_namespace { "" } else { request.namespace }, request.name),
+                name: ObjectName::new(
+                    if is_namespace { "" } else { request.namespace },
+                    request.name,
+                ),
                 gvk,
                 operation: request.operation,
                 object: request.object.into(),
@@ -129,10 +136,13 @@ impl Cluster {
         let applied = (*verb == Verb::Apply && self.keeps(&target)).then(|| Document::from(&json));
         let (operation, mut json) = match (verb, &stored) {
             (Verb::Create, _) | (Verb::Apply, None) => (Operation::Create, json),
-            (Verb::Apply, Some(stored)) => {
-                (Operation::Update, apply::merge(stored.root(), self.last_applied.get(&target), &json))
+            (Verb::Apply, Some(stored)) => (
+                Operation::Update,
+                apply::merge(stored.root(), self.last_applied.get(&target), &json),
+            ),
+            (Verb::Update, Some(stored)) => {
+                (Operation::Update, apply::replace(stored.root(), json))
             }
-            (Verb::Update, Some(stored)) => (Operation::Update, apply::replace(stored.root(), json)),
             (Verb::Update, None) => {
                 let cause = format!("there is no {target} to update; give it with --old");
                 return Err(manifest.problem(&FieldPath::of(&["metadata", "name"]), cause));
@@ -146,17 +156,30 @@ impl Cluster {
             (_, Some(resource)) if !decoding.no_defaults => {
                 let is_guarded = self.policies.rules_for(&gvk.group, &gvk.kind).next().is_some();
                 let validation = submission.validation.unwrap_or(Validation::Strict);
-                let (object, violations) = validate_fields(object, resource, validation, is_guarded);
+                let (object, violations) =
+                    validate_fields(object, resource, validation, is_guarded);
                 (object, stored, violations)
             }
             _ => (object, stored, Vec::new()),
         };
         let old_object = old_object.filter(|_| operation != Operation::Create);
-        Ok(Write { gvk, name: target.name, operation, object, old_object, field_violations, applied })
+        Ok(Write {
+            gvk,
+            name: target.name,
+            operation,
+            object,
+            old_object,
+            field_violations,
+            applied,
+        })
     }
 
     /// A kind that we do not know is judged as it stands, unless that could hide a verdict.
-    fn resource_of(&self, manifest: &Manifest, submission: &Submission) -> Result<Option<&Resource>, Problem> {
+    fn resource_of(
+        &self,
+        manifest: &Manifest,
+        submission: &Submission,
+    ) -> Result<Option<&Resource>, Problem> {
         let gvk = &manifest.gvk;
         let resource = self.inventory.discovery.find(gvk).map(Arc::as_ref);
         let problem = |cause: String| Err(manifest.problem(&FieldPath::of(&["kind"]), cause));
@@ -186,17 +209,21 @@ impl Cluster {
     }
 
     fn run_stages(&self, request: &Request<'_>) -> Stages {
-        let environment = Environment { facts: &self.inventory, deadline: None, seed: rand::random() };
+        let environment =
+            Environment { facts: &self.inventory, deadline: None, seed: rand::random() };
         let mutation = self.policies.mutate(request, environment);
-        let mut stages = Stages { mutated: mutation.object, decision: mutation.decision, named: None };
+        let mut stages =
+            Stages { mutated: mutation.object, decision: mutation.decision, named: None };
         if !stages.decision.allowed() || self.policies.matching(request).next().is_none() {
             return stages;
         }
         let object = stages.mutated.as_ref().map_or(request.object, Document::root);
-        let named = (request.operation == Operation::Create).then(|| give_identity(object)).flatten();
+        let named =
+            (request.operation == Operation::Create).then(|| give_identity(object)).flatten();
         let object = named.as_ref().map_or(object, Document::root);
         let name = object.at(&["metadata", "name"]).as_str().unwrap_or(request.name);
-        let mut decision = self.policies.validate(&Request { object, name, ..*request }, environment);
+        let mut decision =
+            self.policies.validate(&Request { object, name, ..*request }, environment);
         // A rule that only warns says the same in both stages.
         let earlier = stages.decision;
         prepend_new(&mut decision.violations, earlier.violations);
@@ -227,11 +254,15 @@ impl Cluster {
             return Err(manifest.problem(&field, "metadata.name is required, and must be a string"));
         }
 
-        let stored_name = ObjectName::new(&name.namespace, stages.named.as_deref().unwrap_or(&name.name));
+        let stored_name =
+            ObjectName::new(&name.namespace, stages.named.as_deref().unwrap_or(&name.name));
         let target = ObjectRef { kind: gvk.group_kind(), name: stored_name };
-        let defines = if object.root().is_null() { None } else { Self::defined_by(&manifest, &object)? };
+        let defines =
+            if object.root().is_null() { None } else { Self::defined_by(&manifest, &object)? };
         let change = match operation {
-            _ if !decision.allowed() || request.dry_run || !request.subresource.is_empty() => Change::None,
+            _ if !decision.allowed() || request.dry_run || !request.subresource.is_empty() => {
+                Change::None
+            }
             Operation::Connect => Change::None,
             Operation::Delete => Change::Delete(target),
             // The API server admits this, and then answers that the name is taken.
@@ -259,7 +290,9 @@ fn prepend_new(violations: &mut Vec<Violation>, mut earlier: Vec<Violation>) {
     }
     let said: HashSet<_> = violations.iter().map(|v| (&v.field, &v.problem, v.action)).collect();
     earlier.retain(|v| {
-        [v.action, Action::Deny].iter().all(|action| !said.contains(&(&v.field, &v.problem, *action)))
+        [v.action, Action::Deny]
+            .iter()
+            .all(|action| !said.contains(&(&v.field, &v.problem, *action)))
     });
     violations.splice(..0, earlier);
 }
@@ -275,9 +308,14 @@ fn give_identity(object: Value<'_>) -> Option<Document> {
             draft.set(&FieldPath::of(&["metadata", key]), value);
         }
     };
-    if let Some(prefix) = metadata.get("generateName").as_str().filter(|prefix| !prefix.is_empty()) {
-        let suffix = (0..5).filter_map(|_| SUFFIX_ALPHABET.choose(&mut rand::rng()).map(|b| *b as char));
-        fill("name", prefix[..prefix.floor_char_boundary(MAX_PREFIX_BYTES)].chars().chain(suffix).collect());
+    if let Some(prefix) = metadata.get("generateName").as_str().filter(|prefix| !prefix.is_empty())
+    {
+        let suffix =
+            (0..5).filter_map(|_| SUFFIX_ALPHABET.choose(&mut rand::rng()).map(|b| *b as char));
+        fill(
+            "name",
+            prefix[..prefix.floor_char_boundary(MAX_PREFIX_BYTES)].chars().chain(suffix).collect(),
+        );
     }
     fill("uid", uuid::Builder::from_random_bytes(rand::random()).into_uuid().to_string());
     fill("creationTimestamp", humantime::format_rfc3339_seconds(SystemTime::now()).to_string());

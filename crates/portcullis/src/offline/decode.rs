@@ -39,7 +39,9 @@ impl Decoding {
     ) -> Result<(ObjectName, Document), Problem> {
         let (name, mut json) = self.place(manifest, resource);
         if name.name.is_empty() {
-            return Err(manifest.problem(&FieldPath::of(&["metadata"]), "metadata.name is required"));
+            return Err(
+                manifest.problem(&FieldPath::of(&["metadata"]), "metadata.name is required")
+            );
         }
         self.apply_defaults(&mut json, resource);
         Ok((name, json.into()))
@@ -55,7 +57,8 @@ impl Decoding {
         match &self.namespace {
             Some(flag) if !name.namespace.is_empty() && name.namespace != *flag => {
                 let own = quote(&name.namespace);
-                let cause = format!("the object is in namespace {own}, but -n says {}", quote(flag));
+                let cause =
+                    format!("the object is in namespace {own}, but -n says {}", quote(flag));
                 Err(manifest.problem(&FieldPath::of(&["metadata", "namespace"]), cause))
             }
             _ => Ok((name, json)),

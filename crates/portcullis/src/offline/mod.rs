@@ -45,7 +45,11 @@ fn is_crd(gvk: &Gvk) -> bool {
 impl Cluster {
     /// A cluster that holds `stored`, with server defaults but without admission. Of two objects of
     /// one name the later stays.
-    pub(crate) fn load(catalog: &Catalog, stored: Vec<Item>, decoding: &Decoding) -> (Self, Vec<Problem>) {
+    pub(crate) fn load(
+        catalog: &Catalog,
+        stored: Vec<Item>,
+        decoding: &Decoding,
+    ) -> (Self, Vec<Problem>) {
         let policies = catalog.policies.clone();
         let judged = policies.rules().iter().map(|rule| rule.scope.resource.clone());
         let mut cluster = Self {
@@ -57,9 +61,10 @@ impl Cluster {
         // CRDs go first: they say where the other objects live.
         let (crds, others): (Vec<_>, Vec<_>) =
             stored.into_iter().partition(|item| item.as_ref().is_ok_and(|m| is_crd(&m.gvk)));
-        let problems = crds.into_iter().chain(others).filter_map(|item| {
-            item.and_then(|manifest| cluster.store(&manifest, decoding)).err()
-        });
+        let problems = crds
+            .into_iter()
+            .chain(others)
+            .filter_map(|item| item.and_then(|manifest| cluster.store(&manifest, decoding)).err());
         let problems = problems.collect();
         (cluster, problems)
     }
@@ -73,7 +78,10 @@ impl Cluster {
         Ok(())
     }
 
-    fn defined_by(manifest: &Manifest, object: &Document) -> Result<Option<Vec<Resource>>, Problem> {
+    fn defined_by(
+        manifest: &Manifest,
+        object: &Document,
+    ) -> Result<Option<Vec<Resource>>, Problem> {
         let resources = is_crd(&manifest.gvk).then(|| resources_of_crd(object.root()));
         resources.transpose().map_err(|error| manifest.problem(&error.field, &error))
     }

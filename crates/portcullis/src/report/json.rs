@@ -73,7 +73,11 @@ impl Writer for Json {
             name: &outcome.name.name,
             operation: outcome.operation.as_str(),
             allowed: decision.allowed(),
-            violations: decision.violations.iter().map(|v| ViolationEntry::new(v, manifest)).collect(),
+            violations: decision
+                .violations
+                .iter()
+                .map(|v| ViolationEntry::new(v, manifest))
+                .collect(),
             warnings: decision.warnings(),
             object: &outcome.object,
             created: outcome.created().map(|(_, object)| object).collect(),

@@ -37,7 +37,8 @@ impl Writer for Junit {
     fn outcome(&mut self, outcome: &Outcome, _: &mut Output) -> io::Result<()> {
         let (manifest, decision) = (&outcome.manifest, &outcome.decision);
         let mut status = TestCaseStatus::success();
-        let denials = decision.violations.iter().filter(|violation| violation.action == Action::Deny);
+        let denials =
+            decision.violations.iter().filter(|violation| violation.action == Action::Deny);
         if let Some(first) = denials.clone().next() {
             let lines = denials.map(|violation| {
                 let range = manifest.range_of(violation);
@@ -59,7 +60,8 @@ impl Writer for Junit {
     fn problem(&mut self, problem: &Problem) {
         let mut status = TestCaseStatus::non_success(NonSuccessKind::Error);
         status.set_message(xml_safe(&problem.to_string()));
-        let name = problem.position.map_or("input".into(), |at| format!("input at line {}", at.line));
+        let name =
+            problem.position.map_or("input".into(), |at| format!("input at line {}", at.line));
         self.add(&problem.path, TestCase::new(name, status));
     }
 

@@ -15,6 +15,7 @@ use crate::Exit;
 use crate::guards::Catalog;
 use crate::input::Problem;
 use crate::offline::Outcome;
+pub(crate) use yaml::to_yaml;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub(crate) enum Format {
@@ -81,7 +82,9 @@ impl Report {
         let writer: Box<dyn Writer> = match format {
             Format::Text => Box::new(style(AutoStream::choice(&io::stdout()))),
             Format::Json => Box::<json::Json>::default(),
-            Format::Yaml => Box::new(yaml::Yaml::new(diagnostics, catalog.generated_fields.clone())),
+            Format::Yaml => {
+                Box::new(yaml::Yaml::new(diagnostics, catalog.generated_fields.clone()))
+            }
             Format::Sarif => Box::<sarif::Sarif>::default(),
             Format::Junit => Box::<junit::Junit>::default(),
         };
@@ -139,7 +142,8 @@ fn title(outcome: &Outcome) -> String {
     let mut target = outcome.target();
     if target.name.name.is_empty() {
         let prefix = outcome.object.root().at(&["metadata", "generateName"]).text();
-        target.name.name = if prefix.is_empty() { "(no name)".into() } else { format!("{prefix}*") };
+        target.name.name =
+            if prefix.is_empty() { "(no name)".into() } else { format!("{prefix}*") };
     }
     target.to_string()
 }

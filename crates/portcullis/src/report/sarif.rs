@@ -46,7 +46,8 @@ impl Writer for Sarif {
         let (manifest, decision) = (&outcome.manifest, &outcome.decision);
         for violation in decision.violations.iter().chain(&decision.notices) {
             let range = manifest.range_of(violation);
-            let [start, end] = [range.start, range.end].map(|at| Some(manifest.file.source.position(at)));
+            let [start, end] =
+                [range.start, range.end].map(|at| Some(manifest.file.source.position(at)));
             self.rules.insert(violation.rule.clone());
             self.results.push(json!({
                 "ruleId": violation.rule,

@@ -48,12 +48,15 @@ impl Style {
     pub(super) fn write_problem(self, problem: &Problem, out: &mut Vec<u8>) -> io::Result<()> {
         let place = problem.file.as_ref().zip(problem.position).and_then(|(file, position)| {
             let line = file.source.line_range(position.line)?;
-            let character = file.source.text()[line.clone()].char_indices().nth(position.column - 1);
+            let character =
+                file.source.text()[line.clone()].char_indices().nth(position.column - 1);
             let start = character.map_or(line.end, |(at, _)| line.start + at);
             Some((file, start..start + character.map_or(0, |(_, c)| c.len_utf8())))
         });
         let group = match place {
-            Some((file, range)) => excerpt(Level::ERROR.primary_title(one_line(&problem.cause)), file, range),
+            Some((file, range)) => {
+                excerpt(Level::ERROR.primary_title(one_line(&problem.cause)), file, range)
+            }
             None => Group::with_title(Level::ERROR.primary_title(problem.to_string())),
         };
         self.write(group, out)
@@ -72,7 +75,8 @@ impl Style {
             }
         }
         let colour = if denied + errors == 0 { AnsiColor::Green } else { AnsiColor::Red };
-        let style = if self.has_colour { colour.on_default().bold() } else { anstyle::Style::new() };
+        let style =
+            if self.has_colour { colour.on_default().bold() } else { anstyle::Style::new() };
         writeln!(out, "{style}{line}{style:#}")
     }
 
@@ -86,9 +90,11 @@ impl Style {
 fn excerpt<'a>(heading: Title<'a>, file: &'a File, range: Range<usize>) -> Group<'a> {
     let source = &file.source;
     let (path, position) = (one_line(&file.name), source.position(range.start));
-    let short_line = |line| source.line_range(line).filter(|range| range.len() <= MAX_EXCERPT_BYTES);
+    let short_line =
+        |line| source.line_range(line).filter(|range| range.len() <= MAX_EXCERPT_BYTES);
     let Some(line) = short_line(position.line) else {
-        return heading.element(Origin::path(path).line(position.line).char_column(position.column));
+        return heading
+            .element(Origin::path(path).line(position.line).char_column(position.column));
     };
     let above = short_line(position.line - 1).filter(|above| !above.is_empty());
     let start = above.as_ref().unwrap_or(&line).start;

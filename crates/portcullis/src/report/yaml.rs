@@ -27,7 +27,8 @@ impl Yaml {
         for field in &self.generated_fields {
             let found = field.locate(object);
             let Some(id) = found.value.as_str().filter(|_| found.exact) else { continue };
-            if outcome.operation == Operation::Create && field.locate(written).value != found.value {
+            if outcome.operation == Operation::Create && field.locate(written).value != found.value
+            {
                 self.generated.insert(id.to_owned());
             }
             if self.generated.contains(id) {
@@ -68,15 +69,23 @@ pub(crate) fn to_yaml(value: Value<'_>) -> io::Result<String> {
         matches!(&source.pieces()[..], [piece] if source.parse(piece).is_ok_and(|d| d.root() == value))
     };
     for quote_all in [false, true] {
-        let options = serde_saphyr::ser_options! { quote_all: quote_all, min_fold_chars: usize::MAX };
-        if let Some(text) = serde_saphyr::to_string_with_options(&value, options).ok().filter(reads_back) {
+        let options =
+            serde_saphyr::ser_options! { quote_all: quote_all, min_fold_chars: usize::MAX };
+        if let Some(text) =
+            serde_saphyr::to_string_with_options(&value, options).ok().filter(reads_back)
+        {
             return Ok(text);
         }
     }
     let mut text = String::new();
     for c in serde_json::to_string_pretty(&value)?.chars() {
         match c {
-            '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}' => {
+            '\u{7f}'..='\u{9f}'
+            | '\u{2028}'
+            | '\u{2029}'
+            | '\u{feff}'
+            | '\u{fffe}'
+            | '\u{ffff}' => {
                 text += &format!("\\u{:04x}", u32::from(c));
             }
             _ => text.push(c),

@@ -1,3 +1,187 @@
-#[derive(clap::Args)]
-pub(crate) struct Options {}
-pub(crate) fn run(_: &Options) -> anyhow::Result<crate::Exit> { Ok(crate::Exit::Passed) }
+//! `portcullis serve`: wires the rules, a backend and the listeners together.
+
+mod certificates;
+mod connected;
+mod data_dir;
+mod options;
+mod standalone;
+
+use std::io::IsTerminal;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Context;
+use portcullis_server::{
+    Backend, Callers, Handler, Lifecycle, Metrics, Probes, Transport, Webhook, WebhookConfig,
+};
+use tokio::net::TcpListener;
+use tokio_util::sync::CancellationToken;
+use tracing::level_filters::LevelFilter;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
+
+use crate::Exit;
+use crate::guards::Catalog;
+use certificates::Certificates;
+use connected::Connected;
+use options::LogFormat;
+pub(crate) use options::Options;
+use standalone::Standalone;
+
+/// Files are polled: change notifications miss the swap of a mounted Secret, and network drives.
+const RELOAD_INTERVAL: Duration = Duration::from_millis(500);
+
+/// What the parts of a server have in common.
+#[derive(Clone)]
+struct Shared {
+    catalog: Catalog,
+    certificates: Arc<Certificates>,
+    callers: Arc<Callers>,
+    metrics: Arc<Metrics>,
+    lifecycle: Lifecycle,
+}
+
+pub(crate) fn run(options: &Options) -> anyhow::Result<Exit> {
+    let catalog = options.rules().catalog()?;
+    start_logging(options);
+    let runtime = tokio::runtime::Runtime::new().context("cannot start the runtime")?;
+    let result = runtime.block_on(serve(options, catalog));
+    runtime.shutdown_background();
+    result.map(|()| Exit::Passed)
+}
+
+async fn serve(options: &Options, catalog: Catalog) -> anyhow::Result<()> {
+    let signal = stop_signal().context("cannot listen for signals")?;
+    let metrics = Arc::new(Metrics::default());
+    let shared = Shared {
+        catalog,
+        certificates: Certificates::load(options, metrics.clone())?.into(),
+        callers: Callers::new(!options.cluster.is_on || options.cluster.trust_any_caller).into(),
+        metrics,
+        lifecycle: Lifecycle::default(),
+    };
+    // Bound before anything is registered, so that a port in use changes nothing in the cluster.
+    let webhook_listener = bind("webhook", options.listen).await?;
+    let console_listener = bind("console", options.console_listen).await?;
+    let probe_listener = match options.probe_listen {
+        Some(address) => Some(bind("probes", address).await?),
+        None => None,
+    };
+
+    let stop = CancellationToken::new();
+    let (backend, steward): (Arc<dyn Backend>, _) = if options.cluster.is_on {
+        let (connected, steward) = Connected::start(options, &shared, stop.clone()).await?;
+        (connected, Some(steward))
+    } else {
+        let standalone = Arc::new(Standalone::load(&shared.catalog, &options.inventory)?);
+        tracing::warn!(
+            "without --cluster, only --inventory is known to exist, and nothing is claimed or created"
+        );
+        let reloaded = standalone.clone();
+        keep_reloading("inventory", &shared.metrics, move || reloaded.reload());
+        shared.lifecycle.mark_loaded();
+        (standalone, None)
+    };
+    let Shared { catalog, certificates, callers, metrics, lifecycle } = shared;
+    let tls = certificates.tls.clone();
+    keep_reloading("certificate", &metrics, move || certificates.reload());
+
+    let probes = Arc::new(Probes {
+        backend: backend.clone(),
+        metrics: metrics.clone(),
+        lifecycle: lifecycle.clone(),
+    });
+    let webhook = Arc::new(Webhook::new(WebhookConfig {
+        policies: catalog.policies,
+        backend,
+        project_paths: catalog.project_paths,
+        callers,
+        is_shadow: options.shadow,
+        metrics,
+        lifecycle: lifecycle.clone(),
+    }));
+    let spawn = |listener, transport, handler: Arc<dyn Handler>| {
+        tokio::spawn(portcullis_server::serve(listener, transport, handler, lifecycle.clone()));
+    };
+    let is_local = options.console_listen.ip().is_loopback();
+    spawn(
+        console_listener,
+        if is_local { Transport::Plain } else { Transport::Open(tls.clone()) },
+        probes.clone(),
+    );
+    spawn(webhook_listener, Transport::Guarded(tls), webhook);
+    if let Some(listener) = probe_listener {
+        spawn(listener, Transport::Plain, probes);
+    }
+
+    signal.await;
+    tracing::info!("shutting down");
+    stop.cancel();
+    let resigned = async {
+        if let Some(steward) = steward {
+            drop(steward.await)
+        }
+    };
+    tokio::join!(lifecycle.shut_down(options.shutdown_delay()), resigned);
+    Ok(())
+}
+
+async fn bind(role: &str, address: SocketAddr) -> anyhow::Result<TcpListener> {
+    let listener = TcpListener::bind(address)
+        .await
+        .with_context(|| format!("cannot listen on {address} for the {role}"))?;
+    tracing::info!(role, address = %listener.local_addr()?, "listening");
+    Ok(listener)
+}
+
+/// Calls `reload` for ever, and reports each new failure once.
+fn keep_reloading(
+    what: &'static str,
+    metrics: &Arc<Metrics>,
+    reload: impl Fn() -> anyhow::Result<()> + Send + 'static,
+) {
+    let metrics = metrics.clone();
+    std::thread::spawn(move || {
+        let mut last_error = None;
+        loop {
+            std::thread::sleep(RELOAD_INTERVAL);
+            let error = reload().err().map(|error| format!("{error:#}"));
+            if error.is_some() && error != last_error {
+                tracing::error!(error, "keeping the last good {what}");
+                metrics.count_reload_failure();
+            }
+            last_error = error;
+        }
+    });
+}
+
+#[cfg(unix)]
+fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let (mut terminate, mut interrupt) =
+        (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    })
+}
+
+#[cfg(not(unix))]
+fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
+    Ok(async { drop(tokio::signal::ctrl_c().await) })
+}
+
+fn start_logging(options: &Options) {
+    // Our libraries' errors reach the log through our own lines, once and with their context.
+    let filter =
+        Targets::new().with_default(LevelFilter::OFF).with_target("portcullis", options.log_level);
+    let layer = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
+    let layer = match options.log_format {
+        LogFormat::Json => layer.json().flatten_event(true).boxed(),
+        LogFormat::Text => layer.with_ansi(std::io::stderr().is_terminal()).boxed(),
+    };
+    tracing_subscriber::registry().with(layer).with(filter).init();
+}

@@ -1,0 +1,76 @@
+{{- if ne .Values.part "karmada-workload" }}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  {{- include "portcullis.metadata" (list . "portcullis") | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: portcullis
+  labels:
+    {{- include "portcullis.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [config.karmada.io]
+    resources: [resourceinterpretercustomizations]
+    verbs: [get, list, watch]
+  - apiGroups: [core.oam.dev]
+    resources: [workloaddefinitions]
+    verbs: [get, list, watch]
+  - apiGroups: [core.oam.dev]
+    resources: [definitionrevisions]
+    verbs: [get, list, watch]
+  - apiGroups: [core.oam.dev]
+    resources: [workloaddefinitions]
+    verbs: [create]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+    resourceNames: [00-portcullis]
+    verbs: [get, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: portcullis
+  labels:
+    {{- include "portcullis.labels" . | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: portcullis}
+subjects:
+  - {kind: ServiceAccount, name: portcullis, namespace: {{ .Release.Namespace | quote }}}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  {{- include "portcullis.metadata" (list . "portcullis") | nindent 2 }}
+rules:
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [portcullis-keyring]
+    verbs: [get, update]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames:
+      {{- include "portcullis.leases" . | nindent 6 }}
+    verbs: [get, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  {{- include "portcullis.metadata" (list . "portcullis") | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: portcullis}
+subjects:
+  - {kind: ServiceAccount, name: portcullis, namespace: {{ .Release.Namespace | quote }}}
+{{- end }}
+{{- if eq .Values.part "karmada-api" }}
+{{- if ne .Release.Namespace "karmada-system" }}
+{{- fail "install part karmada-api in namespace karmada-system: Karmada copies other namespaces to its members" }}
+{{- end }}
+---
+apiVersion: v1
+kind: Secret
+metadata:
+  {{- include "portcullis.metadata" (list . "portcullis-token") | nindent 2 }}
+  annotations:
+    kubernetes.io/service-account.name: portcullis
+type: kubernetes.io/service-account-token
+{{- end }}

@@ -1,0 +1,27 @@
+{{- /* Made empty, so that serve needs no right to create Secrets or Leases. It fills them in. */}}
+{{- if ne .Values.part "karmada-workload" }}
+{{- range include "portcullis.leases" . | fromYamlArray }}
+---
+apiVersion: coordination.k8s.io/v1
+kind: Lease
+metadata:
+  {{- include "portcullis.metadata" (list $ .) | nindent 2 }}
+{{- end }}
+---
+apiVersion: v1
+kind: Secret
+metadata:
+  {{- include "portcullis.metadata" (list . "portcullis-keyring") | nindent 2 }}
+type: Opaque
+{{- range list "ValidatingWebhookConfiguration" "MutatingWebhookConfiguration" }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: {{ . }}
+metadata:
+  name: 00-portcullis
+  labels:
+    {{- include "portcullis.labels" $ | nindent 4 }}
+  annotations:
+    {{- merge (dict "portcullis.dev/namespace" $.Release.Namespace) $.Values.webhookAnnotations | toYaml | nindent 4 }}
+{{- end }}
+{{- end }}

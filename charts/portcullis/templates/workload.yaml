@@ -1,0 +1,105 @@
+{{- if has .Values.part (list "all" "karmada-workload") }}
+{{- $split := eq .Values.part "karmada-workload" }}
+{{- $volumes := .Values.volumes }}
+{{- $mounts := .Values.volumeMounts }}
+{{- if $split }}
+{{- $volumes = append $volumes (dict "name" "kubeconfig" "secret" (dict "secretName" .Values.karmada.kubeconfigSecret)) }}
+{{- $mounts = append $mounts (dict "name" "kubeconfig" "mountPath" "/etc/portcullis" "readOnly" true) }}
+{{- end }}
+apiVersion: v1
+kind: Service
+metadata:
+  {{- include "portcullis.metadata" (list . "portcullis") | nindent 2 }}
+spec:
+  selector:
+    {{- include "portcullis.labels" . | nindent 4 }}
+  ports:
+    - {name: webhook, port: 443, targetPort: webhook}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  {{- include "portcullis.metadata" (list . "portcullis") | nindent 2 }}
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      {{- include "portcullis.labels" . | nindent 6 }}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  {{- include "portcullis.metadata" (list . "portcullis") | nindent 2 }}
+spec:
+  replicas: {{ .Values.replicas }}
+  strategy:
+    type: RollingUpdate
+    rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
+  selector:
+    matchLabels:
+      {{- include "portcullis.labels" . | nindent 6 }}
+  template:
+    metadata:
+      labels:
+        {{- include "portcullis.labels" . | nindent 8 }}
+    spec:
+      {{- if $split }}
+      automountServiceAccountToken: false
+      {{- else }}
+      serviceAccountName: portcullis
+      {{- end }}
+      {{- range $key, $value := dict "imagePullSecrets" .Values.imagePullSecrets "nodeSelector" .Values.nodeSelector "priorityClassName" .Values.priorityClassName "tolerations" .Values.tolerations "volumes" $volumes }}
+      {{- with $value }}
+      {{ $key }}: {{ toJson . }}
+      {{- end }}
+      {{- end }}
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        seccompProfile: {type: RuntimeDefault}
+      terminationGracePeriodSeconds: 45
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              {{- include "portcullis.labels" . | nindent 14 }}
+      containers:
+        - name: portcullis
+          image: {{ .Values.image | default (printf "portcullis:%s" .Chart.AppVersion) | quote }}
+          args:
+            - serve
+            - --cluster
+            - --listen=0.0.0.0:8443
+            - --probe-listen=0.0.0.0:8081
+            {{- if $split }}
+            - --karmada
+            - --kubeconfig=/etc/portcullis/kubeconfig
+            - {{ .Values.karmada.webhookURL | default (printf "https://portcullis.%s.svc" .Release.Namespace) | printf "--webhook-url=%s" | quote }}
+            {{- else }}
+            - --namespace={{ .Release.Namespace }}
+            {{- end }}
+            {{- range .Values.args }}
+            - {{ quote . }}
+            {{- end }}
+          ports:
+            - {name: webhook, containerPort: 8443}
+            - {name: probes, containerPort: 8081}
+          livenessProbe:
+            httpGet: {path: /healthz, port: probes}
+            timeoutSeconds: 5
+          readinessProbe:
+            httpGet: {path: /readyz, port: probes}
+            periodSeconds: 2
+          resources: {{ toJson .Values.resources }}
+          securityContext:
+            allowPrivilegeEscalation: false
+            capabilities: {drop: [ALL]}
+            readOnlyRootFilesystem: true
+          {{- with $mounts }}
+          volumeMounts: {{ toJson . }}
+          {{- end }}
+{{- end }}

@@ -1,0 +1,39 @@
+# What this release holds. One release guards one API server.
+#   all               guards the cluster that it runs in
+#   no-workload       state, rights and webhook configurations; you run `portcullis serve` yourself
+#   karmada-api       split mode: the part for Karmada's API server, in karmada-system
+#   karmada-workload  split mode: the part for the host cluster
+part: all
+
+# Build it from the Dockerfile and push it to your registry. Empty means portcullis:<appVersion>.
+image: ""
+imagePullSecrets: []
+replicas: 2
+
+# More flags for `portcullis serve`, such as --shadow or --guard=kubevela=warn.
+args: []
+
+# For part karmada-workload.
+karmada:
+  # A Secret of yours whose key `kubeconfig` reaches Karmada as the ServiceAccount portcullis.
+  kubeconfigSecret: portcullis-kubeconfig
+  # Where Karmada's API server reaches the Service. Empty means https://portcullis.<namespace>.svc.
+  webhookURL: ""
+
+resources:
+  requests:
+    cpu: 100m
+    memory: 128Mi
+  limits:
+    memory: 1Gi
+
+priorityClassName: ""
+nodeSelector: {}
+tolerations: []
+
+# For certificates of your own: mount them here, and name them in args.
+volumes: []
+volumeMounts: []
+
+# For both webhook configurations, such as cert-manager.io/inject-ca-from.
+webhookAnnotations: {}

@@ -1,0 +1,261 @@
+//! Calls to the API server, in the project's own documents and each with a time limit.
+
+use std::path::Path;
+use std::time::{Duration, SystemTime};
+
+use http::{Method, Request, header};
+use kube::config::{KubeConfigOptions, Kubeconfig};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use portcullis_schema::{Gvk, Resource};
+use portcullis_value::{Document, one_line};
+use serde_json::Value as Json;
+
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
+const PAGE_SIZE: usize = 200;
+
+/// A kubeconfig that cannot be used.
+#[derive(Debug, thiserror::Error)]
+#[error("cannot use the kubeconfig: {0}")]
+pub struct ConnectError(String);
+
+/// A call that failed.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum ApiError {
+    /// The API server said no.
+    #[error("{message}")]
+    Refused {
+        /// The HTTP status.
+        code: u16,
+        /// Its reason.
+        message: String,
+    },
+    /// There was no answer. A write may have happened all the same.
+    #[error("the API server did not answer: {0}")]
+    Unreachable(String),
+    /// The answer was not what we can use.
+    #[error("{0}")]
+    Unusable(String),
+}
+
+impl ApiError {
+    /// 404.
+    pub fn is_not_found(&self) -> bool {
+        matches!(self, Self::Refused { code: 404, .. })
+    }
+
+    /// 409: the name is taken, or the object has changed since it was read.
+    pub fn is_conflict(&self) -> bool {
+        matches!(self, Self::Refused { code: 409, .. })
+    }
+
+    pub(crate) fn is_outage(&self) -> bool {
+        matches!(self, Self::Unreachable(_) | Self::Refused { code: 429 | 500.., .. })
+    }
+}
+
+/// A connection to an API server.
+#[derive(Clone)]
+pub struct Api {
+    pub(crate) client: kube::Client,
+    config: kube::Config,
+    timeout: Duration,
+}
+
+fn escape(text: &str) -> impl std::fmt::Display {
+    utf8_percent_encode(text, ESCAPED)
+}
+
+pub(crate) fn group_path(gvk: &Gvk) -> String {
+    match gvk.group.as_str() {
+        "" => format!("/api/{}", escape(&gvk.version)),
+        group => format!("/apis/{}/{}", escape(group), escape(&gvk.version)),
+    }
+}
+
+/// The path of an object. An empty namespace or name is left out.
+pub fn object_path(resource: &Resource, namespace: &str, name: &str) -> String {
+    let mut path = group_path(&resource.gvk);
+    if !namespace.is_empty() {
+        path += &format!("/namespaces/{}", escape(namespace));
+    }
+    path += &format!("/{}", escape(&resource.plural));
+    if !name.is_empty() {
+        path += &format!("/{}", escape(name));
+    }
+    path
+}
+
+/// An error with its causes, which is where the useful part of a connection error is.
+pub(crate) fn describe(error: &(dyn std::error::Error + 'static)) -> String {
+    let mut text = error.to_string();
+    for cause in std::iter::successors(error.source(), |cause| cause.source()) {
+        let cause = cause.to_string();
+        if !text.contains(&cause) {
+            text += &format!(": {cause}");
+        }
+    }
+    text
+}
+
+impl Api {
+    /// Uses `kubeconfig`, or else `KUBECONFIG`, `~/.kube/config` or the pod's own account.
+    pub async fn connect(
+        kubeconfig: Option<&Path>,
+        context: Option<&str>,
+        timeout: Duration,
+    ) -> Result<Self, ConnectError> {
+        fn failed(error: impl std::error::Error + 'static) -> ConnectError {
+            ConnectError(describe(&error))
+        }
+        let options = KubeConfigOptions { context: context.map(Into::into), ..Default::default() };
+        let is_named =
+            context.is_some() || std::env::var_os("KUBECONFIG").is_some_and(|v| !v.is_empty());
+        let config = match kubeconfig {
+            Some(path) => {
+                let file = Kubeconfig::read_from(path).map_err(failed)?;
+                kube::Config::from_custom_kubeconfig(file, &options).await.map_err(failed)?
+            }
+            // A kubeconfig that is named but broken must not fall back to the pod's cluster.
+            None if is_named => kube::Config::from_kubeconfig(&options).await.map_err(failed)?,
+            None => kube::Config::infer().await.map_err(failed)?,
+        };
+        Ok(Self { client: config.clone().try_into().map_err(failed)?, config, timeout })
+    }
+
+    /// The address of the API server.
+    pub fn server(&self) -> String {
+        self.config.cluster_url.to_string().trim_end_matches('/').to_owned()
+    }
+
+    /// The authorities that vouch for it, in DER form.
+    pub fn server_authorities(&self) -> &[Vec<u8>] {
+        self.config.root_cert.as_deref().unwrap_or_default()
+    }
+
+    /// An object, or `None` if there is none.
+    pub async fn get(&self, path: &str) -> Result<Option<Document>, ApiError> {
+        Ok(self.get_dated(path).await?.0)
+    }
+
+    /// An object, and the time on the API server's clock.
+    pub(crate) async fn get_dated(
+        &self,
+        path: &str,
+    ) -> Result<(Option<Document>, SystemTime), ApiError> {
+        let (result, date) = self.exchange(Method::GET, path, None).await?;
+        match result {
+            Err(error) if error.is_not_found() => Ok((None, date)),
+            result => Ok((Some(result?), date)),
+        }
+    }
+
+    /// Every object of a kind, as of one moment after this call began.
+    pub(crate) async fn list(&self, resource: &Resource) -> Result<Vec<Document>, ApiError> {
+        let (mut objects, mut token) = (Vec::new(), String::new());
+        loop {
+            let path = object_path(resource, "", "");
+            let path = format!("{path}?limit={PAGE_SIZE}&continue={}", escape(&token));
+            let page = self.exchange(Method::GET, &path, None).await?.0?;
+            objects.extend(page.root().get("items").items().map(Document::from));
+            token = page.root().at(&["metadata", "continue"]).text().to_owned();
+            if token.is_empty() {
+                return Ok(objects);
+            }
+        }
+    }
+
+    /// Creates an object in a collection.
+    pub async fn create(&self, collection: &str, object: &Json) -> Result<Document, ApiError> {
+        self.write(
+            Method::POST,
+            &format!("{collection}?fieldManager=portcullis"),
+            "application/json",
+            object,
+        )
+        .await
+    }
+
+    /// Replaces an object, if its `resourceVersion` is still the stored one.
+    pub(crate) async fn replace(&self, path: &str, object: &Json) -> Result<Document, ApiError> {
+        self.write(
+            Method::PUT,
+            &format!("{path}?fieldManager=portcullis"),
+            "application/json",
+            object,
+        )
+        .await
+    }
+
+    /// Server-side apply: `manager` comes to own exactly the fields of `object`.
+    pub async fn apply(
+        &self,
+        path: &str,
+        manager: &str,
+        object: &Json,
+    ) -> Result<Document, ApiError> {
+        let path = format!("{path}?fieldManager={}&force=true", escape(manager));
+        self.write(Method::PATCH, &path, "application/apply-patch+yaml", object).await
+    }
+
+    /// Deletes an object, and says whether there was one.
+    pub async fn delete(&self, path: &str) -> Result<bool, ApiError> {
+        match self.exchange(Method::DELETE, path, None).await?.0 {
+            Err(error) if error.is_not_found() => Ok(false),
+            result => result.map(|_| true),
+        }
+    }
+
+    async fn write(
+        &self,
+        method: Method,
+        path: &str,
+        media_type: &str,
+        body: &Json,
+    ) -> Result<Document, ApiError> {
+        self.exchange(method, path, Some((media_type, body))).await?.0
+    }
+
+    /// The outer error is for no answer at all.
+    async fn exchange(
+        &self,
+        method: Method,
+        path: &str,
+        body: Option<(&str, &Json)>,
+    ) -> Result<(Result<Document, ApiError>, SystemTime), ApiError> {
+        let mut request = Request::builder().method(method).uri(path);
+        if let Some((media_type, _)) = body {
+            request = request.header(header::CONTENT_TYPE, media_type);
+        }
+        let bytes = body.map(|(_, json)| json.to_string().into_bytes()).unwrap_or_default();
+        let request =
+            request.body(bytes.into()).map_err(|error| ApiError::Unusable(error.to_string()))?;
+        let call = async {
+            let (head, body) = self.client.send(request).await?.into_parts();
+            Ok::<_, kube::Error>((head, body.collect_bytes().await?))
+        };
+        let (head, bytes) = tokio::time::timeout(self.timeout, call)
+            .await
+            .map_err(|_| ApiError::Unreachable(format!("waited {} s", self.timeout.as_secs())))?
+            .map_err(|error| ApiError::Unreachable(describe(&error)))?;
+
+        let date = head
+            .headers
+            .get(header::DATE)
+            .and_then(|date| httpdate::parse_http_date(date.to_str().ok()?).ok());
+        let document = Document::from_json(&bytes);
+        let result = if head.status.is_success() {
+            document.map_err(|error| {
+                ApiError::Unusable(format!("cannot read the API server's answer: {error}"))
+            })
+        } else {
+            let status = document.unwrap_or_default();
+            let message =
+                status.root().get("message").as_str().map(|text| one_line(text).into_owned());
+            Err(ApiError::Refused {
+                code: head.status.as_u16(),
+                message: message.unwrap_or(head.status.to_string()),
+            })
+        };
+        Ok((result, date.unwrap_or_else(SystemTime::now)))
+    }
+}

@@ -1,0 +1,22 @@
+//! The names of what an installation keeps in a cluster. `install` and `serve` agree through these.
+
+use portcullis_schema::Resource;
+
+/// The Deployment, Service, ServiceAccount, roles and bindings.
+pub const APP: &str = "portcullis";
+/// Both webhook configurations. Mutating ones run in order of name, and ours has to see a
+/// ComponentDefinition before vela-core's does.
+pub const WEBHOOKS: &str = "00-portcullis";
+/// The Secret with the certificate authority and the path secret.
+pub const KEYRING: &str = "portcullis-keyring";
+/// The Lease of the leader.
+pub const LEADER: &str = "portcullis-leader";
+/// On a webhook configuration: the namespace of the installation that may fill it in.
+pub const NAMESPACE_ANNOTATION: &str = "portcullis.dev/namespace";
+/// On the keyring: asks for a rotation.
+pub const ROTATE_ANNOTATION: &str = "portcullis.dev/rotate";
+
+/// The Lease that holds the reservations for one kind.
+pub fn ledger(resource: &Resource) -> String {
+    format!("portcullis-claims.{}", resource.qualified_plural())
+}

@@ -1,0 +1,211 @@
+//! `portcullis install`: puts an installation into a cluster, or into a host and a Karmada.
+
+mod objects;
+mod site;
+pub(crate) mod uninstall;
+
+use std::time::Duration;
+
+use anyhow::{Context, bail};
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use clap::Args;
+use portcullis_cluster::names::APP;
+use portcullis_value::Document;
+use serde_json::{Value as Json, json};
+
+use crate::Exit;
+use crate::guards::RuleOptions;
+use crate::installation::{DEFAULT_NAMESPACE, WebhookUrl};
+use crate::report::to_yaml;
+use objects::Workload;
+use site::{Place, Site, say};
+
+const DEFAULT_IMAGE: &str = concat!("portcullis:", env!("CARGO_PKG_VERSION"));
+const TOKEN_POLLS: u32 = 120;
+
+#[derive(Args)]
+pub(crate) struct Options {
+    #[command(flatten)]
+    place: Place,
+
+    /// Print the objects, and touch no cluster
+    #[arg(long)]
+    dry_run: bool,
+
+    /// The image to run [default: portcullis:VERSION]
+    #[arg(long)]
+    image: Option<String>,
+
+    /// How many replicas to run [default: 2]
+    #[arg(long, value_parser = clap::value_parser!(u16).range(1..))]
+    replicas: Option<u16>,
+
+    /// Where the API server finds Portcullis. Except in split mode, no workload is installed
+    #[arg(long, value_name = "URL")]
+    webhook_url: Option<WebhookUrl>,
+
+    /// Karmada's API server as pods in the host cluster reach it [default: as in its kubeconfig]
+    #[arg(long, value_name = "URL", requires = "karmada_kubeconfig")]
+    karmada_server: Option<String>,
+
+    /// Run with --shadow: decide and record, but never deny or change anything
+    #[arg(long)]
+    shadow: bool,
+
+    #[command(flatten)]
+    rules: RuleOptions,
+}
+
+impl Options {
+    fn workload(&self) -> anyhow::Result<Vec<Json>> {
+        // Refuses here what would stop every replica at its start.
+        self.rules.catalog()?;
+        let mut arguments = self.rules.to_arguments();
+        arguments.extend(self.shadow.then(|| "--shadow".to_owned()));
+        let namespace = self.place.workload_namespace();
+        let url = self.webhook_url.as_ref().map(|url| url.base.clone());
+        if url.is_some() && !self.place.is_split() {
+            if !arguments.is_empty() || self.image.is_some() || self.replicas.is_some() {
+                bail!(
+                    "--webhook-url installs no workload; give the other flags to `portcullis serve`"
+                );
+            }
+            return Ok(Vec::new());
+        }
+        let workload = Workload {
+            namespace: namespace.to_owned(),
+            image: self.image.clone().unwrap_or(DEFAULT_IMAGE.into()),
+            replicas: self.replicas.unwrap_or(2),
+            karmada_url: self
+                .place
+                .is_split()
+                .then(|| url.unwrap_or(format!("https://{APP}.{namespace}.svc"))),
+            arguments,
+        };
+        Ok(workload.objects())
+    }
+}
+
+/// What goes into the guarded server. Its rights cover every guard, whichever are on today.
+fn guarded_objects(namespace: &str, is_split: bool) -> anyhow::Result<Vec<Json>> {
+    let mut all = objects::state_and_rights(namespace, &RuleOptions::default().catalog()?.policies);
+    all.extend(is_split.then(|| objects::token_secret(namespace)));
+    all.extend(objects::webhook_configurations(namespace));
+    Ok(all)
+}
+
+pub(crate) fn run(options: &Options) -> anyhow::Result<Exit> {
+    let place = &options.place;
+    let workload = options.workload()?;
+    let guarded = guarded_objects(place.state_namespace(), place.is_split())?;
+    let namespace = vec![objects::namespace(place.workload_namespace())];
+    match (options.dry_run, place.is_split()) {
+        (true, false) => print(&[namespace, guarded, workload].concat())?,
+        (true, true) => {
+            say("# For Karmada's API server.");
+            print(&guarded)?;
+            say("---\n# For the host cluster, which also gets the Secret portcullis-kubeconfig.");
+            print(&[namespace, workload].concat())?;
+        }
+        (false, _) => block_on(install(options, &namespace, &guarded, &workload))?,
+    }
+    Ok(Exit::Passed)
+}
+
+fn block_on<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    runtime.context("cannot start the runtime")?.block_on(work)
+}
+
+fn print(objects: &[Json]) -> anyhow::Result<()> {
+    for object in objects {
+        say(&format!("---\n{}", to_yaml(Document::from(object).root())?.trim_end()));
+    }
+    Ok(())
+}
+
+async fn install(
+    options: &Options,
+    namespace: &[Json],
+    guarded_objects: &[Json],
+    workload: &[Json],
+) -> anyhow::Result<()> {
+    let place = &options.place;
+    let (guarded, host) = (place.guarded().await?, place.host().await?);
+    if let Some(other) =
+        guarded.installed_in().await?.filter(|other| other != place.state_namespace())
+    {
+        bail!(
+            "Portcullis is already installed in namespace {other}; run `portcullis uninstall` first"
+        );
+    }
+    if place.is_split() {
+        if guarded.api.server() == host.api.server() {
+            bail!(
+                "the host cluster and Karmada are both {}; name the host with --kubeconfig or --context",
+                host.api.server()
+            );
+        }
+        say(&format!("In Karmada, {}:", guarded.api.server()));
+        guarded.apply(guarded_objects).await?;
+        let secret = objects::kubeconfig_secret(
+            place.workload_namespace(),
+            &kubeconfig(options, &guarded).await?,
+        );
+        say(&format!("In the host cluster, {}:", host.api.server()));
+        host.apply(&[namespace, &[secret], workload].concat()).await?;
+    } else {
+        host.apply(&[namespace, guarded_objects, workload].concat()).await?;
+    }
+    say("\nNothing is guarded until the first replica is ready and registers the webhooks.");
+    if let Some(url) = options.webhook_url.as_ref().filter(|_| workload.is_empty()) {
+        let namespace = Some(place.state_namespace()).filter(|name| *name != DEFAULT_NAMESPACE);
+        let flag = namespace.map(|name| format!(" --namespace {name}")).unwrap_or_default();
+        say(&format!(
+            "Start one with: portcullis serve --cluster{flag} --webhook-url {}",
+            url.base
+        ));
+    }
+    Ok(())
+}
+
+/// A kubeconfig for the guarded server's own ServiceAccount, in base64. The administrator's
+/// credentials never reach the host cluster.
+async fn kubeconfig(options: &Options, guarded: &Site) -> anyhow::Result<String> {
+    let secret = objects::token_secret(options.place.state_namespace());
+    for _ in 0..TOKEN_POLLS {
+        let stored = guarded.get(&secret).await?.unwrap_or_default();
+        let Some(token) = stored.root().at(&["data", "token"]).as_str() else {
+            tokio::time::sleep(Duration::from_millis(250)).await;
+            continue;
+        };
+        let token = String::from_utf8(STANDARD.decode(token)?).context("the token is not text")?;
+        let mut cluster =
+            json!({"server": options.karmada_server.clone().unwrap_or(guarded.api.server())});
+        let authorities: Vec<_> = guarded
+            .api
+            .server_authorities()
+            .iter()
+            .map(|der| pem::Pem::new("CERTIFICATE", der.clone()))
+            .collect();
+        if !authorities.is_empty() {
+            cluster["certificate-authority-data"] =
+                STANDARD.encode(pem::encode_many(&authorities)).into();
+        }
+        let config = json!({
+            "apiVersion": "v1",
+            "kind": "Config",
+            "clusters": [{"name": "karmada", "cluster": cluster}],
+            "users": [{"name": APP, "user": {"token": token}}],
+            "contexts": [{"name": APP, "context": {"cluster": "karmada", "user": APP}}],
+            "current-context": APP,
+        });
+        return Ok(STANDARD.encode(to_yaml(Document::from(config).root())?));
+    }
+    bail!(
+        "no token appeared in the Secret {}; Karmada's kube-controller-manager has to run the \
+         serviceaccount-token controller",
+        objects::TOKEN_SECRET
+    )
+}

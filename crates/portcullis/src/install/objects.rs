@@ -1,0 +1,192 @@
+//! The objects of an installation. The Helm chart renders the same, and a test compares the two.
+
+use portcullis_admission::PolicySet;
+use portcullis_cluster::names::{self, APP};
+use portcullis_schema::Resource;
+use serde_json::{Value as Json, json};
+
+const RBAC: &str = "rbac.authorization.k8s.io";
+/// In split mode: the guarded server's token, and the host's kubeconfig that holds it.
+pub(super) const TOKEN_SECRET: &str = "portcullis-token";
+const KUBECONFIG_SECRET: &str = "portcullis-kubeconfig";
+const KUBECONFIG_FOLDER: &str = "/etc/portcullis";
+
+fn labels() -> Json {
+    json!({"app.kubernetes.io/name": APP})
+}
+
+/// An empty `namespace` is left out.
+fn object(api_version: &str, kind: &str, namespace: &str, name: &str, mut fields: Json) -> Json {
+    fields["apiVersion"] = api_version.into();
+    fields["kind"] = kind.into();
+    fields["metadata"]["name"] = name.into();
+    fields["metadata"]["labels"] = labels();
+    if !namespace.is_empty() {
+        fields["metadata"]["namespace"] = namespace.into();
+    }
+    fields
+}
+
+pub(super) fn namespace(name: &str) -> Json {
+    let mut namespace = object("v1", "Namespace", "", name, json!({}));
+    namespace["metadata"]["labels"]["pod-security.kubernetes.io/enforce"] = "restricted".into();
+    namespace
+}
+
+/// Empty, and so harmless: the first replica that is ready fills them in.
+pub(super) fn webhook_configurations(namespace: &str) -> Vec<Json> {
+    let owner = json!({"metadata": {"annotations": {names::NAMESPACE_ANNOTATION: namespace}}});
+    ["ValidatingWebhookConfiguration", "MutatingWebhookConfiguration"]
+        .map(|kind| {
+            object("admissionregistration.k8s.io/v1", kind, "", names::WEBHOOKS, owner.clone())
+        })
+        .into()
+}
+
+/// Our state and our rights in the guarded server. The state is made here, empty, so that `serve`
+/// needs no right to create Secrets or Leases.
+pub(super) fn state_and_rights(namespace: &str, policies: &PolicySet) -> Vec<Json> {
+    let ledgers = policies.keyed_kinds().iter().map(names::ledger).collect::<Vec<_>>();
+    let leases = [vec![names::LEADER.to_owned()], ledgers].concat();
+    let over = |resource: &Resource, verbs: &[&str]| json!({"apiGroups": [resource.gvk.group], "resources": [resource.plural], "verbs": verbs});
+    let mut cluster_rules: Vec<_> =
+        policies.kinds_read().iter().map(|kind| over(kind, &["get", "list", "watch"])).collect();
+    let created = policies.rules().iter().flat_map(|rule| rule.logic.creates());
+    cluster_rules.extend(created.map(|kind| over(&kind, &["create"])));
+    cluster_rules.push(json!({
+        "apiGroups": ["admissionregistration.k8s.io"],
+        "resources": ["mutatingwebhookconfigurations", "validatingwebhookconfigurations"],
+        "resourceNames": [names::WEBHOOKS],
+        "verbs": ["get", "patch"],
+    }));
+    let own_rules = json!([
+        {"apiGroups": [""], "resources": ["secrets"], "resourceNames": [names::KEYRING], "verbs": ["get", "update"]},
+        {"apiGroups": ["coordination.k8s.io"], "resources": ["leases"], "resourceNames": leases, "verbs": ["get", "update"]},
+    ]);
+
+    let mut objects: Vec<_> = leases
+        .iter()
+        .map(|name| object("coordination.k8s.io/v1", "Lease", namespace, name, json!({})))
+        .collect();
+    objects.push(object("v1", "Secret", namespace, names::KEYRING, json!({"type": "Opaque"})));
+    objects.push(object("v1", "ServiceAccount", namespace, APP, json!({})));
+    for (role, scope, rules) in
+        [("ClusterRole", "", cluster_rules.into()), ("Role", namespace, own_rules)]
+    {
+        let binding = json!({
+            "roleRef": {"apiGroup": RBAC, "kind": role, "name": APP},
+            "subjects": [{"kind": "ServiceAccount", "name": APP, "namespace": namespace}],
+        });
+        objects.push(object(&format!("{RBAC}/v1"), role, scope, APP, json!({"rules": rules})));
+        objects.push(object(&format!("{RBAC}/v1"), &format!("{role}Binding"), scope, APP, binding));
+    }
+    objects
+}
+
+/// The guarded server's controller manager puts a token in it.
+pub(super) fn token_secret(namespace: &str) -> Json {
+    let fields = json!({
+        "metadata": {"annotations": {"kubernetes.io/service-account.name": APP}},
+        "type": "kubernetes.io/service-account-token",
+    });
+    object("v1", "Secret", namespace, TOKEN_SECRET, fields)
+}
+
+pub(super) fn kubeconfig_secret(namespace: &str, base64_kubeconfig: &str) -> Json {
+    let fields = json!({"type": "Opaque", "data": {"kubeconfig": base64_kubeconfig}});
+    object("v1", "Secret", namespace, KUBECONFIG_SECRET, fields)
+}
+
+/// What runs `serve`.
+#[derive(Default)]
+pub(super) struct Workload {
+    pub(super) namespace: String,
+    pub(super) image: String,
+    pub(super) replicas: u16,
+    /// In split mode, the URL at which Karmada's API server reaches the Service.
+    pub(super) karmada_url: Option<String>,
+    pub(super) arguments: Vec<String>,
+}
+
+impl Workload {
+    pub(super) fn objects(&self) -> Vec<Json> {
+        let selector = json!({"matchLabels": labels()});
+        let service = json!({"spec": {
+            "selector": labels(),
+            "ports": [{"name": "webhook", "port": 443, "targetPort": "webhook"}],
+        }});
+        let budget = json!({"spec": {
+            "maxUnavailable": 1,
+            "selector": selector,
+            "unhealthyPodEvictionPolicy": "AlwaysAllow",
+        }});
+        let deployment = json!({"spec": {
+            "replicas": self.replicas,
+            "selector": selector,
+            "strategy": {"type": "RollingUpdate", "rollingUpdate": {"maxSurge": 1, "maxUnavailable": 0}},
+            "template": {"metadata": {"labels": labels()}, "spec": self.pod()},
+        }});
+        vec![
+            object("v1", "Service", &self.namespace, APP, service),
+            object("policy/v1", "PodDisruptionBudget", &self.namespace, APP, budget),
+            object("apps/v1", "Deployment", &self.namespace, APP, deployment),
+        ]
+    }
+
+    fn pod(&self) -> Json {
+        let mut pod = json!({
+            "containers": [self.container()],
+            "securityContext": {
+                "runAsNonRoot": true,
+                "runAsUser": 65532,
+                "runAsGroup": 65532,
+                "seccompProfile": {"type": "RuntimeDefault"},
+            },
+            // The shutdown delay, the longest review, and some to spare.
+            "terminationGracePeriodSeconds": 45,
+            "topologySpreadConstraints": [{
+                "maxSkew": 1,
+                "topologyKey": "kubernetes.io/hostname",
+                "whenUnsatisfiable": "ScheduleAnyway",
+                "labelSelector": {"matchLabels": labels()},
+            }],
+        });
+        if self.karmada_url.is_some() {
+            pod["automountServiceAccountToken"] = false.into();
+            pod["volumes"] =
+                json!([{"name": "kubeconfig", "secret": {"secretName": KUBECONFIG_SECRET}}]);
+            pod["containers"][0]["volumeMounts"] =
+                json!([{"name": "kubeconfig", "mountPath": KUBECONFIG_FOLDER, "readOnly": true}]);
+        } else {
+            pod["serviceAccountName"] = APP.into();
+        }
+        pod
+    }
+
+    fn container(&self) -> Json {
+        let fixed = ["serve", "--cluster", "--listen=0.0.0.0:8443", "--probe-listen=0.0.0.0:8081"];
+        let place = match &self.karmada_url {
+            Some(url) => vec![
+                "--karmada".to_owned(),
+                format!("--kubeconfig={KUBECONFIG_FOLDER}/kubeconfig"),
+                format!("--webhook-url={url}"),
+            ],
+            None => vec![format!("--namespace={}", self.namespace)],
+        };
+        let arguments = [fixed.map(String::from).to_vec(), place, self.arguments.clone()].concat();
+        json!({
+            "name": APP,
+            "image": self.image,
+            "args": arguments,
+            "ports": [{"name": "webhook", "containerPort": 8443}, {"name": "probes", "containerPort": 8081}],
+            "livenessProbe": {"httpGet": {"path": "/healthz", "port": "probes"}, "timeoutSeconds": 5},
+            "readinessProbe": {"httpGet": {"path": "/readyz", "port": "probes"}, "periodSeconds": 2},
+            "resources": {"requests": {"cpu": "100m", "memory": "128Mi"}, "limits": {"memory": "1Gi"}},
+            "securityContext": {
+                "allowPrivilegeEscalation": false,
+                "capabilities": {"drop": ["ALL"]},
+                "readOnlyRootFilesystem": true,
+            },
+        })
+    }
+}

@@ -1,0 +1,54 @@
+//! `portcullis uninstall`: takes an installation out, the webhooks before anything else.
+
+use clap::Args;
+
+use super::objects::{self, Workload};
+use super::site::{Place, say};
+use super::{block_on, guarded_objects};
+use crate::Exit;
+
+#[derive(Args)]
+pub(crate) struct Options {
+    #[command(flatten)]
+    place: Place,
+
+    /// List what would be deleted, and delete nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+pub(crate) fn run(options: &Options) -> anyhow::Result<Exit> {
+    block_on(uninstall(&options.place, options.dry_run)).map(|()| Exit::Passed)
+}
+
+async fn uninstall(place: &Place, is_dry_run: bool) -> anyhow::Result<()> {
+    let guarded = place.guarded().await?;
+    let installed_in = guarded.installed_in().await?;
+    let state_namespace = installed_in.as_deref().unwrap_or(place.state_namespace());
+    if place.namespace.is_some() && state_namespace != place.state_namespace() {
+        anyhow::bail!(
+            "Portcullis is installed in namespace {state_namespace}, not {}",
+            place.state_namespace()
+        );
+    }
+    // Backwards, so the webhooks go first, and the rights before the state that they could write.
+    let mut objects = guarded_objects(state_namespace, true)?;
+    objects.reverse();
+    let (webhooks, rest) = objects.split_at(objects::webhook_configurations("").len());
+    let mut count = guarded.delete(webhooks, is_dry_run).await?;
+
+    let namespace = if place.is_split() { place.workload_namespace() } else { state_namespace };
+    let mut workload =
+        Workload { namespace: namespace.to_owned(), ..Workload::default() }.objects();
+    workload.reverse();
+    workload.push(objects::kubeconfig_secret(namespace, ""));
+    count += place.host().await?.delete(&workload, is_dry_run).await?;
+    count += guarded.delete(rest, is_dry_run).await?;
+    say(&match count {
+        0 => format!("Portcullis is not installed in namespace {namespace}."),
+        _ => format!(
+            "\nThe namespace {namespace} is kept, and so is everything that was admitted or created."
+        ),
+    });
+    Ok(())
+}

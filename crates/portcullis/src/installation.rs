@@ -1,0 +1,56 @@
+//! What `install` and `serve` have to agree on about where an installation is.
+
+use std::str::FromStr;
+
+pub(crate) const DEFAULT_NAMESPACE: &str = "portcullis-system";
+/// Karmada copies every ordinary namespace, and what is in it, to its members.
+pub(crate) const KARMADA_NAMESPACE: &str = "karmada-system";
+
+/// Where an API server can reach the webhook: `https://host` or `https://host:port`.
+#[derive(Clone)]
+pub(crate) struct WebhookUrl {
+    /// Without a slash at the end.
+    pub(crate) base: String,
+    pub(crate) host: String,
+}
+
+impl FromStr for WebhookUrl {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        const FORM: &str =
+            "expected https://HOST or https://HOST:PORT, with no path, query or user";
+        let uri: http::Uri = text.parse().map_err(|_| FORM)?;
+        let authority = uri.authority().ok_or(FORM)?;
+        let port = authority.port_u16().map(|port| format!(":{port}")).unwrap_or_default();
+        let base = format!("https://{}{port}", authority.host());
+        if authority.host().is_empty() || text.strip_suffix('/').unwrap_or(text) != base {
+            return Err(FORM);
+        }
+        Ok(Self { base, host: authority.host().trim_matches(['[', ']', '.']).to_owned() })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_webhook_url_is_a_host_and_nothing_more() {
+        assert_eq!("https://[::1]:8443/".parse::<WebhookUrl>().unwrap().host, "::1");
+        for text in [
+            "http://a",
+            "a:1",
+            "https://a/b",
+            "https://a?b",
+            "https://u@a",
+            "https://a:99999",
+            "https://a#b",
+        ] {
+            assert!(
+                text.parse::<WebhookUrl>().err().unwrap().starts_with("expected https://"),
+                "{text}"
+            );
+        }
+    }
+}

@@ -1,0 +1,198 @@
+//! `check`: its verdicts, its input and its flags.
+
+use serde_json::{Value as Json, json};
+
+use crate::support::case::{self, items};
+use crate::support::*;
+
+const ID: &str = "/metadata/labels/propagationpolicy.karmada.io~1permanent-id";
+
+fn results(objects: &[Json], flags: &[&str]) -> Vec<Json> {
+    items(&check(stream(objects), &[flags, &["-o", "json"]].concat()).json()["results"]).to_vec()
+}
+
+fn verdicts(objects: &[Json], flags: &[&str]) -> Vec<bool> {
+    results(objects, flags).iter().map(|result| result["allowed"] == true).collect()
+}
+
+fn with(mut object: Json, pointer: &str, key: &str, value: Json) -> Json {
+    object.pointer_mut(pointer).unwrap()[key] = value;
+    object
+}
+
+#[test]
+fn every_case_is_met() {
+    for case in case::all() {
+        case.assert_met_by(&case.through_check());
+    }
+}
+
+#[test]
+fn a_second_mutation_changes_nothing() {
+    let admitted = case::all().into_iter().filter(|case| case.0["expect"]["allowed"] == true);
+    for mut case in admitted.filter(|case| case.operation() != "DELETE") {
+        case.0["object"] = case.through_check().object;
+        let (mut once, mut twice) = (case.0["object"].clone(), case.through_check().object);
+        if case.operation() == "CREATE" && case.0["object"]["kind"].to_string().contains("Propagation") {
+            // The permanent id is drawn anew, as it is by Karmada's own webhook.
+            (once["metadata"]["labels"], twice["metadata"]["labels"]) = (Json::Null, Json::Null);
+        }
+        assert_eq!(once, twice, "{}", case.name());
+    }
+}
+
+#[test]
+fn manifests_meet_those_before_them() {
+    let [a, b] = ["a", "b"].map(|name| customization(name, "Till", &["retention"]));
+    let released = customization("a", "Till", &["replicaResource"]);
+    assert_eq!(verdicts(&[a.clone(), b.clone(), released, b.clone()], &[]), [true, false, true, true]);
+    assert_eq!(verdicts(&[a, b], &["--dry-run"]), [true, true]);
+
+    let by_type = component("by-type", &json!({"type": "deployments.apps"}));
+    let by_definition = component("by-definition", &deployment_workload());
+    assert_eq!(verdicts(&[by_type.clone(), by_definition, by_type], &[]), [false, true, true]);
+}
+
+#[test]
+fn parallel_work_keeps_the_order_of_a_long_run() {
+    let objects: Vec<_> = (0..20_000).map(|n| policy(&format!("p{}", n % 7000), "")).collect();
+    let results = results(&objects, &[]);
+    assert_eq!(results.len(), objects.len());
+    for (n, result) in results.iter().enumerate() {
+        assert_eq!(result["line"], n + 1);
+        assert_eq!(result["operation"], if n < 7000 { "CREATE" } else { "UPDATE" });
+        assert_eq!(result["object"].pointer(ID).unwrap(), results[n % 7000]["object"].pointer(ID).unwrap());
+    }
+}
+
+#[test]
+fn apply_removes_what_the_last_manifest_had_and_keeps_the_rest() {
+    let folder = tempfile::tempdir().unwrap();
+    let last = with(policy("web", "shop"), "/spec", "association", json!(true));
+    let mut stored = with(last.clone(), "/spec", "propagateDeps", json!(true));
+    stored["metadata"]["labels"] = json!({"propagationpolicy.karmada.io/permanent-id": "kept"});
+    stored["metadata"]["annotations"] = json!({"kubectl.kubernetes.io/last-applied-configuration": last.to_string()});
+    let inventory = write(folder.path(), "stored.json", stored.to_string());
+    let object = &results(&[policy("web", "shop")], &["--inventory", &inventory])[0]["object"];
+    assert_eq!(object.pointer(ID).unwrap(), "kept");
+    assert_eq!((&object["spec"]["propagateDeps"], object["spec"].get("association")), (&json!(true), None));
+}
+
+#[test]
+fn a_crd_serves_the_manifests_after_it() {
+    let crd = json!({
+        "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": {"name": "geese.farm.example"},
+        "spec": {"group": "farm.example", "scope": "Namespaced", "names": {"kind": "Goose", "plural": "geese"},
+            "versions": [{"name": "v1", "served": true, "schema": {"openAPIV3Schema": {"type": "object"}}}]},
+    });
+    let goose = json!({"apiVersion": "farm.example/v1", "kind": "Goose", "metadata": {"name": "g"}, "honk": 1});
+    let results = results(&[goose.clone(), crd, goose], &[]);
+    assert_eq!((&results[0]["allowed"], &results[0]["namespace"]), (&json!(true), &json!("")));
+    assert_eq!(results[2]["namespace"], "default");
+    assert_eq!(results[2]["violations"][0]["message"], "honk: unknown field");
+}
+
+#[test]
+fn field_validation_has_three_modes_but_a_miscased_field_is_always_refused() {
+    let typo = with(policy("web", ""), "/spec", "priorty", json!(1)).to_string();
+    check(&typo, &[]).failed_with(1, "unknown field; did you mean \"priority\"?");
+    assert!(check(&typo, &["--validate=warn"]).succeeded().stdout.contains("1 warning"));
+    assert!(!check(&typo, &["--validate=ignore", "-o", "yaml"]).succeeded().stdout.contains("priorty"));
+    assert!(check(&typo, &["--no-defaults", "-o", "yaml"]).succeeded().stdout.contains("priorty"));
+
+    let miscased = [with(policy("web", ""), "/spec", "Priority", json!(1))];
+    for flag in ["--validate=strict", "--validate=warn", "--validate=ignore", "--no-defaults", "--guard=karmada=off"] {
+        let result = &results(&miscased, &[flag])[0];
+        assert_eq!((&result["allowed"], items(&result["violations"]).len()), (&json!(false), 1), "{flag}");
+        assert!(result["violations"][0]["message"].as_str().unwrap().ends_with("write \"priority\""));
+    }
+}
+
+#[test]
+fn guards_can_be_softened_and_namespaces_exempted() {
+    let objects = [policy("web", "other"), component("empty", &json!({}))];
+    assert_eq!(verdicts(&objects, &[]), [false, false]);
+    assert_eq!(verdicts(&objects, &["--guard=karmada=off", "--guard=karmada-propagation=deny"]), [false, false]);
+    assert_eq!(verdicts(&objects, &["--guard=karmada-propagation=off"]), [true, false]);
+    assert_eq!(verdicts(&objects, &["--exempt-namespace=sh*"]), [true, true]);
+    assert_eq!(verdicts(&objects, &["--exempt-namespace=sh"]), [false, false]);
+
+    let warned = &results(&objects, &["--guard=kubevela=warn"])[1];
+    assert_eq!((&warned["allowed"], &warned["violations"][0]["action"]), (&json!(true), &json!("warn")));
+    assert_eq!((items(&warned["violations"]).len(), items(&warned["warnings"]).len()), (1, 1));
+    let detected = &results(&objects, &["--kubevela-autodetect"])[1];
+    assert_eq!(detected["object"]["spec"]["workload"]["type"], "autodetects.core.oam.dev");
+}
+
+#[test]
+fn namespaces_default_as_in_kubectl() {
+    let homeless = with(policy("web", ""), "/metadata", "namespace", Json::Null);
+    let global = with(customization("c", "Till", &[]), "/metadata", "namespace", json!("ignored"));
+    for (flags, namespace) in [(&[][..], "default"), (&["-n", "depot"], "depot")] {
+        let results = results(&[homeless.clone(), global.clone()], flags);
+        assert_eq!(results[0]["object"]["spec"]["resourceSelectors"][0]["namespace"], namespace);
+        assert_eq!(results[1]["object"]["metadata"], json!({"name": "c"}));
+    }
+}
+
+#[test]
+fn a_review_gives_the_whole_request() {
+    let result = &results(&[review(&policy("web", "other"))], &["--operation=DELETE", "-n", "other"])[0];
+    assert_eq!((&result["kind"], &result["namespace"]), (&json!("PropagationPolicy"), &json!("shop")));
+    assert_eq!(result["violations"][0]["field"], "spec.resourceSelectors[0].namespace");
+}
+
+#[test]
+fn folders_are_walked_and_a_broken_file_hides_no_other() {
+    let folder = tempfile::tempdir().unwrap();
+    let list = json!({"apiVersion": "v1", "kind": "List", "items": [policy("listed", "other")]});
+    let typed = json!({"apiVersion": "v1", "kind": "ConfigMapList", "items": [{"metadata": {"name": "typed"}}]});
+    let utf16: Vec<_> = format!("\u{feff}{list:#}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    write(folder.path(), "a/broken.yaml", "---\n# empty\n---\nkind: [\n");
+    write(folder.path(), "a/kustomization.yaml", "resources: [broken.yaml]");
+    write(folder.path(), "b.JSON", utf16);
+    write(folder.path(), "c.yml", format!("---\r\n{typed}\r\n"));
+    write(folder.path(), "README.md", "not: [yaml");
+    write(folder.path(), "..data/again.yaml", "not: [yaml");
+
+    let run = run(portcullis().args(["check", ".", "-o", "json"]).current_dir(folder.path()), "");
+    let report = run.failed_with(2, "./a/broken.yaml:4:").json();
+    let names: Vec<_> = items(&report["results"]).iter().map(|result| &result["name"]).collect();
+    assert_eq!(names, ["listed", "typed"]);
+    assert_eq!((items(&report["errors"]).len(), &report["errors"][0]["line"]), (1, &json!(4)));
+    assert_eq!(report["summary"], json!({"allowed": 1, "denied": 1}));
+}
+
+#[test]
+fn what_cannot_be_judged_never_passes() {
+    let valid = policy("web", "");
+    let pod = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "p"}});
+    let cases: &[(String, &[&str], &str)] = &[
+        ("# nothing\n---\n".into(), &[], "no manifests"),
+        ("just words".into(), &[], "expected a Kubernetes object, not a string"),
+        ("apiVersion: v1\nKind: Pod".into(), &[], "write `kind`, not `Kind`"),
+        ("apiVersion: a/b/c\nkind: Pod".into(), &[], "is not an apiVersion"),
+        ("apiVersion: v1\nkind: Pod".into(), &[], "metadata.name is required"),
+        ("apiVersion: v1\nkind: List".into(), &[], "a List needs `items`"),
+        (with(pod.clone(), "", "items", json!([policy("hidden", "other")])).to_string(), &[], "for a list"),
+        (with(valid.clone(), "", "kind", json!("Propagationpolicy")).to_string(), &[], "give its CRD"),
+        (with(valid.clone(), "", "apiVersion", json!("policy.karmada.io/v1")).to_string(), &[], "give its CRD"),
+        (with(review(&valid), "/request", "operation", json!("PUT")).to_string(), &[], "request.operation must"),
+        (pod.to_string(), &["--validate=strict"], "--validate is not supported for kind \"Pod\""),
+        (valid.to_string(), &["-n", "other"], "but -n says \"other\""),
+        (valid.to_string(), &["--operation=UPDATE"], "give it with --old"),
+        (valid.to_string(), &["--inventory", "/nonexistent"], "/nonexistent: No such file"),
+        (valid.to_string(), &["--inventory", "-"], "only once"),
+        (valid.to_string(), &["--guard=karma=off"], "no such guard"),
+        (valid.to_string(), &["--exempt-namespace=*"], "a namespace has 1 to 63"),
+        (valid.to_string(), &["-p", "policies"], "-p/--policy"),
+        (valid.to_string(), &["--pod-security=restricted"], "--pod-security is not supported"),
+        (valid.to_string(), &["--cluster"], "check --cluster is not supported"),
+    ];
+    for (input, flags, reason) in cases {
+        check(input, flags).failed_with(2, reason);
+    }
+    for command in ["explain", "test", "audit"] {
+        run(portcullis().args([command, "-o", "x"]), "").failed_with(2, &format!("`{command}` is not supported"));
+    }
+}

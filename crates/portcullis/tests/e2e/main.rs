@@ -1,0 +1,9 @@
+//! The built binary, driven as its users drive it.
+#![cfg(test)]
+
+mod check;
+#[cfg(feature = "cluster-tests")]
+mod cluster;
+mod formats;
+mod serve;
+mod support;

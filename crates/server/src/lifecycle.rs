@@ -1,0 +1,41 @@
+//! The phases of a server's life, which only ever move forward.
+
+use std::time::Duration;
+
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+/// Longer than the API server waits for any webhook.
+const MAX_DRAIN: Duration = Duration::from_secs(30);
+
+/// Loading, then ready, then leaving, then closed.
+#[derive(Clone, Default)]
+pub struct Lifecycle {
+    pub(crate) loaded: CancellationToken,
+    pub(crate) leaving: CancellationToken,
+    pub(crate) closed: CancellationToken,
+    pub(crate) connections: TaskTracker,
+}
+
+impl Lifecycle {
+    /// Reviews may be answered from now on.
+    pub fn mark_loaded(&self) {
+        self.loaded.cancel();
+    }
+
+    pub(crate) fn is_ready(&self) -> bool {
+        self.loaded.is_cancelled() && !self.leaving.is_cancelled()
+    }
+
+    /// Reports not ready, serves on for `delay` while callers learn of that, then stops accepting and
+    /// waits for the requests in flight.
+    pub async fn shut_down(&self, delay: Duration) {
+        self.leaving.cancel();
+        tokio::time::sleep(delay).await;
+        self.closed.cancel();
+        self.connections.close();
+        if tokio::time::timeout(MAX_DRAIN, self.connections.wait()).await.is_err() {
+            tracing::warn!(open = self.connections.len(), "leaving with connections still open");
+        }
+    }
+}

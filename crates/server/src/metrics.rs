@@ -1,0 +1,101 @@
+//! Prometheus metrics. No label takes its value from a request, so callers cannot make them grow.
+
+use std::time::{Duration, SystemTime};
+
+use http::StatusCode;
+use portcullis_admission::{Decision, Stage};
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
+use prometheus_client::registry::Registry;
+
+type Labels<const N: usize, V = &'static str> = [(&'static str, V); N];
+
+/// Every metric of one server.
+pub struct Metrics {
+    registry: Registry,
+    reviews: Family<Labels<2>, Counter>,
+    durations: Family<Labels<1>, Histogram, fn() -> Histogram>,
+    violations: Family<Labels<2, String>, Counter>,
+    refusals: Family<Labels<1, u16>, Counter>,
+    reload_failures: Counter,
+    certificate_expiry: Gauge,
+    leader: Gauge,
+    ready: Gauge,
+}
+
+impl Default for Metrics {
+    fn default() -> Self {
+        let mut metrics = Self {
+            registry: Registry::with_prefix("portcullis"),
+            reviews: Family::default(),
+            durations: Family::new_with_constructor(|| {
+                Histogram::new(exponential_buckets(0.0001, 2.5, 14))
+            }),
+            violations: Family::default(),
+            refusals: Family::default(),
+            reload_failures: Counter::default(),
+            certificate_expiry: Gauge::default(),
+            leader: Gauge::default(),
+            ready: Gauge::default(),
+        };
+        macro_rules! register {
+            ($($field:ident $name:literal $help:literal)*) => {
+                $(metrics.registry.register($name, $help, metrics.$field.clone());)*
+            };
+        }
+        register! {
+            reviews "reviews" "Reviews answered, by stage and verdict"
+            durations "review_duration_seconds" "Time from a review's headers to its answer"
+            violations "violations" "Violations found, by rule and action"
+            refusals "refused_requests" "Requests that got no verdict, by HTTP status"
+            reload_failures "reload_failures" "Changes to files that could not be loaded"
+            certificate_expiry "certificate_expiry_timestamp_seconds" "When the serving certificate expires"
+            leader "leader" "1 on the replica that does the singleton work"
+            ready "ready" "1 while this replica asks for reviews"
+        }
+        metrics
+    }
+}
+
+impl Metrics {
+    pub(crate) fn count_review(&self, stage: Stage, decision: &Decision, took: Duration) {
+        let stage = ("stage", stage.as_str());
+        let verdict = if decision.allowed() { "allowed" } else { "denied" };
+        self.reviews.get_or_create(&[stage, ("verdict", verdict)]).inc();
+        self.durations.get_or_create(&[stage]).observe(took.as_secs_f64());
+        for violation in &decision.violations {
+            let labels =
+                [("rule", violation.rule.clone()), ("action", violation.action.as_str().into())];
+            self.violations.get_or_create(&labels).inc();
+        }
+    }
+
+    pub(crate) fn count_refusal(&self, status: StatusCode) {
+        self.refusals.get_or_create(&[("status", status.as_u16())]).inc();
+    }
+
+    /// A changed file could not be loaded.
+    pub fn count_reload_failure(&self) {
+        self.reload_failures.inc();
+    }
+
+    /// The serving certificate has changed.
+    pub fn set_certificate_expiry(&self, expiry: SystemTime) {
+        let seconds = expiry.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_secs();
+        self.certificate_expiry.set(i64::try_from(seconds).unwrap_or(i64::MAX));
+    }
+
+    /// This replica has won or lost the election.
+    pub fn set_leader(&self, is_leader: bool) {
+        self.leader.set(is_leader.into());
+    }
+
+    pub(crate) fn encode(&self, is_ready: bool) -> Result<String, std::fmt::Error> {
+        self.ready.set(is_ready.into());
+        let mut text = String::new();
+        prometheus_client::encoding::text::encode(&mut text, &self.registry)?;
+        Ok(text)
+    }
+}

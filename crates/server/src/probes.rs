@@ -1,0 +1,52 @@
+//! `/healthz`, `/readyz` and `/metrics`.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use http::{Method, Request, Response, StatusCode};
+use http_body_util::Full;
+use hyper::body::Incoming;
+
+use crate::refusal::{Refusal, plain_text, response};
+use crate::{Backend, Handler, Lifecycle, Metrics};
+
+const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+
+/// Says how the server is.
+pub struct Probes {
+    /// For what has failed or is still loading.
+    pub backend: Arc<dyn Backend>,
+    /// What to export.
+    pub metrics: Arc<Metrics>,
+    /// For readiness.
+    pub lifecycle: Lifecycle,
+}
+
+#[async_trait::async_trait]
+impl Handler for Probes {
+    async fn handle(self: Arc<Self>, request: Request<Incoming>, _: bool) -> Response<Full<Bytes>> {
+        let is_ready = self.lifecycle.is_ready();
+        let is_read = matches!(*request.method(), Method::GET | Method::HEAD);
+        match request.uri().path() {
+            "/healthz" if is_read => plain_text(StatusCode::OK, "ok\n".into()),
+            "/readyz" if is_read => {
+                let (status, state) = match (is_ready, self.lifecycle.leaving.is_cancelled()) {
+                    (true, _) => (StatusCode::OK, "ok"),
+                    (false, true) => (StatusCode::SERVICE_UNAVAILABLE, "shutting down"),
+                    (false, false) => (StatusCode::SERVICE_UNAVAILABLE, "loading"),
+                };
+                let lines = [state.to_owned()].into_iter().chain(self.backend.troubles());
+                plain_text(status, lines.map(|line| line + "\n").collect())
+            }
+            "/metrics" if is_read => match self.metrics.encode(is_ready) {
+                Ok(text) => response(StatusCode::OK, OPEN_METRICS, text),
+                Err(error) => Refusal::unavailable(error).into_response(),
+            },
+            _ => Refusal::new(
+                StatusCode::NOT_FOUND,
+                "no such path; GET /healthz, /readyz or /metrics",
+            )
+            .into_response(),
+        }
+    }
+}

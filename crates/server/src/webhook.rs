@@ -1,0 +1,255 @@
+//! One review's way from the socket to its answer, under one deadline.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use http::{HeaderValue, Method, Response, StatusCode, header};
+use http_body_util::Full;
+use hyper::body::Incoming;
+use portcullis_admission::{Decision, PolicySet, ProjectPath, Request, Stage, Violation};
+use portcullis_value::quote;
+use tokio::sync::Semaphore;
+use tokio::time::{Instant, timeout_at};
+
+use crate::body::Pool;
+use crate::decide::{Evaluator, Verdict};
+use crate::refusal::{Refusal, response};
+use crate::reply::reply;
+use crate::routes::route;
+use crate::{Backend, Callers, Handler, Lifecycle, Metrics};
+
+const MAX_IN_FLIGHT: usize = 1024;
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
+const MAX_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// What a webhook is made of.
+pub struct WebhookConfig {
+    /// The rules.
+    pub policies: Arc<PolicySet>,
+    /// The cluster.
+    pub backend: Arc<dyn Backend>,
+    /// The paths to serve besides `/validate` and `/mutate`.
+    pub project_paths: Vec<ProjectPath>,
+    /// Who may cause effects.
+    pub callers: Arc<Callers>,
+    /// Decide and record, but never deny, mutate or cause an effect.
+    pub is_shadow: bool,
+    /// Where to count.
+    pub metrics: Arc<Metrics>,
+    /// When to answer.
+    pub lifecycle: Lifecycle,
+}
+
+/// Answers AdmissionReviews.
+pub struct Webhook {
+    config: WebhookConfig,
+    in_flight: Semaphore,
+    pool: Pool,
+    evaluator: Evaluator,
+}
+
+#[async_trait::async_trait]
+impl Handler for Webhook {
+    async fn handle(
+        self: Arc<Self>,
+        request: http::Request<Incoming>,
+        is_certified: bool,
+    ) -> Response<Full<Bytes>> {
+        let refusal = match self.answer(request, is_certified).await {
+            Ok(reply) => return response(StatusCode::OK, "application/json", reply),
+            Err(refusal) => refusal,
+        };
+        // The path stays out of the log: it may hold the secret.
+        tracing::warn!(
+            status = refusal.status.as_u16(),
+            reason = refusal.reason,
+            "request refused"
+        );
+        self.config.metrics.count_refusal(refusal.status);
+        let mut response = refusal.into_response();
+        if response.status() == StatusCode::METHOD_NOT_ALLOWED {
+            response.headers_mut().insert(header::ALLOW, HeaderValue::from_static("POST"));
+        }
+        response
+    }
+}
+
+impl Webhook {
+    /// A webhook with nothing in flight.
+    pub fn new(config: WebhookConfig) -> Self {
+        let in_flight = Semaphore::new(MAX_IN_FLIGHT);
+        Self { config, in_flight, pool: Pool::new(), evaluator: Evaluator::new() }
+    }
+
+    async fn answer(
+        &self,
+        http: http::Request<Incoming>,
+        is_certified: bool,
+    ) -> Result<String, Refusal> {
+        let WebhookConfig {
+            policies,
+            backend,
+            project_paths,
+            callers,
+            is_shadow,
+            metrics,
+            lifecycle,
+        } = &self.config;
+        let started = Instant::now();
+        let deadline = started + time_to_answer(http.uri().query());
+        let _slot = self
+            .in_flight
+            .try_acquire()
+            .map_err(|_| Refusal::unavailable("too many reviews at once"))?;
+        timeout_at(deadline, lifecycle.loaded.cancelled())
+            .await
+            .map_err(|_| Refusal::unavailable("Portcullis is still loading"))?;
+        let route = route(http.uri().path(), project_paths, callers).ok_or_else(|| {
+            Refusal::new(StatusCode::NOT_FOUND, "no such path; try /validate or /mutate")
+        })?;
+        check_form(&http)?;
+
+        let reading = async {
+            let (body, memory) = self.pool.read(http.into_body()).await?;
+            self.evaluator.parse(body, memory).await
+        };
+        let too_slow = |_| Refusal::unavailable("the review could not be read before its deadline");
+        let review = Arc::new(timeout_at(deadline, reading).await.map_err(too_slow)??);
+        let request = review.request().map_err(Refusal::bad_request)?;
+        let uid = review.document.root().at(&["request", "uid"]).text();
+        if uid.is_empty() || uid.len() > 256 {
+            return Err(Refusal::bad_request("request.uid must be a string of 1 to 256 bytes"));
+        }
+        if let Some(ProjectPath { path, kind, .. }) = route.project
+            && (kind.group != request.group || kind.kind != request.kind)
+        {
+            let (wanted, found) = (&kind.kind, quote(request.kind));
+            return Err(Refusal::bad_request(format!(
+                "{path} takes only {wanted} of {}, not {found}",
+                kind.group
+            )));
+        }
+
+        let verdict =
+            self.evaluator.decide(route.stage, &review, policies, backend.as_ref(), deadline);
+        let mut verdict = verdict.await.unwrap_or_else(|| Verdict {
+            decision: policies.fail(&request, "it could not finish before the deadline"),
+            patch: None,
+        });
+        let is_trusted = route.is_trusted || is_certified;
+        if !is_shadow {
+            self.carry_out(&mut verdict.decision, is_trusted, deadline).await;
+        }
+        metrics.count_review(route.stage, &verdict.decision, started.elapsed());
+        log(route.stage, uid, &request, &verdict.decision, is_trusted, *is_shadow);
+        Ok(reply(review.document.root(), &verdict, *is_shadow))
+    }
+
+    /// An effect that fails is a failure of its rule: without the claim a key could be held twice.
+    async fn carry_out(&self, decision: &mut Decision, is_trusted: bool, deadline: Instant) {
+        let effects = std::mem::take(&mut decision.effects);
+        if effects.is_empty() {
+            return;
+        }
+        let all_fail = |reason: &str| -> Vec<Violation> {
+            effects.iter().map(|effect| effect.failure(reason)).collect()
+        };
+        decision.violations.extend(if is_trusted {
+            let outcome = timeout_at(deadline, self.config.backend.carry_out(&effects)).await;
+            outcome.unwrap_or_else(|_| all_fail("the API server did not answer before the deadline"))
+        } else {
+            all_fail("the caller is not trusted; call the registered path, or see --client-ca and --trust-any-caller")
+        });
+    }
+}
+
+fn check_form(http: &http::Request<Incoming>) -> Result<(), Refusal> {
+    if http.method() != Method::POST {
+        return Err(Refusal::new(StatusCode::METHOD_NOT_ALLOWED, "a review is sent with POST"));
+    }
+    let header =
+        |name| http.headers().get(name).and_then(|value| value.to_str().ok()).unwrap_or("");
+    let media_type = header(header::CONTENT_TYPE).split(';').next().unwrap_or("").trim();
+    let unsupported = |reason| Err(Refusal::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, reason));
+    if !media_type.eq_ignore_ascii_case("application/json") {
+        return unsupported("Content-Type must be application/json");
+    }
+    match header(header::CONTENT_ENCODING) {
+        "" | "identity" => Ok(()),
+        _ => unsupported("a compressed body is not supported"),
+    }
+}
+
+/// The API server rounds what it has left up to a whole second, so `timeout=3s` may mean just over
+/// two. A tenth of the rest is for the way back.
+fn time_to_answer(query: Option<&str>) -> Duration {
+    let offered = query
+        .into_iter()
+        .flat_map(|query| query.split('&'))
+        .find_map(|pair| humantime::parse_duration(pair.strip_prefix("timeout=")?).ok());
+    let certain =
+        offered.unwrap_or(DEFAULT_TIMEOUT).min(MAX_TIMEOUT).saturating_sub(Duration::from_secs(1));
+    (certain * 9 / 10).max(Duration::from_millis(400))
+}
+
+/// Names rules and fields, and never a message or a value: the object may be a Secret.
+fn log(
+    stage: Stage,
+    uid: &str,
+    request: &Request<'_>,
+    decision: &Decision,
+    trusted: bool,
+    shadow: bool,
+) {
+    const MAX_LISTED: usize = 10;
+    let short = |text: &str| text[..text.floor_char_boundary(256)].to_owned();
+    let describe = |violation: &Violation| {
+        let field = violation.field.as_ref().map_or("no verdict".into(), ToString::to_string);
+        format!("{} {}: {}", violation.action.as_str(), violation.rule, short(&field))
+    };
+    macro_rules! event {
+        ($level:ident) => {
+            tracing::$level!(
+                stage = stage.as_str(),
+                uid,
+                operation = request.operation.as_str(),
+                kind = short(request.kind),
+                namespace = short(request.namespace),
+                name = short(request.name),
+                user = short(request.user.get("username").text()),
+                dry_run = request.dry_run,
+                trusted,
+                shadow,
+                allowed = decision.allowed(),
+                violations = decision
+                    .violations
+                    .iter()
+                    .take(MAX_LISTED)
+                    .map(describe)
+                    .collect::<Vec<_>>()
+                    .join("; "),
+                "review"
+            )
+        };
+    }
+    if decision.violations.is_empty() { event!(debug) } else { event!(info) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_deadline_allows_for_rounding() {
+        for (query, milliseconds) in [
+            (Some("timeout=3s"), 1800),
+            (Some("a=b&timeout=1s"), 400),
+            (Some("timeout=9999999h"), 26_100),
+            (Some("timeout=soon"), 8100),
+            (None, 8100),
+        ] {
+            assert_eq!(time_to_answer(query).as_millis(), milliseconds, "{query:?}");
+        }
+    }
+}
