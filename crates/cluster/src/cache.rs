@@ -117,7 +117,7 @@ impl Cache {
                     }
                     _ => Status::Failed(reason),
                 };
-            self.set_status(&kind, status);
+            self.set_status(&kind, &status);
             tokio::time::sleep(delay).await;
             delay = (delay * 2).min(LAST_RETRY);
         }
@@ -140,7 +140,7 @@ impl Cache {
                     inventory.remove_kind(&group_kind);
                     listed.drain(..).for_each(|(name, object)| inventory.insert(name, object));
                     drop(inventory);
-                    self.set_status(&group_kind, Status::Synced);
+                    self.set_status(&group_kind, &Status::Synced);
                 }
                 Event::Apply(object) => {
                     let (name, object) = convert(&group_kind, object);
@@ -163,10 +163,10 @@ impl Cache {
         deleted.extend(uid.map(|uid| (Instant::now(), uid)));
     }
 
-    fn set_status(&self, kind: &GroupKind, status: Status) {
+    fn set_status(&self, kind: &GroupKind, status: &Status) {
         self.statuses.send_if_modified(|statuses| {
-            let is_new = statuses.insert(kind.clone(), status.clone()).as_ref() != Some(&status);
-            match &status {
+            let is_new = statuses.insert(kind.clone(), status.clone()).as_ref() != Some(status);
+            match status {
                 _ if !is_new => {}
                 Status::Synced => tracing::info!(kind = kind.kind, "watching"),
                 Status::NotServed => {

@@ -46,7 +46,7 @@ pub struct Steward {
     last_sweep: Option<Instant>,
 }
 
-fn unusable(error: impl ToString) -> ApiError {
+fn unusable(error: impl std::fmt::Display) -> ApiError {
     ApiError::Unusable(error.to_string())
 }
 

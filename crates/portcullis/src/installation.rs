@@ -27,7 +27,7 @@ impl FromStr for WebhookUrl {
         if authority.host().is_empty() || text.strip_suffix('/').unwrap_or(text) != base {
             return Err(FORM);
         }
-        Ok(Self { base, host: authority.host().trim_matches(['[', ']', '.']).to_owned() })
+        Ok(Self { base, host: authority.host().trim_matches(['[', ']']).to_owned() })
     }
 }
 

@@ -106,7 +106,7 @@ mod tests {
         fn any_string_reads_back(
             text in r#"(on|y|No|~|null|<<|0o7|089|1_0|1e3|\.5|---|[-:#'" \t\r\n\\a\x00\x7f\u{85}\u{2028}😀]){0,5}"#,
         ) {
-            let object = Document::from(json!({"a": text, "b": [text], "c": {text.clone(): 1}}));
+            let object = Document::from(json!({"a": text, "b": [text], "c": {text: 1}}));
             let yaml = format!("---\n{}", to_yaml(object.root()).unwrap());
             let source = Source::decode(yaml.as_bytes()).unwrap();
             prop_assert_eq!(source.parse(&source.pieces()[1]).unwrap(), object, "{}", yaml);

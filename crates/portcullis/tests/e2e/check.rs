@@ -33,7 +33,9 @@ fn a_second_mutation_changes_nothing() {
     for mut case in admitted.filter(|case| case.operation() != "DELETE") {
         case.0["object"] = case.through_check().object;
         let (mut once, mut twice) = (case.0["object"].clone(), case.through_check().object);
-        if case.operation() == "CREATE" && case.0["object"]["kind"].to_string().contains("Propagation") {
+        if case.operation() == "CREATE"
+            && case.0["object"]["kind"].to_string().contains("Propagation")
+        {
             // The permanent id is drawn anew, as it is by Karmada's own webhook.
             (once["metadata"]["labels"], twice["metadata"]["labels"]) = (Json::Null, Json::Null);
         }
@@ -45,7 +47,10 @@ fn a_second_mutation_changes_nothing() {
 fn manifests_meet_those_before_them() {
     let [a, b] = ["a", "b"].map(|name| customization(name, "Till", &["retention"]));
     let released = customization("a", "Till", &["replicaResource"]);
-    assert_eq!(verdicts(&[a.clone(), b.clone(), released, b.clone()], &[]), [true, false, true, true]);
+    assert_eq!(
+        verdicts(&[a.clone(), b.clone(), released, b.clone()], &[]),
+        [true, false, true, true]
+    );
     assert_eq!(verdicts(&[a, b], &["--dry-run"]), [true, true]);
 
     let by_type = component("by-type", &json!({"type": "deployments.apps"}));
@@ -61,7 +66,10 @@ fn parallel_work_keeps_the_order_of_a_long_run() {
     for (n, result) in results.iter().enumerate() {
         assert_eq!(result["line"], n + 1);
         assert_eq!(result["operation"], if n < 7000 { "CREATE" } else { "UPDATE" });
-        assert_eq!(result["object"].pointer(ID).unwrap(), results[n % 7000]["object"].pointer(ID).unwrap());
+        assert_eq!(
+            result["object"].pointer(ID).unwrap(),
+            results[n % 7000]["object"].pointer(ID).unwrap()
+        );
     }
 }
 
@@ -71,11 +79,15 @@ fn apply_removes_what_the_last_manifest_had_and_keeps_the_rest() {
     let last = with(policy("web", "shop"), "/spec", "association", json!(true));
     let mut stored = with(last.clone(), "/spec", "propagateDeps", json!(true));
     stored["metadata"]["labels"] = json!({"propagationpolicy.karmada.io/permanent-id": "kept"});
-    stored["metadata"]["annotations"] = json!({"kubectl.kubernetes.io/last-applied-configuration": last.to_string()});
+    stored["metadata"]["annotations"] =
+        json!({"kubectl.kubernetes.io/last-applied-configuration": last.to_string()});
     let inventory = write(folder.path(), "stored.json", stored.to_string());
     let object = &results(&[policy("web", "shop")], &["--inventory", &inventory])[0]["object"];
     assert_eq!(object.pointer(ID).unwrap(), "kept");
-    assert_eq!((&object["spec"]["propagateDeps"], object["spec"].get("association")), (&json!(true), None));
+    assert_eq!(
+        (&object["spec"]["propagateDeps"], object["spec"].get("association")),
+        (&json!(true), None)
+    );
 }
 
 #[test]
@@ -97,14 +109,28 @@ fn field_validation_has_three_modes_but_a_miscased_field_is_always_refused() {
     let typo = with(policy("web", ""), "/spec", "priorty", json!(1)).to_string();
     check(&typo, &[]).failed_with(1, "unknown field; did you mean \"priority\"?");
     assert!(check(&typo, &["--validate=warn"]).succeeded().stdout.contains("1 warning"));
-    assert!(!check(&typo, &["--validate=ignore", "-o", "yaml"]).succeeded().stdout.contains("priorty"));
+    assert!(
+        !check(&typo, &["--validate=ignore", "-o", "yaml"]).succeeded().stdout.contains("priorty")
+    );
     assert!(check(&typo, &["--no-defaults", "-o", "yaml"]).succeeded().stdout.contains("priorty"));
 
     let miscased = [with(policy("web", ""), "/spec", "Priority", json!(1))];
-    for flag in ["--validate=strict", "--validate=warn", "--validate=ignore", "--no-defaults", "--guard=karmada=off"] {
+    for flag in [
+        "--validate=strict",
+        "--validate=warn",
+        "--validate=ignore",
+        "--no-defaults",
+        "--guard=karmada=off",
+    ] {
         let result = &results(&miscased, &[flag])[0];
-        assert_eq!((&result["allowed"], items(&result["violations"]).len()), (&json!(false), 1), "{flag}");
-        assert!(result["violations"][0]["message"].as_str().unwrap().ends_with("write \"priority\""));
+        assert_eq!(
+            (&result["allowed"], items(&result["violations"]).len()),
+            (&json!(false), 1),
+            "{flag}"
+        );
+        assert!(
+            result["violations"][0]["message"].as_str().unwrap().ends_with("write \"priority\"")
+        );
     }
 }
 
@@ -112,13 +138,19 @@ fn field_validation_has_three_modes_but_a_miscased_field_is_always_refused() {
 fn guards_can_be_softened_and_namespaces_exempted() {
     let objects = [policy("web", "other"), component("empty", &json!({}))];
     assert_eq!(verdicts(&objects, &[]), [false, false]);
-    assert_eq!(verdicts(&objects, &["--guard=karmada=off", "--guard=karmada-propagation=deny"]), [false, false]);
+    assert_eq!(
+        verdicts(&objects, &["--guard=karmada=off", "--guard=karmada-propagation=deny"]),
+        [false, false]
+    );
     assert_eq!(verdicts(&objects, &["--guard=karmada-propagation=off"]), [true, false]);
     assert_eq!(verdicts(&objects, &["--exempt-namespace=sh*"]), [true, true]);
     assert_eq!(verdicts(&objects, &["--exempt-namespace=sh"]), [false, false]);
 
     let warned = &results(&objects, &["--guard=kubevela=warn"])[1];
-    assert_eq!((&warned["allowed"], &warned["violations"][0]["action"]), (&json!(true), &json!("warn")));
+    assert_eq!(
+        (&warned["allowed"], &warned["violations"][0]["action"]),
+        (&json!(true), &json!("warn"))
+    );
     assert_eq!((items(&warned["violations"]).len(), items(&warned["warnings"]).len()), (1, 1));
     let detected = &results(&objects, &["--kubevela-autodetect"])[1];
     assert_eq!(detected["object"]["spec"]["workload"]["type"], "autodetects.core.oam.dev");
@@ -137,8 +169,12 @@ fn namespaces_default_as_in_kubectl() {
 
 #[test]
 fn a_review_gives_the_whole_request() {
-    let result = &results(&[review(&policy("web", "other"))], &["--operation=DELETE", "-n", "other"])[0];
-    assert_eq!((&result["kind"], &result["namespace"]), (&json!("PropagationPolicy"), &json!("shop")));
+    let result =
+        &results(&[review(&policy("web", "other"))], &["--operation=DELETE", "-n", "other"])[0];
+    assert_eq!(
+        (&result["kind"], &result["namespace"]),
+        (&json!("PropagationPolicy"), &json!("shop"))
+    );
     assert_eq!(result["violations"][0]["field"], "spec.resourceSelectors[0].namespace");
 }
 
@@ -147,7 +183,8 @@ fn folders_are_walked_and_a_broken_file_hides_no_other() {
     let folder = tempfile::tempdir().unwrap();
     let list = json!({"apiVersion": "v1", "kind": "List", "items": [policy("listed", "other")]});
     let typed = json!({"apiVersion": "v1", "kind": "ConfigMapList", "items": [{"metadata": {"name": "typed"}}]});
-    let utf16: Vec<_> = format!("\u{feff}{list:#}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let utf16: Vec<_> =
+        format!("\u{feff}{list:#}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     write(folder.path(), "a/broken.yaml", "---\n# empty\n---\nkind: [\n");
     write(folder.path(), "a/kustomization.yaml", "resources: [broken.yaml]");
     write(folder.path(), "b.JSON", utf16);
@@ -174,10 +211,26 @@ fn what_cannot_be_judged_never_passes() {
         ("apiVersion: a/b/c\nkind: Pod".into(), &[], "is not an apiVersion"),
         ("apiVersion: v1\nkind: Pod".into(), &[], "metadata.name is required"),
         ("apiVersion: v1\nkind: List".into(), &[], "a List needs `items`"),
-        (with(pod.clone(), "", "items", json!([policy("hidden", "other")])).to_string(), &[], "for a list"),
-        (with(valid.clone(), "", "kind", json!("Propagationpolicy")).to_string(), &[], "give its CRD"),
-        (with(valid.clone(), "", "apiVersion", json!("policy.karmada.io/v1")).to_string(), &[], "give its CRD"),
-        (with(review(&valid), "/request", "operation", json!("PUT")).to_string(), &[], "request.operation must"),
+        (
+            with(pod.clone(), "", "items", json!([policy("hidden", "other")])).to_string(),
+            &[],
+            "for a list",
+        ),
+        (
+            with(valid.clone(), "", "kind", json!("Propagationpolicy")).to_string(),
+            &[],
+            "give its CRD",
+        ),
+        (
+            with(valid.clone(), "", "apiVersion", json!("policy.karmada.io/v1")).to_string(),
+            &[],
+            "give its CRD",
+        ),
+        (
+            with(review(&valid), "/request", "operation", json!("PUT")).to_string(),
+            &[],
+            "request.operation must",
+        ),
         (pod.to_string(), &["--validate=strict"], "--validate is not supported for kind \"Pod\""),
         (valid.to_string(), &["-n", "other"], "but -n says \"other\""),
         (valid.to_string(), &["--operation=UPDATE"], "give it with --old"),
@@ -193,6 +246,7 @@ fn what_cannot_be_judged_never_passes() {
         check(input, flags).failed_with(2, reason);
     }
     for command in ["explain", "test", "audit"] {
-        run(portcullis().args([command, "-o", "x"]), "").failed_with(2, &format!("`{command}` is not supported"));
+        run(portcullis().args([command, "-o", "x"]), "")
+            .failed_with(2, &format!("`{command}` is not supported"));
     }
 }

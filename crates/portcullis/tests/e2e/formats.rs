@@ -62,7 +62,10 @@ fn yaml_is_the_admitted_objects_and_the_same_each_time() {
 fn sarif_locates_violations_and_reports_unreadable_input() {
     let log = examples("sarif").json();
     let result = &log["runs"][0]["results"][2];
-    assert_eq!((&result["ruleId"], &result["level"]), (&json!("karmada-propagation"), &json!("error")));
+    assert_eq!(
+        (&result["ruleId"], &result["level"]),
+        (&json!("karmada-propagation"), &json!("error"))
+    );
     assert_eq!(
         result["locations"][0]["physicalLocation"],
         json!({

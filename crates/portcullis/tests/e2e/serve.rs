@@ -39,19 +39,34 @@ impl Read for Trickle {
 #[test]
 fn both_review_versions_are_answered_over_both_http_versions() {
     let server = Server::start(&[]);
-    for (http, api_version) in [(Version::HTTP_11, "admission.k8s.io/v1"), (Version::HTTP_2, "admission.k8s.io/v1beta1")] {
+    for (http, api_version) in
+        [(Version::HTTP_11, "admission.k8s.io/v1"), (Version::HTTP_2, "admission.k8s.io/v1beta1")]
+    {
         let mut review = review(&policy("web", "other"));
         review["apiVersion"] = api_version.into();
         let client = client_trusting(&server.authority());
         let client = if http == Version::HTTP_11 { client.http1_only() } else { client };
-        let response = server.post_with(client, "/validate?timeout=3s").json(&review).send().unwrap();
+        let response =
+            server.post_with(client, "/validate?timeout=3s").json(&review).send().unwrap();
         assert_eq!(response.version(), http);
         let reply: Json = response.json().unwrap();
-        assert_eq!((&reply["apiVersion"], &reply["kind"]), (&review["apiVersion"], &review["kind"]));
-        assert_eq!((&reply["response"]["uid"], &reply["response"]["status"]["code"]), (&json!("review-1"), &json!(403)));
-        assert_denied(&reply["response"], "when the policy is created\n[karmada-propagation] spec.resourceSelectors[0]");
+        assert_eq!(
+            (&reply["apiVersion"], &reply["kind"]),
+            (&review["apiVersion"], &review["kind"])
+        );
+        assert_eq!(
+            (&reply["response"]["uid"], &reply["response"]["status"]["code"]),
+            (&json!("review-1"), &json!(403))
+        );
+        assert_denied(
+            &reply["response"],
+            "when the policy is created\n[karmada-propagation] spec.resourceSelectors[0]",
+        );
     }
-    assert_eq!(server.metric("portcullis_reviews_total{stage=\"validate\",verdict=\"denied\"}"), 2.0);
+    assert_eq!(
+        server.metric("portcullis_reviews_total{stage=\"validate\",verdict=\"denied\"}"),
+        2.0
+    );
     let log = server.process.log();
     let last: Json = log.lines().last().unwrap().parse().unwrap();
     assert_eq!((&last["name"], &last["allowed"]), (&json!("web"), &json!(false)));
@@ -70,22 +85,47 @@ fn each_project_path_serves_its_own_kind() {
         let path = kind.to_lowercase();
         (format!("/mutate-{path}"), format!("/validate-{path}"), of_kind(kind))
     });
-    let [mutating, validating] = ["mutating", "validating"].map(|verb| format!("/{verb}-core-oam-dev-v1beta1-componentdefinitions"));
-    for (mutate, validate, mut object) in karmada.into_iter().chain([(mutating, validating, component("c", &deployment_workload()))]) {
+    let [mutating, validating] = ["mutating", "validating"]
+        .map(|verb| format!("/{verb}-core-oam-dev-v1beta1-componentdefinitions"));
+    for (mutate, validate, mut object) in
+        karmada.into_iter().chain([(mutating, validating, component("c", &deployment_workload()))])
+    {
         let response = server.ask(&mutate, &review(&object));
         assert_eq!(response["patchType"], "JSONPatch", "{mutate}");
-        let patch = base64::engine::general_purpose::STANDARD.decode(response["patch"].as_str().unwrap()).unwrap();
-        json_patch::patch(&mut object, &serde_json::from_slice::<json_patch::Patch>(&patch).unwrap()).unwrap();
+        let patch = base64::engine::general_purpose::STANDARD
+            .decode(response["patch"].as_str().unwrap())
+            .unwrap();
+        json_patch::patch(
+            &mut object,
+            &serde_json::from_slice::<json_patch::Patch>(&patch).unwrap(),
+        )
+        .unwrap();
         let response = server.ask(&validate, &review(&object));
-        assert_eq!((&response["allowed"], response.get("patch")), (&json!(true), None), "{response}");
+        assert_eq!(
+            (&response["allowed"], response.get("patch")),
+            (&json!(true), None),
+            "{response}"
+        );
     }
-    assert_eq!(server.ask("/validate-clusteroverridepolicy", &review(&of_kind("ClusterOverridePolicy")))["allowed"], true);
-    assert_eq!(server.ask("/validate-resourceinterpretercustomization", &review(&customization("c", "Till", &[])))["allowed"], true);
+    assert_eq!(
+        server.ask("/validate-clusteroverridepolicy", &review(&of_kind("ClusterOverridePolicy")))["allowed"],
+        true
+    );
+    assert_eq!(
+        server.ask(
+            "/validate-resourceinterpretercustomization",
+            &review(&customization("c", "Till", &[]))
+        )["allowed"],
+        true
+    );
 }
 
 #[test]
 fn an_empty_workload_is_refused_before_another_webhook_can_fill_it() {
-    assert_denied(&Server::start(&[]).ask("/mutate", &review(&component("c", &json!({})))), "needs a definition or a type");
+    assert_denied(
+        &Server::start(&[]).ask("/mutate", &review(&component("c", &json!({})))),
+        "needs a definition or a type",
+    );
 }
 
 #[test]
@@ -119,11 +159,16 @@ fn a_bad_request_is_told_why() {
 #[test]
 fn the_largest_legal_review_is_judged_and_a_larger_one_is_refused_unread() {
     let server = Server::start(&[]);
-    assert_eq!(server.ask("/validate?timeout=30s", &review(&config_map(39 << 20)))["allowed"], true);
+    assert_eq!(
+        server.ask("/validate?timeout=30s", &review(&config_map(39 << 20)))["allowed"],
+        true
+    );
     let (_sender, never) = Trickle::new();
     let oversized = server.post("/validate").body(Body::sized(never, 41 << 20));
     std::thread::spawn(move || oversized.send());
-    eventually("it is refused", || server.metric("portcullis_refused_requests_total{status=\"413\"}") == 1.0);
+    eventually("it is refused", || {
+        server.metric("portcullis_refused_requests_total{status=\"413\"}") == 1.0
+    });
 }
 
 #[test]
@@ -138,8 +183,13 @@ fn stalled_large_requests_harm_no_other() {
     };
     let _stalled: Vec<_> = (0..5).map(stall).collect();
     assert_denied(&server.ask("/validate", &review(&policy("web", "other"))), "own namespace");
-    eventually("they are cut off", || server.metric("portcullis_refused_requests_total{status=\"408\"}") == 5.0);
-    assert_eq!(server.ask("/validate?timeout=30s", &review(&config_map(20 << 20)))["allowed"], true);
+    eventually("they are cut off", || {
+        server.metric("portcullis_refused_requests_total{status=\"408\"}") == 5.0
+    });
+    assert_eq!(
+        server.ask("/validate?timeout=30s", &review(&config_map(20 << 20)))["allowed"],
+        true
+    );
 }
 
 #[test]
@@ -148,7 +198,10 @@ fn work_past_the_deadline_is_a_denial() {
     slow["kind"] = "ClusterOverridePolicy".into();
     let selector = json!({"namespace": "(a|b)*a(a|b){40}[^a-z]"});
     slow["spec"]["resourceSelectors"] = vec![selector; 1500].into();
-    assert_denied(&Server::start(&[]).ask("/validate?timeout=1s", &review(&slow)), "the rule reached no verdict");
+    assert_denied(
+        &Server::start(&[]).ask("/validate?timeout=1s", &review(&slow)),
+        "the rule reached no verdict",
+    );
 }
 
 #[test]
@@ -162,7 +215,9 @@ fn the_inventory_is_reloaded_and_a_broken_edit_keeps_the_last_good_one() {
     write(folder.path(), "stored.yaml", customization("a", "Till", &["retention"]).to_string());
     eventually("the edit is loaded", || ask()["allowed"] == false);
     write(folder.path(), "stored.yaml", "kind: [");
-    eventually("the failure is counted", || server.metric("portcullis_reload_failures_total") == 1.0);
+    eventually("the failure is counted", || {
+        server.metric("portcullis_reload_failures_total") == 1.0
+    });
     assert_denied(&ask(), "already held by ResourceInterpreterCustomization \"a\"");
     assert!(server.probe("/readyz").1.contains("stored.yaml:1:"));
 }
@@ -181,21 +236,34 @@ fn given_certificates_are_reloaded_and_callers_need_one_from_the_client_ca() {
     let install = || {
         let authority = new_authority(Duration::from_secs(3600)).unwrap();
         let Identity { certificate, key } = issue(&authority, &["127.0.0.1".into()]).unwrap();
-        (authority.certificate, write(folder.path(), "tls.crt", certificate), write(folder.path(), "tls.key", key))
+        (
+            authority.certificate,
+            write(folder.path(), "tls.crt", certificate),
+            write(folder.path(), "tls.key", key),
+        )
     };
     let caller = rcgen::generate_simple_self_signed(["caller".into()]).unwrap();
     let client_ca = write(folder.path(), "client.crt", caller.cert.pem());
     let (old, certificate, key) = install();
-    let server = Server::start(&["--tls-cert", &certificate, "--tls-key", &key, "--client-ca", &client_ca]);
-    let identity = reqwest::Identity::from_pem((caller.signing_key.serialize_pem() + &caller.cert.pem()).as_bytes()).unwrap();
+    let server =
+        Server::start(&["--tls-cert", &certificate, "--tls-key", &key, "--client-ca", &client_ca]);
+    let identity = reqwest::Identity::from_pem(
+        (caller.signing_key.serialize_pem() + &caller.cert.pem()).as_bytes(),
+    )
+    .unwrap();
     let send = |client| server.post_with(client, "/validate").json(&review(&config_map(1))).send();
-    let works = |authority: &str| send(client_trusting(authority).identity(identity.clone())).is_ok();
+    let works =
+        |authority: &str| send(client_trusting(authority).identity(identity.clone())).is_ok();
     assert!(works(&old));
     assert!(send(client_trusting(&old)).is_err());
-    eventually("the stranger is logged", || server.process.log().contains("peer sent no certificates"));
+    eventually("the stranger is logged", || {
+        server.process.log().contains("peer sent no certificates")
+    });
 
     write(folder.path(), "tls.key", "half a key");
-    eventually("the failure is logged", || server.process.log().contains("private key is not in PEM form"));
+    eventually("the failure is logged", || {
+        server.process.log().contains("private key is not in PEM form")
+    });
     assert!(works(&old));
     let (new, ..) = install();
     eventually("the new certificate is served", || works(&new));
@@ -211,7 +279,11 @@ fn shutdown_finishes_what_is_in_flight() {
     assert_eq!(server.ask("/validate", &review(&config_map(1)))["allowed"], true);
 
     server.signal_stop();
-    let wait_for = |status| eventually("the state changes", || sender.send(vec![b' ']).is_ok() && server.probe("/readyz").0 == status);
+    let wait_for = |status| {
+        eventually("the state changes", || {
+            sender.send(vec![b' ']).is_ok() && server.probe("/readyz").0 == status
+        })
+    };
     wait_for(503);
     wait_for(0);
     sender.send(review(&policy("web", "other")).to_string().into()).unwrap();

@@ -55,7 +55,8 @@ impl Case {
         let folder = tempfile::tempdir().unwrap();
         let inventory = write(folder.path(), "inventory.json", stream(items(&self.0["inventory"])));
         let old = write(folder.path(), "old.json", self.0["oldObject"].to_string());
-        let mut flags = vec!["-o", "json", "--operation", self.operation(), "--inventory", &inventory];
+        let mut flags =
+            vec!["-o", "json", "--operation", self.operation(), "--inventory", &inventory];
         if self.operation() == "UPDATE" {
             flags.extend(["--old", &old]);
         }
@@ -65,7 +66,9 @@ impl Case {
         let allowed = result["allowed"] == true;
         assert_eq!(run.code, i32::from(!allowed), "{}: {}", self.name(), run.stderr);
         let text = |json: &Json| json.as_str().unwrap().to_owned();
-        let line = |violation: &Json| format!("[{}] {}", text(&violation["rule"]), text(&violation["message"]));
+        let line = |violation: &Json| {
+            format!("[{}] {}", text(&violation["rule"]), text(&violation["message"]))
+        };
         Observed {
             allowed,
             violations: items(&result["violations"]).iter().map(line).collect(),
@@ -82,8 +85,14 @@ impl Case {
         for words in items(&expect["mentions"]) {
             assert!(said.contains(words.as_str().unwrap()), "nothing mentions {words}. {context}");
         }
-        assert!(expect.get("violations").is_none_or(|n| *n == observed.violations.len()), "{context}");
-        assert!(expect.get("warns").is_none_or(|warns| *warns != observed.warnings.is_empty()), "{context}");
+        assert!(
+            expect.get("violations").is_none_or(|n| *n == observed.violations.len()),
+            "{context}"
+        );
+        assert!(
+            expect.get("warns").is_none_or(|warns| *warns != observed.warnings.is_empty()),
+            "{context}"
+        );
         let assert_fields = |object: &Json, fields: &Json| {
             for (pointer, wanted) in fields.as_object().into_iter().flatten() {
                 assert_eq!(object.pointer(pointer), Some(wanted), "{pointer}. {context}");
@@ -98,7 +107,11 @@ impl Case {
             for (created, wanted) in observed.created.iter().zip(items(creates)) {
                 let metadata = &created["metadata"];
                 let identity = [&created["kind"], &metadata["namespace"], &metadata["name"]];
-                assert_eq!(identity, [&wanted["kind"], &wanted["namespace"], &wanted["name"]], "{context}");
+                assert_eq!(
+                    identity,
+                    [&wanted["kind"], &wanted["namespace"], &wanted["name"]],
+                    "{context}"
+                );
                 assert_fields(created, &wanted["fields"]);
             }
         }

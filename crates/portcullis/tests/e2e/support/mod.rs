@@ -29,7 +29,11 @@ impl Run {
     #[track_caller]
     pub(crate) fn failed_with(self, code: i32, reason: &str) -> Self {
         let said = format!("{}{}", self.stdout, self.stderr);
-        assert!(self.code == code && said.contains(reason), "exit {}, wanted {reason:?}: {said}", self.code);
+        assert!(
+            self.code == code && said.contains(reason),
+            "exit {}, wanted {reason:?}: {said}",
+            self.code
+        );
         self
     }
 }
@@ -38,7 +42,9 @@ impl Run {
 pub(crate) fn command(program: &str) -> Command {
     let mut command = Command::new(program);
     command.env("KUBECONFIG", "/nonexistent").env("NO_PROXY", "*");
-    for variable in ["CLICOLOR_FORCE", "NO_COLOR", "HTTPS_PROXY", "https_proxy", "KUBERNETES_SERVICE_HOST"] {
+    for variable in
+        ["CLICOLOR_FORCE", "NO_COLOR", "HTTPS_PROXY", "https_proxy", "KUBERNETES_SERVICE_HOST"]
+    {
         command.env_remove(variable);
     }
     command
@@ -49,12 +55,21 @@ pub(crate) fn portcullis() -> Command {
 }
 
 pub(crate) fn run(command: &mut Command, input: impl AsRef<[u8]>) -> Run {
-    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut child = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
     // A program that refuses its flags leaves without reading.
     let _ = child.stdin.take().unwrap().write_all(input.as_ref());
     let output = child.wait_with_output().unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
-    Run { code: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
+    Run {
+        code: output.status.code().unwrap(),
+        stdout: text(output.stdout),
+        stderr: text(output.stderr),
+    }
 }
 
 /// `portcullis check - FLAGS`.
@@ -75,7 +90,8 @@ pub(crate) fn stream(objects: &[Json]) -> String {
 
 pub(crate) fn documents(text: &str) -> Vec<Json> {
     let source = Source::decode(text.as_bytes()).unwrap();
-    let all = source.pieces().into_iter().map(|piece| source.parse(&piece).unwrap().root().to_json());
+    let all =
+        source.pieces().into_iter().map(|piece| source.parse(&piece).unwrap().root().to_json());
     all.filter(|document| !document.is_null()).collect()
 }
 

@@ -19,8 +19,12 @@ pub(crate) struct Process {
 impl Process {
     pub(crate) fn start(command: &mut Command, log: &Path) -> Self {
         let file = File::create(log).unwrap();
-        let child = command.stdin(Stdio::null()).stdout(file.try_clone().unwrap()).stderr(file).spawn();
-        Self { child: child.unwrap_or_else(|error| panic!("{command:?}: {error}")), log: log.into() }
+        let child =
+            command.stdin(Stdio::null()).stdout(file.try_clone().unwrap()).stderr(file).spawn();
+        Self {
+            child: child.unwrap_or_else(|error| panic!("{command:?}: {error}")),
+            log: log.into(),
+        }
     }
 
     pub(crate) fn log(&self) -> String {
@@ -40,7 +44,11 @@ impl Drop for Process {
         if std::thread::panicking() {
             let log = self.log();
             let lines: Vec<_> = log.lines().collect();
-            eprintln!("--- {}\n{}", self.log.display(), lines[lines.len().saturating_sub(12)..].join("\n"));
+            eprintln!(
+                "--- {}\n{}",
+                self.log.display(),
+                lines[lines.len().saturating_sub(12)..].join("\n")
+            );
         }
     }
 }
@@ -81,7 +89,9 @@ impl Server {
                 process.assert_running();
                 let log = process.log();
                 let mut events = log.lines().filter_map(|line| line.parse::<Json>().ok());
-                address = events.find(|event| event["role"] == role).map(|event| event["address"].clone());
+                address = events
+                    .find(|event| event["role"] == role)
+                    .map(|event| event["address"].clone());
                 address.is_some()
             });
             address.unwrap().as_str().unwrap().to_owned()
@@ -94,7 +104,12 @@ impl Server {
     }
 
     pub(crate) fn probe(&self, path: &str) -> (u16, String) {
-        match client_trusting("").build().unwrap().get(format!("http://{}{path}", self.console)).send() {
+        match client_trusting("")
+            .build()
+            .unwrap()
+            .get(format!("http://{}{path}", self.console))
+            .send()
+        {
             Ok(response) => (response.status().as_u16(), response.text().unwrap()),
             Err(error) => (0, error.to_string()),
         }
@@ -136,5 +151,8 @@ impl Server {
 #[track_caller]
 pub(crate) fn assert_denied(response: &Json, reason: &str) {
     let message = response["status"]["message"].as_str().unwrap_or("");
-    assert!(response["allowed"] == false && message.contains(reason), "wanted {reason:?}: {response}");
+    assert!(
+        response["allowed"] == false && message.contains(reason),
+        "wanted {reason:?}: {response}"
+    );
 }

@@ -1,0 +1,12 @@
+//! Tests against a real kube-apiserver. Each has its own, on loopback, and every replica runs under
+//! the rights of the ServiceAccount that `install` makes.
+
+mod chart;
+mod control_plane;
+mod installation;
+mod lifecycle;
+mod operation;
+mod proxy;
+mod races;
+mod references;
+mod verdicts;

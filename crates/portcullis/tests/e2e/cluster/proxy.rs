@@ -1,0 +1,90 @@
+//! Stands in for a Service: passes each new connection to the next backend.
+
+use std::io::{Read, Write};
+use std::net::{Shutdown, TcpListener, TcpStream};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+#[derive(Default)]
+struct State {
+    backends: Mutex<Vec<String>>,
+    delay_milliseconds: AtomicU64,
+    is_closed: AtomicBool,
+}
+
+pub(super) struct Proxy {
+    port: u16,
+    state: Arc<State>,
+}
+
+impl Proxy {
+    pub(super) fn start() -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let proxy = Self { port: listener.local_addr().unwrap().port(), state: Arc::default() };
+        let state = proxy.state.clone();
+        std::thread::spawn(move || {
+            for caller in listener
+                .incoming()
+                .flatten()
+                .take_while(|_| !state.is_closed.load(Ordering::Relaxed))
+            {
+                let backends = {
+                    let mut backends = state.backends.lock().unwrap();
+                    let turn = backends.len().min(1);
+                    backends.rotate_left(turn);
+                    backends.clone()
+                };
+                let Some(backend) =
+                    backends.iter().find_map(|address| TcpStream::connect(address).ok())
+                else {
+                    continue;
+                };
+                pump(caller.try_clone().unwrap(), backend.try_clone().unwrap(), state.clone());
+                pump(backend, caller, Arc::default());
+            }
+        });
+        proxy
+    }
+
+    pub(super) fn url(&self) -> String {
+        format!("https://127.0.0.1:{}", self.port)
+    }
+
+    pub(super) fn add(&self, address: &str) {
+        self.state.backends.lock().unwrap().push(address.into());
+    }
+
+    /// Connections that are open stay open.
+    pub(super) fn remove(&self, address: &str) {
+        self.state.backends.lock().unwrap().retain(|backend| backend != address);
+    }
+
+    /// Holds back whatever callers send.
+    pub(super) fn set_delay(&self, milliseconds: u64) {
+        self.state.delay_milliseconds.store(milliseconds, Ordering::Relaxed);
+    }
+}
+
+fn pump(mut from: TcpStream, mut to: TcpStream, state: Arc<State>) {
+    let _ = to.set_nodelay(true);
+    std::thread::spawn(move || {
+        let mut buffer = vec![0; 64 << 10];
+        while let Ok(length @ 1..) = from.read(&mut buffer) {
+            std::thread::sleep(Duration::from_millis(
+                state.delay_milliseconds.load(Ordering::Relaxed),
+            ));
+            if to.write_all(&buffer[..length]).is_err() {
+                break;
+            }
+        }
+        let _ = to.shutdown(Shutdown::Both);
+    });
+}
+
+impl Drop for Proxy {
+    fn drop(&mut self) {
+        self.state.is_closed.store(true, Ordering::Relaxed);
+        let _ = TcpStream::connect(("127.0.0.1", self.port));
+    }
+}
