@@ -3,12 +3,15 @@
 use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
+
+use crate::support::eventually;
 
 #[derive(Default)]
 struct State {
     backends: Mutex<Vec<String>>,
+    callers: Mutex<Vec<Weak<TcpStream>>>,
     delay_milliseconds: AtomicU64,
     is_closed: AtomicBool,
 }
@@ -40,7 +43,9 @@ impl Proxy {
                 else {
                     continue;
                 };
-                pump(caller.try_clone().unwrap(), backend.try_clone().unwrap(), state.clone());
+                let (caller, backend) = (Arc::new(caller), Arc::new(backend));
+                state.callers.lock().unwrap().push(Arc::downgrade(&caller));
+                pump(caller.clone(), backend.clone(), state.clone());
                 pump(backend, caller, Arc::default());
             }
         });
@@ -60,21 +65,32 @@ impl Proxy {
         self.state.backends.lock().unwrap().retain(|backend| backend != address);
     }
 
+    /// Makes idle callers hang up, so that their next requests are spread over the backends again.
+    pub(super) fn hang_up(&self) {
+        eventually("every caller has hung up", || {
+            let mut callers = self.state.callers.lock().unwrap();
+            callers.retain(|caller| {
+                caller.upgrade().map(|open| open.shutdown(Shutdown::Write)).is_some()
+            });
+            callers.is_empty()
+        });
+    }
+
     /// Holds back whatever callers send.
     pub(super) fn set_delay(&self, milliseconds: u64) {
         self.state.delay_milliseconds.store(milliseconds, Ordering::Relaxed);
     }
 }
 
-fn pump(mut from: TcpStream, mut to: TcpStream, state: Arc<State>) {
+fn pump(from: Arc<TcpStream>, to: Arc<TcpStream>, state: Arc<State>) {
     let _ = to.set_nodelay(true);
     std::thread::spawn(move || {
         let mut buffer = vec![0; 64 << 10];
-        while let Ok(length @ 1..) = from.read(&mut buffer) {
+        while let Ok(length @ 1..) = from.as_ref().read(&mut buffer) {
             std::thread::sleep(Duration::from_millis(
                 state.delay_milliseconds.load(Ordering::Relaxed),
             ));
-            if to.write_all(&buffer[..length]).is_err() {
+            if to.as_ref().write_all(&buffer[..length]).is_err() {
                 break;
             }
         }

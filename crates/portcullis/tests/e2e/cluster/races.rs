@@ -62,6 +62,7 @@ fn exactly_one_of_concurrent_creates_is_stored() {
         let before = replicas.each_ref().map(admitted);
         for round in 0..50 {
             let kind = format!("of{writers}-round{round}");
+            cluster.proxy.hang_up();
             assert_one_wins(
                 &cluster,
                 &kind,

@@ -48,7 +48,8 @@ fn through_the_cluster(cluster: &Installation, case: &Case) -> Observed {
         );
         cluster.delete(&path(object));
         if object["kind"] == "WorkloadDefinition" {
-            let user = component("probe", &json!({"type": object["metadata"]["name"]}));
+            let mut user = component("probe", &json!({"type": object["metadata"]["name"]}));
+            user["metadata"]["namespace"] = object["metadata"]["namespace"].clone();
             eventually("the deletion is seen", || !cluster.dry_run(&user).is_ok());
         }
     }

@@ -47,7 +47,7 @@ impl Drop for Process {
             eprintln!(
                 "--- {}\n{}",
                 self.log.display(),
-                lines[lines.len().saturating_sub(12)..].join("\n")
+                lines[lines.len().saturating_sub(6)..].join("\n")
             );
         }
     }
