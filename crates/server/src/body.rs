@@ -30,7 +30,7 @@ impl Pool {
 
     /// A large body reserves all that it may need at once. Were it to take its share bit by bit,
     /// several could each hold a part and wait for each other.
-    pub(crate) async fn read(&self, mut body: Incoming) -> Result<(Vec<u8>, Share), Refusal> {
+    pub(crate) async fn read(&self, body: &mut Incoming) -> Result<(Vec<u8>, Share), Refusal> {
         let too_large =
             || Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, "a review may be at most 40 MiB");
         let declared =
@@ -70,4 +70,11 @@ impl Pool {
         }
         Ok((bytes, share))
     }
+}
+
+/// Reads on for a while after a refusal. Closing at once would reset the connection, and a caller
+/// that is still sending would never learn why.
+pub(crate) async fn discard(mut body: Incoming) {
+    let to_the_end = async { while let Some(Ok(_)) = body.frame().await {} };
+    let _ = tokio::time::timeout(STALL_TIMEOUT, to_the_end).await;
 }

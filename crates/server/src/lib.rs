@@ -14,6 +14,7 @@ mod metrics;
 mod probes;
 mod refusal;
 mod reply;
+mod review_log;
 mod routes;
 mod tls;
 mod webhook;

@@ -4,18 +4,20 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
+use http::request::Parts;
 use http::{HeaderValue, Method, Response, StatusCode, header};
 use http_body_util::Full;
 use hyper::body::Incoming;
-use portcullis_admission::{Decision, PolicySet, ProjectPath, Request, Stage, Violation};
+use portcullis_admission::{Decision, PolicySet, ProjectPath, Violation};
 use portcullis_value::quote;
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, timeout_at};
 
-use crate::body::Pool;
+use crate::body::{Pool, discard};
 use crate::decide::{Evaluator, Verdict};
 use crate::refusal::{Refusal, response};
 use crate::reply::reply;
+use crate::review_log::log;
 use crate::routes::route;
 use crate::{Backend, Callers, Handler, Lifecycle, Metrics};
 
@@ -56,7 +58,8 @@ impl Handler for Webhook {
         request: http::Request<Incoming>,
         is_certified: bool,
     ) -> Response<Full<Bytes>> {
-        let refusal = match self.answer(request, is_certified).await {
+        let (head, mut body) = request.into_parts();
+        let refusal = match self.answer(&head, &mut body, is_certified).await {
             Ok(reply) => return response(StatusCode::OK, "application/json", reply),
             Err(refusal) => refusal,
         };
@@ -67,6 +70,10 @@ impl Handler for Webhook {
             "request refused"
         );
         self.config.metrics.count_refusal(refusal.status);
+        // A caller that waits for leave to send has sent nothing.
+        if !head.headers.contains_key(header::EXPECT) {
+            tokio::spawn(discard(body));
+        }
         let mut response = refusal.into_response();
         if response.status() == StatusCode::METHOD_NOT_ALLOWED {
             response.headers_mut().insert(header::ALLOW, HeaderValue::from_static("POST"));
@@ -84,7 +91,8 @@ impl Webhook {
 
     async fn answer(
         &self,
-        http: http::Request<Incoming>,
+        head: &Parts,
+        body: &mut Incoming,
         is_certified: bool,
     ) -> Result<String, Refusal> {
         let WebhookConfig {
@@ -97,7 +105,7 @@ impl Webhook {
             lifecycle,
         } = &self.config;
         let started = Instant::now();
-        let deadline = started + time_to_answer(http.uri().query());
+        let deadline = started + time_to_answer(head.uri.query());
         let _slot = self
             .in_flight
             .try_acquire()
@@ -105,13 +113,13 @@ impl Webhook {
         timeout_at(deadline, lifecycle.loaded.cancelled())
             .await
             .map_err(|_| Refusal::unavailable("Portcullis is still loading"))?;
-        let route = route(http.uri().path(), project_paths, callers).ok_or_else(|| {
+        let route = route(head.uri.path(), project_paths, callers).ok_or_else(|| {
             Refusal::new(StatusCode::NOT_FOUND, "no such path; try /validate or /mutate")
         })?;
-        check_form(&http)?;
+        check_form(head)?;
 
         let reading = async {
-            let (body, memory) = self.pool.read(http.into_body()).await?;
+            let (body, memory) = self.pool.read(body).await?;
             self.evaluator.parse(body, memory).await
         };
         let too_slow = |_| Refusal::unavailable("the review could not be read before its deadline");
@@ -164,12 +172,11 @@ impl Webhook {
     }
 }
 
-fn check_form(http: &http::Request<Incoming>) -> Result<(), Refusal> {
-    if http.method() != Method::POST {
+fn check_form(head: &Parts) -> Result<(), Refusal> {
+    if head.method != Method::POST {
         return Err(Refusal::new(StatusCode::METHOD_NOT_ALLOWED, "a review is sent with POST"));
     }
-    let header =
-        |name| http.headers().get(name).and_then(|value| value.to_str().ok()).unwrap_or("");
+    let header = |name| head.headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or("");
     let media_type = header(header::CONTENT_TYPE).split(';').next().unwrap_or("").trim();
     let unsupported = |reason| Err(Refusal::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, reason));
     if !media_type.eq_ignore_ascii_case("application/json") {
@@ -191,49 +198,6 @@ fn time_to_answer(query: Option<&str>) -> Duration {
     let certain =
         offered.unwrap_or(DEFAULT_TIMEOUT).min(MAX_TIMEOUT).saturating_sub(Duration::from_secs(1));
     (certain * 9 / 10).max(Duration::from_millis(400))
-}
-
-/// Names rules and fields, and never a message or a value: the object may be a Secret.
-fn log(
-    stage: Stage,
-    uid: &str,
-    request: &Request<'_>,
-    decision: &Decision,
-    trusted: bool,
-    shadow: bool,
-) {
-    const MAX_LISTED: usize = 10;
-    let short = |text: &str| text[..text.floor_char_boundary(256)].to_owned();
-    let describe = |violation: &Violation| {
-        let field = violation.field.as_ref().map_or("no verdict".into(), ToString::to_string);
-        format!("{} {}: {}", violation.action.as_str(), violation.rule, short(&field))
-    };
-    macro_rules! event {
-        ($level:ident) => {
-            tracing::$level!(
-                stage = stage.as_str(),
-                uid,
-                operation = request.operation.as_str(),
-                kind = short(request.kind),
-                namespace = short(request.namespace),
-                name = short(request.name),
-                user = short(request.user.get("username").text()),
-                dry_run = request.dry_run,
-                trusted,
-                shadow,
-                allowed = decision.allowed(),
-                violations = decision
-                    .violations
-                    .iter()
-                    .take(MAX_LISTED)
-                    .map(describe)
-                    .collect::<Vec<_>>()
-                    .join("; "),
-                "review"
-            )
-        };
-    }
-    if decision.violations.is_empty() { event!(debug) } else { event!(info) }
 }
 
 #[cfg(test)]

@@ -166,7 +166,8 @@ impl Source {
     /// Reads one piece. An empty one, or one of comments alone, is `null`.
     pub fn parse(&self, piece: &Piece) -> Result<Document, ReadError> {
         let (text, offset) = (&self.text[piece.range.clone()], piece.range.start);
-        let as_yaml = || yaml::read(text, offset).map_err(|(at, cause)| self.error(at, cause));
+        let as_yaml =
+            || yaml::read(text, offset).map_err(|(at, cause)| self.yaml_error(at, &cause));
         match &piece.syntax {
             Syntax::Json => {
                 json::read_manifest(text, offset).map_err(|error| self.json_error(offset, &error))
@@ -179,6 +180,19 @@ impl Source {
 
     fn error(&self, offset: usize, cause: impl Into<String>) -> ReadError {
         ReadError { position: self.position(offset), cause: cause.into() }
+    }
+
+    /// Adds what a parser cannot tell: the likely reason, where it is one that is hard to see.
+    fn yaml_error(&self, offset: usize, cause: &str) -> ReadError {
+        let line = self.line_of(offset);
+        let nearby = [line - 1, line].map(|line| &self.text[self.line_range(line).unwrap_or(0..0)]);
+        let hints = [
+            ("\r", "; lines must end in LF or CRLF, not in CR alone"),
+            ("\u{a0}", "; there is a no-break space nearby, which YAML does not take for a space"),
+            ("{{", "; is this an unrendered template?"),
+        ];
+        let hint = hints.iter().find(|(sign, _)| nearby.iter().any(|line| line.contains(sign)));
+        self.error(offset, format!("{cause}{}", hint.map_or("", |(_, hint)| hint)))
     }
 
     /// serde counts lines and bytes from where it began, at `offset`.

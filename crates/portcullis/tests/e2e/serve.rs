@@ -157,18 +157,24 @@ fn a_bad_request_is_told_why() {
 }
 
 #[test]
-fn the_largest_legal_review_is_judged_and_a_larger_one_is_refused_unread() {
+fn the_largest_legal_review_is_judged_and_a_larger_one_is_told_why() {
     let server = Server::start(&[]);
     assert_eq!(
         server.ask("/validate?timeout=30s", &review(&config_map(39 << 20)))["allowed"],
         true
     );
-    let (_sender, never) = Trickle::new();
-    let oversized = server.post("/validate").body(Body::sized(never, 41 << 20));
-    std::thread::spawn(move || oversized.send());
-    eventually("it is refused", || {
-        server.metric("portcullis_refused_requests_total{status=\"413\"}") == 1.0
-    });
+    let oversized = || Body::from(vec![b' '; 41 << 20]);
+    let of_unknown_length = Body::new(std::io::repeat(b' ').take(41 << 20));
+    let client = || client_trusting(&server.authority());
+    for (client, body) in [
+        (client(), oversized()),
+        (client().http1_only(), oversized()),
+        (client().http1_only(), of_unknown_length),
+    ] {
+        let response = server.post_with(client, "/validate?timeout=30s").body(body).send().unwrap();
+        assert_eq!(response.status(), 413);
+        assert!(response.text().unwrap().contains("at most 40 MiB"));
+    }
 }
 
 #[test]

@@ -160,8 +160,7 @@ impl<'a> Reader<'a> {
 
     fn admit_collection(&self, depth: usize) -> Result<(), String> {
         if self.expects_key() {
-            Err("a key must be a string, not a list or a map; is this an unrendered template?"
-                .into())
+            Err("a key must be a string, not a list or a map".into())
         } else if self.open.len() + depth > MAX_DEPTH {
             Err(too_deep())
         } else {
