@@ -10,6 +10,9 @@ image: ""
 imagePullSecrets: []
 replicas: 2
 
+# Make namespace patterns take effect. It adds rights too, so in split mode set it in both parts.
+karmadaPatterns: false
+
 # More flags for `portcullis serve`, such as --shadow or --guard=kubevela=warn.
 args: []
 

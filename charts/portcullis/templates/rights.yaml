@@ -11,18 +11,28 @@ metadata:
   labels:
     {{- include "portcullis.labels" . | nindent 4 }}
 rules:
-  - apiGroups: [config.karmada.io]
-    resources: [resourceinterpretercustomizations]
-    verbs: [get, list, watch]
-  - apiGroups: [core.oam.dev]
-    resources: [workloaddefinitions]
-    verbs: [get, list, watch]
-  - apiGroups: [core.oam.dev]
-    resources: [definitionrevisions]
-    verbs: [get, list, watch]
-  - apiGroups: [core.oam.dev]
-    resources: [workloaddefinitions]
-    verbs: [create]
+  {{- $patterns := .Values.karmadaPatterns }}
+  {{- if $patterns }}
+  - {apiGroups: [policy.karmada.io], resources: [clusteroverridepolicies], verbs: [create]}
+  - {apiGroups: [policy.karmada.io], resources: [clusterpropagationpolicies], verbs: [create]}
+  {{- end }}
+  - {apiGroups: [core.oam.dev], resources: [workloaddefinitions], verbs: [create]}
+  {{- if $patterns }}
+  - {apiGroups: [policy.karmada.io], resources: [clusteroverridepolicies], verbs: [get, list, watch]}
+  {{- end }}
+  - {apiGroups: [policy.karmada.io], resources: [clusterpropagationpolicies], verbs: [get, list, watch]}
+  - {apiGroups: [core.oam.dev], resources: [definitionrevisions], verbs: [get, list, watch]}
+  - {apiGroups: [""], resources: [namespaces], verbs: [get, list, watch]}
+  - {apiGroups: [policy.karmada.io], resources: [propagationpolicies], verbs: [get, list, watch]}
+  {{- if $patterns }}
+  - {apiGroups: [work.karmada.io], resources: [resourcebindings], verbs: [get, list, watch]}
+  {{- end }}
+  - {apiGroups: [config.karmada.io], resources: [resourceinterpretercustomizations], verbs: [get, list, watch]}
+  - {apiGroups: [core.oam.dev], resources: [workloaddefinitions], verbs: [get, list, watch]}
+  {{- if $patterns }}
+  - {apiGroups: [policy.karmada.io], resources: [clusteroverridepolicies], verbs: [update, delete]}
+  - {apiGroups: [policy.karmada.io], resources: [clusterpropagationpolicies], verbs: [update, delete]}
+  {{- end }}
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
     resourceNames: [00-portcullis]

@@ -82,6 +82,9 @@ spec:
             {{- else }}
             - --namespace={{ .Release.Namespace }}
             {{- end }}
+            {{- if .Values.karmadaPatterns }}
+            - --karmada-patterns
+            {{- end }}
             {{- range .Values.args }}
             - {{ quote . }}
             {{- end }}

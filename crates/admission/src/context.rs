@@ -7,7 +7,7 @@ use std::time::Instant;
 use portcullis_schema::{Gvk, Resource};
 use portcullis_value::{Budget, Document, Exhausted};
 
-use crate::{Fact, Facts, KeyRef, ObjectName, ObjectRef, Query, Request};
+use crate::{Fact, Facts, KeyRef, Listing, ObjectName, ObjectRef, Query, Request};
 
 /// Everything that a stage depends on besides the request and the rules.
 #[derive(Clone, Copy)]
@@ -66,6 +66,17 @@ impl<'a> Context<'a> {
     /// How a kind is served, or `None` if it is not.
     pub fn resource(&self, gvk: &Gvk) -> Result<Option<Arc<Resource>>, Abort> {
         self.known(self.environment.facts.resource(gvk), || Query::Resource(gvk.clone()))
+    }
+
+    /// Stored objects as they are now.
+    pub fn list(&self, listing: &Listing) -> Result<Vec<Arc<Document>>, Abort> {
+        self.known(self.environment.facts.list(listing), || Query::List(listing.clone()))
+            .map(Option::unwrap_or_default)
+    }
+
+    /// See [`Facts::glance`].
+    pub fn glance(&self, listing: &Listing) -> Vec<Arc<Document>> {
+        self.environment.facts.glance(listing)
     }
 
     pub(crate) fn holders(&self, key: &KeyRef) -> Result<Vec<ObjectName>, Abort> {

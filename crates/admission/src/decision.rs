@@ -111,6 +111,9 @@ pub struct Decision {
     pub violations: Vec<Violation>,
     /// Warnings that break no rule.
     pub notices: Vec<Violation>,
+    /// Objects that a controller will create once the request is stored.
+    /// Empty unless the request is admitted.
+    pub foreseen: Vec<(ObjectRef, Document)>,
     /// Claims first. Empty unless the request is admitted and is not a dry run.
     pub effects: Vec<Effect>,
     /// Facts worth fetching before deciding again.
@@ -130,6 +133,12 @@ impl Decision {
     /// Whether the request may go on.
     pub fn allowed(&self) -> bool {
         self.with_action(Action::Deny).next().is_none()
+    }
+
+    /// Forgets what would have followed from an admission.
+    pub fn cancel_effects(&mut self) {
+        self.effects.clear();
+        self.foreseen.clear();
     }
 
     /// Every denying violation, one a line.

@@ -72,6 +72,24 @@ impl fmt::Display for ObjectRef {
     }
 }
 
+/// Some objects of one kind.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Listing {
+    /// The kind.
+    pub kind: GroupKind,
+    /// Only those in this namespace.
+    pub namespace: Option<String>,
+    /// Only those that lack this label.
+    pub without_label: Option<&'static str>,
+}
+
+impl Listing {
+    /// All the objects of a kind.
+    pub fn of(resource: &Resource) -> Self {
+        Self { kind: resource.gvk.group_kind(), namespace: None, without_label: None }
+    }
+}
+
 /// A question that came back unknown.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Query {
@@ -81,6 +99,8 @@ pub enum Query {
     Resource(Gvk),
     /// See [`Facts::holders`].
     Holders(KeyRef),
+    /// See [`Facts::list`].
+    List(Listing),
 }
 
 impl fmt::Display for Query {
@@ -88,6 +108,7 @@ impl fmt::Display for Query {
         match self {
             Self::Object(object) => object.fmt(f),
             Self::Resource(gvk) => write!(f, "whether {} is served", one_line(&gvk.to_string())),
+            Self::List(listing) => write!(f, "the objects of kind {}", listing.kind.kind),
             Self::Holders(key) => write!(f, "the other objects of kind {}", key.kind.kind),
         }
     }
@@ -101,6 +122,10 @@ pub trait Facts: Send + Sync {
     fn resource(&self, gvk: &Gvk) -> Fact<Arc<Resource>>;
     /// The stored objects that hold a key, in order of name.
     fn holders(&self, key: &KeyRef) -> Fact<Vec<ObjectName>>;
+    /// Stored objects as they are now, in order of name.
+    fn list(&self, listing: &Listing) -> Fact<Vec<Arc<Document>>>;
+    /// The same as far as it is at hand: it may lag, or be empty. No verdict may rest on it.
+    fn glance(&self, listing: &Listing) -> Vec<Arc<Document>>;
     /// Why a query is still unknown after an attempt to fetch it.
     fn trouble(&self, _query: &Query) -> Option<&str> {
         None
@@ -116,6 +141,8 @@ pub struct Fetched {
     pub resources: HashMap<Gvk, Option<Arc<Resource>>>,
     /// Answers to [`Query::Holders`].
     pub holders: HashMap<KeyRef, Vec<ObjectName>>,
+    /// Answers to [`Query::List`].
+    pub lists: HashMap<Listing, Vec<Arc<Document>>>,
     /// The queries that failed, and why.
     pub failures: HashMap<Query, String>,
 }
@@ -142,6 +169,15 @@ impl Facts for Layered<'_> {
     fn holders(&self, key: &KeyRef) -> Fact<Vec<ObjectName>> {
         let fetched = self.fetched.holders.get(key).cloned();
         fetched.map_or_else(|| self.cached.holders(key), Fact::Found)
+    }
+
+    fn list(&self, listing: &Listing) -> Fact<Vec<Arc<Document>>> {
+        let fetched = self.fetched.lists.get(listing).cloned();
+        fetched.map_or_else(|| self.cached.list(listing), Fact::Found)
+    }
+
+    fn glance(&self, listing: &Listing) -> Vec<Arc<Document>> {
+        self.cached.glance(listing)
     }
 
     fn trouble(&self, query: &Query) -> Option<&str> {

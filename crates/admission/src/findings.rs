@@ -24,6 +24,7 @@ pub struct Findings {
     pub(crate) violations: Vec<Finding>,
     pub(crate) notices: Vec<Finding>,
     pub(crate) work: Vec<Work>,
+    pub(crate) foreseen: Vec<(ObjectRef, Document)>,
     /// Fields that could not be read. Whatever else is wrong below them follows from that.
     unreadable: HashSet<FieldPath>,
 }
@@ -68,6 +69,16 @@ impl Findings {
     /// Warns of something that is allowed but probably not meant.
     pub fn advise(&mut self, field: &Field<'_>, advice: impl Display) {
         record(&mut self.notices, field.path(), Pointing::Value, advice);
+    }
+
+    /// The first violation, in words.
+    pub fn first_violation(&self) -> Option<String> {
+        self.violations.first().map(|finding| format!("{}: {}", finding.field, finding.problem))
+    }
+
+    /// Tells of an object that a controller will create if the request is stored.
+    pub fn foresee(&mut self, target: ObjectRef, object: Document) {
+        self.foreseen.push((target, object));
     }
 
     /// Asks for an object to exist if the request is admitted.

@@ -1,19 +1,19 @@
 //! Objects held in memory, indexed by the keys that rules give them.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use portcullis_schema::{Discovery, GroupKind, Gvk, Resource};
 use portcullis_value::Document;
 
-use crate::{Fact, Facts, KeyRef, ObjectName, ObjectRef, PolicySet, Rule};
+use crate::{Fact, Facts, KeyRef, Listing, ObjectName, ObjectRef, PolicySet, Rule};
 
 /// A whole cluster: what it does not hold does not exist.
 #[derive(Clone)]
 pub struct Inventory {
     /// The kinds that the cluster serves.
     pub discovery: Discovery,
-    objects: HashMap<ObjectRef, Arc<Document>>,
+    objects: HashMap<GroupKind, BTreeMap<ObjectName, Arc<Document>>>,
     keyed_rules: Vec<Rule>,
     holders: HashMap<KeyRef, BTreeSet<ObjectName>>,
 }
@@ -32,7 +32,26 @@ impl Inventory {
 
     /// A stored object.
     pub fn get(&self, object: &ObjectRef) -> Option<&Arc<Document>> {
-        self.objects.get(object)
+        self.objects.get(&object.kind)?.get(&object.name)
+    }
+
+    /// Stored objects, in order of name.
+    pub fn select(&self, listing: &Listing) -> Vec<Arc<Document>> {
+        let Some(objects) = self.objects.get(&listing.kind) else { return Vec::new() };
+        let first = ObjectName::new(listing.namespace.as_deref().unwrap_or(""), "");
+        let has_label = |object: &Document, label| {
+            object.root().at(&["metadata", "labels"]).find(label).is_some()
+        };
+        objects
+            .range(first..)
+            .take_while(|(name, _)| {
+                listing.namespace.as_ref().is_none_or(|own| *own == name.namespace)
+            })
+            .filter(|(_, object)| {
+                listing.without_label.is_none_or(|label| !has_label(object, label))
+            })
+            .map(|(_, object)| object.clone())
+            .collect()
     }
 
     /// Stores an object, in place of any of that name.
@@ -41,12 +60,16 @@ impl Inventory {
         for key in self.keys(&object.kind, &document) {
             self.holders.entry(key).or_default().insert(object.name.clone());
         }
-        self.objects.insert(object, document);
+        self.objects.entry(object.kind).or_default().insert(object.name, document);
     }
 
     /// Forgets an object, and frees its keys.
     pub fn remove(&mut self, object: &ObjectRef) {
-        let Some(document) = self.objects.remove(object) else { return };
+        let Some(document) =
+            self.objects.get_mut(&object.kind).and_then(|all| all.remove(&object.name))
+        else {
+            return;
+        };
         for key in self.keys(&object.kind, &document) {
             if let Some(holders) = self.holders.get_mut(&key) {
                 holders.remove(&object.name);
@@ -59,7 +82,7 @@ impl Inventory {
 
     /// Forgets every object of a kind.
     pub fn remove_kind(&mut self, kind: &GroupKind) {
-        self.objects.retain(|object, _| object.kind != *kind);
+        self.objects.remove(kind);
         self.holders.retain(|key, _| key.kind != *kind);
     }
 
@@ -81,6 +104,14 @@ impl Facts for Inventory {
 
     fn resource(&self, gvk: &Gvk) -> Fact<Arc<Resource>> {
         self.discovery.find(gvk).cloned().into()
+    }
+
+    fn list(&self, listing: &Listing) -> Fact<Vec<Arc<Document>>> {
+        Fact::Found(self.select(listing))
+    }
+
+    fn glance(&self, listing: &Listing) -> Vec<Arc<Document>> {
+        self.select(listing)
     }
 
     fn holders(&self, key: &KeyRef) -> Fact<Vec<ObjectName>> {

@@ -7,6 +7,7 @@
 //! [`Decision`]. Every front end calls these two functions and nothing else.
 
 mod context;
+mod controller;
 mod decision;
 mod facts;
 mod finalizers;
@@ -19,12 +20,13 @@ mod rule;
 mod unique;
 
 pub use context::{Abort, Context, Environment};
+pub use controller::{Controller, Correction, Plan, Snapshot};
 pub use decision::{Decision, Effect, Mutation, Pointing, Violation, Work};
-pub use facts::{Fact, Facts, Fetched, Layered, ObjectName, ObjectRef, Query};
+pub use facts::{Fact, Facts, Fetched, Layered, Listing, ObjectName, ObjectRef, Query};
 pub use findings::Findings;
 pub use inventory::Inventory;
 pub use policy_set::PolicySet;
 pub use provider::{ProjectPath, Provider, Stage};
 pub use request::{Operation, Request, ReviewError};
-pub use rule::{Action, FailurePolicy, Logic, Match, Rule};
+pub use rule::{Action, FailurePolicy, Logic, Match, Mismatch, Rule};
 pub use unique::{Claim, KeyRef, UniqueKey};

@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fmt::Display;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 
 use portcullis_schema::Resource;
 use portcullis_value::{Document, Draft};
@@ -10,8 +11,8 @@ use portcullis_value::{Document, Draft};
 use crate::finalizers::only_removes_finalizers;
 use crate::findings::Finding;
 use crate::{
-    Abort, Action, Context, Decision, Effect, Environment, Findings, Mutation, Query, Request,
-    Rule, Violation, Work, unique,
+    Abort, Action, Context, Controller, Decision, Effect, Environment, Findings, Mismatch,
+    Mutation, Query, Request, Rule, Violation, Work, unique,
 };
 
 /// An immutable set of rules, indexed by kind.
@@ -20,6 +21,7 @@ pub struct PolicySet {
     rules: Vec<Rule>,
     by_kind: HashMap<String, Vec<usize>>,
     exempt_namespaces: BTreeSet<String>,
+    controllers: Vec<Arc<dyn Controller>>,
 }
 
 impl PolicySet {
@@ -32,7 +34,29 @@ impl PolicySet {
         }
         // Cluster-scoped requests have the empty namespace, and are never exempt.
         let exempt_namespaces = exempt_namespaces.into_iter().filter(|n| !n.is_empty()).collect();
-        Self { rules, by_kind, exempt_namespaces }
+        Self { rules, by_kind, exempt_namespaces, controllers: Vec::new() }
+    }
+
+    /// The same rules, with the controllers that finish their work.
+    pub fn with_controllers(self, controllers: Vec<Arc<dyn Controller>>) -> Self {
+        Self { controllers, ..self }
+    }
+
+    /// Every controller.
+    pub fn controllers(&self) -> &[Arc<dyn Controller>] {
+        &self.controllers
+    }
+
+    /// The kinds that a rule or a controller reads, each once.
+    pub fn kinds_watched(&self) -> Vec<Resource> {
+        each_once(
+            self.kinds_read().into_iter().chain(self.controllers.iter().flat_map(|c| c.reads())),
+        )
+    }
+
+    /// The kinds that rules create, each once.
+    pub fn kinds_created(&self) -> Vec<Resource> {
+        each_once(self.rules.iter().flat_map(|rule| rule.logic.creates()))
     }
 
     /// Every rule.
@@ -53,15 +77,19 @@ impl PolicySet {
 
     /// The rules that apply to a request.
     pub fn matching<'s>(&'s self, request: &Request<'_>) -> impl Iterator<Item = &'s Rule> {
-        let is_exempt =
-            self.exempt_namespaces.iter().any(|exempt| match exempt.strip_suffix('*') {
-                Some(prefix) => {
-                    !request.namespace.is_empty() && request.namespace.starts_with(prefix)
-                }
-                None => exempt == request.namespace,
-            });
         self.rules_for(request.group, request.kind)
-            .filter(move |rule| !is_exempt && rule.scope.matches(request))
+            .filter(|rule| self.mismatch(rule, request).is_none())
+    }
+
+    /// The first reason why a rule does not apply to a request.
+    pub fn mismatch(&self, rule: &Rule, request: &Request<'_>) -> Option<Mismatch> {
+        let is_exempt = |exempt: &String| match exempt.strip_suffix('*') {
+            Some(prefix) => !request.namespace.is_empty() && request.namespace.starts_with(prefix),
+            None => exempt == request.namespace,
+        };
+        rule.scope
+            .mismatch(request)
+            .or_else(|| self.exempt_namespaces.iter().any(is_exempt).then_some(Mismatch::Namespace))
     }
 
     /// The kinds whose objects hold keys, each once.
@@ -123,11 +151,12 @@ impl PolicySet {
                 let effects =
                     findings.work.drain(..).map(|work| Effect { rule: rule.clone(), work });
                 decision.effects.extend(effects);
+                decision.foreseen.append(&mut findings.foreseen);
             }
             report(rule, findings, outcome, environment, &mut decision);
         }
         if request.dry_run || !decision.allowed() {
-            decision.effects.clear();
+            decision.cancel_effects();
         }
         // A lost claim refuses the request, and nothing may have been created by then.
         decision.effects.sort_by_key(|effect| !matches!(effect.work, Work::Claim(_)));

@@ -1,9 +1,11 @@
 //! What an ecosystem brings to Portcullis.
 
+use std::sync::Arc;
+
 use portcullis_schema::{GroupKind, Resource};
 use portcullis_value::FieldPath;
 
-use crate::Rule;
+use crate::{Controller, Rule};
 
 /// One of the two calls that the API server makes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -42,6 +44,8 @@ pub struct Provider {
     pub resources: Vec<Resource>,
     /// Its guards.
     pub rules: Vec<Rule>,
+    /// What finishes the work of its rules.
+    pub controllers: Vec<Arc<dyn Controller>>,
     /// Its webhook paths.
     pub paths: Vec<ProjectPath>,
     /// The fields in which its guards put a random identifier on a create.

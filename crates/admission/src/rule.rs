@@ -59,11 +59,31 @@ impl Match {
         self.resource.gvk.group == group && self.resource.gvk.kind == kind
     }
 
-    pub(crate) fn matches(&self, request: &Request<'_>) -> bool {
-        self.covers(request.group, request.kind)
-            && request.subresource.is_empty()
-            && self.operations.contains(&request.operation)
+    pub(crate) fn mismatch(&self, request: &Request<'_>) -> Option<Mismatch> {
+        if !self.covers(request.group, request.kind) {
+            Some(Mismatch::Kind)
+        } else if !request.subresource.is_empty() {
+            Some(Mismatch::Subresource)
+        } else {
+            (!self.operations.contains(&request.operation)).then_some(Mismatch::Operation)
+        }
     }
+}
+
+/// Why a rule does not apply to a request, in the order in which that is tested.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Mismatch {
+    /// It is switched off.
+    Disabled,
+    /// It is for other kinds.
+    Kind,
+    /// The request is for a subresource.
+    Subresource,
+    /// It is for other operations.
+    Operation,
+    /// The namespace is exempt.
+    Namespace,
 }
 
 /// What a provider implements. Every method is a pure function of its arguments.

@@ -49,6 +49,12 @@ impl Facts for NothingKnown {
     fn resource(&self, _: &Gvk) -> Fact<Arc<Resource>> {
         Fact::Unknown
     }
+    fn list(&self, _: &Listing) -> Fact<Vec<Arc<Document>>> {
+        Fact::Unknown
+    }
+    fn glance(&self, _: &Listing) -> Vec<Arc<Document>> {
+        Vec::new()
+    }
     fn holders(&self, _: &KeyRef) -> Fact<Vec<ObjectName>> {
         Fact::Unknown
     }

@@ -6,6 +6,7 @@ use std::time::{Duration, SystemTime};
 use http::{Method, Request, header};
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use portcullis_admission::Listing;
 use portcullis_schema::{Gvk, Resource};
 use portcullis_value::{Document, one_line};
 use serde_json::Value as Json;
@@ -150,11 +151,24 @@ impl Api {
     }
 
     /// Every object of a kind, as of one moment after this call began.
-    pub(crate) async fn list(&self, resource: &Resource) -> Result<Vec<Document>, ApiError> {
+    pub async fn list(&self, resource: &Resource) -> Result<Vec<Document>, ApiError> {
+        self.select(resource, &Listing::of(resource)).await
+    }
+
+    pub(crate) async fn select(
+        &self,
+        resource: &Resource,
+        listing: &Listing,
+    ) -> Result<Vec<Document>, ApiError> {
+        let labels = listing.without_label.map(|label| format!("!{label}")).unwrap_or_default();
         let (mut objects, mut token) = (Vec::new(), String::new());
         loop {
-            let path = object_path(resource, "", "");
-            let path = format!("{path}?limit={PAGE_SIZE}&continue={}", escape(&token));
+            let path = object_path(resource, listing.namespace.as_deref().unwrap_or(""), "");
+            let path = format!(
+                "{path}?limit={PAGE_SIZE}&labelSelector={}&continue={}",
+                escape(&labels),
+                escape(&token)
+            );
             let page = self.exchange(Method::GET, &path, None).await?.0?;
             objects.extend(page.root().get("items").items().map(Document::from));
             token = page.root().at(&["metadata", "continue"]).text().to_owned();
@@ -202,6 +216,19 @@ impl Api {
         match self.exchange(Method::DELETE, path, None).await?.0 {
             Err(error) if error.is_not_found() => Ok(false),
             result => result.map(|_| true),
+        }
+    }
+
+    /// Deletes an object, if it is still at this resource version.
+    pub(crate) async fn delete_version(
+        &self,
+        path: &str,
+        version: &str,
+    ) -> Result<Document, ApiError> {
+        let options = serde_json::json!({"preconditions": {"resourceVersion": version}});
+        match self.write(Method::DELETE, path, "application/json", &options).await {
+            Err(error) if error.is_not_found() => Ok(Document::default()),
+            result => result,
         }
     }
 

@@ -3,13 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::pin::pin;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use futures_util::TryStreamExt;
 use kube::api::{ApiResource, DynamicObject, GroupVersionKind};
 use kube::runtime::watcher::{self, Event};
 use parking_lot::RwLock;
-use portcullis_admission::{Fact, Facts, Inventory, KeyRef, ObjectName, ObjectRef, PolicySet};
+use portcullis_admission::{
+    Fact, Facts, Inventory, KeyRef, Listing, ObjectName, ObjectRef, PolicySet, Snapshot,
+};
 use portcullis_schema::{Discovery, GroupKind, Gvk, Resource};
 use portcullis_value::Document;
 use tokio::sync::watch;
@@ -35,6 +37,8 @@ enum Status {
 }
 
 pub(crate) struct Cache {
+    policies: Arc<PolicySet>,
+    changes: watch::Sender<()>,
     inventory: RwLock<Inventory>,
     statuses: watch::Sender<BTreeMap<GroupKind, Status>>,
     /// The uids of objects deleted lately. It tells a create that came and went from one still to come.
@@ -42,10 +46,12 @@ pub(crate) struct Cache {
 }
 
 impl Cache {
-    pub(crate) fn start(api: &Api, policies: &PolicySet) -> Arc<Self> {
-        let kinds = policies.kinds_read();
+    pub(crate) fn start(api: &Api, policies: &Arc<PolicySet>) -> Arc<Self> {
+        let kinds = policies.kinds_watched();
         let statuses = kinds.iter().map(|kind| (kind.gvk.group_kind(), Status::Loading(None)));
         let cache = Arc::new(Self {
+            policies: policies.clone(),
+            changes: watch::Sender::default(),
             inventory: Inventory::new(policies, Discovery::default()).into(),
             statuses: watch::Sender::new(statuses.collect()),
             deleted: RwLock::default(),
@@ -83,6 +89,24 @@ impl Cache {
         self.deleted.read().iter().map(|(_, uid)| uid.clone()).collect()
     }
 
+    pub(crate) fn changes(&self) -> watch::Receiver<()> {
+        self.changes.subscribe()
+    }
+
+    /// A copy of the cache, if it is up to date for each of these kinds that is served.
+    pub(crate) fn snapshot(&self, kinds: &[Resource]) -> Option<Snapshot> {
+        let is_whole = |resource: &Resource| {
+            matches!(
+                self.statuses.borrow().get(&resource.gvk.group_kind()),
+                Some(Status::Synced | Status::NotServed)
+            )
+        };
+        kinds.iter().all(is_whole).then(|| {
+            let inventory = self.inventory.read().clone();
+            Snapshot { inventory, deleted: self.deleted_lately(), now: SystemTime::now() }
+        })
+    }
+
     /// Reads what was last seen of a kind, if all of it was seen at some time.
     pub(crate) fn last_seen<T>(
         &self,
@@ -112,11 +136,14 @@ impl Cache {
                     (Some(404), _) => Status::NotServed,
                     (Some(401 | 403), _) => Status::Failed(reason),
                     (_, Some(Status::Synced | Status::Stale(_))) => Status::Stale(reason),
-                    (_, Some(Status::Loading(_))) if is_outage(error.as_ref()) => {
+                    (_, Some(Status::Loading(_))) if is_unreachable(error.as_ref()) => {
                         Status::Loading(Some(reason))
                     }
                     _ => Status::Failed(reason),
                 };
+            if status == Status::NotServed {
+                self.inventory.write().remove_kind(&kind);
+            }
             self.set_status(&kind, &status);
             tokio::time::sleep(delay).await;
             delay = (delay * 2).min(LAST_RETRY);
@@ -130,11 +157,25 @@ impl Cache {
         let objects = kube::Api::<DynamicObject>::all_with(api.client.clone(), &served);
         let mut events =
             pin!(watcher::watcher(objects, watcher::Config::default().timeout(WATCH_SECONDS)));
+        let is_read_by_rules =
+            self.policies.kinds_read().iter().any(|read| read.gvk == resource.gvk);
+        let convert = |mut object: DynamicObject| {
+            object.metadata.managed_fields = None;
+            let mut json = serde_json::json!(object);
+            for controller in self.policies.controllers().iter().filter(|_| !is_read_by_rules) {
+                controller.trim(&group_kind, &mut json);
+            }
+            let document = Document::from(json);
+            (
+                ObjectRef { kind: group_kind.clone(), name: ObjectName::of(document.root()) },
+                Arc::new(document),
+            )
+        };
         let mut listed = Vec::new();
         while let Some(event) = events.try_next().await? {
             match event {
                 Event::Init => listed.clear(),
-                Event::InitApply(object) => listed.push(convert(&group_kind, object)),
+                Event::InitApply(object) => listed.push(convert(object)),
                 Event::InitDone => {
                     let mut inventory = self.inventory.write();
                     inventory.remove_kind(&group_kind);
@@ -143,14 +184,15 @@ impl Cache {
                     self.set_status(&group_kind, &Status::Synced);
                 }
                 Event::Apply(object) => {
-                    let (name, object) = convert(&group_kind, object);
+                    let (name, object) = convert(object);
                     self.inventory.write().insert(name, object);
                 }
                 Event::Delete(mut object) => {
                     self.note_deletion(object.metadata.uid.take());
-                    self.inventory.write().remove(&convert(&group_kind, object).0);
+                    self.inventory.write().remove(&convert(object).0);
                 }
             }
+            self.changes.send_replace(());
         }
         Ok(())
     }
@@ -172,8 +214,8 @@ impl Cache {
                 Status::NotServed => {
                     tracing::info!(kind = kind.kind, "not served; waiting for its CRD")
                 }
-                Status::Loading(reason) => tracing::warn!(kind = kind.kind, reason, "cannot watch"),
-                Status::Failed(reason) | Status::Stale(reason) => {
+                Status::Loading(None) => {}
+                Status::Loading(Some(reason)) | Status::Failed(reason) | Status::Stale(reason) => {
                     tracing::warn!(kind = kind.kind, reason, "cannot watch");
                 }
             }
@@ -201,17 +243,11 @@ fn status_code(error: &watcher::Error) -> Option<u16> {
 }
 
 /// Whether the API server could not be reached at all, which says nothing of any one kind.
-fn is_outage(error: Option<&watcher::Error>) -> bool {
+fn is_unreachable(error: Option<&watcher::Error>) -> bool {
     matches!(
         error.and_then(client_error),
         Some(kube::Error::Service(_) | kube::Error::HyperError(_))
     )
-}
-
-fn convert(kind: &GroupKind, mut object: DynamicObject) -> (ObjectRef, Arc<Document>) {
-    object.metadata.managed_fields = None;
-    let document = Document::from(serde_json::json!(object));
-    (ObjectRef { kind: kind.clone(), name: ObjectName::of(document.root()) }, document.into())
 }
 
 /// The cache as rules see it. A watch lags, so whatever could refuse a request on stale grounds, an
@@ -230,6 +266,14 @@ impl Facts for CachedFacts {
 
     fn resource(&self, _: &Gvk) -> Fact<Arc<Resource>> {
         Fact::Unknown
+    }
+
+    fn list(&self, _: &Listing) -> Fact<Vec<Arc<Document>>> {
+        Fact::Unknown
+    }
+
+    fn glance(&self, listing: &Listing) -> Vec<Arc<Document>> {
+        self.cache.inventory.read().select(listing)
     }
 
     fn holders(&self, key: &KeyRef) -> Fact<Vec<ObjectName>> {

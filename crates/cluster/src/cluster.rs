@@ -3,14 +3,17 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use futures_util::StreamExt;
 use portcullis_admission::{Effect, Facts, Fetched, ObjectRef, PolicySet, Query, Violation, Work};
 use portcullis_schema::{GroupKind, Resource};
 use portcullis_value::Document;
+use tokio::sync::watch;
 
 use crate::api::{Api, ApiError, object_path};
 use crate::cache::{Cache, CachedFacts};
 use crate::claims::Claims;
 use crate::live::Live;
+use crate::reconciler::{CONCURRENT_WRITES, Reconciler};
 
 /// Answers rules' questions, and carries out their effects.
 pub struct Cluster {
@@ -19,6 +22,8 @@ pub struct Cluster {
     live: Live,
     claims: HashMap<GroupKind, Claims>,
     creatable: Vec<Resource>,
+    reconcilers: Vec<Arc<Reconciler>>,
+    reconciles: watch::Sender<bool>,
 }
 
 impl Cluster {
@@ -28,11 +33,16 @@ impl Cluster {
         let claims = policies.keyed_kinds().into_iter().map(|resource| {
             (resource.gvk.group_kind(), Claims::start(api, policies, resource, namespace, &cache))
         });
+        let reconciles = watch::Sender::new(false);
+        let reconciler =
+            |controller| Reconciler::start(api, &cache, controller, reconciles.subscribe());
         Self {
+            reconcilers: policies.controllers().iter().map(reconciler).collect(),
+            reconciles,
             api: api.clone(),
             claims: claims.collect(),
             live: Live::new(api.clone(), cache.clone(), policies.clone()),
-            creatable: policies.rules().iter().flat_map(|rule| rule.logic.creates()).collect(),
+            creatable: policies.kinds_created(),
             cache,
         }
     }
@@ -42,9 +52,10 @@ impl Cluster {
         self.cache.loaded().await;
     }
 
-    /// The kinds that are not being watched as they should be.
+    /// The kinds that cannot be watched, and the ledgers that cannot be written.
     pub fn troubles(&self) -> Vec<String> {
-        self.cache.troubles()
+        let claims = self.claims.values().filter_map(|claims| claims.trouble.borrow().clone());
+        self.cache.troubles().into_iter().chain(claims).collect()
     }
 
     /// What is known without asking. Unless a claim will follow, no key is known to be free.
@@ -69,14 +80,28 @@ impl Cluster {
                 return violations;
             }
         }
-        let mut violations = Vec::new();
-        for effect in effects {
-            if let Work::Create { target, object } = &effect.work {
-                violations
-                    .extend(self.create(target, object).await.err().map(|e| effect.failure(e)));
-            }
-        }
-        violations
+        let creations = effects.iter().map(|effect| async move {
+            let Work::Create { target, object } = &effect.work else { return None };
+            self.create(target, object).await.err().map(|error| effect.failure(error))
+        });
+        let creations = futures_util::stream::iter(creations.collect::<Vec<_>>());
+        creations
+            .buffered(CONCURRENT_WRITES)
+            .collect::<Vec<_>>()
+            .await
+            .into_iter()
+            .flatten()
+            .collect()
+    }
+
+    /// What controllers cannot mend. Only the leader knows.
+    pub fn reports(&self) -> Vec<String> {
+        self.reconcilers.iter().flat_map(|reconciler| reconciler.reports()).collect()
+    }
+
+    /// Starts or stops the controllers.
+    pub(crate) fn set_reconciling(&self, is_on: bool) {
+        self.reconciles.send_replace(is_on);
     }
 
     async fn create(&self, target: &ObjectRef, object: &Document) -> Result<(), ApiError> {

@@ -4,10 +4,10 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use futures_util::future::{join_all, join3};
+use futures_util::future::{join_all, join4};
 use parking_lot::Mutex;
 use portcullis_admission::{
-    Fact, Facts, Fetched, Inventory, KeyRef, ObjectName, ObjectRef, PolicySet, Query,
+    Fact, Facts, Fetched, Inventory, KeyRef, Listing, ObjectName, ObjectRef, PolicySet, Query,
 };
 use portcullis_schema::names::{is_dns_label, is_dns_subdomain};
 use portcullis_schema::{Discovery, GroupKind, Gvk, Resource, Scope};
@@ -46,24 +46,37 @@ impl Live {
     }
 
     pub(crate) async fn fetch(&self, queries: Vec<Query>, fetched: &mut Fetched) {
-        let (mut objects, mut gvks, mut keys) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut objects, mut gvks, mut keys, mut listings) = (vec![], vec![], vec![], vec![]);
         for query in queries {
             match query {
                 Query::Object(object) => objects.push(object),
                 Query::Resource(gvk) => gvks.push(gvk),
                 Query::Holders(key) => keys.push(key),
+                Query::List(listing) => listings.push(listing),
             }
         }
-        let (found, served, holders) = join3(
+        let (found, served, holders, lists) = join4(
             join_all(objects.iter().map(|object| self.object(object))),
             join_all(gvks.iter().map(|gvk| self.resource(gvk))),
             self.holders(&keys),
+            join_all(listings.iter().map(|listing| self.list(listing))),
         )
         .await;
         let failures = &mut fetched.failures;
         file(objects, found, Query::Object, &mut fetched.objects, failures);
         file(gvks, served, Query::Resource, &mut fetched.resources, failures);
         file(keys, holders, Query::Holders, &mut fetched.holders, failures);
+        file(listings, lists, Query::List, &mut fetched.lists, failures);
+    }
+
+    async fn list(&self, listing: &Listing) -> Result<Vec<Arc<Document>>, ApiError> {
+        let live = match self.api.select(self.declared(&listing.kind)?, listing).await {
+            Err(error) if error.is_not_found() => Ok(Vec::new()),
+            live => live.map(|objects| objects.into_iter().map(Arc::new).collect()),
+        };
+        or_last_seen(live, || {
+            self.cache.last_seen(&listing.kind, |inventory| inventory.select(listing))
+        })
     }
 
     fn declared(&self, kind: &GroupKind) -> Result<&Resource, ApiError> {
@@ -108,7 +121,10 @@ impl Live {
             };
             found
         });
-        or_last_seen(live, || self.served.lock().get(gvk).cloned().map(Some))
+        or_last_seen(live, || {
+            let seen = self.served.lock().get(gvk).cloned();
+            seen.or_else(|| Discovery::kubernetes().find(gvk).cloned()).map(Some)
+        })
     }
 
     /// One list of each kind answers for all its keys.

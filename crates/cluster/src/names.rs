@@ -13,6 +13,8 @@ pub const KEYRING: &str = "portcullis-keyring";
 pub const LEADER: &str = "portcullis-leader";
 /// On a webhook configuration: the namespace of the installation that may fill it in.
 pub const NAMESPACE_ANNOTATION: &str = "portcullis.dev/namespace";
+/// On a webhook configuration: the flags that choose the rules, as a JSON list.
+pub const SETTINGS_ANNOTATION: &str = "portcullis.dev/settings";
 /// On the keyring: asks for a rotation.
 pub const ROTATE_ANNOTATION: &str = "portcullis.dev/rotate";
 

@@ -76,7 +76,17 @@ impl<'a> Record<'a> {
                     .await
             }
             None => {
-                self.api.create(&object_path(&self.resource, self.namespace, ""), &object).await
+                match self
+                    .api
+                    .create(&object_path(&self.resource, self.namespace, ""), &object)
+                    .await
+                {
+                    Err(ApiError::Refused { code: 403, .. }) => Err(ApiError::Unusable(format!(
+                        "the {} {}/{} is missing; run `portcullis install` again",
+                        self.resource.gvk.kind, self.namespace, self.name
+                    ))),
+                    result => result,
+                }
             }
         }
     }

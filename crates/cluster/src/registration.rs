@@ -5,13 +5,27 @@ use std::sync::Arc;
 
 use base64::Engine;
 use portcullis_admission::{Action, PolicySet, Rule, Stage};
-use portcullis_schema::Scope;
+use portcullis_schema::{Gvk, Resource, Scope};
+use portcullis_value::Value;
 use serde_json::{Value as Json, json};
 use tokio::sync::watch;
 
 use crate::{Keyring, names};
 
 const TIMEOUT_SECONDS: u32 = 10;
+
+/// The kind of configuration that registers a stage.
+pub fn configurations(stage: Stage) -> Resource {
+    let kind = match stage {
+        Stage::Mutate => "MutatingWebhookConfiguration",
+        Stage::Validate => "ValidatingWebhookConfiguration",
+    };
+    Resource::new(
+        Gvk::new("admissionregistration.k8s.io", "v1", kind),
+        &format!("{}s", kind.to_lowercase()),
+        Scope::Cluster,
+    )
+}
 
 /// Where the API server finds us.
 #[derive(Clone, Debug)]
@@ -38,6 +52,8 @@ pub enum Authority {
 pub struct Registration {
     /// The rules.
     pub policies: Arc<PolicySet>,
+    /// The flags that chose them, for `check --cluster` to read.
+    pub settings: Vec<String>,
     /// Our address.
     pub address: Address,
     /// The source of `caBundle`.
@@ -59,13 +75,25 @@ impl Registration {
             !self.is_shadow && rules.iter().any(|r| r.action_on_failure() == Action::Deny)
         };
         let (closed, open): (Vec<_>, Vec<_>) = by_resource.into_values().partition(fails_closed);
-        [("Fail", closed), ("Ignore", open)]
+        let entries = [("Fail", closed), ("Ignore", open)]
             .into_iter()
-            .filter(|(_, resources)| !resources.is_empty())
-            .map(|(failure_policy, resources)| {
-                self.entry(stage, failure_policy, &resources, keyring)
-            })
-            .collect()
+            .filter(|(_, resources)| !resources.is_empty());
+        // The first keeps its name when its failure policy changes, and with it the fields of others.
+        let named = entries.zip(["", "optional."]).map(|((failure_policy, resources), prefix)| {
+            let mut entry = self.entry(stage, failure_policy, &resources, keyring);
+            entry["name"] = format!("{prefix}{}.portcullis.dev", stage.as_str()).into();
+            entry
+        });
+        named.collect()
+    }
+
+    /// Whether a registered entry sends its reviews to another address than ours.
+    pub(crate) fn is_elsewhere(&self, entry: Value<'_>) -> bool {
+        let config = entry.get("clientConfig");
+        match &self.address {
+            Address::Url(url) => !config.get("url").text().starts_with(&format!("{url}/")),
+            Address::Service(_) => config.get("service").is_null(),
+        }
     }
 
     fn entry(
@@ -77,7 +105,6 @@ impl Registration {
     ) -> Json {
         let has_effects = stage == Stage::Validate && !self.is_shadow;
         let mut entry = json!({
-            "name": format!("{}.{}.portcullis.dev", failure_policy.to_lowercase(), stage.as_str()),
             "admissionReviewVersions": ["v1", "v1beta1"],
             "clientConfig": self.client_config(stage, keyring),
             "failurePolicy": failure_policy,

@@ -6,13 +6,14 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use portcullis_admission::Stage;
-use portcullis_schema::{Gvk, Resource, Scope};
+use portcullis_value::Document;
 use serde_json::{Value as Json, json};
 use tokio_util::sync::CancellationToken;
 
 use crate::api::{Api, ApiError, object_path};
 use crate::election::Election;
 use crate::record::Record;
+use crate::registration::configurations;
 use crate::{Cluster, Keyring, Registration, names};
 
 const TICK: Duration = Duration::from_secs(2);
@@ -86,6 +87,7 @@ impl Steward {
             }
         };
         stop.run_until_cancelled(work).await;
+        cluster.set_reconciling(false);
         if self.is_leader
             && let Err(error) = self.election.resign().await
         {
@@ -99,35 +101,48 @@ impl Steward {
         tell: &impl Fn(StewardEvent),
     ) -> Result<(), ApiError> {
         let outcome = self.follow_and_campaign(cluster, tell).await;
-        let is_leader = matches!(outcome, Ok(Some(_)));
+        let is_leader = matches!(outcome, Ok((_, true, _)));
         if is_leader != self.is_leader {
             (self.is_leader, self.registered_since) = (is_leader, None);
+            cluster.set_reconciling(is_leader && !self.registration.is_shadow);
             tell(StewardEvent::Leading(is_leader));
         }
-        let Some(keyring) = outcome? else { return Ok(()) };
+        let (keyring, _, standing) = outcome?;
+        if is_leader {
+            return self.lead(cluster, &keyring).await;
+        }
+        standing.map_or(Ok(()), |trouble| Err(unusable(trouble)))
+    }
+
+    async fn lead(&mut self, cluster: &Cluster, keyring: &Keyring) -> Result<(), ApiError> {
         if !self.registration.is_shadow
             && self.last_sweep.is_none_or(|at| at.elapsed() > BETWEEN_SWEEPS)
         {
             self.last_sweep = Some(Instant::now());
             cluster.sweep();
         }
-        let mut missing = Vec::new();
-        for stage in [Stage::Mutate, Stage::Validate] {
-            let registered = self.register(stage, &keyring).await;
-            missing.extend(registered.inspect_err(|_| self.registered_since = None)?);
-        }
+        // Mutating first, so that validation never meets an object without its defaults.
+        let results = [
+            self.register(Stage::Mutate, keyring).await,
+            self.register(Stage::Validate, keyring).await,
+        ];
+        let missing = results
+            .into_iter()
+            .collect::<Result<Vec<_>, _>>()
+            .inspect_err(|_| self.registered_since = None)?;
         let has_spread =
             self.registered_since.get_or_insert_with(Instant::now).elapsed() >= self.overlap;
-        self.rotate(&keyring, has_spread).await?;
+        self.rotate(keyring, has_spread).await?;
+        let missing: Vec<_> = missing.into_iter().flatten().collect();
         if missing.is_empty() { Ok(()) } else { Err(unusable(missing.join("; "))) }
     }
 
-    /// The keyring, if this replica leads.
+    /// The keyring, whether this replica leads, and why no review may be reaching it.
     async fn follow_and_campaign(
         &mut self,
         cluster: &Cluster,
         tell: &impl Fn(StewardEvent),
-    ) -> Result<Option<Keyring>, ApiError> {
+    ) -> Result<(Keyring, bool, Option<String>), ApiError> {
         let keyring = self.load_keyring().await?;
         if self.keyring.as_ref() != Some(&keyring) {
             (self.keyring, self.registered_since) = (Some(keyring.clone()), None);
@@ -135,7 +150,19 @@ impl Steward {
         }
         cluster.loaded().await;
         tell(StewardEvent::Loaded);
-        Ok(self.election.campaign().await?.then_some(keyring))
+
+        let registered = self.configuration(Stage::Validate).await?;
+        let entry =
+            registered.as_ref().ok().and_then(|stored| stored.root().get("webhooks").item(0));
+        let elsewhere = entry.filter(|entry| self.registration.is_elsewhere(*entry));
+        // A shadow that was started beside the gate must never get to replace it.
+        let stands_aside = self.registration.is_shadow
+            && elsewhere.is_some_and(|entry| entry.get("failurePolicy").text() == "Fail");
+        let standing = elsewhere.map(|_| {
+            "the webhooks are registered at another address than this replica's".to_owned()
+        });
+        let is_leader = !stands_aside && self.election.campaign().await?;
+        Ok((keyring, is_leader, standing.or(registered.err())))
     }
 
     /// Any replica fills an empty Secret, since none can serve without it. The first one wins.
@@ -198,27 +225,33 @@ impl Steward {
         Ok(())
     }
 
-    /// Fills in a configuration that the installation made, or says why there is none to fill in.
+    /// The configuration that the installation made, or why there is none.
+    async fn configuration(&self, stage: Stage) -> Result<Result<Document, String>, ApiError> {
+        let (resource, name, namespace) = (configurations(stage), names::WEBHOOKS, &self.namespace);
+        let stored = self.api.get(&object_path(&resource, "", name)).await?.unwrap_or_default();
+        let is_ours =
+            stored.root().at(&["metadata", "annotations", names::NAMESPACE_ANNOTATION]).text()
+                == namespace;
+        Ok(is_ours.then_some(stored).ok_or_else(|| {
+            format!(
+                "there is no {} {name} for namespace {namespace}; `portcullis install` makes it",
+                resource.gvk.kind
+            )
+        }))
+    }
+
+    /// Fills in a configuration, or says why there is none to fill in.
     async fn register(
         &mut self,
         stage: Stage,
         keyring: &Keyring,
     ) -> Result<Option<String>, ApiError> {
-        let kind = match stage {
-            Stage::Mutate => "MutatingWebhookConfiguration",
-            Stage::Validate => "ValidatingWebhookConfiguration",
+        let stored = match self.configuration(stage).await? {
+            Ok(stored) => stored,
+            Err(missing) => return Ok(Some(missing)),
         };
-        let gvk = Gvk::new("admissionregistration.k8s.io", "v1", kind);
-        let resource = Resource::new(gvk, &format!("{}s", kind.to_lowercase()), Scope::Cluster);
-        let path = object_path(&resource, "", names::WEBHOOKS);
-        let stored = self.api.get(&path).await?.unwrap_or_default();
-        let metadata = stored.root().get("metadata");
-        if metadata.at(&["annotations", names::NAMESPACE_ANNOTATION]).text() != self.namespace {
-            let (name, namespace) = (names::WEBHOOKS, &self.namespace);
-            return Ok(Some(format!(
-                "there is no {kind} {name} for namespace {namespace}; `portcullis install` makes it"
-            )));
-        }
+        let (resource, metadata) = (configurations(stage), stored.root().get("metadata"));
+        let (kind, path) = (&resource.gvk.kind, object_path(&resource, "", names::WEBHOOKS));
         let webhooks = self.registration.webhooks(stage, keyring);
         let version = metadata.get("resourceVersion").text();
         if self.applied.get(&stage).is_some_and(|(last, at)| *last == webhooks && at == version) {
@@ -228,7 +261,8 @@ impl Steward {
         let configuration = json!({
             "apiVersion": resource.gvk.api_version(),
             "kind": kind,
-            "metadata": {"name": names::WEBHOOKS, "uid": metadata.get("uid")},
+            "metadata": {"name": names::WEBHOOKS, "uid": metadata.get("uid"),
+                "annotations": {names::SETTINGS_ANNOTATION: json!(self.registration.settings).to_string()}},
             "webhooks": webhooks,
         });
         let result = self.api.apply(&path, "portcullis-serve", &configuration).await?;

@@ -1,27 +1,36 @@
-//! The guards for Karmada's customizations, propagation policies and override policies.
+//! The guards for Karmada's customizations, propagation policies and override policies, and the
+//! derived policies that make namespace patterns take effect.
 //!
 //! Internal to Portcullis: this crate has no stable API.
 //!
 //! As in Karmada's Go types, an empty string or list counts as unset throughout.
 
+mod derived;
 mod interpreter;
+mod kinds;
 mod labels;
 mod overrides;
 mod patterns;
 mod placement;
 mod propagation;
+mod ranking;
+mod routing;
 mod schemas;
 mod selectors;
+mod ties;
 
 use std::sync::Arc;
 
-use portcullis_admission::{ProjectPath, Provider, Rule, Stage};
-use portcullis_schema::{Gvk, Resource, Schema, Scope};
+use portcullis_admission::{
+    Action, FailurePolicy, Match, Operation, ProjectPath, Provider, Rule, Stage,
+};
+use portcullis_schema::{Gvk, Resource, Scope};
 use portcullis_value::Value;
 
 use interpreter::Interpreter;
 use overrides::Overrides;
 use propagation::{Propagation, permanent_id};
+pub use routing::{Part, Routing, route, routing_kinds};
 
 /// The guard on ResourceInterpreterCustomizations.
 pub const INTERPRETER_GUARD: &str = "karmada-interpreter";
@@ -29,6 +38,16 @@ pub const INTERPRETER_GUARD: &str = "karmada-interpreter";
 pub const PROPAGATION_GUARD: &str = "karmada-propagation";
 /// The guard on OverridePolicies and ClusterOverridePolicies.
 pub const OVERRIDE_GUARD: &str = "karmada-override";
+
+/// The rule that derives policies while a Namespace or a source is being admitted.
+const PATTERNS_RULE: &str = "karmada-patterns";
+
+/// What an installation may choose.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Settings {
+    /// Make namespace patterns take effect.
+    pub patterns: bool,
+}
 
 /// The kinds of a Karmada control plane that no guard judges.
 const OTHER_KINDS: &str = "
@@ -52,44 +71,51 @@ work.karmada.io/v1alpha2 ResourceBinding resourcebindings Namespaced
 ";
 
 /// Karmada's kinds, our guards on them, and the paths of karmada-webhook that those guards serve.
-pub fn provider() -> Provider {
-    let resource = |group: &str, kind: &str, plural: &str, scope: Scope, schema: &Arc<Schema>| {
-        Resource::new(Gvk::new(group, "v1alpha1", kind), plural, scope).with_schema(schema.clone())
-    };
-    let propagation = |kind, plural, scope| {
-        let schema = Arc::new(schemas::propagation_policy());
-        let resource = resource("policy.karmada.io", kind, plural, scope, &schema);
-        Rule::guard(PROPAGATION_GUARD, resource, Propagation { scope, schema })
-    };
-    let overrides = |kind, plural, scope| {
-        let schema = Arc::new(schemas::override_policy());
-        let resource = resource("policy.karmada.io", kind, plural, scope, &schema);
-        Rule::guard(OVERRIDE_GUARD, resource, Overrides { scope, schema })
-    };
+pub fn provider(settings: Settings) -> Provider {
     let schema = Arc::new(schemas::customization());
-    let customizations = resource(
-        "config.karmada.io",
-        "ResourceInterpreterCustomization",
-        "resourceinterpretercustomizations",
-        Scope::Cluster,
-        &schema,
-    );
-    let rules = vec![
-        Rule::guard(INTERPRETER_GUARD, customizations, Interpreter { schema }),
-        propagation("PropagationPolicy", "propagationpolicies", Scope::Namespaced),
-        propagation("ClusterPropagationPolicy", "clusterpropagationpolicies", Scope::Cluster),
-        overrides("OverridePolicy", "overridepolicies", Scope::Namespaced),
-        overrides("ClusterOverridePolicy", "clusteroverridepolicies", Scope::Cluster),
-    ];
+    let gvk = Gvk::new("config.karmada.io", "v1alpha1", "ResourceInterpreterCustomization");
+    let customizations = Resource::new(gvk, "resourceinterpretercustomizations", Scope::Cluster)
+        .with_schema(schema.clone());
+    let scopes = [Scope::Namespaced, Scope::Cluster];
+    let mut rules = vec![Rule::guard(INTERPRETER_GUARD, customizations, Interpreter { schema })];
+    rules.extend(scopes.map(|scope| {
+        Rule::guard(PROPAGATION_GUARD, kinds::propagation(scope), Propagation { scope, settings })
+    }));
+    rules.extend(scopes.map(|scope| {
+        Rule::guard(OVERRIDE_GUARD, kinds::overrides(scope), Overrides { scope, settings })
+    }));
     let guarded = rules.iter().map(|rule| rule.scope.resource.clone());
-    Provider {
+    let mut provider = Provider {
         resources: guarded.chain(Resource::table(OTHER_KINDS)).collect(),
         paths: rules.iter().flat_map(paths).collect(),
-        generated_fields: [Scope::Namespaced, Scope::Cluster]
-            .map(|scope| permanent_id(scope, Value::null()).path())
-            .into(),
+        generated_fields: scopes.map(|scope| permanent_id(scope, Value::null()).path()).into(),
+        controllers: Vec::new(),
         rules,
+    };
+    if settings.patterns {
+        provider.rules.extend(derivation_rules());
+        provider.controllers.push(Arc::new(derived::Deriver));
     }
+    provider
+}
+
+/// The rules that [`Settings::patterns`] switches on.
+pub fn derivation_rules() -> Vec<Rule> {
+    let on_source = |resource: Resource| {
+        Rule::guard(PATTERNS_RULE, resource.clone(), derived::OnSource(resource))
+    };
+    // Whatever goes wrong, a Namespace is never refused for it. The controller catches up.
+    let on_namespace = Rule {
+        action: Action::Warn,
+        failure_policy: FailurePolicy::Ignore,
+        scope: Match { resource: kinds::namespaces(), operations: vec![Operation::Create] },
+        ..Rule::guard(PATTERNS_RULE, kinds::namespaces(), derived::OnNamespace)
+    };
+    vec![
+        on_source(kinds::propagation(Scope::Cluster)),
+        on_source(kinds::overrides(Scope::Cluster)),
+        on_namespace,
+    ]
 }
 
 /// `/validate-<kind>`, and `/mutate-<kind>` where there is anything to mutate.

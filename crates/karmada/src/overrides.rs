@@ -1,12 +1,10 @@
 //! OverridePolicy and ClusterOverridePolicy.
 
-use std::sync::Arc;
-
 use portcullis_admission::{Abort, Context, Findings, Logic};
-use portcullis_schema::{Schema, Scope};
+use portcullis_schema::{Resource, Scope};
 use portcullis_value::{Draft, Field, quote};
 
-use crate::{labels, patterns, placement, selectors};
+use crate::{Settings, kinds, labels, patterns, placement, selectors};
 
 /// The overriders that Karmada looks for when it refuses a mix of the old form and the new.
 const NOTICED_OVERRIDERS: [&str; 6] = [
@@ -20,10 +18,14 @@ const NOTICED_OVERRIDERS: [&str; 6] = [
 
 pub(crate) struct Overrides {
     pub(crate) scope: Scope,
-    pub(crate) schema: Arc<Schema>,
+    pub(crate) settings: Settings,
 }
 
 impl Logic for Overrides {
+    fn reads(&self) -> Vec<Resource> {
+        Vec::from_iter((self.scope == Scope::Cluster).then(kinds::namespaces))
+    }
+
     fn mutates(&self) -> bool {
         self.scope == Scope::Namespaced
     }
@@ -42,17 +44,19 @@ impl Logic for Overrides {
     fn validate(&self, context: &Context<'_>, findings: &mut Findings) -> Result<(), Abort> {
         let (request, budget) = (&context.request, &context.budget);
         let spec = Field::root(request.object).get("spec");
-        let spec_is_kept = selectors::spec_is_kept(request, &self.schema, |spec, draft| {
-            if self.mutates() {
-                selectors::default_namespaces(spec, request.namespace, draft);
-            }
-        });
-        findings.refuse_unreadable(&self.schema, request.object, spec_is_kept);
+        let spec_is_kept =
+            selectors::spec_is_kept(request, &kinds::OVERRIDE_SCHEMA, |spec, draft| {
+                if self.mutates() {
+                    selectors::default_namespaces(spec, request.namespace, draft);
+                }
+            });
+        findings.refuse_unreadable(&kinds::OVERRIDE_SCHEMA, request.object, spec_is_kept);
         match self.scope {
             Scope::Namespaced => selectors::check_own_namespace(&spec, request, findings),
             Scope::Cluster if spec_is_kept => {}
             Scope::Cluster => patterns::check(&spec, budget, findings, |pattern, findings| {
-                pattern.refuse_double_override(&spec, budget, findings)
+                pattern.advise(context, self.settings, findings);
+                pattern.refuse_double_override(budget, findings)
             })?,
         }
         if !spec_is_kept {

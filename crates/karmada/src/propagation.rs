@@ -1,19 +1,17 @@
 //! PropagationPolicy and ClusterPropagationPolicy.
 
-use std::sync::Arc;
-
 use portcullis_admission::{Abort, Context, Findings, Logic, Operation, Request};
-use portcullis_schema::{Schema, Scope};
+use portcullis_schema::{Resource, Scope};
 use portcullis_value::{Draft, Field, Value, quote};
 
 use crate::schemas::{DEFAULT_SCHEDULER, GRACEFULLY};
-use crate::{labels, patterns, placement, selectors};
+use crate::{Settings, kinds, labels, patterns, placement, selectors, ties};
 
 const DEFAULT_GRACE_PERIOD_SECONDS: i64 = 600;
 
 pub(crate) struct Propagation {
     pub(crate) scope: Scope,
-    pub(crate) schema: Arc<Schema>,
+    pub(crate) settings: Settings,
 }
 
 pub(crate) fn permanent_id(scope: Scope, policy: Value<'_>) -> Field<'_> {
@@ -61,6 +59,8 @@ impl Propagation {
             let problem =
                 format_args!("is fixed at creation and must stay {}", quote(old_id.text()));
             findings.refuse(&id, problem);
+        } else if id.is_null() && is_update {
+            findings.refuse(&id, "is required, and the stored policy lacks it too; offline, take --old from `kubectl get`");
         } else if id.is_null() {
             findings.refuse(
                 &id,
@@ -80,6 +80,11 @@ impl Propagation {
 }
 
 impl Logic for Propagation {
+    fn reads(&self) -> Vec<Resource> {
+        let namespaces = (self.scope == Scope::Cluster).then(kinds::namespaces);
+        [kinds::propagation(self.scope)].into_iter().chain(namespaces).collect()
+    }
+
     fn mutates(&self) -> bool {
         true
     }
@@ -108,10 +113,11 @@ impl Logic for Propagation {
     fn validate(&self, context: &Context<'_>, findings: &mut Findings) -> Result<(), Abort> {
         let request = &context.request;
         let spec = Field::root(request.object).get("spec");
-        let spec_is_kept = selectors::spec_is_kept(request, &self.schema, |spec, draft| {
-            self.default_spec(spec, request.namespace, draft);
-        });
-        findings.refuse_unreadable(&self.schema, request.object, spec_is_kept);
+        let spec_is_kept =
+            selectors::spec_is_kept(request, &kinds::PROPAGATION_SCHEMA, |spec, draft| {
+                self.default_spec(spec, request.namespace, draft);
+            });
+        findings.refuse_unreadable(&kinds::PROPAGATION_SCHEMA, request.object, spec_is_kept);
         self.check_identity(request, findings);
 
         let preempts = spec.get("preemption").text() == "Always";
@@ -120,15 +126,15 @@ impl Logic for Propagation {
             Scope::Cluster if spec_is_kept => {}
             Scope::Cluster => {
                 patterns::check(&spec, &context.budget, findings, |pattern, findings| {
-                    if preempts {
-                        pattern.refuse_preemption(findings);
-                    }
+                    pattern.advise(context, self.settings, findings);
+                    pattern.refuse_preemption(&spec, findings);
                     Ok(())
                 })?
             }
         }
         if !spec_is_kept {
             selectors::check_label_selectors(&spec, findings);
+            ties::advise(context, self.scope, self.settings.patterns, findings);
         }
         for name in spec.get("resourceSelectors").items().map(|selector| selector.get("name")) {
             if preempts && name.is_blank() {

@@ -53,7 +53,7 @@ pub fn provider(settings: Settings) -> Provider {
         resources: known.into_iter().chain(Resource::table(OTHER_KINDS)).collect(),
         paths: vec![path("mutating", Stage::Mutate), path("validating", Stage::Validate)],
         rules: vec![Rule::guard(COMPONENT_GUARD, components, Component { settings, schema })],
-        generated_fields: Vec::new(),
+        ..Provider::default()
     }
 }
 

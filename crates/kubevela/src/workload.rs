@@ -47,7 +47,7 @@ impl<'a> Workload<'a> {
         Ok(match context.resource(&gvk)? {
             Some(resource) => Definition::Served(resource),
             None => Definition::Invalid(format!(
-                "the cluster does not serve {}; its CRD has to come first",
+                "the cluster does not serve {}; check the spelling and letter case, or install its CRD first",
                 named()
             )),
         })

@@ -18,14 +18,14 @@ pub(crate) struct Cli {
 pub(crate) enum Command {
     /// Admit manifests offline, as a cluster would
     Check(check::Options),
+    /// As check, and say why: the rules that match, the mutations, and what Karmada would do
+    Explain(check::Options),
     /// Run the admission webhook
     Serve(Box<serve::Options>),
     /// Put Portcullis into a cluster
     Install(install::Options),
     /// Take it out again, the webhook configurations first
     Uninstall(install::uninstall::Options),
-    #[command(hide = true)]
-    Explain(Reserved),
     #[command(hide = true)]
     Test(Reserved),
     #[command(hide = true)]

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use clap::{Args, ValueEnum};
+use clap::{Args, FromArgMatches, ValueEnum};
 use portcullis_admission::{Action, PolicySet, ProjectPath, Rule};
 use portcullis_karmada::{INTERPRETER_GUARD, OVERRIDE_GUARD, PROPAGATION_GUARD};
 use portcullis_kubevela::COMPONENT_GUARD;
@@ -29,6 +29,10 @@ pub(crate) struct RuleOptions {
     #[arg(long)]
     kubevela_autodetect: bool,
 
+    /// Make the namespace patterns in Karmada's cluster policies take effect, through derived policies
+    #[arg(long)]
+    pub(crate) karmada_patterns: bool,
+
     /// Apply no rule in this namespace, or in those that begin like `team-*`. Repeatable
     #[arg(long = "exempt-namespace", value_name = "NAMESPACE", value_parser = parse_exemption)]
     pub(crate) exempt_namespaces: Vec<String>,
@@ -38,9 +42,6 @@ pub(crate) struct RuleOptions {
 
     #[arg(long, hide = true)]
     pod_security: Option<String>,
-
-    #[arg(long, hide = true)]
-    karmada_patterns: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -90,6 +91,9 @@ fn parse_exemption(text: &str) -> Result<String, &'static str> {
 #[derive(Clone)]
 pub(crate) struct Catalog {
     pub(crate) policies: Arc<PolicySet>,
+    /// The rules that flags have switched off, or have not switched on.
+    pub(crate) disabled: Vec<Rule>,
+    pub(crate) karmada: portcullis_karmada::Settings,
     /// Kubernetes' kinds and the providers'.
     pub(crate) discovery: Discovery,
     pub(crate) project_paths: Vec<ProjectPath>,
@@ -101,23 +105,59 @@ impl RuleOptions {
         for (given, what) in [
             (!self.policy.is_empty(), "-p/--policy (Gatekeeper, CEL, Casbin and native policies)"),
             (self.pod_security.is_some(), "--pod-security"),
-            (self.karmada_patterns, "--karmada-patterns"),
         ] {
             if given {
                 return Err(unsupported(what));
             }
         }
         let kubevela = portcullis_kubevela::Settings { autodetect: self.kubevela_autodetect };
+        let karmada = portcullis_karmada::Settings { patterns: self.karmada_patterns };
         let mut discovery = Discovery::kubernetes();
-        let (mut rules, mut project_paths, mut generated_fields) = (vec![], vec![], vec![]);
-        for provider in [portcullis_karmada::provider(), portcullis_kubevela::provider(kubevela)] {
+        let mut disabled =
+            if karmada.patterns { Vec::new() } else { portcullis_karmada::derivation_rules() };
+        let (mut rules, mut controllers) = (Vec::new(), Vec::new());
+        let (mut project_paths, mut generated_fields) = (Vec::new(), Vec::new());
+        for provider in
+            [portcullis_karmada::provider(karmada), portcullis_kubevela::provider(kubevela)]
+        {
+            for rule in provider.rules {
+                match self.mode_of(&rule.name) {
+                    Mode::Off => disabled.push(rule),
+                    Mode::Warn => rules.push(Rule { action: Action::Warn, ..rule }),
+                    Mode::Deny => rules.push(rule),
+                }
+            }
             discovery.extend(provider.resources);
-            rules.extend(provider.rules.into_iter().filter_map(|rule| self.configure(rule)));
+            controllers.extend(provider.controllers);
             project_paths.extend(provider.paths);
             generated_fields.extend(provider.generated_fields);
         }
-        let policies = Arc::new(PolicySet::new(rules, self.exempt_namespaces.iter().cloned()));
-        Ok(Catalog { policies, discovery, project_paths, generated_fields })
+        let policies = PolicySet::new(rules, self.exempt_namespaces.iter().cloned())
+            .with_controllers(controllers)
+            .into();
+        Ok(Catalog { policies, disabled, karmada, discovery, project_paths, generated_fields })
+    }
+
+    /// The reverse of [`to_arguments`](Self::to_arguments).
+    pub(crate) fn from_arguments(arguments: Vec<String>) -> anyhow::Result<Self> {
+        let command = Self::augment_args(clap::Command::new("settings").no_binary_name(true));
+        Ok(Self::from_arg_matches(&command.try_get_matches_from(arguments)?)?)
+    }
+
+    /// These settings on top of `base`.
+    pub(crate) fn over(&self, base: Self) -> Self {
+        Self {
+            guards: [base.guards, self.guards.clone()].concat(),
+            exempt_namespaces: [base.exempt_namespaces, self.exempt_namespaces.clone()].concat(),
+            kubevela_autodetect: base.kubevela_autodetect || self.kubevela_autodetect,
+            karmada_patterns: base.karmada_patterns || self.karmada_patterns,
+            ..self.clone()
+        }
+    }
+
+    /// Every guard, with or without patterns: what an installation needs rights for.
+    pub(crate) fn widest(patterns: bool) -> Self {
+        Self { karmada_patterns: patterns, ..Self::default() }
     }
 
     /// The flags that would give another process the same rules.
@@ -128,15 +168,13 @@ impl RuleOptions {
         });
         let exempt = self.exempt_namespaces.iter().map(|name| format!("--exempt-namespace={name}"));
         let autodetect = self.kubevela_autodetect.then(|| "--kubevela-autodetect".to_owned());
-        guards.chain(exempt).chain(autodetect).collect()
+        let patterns = self.karmada_patterns.then(|| "--karmada-patterns".to_owned());
+        guards.chain(exempt).chain(autodetect).chain(patterns).collect()
     }
 
-    fn configure(&self, guard: Rule) -> Option<Rule> {
-        let setting = self.guards.iter().rfind(|setting| setting.covers(&guard.name));
-        match setting.map_or(Mode::Deny, |setting| setting.mode) {
-            Mode::Off => None,
-            Mode::Warn => Some(Rule { action: Action::Warn, ..guard }),
-            Mode::Deny => Some(guard),
-        }
+    fn mode_of(&self, rule: &str) -> Mode {
+        let setting =
+            self.guards.iter().rfind(|setting| GUARDS.contains(&rule) && setting.covers(rule));
+        setting.map_or(Mode::Deny, |setting| setting.mode)
     }
 }

@@ -1,5 +1,6 @@
 //! What `install` and `serve` have to agree on about where an installation is.
 
+use std::net::{Ipv4Addr, SocketAddr};
 use std::str::FromStr;
 
 pub(crate) const DEFAULT_NAMESPACE: &str = "portcullis-system";
@@ -12,6 +13,16 @@ pub(crate) struct WebhookUrl {
     /// Without a slash at the end.
     pub(crate) base: String,
     pub(crate) host: String,
+    port: u16,
+}
+
+impl WebhookUrl {
+    /// Where a server has to listen if nothing stands between it and the URL.
+    pub(crate) fn address_to_listen_on(&self) -> SocketAddr {
+        let named =
+            if self.host == "localhost" { Ipv4Addr::LOCALHOST } else { Ipv4Addr::UNSPECIFIED };
+        SocketAddr::new(self.host.parse().unwrap_or(named.into()), self.port)
+    }
 }
 
 impl FromStr for WebhookUrl {
@@ -27,7 +38,11 @@ impl FromStr for WebhookUrl {
         if authority.host().is_empty() || text.strip_suffix('/').unwrap_or(text) != base {
             return Err(FORM);
         }
-        Ok(Self { base, host: authority.host().trim_matches(['[', ']']).to_owned() })
+        Ok(Self {
+            base,
+            port: authority.port_u16().unwrap_or(443),
+            host: authority.host().trim_matches(['[', ']']).to_owned(),
+        })
     }
 }
 

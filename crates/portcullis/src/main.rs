@@ -15,6 +15,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
+use check::Purpose;
 use cli::{Cli, Command};
 
 #[global_allocator]
@@ -30,9 +31,9 @@ enum Exit {
 
 fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
-        Command::Check(options) => check::run(&options),
+        Command::Check(options) => check::run(&options, Purpose::Check),
         Command::Serve(options) => serve::run(&options),
-        Command::Explain(_) => Err(cli::unsupported("the command `explain`")),
+        Command::Explain(options) => check::run(&options, Purpose::Explain),
         Command::Test(_) => Err(cli::unsupported("the command `test`")),
         Command::Audit(_) => Err(cli::unsupported("the command `audit`")),
         Command::Install(options) => install::run(&options),

@@ -18,9 +18,46 @@ use crate::pattern::Pattern;
 /// `None` means that there is no such text. A search that hits its [limits](crate#limits) is an
 /// error.
 pub fn common_match(a: &Pattern, b: &Pattern, max_len: usize) -> Result<Option<String>, Error> {
+    search(a, b, Form::Any, max_len)
+}
+
+/// As [`common_match`], among the texts that can name a Kubernetes namespace.
+pub fn common_dns_label(a: &Pattern, b: &Pattern) -> Result<Option<String>, Error> {
+    search(a, b, Form::LabelStart, 63)
+}
+
+fn search(a: &Pattern, b: &Pattern, form: Form, max_len: usize) -> Result<Option<String>, Error> {
     let nfas = [a.whole_nfa()?, b.whole_nfa()?];
-    let Some(bytes) = Search::default().run(&nfas, max_len)? else { return Ok(None) };
+    let Some(bytes) = Search::default().run(&nfas, form, max_len)? else { return Ok(None) };
     Ok(Some(String::from_utf8(bytes).map_err(|error| Cause::Compiler(error.to_string()))?))
+}
+
+/// The state of a third automaton, which says what kind of text is wanted.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Form {
+    Any,
+    LabelStart,
+    AfterAlphanumeric,
+    AfterDash,
+}
+
+impl Form {
+    fn moves(self) -> &'static [(u8, u8, Self)] {
+        const LABEL: &[(u8, u8, Form)] = &[
+            (b'a', b'z', Form::AfterAlphanumeric),
+            (b'0', b'9', Form::AfterAlphanumeric),
+            (b'-', b'-', Form::AfterDash),
+        ];
+        match self {
+            Self::Any => &[(u8::MIN, u8::MAX, Self::Any)],
+            Self::LabelStart => &LABEL[..2],
+            Self::AfterAlphanumeric | Self::AfterDash => LABEL,
+        }
+    }
+
+    fn may_end(self) -> bool {
+        matches!(self, Self::Any | Self::AfterAlphanumeric)
+    }
 }
 
 /// All that an assertion can tell about one side of a position.
@@ -68,14 +105,15 @@ impl Neighbor {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Place {
     states: [StateID; 2],
+    form: Form,
     before: Neighbor,
     /// Which of `Neighbor::ALL` may come next, given the assertions passed since the last byte.
     may_follow: [bool; 4],
 }
 
 impl Place {
-    fn new(states: [StateID; 2], before: Neighbor) -> Self {
-        Self { states, before, may_follow: [true; 4] }
+    fn new(states: [StateID; 2], form: Form, before: Neighbor) -> Self {
+        Self { states, form, before, may_follow: [true; 4] }
     }
 
     fn moved(mut self, side: usize, state: StateID) -> Self {
@@ -111,8 +149,13 @@ struct Search {
 }
 
 impl Search {
-    fn run(mut self, nfas: &[NFA; 2], max_len: usize) -> Result<Option<Vec<u8>>, Cause> {
-        let start = Place::new(nfas.each_ref().map(NFA::start_anchored), Neighbor::Nothing);
+    fn run(
+        mut self,
+        nfas: &[NFA; 2],
+        form: Form,
+        max_len: usize,
+    ) -> Result<Option<Vec<u8>>, Cause> {
+        let start = Place::new(nfas.each_ref().map(NFA::start_anchored), form, Neighbor::Nothing);
         self.reach(start, None)?;
         for len in 0..=max_len {
             // All that this length reaches is seen first, so a place keeps its shortest text.
@@ -122,7 +165,9 @@ impl Search {
                     continue;
                 }
                 // Both NFAs end in `\z`, so nothing has to follow.
-                if matches!(states(nfas, place), [State::Match { .. }, State::Match { .. }]) {
+                if place.form.may_end()
+                    && matches!(states(nfas, place), [State::Match { .. }, State::Match { .. }])
+                {
                     return Ok(Some(self.spell(text)));
                 }
                 settled.push((place, text));
@@ -168,12 +213,17 @@ impl Search {
         // Both lists are sorted and free of overlaps, so one merging pass finds every common range.
         while let ([a, a_rest @ ..], [b, b_rest @ ..]) = (a_moves, b_moves) {
             self.count_step()?;
-            let (start, end) = (a.start.max(b.start), a.end.min(b.end));
-            for neighbor in place.followers().filter(|_| start <= end) {
-                if let Some(byte) = neighbor.byte_within(start, end)
-                    && self.reach(Place::new([a.next, b.next], neighbor), Some(self.texts.len()))?
-                {
-                    self.texts.push((text, byte));
+            for &(first, last, form) in place.form.moves() {
+                let (start, end) = (a.start.max(b.start).max(first), a.end.min(b.end).min(last));
+                for neighbor in place.followers().filter(|_| start <= end) {
+                    if let Some(byte) = neighbor.byte_within(start, end)
+                        && self.reach(
+                            Place::new([a.next, b.next], form, neighbor),
+                            Some(self.texts.len()),
+                        )?
+                    {
+                        self.texts.push((text, byte));
+                    }
                 }
             }
             if a.end <= b.end {

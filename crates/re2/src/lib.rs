@@ -57,6 +57,6 @@ mod pattern;
 mod unicode;
 
 pub use error::Error;
-pub use intersect::common_match;
+pub use intersect::{common_dns_label, common_match};
 pub use matcher::Matcher;
 pub use pattern::Pattern;

@@ -29,6 +29,11 @@ struct Engines {
 }
 
 impl Matcher {
+    /// The bytes that the compiled pattern takes.
+    pub fn size(&self) -> usize {
+        self.0.fallback.get_nfa().memory_usage()
+    }
+
     pub(crate) fn new(pattern: Arc<str>, nfa: NFA) -> Result<Self, Error> {
         let config = DFA::config()
             .cache_capacity(CACHE_BYTES)

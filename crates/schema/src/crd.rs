@@ -32,7 +32,8 @@ pub fn resources_of_crd(crd: Value<'_>) -> Result<Vec<Resource>, CrdError> {
         text.ok_or_else(|| fault(field, "a CustomResourceDefinition needs a string here"))
     }
     let crd = Field::root(crd);
-    if crd.get("apiVersion").text() != "apiextensions.k8s.io/v1" {
+    // The items of a list from the API server have no apiVersion.
+    if !matches!(crd.get("apiVersion").text(), "" | "apiextensions.k8s.io/v1") {
         return Err(fault(&crd.get("apiVersion"), "only apiextensions.k8s.io/v1 is supported"));
     }
     let spec = crd.get("spec");

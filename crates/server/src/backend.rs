@@ -19,4 +19,9 @@ pub trait Backend: Send + Sync {
 
     /// What is not as it should be, a line each, for the readiness page.
     fn troubles(&self) -> Vec<String>;
+
+    /// What controllers have found and cannot mend.
+    fn reports(&self) -> Vec<String> {
+        Vec::new()
+    }
 }

@@ -7,6 +7,7 @@ use http::StatusCode;
 use http_body_util::BodyExt;
 use hyper::body::{Body, Incoming};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::time::{Instant, timeout_at};
 
 use crate::refusal::Refusal;
 
@@ -14,18 +15,29 @@ use crate::refusal::Refusal;
 const MAX_BODY_BYTES: usize = 40 << 20;
 /// A body up to this size needs no share of the pool, so large ones can never starve it.
 pub(crate) const SMALL_BODY_BYTES: usize = 64 << 10;
-const POOL_BYTES: usize = 128 << 20;
+/// Bodies up to this size have a pool of their own, so that a few huge ones cannot starve them.
+const MEDIUM_BODY_BYTES: usize = 1 << 20;
+const MEDIUM_POOL_BYTES: usize = 64 << 20;
+const LARGE_POOL_BYTES: usize = 128 << 20;
+/// After the stall timeout, a body that holds a share has to keep up 1 MB a second.
+const TIME_PER_BYTE: Duration = Duration::from_micros(1);
 const STALL_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// The memory for large bodies.
-pub(crate) struct Pool(Arc<Semaphore>);
+pub(crate) struct Pool {
+    medium: Arc<Semaphore>,
+    large: Arc<Semaphore>,
+}
 
 /// A body's part of the pool. It is held for as long as what was parsed from the body.
 pub(crate) type Share = Option<OwnedSemaphorePermit>;
 
 impl Pool {
     pub(crate) fn new() -> Self {
-        Self(Arc::new(Semaphore::new(POOL_BYTES)))
+        Self {
+            medium: Semaphore::new(MEDIUM_POOL_BYTES).into(),
+            large: Semaphore::new(LARGE_POOL_BYTES).into(),
+        }
     }
 
     /// A large body reserves all that it may need at once. Were it to take its share bit by bit,
@@ -40,11 +52,10 @@ impl Pool {
             return Err(too_large());
         }
         let mut bytes = Vec::with_capacity(limit.min(SMALL_BODY_BYTES));
-        let mut share = None;
-        while let Some(frame) = tokio::time::timeout(STALL_TIMEOUT, body.frame())
-            .await
-            .map_err(|_| Refusal::new(StatusCode::REQUEST_TIMEOUT, "the body stopped arriving"))?
-        {
+        let (mut share, mut next_due) = (None, Instant::now() + STALL_TIMEOUT);
+        while let Some(frame) = timeout_at(next_due, body.frame()).await.map_err(|_| {
+            Refusal::new(StatusCode::REQUEST_TIMEOUT, "the body is arriving too slowly")
+        })? {
             let frame = frame
                 .map_err(|error| Refusal::bad_request(format!("cannot read the body: {error}")))?;
             let Some(data) = frame.data_ref() else { continue };
@@ -54,16 +65,17 @@ impl Pool {
             }
             if length > SMALL_BODY_BYTES && share.is_none() {
                 let wanted = u32::try_from(limit).map_err(|_| too_large())?;
+                let pool = if limit <= MEDIUM_BODY_BYTES { &self.medium } else { &self.large };
                 share = Some(
-                    self.0
-                        .clone()
-                        .acquire_many_owned(wanted)
-                        .await
-                        .map_err(Refusal::unavailable)?,
+                    pool.clone().acquire_many_owned(wanted).await.map_err(Refusal::unavailable)?,
                 );
+                next_due = Instant::now() + STALL_TIMEOUT;
                 bytes.reserve_exact(declared.unwrap_or(0).saturating_sub(bytes.len()));
             }
             bytes.extend_from_slice(data);
+            let earned = next_due + TIME_PER_BYTE * u32::try_from(data.len()).unwrap_or(u32::MAX);
+            let latest = Instant::now() + STALL_TIMEOUT;
+            next_due = if share.is_some() { earned.min(latest) } else { latest };
         }
         if let Some(share) = &mut share {
             drop(share.split(limit - bytes.len()));

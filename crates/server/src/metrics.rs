@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use http::StatusCode;
+use http::{StatusCode, Version};
 use portcullis_admission::{Decision, Stage};
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
@@ -19,10 +19,12 @@ pub struct Metrics {
     durations: Family<Labels<1>, Histogram, fn() -> Histogram>,
     violations: Family<Labels<2, String>, Counter>,
     refusals: Family<Labels<1, u16>, Counter>,
+    requests: Family<Labels<1>, Counter>,
     reload_failures: Counter,
     certificate_expiry: Gauge,
     leader: Gauge,
     ready: Gauge,
+    reports: Gauge,
 }
 
 impl Default for Metrics {
@@ -35,10 +37,12 @@ impl Default for Metrics {
             }),
             violations: Family::default(),
             refusals: Family::default(),
+            requests: Family::default(),
             reload_failures: Counter::default(),
             certificate_expiry: Gauge::default(),
             leader: Gauge::default(),
             ready: Gauge::default(),
+            reports: Gauge::default(),
         };
         macro_rules! register {
             ($($field:ident $name:literal $help:literal)*) => {
@@ -49,10 +53,12 @@ impl Default for Metrics {
             reviews "reviews" "Reviews answered, by stage and verdict"
             durations "review_duration_seconds" "Time from a review's headers to its answer"
             violations "violations" "Violations found, by rule and action"
+            requests "requests" "Requests to the webhook, by HTTP version"
             refusals "refused_requests" "Requests that got no verdict, by HTTP status"
             reload_failures "reload_failures" "Changes to files that could not be loaded"
             certificate_expiry "certificate_expiry_timestamp_seconds" "When the serving certificate expires"
             leader "leader" "1 on the replica that does the singleton work"
+            reports "controller_reports" "On the leader, what controllers have found and cannot mend"
             ready "ready" "1 while this replica asks for reviews"
         }
         metrics
@@ -70,6 +76,12 @@ impl Metrics {
                 [("rule", violation.rule.clone()), ("action", violation.action.as_str().into())];
             self.violations.get_or_create(&labels).inc();
         }
+    }
+
+    pub(crate) fn count_request(&self, version: Version) {
+        self.requests
+            .get_or_create(&[("http", if version == Version::HTTP_2 { "2" } else { "1" })])
+            .inc();
     }
 
     pub(crate) fn count_refusal(&self, status: StatusCode) {
@@ -92,8 +104,9 @@ impl Metrics {
         self.leader.set(is_leader.into());
     }
 
-    pub(crate) fn encode(&self, is_ready: bool) -> Result<String, std::fmt::Error> {
+    pub(crate) fn encode(&self, is_ready: bool, reports: usize) -> Result<String, std::fmt::Error> {
         self.ready.set(is_ready.into());
+        self.reports.set(i64::try_from(reports).unwrap_or(i64::MAX));
         let mut text = String::new();
         prometheus_client::encoding::text::encode(&mut text, &self.registry)?;
         Ok(text)

@@ -38,10 +38,12 @@ impl Handler for Probes {
                 let lines = [state.to_owned()].into_iter().chain(self.backend.troubles());
                 plain_text(status, lines.map(|line| line + "\n").collect())
             }
-            "/metrics" if is_read => match self.metrics.encode(is_ready) {
-                Ok(text) => response(StatusCode::OK, OPEN_METRICS, text),
-                Err(error) => Refusal::unavailable(error).into_response(),
-            },
+            "/metrics" if is_read => {
+                match self.metrics.encode(is_ready, self.backend.reports().len()) {
+                    Ok(text) => response(StatusCode::OK, OPEN_METRICS, text),
+                    Err(error) => Refusal::unavailable(error).into_response(),
+                }
+            }
             _ => Refusal::new(
                 StatusCode::NOT_FOUND,
                 "no such path; GET /healthz, /readyz or /metrics",

@@ -59,6 +59,7 @@ impl Handler for Webhook {
         is_certified: bool,
     ) -> Response<Full<Bytes>> {
         let (head, mut body) = request.into_parts();
+        self.config.metrics.count_request(head.version);
         let refusal = match self.answer(&head, &mut body, is_certified).await {
             Ok(reply) => return response(StatusCode::OK, "application/json", reply),
             Err(refusal) => refusal,

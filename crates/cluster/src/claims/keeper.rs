@@ -9,7 +9,7 @@ use portcullis_admission::{ObjectName, PolicySet};
 use portcullis_schema::Resource;
 use portcullis_value::Document;
 use serde_json::json;
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::{mpsc, oneshot, watch};
 
 use super::digest;
 use super::ledger::{Conflict, Ledger, Stored, View, Write};
@@ -47,6 +47,8 @@ pub(super) struct Keeper {
     pub(super) resource: Resource,
     pub(super) namespace: String,
     pub(super) cache: Arc<Cache>,
+    /// Why the ledger could not be used, until a claim is won again.
+    pub(super) trouble: watch::Sender<Option<String>>,
 }
 
 impl Keeper {
@@ -66,9 +68,15 @@ impl Keeper {
             };
             let (outcomes, is_empty) = self.transact(&mut tickets).await.unwrap_or_else(|error| {
                 tracing::warn!(kind = self.resource.gvk.kind, %error, "cannot update the reservations");
+                if !error.is_outage() {
+ self.trouble.send_replace(Some(format!("claims fail: {error}")));
+ }
                 // The leader's sweep sees to whatever a failed write left behind.
                 (vec![Outcome::Failed(error.to_string()); tickets.len()], true)
             });
+            if outcomes.iter().any(|outcome| matches!(outcome, Outcome::Won)) {
+                self.trouble.send_replace(None);
+            }
             for (ticket, outcome) in tickets.into_iter().zip(outcomes) {
                 // A caller that gave up has refused its write, and the reservation will expire.
                 let _ = ticket.reply.send(outcome);

@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use portcullis_admission::{Effect, PolicySet, Rule, UniqueKey, Violation, Work};
 use portcullis_schema::Resource;
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::{mpsc, oneshot, watch};
 
 use crate::api::Api;
 use crate::cache::Cache;
@@ -25,8 +25,12 @@ const MAX_WAITING: usize = 1024;
 const PAUSES: [Duration; 3] =
     [Duration::from_millis(20), Duration::from_millis(80), Duration::from_millis(250)];
 
-/// The way to one kind's ledger. `None` asks only that it be settled.
-pub(crate) struct Claims(mpsc::Sender<Option<Ticket>>);
+/// The way to one kind's ledger.
+pub(crate) struct Claims {
+    /// `None` asks only that it be settled.
+    queue: mpsc::Sender<Option<Ticket>>,
+    pub(crate) trouble: watch::Receiver<Option<String>>,
+}
 
 /// A key as the ledger has it: short whatever its text, and apart from those of other rules.
 fn digest(rule: &Rule, key: &UniqueKey) -> String {
@@ -45,17 +49,19 @@ impl Claims {
         namespace: &str,
         cache: &Arc<Cache>,
     ) -> Self {
-        let (sender, tickets) = mpsc::channel(MAX_WAITING);
+        let ((queue, tickets), (trouble, heard)) =
+            (mpsc::channel(MAX_WAITING), watch::channel(None));
         let (api, policies, cache) = (api.clone(), policies.clone(), cache.clone());
         tokio::spawn(
-            Keeper { api, policies, resource, namespace: namespace.into(), cache }.run(tickets),
+            Keeper { api, policies, resource, namespace: namespace.into(), cache, trouble }
+                .run(tickets),
         );
-        Self(sender)
+        Self { queue, trouble: heard }
     }
 
     pub(crate) fn sweep(&self) {
         // A full queue settles the ledger anyway.
-        let _ = self.0.try_send(None);
+        let _ = self.queue.try_send(None);
     }
 
     /// Reserves the keys of every claim among the effects of one request, or says why not.
@@ -80,7 +86,7 @@ impl Claims {
             let (reply, outcome) = oneshot::channel();
             let (object, write) = (claim.object.to_string(), write.clone());
             let ticket = Ticket { object, keys: keys.keys().cloned().collect(), write, reply };
-            let outcome = match self.0.try_send(Some(ticket)) {
+            let outcome = match self.queue.try_send(Some(ticket)) {
                 Ok(()) => outcome
                     .await
                     .unwrap_or_else(|_| Outcome::Failed("the claim was dropped".into())),

@@ -1,45 +1,94 @@
 //! `portcullis check`: admits manifests in order, on every core where order cannot matter.
 
+mod live;
 mod options;
 mod progress;
 
-use std::collections::HashSet;
-use std::io;
+use std::collections::{BTreeSet, HashSet};
+use std::io::{self, Write};
 
 use anyhow::{Context, bail};
+use portcullis_admission::Operation;
+use portcullis_value::one_line;
 use rayon::prelude::*;
 
 use crate::Exit;
 use crate::input::{self, Item, Problem};
-use crate::offline::{Cluster, Decoding, Outcome, Submission};
+use crate::offline::{Cluster, Decoding, Outcome, Submission, Validation};
 use crate::report::Report;
+use live::Live;
 pub(crate) use options::Options;
 use progress::Progress;
 
-pub(crate) fn run(options: &Options) -> anyhow::Result<Exit> {
-    let submission = options.submission()?;
-    let catalog = options.rules.catalog()?;
-    let stored = input::read_all(&[&options.inventory[..], &options.old].concat());
-    let (mut cluster, problems) = Cluster::load(&catalog, stored, &submission.decoding);
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Purpose {
+    Check,
+    Explain,
+}
+
+/// Something that changes no verdict, but makes one mean less than its reader may think.
+fn caution(text: &str) {
+    // It is not worth failing for.
+    let _ = writeln!(io::stderr(), "warning: {}", one_line(text));
+}
+
+pub(crate) fn run(options: &Options, purpose: Purpose) -> anyhow::Result<Exit> {
+    const UNWRITABLE: &str = "cannot write the report";
+    let submission = options.submission(purpose)?;
+    let live = options.cluster.then(|| Live::connect(options)).transpose()?;
+    let installed = live.as_ref().map(Live::settings).transpose()?;
+    if matches!(installed, Some(None)) {
+        caution("no Portcullis is registered in the cluster, so the default settings apply");
+    }
+    let catalog = options.rules.over(installed.flatten().unwrap_or_default()).catalog()?;
+    let mut cluster = Cluster::new(&catalog);
+    let mut report = Report::new(options.output, &catalog);
+    live.iter().try_for_each(|live| live.fill(&mut cluster))?;
+    let mut stored = Vec::new();
+    for path in options.inventory.iter().chain(&options.old) {
+        let items = input::read_all(std::slice::from_ref(path));
+        if items.is_empty() {
+            caution(&format!("{} holds no objects", path.display()));
+        }
+        stored.extend(items);
+    }
+    report
+        .add(cluster.load(stored, &submission.decoding).into_iter().map(Err).collect())
+        .context(UNWRITABLE)?;
 
     let entries = input::list(&options.paths);
     let mut progress = Progress::new(entries.iter().flatten().map(|entry| entry.size).sum());
-    let mut report = Report::new(options.output, &catalog);
-    let written = (|| {
-        report.add(problems.into_iter().map(Err).collect())?;
-        input::read_in_batches(entries, |items, bytes| {
-            let results = admit_in_order(&mut cluster, items, &submission);
-            progress.advance(bytes, results.len());
-            progress.aside(|| report.add(results))
-        })?;
-        drop(progress);
-        io::Result::Ok(())
-    })();
-    written.context("cannot write the report")?;
+    let (mut only_creates, mut without_schema) = (true, BTreeSet::new());
+    input::read_in_batches(entries, |items, bytes| {
+        if let Some(live) = live.as_ref().filter(|_| submission.explains) {
+            live.fill_for(&items, &mut cluster, &submission.decoding)?;
+        }
+        let results = admit_in_order(&mut cluster, items, &submission);
+        for outcome in results.iter().flatten() {
+            only_creates &= outcome.operation == Operation::Create;
+            without_schema
+                .extend((!cluster.knows_fields_of(&outcome.gvk)).then(|| outcome.gvk.kind.clone()));
+        }
+        progress.advance(bytes, results.len());
+        progress.aside(|| report.add(results)).context(UNWRITABLE)
+    })?;
+    drop(progress);
     if report.summary().is_empty() {
         bail!("the input has no manifests, so nothing was checked");
     }
-    Ok(report.finish().context("cannot write the report")?.exit())
+    if only_creates && !options.old.is_empty() {
+        caution(
+            "no manifest has the kind, namespace and name of an --old object, so each was a create",
+        );
+    }
+    if options.validate.is_some_and(|mode| mode != Validation::Ignore) && !without_schema.is_empty()
+    {
+        let kinds = Vec::from_iter(without_schema).join(", ");
+        caution(&format!(
+            "--validate knows the fields only of guarded kinds and given CRDs, not of {kinds}"
+        ));
+    }
+    Ok(report.finish().context(UNWRITABLE)?.exit())
 }
 
 /// Judges runs of manifests that cannot affect each other in parallel, and the rest one by one.
@@ -51,7 +100,12 @@ fn admit_in_order(
     let mut results = Vec::with_capacity(items.len());
     let mut rest = items.into_iter();
     while rest.len() > 0 {
-        let length = independent_run(cluster, rest.as_slice(), &submission.decoding);
+        // An explanation looks at the policies before it.
+        let length = if submission.explains {
+            1
+        } else {
+            independent_run(cluster, rest.as_slice(), &submission.decoding)
+        };
         let run: Vec<_> = rest.by_ref().take(length).collect();
         let start = results.len();
         results.par_extend(run.into_par_iter().map(|item| cluster.admit(item?, submission)));

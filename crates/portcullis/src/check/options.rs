@@ -6,7 +6,7 @@ use anyhow::bail;
 use clap::{Args, ValueEnum};
 use serde_json::json;
 
-use crate::cli::unsupported;
+use super::Purpose;
 use crate::guards::{RuleOptions, parse_namespace};
 use crate::offline::{Decoding, Submission, Validation, Verb};
 use crate::report::Format;
@@ -45,9 +45,9 @@ pub(crate) struct Options {
     #[arg(long, value_enum, num_args = 0..=1, require_equals = true, default_missing_value = "server")]
     dry_run: Option<DryRun>,
 
-    /// What an unknown or wrongly typed field is [default: strict]
+    /// What an unknown or wrongly typed field is, in guarded kinds and given CRDs [default: strict]
     #[arg(long, value_enum, value_name = "MODE", conflicts_with = "no_defaults")]
-    validate: Option<Validation>,
+    pub(super) validate: Option<Validation>,
 
     /// Judge objects exactly as written: no defaults, no default namespace, no field validation
     #[arg(long)]
@@ -57,8 +57,17 @@ pub(crate) struct Options {
     #[arg(short, long, value_enum, value_name = "FORMAT", default_value = "text")]
     pub(super) output: Format,
 
-    #[arg(long, hide = true)]
-    cluster: bool,
+    /// Take the inventory, and the settings of Portcullis there, from a live cluster. It is only read
+    #[arg(long)]
+    pub(super) cluster: bool,
+
+    /// The kubeconfig of that cluster
+    #[arg(long, value_name = "FILE", requires = "cluster")]
+    pub(super) kubeconfig: Option<PathBuf>,
+
+    /// The context in it
+    #[arg(long, value_name = "NAME", requires = "cluster")]
+    pub(super) context: Option<String>,
 
     #[command(flatten)]
     pub(super) rules: RuleOptions,
@@ -71,9 +80,9 @@ enum DryRun {
 }
 
 impl Options {
-    pub(super) fn submission(&self) -> anyhow::Result<Submission> {
-        if self.cluster {
-            return Err(unsupported("check --cluster"));
+    pub(super) fn submission(&self, purpose: Purpose) -> anyhow::Result<Submission> {
+        if purpose == Purpose::Explain && !matches!(self.output, Format::Text | Format::Json) {
+            bail!("explain prints only text and json");
         }
         let paths = self.paths.iter().chain(&self.inventory).chain(&self.old);
         if paths.filter(|path| path.as_os_str() == "-").count() > 1 {
@@ -91,7 +100,8 @@ impl Options {
         Ok(Submission {
             verb: self.operation,
             decoding: Decoding { namespace: self.namespace.clone(), no_defaults: self.no_defaults },
-            validation: self.validate,
+            validation: self.validate.unwrap_or(Validation::Strict),
+            explains: purpose == Purpose::Explain,
             dry_run: self.dry_run == Some(DryRun::Server),
             user: json!({"username": self.user, "groups": groups}).into(),
         })

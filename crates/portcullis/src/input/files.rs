@@ -68,7 +68,7 @@ fn walk_problem(error: &walkdir::Error, root: &Path) -> Option<Problem> {
 /// A mounted ConfigMap has each file a second time, under `..data`.
 fn is_bookkeeping(entry: &DirEntry) -> bool {
     let name = entry.file_name().as_encoded_bytes();
-    name == b".git" || name.starts_with(b"..")
+    entry.file_type().is_dir() && (name == b".git" || name.starts_with(b".."))
 }
 
 fn is_manifest(path: &Path) -> bool {

@@ -35,6 +35,7 @@ fn is_kustomization(file: &File, root: Value<'_>) -> bool {
     root.get("apiVersion").text().starts_with("kustomize.config.k8s.io/")
         || (has_its_name
             && root.is_map()
+            && root.get("apiVersion").is_null()
             && matches!(root.get("kind").text(), "" | "Kustomization"))
 }
 

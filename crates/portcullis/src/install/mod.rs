@@ -66,7 +66,11 @@ impl Options {
         let namespace = self.place.workload_namespace();
         let url = self.webhook_url.as_ref().map(|url| url.base.clone());
         if url.is_some() && !self.place.is_split() {
-            if !arguments.is_empty() || self.image.is_some() || self.replicas.is_some() {
+            // That one flag also decides the rights.
+            if arguments.iter().any(|flag| flag != "--karmada-patterns")
+                || self.image.is_some()
+                || self.replicas.is_some()
+            {
                 bail!(
                     "--webhook-url installs no workload; give the other flags to `portcullis serve`"
                 );
@@ -88,8 +92,9 @@ impl Options {
 }
 
 /// What goes into the guarded server. Its rights cover every guard, whichever are on today.
-fn guarded_objects(namespace: &str, is_split: bool) -> anyhow::Result<Vec<Json>> {
-    let mut all = objects::state_and_rights(namespace, &RuleOptions::default().catalog()?.policies);
+fn guarded_objects(namespace: &str, is_split: bool, patterns: bool) -> anyhow::Result<Vec<Json>> {
+    let mut all =
+        objects::state_and_rights(namespace, &RuleOptions::widest(patterns).catalog()?.policies);
     all.extend(is_split.then(|| objects::token_secret(namespace)));
     all.extend(objects::webhook_configurations(namespace));
     Ok(all)
@@ -98,7 +103,8 @@ fn guarded_objects(namespace: &str, is_split: bool) -> anyhow::Result<Vec<Json>>
 pub(crate) fn run(options: &Options) -> anyhow::Result<Exit> {
     let place = &options.place;
     let workload = options.workload()?;
-    let guarded = guarded_objects(place.state_namespace(), place.is_split())?;
+    let guarded =
+        guarded_objects(place.state_namespace(), place.is_split(), options.rules.karmada_patterns)?;
     let namespace = vec![objects::namespace(place.workload_namespace())];
     match (options.dry_run, place.is_split()) {
         (true, false) => print(&[namespace, guarded, workload].concat())?,
@@ -147,14 +153,24 @@ async fn install(
                 host.api.server()
             );
         }
+        if host.installed_in().await?.as_deref() == Some(place.workload_namespace()) {
+            bail!(
+                "the Portcullis in namespace {} guards the host cluster itself; choose another with -n",
+                place.workload_namespace()
+            );
+        }
         say(&format!("In Karmada, {}:", guarded.api.server()));
         guarded.apply(guarded_objects).await?;
-        let secret = objects::kubeconfig_secret(
-            place.workload_namespace(),
-            &kubeconfig(options, &guarded).await?,
-        );
+        let (kubeconfig, mut workload) = (kubeconfig(options, &guarded).await?, workload.to_vec());
+        objects::restart_with(&mut workload, &kubeconfig);
+        let secret = objects::kubeconfig_secret(place.workload_namespace(), &kubeconfig);
         say(&format!("In the host cluster, {}:", host.api.server()));
-        host.apply(&[namespace, &[secret], workload].concat()).await?;
+        host.apply(&[namespace, &[secret], &workload].concat()).await?;
+    } else if host.hosts_split_workload(place.workload_namespace()).await? {
+        bail!(
+            "the Portcullis in namespace {} guards a Karmada; give --karmada-kubeconfig, or choose another with -n",
+            place.workload_namespace()
+        );
     } else {
         host.apply(&[namespace, guarded_objects, workload].concat()).await?;
     }
@@ -162,9 +178,10 @@ async fn install(
     if let Some(url) = options.webhook_url.as_ref().filter(|_| workload.is_empty()) {
         let namespace = Some(place.state_namespace()).filter(|name| *name != DEFAULT_NAMESPACE);
         let flag = namespace.map(|name| format!(" --namespace {name}")).unwrap_or_default();
+        let patterns = if options.rules.karmada_patterns { " --karmada-patterns" } else { "" };
+        let (listen, url) = (url.address_to_listen_on(), &url.base);
         say(&format!(
-            "Start one with: portcullis serve --cluster{flag} --webhook-url {}",
-            url.base
+            "Start one with: portcullis serve --cluster{flag}{patterns} --listen {listen} --webhook-url {url}"
         ));
     }
     Ok(())

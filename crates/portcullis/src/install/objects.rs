@@ -50,9 +50,11 @@ pub(super) fn state_and_rights(namespace: &str, policies: &PolicySet) -> Vec<Jso
     let leases = [vec![names::LEADER.to_owned()], ledgers].concat();
     let over = |resource: &Resource, verbs: &[&str]| json!({"apiGroups": [resource.gvk.group], "resources": [resource.plural], "verbs": verbs});
     let mut cluster_rules: Vec<_> =
-        policies.kinds_read().iter().map(|kind| over(kind, &["get", "list", "watch"])).collect();
-    let created = policies.rules().iter().flat_map(|rule| rule.logic.creates());
-    cluster_rules.extend(created.map(|kind| over(&kind, &["create"])));
+        policies.kinds_watched().iter().map(|kind| over(kind, &["get", "list", "watch"])).collect();
+    cluster_rules.extend(policies.kinds_created().iter().map(|kind| over(kind, &["create"])));
+    let maintained = policies.controllers().iter().flat_map(|controller| controller.writes());
+    cluster_rules.extend(maintained.map(|kind| over(&kind, &["update", "delete"])));
+    cluster_rules.sort_by_key(|rule| format!("{} {}", rule["verbs"], rule["resources"]));
     cluster_rules.push(json!({
         "apiGroups": ["admissionregistration.k8s.io"],
         "resources": ["mutatingwebhookconfigurations", "validatingwebhookconfigurations"],
@@ -83,6 +85,11 @@ pub(super) fn state_and_rights(namespace: &str, policies: &PolicySet) -> Vec<Jso
     objects
 }
 
+/// Only the name, for looking it up.
+pub(super) fn cluster_role_binding() -> Json {
+    object(&format!("{RBAC}/v1"), "ClusterRoleBinding", "", APP, json!({}))
+}
+
 /// The guarded server's controller manager puts a token in it.
 pub(super) fn token_secret(namespace: &str) -> Json {
     let fields = json!({
@@ -90,6 +97,15 @@ pub(super) fn token_secret(namespace: &str) -> Json {
         "type": "kubernetes.io/service-account-token",
     });
     object("v1", "Secret", namespace, TOKEN_SECRET, fields)
+}
+
+/// Makes the pods start anew when the kubeconfig changes, since `serve` reads it only once.
+pub(super) fn restart_with(workload: &mut [Json], kubeconfig: &str) {
+    let digest = ring::digest::digest(&ring::digest::SHA256, kubeconfig.as_bytes());
+    let digest: String = digest.as_ref().iter().take(8).map(|byte| format!("{byte:02x}")).collect();
+    for template in workload.iter_mut().filter_map(|object| object.pointer_mut("/spec/template")) {
+        template["metadata"]["annotations"]["portcullis.dev/kubeconfig"] = digest.as_str().into();
+    }
 }
 
 pub(super) fn kubeconfig_secret(namespace: &str, base64_kubeconfig: &str) -> Json {

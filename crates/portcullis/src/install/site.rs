@@ -173,6 +173,17 @@ impl Site {
                 return Ok(Some(owner.to_owned()));
             }
         }
-        Ok(None)
+        // The configurations may have been deleted in an emergency.
+        let binding = self.get(&objects::cluster_role_binding()).await?.unwrap_or_default();
+        Ok(binding
+            .root()
+            .get("subjects")
+            .item(0)
+            .map(|subject| subject.get("namespace").text().to_owned()))
+    }
+
+    /// Whether the workload in this namespace guards a Karmada.
+    pub(super) async fn hosts_split_workload(&self, namespace: &str) -> anyhow::Result<bool> {
+        Ok(self.get(&objects::kubeconfig_secret(namespace, "")).await?.is_some())
     }
 }

@@ -31,8 +31,13 @@ async fn uninstall(place: &Place, is_dry_run: bool) -> anyhow::Result<()> {
             place.state_namespace()
         );
     }
+    if !place.is_split() && guarded.hosts_split_workload(state_namespace).await? {
+        anyhow::bail!(
+            "this Portcullis guards a Karmada, whose webhooks have to go first; give --karmada-kubeconfig"
+        );
+    }
     // Backwards, so the webhooks go first, and the rights before the state that they could write.
-    let mut objects = guarded_objects(state_namespace, true)?;
+    let mut objects = guarded_objects(state_namespace, true, false)?;
     objects.reverse();
     let (webhooks, rest) = objects.split_at(objects::webhook_configurations("").len());
     let mut count = guarded.delete(webhooks, is_dry_run).await?;
@@ -42,7 +47,11 @@ async fn uninstall(place: &Place, is_dry_run: bool) -> anyhow::Result<()> {
         Workload { namespace: namespace.to_owned(), ..Workload::default() }.objects();
     workload.reverse();
     workload.push(objects::kubeconfig_secret(namespace, ""));
-    count += place.host().await?.delete(&workload, is_dry_run).await?;
+    let host = place.host().await?;
+    // With the wrong -n, the workload there could be the one that guards the host itself.
+    if !place.is_split() || host.installed_in().await?.as_deref() != Some(namespace) {
+        count += host.delete(&workload, is_dry_run).await?;
+    }
     count += guarded.delete(rest, is_dry_run).await?;
     say(&match count {
         0 => format!("Portcullis is not installed in namespace {namespace}."),

@@ -8,12 +8,12 @@ use clap::ValueEnum;
 use portcullis_admission::{
     Action, Decision, Environment, ObjectName, ObjectRef, Operation, Request, Violation, Work,
 };
-use portcullis_schema::{Gvk, Resource};
-use portcullis_value::{Document, Draft, FieldPath, Value, quote};
+use portcullis_schema::Gvk;
+use portcullis_value::{Document, Draft, FieldPath, Value};
 use rand::seq::IndexedRandom;
 
 use super::decode::validate_fields;
-use super::{Change, Cluster, Decoding, Validation, apply};
+use super::{Change, Cluster, Decoding, Explanation, Validation, apply};
 use crate::input::{Manifest, Problem};
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -33,8 +33,8 @@ pub(crate) enum Verb {
 pub(crate) struct Submission {
     pub(crate) verb: Verb,
     pub(crate) decoding: Decoding,
-    /// `None` is strict, for the kinds whose fields we know.
-    pub(crate) validation: Option<Validation>,
+    pub(crate) validation: Validation,
+    pub(crate) explains: bool,
     pub(crate) dry_run: bool,
     pub(crate) user: Document,
 }
@@ -50,6 +50,7 @@ pub(crate) struct Outcome {
     pub(crate) object: Arc<Document>,
     /// Whether any rule applied.
     pub(crate) is_covered: bool,
+    pub(crate) explanation: Option<Explanation>,
     pub(super) change: Change,
 }
 
@@ -60,10 +61,11 @@ impl Outcome {
 
     /// The objects that rules created beside this one.
     pub(crate) fn created(&self) -> impl Iterator<Item = (&ObjectRef, &Document)> {
-        self.decision.effects.iter().filter_map(|effect| match &effect.work {
+        let at_once = self.decision.effects.iter().filter_map(|effect| match &effect.work {
             Work::Create { target, object } => Some((target, object)),
             Work::Claim(_) => None,
-        })
+        });
+        at_once.chain(self.decision.foreseen.iter().map(|(target, object)| (target, object)))
     }
 }
 
@@ -89,10 +91,14 @@ impl Cluster {
             let request = Request::from_review(review.root(), review.size())
                 .map_err(|error| manifest.problem(&FieldPath::of(&["request"]), error))?;
             let gvk = Gvk::new(request.group, request.version, request.kind);
-            let is_namespace = gvk.group.is_empty() && gvk.kind == "Namespace";
+            if request.subresource.is_empty()
+                && self.catalog.policies.rules_for(&gvk.group, &gvk.kind).next().is_none()
+            {
+                self.refuse_misspelled(&manifest, &gvk)?;
+            }
             let write = Write {
                 name: ObjectName::new(
-                    if is_namespace { "" } else { request.namespace },
+                    if is_namespace(&gvk) { "" } else { request.namespace },
                     request.name,
                 ),
                 gvk,
@@ -102,11 +108,16 @@ impl Cluster {
                 field_violations: Vec::new(),
                 applied: None,
             };
-            return self.conclude(manifest, self.run_stages(&request), write, &request);
+            return self.conclude(
+                manifest,
+                self.run_stages(&request),
+                write,
+                &request,
+                submission.explains,
+            );
         }
         let write = self.decode(&manifest, submission)?;
         let (gvk, name) = (write.gvk.clone(), write.name.clone());
-        let is_namespace = gvk.group.is_empty() && gvk.kind == "Namespace";
         let old_object = write.old_object.clone().unwrap_or_default();
         let request = Request {
             operation: write.operation,
@@ -114,7 +125,7 @@ impl Cluster {
             version: &gvk.version,
             kind: &gvk.kind,
             subresource: "",
-            namespace: if is_namespace { &name.name } else { &name.namespace },
+            namespace: if is_namespace(&gvk) { &name.name } else { &name.namespace },
             name: &name.name,
             dry_run: submission.dry_run,
             user: submission.user.root(),
@@ -123,13 +134,14 @@ impl Cluster {
             size: write.object.size() + old_object.size(),
         };
         let stages = self.run_stages(&Request { object: write.object.root(), ..request });
-        self.conclude(manifest, stages, write, &request)
+        self.conclude(manifest, stages, write, &request, submission.explains)
     }
 
     fn decode(&self, manifest: &Manifest, submission: &Submission) -> Result<Write, Problem> {
         let Submission { verb, decoding, .. } = submission;
         let gvk = manifest.gvk.clone();
-        let resource = self.resource_of(manifest, submission)?;
+        self.refuse_misspelled(manifest, &gvk)?;
+        let resource = self.inventory.discovery.find(&gvk).map(Arc::as_ref);
         let (name, json) = decoding.submitted(manifest, resource)?;
         let target = ObjectRef { kind: gvk.group_kind(), name };
         let stored = self.inventory.get(&target).cloned();
@@ -154,10 +166,11 @@ impl Cluster {
         let (object, old_object, field_violations) = match (operation, resource) {
             (Operation::Delete, _) => (Document::default(), stored.or(Some(object.into())), vec![]),
             (_, Some(resource)) if !decoding.no_defaults => {
-                let is_guarded = self.policies.rules_for(&gvk.group, &gvk.kind).next().is_some();
-                let validation = submission.validation.unwrap_or(Validation::Strict);
+                let is_guarded =
+                    self.catalog.policies.rules_for(&gvk.group, &gvk.kind).next().is_some();
+
                 let (object, violations) =
-                    validate_fields(object, resource, validation, is_guarded);
+                    validate_fields(object, resource, submission.validation, is_guarded);
                 (object, stored, violations)
             }
             _ => (object, stored, Vec::new()),
@@ -174,47 +187,17 @@ impl Cluster {
         })
     }
 
-    /// A kind that we do not know is judged as it stands, unless that could hide a verdict.
-    fn resource_of(
-        &self,
-        manifest: &Manifest,
-        submission: &Submission,
-    ) -> Result<Option<&Resource>, Problem> {
-        let gvk = &manifest.gvk;
-        let resource = self.inventory.discovery.find(gvk).map(Arc::as_ref);
-        let problem = |cause: String| Err(manifest.problem(&FieldPath::of(&["kind"]), cause));
-        let named = || format!("kind {} of {}", quote(&gvk.kind), quote(&gvk.api_version()));
-        let mut groups = self.policies.rules().iter().map(|rule| &rule.scope.resource.gvk.group);
-        if resource.is_none() && groups.any(|group| group.eq_ignore_ascii_case(&gvk.group)) {
-            return problem(format!(
-                "{} is unknown, and its group is guarded; correct it, or give its CRD with --inventory",
-                named()
-            ));
-        }
-        if matches!(submission.validation, Some(Validation::Strict | Validation::Warn))
-            && submission.verb != Verb::Delete
-            && resource.is_none_or(|resource| resource.schema.is_none())
-        {
-            return problem(format!(
-                "--validate is not supported for {}: this version knows the fields only of guarded \
-                 kinds and of given CRDs",
-                named()
-            ));
-        }
-        Ok(resource)
-    }
-
-    fn keeps(&self, target: &ObjectRef) -> bool {
-        self.kept_kinds.contains(&target.kind) || self.inventory.get(target).is_some()
+    pub(super) fn keeps(&self, target: &ObjectRef) -> bool {
+        self.kept_kinds.contains_key(&target.kind) || self.inventory.get(target).is_some()
     }
 
     fn run_stages(&self, request: &Request<'_>) -> Stages {
         let environment =
             Environment { facts: &self.inventory, deadline: None, seed: rand::random() };
-        let mutation = self.policies.mutate(request, environment);
+        let mutation = self.catalog.policies.mutate(request, environment);
         let mut stages =
             Stages { mutated: mutation.object, decision: mutation.decision, named: None };
-        if !stages.decision.allowed() || self.policies.matching(request).next().is_none() {
+        if !stages.decision.allowed() || self.catalog.policies.matching(request).next().is_none() {
             return stages;
         }
         let object = stages.mutated.as_ref().map_or(request.object, Document::root);
@@ -223,7 +206,7 @@ impl Cluster {
         let object = named.as_ref().map_or(object, Document::root);
         let name = object.at(&["metadata", "name"]).as_str().unwrap_or(request.name);
         let mut decision =
-            self.policies.validate(&Request { object, name, ..*request }, environment);
+            self.catalog.policies.validate(&Request { object, name, ..*request }, environment);
         // A rule that only warns says the same in both stages.
         let earlier = stages.decision;
         prepend_new(&mut decision.violations, earlier.violations);
@@ -238,14 +221,18 @@ impl Cluster {
         stages: Stages,
         write: Write,
         request: &Request<'_>,
+        explains: bool,
     ) -> Result<Outcome, Problem> {
         let Write { gvk, name, operation, applied, .. } = write;
         let mut decision = stages.decision;
         prepend_new(&mut decision.violations, write.field_violations);
         if !decision.allowed() {
-            decision.effects.clear();
+            decision.cancel_effects();
         }
-        let object = Arc::new(stages.mutated.unwrap_or(write.object));
+        let (object, submitted) = match stages.mutated {
+            Some(mutated) => (Arc::new(mutated), Some(write.object)),
+            None => (Arc::new(write.object), None),
+        };
         let generates_name = operation == Operation::Create
             && !object.root().at(&["metadata", "generateName"]).text().is_empty();
         // A denial may well say why there is no name: `Name`, or `name: 1`.
@@ -270,9 +257,25 @@ impl Cluster {
             _ if defines.is_none() && !self.keeps(&target) => Change::None,
             _ => Change::Store { target, object: object.clone(), applied, defines },
         };
-        let is_covered = self.policies.matching(request).next().is_some();
-        Ok(Outcome { manifest, gvk, name, operation, decision, object, is_covered, change })
+        let is_covered = self.catalog.policies.matching(request).next().is_some();
+        let explanation = explains.then(|| self.explain(request, &name, submitted, object.root()));
+        Ok(Outcome {
+            manifest,
+            gvk,
+            name,
+            operation,
+            decision,
+            object,
+            is_covered,
+            explanation,
+            change,
+        })
     }
+}
+
+/// In a request, a Namespace has its own name for its namespace.
+fn is_namespace(gvk: &Gvk) -> bool {
+    gvk.group.is_empty() && gvk.kind == "Namespace"
 }
 
 /// What the two stages made of a request.

@@ -3,10 +3,10 @@
 use portcullis_value::{Document, Value};
 use serde_json::Value as Json;
 
-const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+pub(crate) const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 /// The metadata that the API server owns, and carries over when an update leaves it out.
-const SERVER_METADATA: [&str; 6] = [
+pub(crate) const SERVER_METADATA: [&str; 6] = [
     "creationTimestamp",
     "deletionGracePeriodSeconds",
     "deletionTimestamp",

@@ -3,24 +3,31 @@
 mod admit;
 mod apply;
 mod decode;
+mod explanation;
+mod kinds;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::Arc;
 
-use portcullis_admission::{Inventory, ObjectRef, PolicySet};
-use portcullis_schema::{CRD_GROUP, CRD_KIND, GroupKind, Gvk, Resource, resources_of_crd};
+use portcullis_admission::{Inventory, ObjectName, ObjectRef};
+use portcullis_schema::{
+    CRD_GROUP, CRD_KIND, CrdError, Discovery, GroupKind, Gvk, Mistake, Resource, resources_of_crd,
+};
 use portcullis_value::Document;
 
 use crate::guards::Catalog;
 use crate::input::{Item, Manifest, Problem};
 pub(crate) use admit::{Outcome, Submission, Verb};
+pub(crate) use apply::{LAST_APPLIED, SERVER_METADATA};
 pub(crate) use decode::{Decoding, Validation};
+pub(crate) use explanation::Explanation;
 
 pub(crate) struct Cluster {
-    policies: Arc<PolicySet>,
+    catalog: Catalog,
     inventory: Inventory,
-    /// The kinds that some rule judges or reads. Admitted objects of other kinds are forgotten.
-    kept_kinds: HashSet<GroupKind>,
+    /// The kinds that some rule judges or reads, or that `explain` does.
+    /// Admitted objects of other kinds are forgotten.
+    kept_kinds: HashMap<GroupKind, Resource>,
     /// What kubectl would have recorded for the objects that this run applied.
     last_applied: HashMap<ObjectRef, Document>,
 }
@@ -43,39 +50,82 @@ fn is_crd(gvk: &Gvk) -> bool {
 }
 
 impl Cluster {
-    /// A cluster that holds `stored`, with server defaults but without admission. Of two objects of
-    /// one name the later stays.
-    pub(crate) fn load(
-        catalog: &Catalog,
-        stored: Vec<Item>,
-        decoding: &Decoding,
-    ) -> (Self, Vec<Problem>) {
-        let policies = catalog.policies.clone();
+    pub(crate) fn new(catalog: &Catalog) -> Self {
+        let policies = &catalog.policies;
         let judged = policies.rules().iter().map(|rule| rule.scope.resource.clone());
-        let mut cluster = Self {
-            kept_kinds: judged.chain(policies.kinds_read()).map(|r| r.gvk.group_kind()).collect(),
-            inventory: Inventory::new(&policies, catalog.discovery.clone()),
+        let kept = judged.chain(policies.kinds_read()).chain(portcullis_karmada::routing_kinds());
+        Self {
+            kept_kinds: kept.map(|resource| (resource.gvk.group_kind(), resource)).collect(),
+            inventory: Inventory::new(policies, catalog.discovery.clone()),
             last_applied: HashMap::new(),
-            policies,
-        };
+            catalog: catalog.clone(),
+        }
+    }
+
+    /// Stores objects with server defaults but without admission. Of two of one name the later stays.
+    pub(crate) fn load(&mut self, stored: Vec<Item>, decoding: &Decoding) -> Vec<Problem> {
         // CRDs go first: they say where the other objects live.
         let (crds, others): (Vec<_>, Vec<_>) =
             stored.into_iter().partition(|item| item.as_ref().is_ok_and(|m| is_crd(&m.gvk)));
-        let problems = crds
-            .into_iter()
-            .chain(others)
-            .filter_map(|item| item.and_then(|manifest| cluster.store(&manifest, decoding)).err());
-        let problems = problems.collect();
-        (cluster, problems)
+        let results = crds.into_iter().chain(others).map(|item| self.store(&item?, decoding));
+        results.filter_map(Result::err).collect()
     }
 
     fn store(&mut self, manifest: &Manifest, decoding: &Decoding) -> Result<(), Problem> {
+        self.refuse_misspelled(manifest, &manifest.gvk)?;
         let resource = self.inventory.discovery.find(&manifest.gvk).cloned();
         let (name, object) = decoding.stored(manifest, resource.as_deref())?;
+        // An object with a `Spec` would seem to hold nothing, and conflict with nothing.
+        let faults =
+            resource.iter().filter_map(|r| r.schema.as_ref()).flat_map(|s| s.faults(object.root()));
+        if let Some(fault) = faults
+            .into_iter()
+            .find(|f| f.path.steps().len() == 1 && matches!(f.mistake, Mistake::Miscased(_)))
+        {
+            return Err(manifest.problem(&fault.path, fault.mistake));
+        }
         let defines = Self::defined_by(manifest, &object)?;
         let target = ObjectRef { kind: manifest.gvk.group_kind(), name };
         self.change(Change::Store { target, object: Arc::new(object), applied: None, defines });
         Ok(())
+    }
+
+    pub(crate) fn kept_kinds(&self) -> Vec<Resource> {
+        self.kept_kinds.values().cloned().collect()
+    }
+
+    pub(crate) fn knows_fields_of(&self, gvk: &Gvk) -> bool {
+        self.inventory.discovery.find(gvk).is_some_and(|resource| resource.schema.is_some())
+    }
+
+    /// Serves Kubernetes' own kinds and those of a live cluster's CRDs, and no others.
+    pub(crate) fn serve_only(&mut self, crds: Vec<Document>) -> Result<(), CrdError> {
+        self.inventory.discovery = Discovery::kubernetes();
+        for crd in crds {
+            self.inventory.discovery.extend(resources_of_crd(crd.root())?);
+        }
+        Ok(())
+    }
+
+    /// Stores an object of a live cluster as it is.
+    pub(crate) fn adopt(&mut self, resource: &Resource, object: Document) {
+        let target =
+            ObjectRef { kind: resource.gvk.group_kind(), name: ObjectName::of(object.root()) };
+        self.inventory.insert(target, object.into());
+    }
+
+    /// Where a live cluster may have a version of this manifest that has not been copied.
+    pub(crate) fn unknown_stored_version(
+        &self,
+        manifest: &Manifest,
+        decoding: &Decoding,
+    ) -> Option<(Arc<Resource>, ObjectName)> {
+        let (resource, target) =
+            (self.inventory.discovery.find(&manifest.gvk)?, self.target_of(manifest, decoding));
+        // A Secret's values have no place in a report.
+        let is_wanted =
+            !self.keeps(&target) && !target.name.name.is_empty() && target.kind.kind != "Secret";
+        is_wanted.then(|| (resource.clone(), target.name))
     }
 
     fn defined_by(
@@ -96,7 +146,7 @@ impl Cluster {
         let Gvk { group, kind, .. } = &manifest.gvk;
         is_crd(&manifest.gvk)
             || manifest.is_review()
-            || self.policies.rules_for(group, kind).any(|rule| rule.reads_facts())
+            || self.catalog.policies.rules_for(group, kind).any(|rule| rule.reads_facts())
     }
 
     /// The object that a manifest names.

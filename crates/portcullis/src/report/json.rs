@@ -32,6 +32,8 @@ struct ResultEntry<'a> {
     warnings: Vec<String>,
     object: &'a Document,
     created: Vec<&'a Document>,
+    #[serde(flatten)]
+    explanation: Option<serde_json::Value>,
 }
 
 #[derive(Serialize)]
@@ -81,6 +83,11 @@ impl Writer for Json {
             warnings: decision.warnings(),
             object: &outcome.object,
             created: outcome.created().map(|(_, object)| object).collect(),
+            explanation: outcome.explanation.as_ref().map(|explanation| {
+                let submitted = explanation.submitted.as_ref().unwrap_or(&outcome.object);
+                let mutations = json_patch::diff(&submitted.root().to_json(), &outcome.object.root().to_json());
+                json!({"rules": explanation.rules, "mutations": mutations, "karmada": explanation.routing})
+            }),
         };
         let is_first = !std::mem::replace(&mut self.has_results, true);
         output.out.write_all(if is_first { b"{\"results\":[\n" } else { b",\n" })?;

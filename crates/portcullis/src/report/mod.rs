@@ -1,5 +1,6 @@
 //! The five output formats of `check`. Problems with the input also go to standard error in each.
 
+mod explanation;
 mod json;
 mod junit;
 mod sarif;

@@ -109,6 +109,9 @@ fn excerpt<'a>(heading: Title<'a>, file: &'a File, range: Range<usize>) -> Group
 
 impl Writer for Style {
     fn outcome(&mut self, outcome: &Outcome, output: &mut Output) -> io::Result<()> {
+        if let Some(explanation) = &outcome.explanation {
+            super::explanation::write(outcome, explanation, &mut output.out)?;
+        }
         self.write_outcome(outcome, &mut output.out)
     }
 

@@ -7,7 +7,7 @@ use portcullis_admission::Operation;
 use portcullis_value::{Document, Draft, FieldPath, Source, Value};
 
 use super::{Output, Summary, Writer, text};
-use crate::offline::Outcome;
+use crate::offline::{LAST_APPLIED, Outcome, SERVER_METADATA};
 
 pub(super) struct Yaml {
     diagnostics: text::Style,
@@ -24,6 +24,16 @@ impl Yaml {
     fn without_generated_ids(&mut self, outcome: &Outcome) -> Option<Document> {
         let (object, written) = (outcome.object.root(), outcome.manifest.document.root());
         let mut draft = Draft::new(object);
+        // These came with the stored object, and would tie the output to that one version of it.
+        let stored = SERVER_METADATA
+            .iter()
+            .chain(&["managedFields"])
+            .map(|key| FieldPath::of(&["metadata", key]));
+        for field in stored.chain([FieldPath::of(&["metadata", "annotations", LAST_APPLIED])]) {
+            if !field.locate(written).exact {
+                draft.remove(&field);
+            }
+        }
         for field in &self.generated_fields {
             let found = field.locate(object);
             let Some(id) = found.value.as_str().filter(|_| found.exact) else { continue };

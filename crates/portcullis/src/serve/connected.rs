@@ -39,6 +39,7 @@ impl Connected {
             Arc::new(Self { cluster: cluster.clone(), steward_trouble: Mutex::default() });
         let registration = Registration {
             policies: policies.clone(),
+            settings: options.rules().to_arguments(),
             address: match &settings.webhook_url {
                 Some(url) => Address::Url(url.base.clone()),
                 None => Address::Service(namespace.clone()),
@@ -90,6 +91,10 @@ impl Backend for Connected {
 
     async fn carry_out(&self, effects: &[Effect]) -> Vec<Violation> {
         self.cluster.carry_out(effects).await
+    }
+
+    fn reports(&self) -> Vec<String> {
+        self.cluster.reports()
     }
 
     fn troubles(&self) -> Vec<String> {

@@ -33,7 +33,11 @@ fn look(paths: &[PathBuf]) -> Vec<Option<Entry>> {
 }
 
 fn read(catalog: &Catalog, paths: &[PathBuf]) -> anyhow::Result<Inventory> {
-    let (cluster, problems) = Cluster::load(catalog, input::read_all(paths), &Decoding::default());
+    let (mut cluster, items) = (Cluster::new(catalog), input::read_all(paths));
+    if items.is_empty() && !paths.is_empty() {
+        tracing::warn!("the inventory holds no objects");
+    }
+    let problems = cluster.load(items, &Decoding::default());
     if !problems.is_empty() {
         bail!(
             "{}",

@@ -1,10 +1,11 @@
 //! Builds a document from YAML events, with the meaning that kubectl gives them.
 
+mod dialect;
 mod scalar;
 
 use std::collections::HashMap;
 
-use granit_parser::{ErrorKind, Event, Options, Parser, ScalarStyle, ScanError};
+use granit_parser::{ErrorKind, Event, Options, Parser, ScalarStyle, ScanError, StructureStyle};
 
 use crate::builder::{Builder, Mark};
 use crate::document::{Document, MAX_DEPTH, Node, Span};
@@ -20,18 +21,13 @@ type Fault = (usize, String);
 
 /// Reads the one document in `text`, which begins at `offset` in its source.
 pub(crate) fn read(text: &str, offset: usize) -> Result<Document, Fault> {
-    // kubectl ends a line at these, even in a comment, so it could see fields that we do not.
-    if let Some((at, found)) = text.match_indices(['\u{85}', '\u{2028}', '\u{2029}']).next() {
-        let escape = format!("\\u{:04x}", found.chars().next().map_or(0, u32::from));
-        let cause = format!(
-            "YAML readers disagree on whether this character ends a line; \
-             write it as {escape} in a double-quoted string"
-        );
-        return Err((offset + at, cause));
-    }
+    let in_source = |(at, cause): Fault| (offset + at, cause);
+    dialect::check_characters(text).map_err(in_source)?;
     let mut options = Options::default();
     options.flow_nesting_limit = MAX_DEPTH + 1;
     options.block_nesting_limit = MAX_DEPTH + 1;
+    options.emit_anchor_events = true;
+    options.block_scalar_indent_at_least_one = true;
     let mut reader = Reader {
         builder: Builder::with_spans(),
         open: Vec::new(),
@@ -42,6 +38,8 @@ pub(crate) fn read(text: &str, offset: usize) -> Result<Document, Fault> {
     };
     for event in Parser::new_from_str_with_options(text, options) {
         let (event, span) = event.map_err(|error| scan_fault(&error, offset))?;
+        let in_flow = reader.open.last().is_some_and(|parent| parent.is_flow);
+        dialect::check_event(text, &event, &span, in_flow).map_err(in_source)?;
         let range = span.byte_range().unwrap_or(0..0);
         let span = Span::new(offset + range.start, offset + range.end);
         reader.take(event, span).map_err(|cause| (span.range().start, cause))?;
@@ -74,6 +72,7 @@ struct Collection {
     mark: Mark,
     span: Span,
     anchor: usize,
+    is_flow: bool,
     next: Role,
     size_before: usize,
     /// The depth of the deepest child so far.
@@ -129,8 +128,12 @@ impl<'a> Reader<'a> {
                     self.attach(depth)
                 }
             },
-            Event::SequenceStart { anchor_id, .. } => self.begin(Role::Item, anchor_id, span),
-            Event::MappingStart { anchor_id, .. } => self.begin(Role::Key, anchor_id, span),
+            Event::SequenceStart { anchor_id, style, .. } => {
+                self.begin(Role::Item, anchor_id, style, span)
+            }
+            Event::MappingStart { anchor_id, style, .. } => {
+                self.begin(Role::Key, anchor_id, style, span)
+            }
             Event::SequenceEnd { .. } | Event::MappingEnd { .. } => self.end(),
             _ => Ok(()),
         }
@@ -168,10 +171,26 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn begin(&mut self, next: Role, anchor: usize, span: Span) -> Result<(), String> {
+    fn begin(
+        &mut self,
+        next: Role,
+        anchor: usize,
+        style: StructureStyle,
+        span: Span,
+    ) -> Result<(), String> {
         self.admit_collection(1)?;
         let (mark, size_before) = (self.builder.open(), self.size);
-        self.open.push(Collection { mark, span, anchor, next, size_before, child_depth: 0 });
+        let is_flow = matches!(style, StructureStyle::Flow)
+            || self.open.last().is_some_and(|parent| parent.is_flow);
+        self.open.push(Collection {
+            mark,
+            span,
+            anchor,
+            is_flow,
+            next,
+            size_before,
+            child_depth: 0,
+        });
         self.grow(1)
     }
 

@@ -1,0 +1,176 @@
+//! Carries out a controller's plans while this replica leads.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use futures_util::StreamExt;
+use parking_lot::Mutex;
+use portcullis_admission::{Controller, Correction, ObjectRef, Snapshot};
+use tokio::sync::watch;
+
+use crate::api::{Api, ApiError, object_path};
+use crate::cache::Cache;
+
+/// Our writes come back through our own webhooks, so a few at a time is what goes fastest.
+pub(crate) const CONCURRENT_WRITES: usize = 8;
+/// Changes that come together are planned for together.
+const SETTLING: Duration = Duration::from_millis(100);
+/// Plans also depend on the time.
+const BETWEEN_PLANS: Duration = Duration::from_secs(5);
+/// Before the same write on the same grounds: the watch may not have shown the first, or it failed.
+const BEFORE_REPEATING: Duration = Duration::from_secs(10);
+/// Past this many writes the snapshot is old, and the rest is planned anew.
+const WRITES_PER_PLAN: usize = 200;
+
+/// A write that was tried.
+struct Attempt {
+    correction: Correction,
+    /// The resource version that the plan saw; empty for no object.
+    seen: String,
+    at: Instant,
+    /// The resource version that came of it.
+    outcome: Result<String, String>,
+}
+
+pub(crate) struct Reconciler {
+    api: Api,
+    cache: Arc<Cache>,
+    controller: Arc<dyn Controller>,
+    reports: Mutex<BTreeSet<String>>,
+}
+
+impl Reconciler {
+    pub(crate) fn start(
+        api: &Api,
+        cache: &Arc<Cache>,
+        controller: &Arc<dyn Controller>,
+        is_leader: watch::Receiver<bool>,
+    ) -> Arc<Self> {
+        let (api, cache, controller) = (api.clone(), cache.clone(), controller.clone());
+        let reconciler = Arc::new(Self { api, cache, controller, reports: Mutex::default() });
+        tokio::spawn(reconciler.clone().run(is_leader));
+        reconciler
+    }
+
+    /// What the controller cannot mend, and the writes that fail.
+    pub(crate) fn reports(&self) -> Vec<String> {
+        self.reports.lock().iter().cloned().collect()
+    }
+
+    async fn run(self: Arc<Self>, mut is_leader: watch::Receiver<bool>) {
+        while is_leader.wait_for(|leads| *leads).await.is_ok() {
+            tokio::select! {
+                () = self.lead() => {}
+                _ = is_leader.wait_for(|leads| !leads) => {}
+            }
+            self.reports.lock().clear();
+        }
+    }
+
+    async fn lead(&self) {
+        let (mut attempts, mut changes) = (HashMap::new(), self.cache.changes());
+        loop {
+            changes.mark_unchanged();
+            let started = Instant::now();
+            // Nothing is deleted on the word of a cache that is not whole.
+            let planned = match self.cache.snapshot(&self.controller.reads()) {
+                Some(snapshot) => {
+                    let controller = self.controller.clone();
+                    tokio::task::spawn_blocking(move || (controller.plan(&snapshot), snapshot))
+                        .await
+                        .ok()
+                }
+                None => None,
+            };
+            let planning = started.elapsed();
+            if let Some((plan, snapshot)) = planned {
+                self.correct(plan.corrections, &snapshot, &mut attempts).await;
+                let failures = attempts.iter().filter_map(|(target, attempt): (_, &Attempt)| {
+                    Some(format!("cannot write {target}: {}", attempt.outcome.as_ref().err()?))
+                });
+                self.report(plan.reports.into_iter().chain(failures).collect());
+            }
+            // A busy cluster does not get more than a fifth of a core spent on planning.
+            tokio::time::sleep(
+                SETTLING.max(planning * 4).saturating_sub(started.elapsed() - planning),
+            )
+            .await;
+            let _ = tokio::time::timeout(BETWEEN_PLANS, changes.changed()).await;
+        }
+    }
+
+    async fn correct(
+        &self,
+        corrections: Vec<(ObjectRef, Correction)>,
+        snapshot: &Snapshot,
+        attempts: &mut HashMap<ObjectRef, Attempt>,
+    ) {
+        let mut earlier = std::mem::take(attempts);
+        let mut due = Vec::new();
+        for (target, correction) in corrections {
+            let stored = snapshot.inventory.get(&target).map(|object| object.root());
+            let seen = stored
+                .map_or("", |object| object.at(&["metadata", "resourceVersion"]).text())
+                .to_owned();
+            let is_repeat = |attempt: &Attempt| {
+                // If another webhook alters what we write, writing it again would not help.
+                let was_altered = attempt.outcome.as_ref() == Ok(&seen)
+                    && attempt.seen == seen
+                    && attempt.correction == correction;
+                was_altered
+                    || (attempt.seen == seen
+                        && attempt.correction == correction
+                        && attempt.at.elapsed() < BEFORE_REPEATING)
+            };
+            match earlier.remove(&target).filter(is_repeat) {
+                Some(attempt) => drop(attempts.insert(target, attempt)),
+                None if due.len() < WRITES_PER_PLAN => due.push((target, correction, seen)),
+                None => {}
+            }
+        }
+        let writes = futures_util::stream::iter(due).map(|(target, correction, seen)| async move {
+            let outcome = match self.write(&target, &correction, &seen).await {
+                // The object has changed, and the watch will say how.
+                Err(error) if error.is_conflict() => Ok("unknown".into()),
+                outcome => outcome.map_err(|error| error.to_string()),
+            };
+            (target, Attempt { correction, seen, at: Instant::now(), outcome })
+        });
+        attempts.extend(writes.buffer_unordered(CONCURRENT_WRITES).collect::<Vec<_>>().await);
+    }
+
+    async fn write(
+        &self,
+        target: &ObjectRef,
+        correction: &Correction,
+        seen: &str,
+    ) -> Result<String, ApiError> {
+        let resource = self
+            .controller
+            .writes()
+            .into_iter()
+            .find(|resource| resource.gvk.group_kind() == target.kind);
+        let resource = resource.ok_or_else(|| {
+            ApiError::Unusable("its controller does not declare that kind".into())
+        })?;
+        let path = |name| object_path(&resource, &target.name.namespace, name);
+        let (verb, result) = match correction {
+            Correction::Create(object) => ("created", self.api.create(&path(""), object).await?),
+            Correction::Replace(object) => {
+                ("updated", self.api.replace(&path(&target.name.name), object).await?)
+            }
+            Correction::Delete => {
+                ("deleted", self.api.delete_version(&path(&target.name.name), seen).await?)
+            }
+        };
+        tracing::info!(object = %target, "{verb}");
+        Ok(result.root().at(&["metadata", "resourceVersion"]).as_str().unwrap_or("gone").to_owned())
+    }
+
+    fn report(&self, reports: BTreeSet<String>) {
+        let mut last = self.reports.lock();
+        reports.difference(&last).for_each(|report| tracing::warn!(report, "needs attention"));
+        *last = reports;
+    }
+}
