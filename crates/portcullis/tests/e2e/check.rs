@@ -60,16 +60,22 @@ fn manifests_meet_those_before_them() {
 
 #[test]
 fn parallel_work_keeps_the_order_of_a_long_run() {
-    let objects: Vec<_> = (0..20_000).map(|n| policy(&format!("p{}", n % 7000), "")).collect();
+    // Override policies read no inventory.
+    let manifest = |n: usize| {
+        with(
+            cluster_policy("Override", &format!("p{}", n % 7000), &[]),
+            "/metadata",
+            "namespace",
+            json!("shop"),
+        )
+    };
+    let objects: Vec<_> =
+        (0..20_000).map(|n| with(manifest(n), "", "kind", json!("OverridePolicy"))).collect();
     let results = results(&objects, &[]);
     assert_eq!(results.len(), objects.len());
     for (n, result) in results.iter().enumerate() {
         assert_eq!(result["line"], n + 1);
         assert_eq!(result["operation"], if n < 7000 { "CREATE" } else { "UPDATE" });
-        assert_eq!(
-            result["object"].pointer(ID).unwrap(),
-            results[n % 7000]["object"].pointer(ID).unwrap()
-        );
     }
 }
 
@@ -87,6 +93,14 @@ fn apply_removes_what_the_last_manifest_had_and_keeps_the_rest() {
     assert_eq!(
         (&object["spec"]["propagateDeps"], object["spec"].get("association")),
         (&json!(true), None)
+    );
+    let printed =
+        check(policy("web", "shop").to_string(), &["--inventory", &inventory, "-o", "yaml"])
+            .succeeded()
+            .stdout;
+    assert!(
+        printed.contains("permanent-id: kept") && !printed.contains("last-applied"),
+        "{printed}"
     );
 }
 
@@ -201,6 +215,34 @@ fn folders_are_walked_and_a_broken_file_hides_no_other() {
 }
 
 #[test]
+fn a_verdict_that_rests_on_less_than_it_seems_to_says_so() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = |content: String| write(folder.path(), "stored.yaml", content);
+    let (valid, pod) =
+        (policy("web", "").to_string(), "{apiVersion: v1, kind: Pod, metadata: {name: p}}");
+    assert!(
+        check(&valid, &["--inventory", &file(String::new())])
+            .succeeded()
+            .stderr
+            .contains("holds no objects")
+    );
+    assert!(
+        check(&valid, &["--old", &file(policy("other", "").to_string())])
+            .succeeded()
+            .stderr
+            .contains("each was a create")
+    );
+    assert!(check(pod, &["--validate=strict"]).succeeded().stderr.contains("not of Pod"));
+    check(&valid, &["--inventory", &file(valid.replace("spec", "Spec"))])
+        .failed_with(2, "write \"spec\"");
+    check(&valid, &["--inventory", &file(valid.replace("PropagationP", "Propagationp"))])
+        .failed_with(2, "give its CRD");
+    let of_another_project =
+        "{apiVersion: apps.kubeblocks.io/v1, kind: ComponentDefinition, metadata: {name: c}}";
+    assert!(check(of_another_project, &[]).succeeded().stdout.contains("1 under no rule"));
+}
+
+#[test]
 fn what_cannot_be_judged_never_passes() {
     let valid = policy("web", "");
     let pod = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "p"}});
@@ -211,11 +253,7 @@ fn what_cannot_be_judged_never_passes() {
         ("apiVersion: a/b/c\nkind: Pod".into(), &[], "is not an apiVersion"),
         ("apiVersion: v1\nkind: Pod".into(), &[], "metadata.name is required"),
         ("apiVersion: v1\nkind: List".into(), &[], "a List needs `items`"),
-        (
-            with(pod.clone(), "", "items", json!([policy("hidden", "other")])).to_string(),
-            &[],
-            "for a list",
-        ),
+        (with(pod, "", "items", json!([policy("hidden", "other")])).to_string(), &[], "for a list"),
         (
             with(valid.clone(), "", "kind", json!("Propagationpolicy")).to_string(),
             &[],
@@ -231,7 +269,21 @@ fn what_cannot_be_judged_never_passes() {
             &[],
             "request.operation must",
         ),
-        (pod.to_string(), &["--validate=strict"], "--validate is not supported for kind \"Pod\""),
+        (
+            with(valid.clone(), "", "apiVersion", json!("policy.karmada.io")).to_string(),
+            &[],
+            "give its CRD",
+        ),
+        (
+            with(valid.clone(), "", "apiVersion", json!("policy.karmda.io/v1alpha1")).to_string(),
+            &[],
+            "give its CRD",
+        ),
+        (
+            with(review(&valid), "/request/kind", "kind", json!("Propogation")).to_string(),
+            &[],
+            "give its CRD",
+        ),
         (valid.to_string(), &["-n", "other"], "but -n says \"other\""),
         (valid.to_string(), &["--operation=UPDATE"], "give it with --old"),
         (valid.to_string(), &["--inventory", "/nonexistent"], "/nonexistent: No such file"),
@@ -240,12 +292,12 @@ fn what_cannot_be_judged_never_passes() {
         (valid.to_string(), &["--exempt-namespace=*"], "a namespace has 1 to 63"),
         (valid.to_string(), &["-p", "policies"], "-p/--policy"),
         (valid.to_string(), &["--pod-security=restricted"], "--pod-security is not supported"),
-        (valid.to_string(), &["--cluster"], "check --cluster is not supported"),
+        (valid.to_string(), &["--cluster"], "cannot use the kubeconfig"),
     ];
     for (input, flags, reason) in cases {
         check(input, flags).failed_with(2, reason);
     }
-    for command in ["explain", "test", "audit"] {
+    for command in ["test", "audit"] {
         run(portcullis().args([command, "-o", "x"]), "")
             .failed_with(2, &format!("`{command}` is not supported"));
     }

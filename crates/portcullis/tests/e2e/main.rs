@@ -4,6 +4,8 @@
 mod check;
 #[cfg(feature = "cluster-tests")]
 mod cluster;
+mod explain;
 mod formats;
+mod patterns;
 mod serve;
 mod support;

@@ -187,9 +187,11 @@ fn stalled_large_requests_harm_no_other() {
         std::thread::spawn(move || request.send());
         sender
     };
-    let _stalled: Vec<_> = (0..5).map(stall).collect();
+    let stalled: Vec<_> = (0..5).map(stall).collect();
+    assert_eq!(server.ask("/validate", &review(&config_map(500_000)))["allowed"], true);
     assert_denied(&server.ask("/validate", &review(&policy("web", "other"))), "own namespace");
-    eventually("they are cut off", || {
+    eventually("they are cut off, though they trickle on", || {
+        stalled.iter().for_each(|sender| drop(sender.send(vec![b' '])));
         server.metric("portcullis_refused_requests_total{status=\"408\"}") == 5.0
     });
     assert_eq!(
@@ -199,11 +201,8 @@ fn stalled_large_requests_harm_no_other() {
 }
 
 #[test]
-fn work_past_the_deadline_is_a_denial() {
-    let mut slow = policy("slow", "");
-    slow["kind"] = "ClusterOverridePolicy".into();
-    let selector = json!({"namespace": "(a|b)*a(a|b){40}[^a-z]"});
-    slow["spec"]["resourceSelectors"] = vec![selector; 1500].into();
+fn work_past_the_deadline_or_the_budget_is_a_denial() {
+    let slow = cluster_policy("Propagation", "slow", &["(.{0,30}a){1,30}X"; 700]);
     assert_denied(
         &Server::start(&[]).ask("/validate?timeout=1s", &review(&slow)),
         "the rule reached no verdict",
@@ -310,7 +309,7 @@ fn a_server_that_cannot_start_says_why() {
         (&["--tls-cert", &junk, "--tls-key", &junk], "not a certificate in PEM form"),
         (&["--cluster"], "cannot use the kubeconfig"),
         (&["--webhook-url=https://a"], "--cluster"),
-        (&["--karmada-patterns"], "--karmada-patterns is not supported"),
+        (&["-p", "policies"], "-p/--policy"),
     ] {
         let mut serve = portcullis();
         serve.args(["serve", "--listen=127.0.0.1:0", "--console-listen=127.0.0.1:0", "--data-dir"]);

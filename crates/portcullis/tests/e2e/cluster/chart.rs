@@ -35,6 +35,7 @@ fn the_chart_renders_what_install_does() {
             "-n 123 --image r/p:1 --replicas 3 --shadow",
             vec![helm("123", "image=r/p:1,replicas=3,args={--shadow}")],
         ),
+        ("--karmada-patterns", vec![helm(own, "karmadaPatterns=true")]),
         ("--webhook-url https://a", vec![helm(own, "part=no-workload")]),
         (
             "--karmada-kubeconfig k",

@@ -14,7 +14,8 @@ use crate::support::server::{Process, client_trusting};
 use crate::support::*;
 
 /// Our own permissive stand-ins for the CRDs of Karmada and KubeVela: apiVersion, kind, plural, scope.
-const CUSTOM_KINDS: [[&str; 4]; 8] = [
+const CUSTOM_KINDS: [[&str; 4]; 9] = [
+    ["work.karmada.io/v1alpha2", "ResourceBinding", "resourcebindings", "Namespaced"],
     [
         "config.karmada.io/v1alpha1",
         "ResourceInterpreterCustomization",
@@ -287,8 +288,7 @@ impl ControlPlane {
     }
 
     pub(super) fn create_namespace(&self, name: &str) {
-        self.create(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}))
-            .ok();
+        self.create(&namespace(name)).ok();
     }
 
     pub(super) fn wait_until_served(&self, api_version: &str, plural: &str) {

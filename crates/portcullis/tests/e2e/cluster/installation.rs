@@ -37,14 +37,16 @@ impl Deref for Installation {
 }
 
 impl Installation {
-    pub(super) fn in_empty(plane: ControlPlane) -> Self {
+    pub(super) fn in_empty(plane: ControlPlane, flags: &[&str]) -> Self {
         let proxy = Proxy::start();
-        plane.portcullis(&["install", "--webhook-url", &proxy.url()]).succeeded();
+        plane
+            .portcullis(&[&["install", "--webhook-url", &proxy.url()], flags].concat())
+            .succeeded();
         Self { account: plane.service_account("portcullis-system"), plane, proxy }
     }
 
     pub(super) fn new() -> Self {
-        let installation = Self::in_empty(ControlPlane::start());
+        let installation = Self::in_empty(ControlPlane::start(), &[]);
         installation.add_custom_kinds();
         installation
     }

@@ -172,7 +172,19 @@ fn split_mode_guards_one_api_server_from_another() {
         karmada.create(&object).ok();
     }
 
+    // Neither command may take the replicas from under Karmada's webhooks.
+    host.portcullis(&["uninstall"]).failed_with(2, "give --karmada-kubeconfig");
+    host.portcullis(&["install"]).failed_with(2, "guards a Karmada");
     host.portcullis(&[&["uninstall"], &split[..]].concat()).succeeded();
+    assert_eq!(leftovers(&host) + &leftovers(&karmada), "");
+
+    host.portcullis(&["install", "-n", "own"]).succeeded();
+    host.portcullis(&[&["install", "-n", "own"], &split[..]].concat())
+        .failed_with(2, "guards the host cluster itself");
+    // It finds its namespace even after the emergency exit.
+    host.delete(VALIDATING).ok();
+    host.delete(MUTATING).ok();
+    host.portcullis(&["uninstall"]).succeeded();
     assert_eq!(leftovers(&host) + &leftovers(&karmada), "");
 }
 

@@ -3,6 +3,7 @@
 
 mod chart;
 mod control_plane;
+mod derived;
 mod installation;
 mod lifecycle;
 mod operation;

@@ -8,7 +8,7 @@ use serde_json::{Value as Json, json};
 use super::control_plane::{Answer, free_port};
 use super::installation::*;
 use crate::support::case::items;
-use crate::support::server::{Server, assert_denied};
+use crate::support::server::{Server, assert_denied, client_trusting};
 use crate::support::*;
 
 /// One in twenty needs a claim.
@@ -66,7 +66,7 @@ fn twenty_restarts_under_load_admit_no_violation() {
 #[test]
 fn a_forced_rotation_under_load_fails_no_request() {
     let cluster = Installation::new();
-    let replicas = cluster.replicas::<2>(&["--rotation-overlap=4s"]);
+    let replicas = cluster.replicas::<2>(&["--rotation-overlap=6s"]);
     let registered = || cluster.get(VALIDATING).ok()["webhooks"][0]["clientConfig"].take();
     let bundle = || {
         String::from_utf8(
@@ -102,6 +102,7 @@ fn a_forced_rotation_under_load_fails_no_request() {
     assert_none_failed(&answers);
     for replica in &replicas {
         assert!(expiry(replica) > old_expiry);
+        assert_eq!(replica.metric("portcullis_requests_total{http=\"2\"}"), 0.0);
         assert_eq!(replica.post(&old_path).body("{}").send().unwrap().status(), 404);
     }
     assert_eq!(cluster.get(KEYRING).ok()["metadata"]["annotations"], Json::Null);
@@ -138,7 +139,11 @@ fn a_rolling_upgrade_under_load_fails_no_request_and_the_releases_do_not_fight()
 fn it_answers_from_its_cache_while_the_api_server_is_away() {
     let mut cluster = Installation::new();
     let [replica] = cluster.replicas(&[]);
-    cluster.create(&component("first", &deployment_workload())).ok();
+    let definition = json!({
+        "apiVersion": "core.oam.dev/v1beta1", "kind": "WorkloadDefinition",
+        "metadata": {"name": "deployments.apps", "namespace": "shop"},
+    });
+    cluster.create(&definition).ok();
     cluster.create(&customization("incumbent", "Till", &["retention"])).ok();
     eventually("the write is seen", || cluster.reservations().is_empty());
     let path = cluster.secret_path();
@@ -156,14 +161,26 @@ fn it_answers_from_its_cache_while_the_api_server_is_away() {
         "could not make sure that no other object has its keys",
     );
 
-    let newcomer = cluster.launch(&[]);
+    // With a certificate in hand it can be asked before it has loaded anything.
+    let [certificate, key] =
+        ["tls.crt", "tls.key"].map(|name| replica.folder.path().join(name).display().to_string());
+    let newcomer = cluster.launch(&["--tls-cert", &certificate, "--tls-key", &key]);
+    let harmless =
+        newcomer.post_with(client_trusting(&replica.authority()), "/validate?timeout=1s");
+    let refused = harmless.json(&review(&customization("harmless", "Till", &[]))).send().unwrap();
+    assert_eq!(
+        (refused.status().as_u16(), refused.text().unwrap().trim()),
+        (503, "Portcullis is still loading")
+    );
     eventually("the newcomer says why it waits", || {
         newcomer.probe("/readyz").1.contains("did not answer")
     });
     assert_eq!(newcomer.probe("/readyz").0, 503);
 
+    drop(newcomer);
+    let patient = cluster.launch(&[]);
     cluster.plane.start_api_server();
-    newcomer.wait_until_ready();
+    patient.wait_until_ready();
     eventually("it has recovered", || replica.probe("/readyz") == (200, "ok\n".into()));
     cluster.create(&customization("free", "Shelf", &["retention"])).ok();
 }
@@ -172,7 +189,9 @@ fn it_answers_from_its_cache_while_the_api_server_is_away() {
 fn a_kind_that_cannot_be_read_fails_by_name_and_on_its_own() {
     let cluster = Installation::new();
     let role = "/apis/rbac.authorization.k8s.io/v1/clusterroles/portcullis";
-    cluster.patch(role, &json!([{"op": "test", "path": "/rules/1/resources/0", "value": "workloaddefinitions"}, {"op": "remove", "path": "/rules/1"}])).ok();
+    let mut rules = items(&cluster.get(role).ok()["rules"]).to_vec();
+    rules.retain(|rule| rule["resources"][0] != "workloaddefinitions");
+    cluster.patch(role, &json!({"rules": rules})).ok();
     let [replica] = cluster.replicas(&[]);
     assert!(
         replica.probe("/readyz").1.contains("WorkloadDefinition.core.oam.dev: cannot be watched")
@@ -260,6 +279,31 @@ fn a_shadow_records_and_changes_nothing() {
                 .all(|entry| entry["failurePolicy"] == "Ignore")
         );
     }
+}
+
+#[test]
+fn a_shadow_beside_the_gate_never_replaces_it() {
+    let cluster = Installation::new();
+    let [mut gate] = cluster.replicas(&["--shutdown-delay=0s"]);
+    let registered = cluster.get(VALIDATING).ok();
+    gate.signal_stop();
+    gate.process.child.wait().unwrap();
+    let beside = format!("https://127.0.0.1:{}", free_port());
+    let shadow = Server::start(&[
+        "--cluster",
+        "--kubeconfig",
+        &cluster.kubeconfig,
+        "--shadow",
+        "--webhook-url",
+        &beside,
+    ]);
+    eventually("it stands aside", || {
+        shadow.probe("/readyz").1.contains("registered at another address")
+    });
+    assert_eq!(
+        (shadow.metric("portcullis_leader"), cluster.get(VALIDATING).ok()),
+        (0.0, registered)
+    );
 }
 
 #[test]

@@ -65,6 +65,11 @@ impl Proxy {
         self.state.backends.lock().unwrap().retain(|backend| backend != address);
     }
 
+    /// How many have been opened since the last hang-up.
+    pub(super) fn connections(&self) -> usize {
+        self.state.callers.lock().unwrap().len()
+    }
+
     /// Makes idle callers hang up, so that their next requests are spread over the backends again.
     pub(super) fn hang_up(&self) {
         eventually("every caller has hung up", || {

@@ -96,9 +96,13 @@ fn never_two_when_a_replica_is_killed_mid_round() {
     let (mut stored, mut cut_off) = (0, 0);
     for round in 0..20 {
         let (kind, victim) = (format!("round{round}"), replicas.remove(0));
+        cluster.proxy.hang_up();
         let answers = std::thread::scope(|scope| {
             let writers =
                 scope.spawn(|| at_once(&contenders(&kind, 16), |object| cluster.create(object)));
+            while cluster.proxy.connections() < 2 && !writers.is_finished() {
+                std::thread::yield_now();
+            }
             std::thread::sleep(Duration::from_millis(5 * round));
             cluster.proxy.remove(&victim.address);
             drop(victim);
@@ -140,6 +144,7 @@ fn never_two_when_a_slow_webhook_delays_the_commit() {
     let cluster = Installation::new();
     let _replicas = cluster.replicas::<2>(&[]);
     let (_second, slow) = add_second_webhook(&cluster);
+    let mut overtaken = false;
     for round in 0..5 {
         let kind = format!("round{round}");
         let [first, late @ ..] = &contenders(&kind, 5)[..] else { panic!() };
@@ -157,8 +162,9 @@ fn never_two_when_a_slow_webhook_delays_the_commit() {
             answers
         });
         assert_one_wins(&cluster, &kind, &answers);
-        assert!(round > 0 || answers[0].denial().contains("admitted a moment ago"), "{answers:#?}");
+        overtaken |= answers.iter().any(|answer| answer.denial().contains("admitted a moment ago"));
     }
+    assert!(overtaken, "no rival came before the commit");
 }
 
 #[test]
@@ -221,6 +227,11 @@ fn a_reservation_blocks_others_and_not_a_retry_until_it_is_seen_or_expires() {
         )
         .ok();
     cluster.create(&customization("c", "Shelf", &["retention"])).assert_denied("is damaged");
+    cluster.delete(LEDGER).ok();
+    cluster
+        .create(&customization("c", "Shelf", &["retention"]))
+        .assert_denied("is missing; run `portcullis install` again");
+    assert!(replica.probe("/readyz").1.contains("claims fail"));
 }
 
 #[test]

@@ -47,6 +47,14 @@ fn through_the_cluster(cluster: &Installation, case: &Case) -> Observed {
             &json!({"metadata": {"finalizers": null}}),
         );
         cluster.delete(&path(object));
+        if object["kind"].as_str().unwrap().ends_with("PropagationPolicy") {
+            let mut rival = object.clone();
+            rival["metadata"] =
+                json!({"name": "probe", "namespace": object["metadata"]["namespace"]});
+            eventually("the deletion is seen", || {
+                !cluster.dry_run(&rival).warnings.concat().contains("same rank")
+            });
+        }
         if object["kind"] == "WorkloadDefinition" {
             let mut user = component("probe", &json!({"type": object["metadata"]["name"]}));
             user["metadata"]["namespace"] = object["metadata"]["namespace"].clone();
@@ -84,8 +92,8 @@ fn every_case_gets_the_verdict_and_the_words_of_check() {
 
 #[test]
 fn kubectl_applies_the_examples_with_crds_that_came_later() {
-    let cluster = Installation::in_empty(ControlPlane::speaking(Version::HTTP_2));
-    let _replica = cluster.replica(&[]);
+    let cluster = Installation::in_empty(ControlPlane::speaking(Version::HTTP_2), &[]);
+    let replica = cluster.replica(&[]);
     cluster.add_custom_kinds();
     wait_until_guarded(&cluster);
     let apply = |name: &str| {
@@ -103,6 +111,8 @@ fn kubectl_applies_the_examples_with_crds_that_came_later() {
     cluster
         .get("/apis/core.oam.dev/v1beta1/namespaces/shop/workloaddefinitions/deployments.apps")
         .ok();
+
+    assert_eq!(replica.metric("portcullis_requests_total{http=\"1\"}"), 0.0);
 
     let goose = component(
         "goose",

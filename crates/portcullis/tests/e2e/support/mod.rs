@@ -125,6 +125,21 @@ pub(crate) fn policy(name: &str, selects: &str) -> Json {
     })
 }
 
+/// A `Cluster<kind>Policy` with a selector for the Deployments of each of these namespaces.
+pub(crate) fn cluster_policy(kind: &str, name: &str, selects: &[&str]) -> Json {
+    let selector =
+        |namespace| json!({"apiVersion": "apps/v1", "kind": "Deployment", "namespace": namespace});
+    json!({
+        "apiVersion": "policy.karmada.io/v1alpha1", "kind": format!("Cluster{kind}Policy"),
+        "metadata": {"name": name},
+        "spec": {"resourceSelectors": selects.iter().map(selector).collect::<Json>()},
+    })
+}
+
+pub(crate) fn namespace(name: &str) -> Json {
+    json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}})
+}
+
 pub(crate) fn component(name: &str, workload: &Json) -> Json {
     json!({
         "apiVersion": "core.oam.dev/v1beta1", "kind": "ComponentDefinition",
