@@ -7,6 +7,7 @@
 
 mod budget;
 mod builder;
+mod digest;
 mod document;
 mod draft;
 mod field;
@@ -17,6 +18,7 @@ mod value;
 mod yaml;
 
 pub use budget::{Budget, Exhausted};
+pub use digest::digest;
 pub use document::{Document, MAX_DEPTH, Span};
 pub use draft::{Draft, json_patch};
 pub use field::{Field, FieldPath, Located, Step};

@@ -34,11 +34,7 @@ pub(crate) struct Claims {
 
 /// A key as the ledger has it: short whatever its text, and apart from those of other rules.
 fn digest(rule: &Rule, key: &UniqueKey) -> String {
-    let hash = ring::digest::digest(
-        &ring::digest::SHA256,
-        format!("{}\0{}", rule.name, key.id).as_bytes(),
-    );
-    hash.as_ref().iter().take(16).map(|byte| format!("{byte:02x}")).collect()
+    portcullis_value::digest(&format!("{}\0{}", rule.name, key.id), 16)
 }
 
 impl Claims {

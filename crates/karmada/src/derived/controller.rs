@@ -1,21 +1,21 @@
-//! Says which derived policies should exist, and which workloads they came too late for.
+//! Says which derived policies should exist.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use portcullis_admission::{
     Controller, Correction, Listing, ObjectName, ObjectRef, Plan, Snapshot,
 };
 use portcullis_schema::{GroupKind, Resource, Scope};
-use portcullis_value::{Document, Value, quote};
+use portcullis_value::{Document, Value};
 use serde_json::{Value as Json, json};
 
 use super::{
     LABEL, NAMESPACE, NAMESPACE_UID, SOURCE, SOURCE_GENERATION, Source, annotation, is_leaving,
-    origin,
+    origin, strays,
 };
 use crate::kinds;
-use crate::ranking::{self, CLAIMED_BY_CLUSTER_POLICY, Subject};
+use crate::ranking::CLAIMED_BY_CLUSTER_POLICY;
 
 /// How long the write that a policy was derived for may take to be stored and seen.
 const GRACE: Duration = Duration::from_secs(60);
@@ -48,9 +48,11 @@ impl Controller for Deriver {
     }
 
     fn plan(&self, snapshot: &Snapshot) -> Plan {
-        let mut plan = Plan::default();
-        let overrides = sources(snapshot, &kinds::overrides(Scope::Cluster), &mut plan);
-        let propagation = sources(snapshot, &kinds::propagation(Scope::Cluster), &mut plan);
+        let (mut plan, mut frozen) = (Plan::default(), HashSet::new());
+        let overrides =
+            sources(snapshot, &kinds::overrides(Scope::Cluster), &mut plan, &mut frozen);
+        let propagation =
+            sources(snapshot, &kinds::propagation(Scope::Cluster), &mut plan, &mut frozen);
         let namespaces = snapshot.inventory.select(&Listing::of(&kinds::namespaces()));
         for (resource, sources) in [
             (kinds::overrides(Scope::Cluster), &overrides),
@@ -68,23 +70,33 @@ impl Controller for Deriver {
                     name: ObjectName::of(stored.root()),
                 };
                 let wanted = wanted.remove(&target);
-                correct(snapshot, &resource, target, stored.root(), wanted, &mut plan);
+                let source = ObjectName::new("", annotation(stored.root(), SOURCE));
+                if !frozen.contains(&ObjectRef { kind: target.kind.clone(), name: source }) {
+                    correct(snapshot, target, stored.root(), wanted, &mut plan);
+                }
             }
             plan.corrections.extend(
                 wanted.into_iter().map(|(target, policy)| (target, Correction::Create(policy))),
             );
         }
-        report_strays(snapshot, &mut plan);
+        strays::report(snapshot, &mut plan);
         plan
     }
 }
 
-fn sources(snapshot: &Snapshot, resource: &Resource, plan: &mut Plan) -> Vec<Source> {
+/// The usable sources. What was derived from any other is `frozen`: deleting it would move workloads.
+fn sources(
+    snapshot: &Snapshot,
+    resource: &Resource,
+    plan: &mut Plan,
+    frozen: &mut HashSet<ObjectRef>,
+) -> Vec<Source> {
     let policies = snapshot.inventory.select(&kinds::written(resource));
     let read = |policy: &std::sync::Arc<Document>| {
         Source::read(resource, policy).unwrap_or_else(|problem| {
             let (kind, name) = (&resource.gvk.kind, ObjectName::of(policy.root()));
             plan.reports.insert(format!("the patterns of {kind} {name} take no effect: {problem}"));
+            frozen.insert(ObjectRef { kind: resource.gvk.group_kind(), name });
             None
         })
     };
@@ -101,7 +113,6 @@ fn owner_uid(policy: Value<'_>) -> &str {
 
 fn correct(
     snapshot: &Snapshot,
-    resource: &Resource,
     target: ObjectRef,
     stored: Value<'_>,
     wanted: Option<Json>,
@@ -131,12 +142,7 @@ fn correct(
         metadata["annotations"][key] = own["annotations"][key].clone();
     }
     metadata["ownerReferences"] = own["ownerReferences"].clone();
-    let is_same = |schema: &std::sync::Arc<portcullis_schema::Schema>| {
-        schema.same_spec(stored, Document::from(&wanted).root())
-    };
-    if !resource.schema.as_ref().is_some_and(is_same) {
-        mended["spec"] = wanted["spec"].clone();
-    }
+    mended["spec"] = wanted["spec"].clone();
     if Document::from(&mended).root() != stored {
         plan.corrections.push((target, Correction::Replace(mended)));
     }
@@ -153,58 +159,12 @@ fn is_ahead(snapshot: &Snapshot, kind: &GroupKind, policy: Value<'_>) -> bool {
     let find = |kind: GroupKind, name| {
         snapshot.inventory.get(&ObjectRef { kind, name: ObjectName::new("", name) })
     };
-    let is_gone = |uid: &str| snapshot.deleted.contains(uid);
-    let awaits_source = match find(kind.clone(), source).map(|source| source.root()) {
-        None => !is_gone(owner_uid(policy)),
-        Some(source) if is_leaving(source) => return false,
-        Some(source) => {
-            source.at(&["metadata", "generation"]).as_int()
-                < annotation(policy, SOURCE_GENERATION).parse().ok()
-        }
-    };
-    let awaits_namespace = find(kinds::namespaces().gvk.group_kind(), namespace).is_none();
-    !is_gone(owner_uid(policy))
-        && !(awaits_namespace && is_gone(annotation(policy, NAMESPACE_UID)))
-        && (awaits_source || awaits_namespace)
-}
-
-/// A workload that a lesser policy claimed stays with it, and only a person can decide to move it.
-/// A binding does not have its workload's labels, so selectors by label go unchecked.
-fn report_strays(snapshot: &Snapshot, plan: &mut Plan) {
-    let resource = kinds::propagation(Scope::Cluster);
-    let policies = snapshot.inventory.select(&Listing::of(&resource));
-    for derived in policies.iter().map(|policy| policy.root()).filter(|policy| !is_leaving(*policy))
-    {
-        let Some((source, namespace)) = origin(derived) else { continue };
-        let in_namespace =
-            Listing { namespace: Some(namespace.to_owned()), ..Listing::of(&kinds::bindings()) };
-        for binding in snapshot.inventory.select(&in_namespace) {
-            let (holder, workload) = (
-                annotation(binding.root(), CLAIMED_BY_CLUSTER_POLICY),
-                binding.root().at(&["spec", "resource"]),
-            );
-            let [api_version, kind, name] =
-                ["apiVersion", "kind", "name"].map(|key| workload.get(key).text());
-            let subject = Subject { api_version, kind, namespace, name, labels: None };
-            let held_by = snapshot.inventory.get(&ObjectRef {
-                kind: resource.gvk.group_kind(),
-                name: ObjectName::new("", holder),
-            });
-            // A holder that matches by label does so at no higher rank than this.
-            let rival =
-                held_by.map(|policy| ranking::Rank::assuming_a_match(policy.root(), &subject));
-            if holder != source
-                && ranking::Rank::of(derived, &subject)
-                    .zip(rival)
-                    .is_some_and(|(own, rival)| own < rival)
-            {
-                plan.reports.insert(format!(
-                    "{kind} {} was claimed by ClusterPropagationPolicy {} before the pattern of {} reached it",
-                    ObjectName::new(namespace, name),
-                    quote(holder),
-                    quote(source)
-                ));
-            }
-        }
-    }
+    let source = find(kind.clone(), source).map(|source| source.root());
+    let lacks_namespace = find(kinds::namespaces().gvk.group_kind(), namespace).is_none();
+    let is_obsolete = snapshot.deleted.contains(owner_uid(policy))
+        || source.is_some_and(is_leaving)
+        || (lacks_namespace && snapshot.deleted.contains(annotation(policy, NAMESPACE_UID)));
+    let generation = source.and_then(|source| source.at(&["metadata", "generation"]).as_int());
+    let lacks_generation = generation < annotation(policy, SOURCE_GENERATION).parse().ok();
+    !is_obsolete && (lacks_namespace || lacks_generation)
 }

@@ -3,6 +3,7 @@
 
 mod admission;
 mod controller;
+mod strays;
 
 use std::sync::Arc;
 
@@ -30,10 +31,7 @@ const NAMESPACE_UID: &str = "portcullis.dev/namespace-uid";
 pub(crate) fn name(source: &str, namespace: &str) -> String {
     const MAX_NAME: usize = 253;
     const HASH_BYTES: usize = 5;
-    let digest =
-        ring::digest::digest(&ring::digest::SHA256, format!("{source}/{namespace}").as_bytes());
-    let hash: String =
-        digest.as_ref().iter().take(HASH_BYTES).map(|byte| format!("{byte:02x}")).collect();
+    let hash = portcullis_value::digest(&format!("{source}/{namespace}"), HASH_BYTES);
     let room = MAX_NAME - hash.len() - "--".len();
     let source = source[..source.floor_char_boundary(room)].trim_end_matches('.');
     let middle = format!("{namespace}-");

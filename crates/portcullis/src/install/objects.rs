@@ -101,8 +101,7 @@ pub(super) fn token_secret(namespace: &str) -> Json {
 
 /// Makes the pods start anew when the kubeconfig changes, since `serve` reads it only once.
 pub(super) fn restart_with(workload: &mut [Json], kubeconfig: &str) {
-    let digest = ring::digest::digest(&ring::digest::SHA256, kubeconfig.as_bytes());
-    let digest: String = digest.as_ref().iter().take(8).map(|byte| format!("{byte:02x}")).collect();
+    let digest = portcullis_value::digest(kubeconfig, 8);
     for template in workload.iter_mut().filter_map(|object| object.pointer_mut("/spec/template")) {
         template["metadata"]["annotations"]["portcullis.dev/kubeconfig"] = digest.as_str().into();
     }

@@ -140,6 +140,16 @@ fn edits_deletions_restarts_and_a_change_of_leader_converge() {
     cluster.patch(&path(&source), &selectors(&[".*-a"])).ok();
     wait_for_namespaces(&cluster, &["prod-a", "test-a"]);
     assert!(is_in_step(6));
+    // An empty label selector selects no less, but ranks higher.
+    cluster
+        .patch(
+            &path(&source),
+            &json!([{"op": "add", "path": "/spec/resourceSelectors/0/labelSelector", "value": {}}]),
+        )
+        .ok();
+    eventually("the rank arrives", || {
+        derived(&cluster)["test-a"]["spec"]["resourceSelectors"][0]["labelSelector"] == json!({})
+    });
 
     // A copy under another name is its author's.
     let mut copy = original["test-b"].clone();
@@ -167,9 +177,11 @@ fn what_cannot_be_mended_is_reported_and_a_namespace_that_never_came_is_cleaned_
     ["test-a", "test-b"].into_iter().for_each(|name| cluster.create_namespace(name));
     assert!(derived(&cluster).keys().eq(["test-b", "test-never"]));
 
-    let mut unsafe_source = cluster_policy("Propagation", "old", &["shop|depot"]);
-    unsafe_source["spec"]["preemption"] = "Always".into();
-    cluster.send("seeder", Method::POST, POLICIES, &unsafe_source).ok();
+    let spoiled = cluster.create(&cluster_policy("Propagation", "old", &["shop|depot"])).ok();
+    eventually("it takes effect", || derived(&cluster).contains_key("shop"));
+    cluster
+        .send("seeder", Method::PATCH, &path(&spoiled), &json!({"spec": {"preemption": "Always"}}))
+        .ok();
     for (name, holder) in [
         ("stray", &json!("everything")),
         ("home", &derived(&cluster)["test-b"]["metadata"]["name"]),
@@ -186,7 +198,7 @@ fn what_cannot_be_mended_is_reported_and_a_namespace_that_never_came_is_cleaned_
     ] {
         eventually(report, || replica.process.log().contains(report));
     }
-    wait_for_namespaces(&cluster, &["test-b"]);
+    wait_for_namespaces(&cluster, &["shop", "test-b"]);
     assert_eq!(replica.metric("portcullis_controller_reports"), 3.0);
     assert_eq!(cluster.get(&path(&squatter)).ok(), squatter);
 }
@@ -198,7 +210,7 @@ fn a_thousand_namespaces_converge_and_then_nothing_is_written() {
         .map(|batch| (0..125).map(|n| namespace(&format!("test-{batch}-{n}"))).collect())
         .collect();
     at_once(&batches, |batch| {
-        items(batch).iter().map(|object| cluster.create(object)).last().unwrap()
+        items(batch).iter().map(|object| cluster.create(object)).reduce(|_, last| last).unwrap()
     });
     let [mut replica] = cluster.replicas(FLAGS);
     let source = cluster.create(&cluster_policy("Propagation", "web", &["test-.*"])).ok();

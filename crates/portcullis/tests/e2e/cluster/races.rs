@@ -186,6 +186,8 @@ fn a_reservation_blocks_others_and_not_a_retry_until_it_is_seen_or_expires() {
     assert!(
         (now + 34..=now + 60).contains(&cluster.reservations()[0]["expires"].as_u64().unwrap())
     );
+    // The digest of a key is a stored format.
+    assert_eq!(cluster.reservations()[0]["keys"], json!(["401205d75cca0391aad738f647f43ad8"]));
     cluster.create(&b).assert_denied("\"a\", which was admitted a moment ago");
 
     // The retry comes and goes, and the first attempt could still commit.
