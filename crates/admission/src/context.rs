@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Instant, SystemTime};
 
 use portcullis_schema::{Gvk, Resource};
 use portcullis_value::{Budget, Document, Exhausted};
@@ -16,6 +16,8 @@ pub struct Environment<'a> {
     pub facts: &'a dyn Facts,
     /// When to give up. Offline there is none, and steps and memory are the only limits.
     pub deadline: Option<Instant>,
+    /// The time.
+    pub now: SystemTime,
     /// Random bytes for generated identifiers.
     pub seed: [u8; 16],
 }
@@ -51,6 +53,11 @@ impl<'a> Context<'a> {
     pub(crate) fn new(request: Request<'a>, environment: Environment<'a>) -> Self {
         let budget = Budget::for_input(request.size, environment.deadline);
         Self { request, budget, environment, unknown: RefCell::default() }
+    }
+
+    /// The request's time.
+    pub fn now(&self) -> SystemTime {
+        self.environment.now
     }
 
     /// The request's random bytes.

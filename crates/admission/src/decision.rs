@@ -80,6 +80,13 @@ pub enum Work {
         /// The object.
         object: Document,
     },
+    /// Replace an object, if it is still at the resource version in `object`.
+    Replace {
+        /// The object's identity.
+        target: ObjectRef,
+        /// The object.
+        object: Document,
+    },
 }
 
 /// Work that a rule asked for.
@@ -98,6 +105,7 @@ impl Effect {
             Work::Claim(_) => {
                 format!("could not make sure that no other object has its keys: {reason}")
             }
+            Work::Replace { target, .. } => format!("could not update {target}: {reason}"),
             Work::Create { target, .. } => format!("could not create {target}: {reason}"),
         };
         Violation::general(&self.rule, self.rule.action_on_failure(), problem)

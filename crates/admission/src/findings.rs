@@ -81,6 +81,11 @@ impl Findings {
         self.foreseen.push((target, object));
     }
 
+    /// Asks for an object to be replaced if the request is admitted.
+    pub fn replace(&mut self, target: ObjectRef, object: Document) {
+        self.work.push(Work::Replace { target, object });
+    }
+
     /// Asks for an object to exist if the request is admitted.
     pub fn create(&mut self, target: ObjectRef, object: Document) {
         self.work.push(Work::Create { target, object });

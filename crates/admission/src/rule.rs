@@ -98,7 +98,7 @@ pub trait Logic: Send + Sync {
         false
     }
 
-    /// The kinds that it may ask to create.
+    /// The kinds that it may ask to create or replace.
     fn creates(&self) -> Vec<Resource> {
         Vec::new()
     }

@@ -87,7 +87,7 @@ fn review(request: &Json) -> Document {
 }
 
 fn offline(facts: &dyn Facts) -> Environment<'_> {
-    Environment { facts, deadline: None, seed: [0; 16] }
+    Environment { facts, deadline: None, now: std::time::UNIX_EPOCH, seed: [0; 16] }
 }
 
 fn decide(rules: Vec<Rule>, request: &Json, environment: Environment<'_>) -> Decision {

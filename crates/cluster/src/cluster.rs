@@ -21,7 +21,7 @@ pub struct Cluster {
     cache: Arc<Cache>,
     live: Live,
     claims: HashMap<GroupKind, Claims>,
-    creatable: Vec<Resource>,
+    writable: Vec<Resource>,
     reconcilers: Vec<Arc<Reconciler>>,
     reconciles: watch::Sender<bool>,
 }
@@ -42,7 +42,7 @@ impl Cluster {
             api: api.clone(),
             claims: claims.collect(),
             live: Live::new(api.clone(), cache.clone(), policies.clone()),
-            creatable: policies.kinds_created(),
+            writable: policies.kinds_created(),
             cache,
         }
     }
@@ -80,18 +80,16 @@ impl Cluster {
                 return violations;
             }
         }
-        let creations = effects.iter().map(|effect| async move {
-            let Work::Create { target, object } = &effect.work else { return None };
-            self.create(target, object).await.err().map(|error| effect.failure(error))
+        let writes = effects.iter().map(|effect| async move {
+            let result = match &effect.work {
+                Work::Claim(_) => Ok(()),
+                Work::Create { target, object } => self.create(target, object).await,
+                Work::Replace { target, object } => self.replace(target, object).await,
+            };
+            result.err().map(|error| effect.failure(error))
         });
-        let creations = futures_util::stream::iter(creations.collect::<Vec<_>>());
-        creations
-            .buffered(CONCURRENT_WRITES)
-            .collect::<Vec<_>>()
-            .await
-            .into_iter()
-            .flatten()
-            .collect()
+        let writes = futures_util::stream::iter(writes.collect::<Vec<_>>());
+        writes.buffered(CONCURRENT_WRITES).collect::<Vec<_>>().await.into_iter().flatten().collect()
     }
 
     /// What controllers cannot mend. Only the leader knows.
@@ -104,11 +102,21 @@ impl Cluster {
         self.reconciles.send_replace(is_on);
     }
 
-    async fn create(&self, target: &ObjectRef, object: &Document) -> Result<(), ApiError> {
+    fn declared(&self, target: &ObjectRef) -> Result<&Resource, ApiError> {
         let resource =
-            self.creatable.iter().find(|resource| resource.gvk.group_kind() == target.kind);
-        let resource = resource
-            .ok_or_else(|| ApiError::Unusable("its rule does not declare that kind".into()))?;
+            self.writable.iter().find(|resource| resource.gvk.group_kind() == target.kind);
+        resource.ok_or_else(|| ApiError::Unusable("its rule does not declare that kind".into()))
+    }
+
+    async fn replace(&self, target: &ObjectRef, object: &Document) -> Result<(), ApiError> {
+        let path = object_path(self.declared(target)?, &target.name.namespace, &target.name.name);
+        self.api.replace(&path, &object.root().to_json()).await?;
+        tracing::info!(object = %target, "updated");
+        Ok(())
+    }
+
+    async fn create(&self, target: &ObjectRef, object: &Document) -> Result<(), ApiError> {
+        let resource = self.declared(target)?;
         let collection = object_path(resource, &target.name.namespace, "");
         match self.api.create(&collection, &object.root().to_json()).await {
             Ok(_) => tracing::info!(object = %target, "created"),

@@ -14,7 +14,7 @@ pub(crate) struct Subject<'a> {
     pub(crate) kind: &'a str,
     pub(crate) namespace: &'a str,
     pub(crate) name: &'a str,
-    /// `None` if they are not known, and then no selector by label matches.
+    /// `None` if they are not known, and then no requirement on them is met.
     pub(crate) labels: Option<Value<'a>>,
 }
 
@@ -58,10 +58,13 @@ impl Subject<'_> {
             && (text("namespace").is_empty() || text("namespace") == self.namespace)
             && match Precision::of(selector) {
                 Precision::Name => text("name") == self.name,
-                Precision::Labels => self.labels.is_some_and(|labels| {
-                    requirements(selector.get("labelSelector"))
-                        .all(|r| r.accepts(labels.get(r.key).as_str()))
-                }),
+                Precision::Labels => {
+                    requirements(selector.get("labelSelector")).all(|requirement| {
+                        self.labels.is_some_and(|labels| {
+                            requirement.accepts(labels.get(requirement.key).as_str())
+                        })
+                    })
+                }
                 Precision::Kind => true,
             }
     }

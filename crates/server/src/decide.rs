@@ -2,6 +2,7 @@
 
 use std::num::NonZero;
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use portcullis_admission::{
     Decision, Environment, Fetched, Layered, PolicySet, Request, ReviewError, Stage,
@@ -88,14 +89,14 @@ impl Evaluator {
         if policies.matching(&request).next().is_none() {
             return Some(Verdict::default());
         }
-        let (mut fetched, seed) = (Fetched::default(), rand::random());
+        let (mut fetched, now, seed) = (Fetched::default(), SystemTime::now(), rand::random());
         for round in 1.. {
             let (cached, known) = (backend.facts(!request.dry_run), fetched.clone());
             let (is_large, review, policies) = (review.is_large, review.clone(), policies.clone());
             let evaluation = self.compute(is_large, move || {
                 let facts = Layered { fetched: &known, cached: cached.as_ref() };
                 let environment =
-                    Environment { facts: &facts, deadline: Some(deadline.into_std()), seed };
+                    Environment { facts: &facts, deadline: Some(deadline.into_std()), now, seed };
                 Some(evaluate(stage, &review.request().ok()?, &policies, environment))
             });
             let verdict = timeout_at(deadline, evaluation).await.ok()???;

@@ -64,7 +64,7 @@ impl Claims {
     pub(crate) async fn claim(&self, effects: &[Effect]) -> Vec<Violation> {
         let claims = effects.iter().filter_map(|effect| match &effect.work {
             Work::Claim(claim) => Some((effect, claim)),
-            Work::Create { .. } => None,
+            Work::Create { .. } | Work::Replace { .. } => None,
         });
         let Some((effect, claim)) = claims.clone().next() else { return Vec::new() };
         let keys: HashMap<_, _> = claims

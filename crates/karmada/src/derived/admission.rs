@@ -1,14 +1,16 @@
 //! Derives policies while a write is being admitted. Karmada's claims are sticky: a workload that
 //! comes before its derived policy goes to any other that matches, and stays there.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use portcullis_admission::{Abort, Context, Findings, Listing, Logic, ObjectName, Operation};
 use portcullis_schema::{Resource, Scope};
-use portcullis_value::Document;
+use portcullis_value::{Field, Value};
+use serde_json::Value as Json;
 
-use super::{Source, is_leaving};
+use super::{LABEL, SOURCE_GENERATION, Source, WIDENED_AT, is_leaving, origin};
 use crate::kinds;
 
 fn sources(context: &Context<'_>, resource: &Resource) -> Result<Vec<Source>, Abort> {
@@ -54,41 +56,68 @@ impl Logic for OnSource {
 
     fn validate(&self, context: &Context<'_>, findings: &mut Findings) -> Result<(), Abort> {
         let request = &context.request;
-        let selectors = [request.object, request.old_object]
-            .map(|policy| policy.at(&["spec", "resourceSelectors"]));
-        if selectors[0] == selectors[1] {
+        let object = Field::root(request.object);
+        let (selectors, label) =
+            (object.at(&["spec", "resourceSelectors"]), object.at(&["metadata", "labels", LABEL]));
+        if *selectors == request.old_object.at(&["spec", "resourceSelectors"]) && label.is_null() {
             return Ok(());
         }
         // What is wrong with a pattern is for the guard to say.
         let Ok(Some(source)) = Source::read(&self.0, &Arc::new(request.object.into())) else {
             return Ok(());
         };
-        let namespaces = context.list(&Listing::of(&kinds::namespaces()));
-        let (overrides, namespaces) =
-            (sources(context, &kinds::overrides(Scope::Cluster))?, namespaces?);
-        let existing = context.glance(&Listing::of(&self.0));
-        let existing: HashSet<_> = existing
-            .iter()
-            .map(|policy| policy.root())
-            .filter(|policy| !is_leaving(*policy))
-            .map(ObjectName::of)
-            .collect();
+        if !label.is_null() {
+            findings
+                .refuse(&label, "marks derived policies, and cannot be on one that has a pattern");
+            return Ok(());
+        }
+        let [namespaces, stored] =
+            [&kinds::namespaces(), &self.0].map(|kind| context.list(&Listing::of(kind)));
+        let (overrides, namespaces, stored) =
+            (sources(context, &kinds::overrides(Scope::Cluster))?, namespaces?, stored?);
+        let stored: HashMap<_, _> =
+            stored.iter().map(|policy| (ObjectName::of(policy.root()), policy.root())).collect();
         for namespace in namespaces {
             context.budget.charge(100)?;
-            let derived = source.derive(namespace.root(), &overrides);
-            let Some((target, policy)) =
-                derived.filter(|(target, _)| !existing.contains(&target.name))
-            else {
+            let Some((target, wanted)) = source.derive(namespace.root(), &overrides) else {
                 continue;
             };
-            let policy = Document::from(policy);
-            match request.operation {
+            // From the commit of an update on, the source no longer holds what it selected by name,
+            // and whatever has no derived policy to go to is lost to another.
+            match (request.operation, stored.get(&target.name)) {
                 // The garbage collector would take a policy whose owner is not stored yet.
-                Operation::Create => findings.foresee(target, policy),
-                // From the commit on, the source no longer holds what it selected by name.
-                _ => findings.create(target, policy),
+                (Operation::Create, None) => findings.foresee(target, wanted.into()),
+                (Operation::Create, Some(_)) => {}
+                (_, None) => findings.create(target, wanted.into()),
+                (_, Some(stored)) if is_leaving(*stored) => {
+                    findings.refuse(&selectors, format_args!("these need {target}, which is still being deleted; try again when it is gone"));
+                    break;
+                }
+                (_, Some(stored)) => {
+                    if let Some(widened) = widen(*stored, &wanted, context.now()) {
+                        findings.replace(target, widened.into());
+                    }
+                }
             }
         }
         Ok(())
     }
+}
+
+/// A derived policy with the selectors that it lacks. It loses none until the update is stored.
+fn widen(stored: Value<'_>, wanted: &Json, now: SystemTime) -> Option<Json> {
+    origin(stored)?;
+    let mut policy = stored.to_json();
+    let selectors = policy.pointer_mut("/spec/resourceSelectors")?.as_array_mut()?;
+    let missing = wanted["spec"]["resourceSelectors"]
+        .as_array()?
+        .iter()
+        .filter(|selector| !selectors.contains(selector));
+    let missing: Vec<_> = missing.cloned().collect();
+    missing.first()?;
+    selectors.extend(missing);
+    let annotations = &mut policy["metadata"]["annotations"];
+    annotations[SOURCE_GENERATION] = wanted["metadata"]["annotations"][SOURCE_GENERATION].clone();
+    annotations[WIDENED_AT] = humantime::format_rfc3339_seconds(now).to_string().into();
+    Some(policy)
 }

@@ -11,8 +11,8 @@ use portcullis_value::{Document, Value};
 use serde_json::{Value as Json, json};
 
 use super::{
-    LABEL, NAMESPACE, NAMESPACE_UID, SOURCE, SOURCE_GENERATION, Source, annotation, is_leaving,
-    origin, strays,
+    LABEL, NAMESPACE, NAMESPACE_UID, SOURCE, SOURCE_GENERATION, Source, WIDENED_AT, annotation,
+    is_leaving, origin, strays,
 };
 use crate::kinds;
 use crate::ranking::CLAIMED_BY_CLUSTER_POLICY;
@@ -91,7 +91,7 @@ fn sources(
     plan: &mut Plan,
     frozen: &mut HashSet<ObjectRef>,
 ) -> Vec<Source> {
-    let policies = snapshot.inventory.select(&kinds::written(resource));
+    let policies = snapshot.inventory.select(&Listing::of(resource));
     let read = |policy: &std::sync::Arc<Document>| {
         Source::read(resource, policy).unwrap_or_else(|problem| {
             let (kind, name) = (&resource.gvk.kind, ObjectName::of(policy.root()));
@@ -148,12 +148,14 @@ fn correct(
     }
 }
 
-/// Whether a policy was derived at admission, for a write that may yet be stored or seen.
+/// Whether a policy was derived or widened at admission, for a write that may yet be stored or seen.
 fn is_ahead(snapshot: &Snapshot, kind: &GroupKind, policy: Value<'_>) -> bool {
-    let created = humantime::parse_rfc3339(policy.at(&["metadata", "creationTimestamp"]).text());
-    let Some((source, namespace)) =
-        origin(policy).filter(|_| created.is_ok_and(|at| snapshot.now < at + GRACE))
-    else {
+    let times =
+        [policy.at(&["metadata", "creationTimestamp"]).text(), annotation(policy, WIDENED_AT)];
+    let is_fresh = times
+        .iter()
+        .any(|time| humantime::parse_rfc3339(time).is_ok_and(|at| snapshot.now < at + GRACE));
+    let Some((source, namespace)) = origin(policy).filter(|_| is_fresh) else {
         return false;
     };
     let find = |kind: GroupKind, name| {

@@ -22,9 +22,10 @@ pub(crate) use controller::Deriver;
 pub(crate) const LABEL: &str = "portcullis.dev/derived";
 const SOURCE: &str = "portcullis.dev/source";
 const NAMESPACE: &str = "portcullis.dev/namespace";
-/// What the policy was made for, which may not have been stored yet. Neither is ever updated.
+/// What the policy was made for, which may not have been stored yet. Only admission writes these.
 const SOURCE_GENERATION: &str = "portcullis.dev/source-generation";
 const NAMESPACE_UID: &str = "portcullis.dev/namespace-uid";
+const WIDENED_AT: &str = "portcullis.dev/widened-at";
 
 /// `<source>--<namespace>-<hash>`. Of all separators, `--` best keeps the source's place in Karmada's
 /// order by name. The hash is there because `--` may occur in both parts, and both may be cut.

@@ -63,7 +63,7 @@ impl Outcome {
     pub(crate) fn created(&self) -> impl Iterator<Item = (&ObjectRef, &Document)> {
         let at_once = self.decision.effects.iter().filter_map(|effect| match &effect.work {
             Work::Create { target, object } => Some((target, object)),
-            Work::Claim(_) => None,
+            Work::Claim(_) | Work::Replace { .. } => None,
         });
         at_once.chain(self.decision.foreseen.iter().map(|(target, object)| (target, object)))
     }
@@ -192,8 +192,12 @@ impl Cluster {
     }
 
     fn run_stages(&self, request: &Request<'_>) -> Stages {
-        let environment =
-            Environment { facts: &self.inventory, deadline: None, seed: rand::random() };
+        let environment = Environment {
+            facts: &self.inventory,
+            deadline: None,
+            now: SystemTime::now(),
+            seed: rand::random(),
+        };
         let mutation = self.catalog.policies.mutate(request, environment);
         let mut stages =
             Stages { mutated: mutation.object, decision: mutation.decision, named: None };

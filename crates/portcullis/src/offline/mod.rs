@@ -9,7 +9,7 @@ mod kinds;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use portcullis_admission::{Inventory, ObjectName, ObjectRef};
+use portcullis_admission::{Inventory, ObjectName, ObjectRef, Work};
 use portcullis_schema::{
     CRD_GROUP, CRD_KIND, CrdError, Discovery, GroupKind, Gvk, Mistake, Resource, resources_of_crd,
 };
@@ -159,6 +159,11 @@ impl Cluster {
     pub(crate) fn commit(&mut self, outcome: &mut Outcome) {
         for (target, object) in outcome.created() {
             self.inventory.insert(target.clone(), Arc::new(object.clone()));
+        }
+        for effect in &outcome.decision.effects {
+            if let Work::Replace { target, object } = &effect.work {
+                self.inventory.insert(target.clone(), Arc::new(object.clone()));
+            }
         }
         self.change(std::mem::replace(&mut outcome.change, Change::None));
     }

@@ -87,9 +87,9 @@ impl Backend for Standalone {
     async fn fetch(&self, _: Vec<Query>, _: &mut Fetched) {}
 
     async fn carry_out(&self, effects: &[Effect]) -> Vec<Violation> {
-        let creations = effects.iter().filter(|effect| matches!(effect.work, Work::Create { .. }));
+        let writes = effects.iter().filter(|effect| !matches!(effect.work, Work::Claim(_)));
         let undone = |effect: &Effect| effect.failure("Portcullis is running without --cluster");
-        creations.map(|effect| Violation { action: Action::Warn, ..undone(effect) }).collect()
+        writes.map(|effect| Violation { action: Action::Warn, ..undone(effect) }).collect()
     }
 
     fn troubles(&self) -> Vec<String> {

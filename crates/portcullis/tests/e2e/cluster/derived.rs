@@ -160,6 +160,37 @@ fn edits_deletions_restarts_and_a_change_of_leader_converge() {
 }
 
 #[test]
+fn no_edit_of_a_source_commits_before_its_workloads_have_somewhere_to_go() {
+    let cluster = with_patterns();
+    let _replicas = cluster.replicas::<1>(FLAGS);
+    cluster.create_namespace("test-a");
+    let mut source = cluster_policy("Propagation", "web", &["test-.*", "test-a"]);
+    source["spec"]["resourceSelectors"][0]["name"] = "other".into();
+    cluster.create(&source).ok();
+    wait_for_namespaces(&cluster, &["test-a"]);
+
+    let version = |object: &Json| {
+        object["metadata"]["resourceVersion"].as_str().unwrap().parse::<u64>().unwrap()
+    };
+    let to_pattern = json!([{"op": "replace", "path": "/spec/resourceSelectors/1/namespace", "value": "test-.*"}]);
+    let committed = cluster.patch(&path(&source), &to_pattern).ok();
+    let widened = derived(&cluster).remove("test-a").unwrap();
+    assert_eq!(items(&widened["spec"]["resourceSelectors"]).len(), 2);
+    assert!(version(&widened) < version(&committed), "it came after the commit");
+
+    let labelled = json!({"metadata": {"labels": {"portcullis.dev/derived": "false"}}});
+    cluster.patch(&path(&source), &labelled).assert_denied("marks derived policies");
+
+    cluster.patch(&path(&source), &selectors(&["test-a"])).ok();
+    eventually("it is being deleted", || {
+        cluster.get(&path(&widened)).ok()["metadata"].get("deletionTimestamp").is_some()
+    });
+    cluster.patch(&path(&source), &selectors(&["test-.*"])).assert_denied("is still being deleted");
+    let_go(&cluster, &widened);
+    cluster.patch(&path(&source), &selectors(&["test-.*"])).ok();
+}
+
+#[test]
 fn what_cannot_be_mended_is_reported_and_a_namespace_that_never_came_is_cleaned_up() {
     let cluster = with_patterns();
     let [replica] = cluster.replicas(FLAGS);
