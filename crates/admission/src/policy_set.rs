@@ -138,6 +138,7 @@ impl PolicySet {
                 judge(rule, *request, environment, &mut decision.unknown);
             if is_leaving {
                 findings.work.clear();
+                findings.foreseen.clear();
                 findings.notices.clear();
             }
             if is_leaving && outcome.is_ok() && !findings.violations.is_empty() {

@@ -59,9 +59,6 @@ impl Logic for OnSource {
         let object = Field::root(request.object);
         let (selectors, label) =
             (object.at(&["spec", "resourceSelectors"]), object.at(&["metadata", "labels", LABEL]));
-        if *selectors == request.old_object.at(&["spec", "resourceSelectors"]) && label.is_null() {
-            return Ok(());
-        }
         // What is wrong with a pattern is for the guard to say.
         let Ok(Some(source)) = Source::read(&self.0, &Arc::new(request.object.into())) else {
             return Ok(());
@@ -71,10 +68,22 @@ impl Logic for OnSource {
                 .refuse(&label, "marks derived policies, and cannot be on one that has a pattern");
             return Ok(());
         }
-        let [namespaces, stored] =
-            [&kinds::namespaces(), &self.0].map(|kind| context.list(&Listing::of(kind)));
-        let (overrides, namespaces, stored) =
-            (sources(context, &kinds::overrides(Scope::Cluster))?, namespaces?, stored?);
+        // From the commit of an edit on, the source no longer holds what it selected by name, and
+        // whatever has no derived policy to go to is lost to another. Any other write can leave the
+        // work to the controller, and a create has to: the garbage collector would take a policy whose
+        // owner is not stored yet.
+        let is_edit = request.operation == Operation::Update
+            && *selectors != request.old_object.at(&["spec", "resourceSelectors"]);
+        let overrides = kinds::overrides(Scope::Cluster);
+        let [namespaces, stored, written] =
+            [Listing::of(&kinds::namespaces()), Listing::of(&self.0), kinds::written(&overrides)]
+                .map(
+                    |listing| {
+                        if is_edit { context.list(&listing) } else { Ok(context.glance(&listing)) }
+                    },
+                );
+        let (namespaces, stored, overrides) =
+            (namespaces?, stored?, Source::all(&overrides, &written?));
         let stored: HashMap<_, _> =
             stored.iter().map(|policy| (ObjectName::of(policy.root()), policy.root())).collect();
         for namespace in namespaces {
@@ -82,18 +91,18 @@ impl Logic for OnSource {
             let Some((target, wanted)) = source.derive(namespace.root(), &overrides) else {
                 continue;
             };
-            // From the commit of an update on, the source no longer holds what it selected by name,
-            // and whatever has no derived policy to go to is lost to another.
-            match (request.operation, stored.get(&target.name)) {
-                // The garbage collector would take a policy whose owner is not stored yet.
-                (Operation::Create, None) => findings.foresee(target, wanted.into()),
-                (Operation::Create, Some(_)) => {}
-                (_, None) => findings.create(target, wanted.into()),
-                (_, Some(stored)) if is_leaving(*stored) => {
-                    findings.refuse(&selectors, format_args!("these need {target}, which is still being deleted; try again when it is gone"));
+            match (is_edit, stored.get(&target.name)) {
+                (false, None) => findings.foresee(target, wanted.into()),
+                (false, Some(_)) => {}
+                (true, None) => findings.create(target, wanted.into()),
+                (true, Some(stored)) if is_leaving(*stored) => {
+                    let problem = format!(
+                        "these need {target}, which is still being deleted; try again later"
+                    );
+                    findings.refuse(&selectors, problem);
                     break;
                 }
-                (_, Some(stored)) => {
+                (true, Some(stored)) => {
                     if let Some(widened) = widen(*stored, &wanted, context.now()) {
                         findings.replace(target, widened.into());
                     }

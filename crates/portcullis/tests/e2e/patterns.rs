@@ -44,6 +44,17 @@ fn the_preview_has_one_policy_for_each_matching_namespace() {
     );
     assert_eq!(b["spec"]["dependentOverrides"], json!([mirrored["metadata"]["name"], "plain"]));
 
+    // A source that is stored already has the same preview.
+    let folder = tempfile::tempdir().unwrap();
+    let mut stored = objects.clone();
+    let mut source = stored.pop().unwrap();
+    source["metadata"]["labels"] =
+        json!({"clusterpropagationpolicy.karmada.io/permanent-id": "one"});
+    stored.push(source.clone());
+    let inventory = write(folder.path(), "stored.json", stream(&stored));
+    let again = last_result(&[source], &["--karmada-patterns", "--inventory", &inventory]);
+    assert_eq!((&again["operation"], &again["created"][1]["spec"]), (&json!("UPDATE"), &b["spec"]));
+
     let dormant = last_result(&objects, &[]);
     assert_eq!(dormant["created"], json!([]));
     assert!(

@@ -57,6 +57,10 @@ fn a_new_namespace_only_adds_and_has_its_policies_when_its_create_returns() {
     let mut source = cluster_policy("Propagation", "web", &["test-.*"]);
     source["spec"]["dependentOverrides"] = json!(["mirror"]);
     cluster.create(&cluster_policy("Override", "mirror", &["test-.*"])).ok();
+    let overrides = "/apis/policy.karmada.io/v1alpha1/clusteroverridepolicies";
+    eventually("the overrides are derived", || {
+        items(&cluster.get(overrides).ok()["items"]).len() == 4
+    });
     let source = cluster.create(&source).ok();
     wait_for_namespaces(&cluster, &["test-a", "test-b", "test-c"]);
     let before = derived(&cluster);
