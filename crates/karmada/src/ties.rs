@@ -28,12 +28,14 @@ pub(crate) fn advise(
     let namespace = (scope == Scope::Namespaced).then(|| request.namespace.to_owned());
     let rivals =
         context.glance(&Listing { namespace, ..kinds::written(&kinds::propagation(scope)) });
+    let own_priority = priority(own);
     let mut search = Search { effort_left: MAX_EFFORT, patterns_are_live };
+    let selectors: Vec<_> = Field::root(own).at(&["spec", "resourceSelectors"]).items().collect();
     let ties = rivals.iter().map(|rival| rival.root()).filter_map(|rival| {
         let name = rival.at(&["metadata", "name"]).text();
-        let competes =
-            name != request.name && !is_leaving(rival) && priority(rival) == priority(own);
-        Some((name, competes.then(|| search.tie(own, rival))??))
+        let tie = (name != request.name && priority(rival) == own_priority)
+            .then(|| search.tie(&selectors, rival))??;
+        (!is_leaving(rival)).then_some((name, tie))
     });
     for (rival, (selector, namespace)) in ties.take(MAX_WARNINGS) {
         let example = if namespace.is_empty() {
@@ -42,7 +44,7 @@ pub(crate) fn advise(
             format!("namespace {}", quote(&namespace))
         };
         findings.advise(
-            &selector,
+            selector,
             format_args!(
                 "{} {} can select the same resource at the same rank, for example in {example}, so only the \
                  names decide and {} wins; give one a higher spec.priority",
@@ -66,16 +68,21 @@ impl Search {
     }
 
     /// A selector of `own` that ties with one of `rival`, and a namespace in which they do.
-    fn tie<'a>(&mut self, own: Value<'a>, rival: Value<'_>) -> Option<(Field<'a>, String)> {
-        for selector in Field::root(own).at(&["spec", "resourceSelectors"]).items() {
+    fn tie<'s, 'a>(
+        &mut self,
+        own: &'s [Field<'a>],
+        rival: Value<'_>,
+    ) -> Option<(&'s Field<'a>, String)> {
+        for selector in own {
             self.spend(1)?;
             for other in rival.at(&["spec", "resourceSelectors"]).items() {
                 self.spend(1)?;
                 let same = |key| selector.get(key).text() == other.get(key).text();
-                let precision = Precision::of(other);
-                if ["apiVersion", "kind", "name"].into_iter().all(same)
-                    && precision == Precision::of(*selector)
-                    && (precision != Precision::Labels || self.share_labels(*selector, other)?)
+
+                if ["name", "kind", "apiVersion"].into_iter().all(same)
+                    && Precision::of(other) == Precision::of(**selector)
+                    && (Precision::of(other) != Precision::Labels
+                        || self.share_labels(**selector, other)?)
                     && let Some(namespace) = self.common_namespace(
                         selector.get("namespace").text(),
                         other.get("namespace").text(),

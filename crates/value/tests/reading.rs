@@ -74,6 +74,7 @@ fn errors_name_the_place_and_the_cause() {
         (b"a: &b:c d", "where this anchor's name ends"),
         (b"a: [b:, c]", "a `:` with no space after it"),
         (b"{kind: B, x: !t,kind: A}", "where this tag ends"),
+        (b"a: |\r\r\n  b", "how many lines CR CR LF ends"),
         (b"a: .inf", "line 1, column 4: JSON has no infinity"),
         (b"~: 1", "line 1, column 1: a key cannot be null"),
         (b"a: !!int one", "\"one\" is not a !!int"),

@@ -108,7 +108,13 @@ fn admit_in_order(
         };
         let run: Vec<_> = rest.by_ref().take(length).collect();
         let start = results.len();
-        results.par_extend(run.into_par_iter().map(|item| cluster.admit(item?, submission)));
+        let admit = |item: Item| cluster.admit(item?, submission);
+        // Handing one manifest to another thread costs more than judging it.
+        if length == 1 {
+            results.extend(run.into_iter().map(admit));
+        } else {
+            results.par_extend(run.into_par_iter().map(admit));
+        }
         results[start..].iter_mut().flatten().for_each(|outcome| cluster.commit(outcome));
     }
     results

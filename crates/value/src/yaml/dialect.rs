@@ -5,8 +5,11 @@ use granit_parser::{Event, ScalarStyle};
 
 use super::Fault;
 
-/// kubectl ends a line at these, even in a comment.
+/// The line endings that kubectl counts differently, even in a comment.
 pub(super) fn check_characters(text: &str) -> Result<(), Fault> {
+    if let Some(at) = text.find("\r\r\n") {
+        return Err((at, "YAML readers disagree on how many lines CR CR LF ends".into()));
+    }
     let Some((at, found)) =
         text.char_indices().find(|(_, c)| matches!(c, '\u{85}' | '\u{2028}' | '\u{2029}'))
     else {
