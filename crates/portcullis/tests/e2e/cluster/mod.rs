@@ -1,5 +1,5 @@
-//! Tests against a real kube-apiserver. Each has its own, on loopback, and every replica runs under
-//! the rights of the ServiceAccount that `install` makes.
+//! Tests against a real kube-apiserver. Each has its own, on loopback. The replicas of an installation
+//! run under the rights of the ServiceAccount that `install` makes.
 
 mod chart;
 mod control_plane;
