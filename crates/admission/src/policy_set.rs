@@ -5,7 +5,8 @@ use std::fmt::Display;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use portcullis_schema::Resource;
+use portcullis_schema::names::namespace_is;
+use portcullis_schema::{Gvk, Resource};
 use portcullis_value::{Document, Draft};
 
 use crate::finalizers::only_removes_finalizers;
@@ -75,6 +76,11 @@ impl PolicySet {
         candidates.filter(move |rule| rule.scope.covers(group, kind))
     }
 
+    /// Whether any rule can apply to objects of a kind.
+    pub fn guards(&self, gvk: &Gvk) -> bool {
+        self.rules_for(&gvk.group, &gvk.kind).next().is_some()
+    }
+
     /// The rules that apply to a request.
     pub fn matching<'s>(&'s self, request: &Request<'_>) -> impl Iterator<Item = &'s Rule> {
         self.rules_for(request.group, request.kind)
@@ -83,10 +89,7 @@ impl PolicySet {
 
     /// The first reason why a rule does not apply to a request.
     pub fn mismatch(&self, rule: &Rule, request: &Request<'_>) -> Option<Mismatch> {
-        let is_exempt = |exempt: &String| match exempt.strip_suffix('*') {
-            Some(prefix) => !request.namespace.is_empty() && request.namespace.starts_with(prefix),
-            None => exempt == request.namespace,
-        };
+        let is_exempt = |exempt: &String| namespace_is(exempt, request.namespace);
         rule.scope
             .mismatch(request)
             .or_else(|| self.exempt_namespaces.iter().any(is_exempt).then_some(Mismatch::Namespace))

@@ -115,13 +115,10 @@ impl Reconciler {
                 .to_owned();
             let is_repeat = |attempt: &Attempt| {
                 // If another webhook alters what we write, writing it again would not help.
-                let was_altered = attempt.outcome.as_ref() == Ok(&seen)
-                    && attempt.seen == seen
-                    && attempt.correction == correction;
-                was_altered
-                    || (attempt.seen == seen
-                        && attempt.correction == correction
-                        && attempt.at.elapsed() < BEFORE_REPEATING)
+                let changed_nothing = attempt.outcome.as_ref() == Ok(&seen);
+                attempt.seen == seen
+                    && attempt.correction == correction
+                    && (changed_nothing || attempt.at.elapsed() < BEFORE_REPEATING)
             };
             match earlier.remove(&target).filter(is_repeat) {
                 Some(attempt) => drop(attempts.insert(target, attempt)),

@@ -3,10 +3,11 @@
 use std::sync::{Arc, LazyLock};
 
 use portcullis_admission::Listing;
+use portcullis_schema::names::namespace_is;
 use portcullis_schema::{Gvk, Resource, Schema, Scope};
 
 use crate::derived::LABEL;
-use crate::schemas;
+use crate::{RESERVED_NAMESPACES, schemas};
 
 pub(crate) static PROPAGATION_SCHEMA: LazyLock<Arc<Schema>> =
     LazyLock::new(|| schemas::propagation_policy().into());
@@ -58,8 +59,6 @@ pub(crate) fn written(resource: &Resource) -> Listing {
     Listing { without_label: Some(LABEL), ..Listing::of(resource) }
 }
 
-/// Karmada propagates nothing from these.
 pub(crate) fn is_reserved(namespace: &str) -> bool {
-    matches!(namespace, "karmada-system" | "karmada-cluster")
-        || namespace.starts_with("karmada-es-")
+    RESERVED_NAMESPACES.iter().any(|reserved| namespace_is(reserved, namespace))
 }

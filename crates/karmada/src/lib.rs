@@ -39,6 +39,9 @@ pub const PROPAGATION_GUARD: &str = "karmada-propagation";
 /// The guard on OverridePolicies and ClusterOverridePolicies.
 pub const OVERRIDE_GUARD: &str = "karmada-override";
 
+/// Karmada propagates nothing from these. A final `*` makes a prefix.
+pub const RESERVED_NAMESPACES: [&str; 3] = ["karmada-system", "karmada-cluster", "karmada-es-*"];
+
 /// The rule that derives policies while a Namespace or a source is being admitted.
 const PATTERNS_RULE: &str = "karmada-patterns";
 

@@ -10,6 +10,15 @@ pub fn is_dns_subdomain(text: &str) -> bool {
     text.len() <= 253 && text.split('.').all(is_dns_part)
 }
 
+/// Whether a namespace is `entry`, or begins like an `entry` that ends in `*`. The empty namespace of
+/// a cluster-scoped object never is.
+pub fn namespace_is(entry: &str, namespace: &str) -> bool {
+    !namespace.is_empty()
+        && entry
+            .strip_suffix('*')
+            .map_or(entry == namespace, |prefix| namespace.starts_with(prefix))
+}
+
 /// A qualified name: `name` or `example.com/name`.
 pub fn check_label_key(text: &str) -> Result<(), &'static str> {
     let name = match text.split_once('/') {

@@ -1,6 +1,7 @@
 //! The objects of an installation. The Helm chart renders the same, and a test compares the two.
 
-use portcullis_admission::PolicySet;
+use portcullis_admission::{PolicySet, Stage};
+use portcullis_cluster::configurations;
 use portcullis_cluster::names::{self, APP};
 use portcullis_schema::Resource;
 use serde_json::{Value as Json, json};
@@ -36,10 +37,9 @@ pub(super) fn namespace(name: &str) -> Json {
 /// Empty, and so harmless: the first replica that is ready fills them in.
 pub(super) fn webhook_configurations(namespace: &str) -> Vec<Json> {
     let owner = json!({"metadata": {"annotations": {names::NAMESPACE_ANNOTATION: namespace}}});
-    ["ValidatingWebhookConfiguration", "MutatingWebhookConfiguration"]
-        .map(|kind| {
-            object("admissionregistration.k8s.io/v1", kind, "", names::WEBHOOKS, owner.clone())
-        })
+    [Stage::Validate, Stage::Mutate]
+        .map(|stage| configurations(stage).gvk)
+        .map(|gvk| object(&gvk.api_version(), &gvk.kind, "", names::WEBHOOKS, owner.clone()))
         .into()
 }
 

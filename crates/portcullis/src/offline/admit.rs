@@ -91,14 +91,12 @@ impl Cluster {
             let request = Request::from_review(review.root(), review.size())
                 .map_err(|error| manifest.problem(&FieldPath::of(&["request"]), error))?;
             let gvk = Gvk::new(request.group, request.version, request.kind);
-            if request.subresource.is_empty()
-                && self.catalog.policies.rules_for(&gvk.group, &gvk.kind).next().is_none()
-            {
+            if request.subresource.is_empty() && !self.catalog.policies.guards(&gvk) {
                 self.refuse_misspelled(&manifest, &gvk)?;
             }
             let write = Write {
                 name: ObjectName::new(
-                    if is_namespace(&gvk) { "" } else { request.namespace },
+                    if gvk.is_namespace() { "" } else { request.namespace },
                     request.name,
                 ),
                 gvk,
@@ -125,7 +123,8 @@ impl Cluster {
             version: &gvk.version,
             kind: &gvk.kind,
             subresource: "",
-            namespace: if is_namespace(&gvk) { &name.name } else { &name.namespace },
+            // In a request, a Namespace has its own name for its namespace.
+            namespace: if gvk.is_namespace() { &name.name } else { &name.namespace },
             name: &name.name,
             dry_run: submission.dry_run,
             user: submission.user.root(),
@@ -166,9 +165,7 @@ impl Cluster {
         let (object, old_object, field_violations) = match (operation, resource) {
             (Operation::Delete, _) => (Document::default(), stored.or(Some(object.into())), vec![]),
             (_, Some(resource)) if !decoding.no_defaults => {
-                let is_guarded =
-                    self.catalog.policies.rules_for(&gvk.group, &gvk.kind).next().is_some();
-
+                let is_guarded = self.catalog.policies.guards(&gvk);
                 let (object, violations) =
                     validate_fields(object, resource, submission.validation, is_guarded);
                 (object, stored, violations)
@@ -275,11 +272,6 @@ impl Cluster {
             change,
         })
     }
-}
-
-/// In a request, a Namespace has its own name for its namespace.
-fn is_namespace(gvk: &Gvk) -> bool {
-    gvk.group.is_empty() && gvk.kind == "Namespace"
 }
 
 /// What the two stages made of a request.

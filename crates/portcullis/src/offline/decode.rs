@@ -102,8 +102,7 @@ impl Decoding {
         if let Some(schema) = &resource.schema {
             schema.apply_defaults(json);
         }
-        if resource.gvk.group.is_empty()
-            && resource.gvk.kind == "Namespace"
+        if resource.gvk.is_namespace()
             && let Some(metadata) = json.get_mut("metadata").and_then(Json::as_object_mut)
             && let Some(name) = metadata.get("name").cloned()
         {

@@ -45,8 +45,8 @@ enum Change {
     Delete(ObjectRef),
 }
 
-fn is_crd(gvk: &Gvk) -> bool {
-    gvk.group == CRD_GROUP && gvk.kind == CRD_KIND
+fn is_crd(kind: &GroupKind) -> bool {
+    kind.group == CRD_GROUP && kind.kind == CRD_KIND
 }
 
 impl Cluster {
@@ -65,8 +65,9 @@ impl Cluster {
     /// Stores objects with server defaults but without admission. Of two of one name the later stays.
     pub(crate) fn load(&mut self, stored: Vec<Item>, decoding: &Decoding) -> Vec<Problem> {
         // CRDs go first: they say where the other objects live.
-        let (crds, others): (Vec<_>, Vec<_>) =
-            stored.into_iter().partition(|item| item.as_ref().is_ok_and(|m| is_crd(&m.gvk)));
+        let (crds, others): (Vec<_>, Vec<_>) = stored
+            .into_iter()
+            .partition(|item| item.as_ref().is_ok_and(|m| is_crd(&m.gvk.group_kind())));
         let results = crds.into_iter().chain(others).map(|item| self.store(&item?, decoding));
         results.filter_map(Result::err).collect()
     }
@@ -132,7 +133,7 @@ impl Cluster {
         manifest: &Manifest,
         object: &Document,
     ) -> Result<Option<Vec<Resource>>, Problem> {
-        let resources = is_crd(&manifest.gvk).then(|| resources_of_crd(object.root()));
+        let resources = is_crd(&manifest.gvk.group_kind()).then(|| resources_of_crd(object.root()));
         resources.transpose().map_err(|error| manifest.problem(&error.field, &error))
     }
 
@@ -144,7 +145,7 @@ impl Cluster {
     /// names. Manifests for which this is false can be judged side by side.
     pub(crate) fn is_entangled(&self, manifest: &Manifest) -> bool {
         let Gvk { group, kind, .. } = &manifest.gvk;
-        is_crd(&manifest.gvk)
+        is_crd(&manifest.gvk.group_kind())
             || manifest.is_review()
             || self.catalog.policies.rules_for(group, kind).any(|rule| rule.reads_facts())
     }
@@ -182,7 +183,7 @@ impl Cluster {
                 self.inventory.insert(target, object);
             }
             Change::Delete(target) => {
-                if target.kind.group == CRD_GROUP && target.kind.kind == CRD_KIND {
+                if is_crd(&target.kind) {
                     self.inventory.discovery.remove(&target.name.name);
                 }
                 self.inventory.remove(&target);

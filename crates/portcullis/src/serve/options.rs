@@ -6,13 +6,11 @@ use std::time::Duration;
 
 use clap::{Args, ValueEnum};
 use portcullis_cluster::names;
+use portcullis_karmada::RESERVED_NAMESPACES;
 use tracing::level_filters::LevelFilter;
 
 use crate::guards::{RuleOptions, parse_namespace};
 use crate::installation::{DEFAULT_NAMESPACE, KARMADA_NAMESPACE, WebhookUrl};
-
-/// Karmada itself ignores what is in these.
-const KARMADA_RESERVED: [&str; 3] = [KARMADA_NAMESPACE, "karmada-cluster", "karmada-es-*"];
 
 #[derive(Args)]
 pub(crate) struct Options {
@@ -157,7 +155,7 @@ impl Options {
     pub(super) fn rules(&self) -> RuleOptions {
         let (mut rules, cluster) = (self.rules.clone(), &self.cluster);
         if cluster.is_on && !cluster.no_default_exemptions {
-            let reserved = KARMADA_RESERVED.into_iter().filter(|_| cluster.karmada);
+            let reserved = RESERVED_NAMESPACES.into_iter().filter(|_| cluster.karmada);
             let exempt = [cluster.namespace(), "kube-system"].into_iter().chain(reserved);
             rules.exempt_namespaces.extend(exempt.map(String::from));
         }
