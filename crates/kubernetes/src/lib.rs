@@ -1,0 +1,3 @@
+//! Kubernetes' own admission policies.
+//!
+//! Internal to Portcullis: this crate has no stable API.

@@ -1,0 +1,3 @@
+//! Portcullis's own policy resources.
+//!
+//! Internal to Portcullis: this crate has no stable API.

@@ -1,0 +1,3 @@
+//! Rego, v0 and v1.
+//!
+//! Internal to Portcullis: this crate has no stable API.
