@@ -74,6 +74,8 @@ pub(crate) enum Cause {
         "the pattern compiles to over {MAX_COMPILED_MIB} MiB; use lower counts or smaller classes"
     )]
     CompiledTooLarge,
+    #[error("the pattern has too many groups for its size; write `(?:` for those not needed")]
+    TooManyGroups,
     #[error("the pattern cannot be compiled: {0}")]
     Compiler(String),
     #[error("the patterns are too complex to search for a text that both match; simplify them")]

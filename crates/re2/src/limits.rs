@@ -23,3 +23,16 @@ pub(crate) const MAX_SEARCH_STATES: usize = 100_000;
 
 /// Bounds the time of a search for a common match.
 pub(crate) const MAX_SEARCH_STEPS: usize = 1_000_000;
+
+/// How far a lazy DFA's cache may grow, for each thread that is matching.
+pub(crate) const CACHE_BYTES: usize = 1 << 20;
+
+/// A search keeps the positions of every group for every state: 32 bytes for each pair.
+pub(crate) const MAX_GROUPS_TIMES_STATES: usize = 250_000;
+
+/// What it costs to read `bytes` with a pattern of `items`. Few items are live at once in all but
+/// the worst patterns, so a step buys several.
+pub(crate) fn search_steps(items: usize, bytes: usize) -> usize {
+    const ITEMS_PER_STEP: usize = 16;
+    1 + bytes.saturating_mul(items) / ITEMS_PER_STEP
+}

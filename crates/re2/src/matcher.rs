@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use portcullis_value::{Budget, Exhausted};
 use regex_automata::Input;
 use regex_automata::hybrid::dfa::{Cache, DFA};
 use regex_automata::nfa::thompson::NFA;
@@ -10,9 +11,7 @@ use regex_automata::nfa::thompson::pikevm::PikeVM;
 use regex_automata::util::pool::Pool;
 
 use crate::error::{Cause, Error};
-
-/// How far the lazy DFA's cache may grow, for each thread that is matching.
-const CACHE_BYTES: usize = 1 << 20;
+use crate::limits::{CACHE_BYTES, search_steps};
 
 /// A compiled pattern. Cheap to clone, and safe to share between threads.
 #[derive(Clone)]
@@ -22,6 +21,7 @@ pub struct Matcher(Arc<Engines>);
 /// match starts. That more than doubles the cost, for an answer that nobody asks for.
 struct Engines {
     pattern: Arc<str>,
+    items: usize,
     dfa: DFA,
     dfa_caches: Pool<Cache, Box<dyn Fn() -> Cache + Send + Sync>>,
     /// Takes over when the DFA keeps overflowing its cache.
@@ -34,7 +34,7 @@ impl Matcher {
         self.0.fallback.get_nfa().memory_usage()
     }
 
-    pub(crate) fn new(pattern: Arc<str>, nfa: NFA) -> Result<Self, Error> {
+    pub(crate) fn new(pattern: Arc<str>, items: usize, nfa: NFA) -> Result<Self, Error> {
         let config = DFA::config()
             .cache_capacity(CACHE_BYTES)
             .skip_cache_capacity_check(true)
@@ -49,7 +49,24 @@ impl Matcher {
         let owner = dfa.clone();
         let new_cache: Box<dyn Fn() -> Cache + Send + Sync> =
             Box::new(move || owner.create_cache());
-        Ok(Self(Arc::new(Engines { pattern, dfa, dfa_caches: Pool::new(new_cache), fallback })))
+        Ok(Self(Arc::new(Engines {
+            pattern,
+            items,
+            dfa,
+            dfa_caches: Pool::new(new_cache),
+            fallback,
+        })))
+    }
+
+    /// The steps that matching a text of `bytes` costs.
+    pub fn steps(&self, bytes: usize) -> usize {
+        search_steps(self.0.items, bytes)
+    }
+
+    /// [`is_match`](Self::is_match), paid for from `budget`.
+    pub fn is_match_within(&self, text: &str, budget: &Budget) -> Result<bool, Exhausted> {
+        budget.charge(self.steps(text.len()))?;
+        Ok(self.is_match(text))
     }
 
     /// Whether the pattern matches `text`.

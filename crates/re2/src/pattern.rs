@@ -7,39 +7,46 @@ use regex_automata::nfa::thompson::{self, NFA, WhichCaptures};
 use regex_syntax::hir::{Dot, Hir, Look, Repetition};
 
 use crate::error::{Cause, Error};
+use crate::finder::Finder;
 use crate::limits::MAX_COMPILED_MIB;
 use crate::matcher::Matcher;
-use crate::parse::parse;
+use crate::parse::{Purpose, parse};
 
 /// A valid RE2 pattern. Cheap to clone.
 #[derive(Clone)]
 pub struct Pattern {
     text: Arc<str>,
     hir: Arc<Hir>,
+    items: usize,
 }
 
 impl Pattern {
     /// Accepts what Go's `regexp.Compile` accepts, within the [limits](crate#limits).
     pub fn parse(text: &str) -> Result<Self, Error> {
-        Ok(Self { hir: Arc::new(parse(text)?), text: text.into() })
+        let parsed = parse(text, Purpose::Matching)?;
+        Ok(Self { hir: Arc::new(parsed.hir), text: text.into(), items: parsed.items })
     }
 
     /// Compiles a matcher for whole texts, as if the pattern were inside `^(?:` and `)$`.
     pub fn whole(&self) -> Result<Matcher, Error> {
-        Matcher::new(self.text.clone(), self.whole_nfa()?)
+        Matcher::new(self.text.clone(), self.items, self.whole_nfa()?)
     }
 
     /// Compiles a matcher that looks anywhere in a text, as Go's `MatchString` does.
     pub fn anywhere(&self) -> Result<Matcher, Error> {
         let nfa = if self.hir.properties().look_set().contains(Look::WordAsciiNegate) {
             // A search tries every byte offset, and `\B` would hold inside a character.
-            let sub = Box::new(Hir::dot(Dot::AnyChar));
-            let skip = Hir::repetition(Repetition { min: 0, max: None, greedy: false, sub });
+            let skip = skip_characters();
             compile(&Hir::concat(vec![Hir::look(Look::Start), skip, Hir::clone(&self.hir)]))?
         } else {
             compile(&self.hir)?
         };
-        Matcher::new(self.text.clone(), nfa)
+        Matcher::new(self.text.clone(), self.items, nfa)
+    }
+
+    /// Compiles a finder, which tells where the matches and their groups are.
+    pub fn finder(&self) -> Result<Finder, Error> {
+        Finder::new(self.text.clone(), parse(&self.text, Purpose::Positions)?)
     }
 
     pub(crate) fn whole_nfa(&self) -> Result<NFA, Error> {
@@ -54,10 +61,20 @@ impl fmt::Debug for Pattern {
     }
 }
 
+/// `(?s:.*?)`
+pub(crate) fn skip_characters() -> Hir {
+    let sub = Box::new(Hir::dot(Dot::AnyChar));
+    Hir::repetition(Repetition { min: 0, max: None, greedy: false, sub })
+}
+
 fn compile(hir: &Hir) -> Result<NFA, Error> {
+    compile_with(hir, WhichCaptures::None)
+}
+
+pub(crate) fn compile_with(hir: &Hir, captures: WhichCaptures) -> Result<NFA, Error> {
     let config = thompson::Config::new()
-        .which_captures(WhichCaptures::None)
-        // UTF-8 mode only filters empty matches inside a character, and `anywhere` sees to those.
+        .which_captures(captures)
+        // UTF-8 mode only filters empty matches inside a character, and callers see to those.
         .utf8(false)
         .nfa_size_limit(Some(MAX_COMPILED_MIB << 20));
     thompson::Compiler::new().configure(config).build_from_hir(hir).map_err(|error| {

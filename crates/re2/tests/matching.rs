@@ -109,3 +109,62 @@ fn a_matcher_is_shared_between_threads() {
         scope.spawn(move || assert!(!clone.is_match("ab")));
     });
 }
+
+mod positions {
+    use portcullis_re2::{Finder, Pattern};
+    use portcullis_value::{Budget, Exhausted};
+
+    fn finder(pattern: &str) -> Finder {
+        Pattern::parse(pattern).unwrap().finder().unwrap()
+    }
+
+    fn budget() -> Budget {
+        Budget::for_input(0, None)
+    }
+
+    #[test]
+    fn replaces_as_go_does() {
+        for (pattern, text, template, expected) in [
+            ("a|ab", "ab", "<$0>", "<a>b"),
+            ("a+?", "aa", "<$0>", "<a><a>"),
+            ("(?U)a+b+?", "aabb", "<$0>", "<aabb>"),
+            ("(?U)a+", "aa", "<$0>", "<a><a>"),
+            ("a*", "baaé", "-", "-b-é-"),
+            (r"\B", "é世", "-", "-é-世-"),
+            ("^a", "aa", "-", "-a"),
+            ("(a)(b){0}(c)", "ac", "$3$2$1$4", "ca"),
+            ("(?P<n>a)|(?P<n>b)", "ab", "[$n]", "[a][b]"),
+            ("(a)", "a", "$1x ${1}x $01 $$1 ${1 $ $1é $1²", " ax  $1 ${1 $  a²"),
+        ] {
+            let replaced = finder(pattern).replace_all(text, template, &budget()).unwrap();
+            assert_eq!(replaced, expected, "{pattern}");
+        }
+    }
+
+    #[test]
+    fn splits_as_go_does() {
+        let split = |pattern, text, limit| finder(pattern).split(text, limit, &budget()).unwrap();
+        assert_eq!(split(",", ",a,", None), ["", "a", ""]);
+        assert_eq!(split(",", "a,b,c", Some(2)), ["a", "b,c"]);
+        assert_eq!(split("", "aé", None), ["a", "é"]);
+        assert_eq!(split(",", "", None), [""]);
+        assert!(split("", "", None).is_empty());
+    }
+
+    #[test]
+    fn pays_for_what_it_reads_and_writes() {
+        let text = "a".repeat(20_000);
+        assert_eq!(finder("a").find_all(&text, None, &budget()).unwrap().len(), text.len());
+        let rereading = finder("a.*b|a|c{999}");
+        assert_eq!(rereading.find_all(&text, None, &budget()), Err(Exhausted::Steps));
+        assert_eq!(finder("a").replace_all(&text, &text, &budget()), Err(Exhausted::Memory));
+    }
+
+    #[test]
+    fn bounds_groups() {
+        let refusal = Pattern::parse(&"(a)".repeat(1000)).unwrap().finder().unwrap_err();
+        assert!(refusal.to_string().contains("too many groups"));
+        let deepest = format!("{}a{}", "(b|c".repeat(50), ")".repeat(50));
+        assert_eq!(finder(&deepest).find("acb", &budget()), Ok(Some(1..3)));
+    }
+}

@@ -16,14 +16,38 @@ use crate::charset::CharSet;
 use crate::error::Cause;
 use crate::limits::MAX_PATTERN_BYTES;
 
-pub(crate) fn parse(text: &str) -> Result<Hir, Cause> {
+/// The automaton's group for Go's group 0. Its own group 0 includes the text that a search skips.
+pub(crate) const WHOLE_MATCH: u32 = 1;
+
+/// Groups and laziness decide where a match lies, but not whether there is one.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Purpose {
+    Matching,
+    Positions,
+}
+
+pub(crate) struct Parsed {
+    pub(crate) hir: Hir,
+    /// The size with counted repetitions written out.
+    pub(crate) items: usize,
+    /// From group 1 on. Only kept for [`Purpose::Positions`].
+    pub(crate) group_names: Vec<Box<str>>,
+}
+
+pub(crate) fn parse(text: &str, purpose: Purpose) -> Result<Parsed, Cause> {
     if text.len() > MAX_PATTERN_BYTES {
         return Err(Cause::TooLong(text.len()));
     }
-    let mut parser = Parser { cursor: Cursor(text), flags: Flags::default(), table_ranges: 0 };
+    let mut parser = Parser {
+        cursor: Cursor(text),
+        flags: Flags::default(),
+        purpose,
+        group_names: Vec::new(),
+        table_ranges: 0,
+    };
     let node = parser.choice(0)?;
     match parser.cursor.take_rest() {
-        "" => Ok(node.hir),
+        "" => Ok(Parsed { hir: node.hir, items: node.items, group_names: parser.group_names }),
         rest => Err(Cause::UnopenedGroup(rest.into())),
     }
 }
@@ -31,6 +55,8 @@ pub(crate) fn parse(text: &str) -> Result<Hir, Cause> {
 struct Parser<'a> {
     cursor: Cursor<'a>,
     flags: Flags,
+    purpose: Purpose,
+    group_names: Vec<Box<str>>,
     /// How many ranges were read from Unicode's tables so far.
     table_ranges: usize,
 }
@@ -64,8 +90,10 @@ impl Parser<'_> {
     fn repeat_last(&mut self, parts: &mut Vec<Node>) -> Result<(), Cause> {
         let start = self.cursor;
         let Some(operator) = repeat::take(&mut self.cursor)? else { return Ok(()) };
+        let lazy = operator.marked_lazy != self.flags.lazy_by_default;
+        let greedy = !lazy || self.purpose == Purpose::Matching;
         match parts.pop() {
-            Some(last) => parts.push(last.repeated(operator)?),
+            Some(last) => parts.push(last.repeated(operator, greedy)?),
             None if start.peek() == Some('*') => return Err(Cause::LeadingStar),
             None => return Err(Cause::NothingToRepeat(operator.text)),
         }
@@ -77,21 +105,30 @@ impl Parser<'_> {
 
     fn group(&mut self, depth: usize) -> Result<Option<Node>, Cause> {
         let (start, outer_flags) = (self.cursor, self.flags);
+        let mut number = None;
         match group::take_opening(&mut self.cursor, outer_flags)? {
             Opening::FlagsOnly(flags) => {
                 self.flags = flags;
-                Ok(None)
+                return Ok(None);
             }
-            Opening::Group(flags) => {
-                self.flags = flags;
-                let content = self.choice(one_level_deeper(depth)?)?;
-                self.flags = outer_flags;
-                if !self.cursor.eat(")") {
-                    return Err(Cause::UnclosedGroup(start.0.into()));
-                }
-                content.grouped().map(Some)
+            Opening::Group(flags) => self.flags = flags,
+            Opening::Capture(name) if self.purpose == Purpose::Positions => {
+                self.group_names.push(name.into());
+                number = u32::try_from(self.group_names.len()).ok();
             }
+            Opening::Capture(_) => {}
         }
+        let content = self.choice(one_level_deeper(depth)?)?;
+        self.flags = outer_flags;
+        if !self.cursor.eat(")") {
+            return Err(Cause::UnclosedGroup(start.0.into()));
+        }
+        match number {
+            Some(number) => content.captured(WHOLE_MATCH + number),
+            None => content,
+        }
+        .grouped()
+        .map(Some)
     }
 
     /// Reads what follows `\Q`. The closing `\E` is optional.

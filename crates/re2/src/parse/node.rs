@@ -1,6 +1,6 @@
 //! Parsed expressions, which check their cost as they are put together.
 
-use regex_syntax::hir::{Class, Hir, Look, Repetition};
+use regex_syntax::hir::{Capture, Class, Hir, Look, Repetition};
 
 use super::repeat::Repeat;
 use crate::charset::CharSet;
@@ -10,7 +10,7 @@ use crate::limits::{CLASS_RANGES_PER_ITEM, MAX_ITEMS, MAX_NESTING, MAX_REPEAT_CO
 pub(super) struct Node {
     pub(super) hir: Hir,
     /// The size with counted repetitions written out.
-    items: usize,
+    pub(super) items: usize,
     /// The most groups and repetitions that lie inside each other.
     nesting: usize,
     /// The highest product of repeat counts that lie inside each other.
@@ -55,7 +55,15 @@ impl Node {
         Ok(Self { nesting: one_level_deeper(self.nesting)?, ..self })
     }
 
-    pub(super) fn repeated(self, Repeat { min, max, text }: Repeat) -> Result<Self, Cause> {
+    pub(super) fn captured(self, index: u32) -> Self {
+        Self { hir: Hir::capture(Capture { index, name: None, sub: Box::new(self.hir) }), ..self }
+    }
+
+    pub(super) fn repeated(
+        self,
+        Repeat { min, max, text, .. }: Repeat,
+        greedy: bool,
+    ) -> Result<Self, Cause> {
         let count = max.unwrap_or(min.max(1));
         let copies = (self.copies * count).max(1);
         if copies > MAX_REPEAT_COUNT {
@@ -65,7 +73,7 @@ impl Node {
             items: checked_items(1 + self.items * count as usize)?,
             nesting: one_level_deeper(self.nesting)?,
             copies,
-            hir: Hir::repetition(Repetition { min, max, greedy: true, sub: Box::new(self.hir) }),
+            hir: Hir::repetition(Repetition { min, max, greedy, sub: Box::new(self.hir) }),
         })
     }
 }

@@ -7,6 +7,8 @@ use crate::limits::MAX_REPEAT_COUNT;
 pub(super) struct Repeat {
     pub(super) min: u32,
     pub(super) max: Option<u32>,
+    /// Whether a `?` follows the operator.
+    pub(super) marked_lazy: bool,
     pub(super) text: Excerpt,
 }
 
@@ -14,13 +16,14 @@ pub(super) struct Repeat {
 pub(super) fn take(cursor: &mut Cursor) -> Result<Option<Repeat>, Cause> {
     let start = *cursor;
     let Some((min, max)) = take_operator(cursor) else { return Ok(None) };
+    let marked_lazy = cursor.eat("?");
     let text = cursor.since(start);
     if max.unwrap_or(0).max(min) > MAX_REPEAT_COUNT {
         Err(Cause::CountTooHigh(text))
     } else if max.is_some_and(|max| max < min) {
         Err(Cause::ReversedCount(text))
     } else {
-        Ok(Some(Repeat { min, max, text }))
+        Ok(Some(Repeat { min, max, marked_lazy, text }))
     }
 }
 
@@ -38,8 +41,6 @@ fn take_operator(cursor: &mut Cursor) -> Option<(u32, Option<u32>)> {
         }
         _ => return None,
     };
-    // A lazy repetition matches the same texts as a greedy one.
-    ahead.eat("?");
     *cursor = ahead;
     Some(bounds)
 }
