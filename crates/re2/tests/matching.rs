@@ -110,6 +110,7 @@ fn a_matcher_is_shared_between_threads() {
     });
 }
 
+#[cfg(test)]
 mod positions {
     use portcullis_re2::{Finder, Pattern};
     use portcullis_value::{Budget, Exhausted};
