@@ -1,0 +1,7 @@
+//! The standards, through the crate's interface.
+
+#![cfg(test)]
+
+mod labels;
+mod pods;
+mod updates;
