@@ -1,0 +1,68 @@
+//! The built-in functions: their registry and how they are called.
+//!
+//! The evaluator itself does unification, the comparisons (`equal`, `neq`, `lt`, `lte`, `gt`,
+//! `gte`), membership (`internal.member_2`, `internal.member_3`), template strings, `walk`,
+//! `print`, `trace` and `rego.metadata.*`. The other operators are found here by OPA's names:
+//! `plus`, `minus`, `mul`, `div`, `rem`, `and`, `or`.
+
+mod call;
+mod examples;
+
+pub(crate) use call::{Args, Call, Fault, Outcome, Prepared};
+
+/// The code of a built-in. It gets exactly `arity` arguments, all defined.
+pub(crate) type Function = for<'a> fn(&Call<'a, '_>, Args<'a, '_>) -> Outcome<'a>;
+
+/// Works on a constant string argument at load. `None` leaves it to the call, errors included.
+pub(crate) type Prepare = fn(&str) -> Option<Prepared>;
+
+/// One built-in function.
+#[derive(Clone, Copy)]
+pub(crate) struct Builtin {
+    pub(crate) name: &'static str,
+    pub(crate) arity: usize,
+    pub(crate) function: Function,
+    /// Which argument, from 0, is worth preparing when it is constant, and how.
+    pub(crate) prepare: Option<(usize, Prepare)>,
+    /// Rego v1 refuses it.
+    pub(crate) deprecated: bool,
+    /// It reads the time or the seed, so a call with constant arguments is not folded at load.
+    /// Within one evaluation it must still give the same answer for the same arguments.
+    pub(crate) contextual: bool,
+}
+
+impl Builtin {
+    pub(crate) const fn new(name: &'static str, arity: usize, function: Function) -> Self {
+        Self { name, arity, function, prepare: None, deprecated: false, contextual: false }
+    }
+
+    pub(crate) const fn preparing(self, argument: usize, prepare: Prepare) -> Self {
+        Self { prepare: Some((argument, prepare)), ..self }
+    }
+
+    pub(crate) const fn deprecated(self) -> Self {
+        Self { deprecated: true, ..self }
+    }
+
+    pub(crate) const fn contextual(self) -> Self {
+        Self { contextual: true, ..self }
+    }
+}
+
+/// One table for each module.
+const TABLES: &[&[Builtin]] = &[examples::BUILTINS];
+
+/// The built-in of this name. It is looked up at load only.
+pub(crate) fn find(name: &str) -> Option<&'static Builtin> {
+    TABLES.iter().copied().flatten().find(|builtin| builtin.name == name)
+}
+
+/// Why a function that OPA or Gatekeeper has is refused at load. It completes "`name` is not
+/// available: …". A name that is neither here nor in [`find`] is an undefined function.
+pub(crate) fn refusal(name: &str) -> Option<&'static str> {
+    match name {
+        "http.send" | "net.lookup_ip_addr" | "external_data" => Some("it reaches the network"),
+        "opa.runtime" => Some("it reads the host"),
+        _ => None,
+    }
+}
