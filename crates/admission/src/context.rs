@@ -1,13 +1,24 @@
 //! What one rule sees while it runs.
 
-use std::cell::RefCell;
+use std::any::Any;
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
 use std::sync::Arc;
 use std::time::{Instant, SystemTime};
 
-use portcullis_schema::{Gvk, Resource};
+use portcullis_schema::{GroupKind, Gvk, Resource, Scope};
 use portcullis_value::{Budget, Document, Exhausted};
+use serde_json::json;
 
-use crate::{Fact, Facts, KeyRef, Listing, ObjectName, ObjectRef, Query, Request};
+use crate::{
+    Access, AccessQuery, Decision, Fact, Facts, KeyRef, Listing, ObjectName, ObjectRef, Query,
+    Request, Shelf,
+};
+
+/// The kind Namespace, for rules that call [`Context::namespace`] to declare.
+pub fn namespaces() -> Resource {
+    Resource::new(Gvk::new("", "v1", "Namespace"), "namespaces", Scope::Cluster)
+}
 
 /// Everything that a stage depends on besides the request and the rules.
 #[derive(Clone, Copy)]
@@ -36,23 +47,66 @@ pub enum Abort {
     Failed(String),
 }
 
+/// What the rules that look at one object have in common.
+pub(crate) struct Shared<'a> {
+    pub(crate) environment: Environment<'a>,
+    ledger: Ledger,
+}
+
+#[derive(Default)]
+struct Ledger {
+    /// In the order asked, with repeats.
+    unknown: RefCell<Vec<Query>>,
+    remembered: RefCell<Vec<(usize, Rc<dyn Any>)>>,
+    namespace: RefCell<Option<(String, Arc<Document>, bool)>>,
+    assumed_namespace: Cell<bool>,
+}
+
+impl<'a> Shared<'a> {
+    pub(crate) fn new(environment: Environment<'a>) -> Self {
+        Self { environment, ledger: Ledger::default() }
+    }
+
+    pub(crate) fn unknown_count(&self) -> usize {
+        self.ledger.unknown.borrow().len()
+    }
+
+    pub(crate) fn unknown_at(&self, position: usize) -> Option<Query> {
+        self.ledger.unknown.borrow().get(position).cloned()
+    }
+
+    pub(crate) fn conclude(self, decision: &mut Decision) {
+        decision.assumed_namespace |= self.ledger.assumed_namespace.get();
+        for query in self.ledger.unknown.into_inner() {
+            if !decision.unknown.contains(&query) {
+                decision.unknown.push(query);
+            }
+        }
+    }
+}
+
 /// The request, the budget and the facts, for one run of one rule.
 ///
 /// It remembers every unknown fact and a spent budget, so a rule that drops an [`Abort`] is aborted
 /// all the same.
+#[derive(Clone, Copy)]
 pub struct Context<'a> {
     /// The request.
     pub request: Request<'a>,
     /// This rule's budget.
-    pub budget: Budget,
+    pub budget: &'a Budget,
     environment: Environment<'a>,
-    unknown: RefCell<Vec<Query>>,
+    ledger: &'a Ledger,
 }
 
 impl<'a> Context<'a> {
-    pub(crate) fn new(request: Request<'a>, environment: Environment<'a>) -> Self {
-        let budget = Budget::for_input(request.size, environment.deadline);
-        Self { request, budget, environment, unknown: RefCell::default() }
+    pub(crate) fn new(request: Request<'a>, budget: &'a Budget, shared: &'a Shared<'_>) -> Self {
+        Self { request, budget, environment: shared.environment, ledger: &shared.ledger }
+    }
+
+    /// The same run, about an object that the request implies, such as the Pod of a template.
+    pub fn about(&self, request: Request<'a>) -> Self {
+        Self { request, ..*self }
     }
 
     /// The request's time.
@@ -65,9 +119,64 @@ impl<'a> Context<'a> {
         self.environment.seed
     }
 
+    /// Work that many rules would do alike, done once for the object. Type and `key` name it.
+    pub fn remember<T: 'static>(
+        &self,
+        key: usize,
+        work: impl FnOnce() -> Result<T, Abort>,
+    ) -> Result<Rc<T>, Abort> {
+        let earlier = |(own, done): &(usize, Rc<dyn Any>)| {
+            (*own == key).then(|| done.clone().downcast().ok()).flatten()
+        };
+        if let Some(done) = self.ledger.remembered.borrow().iter().find_map(earlier) {
+            return Ok(done);
+        }
+        let asked_before = self.ledger.unknown.borrow().len();
+        let done = Rc::new(work()?);
+        if self.ledger.unknown.borrow().len() == asked_before && self.budget.status().is_ok() {
+            self.ledger.remembered.borrow_mut().push((key, done.clone()));
+        }
+        Ok(done)
+    }
+
     /// A stored object, or `None` if there is none.
     pub fn object(&self, object: &ObjectRef) -> Result<Option<Arc<Document>>, Abort> {
         self.known(self.environment.facts.object(object), || Query::Object(object.clone()))
+    }
+
+    /// The stored Namespace that the request names, if there is one.
+    pub fn stored_namespace(&self) -> Result<Option<Arc<Document>>, Abort> {
+        Ok(self.look_up_namespace()?.and_then(|(found, exists)| exists.then_some(found)))
+    }
+
+    /// The Namespace that the request names, or `None` if it names none. One that is not stored
+    /// has only its name label.
+    pub fn namespace(&self) -> Result<Option<Arc<Document>>, Abort> {
+        Ok(self.look_up_namespace()?.map(|(found, exists)| {
+            self.ledger.assumed_namespace.update(|assumed| assumed || !exists);
+            found
+        }))
+    }
+
+    fn look_up_namespace(&self) -> Result<Option<(Arc<Document>, bool)>, Abort> {
+        let name = self.request.namespace;
+        match &*self.ledger.namespace.borrow() {
+            _ if name.is_empty() => return Ok(None),
+            Some((own, found, exists)) if own == name => return Ok(Some((found.clone(), *exists))),
+            _ => {}
+        }
+        let kind = GroupKind { group: String::new(), kind: "Namespace".into() };
+        let stored = self.object(&ObjectRef { kind, name: ObjectName::new("", name) })?;
+        let exists = stored.is_some();
+        let found = stored.unwrap_or_else(|| {
+            let metadata = json!({"name": name, "labels": {"kubernetes.io/metadata.name": name}});
+            Arc::new(Document::from(json!({
+                "apiVersion": "v1", "kind": "Namespace", "metadata": metadata,
+                "spec": {"finalizers": ["kubernetes"]}, "status": {"phase": "Active"},
+            })))
+        });
+        self.ledger.namespace.replace(Some((name.to_owned(), found.clone(), exists)));
+        Ok(Some((found, exists)))
     }
 
     /// How a kind is served, or `None` if it is not.
@@ -81,9 +190,22 @@ impl<'a> Context<'a> {
             .map(Option::unwrap_or_default)
     }
 
+    /// See [`Facts::shelf`].
+    pub fn shelf(&self, kind: &GroupKind) -> Result<Shelf, Abort> {
+        self.known(self.environment.facts.shelf(kind), || Query::List(Listing::all(kind.clone())))
+            .map(Option::unwrap_or_default)
+    }
+
     /// See [`Facts::glance`].
     pub fn glance(&self, listing: &Listing) -> Vec<Arc<Document>> {
         self.environment.facts.glance(listing)
+    }
+
+    /// Whether a user may do something. A rule may go on after an unknown answer, with a guess, so
+    /// that its next questions are fetched in the same round; it is aborted in the end.
+    pub fn access(&self, query: &AccessQuery) -> Result<Access, Abort> {
+        self.known(self.environment.facts.access(query), || Query::Access(query.clone()))
+            .map(Option::unwrap_or_default)
     }
 
     pub(crate) fn holders(&self, key: &KeyRef) -> Result<Vec<ObjectName>, Abort> {
@@ -92,31 +214,17 @@ impl<'a> Context<'a> {
     }
 
     fn known<T>(&self, fact: Fact<T>, query: impl FnOnce() -> Query) -> Result<Option<T>, Abort> {
+        /// The cost of a question to the API server. It bounds how many one rule can ask.
+        const STEPS_PER_QUERY: usize = 20_000;
         match fact {
             Fact::Found(found) => Ok(Some(found)),
             Fact::Absent => Ok(None),
             Fact::Unknown => {
+                self.budget.charge(STEPS_PER_QUERY)?;
                 let query = query();
-                self.unknown.borrow_mut().push(query.clone());
+                self.ledger.unknown.borrow_mut().push(query.clone());
                 Err(Abort::Unknown(Box::new(query)))
             }
         }
-    }
-
-    /// The true outcome of a run that returned `result`. Unknown facts are added to `unknown`.
-    pub(crate) fn conclude(
-        self,
-        result: Result<(), Abort>,
-        unknown: &mut Vec<Query>,
-    ) -> Result<(), Abort> {
-        let asked = self.unknown.into_inner();
-        let first = asked.first().cloned();
-        for query in asked {
-            if !unknown.contains(&query) {
-                unknown.push(query);
-            }
-        }
-        self.budget.status()?;
-        first.map_or(result, |query| Err(Abort::Unknown(Box::new(query))))
     }
 }

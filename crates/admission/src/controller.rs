@@ -15,6 +15,8 @@ pub enum Correction {
     Create(Json),
     /// Replace the object, if it is still as the plan saw it.
     Replace(Json),
+    /// Replace the object's status, if the object is still as the plan saw it. It holds the whole object.
+    ReplaceStatus(Json),
     /// Delete the object, if it is still as the plan saw it.
     Delete,
 }

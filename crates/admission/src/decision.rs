@@ -1,6 +1,6 @@
 //! The outcome of a stage, and the words that a caller reads.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::fmt::{self, Display};
 
 use portcullis_value::{Document, FieldPath, Position, one_line};
@@ -22,6 +22,36 @@ pub enum Pointing {
     Within(Position),
 }
 
+/// The status that a denial is answered with.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Reason {
+    /// 401.
+    Unauthorized,
+    /// 403.
+    #[default]
+    Forbidden,
+    /// 413.
+    RequestEntityTooLarge,
+    /// 422.
+    Invalid,
+}
+
+impl Reason {
+    /// Every reason.
+    pub const ALL: [Self; 4] =
+        [Self::Unauthorized, Self::Forbidden, Self::RequestEntityTooLarge, Self::Invalid];
+
+    /// The API server's word for it, and the HTTP status.
+    pub fn status(self) -> (&'static str, u16) {
+        match self {
+            Self::Unauthorized => ("Unauthorized", 401),
+            Self::Forbidden => ("Forbidden", 403),
+            Self::RequestEntityTooLarge => ("RequestEntityTooLarge", 413),
+            Self::Invalid => ("Invalid", 422),
+        }
+    }
+}
+
 /// One thing that a rule found.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Violation {
@@ -37,6 +67,8 @@ pub struct Violation {
     pub pointing: Pointing,
     /// What is wrong.
     pub problem: String,
+    /// The status, if it is the first to deny.
+    pub reason: Reason,
 }
 
 impl Violation {
@@ -49,6 +81,7 @@ impl Violation {
             field: None,
             pointing: Pointing::Value,
             problem: problem.to_string(),
+            reason: Reason::default(),
         }
     }
 
@@ -126,6 +159,10 @@ pub struct Decision {
     pub effects: Vec<Effect>,
     /// Facts worth fetching before deciding again.
     pub unknown: Vec<Query>,
+    /// For the API server's audit log: under each key, the distinct values.
+    pub annotations: BTreeMap<String, Vec<String>>,
+    /// Whether a rule looked at a Namespace that is not stored, and took it to have only its name.
+    pub assumed_namespace: bool,
 }
 
 /// The outcome of the mutating stage.
@@ -141,6 +178,19 @@ impl Decision {
     /// Whether the request may go on.
     pub fn allowed(&self) -> bool {
         self.with_action(Action::Deny).next().is_none()
+    }
+
+    /// The status of a denial.
+    pub fn reason(&self) -> Reason {
+        self.with_action(Action::Deny).next().map(|violation| violation.reason).unwrap_or_default()
+    }
+
+    /// Adds a value under a key of the audit log, unless it is there.
+    pub fn annotate(&mut self, key: String, value: String) {
+        let values = self.annotations.entry(key).or_default();
+        if !values.contains(&value) {
+            values.push(value);
+        }
     }
 
     /// Forgets what would have followed from an admission.

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use portcullis_schema::{GroupKind, Gvk, Resource};
 use portcullis_value::{Document, Value, one_line};
 
-use crate::KeyRef;
+use crate::{Access, AccessQuery, KeyRef, Shelf};
 
 /// An answer. Unknown is never taken for absent.
 #[derive(Clone, Debug, PartialEq)]
@@ -86,7 +86,11 @@ pub struct Listing {
 impl Listing {
     /// All the objects of a kind.
     pub fn of(resource: &Resource) -> Self {
-        Self { kind: resource.gvk.group_kind(), namespace: None, without_label: None }
+        Self::all(resource.gvk.group_kind())
+    }
+
+    pub(crate) fn all(kind: GroupKind) -> Self {
+        Self { kind, namespace: None, without_label: None }
     }
 }
 
@@ -101,12 +105,15 @@ pub enum Query {
     Holders(KeyRef),
     /// See [`Facts::list`].
     List(Listing),
+    /// See [`Facts::access`].
+    Access(AccessQuery),
 }
 
 impl fmt::Display for Query {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Object(object) => object.fmt(f),
+            Self::Access(query) => query.fmt(f),
             Self::Resource(gvk) => write!(f, "whether {} is served", one_line(&gvk.to_string())),
             Self::List(listing) => write!(f, "the objects of kind {}", listing.kind.kind),
             Self::Holders(key) => write!(f, "the other objects of kind {}", key.kind.kind),
@@ -126,6 +133,10 @@ pub trait Facts: Send + Sync {
     fn list(&self, listing: &Listing) -> Fact<Vec<Arc<Document>>>;
     /// The same as far as it is at hand: it may lag, or be empty. No verdict may rest on it.
     fn glance(&self, listing: &Listing) -> Vec<Arc<Document>>;
+    /// All the objects of a kind, shared and not copied. They may lag by as much as a watch does.
+    fn shelf(&self, kind: &GroupKind) -> Fact<Shelf>;
+    /// Whether a user may do something.
+    fn access(&self, query: &AccessQuery) -> Fact<Access>;
     /// Why a query is still unknown after an attempt to fetch it.
     fn trouble(&self, _query: &Query) -> Option<&str> {
         None
@@ -143,6 +154,8 @@ pub struct Fetched {
     pub holders: HashMap<KeyRef, Vec<ObjectName>>,
     /// Answers to [`Query::List`].
     pub lists: HashMap<Listing, Vec<Arc<Document>>>,
+    /// Answers to [`Query::Access`].
+    pub access: HashMap<AccessQuery, Access>,
     /// The queries that failed, and why.
     pub failures: HashMap<Query, String>,
 }
@@ -178,6 +191,18 @@ impl Facts for Layered<'_> {
 
     fn glance(&self, listing: &Listing) -> Vec<Arc<Document>> {
         self.cached.glance(listing)
+    }
+
+    fn shelf(&self, kind: &GroupKind) -> Fact<Shelf> {
+        match self.fetched.lists.get(&Listing::all(kind.clone())) {
+            Some(objects) => Fact::Found(objects.iter().cloned().collect()),
+            None => self.cached.shelf(kind),
+        }
+    }
+
+    fn access(&self, query: &AccessQuery) -> Fact<Access> {
+        let fetched = self.fetched.access.get(query).cloned();
+        fetched.map_or_else(|| self.cached.access(query), Fact::Found)
     }
 
     fn trouble(&self, query: &Query) -> Option<&str> {

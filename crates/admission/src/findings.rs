@@ -6,16 +6,53 @@ use std::fmt::Display;
 use portcullis_schema::{FieldFault, Mistake, Schema};
 use portcullis_value::{Document, Field, FieldPath, Value};
 
-use crate::{ObjectRef, Pointing, Work};
+use crate::{Action, Mismatch, ObjectRef, Pointing, Reason, Work};
 
 /// More than anyone reads. It bounds the memory that a hostile object can ask for.
 const MAX_FINDINGS: usize = 1000;
 
+/// One thing that is wrong.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Finding {
-    pub(crate) field: FieldPath,
-    pub(crate) pointing: Pointing,
-    pub(crate) problem: String,
+pub struct Finding {
+    /// The field at fault, if it is known.
+    pub field: Option<FieldPath>,
+    /// Which part of that field.
+    pub pointing: Pointing,
+    /// What is wrong. It reads on from the field's path and a colon.
+    pub problem: String,
+    /// What it does to the request, if not what the rule says.
+    pub action: Option<Action>,
+    /// The status of a denial.
+    pub reason: Reason,
+}
+
+impl Finding {
+    /// A finding that concerns no one field.
+    pub fn new(problem: impl Display) -> Self {
+        let problem = problem.to_string();
+        Self {
+            field: None,
+            pointing: Pointing::Value,
+            problem,
+            action: None,
+            reason: Reason::default(),
+        }
+    }
+
+    /// A finding about a field.
+    pub fn at(field: FieldPath, pointing: Pointing, problem: impl Display) -> Self {
+        Self { field: Some(field), pointing, ..Self::new(problem) }
+    }
+}
+
+/// The field and the problem.
+impl Display for Finding {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match &self.field {
+            Some(field) => write!(f, "{field}: {}", self.problem),
+            None => f.write_str(&self.problem),
+        }
+    }
 }
 
 /// Collects a rule's violations, notices and effects.
@@ -25,6 +62,8 @@ pub struct Findings {
     pub(crate) notices: Vec<Finding>,
     pub(crate) work: Vec<Work>,
     pub(crate) foreseen: Vec<(ObjectRef, Document)>,
+    pub(crate) annotations: Vec<(String, String)>,
+    pub(crate) passed_over: Option<Mismatch>,
     /// Fields that could not be read. Whatever else is wrong below them follows from that.
     unreadable: HashSet<FieldPath>,
 }
@@ -42,7 +81,7 @@ impl Findings {
                 self.unreadable.contains(&FieldPath::from_steps(&field.steps()[..length]))
             });
         if !follows {
-            record(&mut self.violations, field, pointing, problem);
+            self.report(Finding::at(field, pointing, problem));
         }
     }
 
@@ -62,18 +101,58 @@ impl Findings {
                 Mistake::WrongType { .. } => (path.clone(), Pointing::Value),
             };
             self.unreadable.insert(field);
-            record(&mut self.violations, path, pointing, mistake);
+            self.report(Finding::at(path, pointing, mistake));
         }
     }
 
     /// Warns of something that is allowed but probably not meant.
     pub fn advise(&mut self, field: &Field<'_>, advice: impl Display) {
-        record(&mut self.notices, field.path(), Pointing::Value, advice);
+        record(&mut self.notices, Finding::at(field.path(), Pointing::Value, advice));
     }
 
     /// The first violation, in words.
     pub fn first_violation(&self) -> Option<String> {
-        self.violations.first().map(|finding| format!("{}: {}", finding.field, finding.problem))
+        self.violations.first().map(ToString::to_string)
+    }
+
+    /// Reports a violation as it is.
+    pub fn report(&mut self, finding: Finding) {
+        record(&mut self.violations, finding);
+    }
+
+    /// Whether the list of violations was cut short.
+    pub(crate) fn is_full(&self) -> bool {
+        self.violations.len() > MAX_FINDINGS
+    }
+
+    /// Whether there is no violation.
+    pub fn is_clean(&self) -> bool {
+        self.violations.is_empty()
+    }
+
+    /// The violations so far.
+    pub fn violations(&self) -> &[Finding] {
+        &self.violations
+    }
+
+    /// Says that the rule turned out not to apply.
+    pub fn pass_over(&mut self, why: Mismatch) {
+        self.passed_over = Some(why);
+    }
+
+    /// Adds a line to the API server's audit log.
+    pub fn annotate(&mut self, key: String, value: String) {
+        if self.annotations.len() < MAX_FINDINGS {
+            self.annotations.push((key, value));
+        }
+    }
+
+    /// Takes over what was found about another object, each violation and notice through `adapt`.
+    pub fn absorb(&mut self, other: Self, adapt: impl Fn(Finding) -> Finding) {
+        other.violations.into_iter().for_each(|finding| self.report(adapt(finding)));
+        other.notices.into_iter().for_each(|notice| record(&mut self.notices, adapt(notice)));
+        other.annotations.into_iter().for_each(|(key, value)| self.annotate(key, value));
+        self.passed_over = other.passed_over;
     }
 
     /// Tells of an object that a controller will create if the request is stored.
@@ -92,11 +171,16 @@ impl Findings {
     }
 }
 
-fn record(list: &mut Vec<Finding>, field: FieldPath, pointing: Pointing, problem: impl Display) {
-    let problem = match list.len() {
-        ..MAX_FINDINGS => problem.to_string(),
-        MAX_FINDINGS => format!("{problem} (and no more are listed after {MAX_FINDINGS})"),
+fn record(list: &mut Vec<Finding>, mut finding: Finding) {
+    // One that denies is never crowded out by a thousand that do not.
+    let is_new_kind = || list.iter().all(|listed| listed.action != finding.action);
+    match list.len() {
+        ..MAX_FINDINGS => {}
+        MAX_FINDINGS => {
+            finding.problem += &format!(" (and no more are listed after {MAX_FINDINGS})")
+        }
+        _ if is_new_kind() => {}
         _ => return,
-    };
-    list.push(Finding { field, pointing, problem });
+    }
+    list.push(finding);
 }

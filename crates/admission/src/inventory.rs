@@ -1,19 +1,60 @@
 //! Objects held in memory, indexed by the keys that rules give them.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use portcullis_schema::{Discovery, GroupKind, Gvk, Resource};
 use portcullis_value::Document;
+use rpds::RedBlackTreeMapSync;
 
-use crate::{Fact, Facts, KeyRef, Listing, ObjectName, ObjectRef, PolicySet, Rule};
+use crate::{
+    Access, AccessQuery, Fact, Facts, KeyRef, Listing, ObjectName, ObjectRef, PolicySet, Rule,
+    access,
+};
+
+/// The objects of one kind, in order of namespace and name. A clone shares them, and costs nothing.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Shelf(RedBlackTreeMapSync<ObjectName, Arc<Document>>);
+
+/// An entry of a [`Shelf`].
+pub type Shelved<'a> = (&'a ObjectName, &'a Arc<Document>);
+
+impl Shelf {
+    /// One object.
+    pub fn get(&self, name: &ObjectName) -> Option<&Arc<Document>> {
+        self.0.get(name)
+    }
+
+    /// Every object.
+    pub fn iter(&self) -> impl Iterator<Item = Shelved<'_>> {
+        self.0.iter()
+    }
+
+    /// The objects from one name on. With it a caller can skip from namespace to namespace.
+    pub fn starting_at(&self, first: ObjectName) -> impl Iterator<Item = Shelved<'_>> {
+        self.0.range(first..)
+    }
+
+    /// The objects in one namespace.
+    pub fn in_namespace(&self, namespace: &str) -> impl Iterator<Item = Shelved<'_>> + use<'_> {
+        let first = ObjectName::new(namespace, "");
+        let namespace = namespace.to_owned();
+        self.starting_at(first).take_while(move |(name, _)| name.namespace == namespace)
+    }
+}
+
+impl FromIterator<Arc<Document>> for Shelf {
+    fn from_iter<I: IntoIterator<Item = Arc<Document>>>(objects: I) -> Self {
+        Self(objects.into_iter().map(|object| (ObjectName::of(object.root()), object)).collect())
+    }
+}
 
 /// A whole cluster: what it does not hold does not exist.
 #[derive(Clone)]
 pub struct Inventory {
     /// The kinds that the cluster serves.
     pub discovery: Discovery,
-    objects: HashMap<GroupKind, BTreeMap<ObjectName, Arc<Document>>>,
+    objects: HashMap<GroupKind, Shelf>,
     keyed_rules: Vec<Rule>,
     holders: HashMap<KeyRef, BTreeSet<ObjectName>>,
 }
@@ -35,6 +76,25 @@ impl Inventory {
         self.objects.get(&object.kind)?.get(&object.name)
     }
 
+    /// The objects of one kind.
+    pub fn shelf_of(&self, kind: &GroupKind) -> Shelf {
+        self.objects.get(kind).cloned().unwrap_or_default()
+    }
+
+    /// The same objects, indexed by the keys of other rules.
+    pub fn reindexed(&self, policies: &PolicySet) -> Self {
+        let mut new =
+            Self { objects: self.objects.clone(), ..Self::new(policies, self.discovery.clone()) };
+        for kind in policies.keyed_kinds().iter().map(|resource| resource.gvk.group_kind()) {
+            for (name, object) in self.shelf_of(&kind).iter() {
+                for key in new.keys(&kind, object) {
+                    new.holders.entry(key).or_default().insert(name.clone());
+                }
+            }
+        }
+        new
+    }
+
     /// Stored objects, in order of name.
     pub fn select(&self, listing: &Listing) -> Vec<Arc<Document>> {
         let Some(objects) = self.objects.get(&listing.kind) else { return Vec::new() };
@@ -43,7 +103,7 @@ impl Inventory {
             object.root().at(&["metadata", "labels"]).find(label).is_some()
         };
         objects
-            .range(first..)
+            .starting_at(first)
             .take_while(|(name, _)| {
                 listing.namespace.as_ref().is_none_or(|own| *own == name.namespace)
             })
@@ -60,16 +120,14 @@ impl Inventory {
         for key in self.keys(&object.kind, &document) {
             self.holders.entry(key).or_default().insert(object.name.clone());
         }
-        self.objects.entry(object.kind).or_default().insert(object.name, document);
+        self.objects.entry(object.kind).or_default().0.insert_mut(object.name, document);
     }
 
     /// Forgets an object, and frees its keys.
     pub fn remove(&mut self, object: &ObjectRef) {
-        let Some(document) =
-            self.objects.get_mut(&object.kind).and_then(|all| all.remove(&object.name))
-        else {
-            return;
-        };
+        let Some(shelf) = self.objects.get_mut(&object.kind) else { return };
+        let Some(document) = shelf.get(&object.name).cloned() else { return };
+        shelf.0.remove_mut(&object.name);
         for key in self.keys(&object.kind, &document) {
             if let Some(holders) = self.holders.get_mut(&key) {
                 holders.remove(&object.name);
@@ -87,13 +145,15 @@ impl Inventory {
     }
 
     fn keys(&self, kind: &GroupKind, document: &Document) -> Vec<KeyRef> {
+        let is_kind =
+            |keyed: &Resource| keyed.gvk.group == kind.group && keyed.gvk.kind == kind.kind;
         let rules =
-            self.keyed_rules.iter().filter(|rule| rule.scope.covers(&kind.group, &kind.kind));
-        rules
-            .flat_map(|rule| {
-                rule.logic.keys(document.root()).into_iter().map(move |key| KeyRef::new(rule, &key))
-            })
-            .collect()
+            self.keyed_rules.iter().filter(|rule| rule.keyed_resource().is_some_and(is_kind));
+        let keys = rules.flat_map(|rule| {
+            let keys = rule.stored_keys(document.root()).into_iter();
+            keys.map(move |key| KeyRef::new(rule, kind.clone(), &key))
+        });
+        keys.collect()
     }
 }
 
@@ -112,6 +172,14 @@ impl Facts for Inventory {
 
     fn glance(&self, listing: &Listing) -> Vec<Arc<Document>> {
         self.select(listing)
+    }
+
+    fn shelf(&self, kind: &GroupKind) -> Fact<Shelf> {
+        Fact::Found(self.shelf_of(kind))
+    }
+
+    fn access(&self, query: &AccessQuery) -> Fact<Access> {
+        Fact::Found(access::by_rbac(self, query))
     }
 
     fn holders(&self, key: &KeyRef) -> Fact<Vec<ObjectName>> {

@@ -5,28 +5,42 @@
 //! A [`PolicySet`] holds [`Rule`]s. Its two stages, [`mutate`](PolicySet::mutate) and
 //! [`validate`](PolicySet::validate), take a [`Request`] and an [`Environment`] and return a
 //! [`Decision`]. Every front end calls these two functions and nothing else.
+//!
+//! Built-in rules come from a [`Provider`], and those of users from a [`Loader`].
 
+mod access;
 mod context;
 mod controller;
 mod decision;
+mod exception;
 mod facts;
 mod finalizers;
 mod findings;
+mod index;
 mod inventory;
+pub mod labels;
+mod loading;
+mod matching;
 mod policy_set;
 mod provider;
 mod request;
 mod rule;
+mod stages;
 mod unique;
 
-pub use context::{Abort, Context, Environment};
+pub use access::{Access, AccessQuery, User, rbac_kinds};
+pub use context::{Abort, Context, Environment, namespaces};
 pub use controller::{Controller, Correction, Plan, Snapshot};
-pub use decision::{Decision, Effect, Mutation, Pointing, Violation, Work};
+pub use decision::{Decision, Effect, Mutation, Pointing, Reason, Violation, Work};
+pub use exception::{Exception, Exemptions, OWN_GROUP, RuleName};
 pub use facts::{Fact, Facts, Fetched, Layered, Listing, ObjectName, ObjectRef, Query};
-pub use findings::Findings;
-pub use inventory::Inventory;
+pub use findings::{Finding, Findings};
+pub use inventory::{Inventory, Shelf, Shelved};
+pub use labels::LabelSelector;
+pub use loading::{Compiled, Edition, Library, Loaded, Loader, PolicyObject, Remarks, Standing};
+pub use matching::{Filter, Match, Mismatch, Subject, Target};
 pub use policy_set::PolicySet;
 pub use provider::{ProjectPath, Provider, Stage};
-pub use request::{Operation, Request, ReviewError};
-pub use rule::{Action, FailurePolicy, Logic, Match, Mismatch, Rule};
+pub use request::{Attributes, Operation, Purpose, Request, ReviewError};
+pub use rule::{Action, FailurePolicy, Logic, Origin, Rule};
 pub use unique::{Claim, KeyRef, UniqueKey};

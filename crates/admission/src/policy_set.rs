@@ -1,41 +1,50 @@
-//! The rules in force, and the two stages that apply them.
+//! The rules in force, and what they need from the world.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
-use std::fmt::Display;
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
-use portcullis_schema::names::namespace_is;
-use portcullis_schema::{Gvk, Resource};
-use portcullis_value::{Document, Draft};
+use portcullis_schema::{GroupKind, Gvk, Resource};
 
-use crate::finalizers::only_removes_finalizers;
-use crate::findings::Finding;
-use crate::{
-    Abort, Action, Context, Controller, Decision, Effect, Environment, Findings, Mismatch,
-    Mutation, Query, Request, Rule, Violation, Work, unique,
-};
+use crate::index::Index;
+use crate::{Controller, Exception, Exemptions, Mismatch, Origin, Request, Rule};
 
 /// An immutable set of rules, indexed by kind.
 #[derive(Default)]
 pub struct PolicySet {
     rules: Vec<Rule>,
-    by_kind: HashMap<String, Vec<usize>>,
-    exempt_namespaces: BTreeSet<String>,
+    index: Index,
+    exemptions: Exemptions,
+    exceptions: Vec<Exception>,
+    /// For each rule, the positions of the exceptions that name it.
+    waivers: Vec<Vec<usize>>,
     controllers: Vec<Arc<dyn Controller>>,
 }
 
+/// A rule, with the exceptions that name it.
+#[derive(Clone, Copy)]
+pub(crate) struct Candidate<'s> {
+    pub(crate) rule: &'s Rule,
+    waivers: &'s [usize],
+    exceptions: &'s [Exception],
+}
+
+impl<'s> Candidate<'s> {
+    pub(crate) fn exceptions(self) -> impl Iterator<Item = &'s Exception> {
+        self.waivers.iter().map(|position| &self.exceptions[*position])
+    }
+}
+
 impl PolicySet {
-    /// Rules run in the order given, and never on requests in `exempt_namespaces`: names, or
-    /// prefixes that end in `*`.
-    pub fn new(rules: Vec<Rule>, exempt_namespaces: impl IntoIterator<Item = String>) -> Self {
-        let mut by_kind: HashMap<_, Vec<_>> = HashMap::new();
-        for (index, rule) in rules.iter().enumerate() {
-            by_kind.entry(rule.scope.resource.gvk.kind.clone()).or_default().push(index);
-        }
-        // Cluster-scoped requests have the empty namespace, and are never exempt.
-        let exempt_namespaces = exempt_namespaces.into_iter().filter(|n| !n.is_empty()).collect();
-        Self { rules, by_kind, exempt_namespaces, controllers: Vec::new() }
+    /// Rules run in the order given.
+    pub fn new(rules: Vec<Rule>, exemptions: Exemptions) -> Self {
+        let waivers = vec![Vec::new(); rules.len()];
+        Self { index: Index::new(&rules), rules, exemptions, waivers, ..Self::default() }
+    }
+
+    /// The same rules, with exceptions from them.
+    pub fn with_exceptions(self, exceptions: Vec<Exception>) -> Self {
+        let naming = |rule| (0..exceptions.len()).filter(|i| exceptions[*i].waives(rule)).collect();
+        Self { waivers: self.rules.iter().map(naming).collect(), exceptions, ..self }
     }
 
     /// The same rules, with the controllers that finish their work.
@@ -43,16 +52,75 @@ impl PolicySet {
         Self { controllers, ..self }
     }
 
+    /// Every rule.
+    pub fn rules(&self) -> &[Rule] {
+        &self.rules
+    }
+
+    /// Every exception, expired or not.
+    pub fn exceptions(&self) -> &[Exception] {
+        &self.exceptions
+    }
+
     /// Every controller.
     pub fn controllers(&self) -> &[Arc<dyn Controller>] {
         &self.controllers
     }
 
+    /// The namespaces in which no rule applies.
+    pub fn exempt_namespaces(&self) -> &BTreeSet<String> {
+        &self.exemptions.namespaces
+    }
+
+    /// The rules that can apply to whole objects of a resource.
+    pub fn rules_for<'s>(&'s self, resource: &Resource) -> impl Iterator<Item = &'s Rule> {
+        self.candidates_for(resource).map(|candidate| candidate.rule)
+    }
+
+    /// The kinds whose stored objects a verdict on an object of this resource can depend on.
+    pub fn kinds_read_for(&self, resource: &Resource) -> Vec<Resource> {
+        each_once(self.candidates_for(resource).flat_map(|candidate| {
+            let filters = candidate.exceptions().filter_map(|e| e.scope.filter.as_ref());
+            candidate.rule.reads().into_iter().chain(filters.flat_map(|filter| filter.reads()))
+        }))
+    }
+
+    /// Whether a built-in guard applies to objects of a kind.
+    pub fn guards(&self, gvk: &Gvk) -> bool {
+        let is_kind = |known: &Resource| known.gvk.group == gvk.group && known.gvk.kind == gvk.kind;
+        let mut rules = self.index.find(&gvk.kind, &gvk.kind).into_iter().map(|i| &self.rules[i]);
+        rules.any(|rule| rule.origin == Origin::Guard && rule.scope.resources().any(is_kind))
+    }
+
+    /// The rules that may apply to a request: all that do, and those of which only facts can tell.
+    pub fn matching<'s>(&'s self, request: &Request<'_>) -> impl Iterator<Item = &'s Rule> {
+        self.candidates(request).map(|candidate| candidate.rule)
+    }
+
+    /// The rules whose keys objects of a kind hold.
+    pub fn keyed_rules<'s>(&'s self, kind: &GroupKind) -> impl Iterator<Item = &'s Rule> {
+        let is_kind =
+            |keyed: &Resource| keyed.gvk.group == kind.group && keyed.gvk.kind == kind.kind;
+        let rules = self.index.find(&kind.kind, &kind.kind).into_iter().map(|i| &self.rules[i]);
+        rules.filter(move |rule| rule.keyed_resource().is_some_and(is_kind))
+    }
+
+    /// The kinds whose objects hold keys, each once.
+    pub fn keyed_kinds(&self) -> Vec<Resource> {
+        each_once(self.rules.iter().filter_map(Rule::keyed_resource).cloned())
+    }
+
+    /// The kinds whose stored objects some rule or exception depends on, each once.
+    pub fn kinds_read(&self) -> Vec<Resource> {
+        let filters = self.exceptions.iter().filter_map(|e| e.scope.filter.as_ref());
+        let read = self.rules.iter().flat_map(Rule::reads).chain(filters.flat_map(|f| f.reads()));
+        each_once(self.keyed_kinds().into_iter().chain(read))
+    }
+
     /// The kinds that a rule or a controller reads, each once.
     pub fn kinds_watched(&self) -> Vec<Resource> {
-        each_once(
-            self.kinds_read().into_iter().chain(self.controllers.iter().flat_map(|c| c.reads())),
-        )
+        let controlled = self.controllers.iter().flat_map(|controller| controller.reads());
+        each_once(self.kinds_read().into_iter().chain(controlled))
     }
 
     /// The kinds that rules create, each once.
@@ -60,185 +128,42 @@ impl PolicySet {
         each_once(self.rules.iter().flat_map(|rule| rule.logic.creates()))
     }
 
-    /// Every rule.
-    pub fn rules(&self) -> &[Rule] {
-        &self.rules
+    /// Whether some rule or exception asks what a user may do.
+    pub fn reads_access(&self) -> bool {
+        let mut filters = self.exceptions.iter().filter_map(|e| e.scope.filter.as_ref());
+        self.rules.iter().any(Rule::reads_access) || filters.any(|filter| filter.reads_access())
     }
 
-    /// The namespaces in which no rule applies.
-    pub fn exempt_namespaces(&self) -> &BTreeSet<String> {
-        &self.exempt_namespaces
+    /// The first reason, among those that need no facts, why a rule does not apply to a request.
+    pub(crate) fn excludes(&self, rule: &Rule, request: &Request<'_>) -> Option<Mismatch> {
+        rule.scope.excludes(request).or_else(|| match rule.origin {
+            Origin::ApiServer => None,
+            _ if self.exemptions.has_namespace_of(request) => Some(Mismatch::Exempt),
+            Origin::User if self.exemptions.protect(request) => Some(Mismatch::Protected),
+            Origin::User | Origin::Guard => None,
+        })
     }
 
-    /// The rules that can apply to objects of a kind.
-    pub fn rules_for<'s>(&'s self, group: &str, kind: &str) -> impl Iterator<Item = &'s Rule> {
-        let candidates = self.by_kind.get(kind).into_iter().flatten().map(|i| &self.rules[*i]);
-        candidates.filter(move |rule| rule.scope.covers(group, kind))
+    pub(crate) fn candidate(&self, position: usize) -> Candidate<'_> {
+        let (rule, waivers) = (&self.rules[position], &self.waivers[position]);
+        Candidate { rule, waivers, exceptions: &self.exceptions }
     }
 
-    /// Whether any rule can apply to objects of a kind.
-    pub fn guards(&self, gvk: &Gvk) -> bool {
-        self.rules_for(&gvk.group, &gvk.kind).next().is_some()
+    pub(crate) fn candidates<'s>(
+        &'s self,
+        request: &Request<'_>,
+    ) -> impl Iterator<Item = Candidate<'s>> {
+        let found = self.index.for_request(request).into_iter().map(|i| self.candidate(i));
+        found.filter(|candidate| self.excludes(candidate.rule, request).is_none())
     }
 
-    /// The rules that apply to a request.
-    pub fn matching<'s>(&'s self, request: &Request<'_>) -> impl Iterator<Item = &'s Rule> {
-        self.rules_for(request.group, request.kind)
-            .filter(|rule| self.mismatch(rule, request).is_none())
-    }
-
-    /// The first reason why a rule does not apply to a request.
-    pub fn mismatch(&self, rule: &Rule, request: &Request<'_>) -> Option<Mismatch> {
-        let is_exempt = |exempt: &String| namespace_is(exempt, request.namespace);
-        rule.scope
-            .mismatch(request)
-            .or_else(|| self.exempt_namespaces.iter().any(is_exempt).then_some(Mismatch::Namespace))
-    }
-
-    /// The kinds whose objects hold keys, each once.
-    pub fn keyed_kinds(&self) -> Vec<Resource> {
-        let keyed = self.rules.iter().filter(|rule| rule.logic.has_keys());
-        each_once(keyed.map(|rule| rule.scope.resource.clone()))
-    }
-
-    /// The kinds whose stored objects some rule depends on, each once.
-    pub fn kinds_read(&self) -> Vec<Resource> {
-        let read = self.rules.iter().flat_map(|rule| rule.logic.reads());
-        each_once(self.keyed_kinds().into_iter().chain(read))
-    }
-
-    /// The mutating stage. Each rule sees the edits of those before it.
-    pub fn mutate(&self, request: &Request<'_>, environment: Environment<'_>) -> Mutation {
-        let mut mutation = Mutation::default();
-        if request.object.is_null() || only_removes_finalizers(request) {
-            return mutation;
-        }
-        for rule in self.matching(request).filter(|rule| rule.logic.mutates()) {
-            let object = mutation.object.as_ref().map_or(request.object, Document::root);
-            let mut draft = Draft::new(object);
-            let mut findings = Findings::default();
-            let unknown = &mut mutation.decision.unknown;
-            let outcome = run(Request { object, ..*request }, environment, unknown, |context| {
-                rule.logic.mutate(context, &mut draft, &mut findings)
-            });
-            if outcome.is_ok() {
-                mutation.object = draft.finish().or(mutation.object.take());
-            }
-            report(rule, findings, outcome, environment, &mut mutation.decision);
-        }
-        if !mutation.decision.allowed() {
-            mutation.object = None;
-        }
-        mutation
-    }
-
-    /// The validating stage. It judges exactly the object that it is given.
-    pub fn validate(&self, request: &Request<'_>, environment: Environment<'_>) -> Decision {
-        let mut decision = Decision::default();
-        let is_leaving = only_removes_finalizers(request);
-        for rule in self.matching(request) {
-            let (mut findings, mut outcome) =
-                judge(rule, *request, environment, &mut decision.unknown);
-            if is_leaving {
-                findings.work.clear();
-                findings.foreseen.clear();
-                findings.notices.clear();
-            }
-            if is_leaving && outcome.is_ok() && !findings.violations.is_empty() {
-                let stored = Request { object: request.old_object, ..*request };
-                let before;
-                (before, outcome) = judge(rule, stored, environment, &mut decision.unknown);
-                let before: HashSet<_> = before.violations.into_iter().collect();
-                findings.violations.retain(|finding| !before.contains(finding));
-            }
-            if outcome.is_ok() && findings.violations.is_empty() {
-                let effects =
-                    findings.work.drain(..).map(|work| Effect { rule: rule.clone(), work });
-                decision.effects.extend(effects);
-                decision.foreseen.append(&mut findings.foreseen);
-            }
-            report(rule, findings, outcome, environment, &mut decision);
-        }
-        if request.dry_run || !decision.allowed() {
-            decision.cancel_effects();
-        }
-        // A lost claim refuses the request, and nothing may have been created by then.
-        decision.effects.sort_by_key(|effect| !matches!(effect.work, Work::Claim(_)));
-        decision
-    }
-
-    /// The verdict when a stage could not run at all: every matching rule fails for `reason`.
-    pub fn fail(&self, request: &Request<'_>, reason: impl Display) -> Decision {
-        let violations = self.matching(request).map(|rule| undecided(rule, &reason)).collect();
-        Decision { violations, ..Decision::default() }
+    fn candidates_for<'s>(&'s self, resource: &Resource) -> impl Iterator<Item = Candidate<'s>> {
+        let found = self.index.find(&resource.gvk.kind, &resource.plural).into_iter();
+        found.map(|i| self.candidate(i)).filter(|found| found.rule.scope.includes(resource))
     }
 }
 
 fn each_once(resources: impl Iterator<Item = Resource>) -> Vec<Resource> {
     let mut seen = HashSet::new();
     resources.filter(|resource| seen.insert(resource.gvk.group_kind())).collect()
-}
-
-fn judge(
-    rule: &Rule,
-    request: Request<'_>,
-    environment: Environment<'_>,
-    unknown: &mut Vec<Query>,
-) -> (Findings, Result<(), Abort>) {
-    let mut findings = Findings::default();
-    let outcome = run(request, environment, unknown, |context| {
-        rule.logic.validate(context, &mut findings)?;
-        unique::check(rule, context, &mut findings)
-    });
-    (findings, outcome)
-}
-
-/// Runs one rule on its own budget. A bug in it is its failure, not the process's.
-fn run(
-    request: Request<'_>,
-    environment: Environment<'_>,
-    unknown: &mut Vec<Query>,
-    logic: impl FnOnce(&Context<'_>) -> Result<(), Abort>,
-) -> Result<(), Abort> {
-    let context = Context::new(request, environment);
-    context.budget.charge(1)?;
-    let result = catch_unwind(AssertUnwindSafe(|| logic(&context)))
-        .unwrap_or_else(|_| Err(Abort::Failed("it hit a bug in Portcullis".into())));
-    context.conclude(result, unknown)
-}
-
-fn report(
-    rule: &Rule,
-    findings: Findings,
-    outcome: Result<(), Abort>,
-    environment: Environment<'_>,
-    decision: &mut Decision,
-) {
-    let reported = |action| {
-        move |finding: Finding| Violation {
-            field: Some(finding.field),
-            pointing: finding.pointing,
-            ..Violation::general(rule, action, finding.problem)
-        }
-    };
-    decision.violations.extend(findings.violations.into_iter().map(reported(rule.action)));
-    decision.violations.extend(outcome.err().map(|abort| aborted(rule, &abort, environment)));
-    decision.notices.extend(findings.notices.into_iter().map(reported(Action::Warn)));
-}
-
-fn aborted(rule: &Rule, abort: &Abort, environment: Environment<'_>) -> Violation {
-    match abort {
-        Abort::Unknown(query) if let Some(trouble) = environment.facts.trouble(query) => {
-            undecided(rule, format!("{abort}: {trouble}"))
-        }
-        _ => undecided(rule, abort),
-    }
-}
-
-fn undecided(rule: &Rule, reason: impl Display) -> Violation {
-    Violation::general(
-        rule,
-        rule.action_on_failure(),
-        format!("the rule reached no verdict: {reason}"),
-    )
 }

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use portcullis_schema::Resource;
-use portcullis_value::{Draft, Value};
+use portcullis_value::{Budget, Draft, Value};
 
-use crate::{Abort, Context, Findings, Operation, Request, UniqueKey};
+use crate::{Abort, Context, Findings, Match, UniqueKey};
 
 /// What a violation does to the request.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Action {
     /// Refuses it.
@@ -39,51 +39,15 @@ pub enum FailurePolicy {
     Ignore,
 }
 
-/// The requests that a rule applies to.
-#[derive(Clone, Debug)]
-pub struct Match {
-    /// The kind, in any version. Its subresources do not match.
-    pub resource: Resource,
-    /// The operations.
-    pub operations: Vec<Operation>,
-}
-
-impl Match {
-    /// Creates and updates of a kind.
-    pub fn writes(resource: Resource) -> Self {
-        Self { resource, operations: vec![Operation::Create, Operation::Update] }
-    }
-
-    /// Whether objects of this kind can match.
-    pub fn covers(&self, group: &str, kind: &str) -> bool {
-        self.resource.gvk.group == group && self.resource.gvk.kind == kind
-    }
-
-    pub(crate) fn mismatch(&self, request: &Request<'_>) -> Option<Mismatch> {
-        if !self.covers(request.group, request.kind) {
-            Some(Mismatch::Kind)
-        } else if !request.subresource.is_empty() {
-            Some(Mismatch::Subresource)
-        } else {
-            (!self.operations.contains(&request.operation)).then_some(Mismatch::Operation)
-        }
-    }
-}
-
-/// Why a rule does not apply to a request, in the order in which that is tested.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Mismatch {
-    /// It is switched off.
-    Disabled,
-    /// It is for other kinds.
-    Kind,
-    /// The request is for a subresource.
-    Subresource,
-    /// It is for other operations.
-    Operation,
-    /// The namespace is exempt.
-    Namespace,
+/// Whose rule it is, which limits what may waive it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// Built in. No exception covers its mutations.
+    Guard,
+    /// A user's. It never applies to the writes that manage policies.
+    User,
+    /// The API server enforces it, and we only foretell its verdict. Nothing of ours waives it.
+    ApiServer,
 }
 
 /// What a provider implements. Every method is a pure function of its arguments.
@@ -98,6 +62,22 @@ pub trait Logic: Send + Sync {
         false
     }
 
+    /// Whether it asks what a user may do.
+    fn reads_access(&self) -> bool {
+        false
+    }
+
+    /// Whether its verdict can depend on who is asking. A stored object then says nothing about
+    /// whether a violation is new.
+    fn judges_caller(&self) -> bool {
+        false
+    }
+
+    /// Whether it applies even to the update that lets a deleted object go, as in its home.
+    fn blocks_finalizers(&self) -> bool {
+        false
+    }
+
     /// The kinds that it may ask to create or replace.
     fn creates(&self) -> Vec<Resource> {
         Vec::new()
@@ -108,24 +88,34 @@ pub trait Logic: Send + Sync {
         false
     }
 
-    /// Edits the object. Applying the edits a second time must be harmless.
+    /// Whether [`mutate`](Self::mutate) runs once more if the first round changed the object.
+    fn mutates_again(&self) -> bool {
+        false
+    }
+
+    /// Edits the object. Applying the edits a second time should be harmless.
     ///
-    /// It reports a violation only if a later webhook could hide it from [`validate`](Self::validate).
+    /// It reports a violation only if [`validate`](Self::validate) could not.
     fn mutate(&self, _: &Context<'_>, _: &mut Draft<'_>, _: &mut Findings) -> Result<(), Abort> {
         Ok(())
+    }
+
+    /// Whether [`validate`](Self::validate) can find anything.
+    fn validates(&self) -> bool {
+        true
     }
 
     /// Judges the object.
     fn validate(&self, context: &Context<'_>, findings: &mut Findings) -> Result<(), Abort>;
 
-    /// Whether [`keys`](Self::keys) can return any.
+    /// Whether [`keys`](Self::keys) can return any. The rule must then be for one known kind.
     fn has_keys(&self) -> bool {
         false
     }
 
     /// The keys that `object` holds, which no other object of its kind may add.
-    fn keys(&self, _object: Value<'_>) -> Vec<UniqueKey> {
-        Vec::new()
+    fn keys(&self, _object: Value<'_>, _: &Budget) -> Result<Vec<UniqueKey>, Abort> {
+        Ok(Vec::new())
     }
 }
 
@@ -136,10 +126,14 @@ pub struct Rule {
     pub policy: String,
     /// The name of what binds it, which begins each line of a denial.
     pub name: String,
+    /// Whose it is.
+    pub origin: Origin,
     /// What its violations do.
     pub action: Action,
     /// What its failures do.
     pub failure_policy: FailurePolicy,
+    /// Whether an update may keep the violations that the stored object has.
+    pub new_violations_only: bool,
     /// What it applies to.
     pub scope: Match,
     /// The logic.
@@ -147,16 +141,24 @@ pub struct Rule {
 }
 
 impl Rule {
-    /// A built-in guard on the creates and updates of one kind.
-    pub fn guard(name: &str, resource: Resource, logic: impl Logic + 'static) -> Self {
+    /// A user's rule that denies, and fails closed.
+    pub fn new(policy: &str, name: &str, scope: Match, logic: Arc<dyn Logic>) -> Self {
         Self {
-            policy: name.to_owned(),
+            policy: policy.to_owned(),
             name: name.to_owned(),
+            origin: Origin::User,
             action: Action::Deny,
             failure_policy: FailurePolicy::Fail,
-            scope: Match::writes(resource),
-            logic: Arc::new(logic),
+            new_violations_only: false,
+            scope,
+            logic,
         }
+    }
+
+    /// A built-in guard on the creates and updates of one kind.
+    pub fn guard(name: &str, resource: Resource, logic: impl Logic + 'static) -> Self {
+        let rule = Self::new(name, name, Match::writes(resource), Arc::new(logic));
+        Self { origin: Origin::Guard, ..rule }
     }
 
     /// What a failure of this rule does. One with keys never fails open.
@@ -165,8 +167,29 @@ impl Rule {
         if fails_open && self.action == Action::Deny { Action::Warn } else { self.action }
     }
 
-    /// Whether its verdict can depend on anything but the request.
-    pub fn reads_facts(&self) -> bool {
-        self.logic.reads_discovery() || self.logic.has_keys() || !self.logic.reads().is_empty()
+    /// The kind whose objects hold its keys, if it has any.
+    pub fn keyed_resource(&self) -> Option<&Resource> {
+        self.scope.resources().next().filter(|_| self.logic.has_keys())
+    }
+
+    /// The keys of an object that is stored already. If they cannot be worked out it holds none.
+    pub fn stored_keys(&self, object: Value<'_>) -> Vec<UniqueKey> {
+        self.logic.keys(object, &Budget::for_input(0, None)).unwrap_or_default()
+    }
+
+    /// The kinds whose stored objects its verdict depends on.
+    pub fn reads(&self) -> Vec<Resource> {
+        let filtered = self.scope.filter.iter().flat_map(|filter| filter.reads());
+        let keyed = self.keyed_resource().cloned();
+        keyed.into_iter().chain(self.logic.reads()).chain(filtered).collect()
+    }
+
+    /// Whether it asks what a user may do.
+    pub fn reads_access(&self) -> bool {
+        self.logic.reads_access() || self.scope.filter.as_ref().is_some_and(|f| f.reads_access())
+    }
+
+    pub(crate) fn judges_caller(&self) -> bool {
+        self.logic.judges_caller() || self.scope.filter.as_ref().is_some_and(|f| f.judges_caller())
     }
 }

@@ -1,5 +1,6 @@
 //! Keys that only one object of a kind may hold.
 
+use std::collections::HashSet;
 use std::fmt::Display;
 
 use portcullis_schema::GroupKind;
@@ -37,9 +38,8 @@ pub struct KeyRef {
 }
 
 impl KeyRef {
-    /// A key of `rule`.
-    pub fn new(rule: &Rule, key: &UniqueKey) -> Self {
-        let kind = rule.scope.resource.gvk.group_kind();
+    /// A key of `rule`, on its kind.
+    pub fn new(rule: &Rule, kind: GroupKind, key: &UniqueKey) -> Self {
         Self { rule: rule.name.clone(), kind, id: key.id.clone() }
     }
 }
@@ -65,17 +65,19 @@ pub(crate) fn check(
     findings: &mut Findings,
 ) -> Result<(), Abort> {
     let request = &context.request;
-    let keys_of = |object: portcullis_value::Value<'_>| {
-        object.present().map(|object| rule.logic.keys(object)).unwrap_or_default()
-    };
-    let had = keys_of(request.old_object);
-    let mut added = keys_of(request.object);
-    added.retain(|key| had.iter().all(|old| old.id != key.id));
+    let is_stored = request.subresource.is_empty() && !request.object.is_null();
+    let Some(resource) = rule.keyed_resource().filter(|_| is_stored) else { return Ok(()) };
+    let had = request.old_object.present().map(|old| rule.stored_keys(old)).unwrap_or_default();
+    let mut seen: HashSet<_> = had.into_iter().map(|key| key.id).collect();
+    let mut added = rule.logic.keys(request.object, context.budget)?;
+    added.retain(|key| seen.insert(key.id.clone()));
 
     let own_name = request.object_name();
     // Asking for all before judging any lets the caller fetch them in one round.
-    let answers: Vec<_> =
-        added.iter().map(|key| context.holders(&KeyRef::new(rule, key))).collect();
+    let answers: Vec<_> = added
+        .iter()
+        .map(|key| context.holders(&KeyRef::new(rule, resource.gvk.group_kind(), key)))
+        .collect();
     for (key, holders) in added.iter().zip(answers) {
         if let Some(holder) = holders?.iter().find(|holder| **holder != own_name) {
             findings.refuse_at(key.field.clone(), Pointing::Key, key.held_by(request.kind, holder));

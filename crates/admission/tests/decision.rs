@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use portcullis_admission::*;
-use portcullis_schema::{Discovery, Gvk, Resource, Scope};
-use portcullis_value::{Document, Draft, Field, FieldPath, Value};
+use portcullis_schema::{Discovery, GroupKind, Gvk, Resource, Scope};
+use portcullis_value::{Budget, Document, Draft, Field, FieldPath, Value};
 use serde_json::{Value as Json, json};
 
 type Judge = fn(&Context<'_>, &mut Findings) -> Result<(), Abort>;
@@ -33,10 +33,14 @@ impl Logic for Probe {
     fn has_keys(&self) -> bool {
         self.1
     }
-    fn keys(&self, object: Value<'_>) -> Vec<UniqueKey> {
+    fn keys(&self, object: Value<'_>, _: &Budget) -> Result<Vec<UniqueKey>, Abort> {
         let field = FieldPath::of(&["spec", "host"]);
         let host = object.at(&["spec", "host"]).as_str();
-        Vec::from_iter(host.map(|id| UniqueKey { id: id.into(), field, description: id.into() }))
+        Ok(Vec::from_iter(host.map(|id| UniqueKey {
+            id: id.into(),
+            field,
+            description: id.into(),
+        })))
     }
 }
 
@@ -54,6 +58,12 @@ impl Facts for NothingKnown {
     }
     fn glance(&self, _: &Listing) -> Vec<Arc<Document>> {
         Vec::new()
+    }
+    fn shelf(&self, _: &GroupKind) -> Fact<Shelf> {
+        Fact::Unknown
+    }
+    fn access(&self, _: &AccessQuery) -> Fact<Access> {
+        Fact::Unknown
     }
     fn holders(&self, _: &KeyRef) -> Fact<Vec<ObjectName>> {
         Fact::Unknown
@@ -92,7 +102,10 @@ fn offline(facts: &dyn Facts) -> Environment<'_> {
 
 fn decide(rules: Vec<Rule>, request: &Json, environment: Environment<'_>) -> Decision {
     let review = review(request);
-    let policies = PolicySet::new(rules, ["exempt".to_owned()]);
+    let policies = PolicySet::new(
+        rules,
+        Exemptions { namespaces: ["exempt".to_owned()].into(), ..Exemptions::default() },
+    );
     policies.validate(&Request::from_review(review.root(), 0).unwrap(), environment)
 }
 
@@ -165,8 +178,10 @@ fn effects_need_an_admission_that_is_no_dry_run() {
 
 #[test]
 fn only_an_added_key_conflicts_or_is_claimed() {
-    let mut inventory =
-        Inventory::new(&PolicySet::new(vec![keyed_rule()], []), Discovery::default());
+    let mut inventory = Inventory::new(
+        &PolicySet::new(vec![keyed_rule()], Exemptions::default()),
+        Discovery::default(),
+    );
     let holding = |host: &str| json!({"spec": {"host": host}});
     inventory.insert(till("b"), Arc::new(holding("h").into()));
     let verdict = |inventory: &Inventory, request| {
@@ -204,8 +219,8 @@ fn a_deleted_object_may_lose_finalizers_and_nothing_else() {
         assert_eq!(decide(vec![rule(refuses)], &request, offline(&NothingKnown)).allowed(), passes);
         let review = review(&request);
         let request = Request::from_review(review.root(), 0).unwrap();
-        let mutation =
-            PolicySet::new(vec![rule(refuses)], []).mutate(&request, offline(&NothingKnown));
+        let mutation = PolicySet::new(vec![rule(refuses)], Exemptions::default())
+            .mutate(&request, offline(&NothingKnown));
         assert_eq!(mutation.object.is_none(), passes);
     }
 }

@@ -10,7 +10,8 @@ use kube::api::{ApiResource, DynamicObject, GroupVersionKind};
 use kube::runtime::watcher::{self, Event};
 use parking_lot::RwLock;
 use portcullis_admission::{
-    Fact, Facts, Inventory, KeyRef, Listing, ObjectName, ObjectRef, PolicySet, Snapshot,
+    Access, AccessQuery, Fact, Facts, Inventory, KeyRef, Listing, ObjectName, ObjectRef, PolicySet,
+    Shelf, Snapshot,
 };
 use portcullis_schema::{Discovery, GroupKind, Gvk, Resource};
 use portcullis_value::Document;
@@ -274,6 +275,16 @@ impl Facts for CachedFacts {
 
     fn glance(&self, listing: &Listing) -> Vec<Arc<Document>> {
         self.cache.inventory.read().select(listing)
+    }
+
+    fn shelf(&self, kind: &GroupKind) -> Fact<Shelf> {
+        self.cache
+            .last_seen(kind, |inventory| inventory.shelf_of(kind))
+            .map_or(Fact::Unknown, Fact::Found)
+    }
+
+    fn access(&self, _: &AccessQuery) -> Fact<Access> {
+        Fact::Unknown
     }
 
     fn holders(&self, key: &KeyRef) -> Fact<Vec<ObjectName>> {

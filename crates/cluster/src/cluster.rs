@@ -72,7 +72,11 @@ impl Cluster {
     pub async fn carry_out(&self, effects: &[Effect]) -> Vec<Violation> {
         // All the claims of one request are on its own kind, and are won or lost together.
         if let Some(first) = effects.iter().find(|effect| matches!(effect.work, Work::Claim(_))) {
-            let violations = match self.claims.get(&first.rule.scope.resource.gvk.group_kind()) {
+            let violations = match first
+                .rule
+                .keyed_resource()
+                .and_then(|kind| self.claims.get(&kind.gvk.group_kind()))
+            {
                 Some(claims) => claims.claim(effects).await,
                 None => vec![first.failure("its rule does not declare that it has keys")],
             };

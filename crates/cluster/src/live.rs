@@ -4,10 +4,11 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use futures_util::future::{join_all, join4};
+use futures_util::future::{join_all, join5};
 use parking_lot::Mutex;
 use portcullis_admission::{
-    Fact, Facts, Fetched, Inventory, KeyRef, Listing, ObjectName, ObjectRef, PolicySet, Query,
+    Access, AccessQuery, Fact, Facts, Fetched, Inventory, KeyRef, Listing, ObjectName, ObjectRef,
+    PolicySet, Query,
 };
 use portcullis_schema::names::{is_dns_label, is_dns_subdomain};
 use portcullis_schema::{Discovery, GroupKind, Gvk, Resource, Scope};
@@ -47,19 +48,22 @@ impl Live {
 
     pub(crate) async fn fetch(&self, queries: Vec<Query>, fetched: &mut Fetched) {
         let (mut objects, mut gvks, mut keys, mut listings) = (vec![], vec![], vec![], vec![]);
+        let mut questions = Vec::new();
         for query in queries {
             match query {
                 Query::Object(object) => objects.push(object),
                 Query::Resource(gvk) => gvks.push(gvk),
                 Query::Holders(key) => keys.push(key),
                 Query::List(listing) => listings.push(listing),
+                Query::Access(question) => questions.push(question),
             }
         }
-        let (found, served, holders, lists) = join4(
+        let (found, served, holders, lists, answers) = join5(
             join_all(objects.iter().map(|object| self.object(object))),
             join_all(gvks.iter().map(|gvk| self.resource(gvk))),
             self.holders(&keys),
             join_all(listings.iter().map(|listing| self.list(listing))),
+            join_all(questions.iter().map(|question| self.access(question))),
         )
         .await;
         let failures = &mut fetched.failures;
@@ -67,6 +71,18 @@ impl Live {
         file(gvks, served, Query::Resource, &mut fetched.resources, failures);
         file(keys, holders, Query::Holders, &mut fetched.holders, failures);
         file(listings, lists, Query::List, &mut fetched.lists, failures);
+        file(questions, answers, Query::Access, &mut fetched.access, failures);
+    }
+
+    async fn access(&self, question: &AccessQuery) -> Result<Access, ApiError> {
+        let path = "/apis/authorization.k8s.io/v1/subjectaccessreviews";
+        let review = self.api.create(path, &question.to_review()).await?;
+        let status = review.root().get("status");
+        Ok(Access {
+            allowed: status.get("allowed").is_true(),
+            reason: status.get("reason").text().to_owned(),
+            error: status.get("evaluationError").as_str().map(String::from),
+        })
     }
 
     async fn list(&self, listing: &Listing) -> Result<Vec<Arc<Document>>, ApiError> {

@@ -157,6 +157,10 @@ impl Reconciler {
             Correction::Replace(object) => {
                 ("updated", self.api.replace(&path(&target.name.name), object).await?)
             }
+            Correction::ReplaceStatus(object) => {
+                let path = format!("{}/status", path(&target.name.name));
+                ("updated the status", self.api.replace(&path, object).await?)
+            }
             Correction::Delete => {
                 ("deleted", self.api.delete_version(&path(&target.name.name), seen).await?)
             }

@@ -69,7 +69,9 @@ impl Registration {
         for rule in
             self.policies.rules().iter().filter(|r| stage == Stage::Validate || r.logic.mutates())
         {
-            by_resource.entry(rule.scope.resource.qualified_plural()).or_default().push(rule);
+            for resource in rule.scope.resources() {
+                by_resource.entry(resource.qualified_plural()).or_default().push(rule);
+            }
         }
         let fails_closed = |rules: &Vec<&Rule>| {
             !self.is_shadow && rules.iter().any(|r| r.action_on_failure() == Action::Deny)
@@ -155,8 +157,12 @@ impl Registration {
 
 /// The union of what the rules on one resource match.
 fn api_rule(rules: &[&Rule]) -> Option<Json> {
-    let resource = &rules.first()?.scope.resource;
-    let operations = rules.iter().flat_map(|rule| &rule.scope.operations).map(|o| o.as_str());
+    let resource = rules.first()?.scope.resources().next()?;
+    let operations = rules
+        .iter()
+        .flat_map(|rule| &rule.scope.targets)
+        .flat_map(|t| &t.operations)
+        .map(|o| o.as_str());
     Some(json!({
         "apiGroups": [resource.gvk.group],
         "apiVersions": ["*"],

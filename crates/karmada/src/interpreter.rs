@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use portcullis_admission::{Abort, Context, Findings, Logic, Pointing, UniqueKey};
 use portcullis_schema::{Schema, split_api_version};
-use portcullis_value::{Field, Position, Value, one_line};
+use portcullis_value::{Budget, Field, Position, Value, one_line};
 
 /// One thing that Karmada can ask a customization.
 pub(crate) struct Operation {
@@ -73,7 +73,7 @@ impl Logic for Interpreter {
         true
     }
 
-    fn keys(&self, object: Value<'_>) -> Vec<UniqueKey> {
+    fn keys(&self, object: Value<'_>, _: &Budget) -> Result<Vec<UniqueKey>, Abort> {
         let target = object.at(&["spec", "target"]);
         let (written, kind) = (target.get("apiVersion").text(), target.get("kind").text());
         // Karmada runs the scripts for `/v1` on `v1`.
@@ -81,9 +81,8 @@ impl Logic for Interpreter {
             Some(("", version)) => version,
             _ => written,
         };
-        customizations(object)
-            .filter(|(operation, _)| !operation.may_repeat)
-            .map(|(operation, field)| UniqueKey {
+        let keys = customizations(object).filter(|(operation, _)| !operation.may_repeat).map(
+            |(operation, field)| UniqueKey {
                 id: serde_json::json!([api_version, kind, operation.name]).to_string(),
                 field: field.path(),
                 description: format!(
@@ -92,7 +91,8 @@ impl Logic for Interpreter {
                     one_line(api_version),
                     one_line(kind)
                 ),
-            })
-            .collect()
+            },
+        );
+        Ok(keys.collect())
     }
 }

@@ -3,6 +3,7 @@
 use std::sync::{Arc, LazyLock};
 
 use portcullis_admission::Listing;
+pub(crate) use portcullis_admission::namespaces;
 use portcullis_schema::names::namespace_is;
 use portcullis_schema::{Gvk, Resource, Schema, Scope};
 
@@ -40,10 +41,6 @@ pub(crate) fn overrides(scope: Scope) -> Resource {
             policy("ClusterOverridePolicy", "clusteroverridepolicies", scope, &OVERRIDE_SCHEMA)
         }
     }
-}
-
-pub(crate) fn namespaces() -> Resource {
-    Resource::new(Gvk::new("", "v1", "Namespace"), "namespaces", Scope::Cluster)
 }
 
 pub(crate) fn bindings() -> Resource {

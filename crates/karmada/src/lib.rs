@@ -8,7 +8,7 @@
 mod derived;
 mod interpreter;
 mod kinds;
-mod labels;
+
 mod overrides;
 mod patterns;
 mod placement;
@@ -87,7 +87,7 @@ pub fn provider(settings: Settings) -> Provider {
     rules.extend(scopes.map(|scope| {
         Rule::guard(OVERRIDE_GUARD, kinds::overrides(scope), Overrides { scope, settings })
     }));
-    let guarded = rules.iter().map(|rule| rule.scope.resource.clone());
+    let guarded = rules.iter().flat_map(|rule| rule.scope.resources()).cloned();
     let mut provider = Provider {
         resources: guarded.chain(Resource::table(OTHER_KINDS)).collect(),
         paths: rules.iter().flat_map(paths).collect(),
@@ -111,7 +111,7 @@ pub fn derivation_rules() -> Vec<Rule> {
     let on_namespace = Rule {
         action: Action::Warn,
         failure_policy: FailurePolicy::Ignore,
-        scope: Match { resource: kinds::namespaces(), operations: vec![Operation::Create] },
+        scope: Match::of(kinds::namespaces(), &[Operation::Create]),
         ..Rule::guard(PATTERNS_RULE, kinds::namespaces(), derived::OnNamespace)
     };
     vec![
@@ -123,11 +123,12 @@ pub fn derivation_rules() -> Vec<Rule> {
 
 /// `/validate-<kind>`, and `/mutate-<kind>` where there is anything to mutate.
 fn paths(rule: &Rule) -> impl Iterator<Item = ProjectPath> {
-    let gvk = &rule.scope.resource.gvk;
     let stages = rule.logic.mutates().then_some(Stage::Mutate).into_iter().chain([Stage::Validate]);
-    stages.map(|stage| ProjectPath {
-        path: format!("/{}-{}", stage.as_str(), gvk.kind.to_lowercase()),
-        stage,
-        kind: gvk.group_kind(),
+    stages.flat_map(|stage| {
+        rule.scope.resources().map(move |Resource { gvk, .. }| ProjectPath {
+            path: format!("/{}-{}", stage.as_str(), gvk.kind.to_lowercase()),
+            stage,
+            kind: gvk.group_kind(),
+        })
     })
 }

@@ -1,10 +1,10 @@
 //! OverridePolicy and ClusterOverridePolicy.
 
-use portcullis_admission::{Abort, Context, Findings, Logic};
+use portcullis_admission::{Abort, Context, Findings, Logic, labels};
 use portcullis_schema::{Resource, Scope};
 use portcullis_value::{Draft, Field, quote};
 
-use crate::{Settings, kinds, labels, patterns, placement, selectors};
+use crate::{Settings, kinds, patterns, placement, selectors};
 
 /// The overriders that Karmada looks for when it refuses a mix of the old form and the new.
 const NOTICED_OVERRIDERS: [&str; 6] = [
@@ -42,7 +42,7 @@ impl Logic for Overrides {
     }
 
     fn validate(&self, context: &Context<'_>, findings: &mut Findings) -> Result<(), Abort> {
-        let (request, budget) = (&context.request, &context.budget);
+        let (request, budget) = (&context.request, context.budget);
         let spec = Field::root(request.object).get("spec");
         let spec_is_kept =
             selectors::spec_is_kept(request, &kinds::OVERRIDE_SCHEMA, |spec, draft| {

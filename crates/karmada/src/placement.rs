@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 
 use portcullis_admission::Findings;
+use portcullis_admission::labels;
 use portcullis_value::{Draft, Field, quote};
 
-use crate::labels;
 use crate::schemas::DIVIDED;
 
 pub(crate) fn apply_defaults(placement: &Field<'_>, draft: &mut Draft<'_>) {

@@ -1,11 +1,11 @@
 //! PropagationPolicy and ClusterPropagationPolicy.
 
-use portcullis_admission::{Abort, Context, Findings, Logic, Operation, Request};
+use portcullis_admission::{Abort, Context, Findings, Logic, Operation, Request, labels};
 use portcullis_schema::{Resource, Scope};
 use portcullis_value::{Draft, Field, Value, quote};
 
 use crate::schemas::{DEFAULT_SCHEDULER, GRACEFULLY};
-use crate::{Settings, kinds, labels, patterns, placement, selectors, ties};
+use crate::{Settings, kinds, patterns, placement, selectors, ties};
 
 const DEFAULT_GRACE_PERIOD_SECONDS: i64 = 600;
 
@@ -125,7 +125,7 @@ impl Logic for Propagation {
             Scope::Namespaced => selectors::check_own_namespace(&spec, request, findings),
             Scope::Cluster if spec_is_kept => {}
             Scope::Cluster => {
-                patterns::check(&spec, &context.budget, findings, |pattern, findings| {
+                patterns::check(&spec, context.budget, findings, |pattern, findings| {
                     pattern.advise(context, self.settings, findings);
                     pattern.refuse_preemption(&spec, findings);
                     Ok(())

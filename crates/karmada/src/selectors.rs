@@ -1,10 +1,9 @@
 //! The resource selectors that all four policy kinds share.
 
+use portcullis_admission::labels;
 use portcullis_admission::{Findings, Request};
 use portcullis_schema::Schema;
 use portcullis_value::{Document, Draft, Field, quote};
-
-use crate::labels;
 
 /// Gives the policy's own namespace to each selector that names none.
 pub(crate) fn default_namespaces(spec: &Field<'_>, namespace: &str, draft: &mut Draft<'_>) {

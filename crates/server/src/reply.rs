@@ -16,13 +16,19 @@ pub(crate) fn reply(review: Value<'_>, verdict: &Verdict, is_shadow: bool) -> St
     let audited = decision.violations.iter().filter(|violation| is_audited(violation.action));
     let mut rules: Vec<_> = audited.map(|violation| violation.rule.as_str()).collect();
     rules.dedup();
+    // The API server puts the webhook's name and a slash before each key, and allows no second slash.
+    for (key, values) in &decision.annotations {
+        let key = key.strip_prefix("validation.policy.admission.k8s.io/").unwrap_or(key);
+        response["auditAnnotations"][key.replace('/', ".")] = values.join(", ").into();
+    }
     if !rules.is_empty() {
-        response["auditAnnotations"] = json!({"violated-rules": rules.join(",")});
+        response["auditAnnotations"]["violated-rules"] = rules.join(",").into();
     }
     if !is_shadow {
         if !decision.allowed() {
+            let (reason, code) = decision.reason().status();
             response["status"] =
-                json!({"code": 403, "reason": "Forbidden", "message": decision.denial()});
+                json!({"code": code, "reason": reason, "message": decision.denial()});
         } else if let Some(patch) = &verdict.patch {
             response["patchType"] = "JSONPatch".into();
             response["patch"] = base64::engine::general_purpose::STANDARD.encode(patch).into();

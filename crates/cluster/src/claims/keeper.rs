@@ -142,11 +142,12 @@ impl Keeper {
     }
 
     async fn view(&self, now: SystemTime) -> Result<View, ApiError> {
-        let gvk = &self.resource.gvk;
+        let kind = self.resource.gvk.group_kind();
         let stored = |object: &Document| {
-            let (object, rules) = (object.root(), self.policies.rules_for(&gvk.group, &gvk.kind));
-            let keys = rules
-                .flat_map(|rule| rule.logic.keys(object).into_iter().map(|key| digest(rule, &key)));
+            let (object, rules) = (object.root(), self.policies.keyed_rules(&kind));
+            let keys = rules.flat_map(|rule| {
+                rule.stored_keys(object).into_iter().map(|key| digest(rule, &key))
+            });
             let text = |key| object.at(&["metadata", key]).text().to_owned();
             let stored =
                 Stored { uid: text("uid"), version: text("resourceVersion"), keys: keys.collect() };

@@ -109,7 +109,8 @@ impl Claims {
 }
 
 fn lost(rule: &Rule, key: &UniqueKey, conflict: &Conflict) -> Violation {
-    let mut problem = key.held_by(&rule.scope.resource.gvk.kind, &conflict.holder);
+    let mut problem =
+        key.held_by(rule.keyed_resource().map_or("", |r| &r.gvk.kind), &conflict.holder);
     if let Some(seconds) = conflict.reserved_for {
         problem += &format!(
             ", which was admitted a moment ago; if it is never stored, try again in {seconds} s"

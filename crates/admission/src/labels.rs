@@ -1,0 +1,124 @@
+//! Label keys, label maps and label selectors.
+
+use portcullis_schema::names::{check_label_key, check_label_value};
+use portcullis_value::{Field, Value, quote};
+
+use crate::{Findings, Pointing};
+
+/// Checks a field whose value is a label key.
+pub fn check_key(field: &Field<'_>, findings: &mut Findings) {
+    if let Err(rule) = check_label_key(field.text()) {
+        findings.refuse(field, format_args!("{} must {rule}", quote(field.text())));
+    }
+}
+
+fn check_value(field: &Field<'_>, findings: &mut Findings) {
+    if let Err(rule) = check_label_value(field.text()) {
+        findings.refuse(field, format_args!("the label value {} must {rule}", quote(field.text())));
+    }
+}
+
+/// Checks a map of labels.
+pub fn check_labels(labels: &Field<'_>, findings: &mut Findings) {
+    for (key, value) in labels.entries() {
+        if let Err(rule) = check_label_key(key) {
+            findings.refuse_at(
+                value.path(),
+                Pointing::Key,
+                format_args!("a label key must {rule}"),
+            );
+        }
+        check_value(&value, findings);
+    }
+}
+
+/// Checks a map of annotations.
+pub fn check_annotations(annotations: &Field<'_>, findings: &mut Findings) {
+    const MAX_BYTES: usize = 256 * 1024;
+    let mut bytes = 0;
+    for (key, value) in annotations.entries() {
+        if let Err(rule) = check_label_key(&key.to_lowercase()) {
+            let problem = format_args!("an annotation key must {rule}");
+            findings.refuse_at(value.path(), Pointing::Key, problem);
+        }
+        bytes += key.len() + value.text().len();
+    }
+    if bytes > MAX_BYTES {
+        let problem = format_args!("annotations may take {MAX_BYTES} bytes in all, not {bytes}");
+        findings.refuse(annotations, problem);
+    }
+}
+
+/// Checks a label selector.
+pub fn check_selector(selector: &Field<'_>, findings: &mut Findings) {
+    check_labels(&selector.get("matchLabels"), findings);
+    for expression in selector.get("matchExpressions").items() {
+        check_key(&expression.get("key"), findings);
+        let (operator, values) = (expression.get("operator"), expression.get("values"));
+        match (operator.text(), values.has_items()) {
+            ("In" | "NotIn", true) | ("Exists" | "DoesNotExist", false) => {}
+            (word @ ("In" | "NotIn"), false) => {
+                findings.refuse(&values, format_args!("{word} needs at least one value"));
+            }
+            (word @ ("Exists" | "DoesNotExist"), true) => {
+                findings.refuse(&values, format_args!("{word} takes no values"));
+            }
+            (word, _) => findings.refuse(
+                &operator,
+                format_args!("must be In, NotIn, Exists or DoesNotExist, not {}", quote(word)),
+            ),
+        }
+        values.items().for_each(|value| check_value(&value, findings));
+    }
+}
+
+#[derive(Clone, Debug)]
+struct Requirement {
+    key: String,
+    /// Empty if any value will do.
+    values: Vec<String>,
+    is_wanted: bool,
+}
+
+/// A label selector that is known to be well formed. The default selects everything.
+#[derive(Clone, Debug, Default)]
+pub struct LabelSelector(Vec<Requirement>);
+
+impl LabelSelector {
+    /// Reads a selector, and reports what is wrong with it. A missing one selects everything.
+    pub fn parse(selector: &Field<'_>, findings: &mut Findings) -> Self {
+        check_selector(selector, findings);
+        let equalities = selector.get("matchLabels").entries().map(|(key, value)| Requirement {
+            key: key.to_owned(),
+            values: vec![value.text().to_owned()],
+            is_wanted: true,
+        });
+        let expressions = selector.get("matchExpressions").items().map(|expression| Requirement {
+            key: expression.get("key").text().to_owned(),
+            values: expression.get("values").items().map(|value| value.text().to_owned()).collect(),
+            is_wanted: matches!(expression.get("operator").text(), "In" | "Exists"),
+        });
+        Self(equalities.chain(expressions).collect())
+    }
+
+    /// Reads a selector, unless it is malformed.
+    pub fn read(selector: Value<'_>) -> Option<Self> {
+        let mut findings = Findings::default();
+        Some(Self::parse(&Field::root(selector), &mut findings)).filter(|_| findings.is_clean())
+    }
+
+    /// Whether it selects everything.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Whether it selects an object, by its `metadata.labels`.
+    pub fn selects(&self, object: Value<'_>) -> bool {
+        let labels = object.get("metadata").get("labels");
+        self.0.iter().all(|Requirement { key, values, is_wanted }| {
+            let fits =
+                |label: Value<'_>| values.is_empty() || values.iter().any(|v| v == label.text());
+            labels.find(key).is_some_and(fits) == *is_wanted
+        })
+    }
+}

@@ -1,0 +1,293 @@
+//! Which requests a rule applies to.
+
+use std::sync::Arc;
+
+use portcullis_schema::Resource;
+
+use crate::{Abort, Context, Operation, Request};
+
+/// The objects that a [`Target`] is about. `None` stands for any.
+#[derive(Clone, Debug)]
+pub enum Subject {
+    /// A kind whose plural we know, in any version. Its subresources go by the plural, so the
+    /// `scale` of a Deployment belongs to Deployment.
+    Known(Resource),
+    /// By the kind of the object in the request, which for `scale` is Scale.
+    Kind {
+        /// The kind's group.
+        group: Option<String>,
+        /// The kind.
+        kind: Option<String>,
+    },
+    /// By the resource in the URL.
+    Resource {
+        /// The resource's group.
+        group: Option<String>,
+        /// Its plural.
+        plural: Option<String>,
+    },
+}
+
+fn admits(wanted: Option<&str>, found: &str) -> bool {
+    wanted.is_none_or(|wanted| wanted == found)
+}
+
+impl Subject {
+    /// A request that does not name its resource may be for any. The rule then has to say so.
+    fn covers(&self, request: &Request<'_>) -> bool {
+        let is_resource = |group: Option<&str>, plural: Option<&str>| {
+            admits(group, request.resource_group)
+                && (request.resource.is_empty() || admits(plural, request.resource))
+        };
+        match self {
+            Self::Known(Resource { gvk, plural, .. }) => {
+                (gvk.group == request.group && gvk.kind == request.kind)
+                    || (!request.subresource.is_empty()
+                        && gvk.group == request.resource_group
+                        && *plural == request.resource)
+            }
+            Self::Kind { group, kind } => {
+                admits(group.as_deref(), request.group) && admits(kind.as_deref(), request.kind)
+            }
+            Self::Resource { group, plural } => is_resource(group.as_deref(), plural.as_deref()),
+        }
+    }
+
+    /// Whether whole objects of this resource can be meant.
+    pub fn includes(&self, resource: &Resource) -> bool {
+        let gvk = &resource.gvk;
+        match self {
+            Self::Known(own) => own.gvk.group == gvk.group && own.gvk.kind == gvk.kind,
+            Self::Kind { group, kind } => {
+                admits(group.as_deref(), &gvk.group) && admits(kind.as_deref(), &gvk.kind)
+            }
+            Self::Resource { group, plural } => {
+                admits(group.as_deref(), &gvk.group) && admits(plural.as_deref(), &resource.plural)
+            }
+        }
+    }
+
+    /// The kind or plural, for people to read.
+    pub fn name(&self) -> String {
+        match self {
+            Self::Known(resource) => resource.gvk.kind.clone(),
+            Self::Kind { kind: Some(name), .. } | Self::Resource { plural: Some(name), .. } => {
+                name.clone()
+            }
+            Self::Kind { group, .. } | Self::Resource { group, .. } => match group.as_deref() {
+                None => "every kind".into(),
+                Some("") => "the core group".into(),
+                Some(group) => format!("the group {group}"),
+            },
+        }
+    }
+}
+
+/// Requests that the API server has to send for a rule. Indexing and registration rest on it.
+#[derive(Clone, Debug)]
+pub struct Target {
+    /// The objects.
+    pub subject: Subject,
+    /// Empty for the object itself; `None` for the object and all its subresources.
+    pub subresource: Option<String>,
+    /// The operations.
+    pub operations: Vec<Operation>,
+}
+
+impl Target {
+    /// These operations on the objects themselves.
+    pub fn new(subject: Subject, operations: &[Operation]) -> Self {
+        Self { subject, subresource: Some(String::new()), operations: operations.to_vec() }
+    }
+
+    fn mismatch(&self, request: &Request<'_>) -> Option<Mismatch> {
+        if !self.subject.covers(request) {
+            Some(Mismatch::Kind)
+        } else if !admits(self.subresource.as_deref(), request.subresource) {
+            Some(Mismatch::Subresource)
+        } else {
+            (!self.operations.contains(&request.operation)).then_some(Mismatch::Operation)
+        }
+    }
+}
+
+/// A provider's own, exact test among the requests of the targets.
+pub trait Filter: Send + Sync {
+    /// The tests that need only the request, and take no time to speak of.
+    fn excludes(&self, request: &Request<'_>) -> Option<Mismatch>;
+
+    /// The other tests: those that read facts or run expressions. They come second.
+    fn examine(&self, _: &Context<'_>) -> Result<Option<Mismatch>, Abort> {
+        Ok(None)
+    }
+
+    /// The kinds whose objects it looks up.
+    fn reads(&self) -> Vec<Resource> {
+        Vec::new()
+    }
+
+    /// Whether it asks what a user may do.
+    fn reads_access(&self) -> bool {
+        false
+    }
+
+    /// Whether it looks at who is asking.
+    fn judges_caller(&self) -> bool {
+        false
+    }
+}
+
+/// The requests that a rule applies to: those of any target that pass the filter.
+#[derive(Clone, Default)]
+pub struct Match {
+    /// What it can apply to.
+    pub targets: Vec<Target>,
+    /// What narrows that.
+    pub filter: Option<Arc<dyn Filter>>,
+}
+
+impl Match {
+    /// Some operations on one kind.
+    pub fn of(resource: Resource, operations: &[Operation]) -> Self {
+        Self { targets: vec![Target::new(Subject::Known(resource), operations)], filter: None }
+    }
+
+    /// Creates and updates of one kind.
+    pub fn writes(resource: Resource) -> Self {
+        Self::of(resource, Operation::WRITES)
+    }
+
+    /// The kinds that it names and that we know.
+    pub fn resources(&self) -> impl Iterator<Item = &Resource> {
+        self.targets.iter().filter_map(|target| match &target.subject {
+            Subject::Known(resource) => Some(resource),
+            Subject::Kind { .. } | Subject::Resource { .. } => None,
+        })
+    }
+
+    /// Whether whole objects of this resource can match.
+    pub fn includes(&self, resource: &Resource) -> bool {
+        let is_whole = |target: &&Target| admits(target.subresource.as_deref(), "");
+        self.targets.iter().filter(is_whole).any(|target| target.subject.includes(resource))
+    }
+
+    /// Why the request does not match, as far as that shows without facts.
+    pub fn excludes(&self, request: &Request<'_>) -> Option<Mismatch> {
+        // The target that got furthest speaks.
+        let mut furthest = Mismatch::Kind;
+        for target in &self.targets {
+            match target.mismatch(request) {
+                Some(mismatch) => furthest = furthest.max(mismatch),
+                None => return self.filter.as_ref().and_then(|filter| filter.excludes(request)),
+            }
+        }
+        Some(furthest)
+    }
+
+    /// See [`Filter::examine`].
+    pub(crate) fn examine(&self, context: &Context<'_>) -> Result<Option<Mismatch>, Abort> {
+        self.filter.as_ref().map_or(Ok(None), |filter| filter.examine(context))
+    }
+}
+
+/// Why a rule does not apply to a request, roughly in the order in which that is tested.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Mismatch {
+    /// It is switched off.
+    Disabled,
+    /// It is for other kinds.
+    Kind,
+    /// It is for another subresource, or for none.
+    Subresource,
+    /// It is for other operations.
+    Operation,
+    /// The namespace is exempt from every rule.
+    Exempt,
+    /// No user's rule may stand in the way of this request.
+    Protected,
+    /// It is for namespaced objects alone, or for cluster-scoped ones alone.
+    Scope,
+    /// It is for other namespaces.
+    Namespace,
+    /// It is for other names.
+    Name,
+    /// It is for other users.
+    User,
+    /// Its selector does not select the object.
+    Labels,
+    /// Its selector does not select the namespace.
+    NamespaceLabels,
+    /// It has no parameters to work with.
+    Parameters,
+    /// This condition is false.
+    Condition(Arc<str>),
+    /// This exception covers the request.
+    Exception(Arc<str>),
+    /// A reason that only its provider has, in words.
+    Other(&'static str),
+}
+
+impl Mismatch {
+    /// The word in reports.
+    pub fn reason(&self) -> &'static str {
+        match self {
+            Self::Disabled => "disabled",
+            Self::Kind => "kind",
+            Self::Subresource => "subresource",
+            Self::Operation => "operation",
+            Self::Exempt | Self::Namespace => "namespace",
+            Self::Protected => "protected",
+            Self::Scope => "scope",
+            Self::Name => "name",
+            Self::User => "user",
+            Self::Labels => "labelSelector",
+            Self::NamespaceLabels => "namespaceSelector",
+            Self::Parameters => "parameters",
+            Self::Condition(_) => "condition",
+            Self::Exception(_) => "exception",
+            Self::Other(_) => "other",
+        }
+    }
+
+    /// The reason as a sentence about a rule with these targets.
+    pub fn describe<'t>(
+        &self,
+        request: &Request<'_>,
+        targets: impl IntoIterator<Item = &'t Target>,
+    ) -> String {
+        let Request { namespace, subresource, .. } = request;
+        match self {
+            Self::Disabled => "it is switched off".into(),
+            Self::Kind => {
+                let mut names = Vec::new();
+                for name in targets.into_iter().map(|target| target.subject.name()) {
+                    if !names.contains(&name) {
+                        names.push(name);
+                    }
+                }
+                match &names[..] {
+                    [] => "it is for no kind".into(),
+                    names => format!("it is for {}", names.join(", ")),
+                }
+            }
+            Self::Subresource if subresource.is_empty() => "it is only for subresources".into(),
+            Self::Subresource => format!("it is not for the subresource {subresource}"),
+            Self::Operation => format!("it is not for {}", request.operation),
+            Self::Exempt => format!("namespace {namespace} is exempt"),
+            Self::Protected => "policies never apply to the writes that manage them".into(),
+            Self::Scope if request.is_namespaced() => "it is for cluster-scoped objects".into(),
+            Self::Scope => "it is for namespaced objects".into(),
+            Self::Namespace => format!("it is not for namespace {namespace}"),
+            Self::Name => "it is for other names".into(),
+            Self::User => "it is for other users".into(),
+            Self::Labels => "its selector does not match the object's labels".into(),
+            Self::NamespaceLabels => {
+                format!("its selector does not match the labels of namespace {namespace}")
+            }
+            Self::Parameters => "its parameters were not found".into(),
+            Self::Condition(name) => format!("the condition {name} is false"),
+            Self::Exception(name) => format!("the exception {name} covers it"),
+            Self::Other(words) => (*words).into(),
+        }
+    }
+}
