@@ -19,6 +19,7 @@ mod findings;
 mod index;
 mod inventory;
 pub mod labels;
+mod language;
 mod loading;
 mod matching;
 mod policy_set;
@@ -37,6 +38,7 @@ pub use facts::{Fact, Facts, Fetched, Layered, Listing, ObjectName, ObjectRef, Q
 pub use findings::{Finding, Findings};
 pub use inventory::{Inventory, Shelf, Shelved};
 pub use labels::LabelSelector;
+pub use language::{Language, Program, field_path};
 pub use loading::{Compiled, Edition, Library, Loaded, Loader, PolicyObject, Remarks, Standing};
 pub use matching::{Filter, Match, Mismatch, Subject, Target};
 pub use policy_set::PolicySet;
