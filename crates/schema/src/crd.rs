@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use portcullis_value::{Document, Field, FieldPath, Value};
+use portcullis_value::{Field, FieldPath, Value};
 
-use crate::shape::{Schema, Shape, any, map};
-use crate::{Gvk, Resource, Scope};
+use crate::{Gvk, Resource, Schema, Scope};
 
 /// The group of CustomResourceDefinitions.
 pub const CRD_GROUP: &str = "apiextensions.k8s.io";
@@ -50,48 +49,16 @@ pub fn resources_of_crd(crd: Value<'_>) -> Result<Vec<Resource>, CrdError> {
         .map(|version| {
             let gvk = Gvk::new(group, required(&version.get("name"))?, kind);
             let schema = version.at(&["schema", "openAPIV3Schema"]).present();
-            let schema = schema.map(|schema| Arc::new(convert(schema).with_identity()));
+            let has_status = version.at(&["subresources", "status"]).is_map();
+            let schema = schema.map(|schema| Arc::new(Schema::of_crd(schema, has_status)));
             Ok(Resource { schema, ..Resource::new(gvk, plural, scope) })
         })
         .collect()
 }
 
-fn convert(open_api: Value<'_>) -> Schema {
-    let keeps_unknown = open_api.get("x-kubernetes-preserve-unknown-fields").is_true();
-    let shape = match open_api.get("type").text() {
-        _ if open_api.get("x-kubernetes-int-or-string").is_true() => Shape::IntegerOrText,
-        "string" => Shape::Text,
-        "integer" => Shape::Integer,
-        "number" => Shape::Number,
-        "boolean" => Shape::Boolean,
-        "array" => Shape::List(Box::new(convert(open_api.get("items")))),
-        "object" => {
-            let additional = open_api.get("additionalProperties");
-            let others = if additional.is_map() {
-                Some(convert(additional))
-            } else {
-                (keeps_unknown || additional.is_true()).then(any)
-            };
-            let properties = open_api.get("properties").entries();
-            let fields = properties.map(|(name, field)| (name.to_owned(), convert(field)));
-            Shape::Object { fields: fields.collect(), others: others.map(Box::new) }
-        }
-        _ => Shape::Any,
-    };
-    let schema = Schema {
-        shape,
-        default: open_api.get("default").present().map(Document::from),
-        nullable: open_api.get("nullable").is_true() || open_api.is_null(),
-    };
-    if open_api.get("x-kubernetes-embedded-resource").is_true() {
-        let is_untyped = matches!(schema.shape, Shape::Any);
-        return if is_untyped { map(any()) } else { schema }.with_identity();
-    }
-    schema
-}
-
 #[cfg(test)]
 mod tests {
+    use portcullis_value::Document;
     use serde_json::json;
 
     use super::*;

@@ -3,10 +3,14 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use crate::{Gvk, Schema};
+use crate::{Gvk, Schema, built_in};
 
 /// Generated from a running API server by the `discovery` cluster test.
 const KUBERNETES: &str = include_str!("kubernetes-1.34.txt");
+/// Behind a feature gate in 1.34. Whoever has a manifest of these has switched it on.
+const GATED: &str = "\
+admissionregistration.k8s.io/v1beta1 MutatingAdmissionPolicy mutatingadmissionpolicies Cluster
+admissionregistration.k8s.io/v1beta1 MutatingAdmissionPolicyBinding mutatingadmissionpolicybindings Cluster";
 
 /// Whether the objects of a kind live in namespaces.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,9 +45,10 @@ pub struct Resource {
 }
 
 impl Resource {
-    /// A resource whose fields we do not know.
+    /// A resource whose fields we know only if it is one of Kubernetes' own.
     pub fn new(gvk: Gvk, plural: &str, scope: Scope) -> Self {
-        Self { gvk, plural: plural.to_owned(), scope, schema: None }
+        let schema = built_in::schema_of(&gvk).map(Arc::new);
+        Self { gvk, plural: plural.to_owned(), scope, schema }
     }
 
     /// The same resource with known fields.
@@ -77,10 +82,10 @@ pub struct Discovery {
 }
 
 impl Discovery {
-    /// What Kubernetes 1.34 serves by default.
+    /// What Kubernetes 1.34 serves by default, and its mutating admission policies.
     pub fn kubernetes() -> Self {
         let mut discovery = Self::default();
-        discovery.extend(Resource::table(KUBERNETES));
+        discovery.extend(Resource::table(KUBERNETES).chain(Resource::table(GATED)));
         discovery
     }
 
@@ -113,6 +118,8 @@ mod tests {
 
     #[test]
     fn every_line_of_the_table_is_read() {
-        assert_eq!(Discovery::kubernetes().resources().count(), KUBERNETES.lines().count());
+        let discovery = Discovery::kubernetes();
+        let built_in = discovery.resources().filter(|resource| resource.is_built_in());
+        assert_eq!(built_in.count(), KUBERNETES.lines().chain(GATED.lines()).count());
     }
 }

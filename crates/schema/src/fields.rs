@@ -8,7 +8,7 @@ use portcullis_value::{FieldPath, Step, Value, View, quote};
 use crate::shape::{Schema, Shape};
 
 /// More than anyone reads. It bounds the work that a hostile object can ask for.
-const MAX_FAULTS: usize = 1000;
+pub(crate) const MAX_FAULTS: usize = 1000;
 
 /// One field at odds with the schema.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -73,9 +73,9 @@ struct Search<'a> {
 impl<'a> Search<'a> {
     fn visit(&mut self, schema: &Schema, value: Value<'a>) {
         let is_item = matches!(self.path.last(), Some(Step::Index(_)));
-        let expected = match (&schema.shape, value.view()) {
+        let expected = match (&schema.resolved().shape, value.view()) {
             (_, View::Null) if !is_item || schema.nullable || schema.default.is_some() => return,
-            (Shape::Any, _)
+            (Shape::Any | Shape::Named(_) | Shape::Loose(_), _)
             | (Shape::Text | Shape::IntegerOrText, View::Text(_))
             | (Shape::Integer | Shape::Number | Shape::IntegerOrText, View::Int(_))
             | (Shape::Number, View::Float(_))
@@ -96,6 +96,13 @@ impl<'a> Search<'a> {
                         None => self.stranger(key, fields),
                     }
                     self.path.pop();
+                }
+                return;
+            }
+            (Shape::Scalar(scalar), view) => {
+                if let Err((expected, found)) = scalar.canonical(view) {
+                    let found = found.unwrap_or(value.type_name());
+                    self.report(Mistake::WrongType { expected, found });
                 }
                 return;
             }

@@ -2,15 +2,24 @@
 //!
 //! Internal to Portcullis: this crate has no stable API.
 
+mod apply;
+mod built_in;
 mod crd;
 mod discovery;
 mod fields;
 mod kind;
+mod merge;
 pub mod names;
+mod open_api;
 pub mod shape;
+mod stages;
 
+pub use built_in::{TOKEN_VOLUME, pod_template_path};
 pub use crd::{CRD_GROUP, CRD_KIND, CrdError, resources_of_crd};
 pub use discovery::{Discovery, Resource, Scope};
 pub use fields::{FieldFault, Mistake};
 pub use kind::{GroupKind, Gvk, split_api_version};
+pub use merge::MergeError;
+pub use open_api::{Invalid, Keyword, SchemaError};
 pub use shape::Schema;
+pub use stages::DecodeError;

@@ -5,12 +5,43 @@ use std::collections::BTreeMap;
 use portcullis_value::{Document, Value, View};
 use serde_json::Value as Json;
 
+use crate::built_in::{Definition, Scalar, Writing};
+use crate::open_api::Limits;
+
 /// What one field holds.
 #[derive(Clone, Debug)]
 pub struct Schema {
     pub(crate) shape: Shape,
     pub(crate) default: Option<Document>,
     pub(crate) nullable: bool,
+    pub(crate) merging: Merging,
+    pub(crate) writing: Writing,
+    pub(crate) limits: Option<Box<Limits>>,
+}
+
+/// How two values of a field are merged.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Merging {
+    /// What tells the items of a list apart.
+    pub(crate) identity: Identity,
+    /// Whether a map is only ever set whole. A field may overrule its type.
+    pub(crate) is_atomic: Option<bool>,
+    /// For `kubectl apply`, which goes by older annotations: what tells items apart,
+    pub(crate) patch_identity: Identity,
+    /// whether the keys of a map that the manifest lacks are cleared,
+    pub(crate) retains_keys: bool,
+    /// and whether the map is replaced.
+    pub(crate) is_replaced: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) enum Identity {
+    /// The list is only ever set whole.
+    #[default]
+    None,
+    /// The list is a set.
+    Value,
+    Keys(Vec<String>),
 }
 
 #[derive(Clone, Debug)]
@@ -21,6 +52,12 @@ pub(crate) enum Shape {
     Number,
     Boolean,
     IntegerOrText,
+    /// A scalar that Kubernetes' own kinds parse further.
+    Scalar(Scalar),
+    /// A struct of Kubernetes' own kinds.
+    Named(&'static Definition),
+    /// That struct if the value is a map, and otherwise anything. No fault is seen inside.
+    Loose(&'static Definition),
     List(Box<Schema>),
     /// `others` describes the keys that `fields` does not name. Without it they are unknown.
     Object {
@@ -31,7 +68,14 @@ pub(crate) enum Shape {
 
 impl From<Shape> for Schema {
     fn from(shape: Shape) -> Self {
-        Self { nullable: matches!(shape, Shape::Any), shape, default: None }
+        Self {
+            nullable: matches!(shape, Shape::Any),
+            shape,
+            default: None,
+            merging: Merging::default(),
+            writing: Writing::default(),
+            limits: None,
+        }
     }
 }
 
@@ -95,27 +139,44 @@ impl Schema {
     }
 
     pub(crate) fn with_identity(self) -> Self {
-        let owner = texts(&["apiVersion", "kind", "name", "uid"])
+        let mut owner = texts(&["apiVersion", "kind", "name", "uid"])
             .and([("blockOwnerDeletion", boolean()), ("controller", boolean())]);
+        owner.merging.is_atomic = Some(true);
+        let (mut owners, mut finalizers) = (list(owner), list(text()));
+        owners.merging.identity = Identity::Keys(vec!["uid".into()]);
+        finalizers.merging.identity = Identity::Value;
         let metadata =
             texts(&["name", "generateName", "namespace", "uid", "resourceVersion"]).and([
                 ("annotations", map(text())),
                 ("creationTimestamp", text()),
                 ("deletionGracePeriodSeconds", integer()),
                 ("deletionTimestamp", text()),
-                ("finalizers", list(text())),
+                ("finalizers", finalizers),
                 ("generation", integer()),
                 ("labels", map(text())),
                 ("managedFields", list(any())),
-                ("ownerReferences", list(owner)),
+                ("ownerReferences", owners),
                 ("selfLink", text()),
             ]);
         self.and([("apiVersion", text()), ("kind", text()), ("metadata", metadata)])
     }
 
+    /// The schema that has the fields, where this one only names it.
+    pub(crate) fn resolved(&self) -> &Self {
+        match self.shape {
+            Shape::Named(definition) => definition.schema(),
+            _ => self,
+        }
+    }
+
+    /// The schema of the items of a list.
+    pub fn item(&self) -> Option<&Self> {
+        if let Shape::List(item) = &self.shape { Some(item) } else { None }
+    }
+
     /// The schema of one key of a map.
     pub fn field(&self, name: &str) -> Option<&Self> {
-        let Shape::Object { fields, others } = &self.shape else { return None };
+        let Shape::Object { fields, others } = &self.resolved().shape else { return None };
         fields.get(name).or(others.as_deref())
     }
 
@@ -125,6 +186,11 @@ impl Schema {
             *json = default.root().to_json();
         }
         match (&self.shape, json) {
+            (Shape::Named(_), json) => crate::built_in::reencode(self, json),
+            (Shape::Any, json) => {
+                let forms = self.limits.iter().flat_map(|limits| &limits.forms);
+                forms.for_each(|form| form.apply_defaults(json));
+            }
             (Shape::List(schema), Json::Array(items)) => {
                 items.iter_mut().for_each(|item| schema.apply_defaults(item));
             }
@@ -160,8 +226,8 @@ impl Schema {
         let default = self.default.as_ref().map_or_else(Value::null, Document::root);
         let (a, b) = (a.present().unwrap_or(default), b.present().unwrap_or(default));
         let both = |is: fn(Value<'_>) -> bool| [a, b].into_iter().all(|v| v.is_null() || is(v));
-        match &self.shape {
-            Shape::Any => a == b,
+        match &self.resolved().shape {
+            Shape::Any | Shape::Loose(_) => a == b,
             Shape::List(item) if both(|value| value.is_list()) => {
                 a.items().len() == b.items().len()
                     && a.items().zip(b.items()).all(|(a, b)| item.same(a, b))
