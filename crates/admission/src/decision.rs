@@ -161,6 +161,8 @@ pub struct Decision {
     pub unknown: Vec<Query>,
     /// For the API server's audit log: under each key, the distinct values.
     pub annotations: BTreeMap<String, Vec<String>>,
+    /// Whether any rule applied.
+    pub is_covered: bool,
     /// Whether a rule looked at a Namespace that is not stored, and took it to have only its name.
     pub assumed_namespace: bool,
 }

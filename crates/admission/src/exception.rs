@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use portcullis_schema::names::namespace_is;
+use portcullis_schema::{CRD_GROUP, CRD_KIND};
 
 use crate::{Abort, Context, Match, Operation, Origin, Request, Rule};
 
@@ -80,8 +81,14 @@ impl Exemptions {
                 (request.group, request.kind),
                 ("coordination.k8s.io", "Lease") | ("", "Secret")
             );
-        let deletes_policy = request.operation == Operation::Delete
-            && self.policy_groups.iter().any(|group| group == request.group);
-        request.group == OWN_GROUP || is_coordination || deletes_policy
+        let is_policy_group = |group: &str| self.policy_groups.iter().any(|own| own == group);
+        let keeps_policy = is_policy_group(request.group)
+            && (request.operation == Operation::Delete || request.subresource == "status");
+        // A template is of no use until we have made the CRD of its constraints.
+        let defines_policy_kind = (request.group, request.kind) == (CRD_GROUP, CRD_KIND)
+            && Operation::WRITES.contains(&request.operation)
+            && (request.name.split_once('.'))
+                .is_some_and(|(_, group)| group == OWN_GROUP || is_policy_group(group));
+        request.group == OWN_GROUP || is_coordination || keeps_policy || defines_policy_kind
     }
 }

@@ -110,6 +110,11 @@ impl Findings {
         record(&mut self.notices, Finding::at(field.path(), Pointing::Value, advice));
     }
 
+    /// Gives a warning as it is.
+    pub fn notice(&mut self, notice: Finding) {
+        record(&mut self.notices, notice);
+    }
+
     /// The first violation, in words.
     pub fn first_violation(&self) -> Option<String> {
         self.violations.first().map(ToString::to_string)
@@ -144,6 +149,13 @@ impl Findings {
     pub fn annotate(&mut self, key: String, value: String) {
         if self.annotations.len() < MAX_FINDINGS {
             self.annotations.push((key, value));
+        }
+    }
+
+    /// As [`annotate`](Self::annotate), unless the key has a value already.
+    pub fn annotate_once(&mut self, key: &str, value: String) {
+        if self.annotations.iter().all(|(own, _)| own != key) {
+            self.annotate(key.to_owned(), value);
         }
     }
 

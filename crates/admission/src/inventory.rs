@@ -25,6 +25,33 @@ impl Shelf {
         self.0.get(name)
     }
 
+    /// Stores an object, in place of any of that name.
+    pub fn insert(&mut self, name: ObjectName, object: Arc<Document>) {
+        self.0.insert_mut(name, object);
+    }
+
+    /// Forgets an object.
+    pub fn remove(&mut self, name: &ObjectName) {
+        self.0.remove_mut(name);
+    }
+
+    /// The objects that a listing of this kind is for, in order of name.
+    pub fn select(&self, listing: &Listing) -> Vec<Arc<Document>> {
+        let first = ObjectName::new(listing.namespace.as_deref().unwrap_or(""), "");
+        let has_label = |object: &Document, label| {
+            object.root().at(&["metadata", "labels"]).find(label).is_some()
+        };
+        self.starting_at(first)
+            .take_while(|(name, _)| {
+                listing.namespace.as_ref().is_none_or(|own| *own == name.namespace)
+            })
+            .filter(|(_, object)| {
+                listing.without_label.is_none_or(|label| !has_label(object, label))
+            })
+            .map(|(_, object)| object.clone())
+            .collect()
+    }
+
     /// Every object.
     pub fn iter(&self) -> impl Iterator<Item = Shelved<'_>> {
         self.0.iter()
@@ -97,21 +124,12 @@ impl Inventory {
 
     /// Stored objects, in order of name.
     pub fn select(&self, listing: &Listing) -> Vec<Arc<Document>> {
-        let Some(objects) = self.objects.get(&listing.kind) else { return Vec::new() };
-        let first = ObjectName::new(listing.namespace.as_deref().unwrap_or(""), "");
-        let has_label = |object: &Document, label| {
-            object.root().at(&["metadata", "labels"]).find(label).is_some()
-        };
-        objects
-            .starting_at(first)
-            .take_while(|(name, _)| {
-                listing.namespace.as_ref().is_none_or(|own| *own == name.namespace)
-            })
-            .filter(|(_, object)| {
-                listing.without_label.is_none_or(|label| !has_label(object, label))
-            })
-            .map(|(_, object)| object.clone())
-            .collect()
+        self.shelf_of(&listing.kind).select(listing)
+    }
+
+    /// Takes all the objects of a kind at once, without indexing their keys.
+    pub fn set_shelf(&mut self, kind: GroupKind, shelf: Shelf) {
+        self.objects.insert(kind, shelf);
     }
 
     /// Stores an object, in place of any of that name.

@@ -28,6 +28,7 @@ mod request;
 mod rule;
 mod stages;
 mod unique;
+mod vital;
 
 pub use access::{Access, AccessQuery, User, rbac_kinds};
 pub use context::{Abort, Context, Environment, namespaces};
@@ -46,3 +47,4 @@ pub use provider::{ProjectPath, Provider, Stage};
 pub use request::{Attributes, Operation, Purpose, Request, ReviewError};
 pub use rule::{Action, FailurePolicy, Logic, Origin, Rule};
 pub use unique::{Claim, KeyRef, UniqueKey};
+pub use vital::{VITAL_CORE_RESOURCES, VITAL_GROUPS};

@@ -197,11 +197,22 @@ impl Library {
 
     /// The controllers for an edition whose objects are stored in a cluster.
     pub fn controllers(&self, standings: &[Standing]) -> Vec<Arc<dyn Controller>> {
+        self.controllers_for(standings, |_| true)
+    }
+
+    /// The same, of those loaders alone whose kinds are taken from the cluster.
+    pub fn controllers_for(
+        &self,
+        standings: &[Standing],
+        is_served: impl Fn(&Gvk) -> bool,
+    ) -> Vec<Arc<dyn Controller>> {
         let controller = |loader: &Arc<dyn Loader>| {
             let own = standings.iter().filter(|standing| loader.owns(&standing.object.gvk));
             loader.controller(own.cloned().collect())
         };
-        self.loaders.iter().filter_map(controller).collect()
+        let is_on =
+            |loader: &&Arc<dyn Loader>| loader.resources().iter().any(|r| is_served(&r.gvk));
+        self.loaders.iter().filter(is_on).filter_map(controller).collect()
     }
 
     fn assemble(
@@ -274,17 +285,35 @@ impl<T> Default for Compiled<T> {
 impl<T: Clone> Compiled<T> {
     /// What `compile` makes of a source, which it is called for only if that is new.
     pub fn get(&self, source: String, compile: impl FnOnce() -> T) -> T {
-        {
-            let (load, entries) = &mut *self.entries.lock();
-            if let Some((used, compiled)) = entries.get_mut(&source) {
-                *used = *load;
-                return compiled.clone();
-            }
+        if let Some(compiled) = self.find(&source) {
+            return compiled;
         }
         let compiled = compile();
         let (load, entries) = &mut *self.entries.lock();
         entries.insert(source, (*load, compiled.clone()));
         compiled
+    }
+
+    /// As [`get`](Self::get), for a compiler that reports to `findings`. A source with faults is
+    /// not kept, so that they are reported each time.
+    pub fn get_clean(
+        &self,
+        source: String,
+        findings: &mut Findings,
+        compile: impl FnOnce(&mut Findings) -> Option<T>,
+    ) -> Option<T> {
+        if let Some(compiled) = self.find(&source) {
+            return Some(compiled);
+        }
+        let compiled = compile(findings).filter(|_| findings.is_clean())?;
+        Some(self.get(source, || compiled))
+    }
+
+    fn find(&self, source: &str) -> Option<T> {
+        let (load, entries) = &mut *self.entries.lock();
+        let (used, compiled) = entries.get_mut(source)?;
+        *used = *load;
+        Some(compiled.clone())
     }
 
     /// Ends a load, and forgets what the last few did not ask for.

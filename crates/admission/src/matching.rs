@@ -100,7 +100,7 @@ impl Target {
         Self { subject, subresource: Some(String::new()), operations: operations.to_vec() }
     }
 
-    fn mismatch(&self, request: &Request<'_>) -> Option<Mismatch> {
+    pub(crate) fn mismatch(&self, request: &Request<'_>) -> Option<Mismatch> {
         if !self.subject.covers(request) {
             Some(Mismatch::Kind)
         } else if !admits(self.subresource.as_deref(), request.subresource) {
@@ -133,6 +133,12 @@ pub trait Filter: Send + Sync {
 
     /// Whether it looks at who is asking.
     fn judges_caller(&self) -> bool {
+        false
+    }
+
+    /// Whether a wildcard in its targets takes in Node objects, as in its home. Such a request is
+    /// judged, but never fails because we are down.
+    fn wildcards_reach_nodes(&self) -> bool {
         false
     }
 }

@@ -72,6 +72,11 @@ impl PolicySet {
         &self.exemptions.namespaces
     }
 
+    /// The requests that rules leave alone.
+    pub fn exemptions(&self) -> &Exemptions {
+        &self.exemptions
+    }
+
     /// The rules that can apply to whole objects of a resource.
     pub fn rules_for<'s>(&'s self, resource: &Resource) -> impl Iterator<Item = &'s Rule> {
         self.candidates_for(resource).map(|candidate| candidate.rule)
@@ -140,6 +145,9 @@ impl PolicySet {
             Origin::ApiServer => None,
             _ if self.exemptions.has_namespace_of(request) => Some(Mismatch::Exempt),
             Origin::User if self.exemptions.protect(request) => Some(Mismatch::Protected),
+            Origin::User if rule.scope.spares(request) => Some(Mismatch::Other(
+                "a wildcard leaves out leases, events, nodes and reviews; name the kind",
+            )),
             Origin::User | Origin::Guard => None,
         })
     }

@@ -37,6 +37,8 @@ impl PolicySet {
                 && candidate.rule.logic.mutates_again()
         });
         if mutation.object.is_some() && mutation.decision.allowed() {
+            let object = mutation.object.as_ref().map_or(request.object, Document::root);
+            round.retain(|c| self.excludes(c.rule, &Request { object, ..*request }).is_none());
             for candidate in round {
                 mutate_with(candidate, request, environment, &mut mutation);
             }
@@ -236,6 +238,7 @@ fn report(rule: &Rule, run: Run, environment: Environment<'_>, decision: &mut De
         }
     };
     let Run { findings, outcome } = run;
+    decision.is_covered |= findings.passed_over.is_none();
     decision.violations.extend(findings.violations.into_iter().map(reported(rule.action)));
     decision.violations.extend(outcome.err().map(|abort| aborted(rule, &abort, environment)));
     decision.notices.extend(findings.notices.into_iter().map(reported(Action::Warn)));

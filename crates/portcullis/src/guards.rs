@@ -4,14 +4,15 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::{Args, FromArgMatches, ValueEnum};
-use portcullis_admission::{Action, PolicySet, ProjectPath, Rule};
+use portcullis_admission::{Action, Edition, Library, Loader, OWN_GROUP, Origin, Rule};
 use portcullis_karmada::{INTERPRETER_GUARD, OVERRIDE_GUARD, PROPAGATION_GUARD};
+use portcullis_kubernetes::AdmissionPolicies;
 use portcullis_kubevela::COMPONENT_GUARD;
+use portcullis_pod_security::Standard;
 use portcullis_schema::Discovery;
 use portcullis_schema::names::is_dns_label;
-use portcullis_value::FieldPath;
 
-use crate::cli::unsupported;
+use crate::catalog::{Base, Catalog};
 
 const GUARDS: [&str; 4] = [INTERPRETER_GUARD, PROPAGATION_GUARD, OVERRIDE_GUARD, COMPONENT_GUARD];
 
@@ -37,11 +38,25 @@ pub(crate) struct RuleOptions {
     #[arg(long = "exempt-namespace", value_name = "NAMESPACE", value_parser = parse_exemption)]
     pub(crate) exempt_namespaces: Vec<String>,
 
-    #[arg(short, long, hide = true)]
-    policy: Vec<PathBuf>,
+    /// Policies to enforce, of any supported kind and in any order: files or folders. Repeatable
+    #[arg(short, long, value_name = "PATH")]
+    pub(crate) policy: Vec<PathBuf>,
 
-    #[arg(long, hide = true)]
-    pod_security: Option<String>,
+    /// Enforce a Pod Security Standard on all Pods and workloads: baseline or restricted, as in `restricted:v1.30`
+    #[arg(long, value_name = "LEVEL[:VERSION]")]
+    pod_security: Option<Standard>,
+
+    /// Let an update keep the violations that the stored object has, under every rule
+    #[arg(long)]
+    new_violations_only: bool,
+
+    /// In a cluster, enforce Gatekeeper's templates, constraints and mutators
+    #[arg(long)]
+    pub(crate) gatekeeper: bool,
+
+    /// In a cluster, enforce CasbinModels and CasbinPolicies
+    #[arg(long)]
+    pub(crate) casbin: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -87,55 +102,63 @@ fn parse_exemption(text: &str) -> Result<String, &'static str> {
     parse_namespace(example.as_deref().unwrap_or(text)).map(|_| text.to_owned())
 }
 
-/// The rules in force, and what the providers know besides.
-#[derive(Clone)]
-pub(crate) struct Catalog {
-    pub(crate) policies: Arc<PolicySet>,
-    /// The rules that flags have switched off, or have not switched on.
-    pub(crate) disabled: Vec<Rule>,
-    pub(crate) karmada: portcullis_karmada::Settings,
-    /// Kubernetes' kinds and the providers'.
-    pub(crate) discovery: Discovery,
-    pub(crate) project_paths: Vec<ProjectPath>,
-    pub(crate) generated_fields: Vec<FieldPath>,
-}
-
 impl RuleOptions {
+    /// Rules run in this order.
+    fn loaders(&self) -> Vec<Arc<dyn Loader>> {
+        vec![Arc::new(AdmissionPolicies::new(Origin::User))]
+    }
+
+    /// Whether the policy resources of a group that a cluster stores are ours to enforce.
+    pub(crate) fn reads_group(&self, group: &str) -> bool {
+        group == OWN_GROUP
+            || (self.gatekeeper && group.ends_with(".gatekeeper.sh"))
+            || (self.casbin && group.ends_with(".casbin.org"))
+    }
+
+    /// The rules that the flags choose, without those of `-p`.
     pub(crate) fn catalog(&self) -> anyhow::Result<Catalog> {
-        for (given, what) in [
-            (!self.policy.is_empty(), "-p/--policy (Gatekeeper, CEL, Casbin and native policies)"),
-            (self.pod_security.is_some(), "--pod-security"),
-        ] {
-            if given {
-                return Err(unsupported(what));
-            }
-        }
         let kubevela = portcullis_kubevela::Settings { autodetect: self.kubevela_autodetect };
         let karmada = portcullis_karmada::Settings { patterns: self.karmada_patterns };
+        let library = Arc::new(Library::new(self.loaders()));
         let mut discovery = Discovery::kubernetes();
-        let mut disabled =
-            if karmada.patterns { Vec::new() } else { portcullis_karmada::derivation_rules() };
-        let (mut rules, mut controllers) = (Vec::new(), Vec::new());
+        let mut base = Base { new_violations_only: self.new_violations_only, ..Base::default() };
+        base.exemptions.namespaces.extend(self.exempt_namespaces.iter().cloned());
+        base.exemptions.policy_groups =
+            library.resources().into_iter().map(|resource| resource.gvk.group).collect();
+        base.exemptions.policy_groups.push("constraints.gatekeeper.sh".into());
+        if !karmada.patterns {
+            base.disabled = portcullis_karmada::derivation_rules();
+        }
         let (mut project_paths, mut generated_fields) = (Vec::new(), Vec::new());
         for provider in
             [portcullis_karmada::provider(karmada), portcullis_kubevela::provider(kubevela)]
         {
             for rule in provider.rules {
                 match self.mode_of(&rule.name) {
-                    Mode::Off => disabled.push(rule),
-                    Mode::Warn => rules.push(Rule { action: Action::Warn, ..rule }),
-                    Mode::Deny => rules.push(rule),
+                    Mode::Off => base.disabled.push(rule),
+                    Mode::Warn => base.rules.push(Rule { action: Action::Warn, ..rule }),
+                    Mode::Deny => base.rules.push(rule),
                 }
             }
             discovery.extend(provider.resources);
-            controllers.extend(provider.controllers);
+            base.controllers.extend(provider.controllers);
             project_paths.extend(provider.paths);
             generated_fields.extend(provider.generated_fields);
         }
-        let policies = PolicySet::new(rules, self.exempt_namespaces.iter().cloned())
-            .with_controllers(controllers)
-            .into();
-        Ok(Catalog { policies, disabled, karmada, discovery, project_paths, generated_fields })
+        base.rules.extend(self.pod_security.map(portcullis_kubernetes::pod_security));
+        discovery.extend(library.resources());
+        let (policies, disabled) = Default::default();
+        let catalog = Catalog {
+            policies,
+            disabled,
+            karmada,
+            discovery,
+            project_paths,
+            generated_fields,
+            library,
+            base,
+        };
+        Ok(catalog.with_edition(&Edition::default(), Vec::new()))
     }
 
     /// The reverse of [`to_arguments`](Self::to_arguments).
@@ -151,6 +174,10 @@ impl RuleOptions {
             exempt_namespaces: [base.exempt_namespaces, self.exempt_namespaces.clone()].concat(),
             kubevela_autodetect: base.kubevela_autodetect || self.kubevela_autodetect,
             karmada_patterns: base.karmada_patterns || self.karmada_patterns,
+            pod_security: self.pod_security.or(base.pod_security),
+            new_violations_only: base.new_violations_only || self.new_violations_only,
+            gatekeeper: base.gatekeeper || self.gatekeeper,
+            casbin: base.casbin || self.casbin,
             ..self.clone()
         }
     }
@@ -160,16 +187,24 @@ impl RuleOptions {
         Self { karmada_patterns: patterns, ..Self::default() }
     }
 
-    /// The flags that would give another process the same rules.
+    /// The flags that would give another process the same rules, but for the files of `-p`.
     pub(crate) fn to_arguments(&self) -> Vec<String> {
         let guards = self.guards.iter().map(|GuardSetting { name, mode }| {
             let mode = mode.to_possible_value().map(|value| value.get_name().to_owned());
             format!("--guard={name}={}", mode.unwrap_or_default())
         });
         let exempt = self.exempt_namespaces.iter().map(|name| format!("--exempt-namespace={name}"));
-        let autodetect = self.kubevela_autodetect.then(|| "--kubevela-autodetect".to_owned());
-        let patterns = self.karmada_patterns.then(|| "--karmada-patterns".to_owned());
-        guards.chain(exempt).chain(autodetect).chain(patterns).collect()
+        let switches = [
+            ("--kubevela-autodetect", self.kubevela_autodetect),
+            ("--karmada-patterns", self.karmada_patterns),
+            ("--new-violations-only", self.new_violations_only),
+            ("--gatekeeper", self.gatekeeper),
+            ("--casbin", self.casbin),
+        ];
+        let switches =
+            switches.into_iter().filter(|(_, is_on)| *is_on).map(|(flag, _)| flag.into());
+        let standard = self.pod_security.map(|standard| format!("--pod-security={standard}"));
+        guards.chain(exempt).chain(switches).chain(standard).collect()
     }
 
     fn mode_of(&self, rule: &str) -> Mode {

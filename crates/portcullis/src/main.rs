@@ -1,5 +1,6 @@
 //! Portcullis: Kubernetes admission control in one binary.
 
+mod catalog;
 mod check;
 mod cli;
 mod guards;
@@ -7,6 +8,7 @@ mod input;
 mod install;
 mod installation;
 mod offline;
+mod policy_files;
 mod report;
 mod serve;
 

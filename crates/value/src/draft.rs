@@ -27,6 +27,11 @@ impl<'a> Draft<'a> {
         }
     }
 
+    /// Puts another object in place of the original and of every edit so far.
+    pub fn replace(&mut self, object: Json) {
+        self.edited = Some(object);
+    }
+
     /// Adds an item to a list, and makes the list if it is missing.
     pub fn append(&mut self, path: &FieldPath, value: impl Into<Json>) {
         let root = self.edited.get_or_insert_with(|| self.original.to_json());

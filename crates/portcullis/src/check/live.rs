@@ -1,18 +1,19 @@
 //! `--cluster`: the rules and the inventory come from a live cluster, which is only read.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use anyhow::Context;
-use portcullis_admission::Stage;
+use portcullis_admission::{Library, PolicyObject, Stage};
 use portcullis_cluster::{Api, configurations, names, object_path};
-use portcullis_schema::{CRD_GROUP, CRD_KIND, Gvk, Resource, Scope};
+use portcullis_schema::{CRD_GROUP, CRD_KIND, Discovery, Gvk, Resource, Scope, resources_of_crd};
 use portcullis_value::Document;
 use tokio::runtime::Runtime;
 
 use super::Options;
 use crate::guards::RuleOptions;
 use crate::input::Item;
-use crate::offline::{Cluster, Decoding};
+use crate::offline::{Cluster, Submission};
 
 const CALL_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -68,29 +69,60 @@ impl Live {
             .context("cannot use the settings of the installation; is it newer than this program?")
     }
 
-    /// Copies the CRDs, and every object that a rule could look at.
+    /// Kubernetes' own kinds and those of the cluster's CRDs, and no others.
+    pub(super) fn discovery(&self) -> anyhow::Result<Discovery> {
+        let crds = Gvk::new(CRD_GROUP, "v1", CRD_KIND);
+        let mut discovery = Discovery::kubernetes();
+        for crd in self.list(&Resource::new(crds, "customresourcedefinitions", Scope::Cluster))? {
+            discovery
+                .extend(resources_of_crd(crd.root()).context("cannot use a CRD of the cluster")?);
+        }
+        Ok(discovery)
+    }
+
+    /// The objects that a library owns, in some groups.
+    pub(super) fn policies(
+        &self,
+        library: &Library,
+        discovery: &Discovery,
+        is_wanted: impl Fn(&str) -> bool,
+    ) -> anyhow::Result<Vec<PolicyObject>> {
+        let (mut objects, mut seen) = (Vec::new(), HashSet::new());
+        let mut served: Vec<_> = discovery.resources().map(|r| Resource::clone(r)).collect();
+        served.sort_by(|a, b| a.gvk.version.cmp(&b.gvk.version));
+        let preferred =
+            library.resources().into_iter().filter(|r| discovery.find(&r.gvk).is_some());
+        for resource in preferred.chain(served) {
+            let gvk = &resource.gvk;
+            if library.owns(gvk) && is_wanted(&gvk.group) && seen.insert(gvk.group_kind()) {
+                let listed = self.list(&resource)?.into_iter();
+                objects.extend(
+                    listed.map(|object| PolicyObject { gvk: gvk.clone(), document: object.into() }),
+                );
+            }
+        }
+        Ok(objects)
+    }
+
+    /// Copies every object that a rule could look at, unless the files gave one of its name.
     pub(super) fn fill(&self, cluster: &mut Cluster) -> anyhow::Result<()> {
-        let crds = Resource::new(
-            Gvk::new(CRD_GROUP, "v1", CRD_KIND),
-            "customresourcedefinitions",
-            Scope::Cluster,
-        );
-        cluster.serve_only(self.list(&crds)?).context("cannot use a CRD of the cluster")?;
-        for resource in cluster.kept_kinds() {
+        for resource in cluster.kinds_needed_whole() {
             self.list(&resource)?.into_iter().for_each(|object| cluster.adopt(&resource, object));
         }
         Ok(())
     }
 
-    /// Copies the stored versions of manifests of other kinds. They say who has claimed them.
+    /// Copies the stored versions of manifests of other kinds, which make them updates and say who
+    /// has claimed them.
     pub(super) fn fill_for(
         &self,
         items: &[Item],
         cluster: &mut Cluster,
-        decoding: &Decoding,
+        submission: &Submission,
     ) -> anyhow::Result<()> {
         for manifest in items.iter().flatten() {
-            let Some((resource, name)) = cluster.unknown_stored_version(manifest, decoding) else {
+            let Some((resource, name)) = cluster.unknown_stored_version(manifest, submission)
+            else {
                 continue;
             };
             if let Some(object) = self.get(&resource, &name.namespace, &name.name)? {

@@ -3,8 +3,9 @@
 mod live;
 mod options;
 mod progress;
+mod setup;
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::io::{self, Write};
 
 use anyhow::{Context, bail};
@@ -15,10 +16,12 @@ use rayon::prelude::*;
 use crate::Exit;
 use crate::input::{self, Item, Problem};
 use crate::offline::{Cluster, Decoding, Outcome, Submission, Validation};
+use crate::policy_files::PolicyFiles;
 use crate::report::Report;
 use live::Live;
 pub(crate) use options::Options;
 use progress::Progress;
+pub(crate) use setup::{Assembled, Setup};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Purpose {
@@ -40,32 +43,46 @@ pub(crate) fn run(options: &Options, purpose: Purpose) -> anyhow::Result<Exit> {
     if matches!(installed, Some(None)) {
         caution("no Portcullis is registered in the cluster, so the default settings apply");
     }
-    let catalog = options.rules.over(installed.flatten().unwrap_or_default()).catalog()?;
-    let mut cluster = Cluster::new(&catalog);
+    let rules = options.rules.over(installed.flatten().unwrap_or_default());
+    let catalog = rules.catalog()?;
     let mut report = Report::new(options.output, &catalog);
-    live.iter().try_for_each(|live| live.fill(&mut cluster))?;
-    let mut stored = Vec::new();
+    let mut inventory = Vec::new();
     for path in options.inventory.iter().chain(&options.old) {
         let items = input::read_all(std::slice::from_ref(path));
         if items.is_empty() {
             caution(&format!("{} holds no objects", path.display()));
         }
-        stored.extend(items);
+        inventory.extend(items);
     }
-    report
-        .add(cluster.load(stored, &submission.decoding).into_iter().map(Err).collect())
-        .context(UNWRITABLE)?;
+    let assembled = match PolicyFiles::read(&rules.policy, &catalog.library) {
+        Err(problems) => Assembled { cluster: None, problems, cautions: Vec::new() },
+        Ok(files) => {
+            let setup = Setup { catalog, files, inventory, decoding: &submission.decoding };
+            match &live {
+                Some(live) => setup.assemble_live(live, &rules)?,
+                None => setup.assemble(),
+            }
+        }
+    };
+    assembled.cautions.iter().for_each(|text| caution(text));
+    report.add(assembled.problems.into_iter().map(Err).collect()).context(UNWRITABLE)?;
+    let Some(mut cluster) = assembled.cluster else {
+        return Ok(report.finish().context(UNWRITABLE)?.exit());
+    };
 
     let entries = input::list(&options.paths);
     let mut progress = Progress::new(entries.iter().flatten().map(|entry| entry.size).sum());
-    let (mut only_creates, mut without_schema) = (true, BTreeSet::new());
+    let (mut only_creates, mut without_schema, mut assumed) =
+        (true, BTreeSet::new(), BTreeSet::new());
     input::read_in_batches(entries, |items, bytes| {
-        if let Some(live) = live.as_ref().filter(|_| submission.explains) {
-            live.fill_for(&items, &mut cluster, &submission.decoding)?;
+        if let Some(live) = &live {
+            live.fill_for(&items, &mut cluster, &submission)?;
         }
         let results = admit_in_order(&mut cluster, items, &submission);
         for outcome in results.iter().flatten() {
             only_creates &= outcome.operation == Operation::Create;
+            assumed
+                .extend(outcome.decision.assumed_namespace.then(|| outcome.name.namespace.clone()));
             without_schema
                 .extend((!cluster.knows_fields_of(&outcome.gvk)).then(|| outcome.gvk.kind.clone()));
         }
@@ -76,6 +93,15 @@ pub(crate) fn run(options: &Options, purpose: Purpose) -> anyhow::Result<Exit> {
     if report.summary().is_empty() {
         bail!("the input has no manifests, so nothing was checked");
     }
+    if !assumed.is_empty() {
+        const LISTED: usize = 5;
+        let more = if assumed.len() > LISTED { " and more" } else { "" };
+        let names = Vec::from_iter(assumed.into_iter().take(LISTED)).join(", ");
+        caution(&format!(
+            "a rule looked at a Namespace that is not in the inventory, and took it to have only \
+             its name label: {names}{more}"
+        ));
+    }
     if only_creates && !options.old.is_empty() {
         caution(
             "no manifest has the kind, namespace and name of an --old object, so each was a create",
@@ -85,7 +111,7 @@ pub(crate) fn run(options: &Options, purpose: Purpose) -> anyhow::Result<Exit> {
     {
         let kinds = Vec::from_iter(without_schema).join(", ");
         caution(&format!(
-            "--validate knows the fields only of guarded kinds and given CRDs, not of {kinds}"
+            "--validate knows the fields only of built-in and guarded kinds and of given CRDs, not of {kinds}"
         ));
     }
     Ok(report.finish().context(UNWRITABLE)?.exit())
@@ -121,11 +147,19 @@ fn admit_in_order(
 }
 
 /// How many items from the front can be judged against the same cluster. At least one.
-fn independent_run(cluster: &Cluster, items: &[Item], decoding: &Decoding) -> usize {
-    let mut names = HashSet::new();
-    let is_independent = |item: &&Item| {
+fn independent_run<'i>(cluster: &Cluster, items: &'i [Item], decoding: &Decoding) -> usize {
+    let (mut names, mut written) = (HashSet::new(), HashSet::new());
+    let mut reads = HashMap::new();
+    let is_independent = |item: &&'i Item| {
         let Ok(manifest) = item else { return true };
-        !cluster.is_entangled(manifest) && names.insert(cluster.target_of(manifest, decoding))
+        let read =
+            reads.entry(&manifest.gvk).or_insert_with(|| cluster.kinds_read_for(&manifest.gvk));
+        let is_unaffected =
+            read.as_ref().is_some_and(|read| read.iter().all(|kind| !written.contains(kind)));
+        written.insert(manifest.gvk.group_kind());
+        is_unaffected
+            && !manifest.is_review()
+            && names.insert(cluster.target_of(manifest, decoding))
     };
     items.iter().take_while(is_independent).count().max(1)
 }

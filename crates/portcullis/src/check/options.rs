@@ -45,7 +45,7 @@ pub(crate) struct Options {
     #[arg(long, value_enum, num_args = 0..=1, require_equals = true, default_missing_value = "server")]
     dry_run: Option<DryRun>,
 
-    /// What an unknown or wrongly typed field is, in guarded kinds and given CRDs [default: strict]
+    /// What an unknown or wrongly typed field is, in built-in and guarded kinds and under given CRDs [default: strict]
     #[arg(long, value_enum, value_name = "MODE", conflicts_with = "no_defaults")]
     pub(super) validate: Option<Validation>,
 
@@ -84,7 +84,8 @@ impl Options {
         if purpose == Purpose::Explain && !matches!(self.output, Format::Text | Format::Json) {
             bail!("explain prints only text and json");
         }
-        let paths = self.paths.iter().chain(&self.inventory).chain(&self.old);
+        let paths =
+            self.paths.iter().chain(&self.inventory).chain(&self.old).chain(&self.rules.policy);
         if paths.filter(|path| path.as_os_str() == "-").count() > 1 {
             bail!("standard input, `-`, can be read only once");
         }

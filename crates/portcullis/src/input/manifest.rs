@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use portcullis_admission::{Pointing, Violation};
+use portcullis_admission::{Finding, Pointing, Violation};
 use portcullis_schema::Gvk;
 use portcullis_value::{Document, FieldPath, Piece, Position, Value, quote};
 
@@ -47,7 +47,10 @@ fn unpack(file: &Arc<File>, document: Document, inherited: Option<&Gvk>, items: 
     };
     let gvk = match identify(root, inherited) {
         Ok(gvk) => gvk,
-        Err((value, cause)) => return items.push(problem(value, cause)),
+        Err((value, cause)) => {
+            let is_test_case = root.get("expect").is_map() && root.find("kind").is_none();
+            return items.push(problem(value, cause).map_err(|p| Problem { is_test_case, ..p }));
+        }
     };
     match (root.find("items"), gvk.kind.strip_suffix("List")) {
         (Some(list), Some(item_kind)) if list.is_list() || list.is_null() => {
@@ -112,6 +115,13 @@ impl Manifest {
     /// A problem with a field of the document.
     pub(crate) fn problem(&self, field: &FieldPath, cause: impl Display) -> Problem {
         let start = self.range_in(self.document.root(), field, Pointing::Value).start;
+        Problem::in_file(&self.file, self.file.source.position(start), cause)
+    }
+
+    /// A problem at the place that a finding points to.
+    pub(crate) fn problem_of(&self, finding: &Finding, cause: impl Display) -> Problem {
+        let field = finding.field.clone().unwrap_or_default();
+        let start = self.range_in(self.document.root(), &field, finding.pointing).start;
         Problem::in_file(&self.file, self.file.source.position(start), cause)
     }
 

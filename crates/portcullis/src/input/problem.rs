@@ -15,6 +15,8 @@ pub(crate) struct Problem {
     pub(crate) cause: String,
     /// For an excerpt.
     pub(crate) file: Option<Arc<File>>,
+    /// Whether the document is no object because it is a case for `portcullis test`.
+    pub(crate) is_test_case: bool,
 }
 
 impl Problem {
@@ -24,6 +26,7 @@ impl Problem {
             position: None,
             cause: cause.to_string(),
             file: None,
+            is_test_case: false,
         }
     }
 
@@ -33,6 +36,7 @@ impl Problem {
             position: Some(position),
             cause: cause.to_string(),
             file: Some(file.clone()),
+            is_test_case: false,
         }
     }
 }

@@ -6,13 +6,14 @@ use std::time::SystemTime;
 
 use clap::ValueEnum;
 use portcullis_admission::{
-    Action, Decision, Environment, ObjectName, ObjectRef, Operation, Request, Violation, Work,
+    Action, Attributes, Decision, ObjectName, ObjectRef, Operation, Request, Violation, Work,
 };
 use portcullis_schema::Gvk;
 use portcullis_value::{Document, Draft, FieldPath, Value};
 use rand::seq::IndexedRandom;
 
-use super::decode::validate_fields;
+use super::between::ServerSteps;
+use super::decode::Incoming;
 use super::{Change, Cluster, Decoding, Explanation, Validation, apply};
 use crate::input::{Manifest, Problem};
 
@@ -48,8 +49,7 @@ pub(crate) struct Outcome {
     pub(crate) decision: Decision,
     /// After defaults and mutation; `null` for a delete.
     pub(crate) object: Arc<Document>,
-    /// Whether any rule applied.
-    pub(crate) is_covered: bool,
+
     pub(crate) explanation: Option<Explanation>,
     pub(super) change: Change,
 }
@@ -94,11 +94,16 @@ impl Cluster {
             if request.subresource.is_empty() && !self.catalog.policies.guards(&gvk) {
                 self.refuse_misspelled(&manifest, &gvk)?;
             }
+            let resource = self.resource_of(&gvk);
+            let is_unnamed = request.resource.is_empty() && request.subresource.is_empty();
+            let request = if is_unnamed {
+                Request { resource: &resource.plural, ..request }
+            } else {
+                request
+            };
+            self.refuse_undiscovered(&manifest, &request, false)?;
             let write = Write {
-                name: ObjectName::new(
-                    if gvk.is_namespace() { "" } else { request.namespace },
-                    request.name,
-                ),
+                name: request.object_name(),
                 gvk,
                 operation: request.operation,
                 object: request.object.into(),
@@ -108,7 +113,7 @@ impl Cluster {
             };
             return self.conclude(
                 manifest,
-                self.run_stages(&request),
+                self.run_stages(&request, ServerSteps::NONE),
                 write,
                 &request,
                 submission.explains,
@@ -117,22 +122,25 @@ impl Cluster {
         let write = self.decode(&manifest, submission)?;
         let (gvk, name) = (write.gvk.clone(), write.name.clone());
         let old_object = write.old_object.clone().unwrap_or_default();
-        let request = Request {
+        let attributes = Attributes {
             operation: write.operation,
-            group: &gvk.group,
-            version: &gvk.version,
-            kind: &gvk.kind,
-            subresource: "",
-            // In a request, a Namespace has its own name for its namespace.
-            namespace: if gvk.is_namespace() { &name.name } else { &name.namespace },
-            name: &name.name,
+            gvk: &gvk,
+            plural: &self.resource_of(&gvk).plural,
+            name: &name,
             dry_run: submission.dry_run,
             user: submission.user.root(),
-            object: Value::null(),
-            old_object: old_object.root(),
-            size: write.object.size() + old_object.size(),
-        };
-        let stages = self.run_stages(&Request { object: write.object.root(), ..request });
+        }
+        .to_document();
+        let size = write.object.size() + old_object.size();
+        let request = Request::described(&attributes, Value::null(), old_object.root(), size)
+            .map_err(|error| manifest.problem(&FieldPath::default(), error))?;
+        let request = Request { name: &name.name, ..request };
+        let sent = Request { object: write.object.root(), ..request };
+        self.refuse_undiscovered(&manifest, &sent, !submission.decoding.no_defaults)?;
+        let resource = self.inventory.discovery.find(&gvk).map(Arc::as_ref);
+        let resource = resource.filter(|_| !submission.decoding.no_defaults);
+        let steps = ServerSteps { resource, validation: submission.validation };
+        let stages = self.run_stages(&sent, steps);
         self.conclude(manifest, stages, write, &request, submission.explains)
     }
 
@@ -144,12 +152,13 @@ impl Cluster {
         let (name, json) = decoding.submitted(manifest, resource)?;
         let target = ObjectRef { kind: gvk.group_kind(), name };
         let stored = self.inventory.get(&target).cloned();
-        let applied = (*verb == Verb::Apply && self.keeps(&target)).then(|| Document::from(&json));
+        let applied =
+            (*verb == Verb::Apply && self.keeps(&gvk, &target)).then(|| Document::from(&json));
         let (operation, mut json) = match (verb, &stored) {
             (Verb::Create, _) | (Verb::Apply, None) => (Operation::Create, json),
             (Verb::Apply, Some(stored)) => (
                 Operation::Update,
-                apply::merge(stored.root(), self.last_applied.get(&target), &json),
+                apply::merge(resource, stored.root(), self.last_applied.get(&target), json),
             ),
             (Verb::Update, Some(stored)) => {
                 (Operation::Update, apply::replace(stored.root(), json))
@@ -160,19 +169,25 @@ impl Cluster {
             }
             (Verb::Delete, _) => (Operation::Delete, json),
         };
-        decoding.apply_defaults(&mut json, resource);
-        let object = Document::from(json);
+        let stored = stored.filter(|_| operation != Operation::Create);
         let (object, old_object, field_violations) = match (operation, resource) {
-            (Operation::Delete, _) => (Document::default(), stored.or(Some(object.into())), vec![]),
+            (Operation::Delete, _) => {
+                decoding.apply_defaults(&mut json, resource);
+                (Document::default(), stored.or_else(|| Some(Arc::new(json.into()))), vec![])
+            }
             (_, Some(resource)) if !decoding.no_defaults => {
-                let is_guarded = self.catalog.policies.guards(&gvk);
-                let (object, violations) =
-                    validate_fields(object, resource, submission.validation, is_guarded);
+                let incoming = Incoming {
+                    resource,
+                    manifest: manifest.document.root(),
+                    stored: stored.as_deref().map_or_else(Value::null, Document::root),
+                    is_applied: *verb == Verb::Apply,
+                    is_guarded: self.catalog.policies.guards(&gvk),
+                };
+                let (object, violations) = incoming.decode(json, submission.validation);
                 (object, stored, violations)
             }
-            _ => (object, stored, Vec::new()),
+            _ => (json.into(), stored, Vec::new()),
         };
-        let old_object = old_object.filter(|_| operation != Operation::Create);
         Ok(Write {
             gvk,
             name: target.name,
@@ -184,34 +199,44 @@ impl Cluster {
         })
     }
 
-    pub(super) fn keeps(&self, target: &ObjectRef) -> bool {
-        self.kept_kinds.contains_key(&target.kind) || self.inventory.get(target).is_some()
+    fn run_stages(&self, request: &Request<'_>, steps: ServerSteps<'_>) -> Stages {
+        let is_watched = self.catalog.policies.matching(request).next().is_some();
+        let Some(pod) = is_watched.then(|| steps.mount_token(request)).flatten() else {
+            return self.mutate_and_validate(request, steps);
+        };
+        let stages = self.mutate_and_validate(&Request { object: pod.root(), ..*request }, steps);
+        Stages { mutated: stages.mutated.map(|pod| steps.unmount_token(&pod)), ..stages }
     }
 
-    fn run_stages(&self, request: &Request<'_>) -> Stages {
-        let environment = Environment {
-            facts: &self.inventory,
-            deadline: None,
-            now: SystemTime::now(),
-            seed: rand::random(),
-        };
+    fn mutate_and_validate(&self, request: &Request<'_>, steps: ServerSteps<'_>) -> Stages {
+        let environment = self.environment();
         let mutation = self.catalog.policies.mutate(request, environment);
-        let mut stages =
-            Stages { mutated: mutation.object, decision: mutation.decision, named: None };
-        if !stages.decision.allowed() || self.catalog.policies.matching(request).next().is_none() {
+        let mutated = mutation.object.map(|object| steps.decode_again(request, object));
+        let mut stages = Stages { mutated, decision: mutation.decision, named: None };
+        let is_covered = || self.catalog.policies.matching(request).next().is_some();
+        if !stages.decision.allowed() || !(steps.validates(request) || is_covered()) {
             return stages;
         }
         let object = stages.mutated.as_ref().map_or(request.object, Document::root);
         let named =
             (request.operation == Operation::Create).then(|| give_identity(object)).flatten();
         let object = named.as_ref().map_or(object, Document::root);
+        let prepared = steps.prepare(request, object);
+        let object = prepared.as_ref().map_or(object, Document::root);
         let name = object.at(&["metadata", "name"]).as_str().unwrap_or(request.name);
-        let mut decision =
-            self.catalog.policies.validate(&Request { object, name, ..*request }, environment);
+        let renamed = (name != request.name).then(|| with_name(request.attributes, name)).flatten();
+        let attributes = renamed.as_ref().map_or(request.attributes, Document::root);
+        let mut decision = self
+            .catalog
+            .policies
+            .validate(&Request { object, name, attributes, ..*request }, environment);
+        prepend_new(&mut decision.violations, steps.violations(request, object));
         // A rule that only warns says the same in both stages.
         let earlier = stages.decision;
         prepend_new(&mut decision.violations, earlier.violations);
         prepend_new(&mut decision.notices, earlier.notices);
+        decision.is_covered |= earlier.is_covered;
+        decision.assumed_namespace |= earlier.assumed_namespace;
         stages.named = (name != request.name).then(|| name.to_owned());
         Stages { decision, ..stages }
     }
@@ -255,22 +280,12 @@ impl Cluster {
             Operation::Delete => Change::Delete(target),
             // The API server admits this, and then answers that the name is taken.
             Operation::Create if self.inventory.get(&target).is_some() => Change::None,
-            _ if defines.is_none() && !self.keeps(&target) => Change::None,
+            _ if defines.is_none() && !self.keeps(&gvk, &target) => Change::None,
             _ => Change::Store { target, object: object.clone(), applied, defines },
         };
-        let is_covered = self.catalog.policies.matching(request).next().is_some();
+
         let explanation = explains.then(|| self.explain(request, &name, submitted, object.root()));
-        Ok(Outcome {
-            manifest,
-            gvk,
-            name,
-            operation,
-            decision,
-            object,
-            is_covered,
-            explanation,
-            change,
-        })
+        Ok(Outcome { manifest, gvk, name, operation, decision, object, explanation, change })
     }
 }
 
@@ -294,6 +309,12 @@ fn prepend_new(violations: &mut Vec<Violation>, mut earlier: Vec<Violation>) {
             .all(|action| !said.contains(&(&v.field, &v.problem, *action)))
     });
     violations.splice(..0, earlier);
+}
+
+fn with_name(attributes: Value<'_>, name: &str) -> Option<Document> {
+    let mut draft = Draft::new(attributes);
+    draft.set(&FieldPath::of(&["name"]), name);
+    draft.finish()
 }
 
 /// What the API server fills in between the stages of a create.

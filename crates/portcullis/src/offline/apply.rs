@@ -1,5 +1,6 @@
 //! The object that an update sends, given the manifest and what is stored.
 
+use portcullis_schema::{Resource, Schema};
 use portcullis_value::{Document, Value};
 use serde_json::Value as Json;
 
@@ -16,34 +17,31 @@ pub(crate) const SERVER_METADATA: [&str; 6] = [
 ];
 
 /// `kubectl apply`: what the last manifest had and this one lacks is removed, and the rest is merged.
-/// A list is replaced whole, as it is in a custom resource.
-pub(super) fn merge(stored: Value<'_>, last_applied: Option<&Document>, manifest: &Json) -> Json {
+pub(super) fn merge(
+    resource: Option<&Resource>,
+    stored: Value<'_>,
+    last_applied: Option<&Document>,
+    mut manifest: Json,
+) -> Json {
     let recorded = stored.at(&["metadata", "annotations", LAST_APPLIED]).as_str();
     let parsed = recorded.and_then(|text| Document::from_json(text.as_bytes()).ok());
+    if recorded.is_some() {
+        add_record(&mut manifest);
+    }
+    let last = last_applied.or(parsed.as_ref()).map_or_else(Value::null, Document::root);
+    let schema = resource.and_then(|resource| resource.schema.as_deref());
     let mut merged = stored.to_json();
-    if let Some(last) = last_applied.or(parsed.as_ref()) {
-        remove_dropped(&mut merged, last.root(), manifest);
-    }
-    json_patch::merge(&mut merged, manifest);
-    let annotations = merged.pointer_mut("/metadata/annotations");
-    if let Some(record) = annotations.and_then(|annotations| annotations.get_mut(LAST_APPLIED)) {
-        *record = format!("{manifest}\n").into();
-    }
+    Schema::apply(schema, &mut merged, last, &manifest);
     merged
 }
 
-fn remove_dropped(stored: &mut Json, last: Value<'_>, manifest: &Json) {
-    let Some(fields) = stored.as_object_mut() else { return };
-    for (key, last_value) in last.entries() {
-        match (manifest.get(key), fields.get_mut(key)) {
-            (Some(next), Some(stored)) => remove_dropped(stored, last_value, next),
-            // kubectl always sends the annotations, to hold its record.
-            (None, Some(stored)) if key == "annotations" && stored.get(LAST_APPLIED).is_some() => {
-                remove_dropped(stored, last_value, &Json::Null);
-            }
-            (None, _) => drop(fields.remove(key)),
-            (Some(_), None) => {}
-        }
+/// kubectl sends the manifest along, as an annotation of itself.
+fn add_record(manifest: &mut Json) {
+    let record = format!("{manifest}\n");
+    let Some(metadata) = manifest.get_mut("metadata").and_then(Json::as_object_mut) else { return };
+    let annotations = metadata.entry("annotations").or_insert(Json::Null);
+    if annotations.is_null() || annotations.is_object() {
+        annotations[LAST_APPLIED] = record.into();
     }
 }
 

@@ -1,9 +1,9 @@
 //! What the API server does to an object before any webhook sees it.
 
 use clap::ValueEnum;
-use portcullis_admission::{Action, ObjectName, Pointing, Violation};
+use portcullis_admission::{Action, ObjectName, Pointing, Reason, Violation};
 use portcullis_schema::{FieldFault, Mistake, Resource, Scope};
-use portcullis_value::{Document, Draft, FieldPath, quote};
+use portcullis_value::{Document, Draft, FieldPath, Value, quote};
 use serde_json::Value as Json;
 
 use crate::input::{Manifest, Problem};
@@ -98,56 +98,120 @@ impl Decoding {
     }
 
     pub(super) fn apply_defaults(&self, json: &mut Json, resource: Option<&Resource>) {
-        let Some(resource) = resource.filter(|_| !self.no_defaults) else { return };
-        if let Some(schema) = &resource.schema {
-            schema.apply_defaults(json);
-        }
-        if resource.gvk.is_namespace()
-            && let Some(metadata) = json.get_mut("metadata").and_then(Json::as_object_mut)
-            && let Some(name) = metadata.get("name").cloned()
-        {
-            let labels = metadata.entry("labels").or_insert(Json::Null);
-            if labels.is_null() || labels.is_object() {
-                labels["kubernetes.io/metadata.name"] = name;
-            }
+        if let Some(resource) = resource.filter(|_| !self.no_defaults) {
+            resource.apply_defaults(json);
         }
     }
 }
 
-/// Drops the unknown fields of `object`, and reports them and the wrongly typed ones.
-///
-/// A miscased field of a guarded kind stays, for the guard to refuse whatever `validation` says.
-pub(super) fn validate_fields(
-    object: Document,
-    resource: &Resource,
-    validation: Validation,
-    is_guarded: bool,
-) -> (Document, Vec<Violation>) {
-    let faults = resource.schema.as_ref().map(|schema| schema.faults(object.root()));
-    let mut draft = Draft::new(object.root());
-    let mut violations = Vec::new();
-    for FieldFault { path, mistake } in faults.unwrap_or_default() {
-        let (is_dropped, pointing) = match mistake {
-            Mistake::Unknown(_) => (true, Pointing::Key),
-            Mistake::Miscased(_) => (!is_guarded, Pointing::Key),
-            Mistake::WrongType { .. } => (false, Pointing::Value),
-        };
-        if is_dropped {
-            draft.remove(&path);
+/// A create or an update, on its way to the mutating stage.
+pub(super) struct Incoming<'a> {
+    pub(super) resource: &'a Resource,
+    pub(super) manifest: Value<'a>,
+    /// `null` for a create.
+    pub(super) stored: Value<'a>,
+    pub(super) is_applied: bool,
+    pub(super) is_guarded: bool,
+}
+
+impl Incoming<'_> {
+    /// Gives the object its defaults and drops its unknown fields. Reports those, and the wrongly
+    /// typed ones.
+    pub(super) fn decode(
+        &self,
+        mut json: Json,
+        validation: Validation,
+    ) -> (Document, Vec<Violation>) {
+        let Self { resource, manifest, stored, .. } = *self;
+        if stored.is_null() {
+            clear_server_metadata(&mut json);
+            if self.is_applied && resource.schema.is_some() {
+                drop_nulls(&mut json);
+            }
         }
-        let action = match validation {
-            Validation::Strict => Action::Deny,
-            Validation::Warn => Action::Warn,
-            Validation::Ignore => continue,
+        resource.apply_defaults(&mut json);
+        resource.run_plugins(&mut json, stored);
+        let object = Document::from(json);
+        let Some(schema) = &resource.schema else { return (object, Vec::new()) };
+        // A built-in kind has lost its unknown fields by now, and a merge may have moved its items.
+        let (object, faults) = if resource.is_built_in() {
+            let mut faults = schema.faults(manifest);
+            faults
+                .retain(|fault| !(self.is_applied && fault.path.locate(manifest).value.is_null()));
+            (object, faults)
+        } else {
+            let faults = schema.faults(object.root());
+            (self.without_unknown(&object, &faults).unwrap_or(object), faults)
         };
-        violations.push(Violation {
+        (object, faults.into_iter().filter_map(|fault| validation.of_fault(fault)).collect())
+    }
+
+    /// A miscased field of a guarded kind stays, for the guard to refuse whatever `--validate` says.
+    fn without_unknown(&self, object: &Document, faults: &[FieldFault]) -> Option<Document> {
+        let mut draft = Draft::new(object.root());
+        for FieldFault { path, mistake } in faults {
+            match mistake {
+                Mistake::Miscased(_) if self.is_guarded => {}
+                Mistake::Miscased(_) | Mistake::Unknown(_) => draft.remove(path),
+                Mistake::WrongType { .. } => {}
+            }
+        }
+        draft.finish()
+    }
+}
+
+/// The sender of a create has no say in these. A rule may well spare an object that is being deleted.
+fn clear_server_metadata(json: &mut Json) {
+    if let Some(metadata) = json.get_mut("metadata").and_then(Json::as_object_mut) {
+        for key in [
+            "creationTimestamp",
+            "deletionGracePeriodSeconds",
+            "deletionTimestamp",
+            "selfLink",
+            "uid",
+        ] {
+            metadata.remove(key);
+        }
+    }
+}
+
+/// `kubectl apply` takes a null for "not there", even when it creates.
+fn drop_nulls(json: &mut Json) {
+    match json {
+        Json::Array(items) => items.iter_mut().for_each(drop_nulls),
+        Json::Object(entries) => entries.retain(|_, value| {
+            drop_nulls(value);
+            !value.is_null()
+        }),
+        _ => {}
+    }
+}
+
+impl Validation {
+    fn of_fault(self, FieldFault { path, mistake }: FieldFault) -> Option<Violation> {
+        let violation = self.of_value(path, mistake.to_string())?;
+        Some(match mistake {
+            Mistake::WrongType { .. } => violation,
+            Mistake::Miscased(_) | Mistake::Unknown(_) => {
+                Violation { pointing: Pointing::Key, ..violation }
+            }
+        })
+    }
+
+    pub(super) fn of_value(self, field: FieldPath, problem: String) -> Option<Violation> {
+        let action = match self {
+            Self::Strict => Action::Deny,
+            Self::Warn => Action::Warn,
+            Self::Ignore => return None,
+        };
+        Some(Violation {
             policy: FIELD_VALIDATION.into(),
             rule: FIELD_VALIDATION.into(),
             action,
-            field: Some(path),
-            pointing,
-            problem: mistake.to_string(),
-        });
+            field: Some(field),
+            pointing: Pointing::Value,
+            problem,
+            reason: Reason::Invalid,
+        })
     }
-    (draft.finish().unwrap_or(object), violations)
 }

@@ -20,12 +20,13 @@ pub(crate) struct RuleMatch {
     pub(crate) rule: String,
     pub(crate) matched: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) reason: Option<Mismatch>,
+    pub(crate) reason: Option<&'static str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) detail: Option<String>,
 }
 
 impl Cluster {
+    /// `request` is as it was sent, and `object` is what the mutating stage made of it.
     pub(super) fn explain(
         &self,
         request: &Request<'_>,
@@ -33,39 +34,35 @@ impl Cluster {
         submitted: Option<Document>,
         object: Value<'_>,
     ) -> Explanation {
-        let policies = &self.catalog.policies;
-        let enabled = policies.rules().iter().map(|rule| (rule, policies.mismatch(rule, request)));
+        let (policies, environment) = (&self.catalog.policies, self.environment());
+        let sent = submitted.as_ref().map_or(object, Document::root);
+        let before = policies.explain(&Request { object: sent, ..*request }, environment);
+        let after = policies.explain(&Request { object, ..*request }, environment);
+        let enabled = before.into_iter().zip(after);
         let mut all: Vec<_> = enabled
+            .map(|(before, after)| if before.0.logic.validates() { after } else { before })
             .chain(self.catalog.disabled.iter().map(|rule| (rule, Some(Mismatch::Disabled))))
             .collect();
-        all.sort_by_key(|(rule, _)| &rule.name);
+        all.sort_by_key(|(rule, _)| (&rule.name, &rule.policy));
         // One rule to its users may be several here, one for each kind. The one that got furthest speaks.
-        let rules = all.chunk_by(|a, b| a.0.name == b.0.name).filter_map(|parts| {
-            let (rule, reason) =
-                *parts.iter().max_by_key(|(_, mismatch)| (mismatch.is_none(), *mismatch))?;
-            let detail = reason.map(|reason| match reason {
-                Mismatch::Disabled => "it is switched off".to_owned(),
-                Mismatch::Kind => {
-                    let kinds: Vec<_> = parts
-                        .iter()
-                        .map(|(rule, _)| rule.scope.resource.gvk.kind.as_str())
-                        .collect();
-                    format!("it is for {}", kinds.join(", "))
-                }
-                Mismatch::Subresource => "it is not for subresources".to_owned(),
-                Mismatch::Operation => format!("it is not for {}", request.operation),
-                Mismatch::Namespace => format!("namespace {} is exempt", request.namespace),
-            });
+        let is_one = |a: &portcullis_admission::Rule, b: &portcullis_admission::Rule| {
+            a.name == b.name && a.policy == b.policy
+        };
+        let rules = all.chunk_by(|a, b| is_one(a.0, b.0)).filter_map(|parts| {
+            let (rule, mismatch) =
+                parts.iter().max_by_key(|(_, mismatch)| (mismatch.is_none(), mismatch))?;
+            let targets = parts.iter().flat_map(|(rule, _)| &rule.scope.targets);
             Some(RuleMatch {
                 policy: rule.policy.clone(),
                 rule: rule.name.clone(),
-                matched: reason.is_none(),
-                reason,
-                detail,
+                matched: mismatch.is_none(),
+                reason: mismatch.as_ref().map(Mismatch::reason),
+                detail: mismatch.as_ref().map(|mismatch| mismatch.describe(request, targets)),
             })
         });
+        let rules = rules.collect();
         let route =
             |object| portcullis_karmada::route(object, name, &self.inventory, self.catalog.karmada);
-        Explanation { rules: rules.collect(), submitted, routing: object.present().and_then(route) }
+        Explanation { rules, submitted, routing: object.present().and_then(route) }
     }
 }

@@ -1,5 +1,6 @@
-//! Catches a guarded kind that is misspelled. As an unknown kind it would match no rule, and pass.
+//! Catches an unknown kind that would match no rule, and pass, only because it is unknown.
 
+use portcullis_admission::{Origin, Request, Rule, Subject};
 use portcullis_schema::Gvk;
 use portcullis_value::{FieldPath, quote};
 
@@ -19,7 +20,9 @@ impl Cluster {
                 || (guarded.kind.eq_ignore_ascii_case(&gvk.kind)
                     && resembles(&gvk.group, &guarded.group))
         };
-        let mut guarded = self.catalog.policies.rules().iter().map(|rule| &rule.scope.resource.gvk);
+        let guards =
+            self.catalog.policies.rules().iter().filter(|rule| rule.origin == Origin::Guard);
+        let mut guarded = guards.flat_map(|rule| rule.scope.resources()).map(|known| &known.gvk);
         if self.inventory.discovery.find(gvk).is_some() || !guarded.any(is_suspect) {
             return Ok(());
         }
@@ -27,6 +30,47 @@ impl Cluster {
             "kind {} of {} is unknown, and close to one that is guarded; correct it, or give its CRD with --inventory",
             quote(&gvk.kind),
             quote(&gvk.api_version())
+        );
+        Err(manifest.problem(&FieldPath::of(&["kind"]), cause))
+    }
+
+    /// Refuses to judge an object of an unknown kind if that takes its plural or its scope.
+    pub(super) fn refuse_undiscovered(
+        &self,
+        manifest: &Manifest,
+        request: &Request<'_>,
+        may_be_namespaced: bool,
+    ) -> Result<(), Problem> {
+        if !request.resource.is_empty() {
+            return Ok(());
+        }
+        let policies = &self.catalog.policies;
+        let names_a_plural = |rule: &&Rule| {
+            rule.scope.targets.iter().any(|target| match &target.subject {
+                Subject::Resource { group, plural: Some(_) } => {
+                    group.as_ref().is_none_or(|group| group == request.group)
+                }
+                _ => false,
+            })
+        };
+        let matching: Vec<_> = policies.matching(request).collect();
+        let namespaced = Request { namespace: "default", ..*request };
+        let is_new = |rule: &&Rule| !matching.iter().any(|known| std::ptr::eq(*known, *rule));
+        let is_in_doubt = may_be_namespaced && request.namespace.is_empty();
+        let needs = matching.iter().copied().find(names_a_plural).map(|rule| (rule, "plural"));
+        let needs = needs.or_else(|| {
+            policies
+                .matching(&namespaced)
+                .filter(|_| is_in_doubt)
+                .find(is_new)
+                .map(|rule| (rule, "scope"))
+        });
+        let Some((rule, fact)) = needs else { return Ok(()) };
+        let cause = format!(
+            "kind {} of {} is unknown, and the rule {} needs its {fact}; give its CRD with --inventory",
+            quote(request.kind),
+            quote(&Gvk::new(request.group, request.version, "").api_version()),
+            quote(&rule.name)
         );
         Err(manifest.problem(&FieldPath::of(&["kind"]), cause))
     }

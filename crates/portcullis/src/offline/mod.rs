@@ -2,20 +2,25 @@
 
 mod admit;
 mod apply;
+mod between;
 mod decode;
 mod explanation;
 mod kinds;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
+use std::time::SystemTime;
 
-use portcullis_admission::{Inventory, ObjectName, ObjectRef, Work};
+use portcullis_admission::{
+    Environment, Inventory, ObjectName, ObjectRef, Origin, Work, rbac_kinds,
+};
+use portcullis_kubernetes::POD_SECURITY_LABELS_RULE;
 use portcullis_schema::{
-    CRD_GROUP, CRD_KIND, CrdError, Discovery, GroupKind, Gvk, Mistake, Resource, resources_of_crd,
+    CRD_GROUP, CRD_KIND, GroupKind, Gvk, Mistake, Resource, Scope, resources_of_crd,
 };
 use portcullis_value::Document;
 
-use crate::guards::Catalog;
+use crate::catalog::Catalog;
 use crate::input::{Item, Manifest, Problem};
 pub(crate) use admit::{Outcome, Submission, Verb};
 pub(crate) use apply::{LAST_APPLIED, SERVER_METADATA};
@@ -25,9 +30,10 @@ pub(crate) use explanation::Explanation;
 pub(crate) struct Cluster {
     catalog: Catalog,
     inventory: Inventory,
-    /// The kinds that some rule judges or reads, or that `explain` does.
-    /// Admitted objects of other kinds are forgotten.
-    kept_kinds: HashMap<GroupKind, Resource>,
+    /// The kinds that some rule reads or a guard judges, or that `explain` reads.
+    whole_kinds: HashMap<GroupKind, Resource>,
+    /// The objects that came with the policies. No manifest changes them.
+    pinned: HashSet<ObjectRef>,
     /// What kubectl would have recorded for the objects that this run applied.
     last_applied: HashMap<ObjectRef, Document>,
 }
@@ -52,10 +58,15 @@ fn is_crd(kind: &GroupKind) -> bool {
 impl Cluster {
     pub(crate) fn new(catalog: &Catalog) -> Self {
         let policies = &catalog.policies;
-        let judged = policies.rules().iter().map(|rule| rule.scope.resource.clone());
-        let kept = judged.chain(policies.kinds_read()).chain(portcullis_karmada::routing_kinds());
+        let guards = policies.rules().iter().filter(|rule| rule.origin == Origin::Guard);
+        let whole = guards
+            .flat_map(|rule| rule.scope.resources().cloned())
+            .chain(policies.kinds_read())
+            .chain(rbac_kinds().into_iter().filter(|_| policies.reads_access()))
+            .chain(portcullis_karmada::routing_kinds());
         Self {
-            kept_kinds: kept.map(|resource| (resource.gvk.group_kind(), resource)).collect(),
+            whole_kinds: whole.map(|resource| (resource.gvk.group_kind(), resource)).collect(),
+            pinned: HashSet::new(),
             inventory: Inventory::new(policies, catalog.discovery.clone()),
             last_applied: HashMap::new(),
             catalog: catalog.clone(),
@@ -70,6 +81,14 @@ impl Cluster {
             .partition(|item| item.as_ref().is_ok_and(|m| is_crd(&m.gvk.group_kind())));
         let results = crds.into_iter().chain(others).map(|item| self.store(&item?, decoding));
         results.filter_map(Result::err).collect()
+    }
+
+    /// As [`load`](Self::load), for objects that stay as they are from then on.
+    pub(crate) fn pin(&mut self, manifests: Vec<Manifest>, decoding: &Decoding) -> Vec<Problem> {
+        let targets: Vec<_> = manifests.iter().map(|m| self.target_of(m, decoding)).collect();
+        let problems = self.load(manifests.into_iter().map(Ok).collect(), decoding);
+        self.pinned.extend(targets);
+        problems
     }
 
     fn store(&mut self, manifest: &Manifest, decoding: &Decoding) -> Result<(), Problem> {
@@ -91,41 +110,68 @@ impl Cluster {
         Ok(())
     }
 
-    pub(crate) fn kept_kinds(&self) -> Vec<Resource> {
-        self.kept_kinds.values().cloned().collect()
+    pub(crate) fn kinds_needed_whole(&self) -> Vec<Resource> {
+        self.whole_kinds.values().cloned().collect()
+    }
+
+    /// A kind that is not served stands in with no plural.
+    fn resource_of(&self, gvk: &Gvk) -> Arc<Resource> {
+        let served = self.inventory.discovery.find(gvk).cloned();
+        served.unwrap_or_else(|| Resource::new(gvk.clone(), "", Scope::Namespaced).into())
+    }
+
+    /// Whether a later manifest could meet this object: as a fact, or as the stored version that
+    /// makes it an update. Other admitted objects are forgotten.
+    fn keeps(&self, gvk: &Gvk, target: &ObjectRef) -> bool {
+        self.whole_kinds.contains_key(&target.kind)
+            || self.inventory.get(target).is_some()
+            || self.is_judged(gvk)
+    }
+
+    /// Pod Security's labels are always looked at, which is no reason to keep every workload.
+    fn is_judged(&self, gvk: &Gvk) -> bool {
+        let resource = self.resource_of(gvk);
+        self.catalog.policies.rules_for(&resource).any(|rule| rule.name != POD_SECURITY_LABELS_RULE)
+    }
+
+    fn environment(&self) -> Environment<'_> {
+        Environment {
+            facts: &self.inventory,
+            deadline: None,
+            now: SystemTime::now(),
+            seed: rand::random(),
+        }
     }
 
     pub(crate) fn knows_fields_of(&self, gvk: &Gvk) -> bool {
         self.inventory.discovery.find(gvk).is_some_and(|resource| resource.schema.is_some())
     }
 
-    /// Serves Kubernetes' own kinds and those of a live cluster's CRDs, and no others.
-    pub(crate) fn serve_only(&mut self, crds: Vec<Document>) -> Result<(), CrdError> {
-        self.inventory.discovery = Discovery::kubernetes();
-        for crd in crds {
-            self.inventory.discovery.extend(resources_of_crd(crd.root())?);
-        }
-        Ok(())
-    }
-
-    /// Stores an object of a live cluster as it is.
+    /// Stores an object of a live cluster as it is, unless there is one of its name.
     pub(crate) fn adopt(&mut self, resource: &Resource, object: Document) {
         let target =
             ObjectRef { kind: resource.gvk.group_kind(), name: ObjectName::of(object.root()) };
-        self.inventory.insert(target, object.into());
+        if self.inventory.get(&target).is_none() {
+            self.inventory.insert(target, object.into());
+        }
     }
 
     /// Where a live cluster may have a version of this manifest that has not been copied.
     pub(crate) fn unknown_stored_version(
         &self,
         manifest: &Manifest,
-        decoding: &Decoding,
+        submission: &Submission,
     ) -> Option<(Arc<Resource>, ObjectName)> {
-        let (resource, target) =
-            (self.inventory.discovery.find(&manifest.gvk)?, self.target_of(manifest, decoding));
+        let (resource, target) = (
+            self.inventory.discovery.find(&manifest.gvk)?,
+            self.target_of(manifest, &submission.decoding),
+        );
         // A Secret's values have no place in a report.
-        let is_wanted =
-            !self.keeps(&target) && !target.name.name.is_empty() && target.kind.kind != "Secret";
+        let is_wanted = (submission.explains || self.is_judged(&manifest.gvk))
+            && !self.whole_kinds.contains_key(&target.kind)
+            && self.inventory.get(&target).is_none()
+            && !target.name.name.is_empty()
+            && target.kind.kind != "Secret";
         is_wanted.then(|| (resource.clone(), target.name))
     }
 
@@ -141,13 +187,21 @@ impl Cluster {
         self.inventory
     }
 
-    /// Whether the verdict on a manifest, or its effect on others, goes beyond the one object that it
-    /// names. Manifests for which this is false can be judged side by side.
-    pub(crate) fn is_entangled(&self, manifest: &Manifest) -> bool {
-        let Gvk { group, kind, .. } = &manifest.gvk;
-        is_crd(&manifest.gvk.group_kind())
-            || manifest.is_review()
-            || self.catalog.policies.rules_for(group, kind).any(|rule| rule.reads_facts())
+    /// The kinds whose objects can sway the verdict on one of this kind. `None` if it can change the
+    /// kinds that are served, or depends on them.
+    pub(crate) fn kinds_read_for(&self, gvk: &Gvk) -> Option<Vec<GroupKind>> {
+        let (policies, resource) = (&self.catalog.policies, self.resource_of(gvk));
+        let is_open = |logic: &dyn portcullis_admission::Logic| {
+            logic.reads_discovery() || !logic.creates().is_empty()
+        };
+        if is_crd(&gvk.group_kind())
+            || policies.rules_for(&resource).any(|rule| is_open(rule.logic.as_ref()))
+        {
+            return None;
+        }
+        let roles = rbac_kinds().into_iter().filter(|_| policies.reads_access());
+        let read = policies.kinds_read_for(&resource).into_iter().chain(roles);
+        Some(read.map(|resource| resource.gvk.group_kind()).collect())
     }
 
     /// The object that a manifest names.
@@ -172,6 +226,8 @@ impl Cluster {
     fn change(&mut self, change: Change) {
         match change {
             Change::None => {}
+            Change::Store { target, .. } | Change::Delete(target)
+                if self.pinned.contains(&target) => {}
             Change::Store { target, object, applied, defines } => {
                 if let Some(resources) = defines {
                     self.inventory.discovery.remove(&target.name.name);

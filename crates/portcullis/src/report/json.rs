@@ -1,5 +1,6 @@
 //! Every result as JSON, one a line. The keys are a public interface.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use portcullis_admission::{Action, Violation};
@@ -32,6 +33,8 @@ struct ResultEntry<'a> {
     warnings: Vec<String>,
     object: &'a Document,
     created: Vec<&'a Document>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    audit_annotations: BTreeMap<&'a str, String>,
     #[serde(flatten)]
     explanation: Option<serde_json::Value>,
 }
@@ -83,7 +86,8 @@ impl Writer for Json {
             warnings: decision.warnings(),
             object: &outcome.object,
             created: outcome.created().map(|(_, object)| object).collect(),
-            explanation: outcome.explanation.as_ref().map(|explanation| {
+            audit_annotations: decision.annotations.iter().map(|(key, all)| (key.as_str(), all.join(", "))).collect(),
+ explanation: outcome.explanation.as_ref().map(|explanation| {
                 let submitted = explanation.submitted.as_ref().unwrap_or(&outcome.object);
                 let mutations = json_patch::diff(&submitted.root().to_json(), &outcome.object.root().to_json());
                 json!({"rules": explanation.rules, "mutations": mutations, "karmada": explanation.routing})

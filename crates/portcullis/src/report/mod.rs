@@ -13,7 +13,7 @@ use anstream::{AutoStream, ColorChoice};
 use clap::ValueEnum;
 
 use crate::Exit;
-use crate::guards::Catalog;
+use crate::catalog::Catalog;
 use crate::input::Problem;
 use crate::offline::Outcome;
 pub(crate) use yaml::to_yaml;
@@ -104,7 +104,8 @@ impl Report {
                     let is_allowed = outcome.decision.allowed();
                     self.summary.allowed += usize::from(is_allowed);
                     self.summary.denied += usize::from(!is_allowed);
-                    self.summary.uncovered += usize::from(is_allowed && !outcome.is_covered);
+                    self.summary.uncovered +=
+                        usize::from(is_allowed && !outcome.decision.is_covered);
                     self.summary.warnings += outcome.decision.warning_count();
                     self.writer.outcome(&outcome, &mut output)?;
                 }

@@ -1,0 +1,153 @@
+//! From the fields of a policy to programs.
+
+use std::collections::HashSet;
+use std::ops::BitOr;
+
+use portcullis_admission::{Findings, Pointing, namespaces};
+use portcullis_cel::{CompileError, Declarations, Program, Type};
+use portcullis_schema::Resource;
+use portcullis_value::{Field, Position, quote};
+
+use crate::evaluation::{NAMESPACE, OBJECT, OLD_OBJECT, PARAMS, REQUEST};
+use crate::types;
+
+/// What expressions may use besides `object`, `oldObject`, `request` and `namespaceObject`.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Names {
+    /// `params`.
+    pub params: bool,
+    /// `authorizer`.
+    pub authorizer: bool,
+    /// `Object{}`, `JSONPatch{}` and `jsonpatch.escapeKey`.
+    pub mutations: bool,
+}
+
+/// What some programs read beyond the objects.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Needs {
+    /// `namespaceObject`.
+    pub namespace: bool,
+    /// `authorizer`.
+    pub access: bool,
+    /// `authorizer`, or the user in `request`.
+    pub caller: bool,
+}
+
+impl Needs {
+    /// What any of these programs needs.
+    pub fn of<'p>(programs: impl IntoIterator<Item = &'p Program>) -> Self {
+        let of_one = |program: &Program| Self {
+            namespace: program.reads(NAMESPACE),
+            access: program.uses_authorizer(),
+            caller: program.uses_authorizer() || program.reads(REQUEST),
+        };
+        programs.into_iter().map(of_one).fold(Self::default(), BitOr::bitor)
+    }
+
+    /// The kinds that this makes a rule read.
+    pub fn kinds(self) -> Vec<Resource> {
+        Vec::from_iter(self.namespace.then(namespaces))
+    }
+}
+
+impl BitOr for Needs {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        Self {
+            namespace: self.namespace || other.namespace,
+            access: self.access || other.access,
+            caller: self.caller || other.caller,
+        }
+    }
+}
+
+/// Compiles the expressions of one policy.
+#[derive(Clone)]
+pub struct Compiler {
+    declarations: Declarations,
+}
+
+impl Compiler {
+    /// With no `variables` yet.
+    pub fn new(names: Names) -> Self {
+        let mut declarations = Declarations::kubernetes();
+        declarations
+            .variable("object", OBJECT, Type::Dyn)
+            .variable("oldObject", OLD_OBJECT, Type::Dyn)
+            .variable("request", REQUEST, types::request())
+            .variable("namespaceObject", NAMESPACE, types::namespace())
+            .authorizer(names.authorizer)
+            .mutation_types(names.mutations);
+        if names.params {
+            declarations.variable("params", PARAMS, Type::Dyn);
+        }
+        Self { declarations }
+    }
+
+    /// For names of the caller's own, in the [`FREE_SLOTS`](crate::FREE_SLOTS).
+    pub fn declarations(&mut self) -> &mut Declarations {
+        &mut self.declarations
+    }
+
+    /// The same without `authorizer`, as for messages.
+    pub fn without_authorizer(&self) -> Self {
+        let mut compiler = self.clone();
+        compiler.declarations.authorizer(false);
+        compiler
+    }
+
+    /// Declares a list of `{name, expression}` under `variables`.
+    pub fn variables(&mut self, list: &Field<'_>, findings: &mut Findings) {
+        let mut seen = HashSet::new();
+        for variable in list.items() {
+            let (name, expression) = (variable.get("name"), variable.get("expression"));
+            if !is_identifier(name.text()) {
+                let problem = format_args!("{} is not a valid CEL identifier", quote(name.text()));
+                findings.refuse(&name, problem);
+            } else if !seen.insert(name.text()) {
+                findings.refuse(&name, format_args!("{} is declared twice", quote(name.text())));
+            } else if let Some(source) = source(&expression, findings)
+                && let Err(error) = self.declarations.lazy_variable(name.text(), source)
+            {
+                refuse(&expression, &error, findings);
+            }
+        }
+    }
+
+    /// Compiles a field that must hold an expression of one of these types; of any, if none is given.
+    pub fn compile(
+        &self,
+        field: &Field<'_>,
+        wanted: &[Type],
+        findings: &mut Findings,
+    ) -> Option<Program> {
+        let compiled = self.declarations.compile(source(field, findings)?, wanted);
+        compiled.inspect_err(|error| refuse(field, error, findings)).ok()
+    }
+}
+
+fn source<'a>(field: &Field<'a>, findings: &mut Findings) -> Option<&'a str> {
+    let source = field.as_str().filter(|source| !source.trim().is_empty());
+    if source.is_none() {
+        findings.refuse(field, "must be a CEL expression, written as a string");
+    }
+    source
+}
+
+fn refuse(field: &Field<'_>, error: &CompileError, findings: &mut Findings) {
+    let place = Pointing::Within(Position { line: error.line, column: error.column });
+    findings.refuse_at(
+        field.path(),
+        place,
+        format_args!("the expression does not compile: {error}"),
+    );
+}
+
+fn is_identifier(name: &str) -> bool {
+    const RESERVED: &str = "as break const continue else false for function if import in let loop \
+                            namespace null package return true var void while";
+    name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+        && !RESERVED.split_whitespace().any(|word| word == name)
+}

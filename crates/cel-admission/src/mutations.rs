@@ -1,0 +1,177 @@
+//! Mutations: apply configurations and JSON patches.
+
+use portcullis_admission::{Abort, Context, Findings, Request};
+use portcullis_cel::{Program, Type};
+use portcullis_schema::{Discovery, Gvk, Resource, Scope};
+use portcullis_value::{Document, Draft, Field, Value, quote};
+use serde_json::Value as Json;
+
+use crate::json_patch::{self, PatchError};
+use crate::{Compiler, Inputs, Needs};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum PatchType {
+    ApplyConfiguration,
+    JsonPatch,
+}
+
+/// Edits that are made one after the other.
+#[derive(Clone, Debug, Default)]
+pub struct Mutations(Vec<(PatchType, Program)>);
+
+/// A mutation that could not be made.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct MutationError {
+    /// Why.
+    pub message: String,
+    /// Whether it made an object that cannot be read. Kubernetes then fails the request, whatever
+    /// the failure policy.
+    pub is_fatal: bool,
+}
+
+impl From<String> for MutationError {
+    fn from(message: String) -> Self {
+        Self { message, is_fatal: false }
+    }
+}
+
+impl Mutations {
+    /// Compiles a list of `{patchType, applyConfiguration: {expression}, jsonPatch: {expression}}`.
+    pub fn compile(compiler: &Compiler, list: &Field<'_>, findings: &mut Findings) -> Self {
+        let compiled = list.items().filter_map(|mutation| {
+            let (apply, patch) = (mutation.get("applyConfiguration"), mutation.get("jsonPatch"));
+            let (patch_type, own, other, result) = match mutation.get("patchType").text() {
+                "ApplyConfiguration" => {
+                    (PatchType::ApplyConfiguration, apply, patch, Type::apply_configuration())
+                }
+                "JSONPatch" => (PatchType::JsonPatch, patch, apply, Type::list(Type::json_patch())),
+                word => {
+                    let problem =
+                        format!("must be ApplyConfiguration or JSONPatch, not {}", quote(word));
+                    findings.refuse(&mutation.get("patchType"), problem);
+                    return None;
+                }
+            };
+            if !other.is_null() {
+                findings.refuse(&other, "does not go with this patchType");
+            }
+            Some((patch_type, compiler.compile(&own.get("expression"), &[result], findings)?))
+        });
+        Self(compiled.collect())
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// What they read.
+    pub fn needs(&self) -> Needs {
+        Needs::of(self.0.iter().map(|(_, program)| program))
+    }
+
+    /// Makes each edit on the result of the last, beginning with the request's object, and returns
+    /// the object if it changed. One that fails is left out, and added to `errors`.
+    pub fn apply(
+        &self,
+        context: &Context<'_>,
+        params: Value<'_>,
+        discovery: &Discovery,
+        errors: &mut Vec<MutationError>,
+    ) -> Result<Option<Document>, Abort> {
+        let request = context.request;
+        let gvk = Gvk::new(request.group, request.version, request.kind);
+        let known = discovery.find(&gvk).cloned();
+        let resource = known.unwrap_or_else(|| Resource::new(gvk, "", Scope::Namespaced).into());
+        let namespace = Inputs::namespace_for(context, self.needs())?;
+        let mut edited: Option<Document> = None;
+        for (patch_type, program) in &self.0 {
+            let object = edited.as_ref().map_or(request.object, Document::root);
+            let context = context.about(Request { object, ..request });
+            let inputs = Inputs::new(&context, params).with_namespace(namespace.as_deref());
+            match edit(*patch_type, program, &context, &inputs, &resource)? {
+                Ok(Some(json)) => edited = Some(json.into()),
+                Ok(None) => {}
+                Err(error) => errors.push(error),
+            }
+        }
+        Ok(edited.filter(|edited| edited.root() != request.object))
+    }
+
+    /// [`apply`](Self::apply), into the draft of the request's object.
+    pub fn apply_to(
+        &self,
+        draft: &mut Draft<'_>,
+        context: &Context<'_>,
+        params: Value<'_>,
+        discovery: &Discovery,
+    ) -> Result<Vec<MutationError>, Abort> {
+        let mut errors = Vec::new();
+        if let Some(object) = self.apply(context, params, discovery, &mut errors)? {
+            draft.replace(object.root().to_json());
+        }
+        Ok(errors)
+    }
+}
+
+fn edit(
+    patch_type: PatchType,
+    program: &Program,
+    context: &Context<'_>,
+    inputs: &Inputs<'_>,
+    resource: &Resource,
+) -> Result<Result<Option<Json>, MutationError>, Abort> {
+    let evaluation = inputs.evaluation();
+    let patch = match evaluation.run(program)? {
+        Err(error) => Err(error),
+        Ok(value) if patch_type == PatchType::JsonPatch => {
+            evaluation.sort(value.to_json_patch())?
+        }
+        Ok(value) => evaluation.sort(value.to_apply_configuration())?,
+    };
+    let patch = match patch {
+        Ok(patch) => patch,
+        Err(error) => return Ok(Err(error.into())),
+    };
+    // For the copies of the object.
+    context.budget.charge(context.request.size / 16)?;
+    let mut object = context.request.object.to_json();
+    let applied = match patch_type {
+        PatchType::ApplyConfiguration => resource
+            .merge_apply_configuration(&mut object, &patch)
+            .map_err(|error| format!("error applying patch: {error}")),
+        PatchType::JsonPatch => match json_patch::apply(&mut object, &patch, context.budget) {
+            Ok(()) => Ok(()),
+            Err(PatchError::TestFailed) => return Ok(Ok(None)),
+            Err(PatchError::DoesNotApply(problem)) => Err(format!("JSON Patch: {problem}")),
+            Err(PatchError::Exhausted(exhausted)) => return Err(exhausted.into()),
+        },
+    };
+    Ok(applied.map_err(MutationError::from).and_then(|()| {
+        decode(&mut object, context.request.object, resource).map(|()| Some(object)).map_err(
+            |problem| {
+                let message = format!("the mutated object cannot be read: {problem}");
+                MutationError { message, is_fatal: patch_type == PatchType::JsonPatch }
+            },
+        )
+    }))
+}
+
+/// Reads the object anew, as the API server does after every mutation.
+fn decode(object: &mut Json, before: Value<'_>, resource: &Resource) -> Result<(), String> {
+    let is_changed =
+        |key: &&str| object.get(key).and_then(Json::as_str) != before.get(key).as_str();
+    if let Some(key) = ["apiVersion", "kind"].into_iter().find(is_changed) {
+        return Err(format!("{key} has changed"));
+    }
+    // A cluster that is newer than we are sends fields that we do not know, and must get them back.
+    let schema = resource.schema.as_ref().filter(|_| resource.is_built_in());
+    if schema.is_some_and(|schema| !schema.faults(before).is_empty()) {
+        return Ok(());
+    }
+    let unknown = resource.normalize(object).map_err(|error| error.to_string())?;
+    match unknown.first().filter(|_| resource.is_built_in()) {
+        Some(field) => Err(format!("unknown field {}", quote(&field.to_string()))),
+        None => Ok(()),
+    }
+}

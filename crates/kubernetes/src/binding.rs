@@ -1,0 +1,122 @@
+//! A policy put to work by one binding: which requests it sees, and with which parameters.
+
+use std::sync::Arc;
+
+use portcullis_admission::{
+    Abort, Action, Context, FailurePolicy, Filter, Finding, Findings, Mismatch, Reason, Request,
+    Subject, Target, namespaces,
+};
+use portcullis_cel_admission::Needs;
+use portcullis_schema::{Discovery, Gvk, Resource};
+use portcullis_value::Document;
+
+use crate::GROUP;
+use crate::criteria::{Criteria, Fit};
+use crate::params::Params;
+use crate::policy::Policy;
+
+pub(crate) struct Bound<Body> {
+    pub(crate) policy: Arc<Policy<Body>>,
+    pub(crate) criteria: Criteria,
+    pub(crate) params: Params,
+    pub(crate) discovery: Arc<Discovery>,
+}
+
+/// No policy applies to policies, or to the reviews that store nothing.
+fn is_beyond_policies(request: &Request<'_>) -> bool {
+    match request.resource_group {
+        GROUP => request.resource.contains("admissionpolic"),
+        "authentication.k8s.io" | "authorization.k8s.io" => request.resource.ends_with("reviews"),
+        _ => false,
+    }
+}
+
+impl<Body> Bound<Body> {
+    /// A request has to be among the policy's and the binding's, so either list will do.
+    pub(crate) fn targets(&self) -> Vec<Target> {
+        let (wide, narrow) = (self.policy.criteria.targets(), self.criteria.targets());
+        let is_wildcard = |t: &Target| matches!(t.subject, Subject::Resource { plural: None, .. });
+        if wide.iter().any(is_wildcard) && !narrow.is_empty() && !narrow.iter().any(is_wildcard) {
+            narrow
+        } else {
+            wide
+        }
+    }
+
+    pub(crate) fn kinds_read(&self, needs: Needs) -> Vec<Resource> {
+        [self.params.kinds(), needs.kinds()].concat()
+    }
+
+    /// What to run the policy with, once for each. An error of configuration denies whatever the
+    /// binding's actions are, unless the policy ignores failures.
+    pub(crate) fn parameters(
+        &self,
+        context: &Context<'_>,
+        findings: &mut Findings,
+    ) -> Result<Vec<Arc<Document>>, Abort> {
+        match self.params.collect(context)? {
+            Ok(found) if found.is_empty() => findings.pass_over(Mismatch::Parameters),
+            Ok(found) => return Ok(found),
+            Err(problem) => self.deny_unless_ignored(problem, findings),
+        }
+        Ok(Vec::new())
+    }
+
+    pub(crate) fn deny_unless_ignored(&self, problem: String, findings: &mut Findings) {
+        if self.policy.failure_policy == FailurePolicy::Fail {
+            let action = Some(Action::Deny);
+            findings.report(Finding { action, reason: Reason::Invalid, ..Finding::new(problem) });
+        }
+    }
+}
+
+impl<Body: Send + Sync> Filter for Bound<Body> {
+    fn excludes(&self, request: &Request<'_>) -> Option<Mismatch> {
+        if is_beyond_policies(request) {
+            return Some(Mismatch::Other("the API server applies no policy to this resource"));
+        }
+        let fit = |criteria: &Criteria| criteria.fit(request, &self.discovery);
+        let mismatch = fit(&self.policy.criteria).and_then(|_| fit(&self.criteria)).err();
+        mismatch.filter(|_| !request.resource.is_empty())
+    }
+
+    fn examine(&self, context: &Context<'_>) -> Result<Option<Mismatch>, Abort> {
+        let request = &context.request;
+        for criteria in [&self.policy.criteria, &self.criteria] {
+            if !criteria.selects_namespace(context)? {
+                return Ok(Some(Mismatch::NamespaceLabels));
+            }
+        }
+        if request.resource.is_empty() {
+            return self.without_a_plural(request);
+        }
+        if let Ok(Fit::Converted(version)) = self.policy.criteria.fit(request, &self.discovery) {
+            // A Scale is the same whichever version its parent is asked for in.
+            let sent = self.discovery.find(&Gvk::new(request.group, request.version, request.kind));
+
+            if request.subresource != "scale" && !sent.is_some_and(|sent| sent.has_one_form()) {
+                return Err(Abort::Failed(format!(
+                    "the policy is for version {version}, and only an API server can convert a {} from {}",
+                    request.kind, request.version
+                )));
+            }
+        }
+        Ok(None)
+    }
+
+    fn reads(&self) -> Vec<Resource> {
+        let reads = self.policy.criteria.reads_namespaces() || self.criteria.reads_namespaces();
+        Vec::from_iter(reads.then(namespaces))
+    }
+}
+
+impl<Body> Bound<Body> {
+    /// Only wildcards can be tested on a request that does not name its resource.
+    fn without_a_plural(&self, request: &Request<'_>) -> Result<Option<Mismatch>, Abort> {
+        let both = [&self.policy.criteria, &self.criteria];
+        if both.iter().any(|criteria| criteria.names_plurals_in(request.resource_group)) {
+            return Err(Abort::Failed(format!("the plural of {} is not known", request.kind)));
+        }
+        Ok(both.iter().find_map(|criteria| criteria.fit(request, &self.discovery).err()))
+    }
+}

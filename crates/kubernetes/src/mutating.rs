@@ -1,0 +1,115 @@
+//! MutatingAdmissionPolicy.
+
+use std::sync::Arc;
+
+use portcullis_admission::{Abort, Context, Finding, Findings, Logic, Mismatch, Request};
+use portcullis_cel_admission::{Compiler, Inputs, Mutations, Tested};
+use portcullis_schema::Resource;
+use portcullis_value::{Document, Draft, Field, quote};
+
+use crate::binding::Bound;
+use crate::policy::Body;
+
+pub(crate) struct Edits {
+    mutations: Mutations,
+    is_reinvoked: bool,
+}
+
+impl Body for Edits {
+    const MUTATES: bool = true;
+
+    fn compile(compiler: &Compiler, spec: &Field<'_>, findings: &mut Findings) -> Self {
+        let (mutations, again) = (spec.get("mutations"), spec.get("reinvocationPolicy"));
+        if !mutations.has_items() {
+            findings.refuse(&mutations, "must have at least one mutation");
+        }
+        if !matches!(again.text(), "Never" | "IfNeeded") {
+            findings.refuse(
+                &again,
+                format_args!("must be Never or IfNeeded, not {}", quote(again.text())),
+            );
+        }
+        refuse_deletes(&spec.get("matchConstraints"), findings);
+        let mutations = Mutations::compile(compiler, &mutations, findings);
+        Self { mutations, is_reinvoked: again.text() == "IfNeeded" }
+    }
+}
+
+pub(crate) fn refuse_deletes(criteria: &Field<'_>, findings: &mut Findings) {
+    let operations =
+        criteria.get("resourceRules").items().flat_map(|r| r.get("operations").items());
+    for operation in operations.filter(|operation| operation.text() == "DELETE") {
+        findings.refuse(&operation, "a DELETE cannot be mutated");
+    }
+}
+
+pub(crate) struct Mutating(pub(crate) Arc<Bound<Edits>>);
+
+impl Logic for Mutating {
+    fn reads(&self) -> Vec<Resource> {
+        self.0.kinds_read(self.0.policy.body.mutations.needs())
+    }
+
+    fn reads_access(&self) -> bool {
+        (self.0.policy.body.mutations.needs() | self.0.policy.conditions.needs()).access
+    }
+
+    fn blocks_finalizers(&self) -> bool {
+        true
+    }
+
+    fn mutates(&self) -> bool {
+        true
+    }
+
+    fn mutates_again(&self) -> bool {
+        self.0.policy.body.is_reinvoked
+    }
+
+    fn mutate(
+        &self,
+        context: &Context<'_>,
+        draft: &mut Draft<'_>,
+        findings: &mut Findings,
+    ) -> Result<(), Abort> {
+        let Self(bound) = self;
+        let (mut edited, mut errors) = (None::<Document>, Vec::new());
+        let (mut skipped, mut has_run) = (None, false);
+        for params in bound.parameters(context, findings)? {
+            let object = edited.as_ref().map_or(context.request.object, Document::root);
+            let context = context.about(Request { object, ..context.request });
+            match bound.policy.conditions.test(&Inputs::new(&context, params.root()))? {
+                Tested::False(name) => skipped = Some(name),
+                Tested::Failed(error) => errors.push(error.into()),
+                Tested::Hold => {
+                    let mutations = &bound.policy.body.mutations;
+                    let result =
+                        mutations.apply(&context, params.root(), &bound.discovery, &mut errors)?;
+                    (edited, has_run) = (result.or(edited), true);
+                }
+            }
+        }
+        if let Some(name) = skipped.filter(|_| !has_run && errors.is_empty()) {
+            findings.pass_over(Mismatch::Condition(name));
+        }
+        for error in errors {
+            if error.is_fatal {
+                findings.report(Finding::new(error.message));
+            } else {
+                bound.deny_unless_ignored(error.message, findings);
+            }
+        }
+        if let Some(edited) = edited {
+            draft.replace(edited.root().to_json());
+        }
+        Ok(())
+    }
+
+    fn validates(&self) -> bool {
+        false
+    }
+
+    fn validate(&self, _: &Context<'_>, _: &mut Findings) -> Result<(), Abort> {
+        Ok(())
+    }
+}

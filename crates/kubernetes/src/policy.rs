@@ -1,0 +1,59 @@
+//! What validating and mutating policies have in common.
+
+use portcullis_admission::{FailurePolicy, Findings};
+use portcullis_cel_admission::{Compiler, Conditions, Names};
+use portcullis_schema::Gvk;
+use portcullis_value::{Field, quote};
+
+use crate::criteria::Criteria;
+
+/// A policy, compiled.
+pub(crate) struct Policy<Body> {
+    pub(crate) criteria: Criteria,
+    pub(crate) conditions: Conditions,
+    pub(crate) param_kind: Option<Gvk>,
+    pub(crate) failure_policy: FailurePolicy,
+    pub(crate) body: Body,
+}
+
+/// The validations, or the mutations.
+pub(crate) trait Body: Sized {
+    const MUTATES: bool;
+
+    fn compile(compiler: &Compiler, spec: &Field<'_>, findings: &mut Findings) -> Self;
+}
+
+impl<B: Body> Policy<B> {
+    pub(crate) fn compile(spec: &Field<'_>, findings: &mut Findings) -> Self {
+        let constraints = spec.get("matchConstraints");
+        if !constraints.get("resourceRules").has_items() {
+            findings.refuse(&constraints.get("resourceRules"), "must have at least one rule");
+        }
+        let failure_policy = match spec.get("failurePolicy").as_str() {
+            None | Some("Fail") => FailurePolicy::Fail,
+            Some("Ignore") => FailurePolicy::Ignore,
+            Some(other) => {
+                let problem = format_args!("must be Fail or Ignore, not {}", quote(other));
+                findings.refuse(&spec.get("failurePolicy"), problem);
+                FailurePolicy::Fail
+            }
+        };
+        let kind = spec.get("paramKind");
+        let param_kind = Gvk::parse(kind.get("apiVersion").text(), kind.get("kind").text());
+        if param_kind.is_none() && !kind.is_null() {
+            findings.refuse(&kind, "must have an apiVersion like v1 or apps/v1, and a kind");
+        }
+        let names = Names { params: !kind.is_null(), authorizer: true, mutations: B::MUTATES };
+        let mut compiler = Compiler::new(names);
+        // Conditions come before the variables, and cannot use them.
+        let conditions = Conditions::compile(&compiler, &spec.get("matchConditions"), findings);
+        compiler.variables(&spec.get("variables"), findings);
+        Self {
+            criteria: Criteria::read(&constraints, findings),
+            conditions,
+            param_kind,
+            failure_policy,
+            body: B::compile(&compiler, spec, findings),
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! Puts together the cluster that manifests are admitted to: its rules, its kinds and its objects.
+
+use portcullis_admission::{Edition, Library, Origin, PolicyObject};
+use portcullis_kubernetes::{AdmissionPolicies, pod_security_labels};
+use portcullis_schema::Discovery;
+
+use super::live::Live;
+use crate::catalog::Catalog;
+use crate::guards::RuleOptions;
+use crate::input::{Item, Problem};
+use crate::offline::{Cluster, Decoding};
+use crate::policy_files::{PolicyFiles, discover};
+
+/// What a cluster in memory is made of.
+pub(crate) struct Setup<'a> {
+    pub(crate) catalog: Catalog,
+    pub(crate) files: PolicyFiles,
+    pub(crate) inventory: Vec<Item>,
+    pub(crate) decoding: &'a Decoding,
+}
+
+/// The cluster, unless its policies cannot be used, and what was wrong on the way.
+pub(crate) struct Assembled {
+    pub(crate) cluster: Option<Cluster>,
+    pub(crate) problems: Vec<Problem>,
+    pub(crate) cautions: Vec<String>,
+}
+
+impl Setup<'_> {
+    /// Without a live cluster.
+    pub(crate) fn assemble(self) -> Assembled {
+        let discovery = self.catalog.discovery.clone();
+        self.assemble_on(discovery, Vec::new(), Vec::new())
+    }
+
+    /// With the kinds, the policies and the objects of a live cluster below those of the files.
+    pub(super) fn assemble_live(
+        self,
+        live: &Live,
+        rules: &RuleOptions,
+    ) -> anyhow::Result<Assembled> {
+        let discovery = live.discovery()?;
+        let ours =
+            live.policies(&self.catalog.library, &discovery, |group| rules.reads_group(group))?;
+        let theirs = live.policies(&enforced_by_the_api_server(), &discovery, |_| true)?;
+        let mut assembled = self.assemble_on(discovery, ours, theirs);
+        assembled.cluster.iter_mut().try_for_each(|cluster| live.fill(cluster))?;
+        Ok(assembled)
+    }
+
+    fn assemble_on(
+        self,
+        mut discovery: Discovery,
+        stored: Vec<PolicyObject>,
+        api_servers: Vec<PolicyObject>,
+    ) -> Assembled {
+        let Self { mut catalog, files, inventory, decoding } = self;
+        discover(&mut discovery, inventory.iter().flatten().chain(&files.others));
+        let edition = catalog.library.load([stored, files.objects()].concat(), &discovery);
+        let remarks = files.remarks(&edition);
+        let mut cautions: Vec<_> = remarks.cautions.iter().map(ToString::to_string).collect();
+        if !remarks.errors.is_empty() {
+            return Assembled { cluster: None, problems: remarks.errors, cautions };
+        }
+        let foretold = enforced_by_the_api_server().load(api_servers, &discovery);
+        let problems = [&edition, &foretold].into_iter().flat_map(not_in_force).collect::<Vec<_>>();
+        cautions.extend(problems);
+        let mut policies = inventory.iter().flatten().filter(|m| catalog.library.owns(&m.gvk));
+        cautions.extend(policies.next().map(|policy| {
+            let (kind, file) = (&policy.gvk.kind, &policy.file.name);
+            format!(
+                "the {kind} in {file} is only inventory; policies are enforced when given with -p"
+            )
+        }));
+
+        catalog.base.rules.extend((!decoding.no_defaults).then(pod_security_labels));
+        catalog.base.rules.extend(foretold.rules);
+        catalog.discovery = discovery;
+        let mut cluster = Cluster::new(&catalog.with_edition(&edition, Vec::new()));
+        let mut problems = cluster.load(inventory, decoding);
+        problems.extend(cluster.pin(files.others, decoding));
+        Assembled { cluster: Some(cluster), problems, cautions }
+    }
+}
+
+fn enforced_by_the_api_server() -> Library {
+    Library::new(vec![std::sync::Arc::new(AdmissionPolicies::new(Origin::ApiServer))])
+}
+
+/// The policies of a live cluster that cannot be loaded here.
+fn not_in_force(edition: &Edition) -> impl Iterator<Item = String> {
+    edition.standings.iter().filter_map(|standing| {
+        let problem = standing.remarks.faults.first().or(standing.remarks.missing.first())?;
+        Some(format!("the cluster's {} cannot be used: {problem}", standing.object.identity()))
+    })
+}

@@ -1,0 +1,70 @@
+//! What the API server does between its stages. Rules see the result, and reports do not: it is no
+//! part of a manifest, and `-o yaml` must stay fit for `kubectl apply`.
+
+use portcullis_admission::{Operation, Request, Violation};
+use portcullis_schema::Resource;
+use portcullis_value::{Document, Value};
+
+use super::Validation;
+
+/// The API server's own steps for one request.
+#[derive(Clone, Copy)]
+pub(super) struct ServerSteps<'a> {
+    /// `None` if there is nothing to imitate.
+    pub(super) resource: Option<&'a Resource>,
+    pub(super) validation: Validation,
+}
+
+impl<'a> ServerSteps<'a> {
+    /// For a request that an API server has made already.
+    pub(super) const NONE: Self = Self { resource: None, validation: Validation::Ignore };
+
+    fn writing(self, request: &Request<'_>) -> Option<&'a Resource> {
+        let writes = matches!(request.operation, Operation::Create | Operation::Update);
+        self.resource.filter(|resource| writes && resource.schema.is_some())
+    }
+
+    /// A new Pod with its service account's token.
+    pub(super) fn mount_token(self, request: &Request<'_>) -> Option<Document> {
+        let is_new_pod = request.operation == Operation::Create && request.kind == "Pod";
+        let resource = self.resource.filter(|_| is_new_pod)?;
+        let mut pod = request.object.to_json();
+        resource.mount_token(&mut pod).then(|| pod.into())
+    }
+
+    pub(super) fn unmount_token(self, pod: &Document) -> Document {
+        let mut pod = pod.root().to_json();
+        self.resource.inspect(|resource| resource.unmount_token(&mut pod));
+        pod.into()
+    }
+
+    /// Whether the object may break its CRD, so that it needs preparing even if no rule looks.
+    pub(super) fn validates(self, request: &Request<'_>) -> bool {
+        self.writing(request).is_some_and(|resource| !resource.is_built_in())
+    }
+
+    /// A patched object is decoded again, and so gets the defaults of what the patch added.
+    pub(super) fn decode_again(self, request: &Request<'_>, mutated: Document) -> Document {
+        let Some(resource) = self.writing(request) else { return mutated };
+        let mut object = mutated.root().to_json();
+        resource.apply_defaults(&mut object);
+        object.into()
+    }
+
+    /// The mutated object as the validating stage sees it.
+    pub(super) fn prepare(self, request: &Request<'_>, object: Value<'_>) -> Option<Document> {
+        let resource = self.writing(request)?;
+        let mut object = object.to_json();
+        resource.prepare(&mut object, request.old_object);
+        Some(object.into())
+    }
+
+    /// Where the prepared object breaks its CRD.
+    pub(super) fn violations(self, request: &Request<'_>, object: Value<'_>) -> Vec<Violation> {
+        let broken = self.writing(request).map(|r| r.broken_limits(object, request.old_object));
+        let broken = broken.into_iter().flatten();
+        broken
+            .filter_map(|invalid| self.validation.of_value(invalid.path, invalid.problem))
+            .collect()
+    }
+}
