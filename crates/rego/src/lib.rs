@@ -25,9 +25,18 @@
 //! ```
 
 mod builtins;
+mod check;
+mod code;
+mod constant;
 mod error;
+mod eval;
 mod host;
+mod limits;
+mod lower;
+mod operators;
+mod problem;
 mod program;
+mod syntax;
 mod value;
 
 pub use error::{Abort, EvalError, Failure, LoadError};

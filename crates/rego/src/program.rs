@@ -1,6 +1,15 @@
 //! A set of modules, compiled.
 
-use crate::{Context, EvalError, LoadError, Val};
+use std::fmt;
+
+use portcullis_value::Budget;
+
+use crate::check::reads::{self, Reads};
+use crate::check::tree::Role;
+use crate::code::Code;
+use crate::eval::{Machine, Stop};
+use crate::problem::Checked;
+use crate::{Context, EvalError, Failure, LoadError, Val, check, lower, syntax};
 
 /// The syntax of a module.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,30 +51,55 @@ pub struct RuleId(pub(crate) usize);
 pub type ReadPath = Vec<Option<String>>;
 
 /// Modules that are checked and ready to evaluate. It is `Send` and `Sync`.
-#[derive(Debug)]
-pub struct Program {}
+pub struct Program {
+    code: Code,
+    modules: Vec<Loaded>,
+    data_reads: Vec<ReadPath>,
+    input_reads: Reads,
+}
+
+struct Loaded {
+    name: String,
+    source: String,
+    package: Vec<String>,
+}
 
 impl Program {
     /// Parses, checks and compiles modules. The error is the first mistake found.
-    pub fn compile(modules: &[Module<'_>], _options: &Options<'_>) -> Result<Self, LoadError> {
-        Err(LoadError {
-            code: "rego_compile_error",
-            message: "the compiler is not written yet".into(),
-            module: modules.first().map_or("", |module| module.name).into(),
-            line: 1,
-            column: 1,
-            excerpt: String::new(),
+    pub fn compile(modules: &[Module<'_>], options: &Options<'_>) -> Result<Self, LoadError> {
+        Self::load(modules, options).map_err(|problem| {
+            let module = modules[problem.at.module];
+            problem.into_error(module.name, module.source)
         })
     }
 
+    fn load(modules: &[Module<'_>], options: &Options<'_>) -> Checked<Self> {
+        let effort =
+            Budget::for_input(modules.iter().map(|module| module.source.len()).sum(), None);
+        let parse = |(index, module)| syntax::parse(index, module, options, &effort);
+        let parsed: Vec<_> = modules.iter().enumerate().map(parse).collect::<Checked<_>>()?;
+        let unit = check::check(&parsed, options, &effort)?;
+        let (data_reads, input_reads) = (reads::of_data(&unit), reads::of_input(&unit));
+        let loaded = modules.iter().zip(&parsed).map(|(module, parsed)| Loaded {
+            name: module.name.to_owned(),
+            source: module.source.to_owned(),
+            package: parsed.package.iter().map(|part| part.to_string()).collect(),
+        });
+        let code = lower::lower(unit, &effort)?;
+        Ok(Self { code, modules: loaded.collect(), data_reads, input_reads })
+    }
+
     /// The package of the module that was given at `index`, without `data`: `["lib", "pods"]`.
-    pub fn package(&self, _index: usize) -> &[String] {
-        &[]
+    pub fn package(&self, index: usize) -> &[String] {
+        self.modules.get(index).map_or(&[], |module| &module.package)
     }
 
     /// The rule of this name in a package, unless it is missing or a function.
-    pub fn rule(&self, _package: &[String], _name: &str) -> Option<RuleId> {
-        None
+    pub fn rule(&self, package: &[String], name: &str) -> Option<RuleId> {
+        let tree = &self.code.tree;
+        let package = tree.find(package).filter(|node| tree[*node].rule_names.contains(name))?;
+        let node = tree.child(package, name)?;
+        (!matches!(tree[node].role, Role::Function(_))).then_some(RuleId(node))
     }
 
     /// The paths below `data` at which the program may read base documents.
@@ -73,20 +107,40 @@ impl Program {
     /// `data.inventory.namespace[ns][_].Ingress[name]` gives `inventory`, `namespace`, any, any,
     /// `Ingress`, any.
     pub fn data_reads(&self) -> &[ReadPath] {
-        &[]
+        &self.data_reads
     }
 
-    /// Whether the program may read `input` at, above or below this path.
-    pub fn reads_input(&self, _path: &[&str]) -> bool {
-        true
+    /// Whether a result may depend on what `input` has at this path.
+    pub fn reads_input(&self, path: &[&str]) -> bool {
+        self.input_reads.include(path)
     }
 
-    /// The value of a rule, or `None` if it is undefined.
+    /// The value of a rule of this program, or `None` if it is undefined.
     pub fn evaluate<'a>(
         &'a self,
-        _rule: RuleId,
-        _context: &Context<'a>,
+        rule: RuleId,
+        context: &Context<'a>,
     ) -> Result<Option<Val<'a>>, EvalError> {
-        Err(crate::Abort::Host.into())
+        let mut machine = Machine::new(&self.code, context);
+        machine.evaluate(rule.0).map_err(|stop| match stop {
+            Stop::Aborted(abort) => EvalError::Aborted(abort),
+            Stop::Failed => {
+                let (at, code, message) = machine.failure;
+                let Loaded { name, source, .. } = &self.modules[at.module];
+                EvalError::Failed(Failure {
+                    code,
+                    message,
+                    module: name.clone(),
+                    line: at.line(source),
+                })
+            }
+        })
+    }
+}
+
+impl fmt::Debug for Program {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Program")?;
+        f.debug_list().entries(self.modules.iter().map(|module| &module.name)).finish()
     }
 }

@@ -7,6 +7,7 @@ use portcullis_value::Budget;
 
 use super::{MAX_BUILT_DEPTH, Repr, Val};
 use crate::Abort;
+use crate::syntax::ast::Shape;
 
 /// Steps are paid in batches of about this many, since a charge costs more than a step.
 const STEPS_PER_CHARGE: usize = 256;
@@ -102,6 +103,22 @@ impl<'a> Heap<'a> {
         self.reserve(size_of_val(items))?;
         self.charge(items.len())?;
         Ok(self.bump.alloc_slice_copy(items))
+    }
+
+    /// The value of a literal. An object's children alternate key and value.
+    pub(crate) fn collection(
+        &self,
+        shape: Shape,
+        children: &mut [Val<'a>],
+    ) -> Result<Val<'a>, Abort> {
+        match shape {
+            Shape::Array => self.array(children),
+            Shape::Set => self.set(children),
+            Shape::Object => {
+                let entries = children.as_chunks::<2>().0.iter().map(|&[key, value]| (key, value));
+                self.object(&mut entries.collect::<Vec<_>>())
+            }
+        }
     }
 
     /// An array.

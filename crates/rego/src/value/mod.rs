@@ -19,6 +19,8 @@ pub(crate) use print::push_quoted;
 
 /// How deeply built arrays, sets and objects may nest. A document inside them adds its own depth.
 pub(crate) const MAX_BUILT_DEPTH: u16 = 256;
+/// Strings up to this length are cheap to compare.
+const SHORT_TEXT: usize = 256;
 
 /// A Rego value. Read it through [`view`](Self::view) or the `as_` methods.
 #[derive(Clone, Copy)]
@@ -154,6 +156,42 @@ impl<'a> Val<'a> {
     #[inline]
     pub fn field(self, key: &str) -> Option<Self> {
         self.as_object()?.field(key)
+    }
+
+    /// A hash for [`is_identical`](Self::is_identical), if that is quick to tell for this value.
+    #[inline]
+    pub(crate) fn fingerprint(self) -> Option<u64> {
+        match self.0 {
+            Repr::Null | Repr::Bool(false) => Some(0),
+            Repr::Bool(true) => Some(1),
+            Repr::Int(number) => Some(number.cast_unsigned()),
+            Repr::Str(text) if text.len() <= SHORT_TEXT => {
+                let tail = text.bytes().rev().take(8);
+                Some(
+                    tail.fold(text.len() as u64, |hash, byte| {
+                        hash.rotate_left(7) ^ u64::from(byte)
+                    }),
+                )
+            }
+            Repr::Array(_, items) | Repr::Set(_, items) => Some(items.as_ptr().addr() as u64),
+            Repr::Object(_, entries) => Some(entries.as_ptr().addr() as u64),
+            _ => None,
+        }
+    }
+
+    /// Whether nothing can tell the two apart. It may say no for equal collections.
+    #[inline]
+    pub(crate) fn is_identical(self, other: Self) -> bool {
+        match (self.0, other.0) {
+            (Repr::Null, Repr::Null) => true,
+            (Repr::Bool(left), Repr::Bool(right)) => left == right,
+            (Repr::Int(left), Repr::Int(right)) => left == right,
+            (Repr::Str(left), Repr::Str(right)) => left == right,
+            (Repr::Array(_, left), Repr::Array(_, right))
+            | (Repr::Set(_, left), Repr::Set(_, right)) => std::ptr::eq(left, right),
+            (Repr::Object(_, left), Repr::Object(_, right)) => std::ptr::eq(left, right),
+            _ => false,
+        }
     }
 
     /// The place of the type in OPA's order.

@@ -1,0 +1,127 @@
+//! Runs OPA's compliance cases, as a checkout of open-policy-agent/swift-opa keeps them.
+//!
+//! `cargo run -p portcullis-rego --example conformance -- CHECKOUT [FILTER]`
+//!
+//! The filter is a part of a case's name. A case that calls a built-in which we refuse by name is
+//! skipped. Any other refusal is a failure.
+
+use std::collections::BTreeSet;
+use std::error::Error;
+use std::path::Path;
+use std::process::ExitCode;
+
+use portcullis_conformance::Tally;
+use portcullis_rego::{Arena, Context, EvalError, LoadError, Module, Options, Program, Version};
+use portcullis_value::{Budget, Document, Value};
+use serde_json::Value as Json;
+
+fn main() -> Result<ExitCode, Box<dyn Error>> {
+    let mut arguments = std::env::args().skip(1);
+    let checkout = arguments.next().ok_or("usage: conformance CHECKOUT [FILTER]")?;
+    let filter = arguments.next().unwrap_or_default();
+    let mut tally = Tally::default();
+    let folder = Path::new(&checkout).join("ComplianceSuite/Tests/RegoComplianceTests/TestData/v1");
+    for entry in walkdir::WalkDir::new(folder).sort_by_file_name() {
+        let path = entry?.into_path();
+        if path.extension().is_none_or(|extension| extension != "json") {
+            continue;
+        }
+        let file = Document::from_json(&std::fs::read(&path)?)?;
+        for case in file.root().get("cases").items() {
+            let name = case.get("note").text();
+            if !name.contains(&filter) {
+                continue;
+            }
+            match compile(case).map(|program| judge(case, &program)) {
+                Ok(Ok(())) => tally.pass(),
+                Ok(Err(difference)) => tally.fail(name, difference),
+                Err(error) if error.message.contains(" is not available: ") => {
+                    tally.skip(error.message)
+                }
+                Err(error) => tally.fail(name, error),
+            }
+        }
+    }
+    Ok(tally.report("OPA's compliance cases"))
+}
+
+/// The case's modules, after one that holds the query's solutions in the array `results`.
+fn compile(case: Value<'_>) -> Result<Program, LoadError> {
+    let solutions = case.get("want_result").items();
+    let names: BTreeSet<_> = solutions.flat_map(Value::entries).map(|entry| entry.0).collect();
+    let bindings: Vec<_> = names.iter().map(|name| format!("{name:?}: {name}")).collect();
+    let (bindings, query) = (bindings.join(", "), case.get("query").text());
+    let mut results = format!("[{{{bindings}}} | {query}\n]");
+    if let Some(input) = case.get("input_term").as_str() {
+        results = format!("all if {{ all := {results} with input as {input} }}");
+    }
+    let query = format!("package compliance_query\nresults := {results}");
+    let sources = [query.as_str()].into_iter().chain(case.get("modules").items().map(Value::text));
+    let named: Vec<_> = sources
+        .enumerate()
+        .map(|(index, source)| match index {
+            0 => ("query".to_owned(), source),
+            _ => (format!("test-{}.rego", index - 1), source),
+        })
+        .collect();
+    let modules: Vec<_> =
+        named.iter().map(|(name, source)| Module { name, source, version: Version::V1 }).collect();
+    Program::compile(&modules, &Options::default())
+}
+
+fn judge(case: Value<'_>, program: &Program) -> Result<(), String> {
+    let (arena, budget, data) = (Arena::new(), Budget::for_input(0, None), case.get("data"));
+    let now = std::time::UNIX_EPOCH.elapsed().unwrap_or_default();
+    let context = Context {
+        input: case.find("input").map(Into::into),
+        data: Some(&data),
+        now_ns: i64::try_from(now.as_nanos()).unwrap_or_default(),
+        strict_builtin_errors: case.get("strict_error").is_true(),
+        ..Context::new(&arena, &budget)
+    };
+    let rule = program.rule(program.package(0), "results").ok_or("the query is missing")?;
+    let (code, words) = (case.get("want_error_code").text(), case.get("want_error").text());
+    let wants_error = !code.is_empty() || !words.is_empty();
+    let results = match program.evaluate(rule, &context) {
+        Err(EvalError::Failed(failure)) if wants_error => {
+            let matches = failure.code.contains(code) && failure.to_string().contains(words);
+            return matches.then_some(()).ok_or(format!("expected {code} {words}, got {failure}"));
+        }
+        Err(error) => return Err(error.to_string()),
+        Ok(results) if wants_error => {
+            return Err(format!("expected {code} {words}, got {results:?}"));
+        }
+        Ok(results) => results.ok_or("the query is undefined")?,
+    };
+    let sort = case.get("sort_bindings").is_true();
+    let actual = canonical(results.to_json(&budget).map_err(|abort| abort.to_string())?, sort);
+    let expected = canonical(case.get("want_result").to_json(), sort);
+    (actual == expected).then_some(()).ok_or(format!("expected {expected:?}, got {actual:?}"))
+}
+
+/// Solutions in a fixed order. With `sort`, so are the arrays that their variables hold.
+fn canonical(solutions: Json, sort: bool) -> Vec<String> {
+    let Json::Array(mut solutions) = solutions else { return Vec::new() };
+    solutions.iter_mut().for_each(drop_fractions);
+    let values =
+        solutions.iter_mut().filter_map(Json::as_object_mut).flat_map(|map| map.values_mut());
+    for array in values.filter_map(Json::as_array_mut).filter(|_| sort) {
+        array.sort_by_cached_key(Json::to_string);
+    }
+    let mut texts: Vec<_> = solutions.iter().map(Json::to_string).collect();
+    texts.sort();
+    texts
+}
+
+/// `1.0` and `1` are one number, and a document holds a number beyond `i64` as a float.
+fn drop_fractions(json: &mut Json) {
+    match json {
+        Json::Number(number) if !number.is_i64() => {
+            let float = number.as_f64().unwrap_or_default();
+            *json = float.to_string().parse::<i64>().map_or(float.into(), Json::from);
+        }
+        Json::Array(items) => items.iter_mut().for_each(drop_fractions),
+        Json::Object(fields) => fields.values_mut().for_each(drop_fractions),
+        _ => {}
+    }
+}

@@ -1,0 +1,200 @@
+//! The variables of a rule, and their scopes.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::flat::{Atom, Branch, Clause, Keys, Literal, Term, Var};
+use super::globals::Globals;
+use crate::constant::Const;
+use crate::problem::{At, Checked, Class};
+use crate::syntax::ast::{self, Kind};
+
+/// How a scope came to know a name.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Origin {
+    Parameter,
+    Assigned,
+    Declared,
+    /// Used without a declaration in this scope.
+    Referenced,
+}
+
+struct Entry {
+    origin: Origin,
+    var: Option<Var>,
+    /// The declaration, until the variable is used.
+    unused: Option<At>,
+}
+
+/// Resolves and flattens one rule.
+pub(super) struct Resolver<'g> {
+    pub(super) globals: &'g Globals<'g>,
+    pub(super) rule: &'g ast::Rule<'g>,
+    /// Literals that compute nested calls, and atoms that compute other nested terms.
+    pub(super) calls: Vec<Literal>,
+    pub(super) operands: Vec<Atom>,
+    pub(super) uses: Vec<Keys>,
+    pub(super) replaces_functions: bool,
+    variables: Vec<Option<Arc<str>>>,
+    /// A variable that nothing declares is the same throughout the rule.
+    undeclared: HashMap<&'g str, Var>,
+    scopes: Vec<HashMap<&'g str, Entry>>,
+}
+
+impl<'g> Resolver<'g> {
+    pub(super) fn new(globals: &'g Globals<'g>, rule: &'g ast::Rule<'g>) -> Self {
+        Self {
+            globals,
+            rule,
+            calls: Vec::new(),
+            operands: Vec::new(),
+            uses: Vec::new(),
+            replaces_functions: false,
+            variables: Vec::new(),
+            undeclared: HashMap::new(),
+            scopes: vec![HashMap::new()],
+        }
+    }
+
+    pub(super) fn clause(&mut self) -> Checked<Clause> {
+        let rule = self.rule;
+        rule.parameters.iter().try_for_each(|term| self.declare_all(term, Origin::Parameter))?;
+        let parameters = self.simple_terms(&rule.parameters)?;
+        if !self.calls.is_empty() || !self.operands.is_empty() {
+            return rule.at.refuse(Class::Compile, "a parameter cannot be a reference or a call");
+        }
+        let (mut keys, mut branches) = (Vec::new(), Vec::new());
+        for branch in &rule.branches {
+            let head = rule.keys.iter().chain([&branch.value]);
+            let (mut head, body) = self.closure(&[], &branch.body, head)?;
+            let value = head.pop().unwrap_or(Term::Const(Const::Bool(true)));
+            branches.push(Branch { at: branch.at, body, value });
+            keys = head;
+        }
+        Ok(Clause {
+            at: rule.at,
+            is_default: rule.is_default,
+            is_member: rule.is_member,
+            parameters,
+            keys,
+            branches,
+            variables: std::mem::take(&mut self.variables),
+            uses: std::mem::take(&mut self.uses),
+        })
+    }
+
+    /// A body in a scope of its own, and simple terms for its head.
+    pub(super) fn closure(
+        &mut self,
+        declared: &[&'g ast::Term<'g>],
+        body: &'g [ast::Literal<'g>],
+        head: impl IntoIterator<Item = &'g ast::Term<'g>>,
+    ) -> Checked<(Vec<Term>, Vec<Literal>)> {
+        let outer = (std::mem::take(&mut self.calls), std::mem::take(&mut self.operands));
+        self.enter_scope();
+        let (mut terms, mut literals) = (Vec::new(), Vec::new());
+        for term in declared {
+            self.declare_all(term, Origin::Declared)?;
+            terms.push(self.simple(term)?);
+        }
+        for literal in body {
+            self.literal(literal, &mut literals)?;
+        }
+        for term in head {
+            terms.push(self.simple(term)?);
+            self.flush(term.at, &mut literals);
+        }
+        self.leave_scope()?;
+        (self.calls, self.operands) = outer;
+        Ok((terms, literals))
+    }
+
+    pub(super) fn enter_scope(&mut self) {
+        self.scopes.push(HashMap::new());
+    }
+
+    pub(super) fn leave_scope(&mut self) -> Checked<()> {
+        let scope = self.scopes.pop().unwrap_or_default();
+        let unused = scope.iter().filter_map(|(name, entry)| Some((entry.unused?, name)));
+        match unused.min_by_key(|(at, _)| at.offset) {
+            Some((at, name)) => at.refuse(Class::Compile, format!("declared var {name} unused")),
+            None => Ok(()),
+        }
+    }
+
+    pub(super) fn fresh(&mut self, name: Option<&str>) -> Var {
+        self.variables.push(name.map(Arc::from));
+        self.variables.len() - 1
+    }
+
+    pub(super) fn is_declared(&self, name: &str) -> bool {
+        self.scopes.iter().any(|scope| scope.get(name).is_some_and(|entry| entry.var.is_some()))
+    }
+
+    /// The variable of this name, or else the path that it stands for.
+    pub(super) fn look_up(&mut self, name: &'g str) -> Result<Var, Vec<Arc<str>>> {
+        if name == "_" {
+            return Ok(self.fresh(Some(name)));
+        }
+        for entry in self.scopes.iter_mut().rev().filter_map(|scope| scope.get_mut(name)) {
+            if let Some(var) = entry.var {
+                entry.unused = None;
+                return Ok(var);
+            }
+        }
+        if let Some(scope) = self.scopes.last_mut().filter(|_| !matches!(name, "input" | "data")) {
+            scope.insert(name, Entry { origin: Origin::Referenced, var: None, unused: None });
+        }
+        if let Some(path) = self.globals.expand(name) {
+            return Err(path);
+        }
+        let var = self.undeclared.get(name).copied().unwrap_or_else(|| self.fresh(Some(name)));
+        self.undeclared.insert(name, var);
+        Ok(var)
+    }
+
+    /// Declares the variables of a pattern.
+    pub(super) fn declare_all(&mut self, term: &'g ast::Term<'g>, origin: Origin) -> Checked<()> {
+        match &term.kind {
+            Kind::Var("_") => Ok(()),
+            Kind::Var(name) => self.declare(term.at, name, origin),
+            Kind::Collection(ast::Shape::Array, items) => {
+                items.iter().try_for_each(|item| self.declare_all(item, origin))
+            }
+            Kind::Collection(ast::Shape::Object, children) => {
+                let mut values = children.iter().skip(1).step_by(2);
+                values.try_for_each(|value| self.declare_all(value, origin))
+            }
+            _ if origin == Origin::Assigned => {
+                term.at.refuse(Class::Compile, format!("cannot assign to {}", term.noun()))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn declare(&mut self, at: At, name: &'g str, origin: Origin) -> Checked<()> {
+        if self.globals.module.strict && matches!(name, "input" | "data") {
+            let message =
+                format!("variables must not shadow {name} (use a different variable name)");
+            return at.refuse(Class::Compile, message);
+        }
+        // A rule's body counts as the scope of its parameters.
+        let skipped = if self.scopes.len() == 2 { 0 } else { self.scopes.len() - 1 };
+        let earlier = self.scopes[skipped..].iter().find_map(|scope| scope.get(name));
+        let message = match earlier.map(|entry| entry.origin) {
+            Some(Origin::Parameter) if origin == Origin::Parameter => return Ok(()),
+            Some(Origin::Parameter) => format!("arg {name} redeclared"),
+            Some(Origin::Assigned) => format!("var {name} assigned above"),
+            Some(Origin::Declared) => format!("var {name} declared above"),
+            Some(Origin::Referenced) => format!("var {name} referenced above"),
+            None => {
+                let entry = Entry { origin, var: Some(self.fresh(Some(name))), unused: Some(at) };
+                if let Some(scope) = self.scopes.last_mut() {
+                    scope.insert(name, entry);
+                }
+                return Ok(());
+            }
+        };
+        at.refuse(Class::Compile, message)
+    }
+}

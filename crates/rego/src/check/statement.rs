@@ -1,0 +1,232 @@
+//! Flattens the literals of a body.
+
+use std::mem::take;
+
+use super::flat::{Atom, Callee, Literal, Replacement, Root, Target, Term, With};
+use super::scope::{Origin, Resolver};
+use super::tree::Role;
+use crate::constant::Const;
+use crate::limits::MAX_PATH;
+use crate::problem::{At, Checked, Class};
+use crate::syntax::ast::{self, Kind, Negation, Statement};
+
+impl<'g> Resolver<'g> {
+    /// Adds the literal to `body`, after the calls that were nested in it.
+    pub(super) fn literal(
+        &mut self,
+        literal: &'g ast::Literal<'g>,
+        body: &mut Vec<Literal>,
+    ) -> Checked<()> {
+        if let (Statement::Assign(_), Some(_)) = (&literal.statement, literal.negation) {
+            return literal
+                .at
+                .refuse(Class::Compile, "cannot assign vars inside negated expression");
+        }
+        let negated = literal.negation.is_some();
+        self.literal_with(literal, body, |this| this.statement(&literal.statement, negated))
+    }
+
+    /// The same, with an atom of the caller's making.
+    pub(super) fn literal_with(
+        &mut self,
+        literal: &'g ast::Literal<'g>,
+        body: &mut Vec<Literal>,
+        make: impl FnOnce(&mut Self) -> Checked<Atom>,
+    ) -> Checked<()> {
+        let with = self.modifiers(&literal.with)?;
+        self.flush(literal.at, body);
+        let atom = make(self)?;
+        self.finish(literal, atom, &with, body)
+    }
+
+    fn finish(
+        &mut self,
+        literal: &ast::Literal<'_>,
+        atom: Atom,
+        with: &[With],
+        body: &mut Vec<Literal>,
+    ) -> Checked<()> {
+        let at = literal.at;
+        let sealed = |atoms| Literal { sealed: true, ..Literal::new(at, atoms) };
+        let (mut literals, mut atoms) = (take(&mut self.calls), take(&mut self.operands));
+        match literal.negation {
+            None => {
+                atoms.push(atom);
+                literals.push(Literal::new(at, atoms));
+            }
+            Some(Negation::Outermost) => {
+                atoms.push(Atom::Not(vec![sealed(vec![atom])]));
+                literals.push(sealed(atoms));
+            }
+            Some(Negation::Whole) => {
+                let calls = literals.drain(..).flat_map(|call| call.atoms);
+                let whole = sealed(calls.chain(atoms).chain([atom]).collect());
+                literals.push(Literal::new(at, vec![Atom::Not(vec![whole])]));
+            }
+        }
+        at.charge(self.globals.effort, 64 * with.len() * literals.len())?;
+        body.extend(literals.into_iter().map(|literal| Literal { with: with.to_vec(), ..literal }));
+        Ok(())
+    }
+
+    /// Adds to `body` whatever has been hoisted.
+    pub(super) fn flush(&mut self, at: At, body: &mut Vec<Literal>) {
+        body.append(&mut self.calls);
+        if !self.operands.is_empty() {
+            body.push(Literal::new(at, take(&mut self.operands)));
+        }
+    }
+
+    fn statement(&mut self, statement: &'g Statement<'g>, negated: bool) -> Checked<Atom> {
+        match statement {
+            Statement::Term(term) => self.test(term, negated),
+            Statement::Unify(sides) => self.unification(sides, false),
+            Statement::Assign(sides) => self.unification(sides, true),
+            Statement::Declare(terms) => {
+                terms.iter().try_for_each(|term| self.declare_all(term, Origin::Declared))?;
+                Ok(Atom::Test(Term::Const(Const::Bool(true))))
+            }
+            Statement::SomeIn(iteration) => self.some_in(iteration),
+            Statement::Every(iteration, body) => self.every(iteration, body),
+            Statement::NoneOf(body) => Ok(Atom::Not(self.closure(&[], body, [])?.1)),
+        }
+    }
+
+    fn test(&mut self, term: &'g ast::Term<'g>, negated: bool) -> Checked<Atom> {
+        match &term.kind {
+            Kind::Call(name, arguments) => self.call_statement(term.at, name, arguments),
+            Kind::Chain(first, links) => match links.split_last() {
+                Some((("equal", right), earlier)) => {
+                    let left = match earlier {
+                        [] => self.side(first, negated)?,
+                        _ => self.hoisted(term.at, |this| this.chain(first, earlier))?,
+                    };
+                    Ok(Atom::Equal(left, self.side(right, negated)?))
+                }
+                _ => self.term(term).map(Atom::Test),
+            },
+            _ => self.term(term).map(Atom::Test),
+        }
+    }
+
+    /// A side of `=` or `==`. A call there lies outside a negation, and a reference inside it.
+    fn side(&mut self, term: &'g ast::Term<'g>, hoist_call: bool) -> Checked<Term> {
+        let is_call =
+            matches!(term.kind, Kind::Call(..) | Kind::Chain(..) | Kind::KeyedMembership(_));
+        if is_call && hoist_call { self.simple(term) } else { self.term(term) }
+    }
+
+    fn unification(
+        &mut self,
+        [left, right]: &'g [ast::Term<'g>; 2],
+        assigns: bool,
+    ) -> Checked<Atom> {
+        if !assigns {
+            return Ok(Atom::Unify(self.side(left, true)?, self.side(right, true)?));
+        }
+        let right = self.term(right)?;
+        self.declare_all(left, Origin::Assigned)?;
+        Ok(Atom::Unify(self.term(left)?, right))
+    }
+
+    fn some_in(&mut self, iteration: &'g ast::Iteration<'g>) -> Checked<Atom> {
+        let domain = self.simple(&iteration.domain)?;
+        let domain = self.variable_for(domain);
+        for term in iteration.key.iter().chain([&iteration.value]) {
+            self.declare_all(term, Origin::Declared)?;
+        }
+        let key = match &iteration.key {
+            Some(key) => self.simple(key)?,
+            None => Term::Var(self.fresh(Some("_"))),
+        };
+        Ok(Atom::Unify(self.simple(&iteration.value)?, Term::Ref(Root::Var(domain), vec![key])))
+    }
+
+    fn every(
+        &mut self,
+        iteration: &'g ast::Iteration<'g>,
+        body: &'g [ast::Literal<'g>],
+    ) -> Checked<Atom> {
+        let domain = self.simple(&iteration.domain)?;
+        let declared: Vec<_> = iteration.key.iter().chain([&iteration.value]).collect();
+        let (mut declared, body) = self.closure(&declared, body, [])?;
+        let mut next = || match declared.pop() {
+            Some(Term::Var(var)) => var,
+            _ => self.fresh(Some("_")),
+        };
+        Ok(Atom::Every { domain, value: next(), key: next(), body })
+    }
+
+    fn modifiers(&mut self, with: &'g [(ast::Term<'g>, ast::Term<'g>)]) -> Checked<Vec<With>> {
+        let mut modifiers = Vec::new();
+        for (target, value) in with {
+            let target = self.target(target)?;
+            let function = match target {
+                Target::Function(replaced) => self.stand_in(replaced, value)?,
+                _ => None,
+            };
+            let replacement = match function {
+                Some(function) => Replacement::Function(function),
+                None => {
+                    let value = self.simple(value)?;
+                    Replacement::Value(self.variable_for(value))
+                }
+            };
+            modifiers.push(With { target, replacement });
+        }
+        Ok(modifiers)
+    }
+
+    fn target(&mut self, term: &ast::Term<'_>) -> Checked<Target> {
+        let (at, tree) = (term.at, self.globals.tree);
+        let invalid = "with keyword target must reference existing input, data, or a function";
+        let is_valid = |name: &Vec<_>| name.len() <= MAX_PATH;
+        let name =
+            term.as_path().filter(is_valid).ok_or_else(|| at.problem(Class::Type, invalid))?;
+        if let Some(callee) = self.globals.function(at, &name)? {
+            if matches!(callee, Callee::Builtin(builtin) if builtin.name.starts_with("internal.")) {
+                return at
+                    .refuse(Class::Compile, "with keyword cannot replace an internal function");
+            }
+            self.replaces_functions = true;
+            return Ok(Target::Function(callee));
+        }
+        let mut path =
+            self.globals.expand_path(&name).ok_or_else(|| at.problem(Class::Type, invalid))?;
+        if &*path.remove(0) == "input" {
+            return Ok(Target::Input(path));
+        }
+        let keys: Vec<_> = path.iter().cloned().map(Some).collect();
+        self.globals.check_reach(at, &keys)?;
+        if tree.rule_along(&keys).is_some_and(|rule| tree[rule].path.len() < path.len()) {
+            let message = "with keyword cannot partially replace virtual document(s)";
+            return at.refuse(Class::Compile, message);
+        }
+        Ok(Target::Data(path))
+    }
+
+    /// The function that `value` names, if it names one.
+    fn stand_in(&mut self, replaced: Callee, value: &ast::Term<'_>) -> Checked<Option<Callee>> {
+        let Some(name) = value.as_path().filter(|name| !self.is_declared(&name[0])) else {
+            return Ok(None);
+        };
+        let Some(callee) = self.globals.function(value.at, &name)? else { return Ok(None) };
+        if self.arity(callee) != self.arity(replaced) {
+            let message =
+                format!("{}: arity mismatch with the function it replaces", name.join("."));
+            return value.at.refuse(Class::Type, message);
+        }
+        self.note_call(value.at, callee)?;
+        Ok(Some(callee))
+    }
+
+    pub(super) fn arity(&self, callee: Callee) -> usize {
+        match callee {
+            Callee::Builtin(builtin) => builtin.arity,
+            Callee::Function(node) => match self.globals.tree[node].role {
+                Role::Function(arity) => arity,
+                _ => 0,
+            },
+        }
+    }
+}

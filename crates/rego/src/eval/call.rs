@@ -1,0 +1,95 @@
+//! Calls of built-ins and of the policy's functions.
+
+use super::memo::Key;
+use super::{Evaluated, Machine, Miss, defined};
+use crate::builtins::{Args, Builtin, Call, Fault, Prepared};
+use crate::check::flat::Callee;
+use crate::check::tree::NodeId;
+use crate::code::{BuiltinCall, Expr, StandIn};
+use crate::problem::At;
+
+impl<'a> Machine<'a> {
+    #[inline(never)]
+    pub(super) fn builtin_call(&mut self, call: &'a BuiltinCall) -> Evaluated<'a> {
+        self.with_values(&call.arguments, |this, start| {
+            if !this.world.stand_ins.is_empty()
+                && let Some(value) = this.stand_in(Callee::Builtin(call.builtin), call.at, start)
+            {
+                return value;
+            }
+            this.builtin(call.builtin, call.prepared.as_deref(), call.at, start)
+        })
+    }
+
+    #[inline(never)]
+    pub(super) fn function_call(&mut self, node: NodeId, arguments: &'a [Expr]) -> Evaluated<'a> {
+        self.with_values(arguments, |this, start| {
+            if !this.world.stand_ins.is_empty()
+                && let Some(value) =
+                    this.stand_in(Callee::Function(node), this.code.tree[node].at, start)
+            {
+                return value;
+            }
+            this.function(node, start)
+        })
+    }
+
+    /// The arguments are on the stack from `start`.
+    #[inline]
+    fn builtin(
+        &mut self,
+        builtin: &Builtin,
+        prepared: Option<&Prepared>,
+        at: At,
+        start: usize,
+    ) -> Evaluated<'a> {
+        let (now_ns, seed) = (self.context.now_ns, self.context.seed);
+        let call = Call { heap: &self.heap, now_ns, seed, prepared: prepared.map(Box::as_ref) };
+        match (builtin.function)(&call, Args(&self.stack[start..])) {
+            Ok(value) => Ok(value),
+            Err(Fault::Abort(abort)) => Err(abort.into()),
+            Err(fault) if self.context.strict_builtin_errors => {
+                match fault.describe(builtin.name) {
+                    Some((code, message)) => Err(self.fail(at, code, message).into()),
+                    None => Err(Miss::Undefined),
+                }
+            }
+            Err(_) => Err(Miss::Undefined),
+        }
+    }
+
+    #[inline]
+    fn function(&mut self, node: NodeId, start: usize) -> Evaluated<'a> {
+        let rule = &self.code.rules[node];
+        let key = if rule.is_memoised { Key::new(node, &self.stack[start..]) } else { None };
+        if let Some(known) = key.and_then(|key| self.world.memo.get(key, &self.stack[start..])) {
+            return known.ok_or(Miss::Undefined);
+        }
+        let value = defined(self.enter(rule, start))?;
+        if let Some(key) = key {
+            self.world.memo.put(key, &self.stack[start..], value);
+        }
+        value.ok_or(Miss::Undefined)
+    }
+
+    /// The result of what `with` has put in a function's place, if anything.
+    #[cold]
+    fn stand_in(&mut self, callee: Callee, at: At, start: usize) -> Option<Evaluated<'a>> {
+        if let Err(abort) = self.heap.charge(self.world.stand_ins.len()) {
+            return Some(Err(abort.into()));
+        }
+        Some(match self.world.stand_ins.iter().rfind(|stand_in| stand_in.0 == callee)?.1 {
+            StandIn::Value(value) => Ok(value),
+            StandIn::Function(Callee::Builtin(builtin)) => self.builtin(builtin, None, at, start),
+            // A stand-in sees the real functions, so it may call the one that it replaces.
+            StandIn::Function(Callee::Function(node)) => {
+                self.fresh_world(Vec::new()).map_err(Miss::from).and_then(|world| {
+                    let outer = std::mem::replace(&mut self.world, world);
+                    let value = self.function(node, start);
+                    self.world = outer;
+                    value
+                })
+            }
+        })
+    }
+}

@@ -1,0 +1,10 @@
+//! The limits on a program. The table in the crate's documentation repeats them.
+
+/// The size of one module.
+pub(crate) const MAX_SOURCE_BYTES: usize = 1 << 20;
+/// Terms and bodies inside each other.
+pub(crate) const MAX_NESTING: usize = 64;
+/// The parts of a package's name, a rule's name or the target of `with`.
+pub(crate) const MAX_PATH: usize = 64;
+/// Rules, calls, loops and closures that are open at once in an evaluation.
+pub(crate) const MAX_EVALUATION_DEPTH: usize = 256;

@@ -1,0 +1,155 @@
+//! What is known of a clause's variables at one point of its body.
+
+use std::sync::Arc;
+
+use super::Shared;
+use crate::check::flat::{self, Term, Var};
+use crate::code::{Branch, Cell, Expr, Op, Slot};
+use crate::constant::Const;
+use crate::problem::{At, Checked, Class, Problem};
+
+/// Why something cannot be lowered.
+pub(super) enum Snag {
+    /// Not yet: another literal may bind the variable.
+    Unbound(Var, At),
+    Fatal(Box<Problem>),
+}
+
+pub(super) type Lowered<T> = Result<T, Snag>;
+
+impl From<Box<Problem>> for Snag {
+    fn from(problem: Box<Problem>) -> Self {
+        Self::Fatal(problem)
+    }
+}
+
+#[derive(Clone)]
+pub(super) enum Binding {
+    Slot(Slot),
+    Scalar(Const),
+    Constant(Cell, Const),
+    /// A wildcard, whose value is not kept.
+    Ignored,
+}
+
+/// A point to go back to.
+#[derive(Clone, Copy)]
+pub(super) struct Mark {
+    trail: usize,
+    pub(super) ops: usize,
+    pub(super) slots: usize,
+}
+
+pub(super) struct Frame<'f, 'u> {
+    pub(super) shared: &'f mut Shared<'u>,
+    pub(super) clause: &'u flat::Clause,
+    /// The body being written.
+    pub(super) ops: Vec<Op>,
+    /// The literal being lowered.
+    pub(super) at: At,
+    /// Whether only temporaries may be bound.
+    pub(super) sealed: bool,
+    /// How many bodies are open.
+    pub(super) level: usize,
+    /// For each variable, the level of the outermost open body that mentions it. Only that body
+    /// may bind it, so a closure waits for the variables that it shares.
+    pub(super) owners: Vec<Option<usize>>,
+    pub(super) slots: usize,
+    pub(super) most_slots: usize,
+    bindings: Vec<Option<Binding>>,
+    /// The bound variables, in the order of their binding.
+    trail: Vec<Var>,
+}
+
+impl<'f, 'u> Frame<'f, 'u> {
+    pub(super) fn new(shared: &'f mut Shared<'u>, clause: &'u flat::Clause) -> Self {
+        let (variables, arity) = (clause.variables.len(), clause.parameters.len());
+        Self {
+            shared,
+            clause,
+            ops: Vec::new(),
+            at: clause.at,
+            sealed: false,
+            level: 0,
+            owners: vec![None; variables],
+            slots: arity,
+            most_slots: arity,
+            bindings: vec![None; variables],
+            trail: Vec::new(),
+        }
+    }
+
+    /// Lowers the clause, with some variables known beforehand.
+    pub(super) fn branches(&mut self, known: &[(Var, Arc<str>)]) -> Checked<Vec<Branch>> {
+        let clause = self.clause;
+        let lowered = clause.branches.iter().map(|branch| self.branch(branch, known));
+        lowered.collect::<Lowered<_>>().map_err(|snag| match snag {
+            Snag::Unbound(var, at) => {
+                let name = clause.variables[var].as_deref().unwrap_or("_");
+                at.problem(Class::UnsafeVar, format!("var {name} is unsafe"))
+            }
+            Snag::Fatal(problem) => problem,
+        })
+    }
+
+    fn branch(&mut self, branch: &'u flat::Branch, known: &[(Var, Arc<str>)]) -> Lowered<Branch> {
+        let (start, clause) = (self.mark(), self.clause);
+        self.at = branch.at;
+        for (var, text) in known {
+            if !self.is_bound(*var) {
+                self.bind(*var, Binding::Scalar(Const::Str(text.clone())))?;
+            }
+        }
+        for (slot, parameter) in clause.parameters.iter().enumerate() {
+            self.match_value(parameter, Expr::Slot(slot))?;
+        }
+        let mut ops = std::mem::take(&mut self.ops);
+        let mut lowered = self.closure(&branch.body, &clause.keys, &branch.value)?;
+        ops.append(&mut lowered.body);
+        self.rewind(start);
+        Ok(Branch { body: ops, ..lowered })
+    }
+
+    pub(super) fn mark(&self) -> Mark {
+        Mark { trail: self.trail.len(), ops: self.ops.len(), slots: self.slots }
+    }
+
+    pub(super) fn rewind(&mut self, mark: Mark) {
+        self.trail.drain(mark.trail..).for_each(|var| self.bindings[var] = None);
+        self.ops.truncate(mark.ops);
+        self.slots = mark.slots;
+    }
+
+    pub(super) fn slot(&mut self) -> Slot {
+        self.slots += 1;
+        self.most_slots = self.most_slots.max(self.slots);
+        self.slots - 1
+    }
+
+    pub(super) fn is_bound(&self, var: Var) -> bool {
+        self.bindings[var].is_some()
+    }
+
+    pub(super) fn is_wildcard(&self, term: &Term) -> bool {
+        matches!(term, Term::Var(var) if self.clause.variables[*var].as_deref() == Some("_"))
+    }
+
+    pub(super) fn bind(&mut self, var: Var, binding: Binding) -> Lowered<()> {
+        let is_foreign = self.sealed || self.owners[var].is_some_and(|level| level < self.level);
+        if is_foreign && self.clause.variables[var].is_some() {
+            return Err(Snag::Unbound(var, self.at));
+        }
+        self.bindings[var] = Some(binding);
+        self.trail.push(var);
+        Ok(())
+    }
+
+    pub(super) fn read(&self, var: Var) -> Lowered<Expr> {
+        match self.bindings[var].clone() {
+            Some(Binding::Slot(slot)) => Ok(Expr::Slot(slot)),
+            Some(Binding::Scalar(value)) => Ok(Expr::Scalar(value)),
+            Some(Binding::Constant(cell, value)) => Ok(Expr::Constant(cell, value)),
+            Some(Binding::Ignored) | None => Err(Snag::Unbound(var, self.at)),
+        }
+    }
+}
