@@ -17,14 +17,48 @@
 //! assert_eq!(activation.evaluate(&program)?.as_bool(), Some(true));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
-#![allow(dead_code, unused)]
+//!
+//! An expression is parsed (`syntax`), checked and resolved in one pass (`check`) into a `plan`,
+//! which `eval` walks. The functions are in `library`, each with its signatures and its cost.
+//!
+//! # Limits
+//!
+//! | What | Limit |
+//! |---|---|
+//! | Length of an expression | 100,000 characters |
+//! | Nesting of an expression | 250 levels; 400 with the lazy variables under it |
+//! | Size of a type | 800 parts |
+//! | Constant patterns of an expression | 16 MiB compiled, each within `portcullis-re2`'s limits |
+//! | Nesting of a value that is compared or printed | 288 levels |
+//! | Cost | [`COST_LIMIT`] unless the activation sets another |
+//! | Steps, memory and time | the activation's `Budget` |
+//!
+//! # Differences from the API server
+//!
+//! - Maps are walked in the order of their keys. In Go the order is random.
+//! - A pattern that is not constant and does not parse is explained in `portcullis-re2`'s words.
+//! - A map's keys cannot be lists, maps, bytes or types, and `1`, `1u` and `1.0` are one key.
+//! - `variables` can only be used as `variables.name`.
 
-mod api;
+mod activation;
+mod check;
+mod declarations;
 mod error;
+mod eval;
 mod host;
+mod library;
+mod output;
+mod plan;
+mod program;
+mod runtime;
+mod syntax;
 mod types;
 
-pub use api::*;
+pub use activation::{Activation, COST_LIMIT};
+pub use declarations::{Declarations, Dialect};
 pub use error::{CompileError, EvalError};
 pub use host::{Aborted, Authorizer, Check, Decision, Principal, Resource, Target};
+pub use output::Output;
+pub use program::Program;
+pub use runtime::Arena;
 pub use types::{ObjectType, Type};

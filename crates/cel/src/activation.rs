@@ -1,0 +1,102 @@
+//! Runs programs against the values of one request.
+
+use std::cell::{Cell, RefCell};
+
+use portcullis_value::{Budget, Value};
+
+use crate::eval::{Evaluator, Scope};
+use crate::plan::{Lazy, Node};
+use crate::runtime::{Context, Fault, Outcome, Quoted};
+use crate::{Arena, Authorizer, EvalError, Output, Program};
+
+/// Kubernetes' limit on the cost of one expression.
+pub const COST_LIMIT: u64 = 1_000_000;
+
+/// The values of the variables for one request. It remembers lazy variables and sums cost.
+pub struct Activation<'a> {
+    pub(crate) context: Context<'a>,
+    pub(crate) slots: &'a [Value<'a>],
+    cost_limit: u64,
+    cost: Cell<u64>,
+    /// Found by address, so that programs of different declarations can share an activation.
+    remembered: RefCell<Vec<(&'a Lazy, Outcome<'a>)>>,
+}
+
+impl<'a> Activation<'a> {
+    /// A slot past the end of `slots` is `null`. Allocates nothing.
+    pub fn new(arena: &'a Arena, slots: &'a [Value<'a>], budget: &'a Budget) -> Self {
+        Self {
+            context: Context { arena, budget, authorizer: None, plain: false },
+            slots,
+            cost_limit: COST_LIMIT,
+            cost: Cell::new(0),
+            remembered: RefCell::default(),
+        }
+    }
+
+    /// Who answers authorization checks. Without one, `authorizer` is an evaluation error.
+    pub fn with_authorizer(mut self, authorizer: &'a dyn Authorizer) -> Self {
+        self.context.authorizer = Some(authorizer);
+        self
+    }
+
+    /// The most that one expression, or one lazy variable, may cost. [`COST_LIMIT`] by default.
+    pub fn with_cost_limit(mut self, limit: u64) -> Self {
+        self.cost_limit = limit;
+        self
+    }
+
+    /// Runs a program.
+    pub fn evaluate(&self, program: &'a Program) -> Result<Output<'a>, EvalError> {
+        let value = self.run(program).map_err(Fault::into_error)?;
+        Ok(Output { value, budget: self.context.budget })
+    }
+
+    /// The cost of all evaluations so far, failed ones and lazy variables included.
+    pub fn cost(&self) -> u64 {
+        self.cost.get()
+    }
+
+    fn run(&self, program: &'a Program) -> Outcome<'a> {
+        self.context.budget.charge(program.0.steps)?;
+        let mut evaluator = Evaluator::new(self, program.0.plain, self.cost_limit);
+        let outcome = evaluator.eval(&program.0.root, &Scope::EMPTY);
+        self.cost.set(self.cost().saturating_add(evaluator.cost));
+        self.context.budget.status()?;
+        outcome
+    }
+
+    pub(crate) fn evaluate_constant(&self, node: &'a Node) -> Outcome<'a> {
+        Evaluator::new(self, false, u64::MAX).eval(node, &Scope::EMPTY)
+    }
+
+    pub(crate) fn lazy(&self, lazy: &'a Lazy) -> Outcome<'a> {
+        if let Some(outcome) = self.recall(lazy) {
+            return outcome;
+        }
+        let outcome = match &lazy.program {
+            Ok(program) => match self.run(program) {
+                Err(fault @ (Fault::Exhausted(_) | Fault::Aborted)) => return Err(fault),
+                outcome => {
+                    outcome.map_err(|fault| self.failure(lazy, "evaluate", &fault.into_error()))
+                }
+            },
+            Err(error) => Err(self.failure(lazy, "compile", error)),
+        };
+        self.remembered.borrow_mut().push((lazy, outcome));
+        outcome
+    }
+
+    fn recall(&self, lazy: &Lazy) -> Option<Outcome<'a>> {
+        let remembered = self.remembered.borrow();
+        if let Err(exhausted) = self.context.budget.charge(remembered.len() / 16) {
+            return Some(Err(exhausted.into()));
+        }
+        remembered.iter().find(|(known, _)| std::ptr::eq(*known, lazy)).map(|(_, outcome)| *outcome)
+    }
+
+    fn failure(&self, lazy: &Lazy, verb: &str, why: &dyn std::fmt::Display) -> Fault<'a> {
+        let name = Quoted(&lazy.name);
+        self.context.error(format_args!("composited variable {name} fails to {verb}: {why}"))
+    }
+}

@@ -1,0 +1,116 @@
+//! The names that expressions may use.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use crate::plan::Lazy;
+use crate::{CompileError, Program, Type, check};
+
+/// The names that expressions may use. Clone it to extend it for one policy.
+#[derive(Clone, Debug)]
+pub struct Declarations {
+    pub(crate) dialect: Dialect,
+    pub(crate) container: String,
+    pub(crate) variables: BTreeMap<String, (Binding, Type)>,
+    /// The fields of `variables`.
+    pub(crate) lazy: BTreeMap<String, (Arc<Lazy>, Type)>,
+    pub(crate) authorizer: bool,
+    pub(crate) mutation_types: bool,
+}
+
+/// Which rules an expression is held to. All have the same functions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dialect {
+    /// The API server's: literals hold one type, constants that cannot be converted are refused,
+    /// and cel-go is followed where it departs from the specification.
+    Kubernetes,
+    /// The specification's.
+    Plain,
+    /// The specification's, with unknown names and wrong types left to fail at run time.
+    Unchecked,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Binding {
+    Slot(usize),
+    Defined(Arc<Lazy>),
+}
+
+impl Declarations {
+    /// Kubernetes' environment, with no variables.
+    pub fn kubernetes() -> Self {
+        Self::new(Dialect::Kubernetes)
+    }
+
+    /// An environment with no variables.
+    pub fn new(dialect: Dialect) -> Self {
+        Self {
+            dialect,
+            container: String::new(),
+            variables: BTreeMap::new(),
+            lazy: BTreeMap::new(),
+            authorizer: false,
+            mutation_types: false,
+        }
+    }
+
+    /// Declares a variable, whose value is at index `slot` of an activation's values.
+    pub fn variable(&mut self, name: &str, slot: usize, of_type: Type) -> &mut Self {
+        self.variables.insert(name.to_owned(), (Binding::Slot(slot), of_type));
+        self
+    }
+
+    /// Declares a variable that has the value of `program`, which need not be one that JSON has.
+    pub fn define(&mut self, name: &str, program: Program, of_type: Type) -> &mut Self {
+        let lazy = Arc::new(Lazy { name: name.to_owned(), program: Ok(program) });
+        self.variables.insert(name.to_owned(), (Binding::Defined(lazy), of_type));
+        self
+    }
+
+    /// Looks for variables in this dotted namespace, and in each one around it, before the root.
+    pub fn container(&mut self, name: &str) -> &mut Self {
+        name.clone_into(&mut self.container);
+        self
+    }
+
+    /// Offers or withdraws `authorizer` and `authorizer.requestResource`. Lazy variables that were
+    /// declared while it was offered keep it.
+    pub fn authorizer(&mut self, offered: bool) -> &mut Self {
+        self.authorizer = offered;
+        self
+    }
+
+    /// Offers or withdraws `Object{}`, `JSONPatch{}` and `jsonpatch.escapeKey`.
+    pub fn mutation_types(&mut self, offered: bool) -> &mut Self {
+        self.mutation_types = offered;
+        self
+    }
+
+    /// Compiles `source` against what is declared so far, and declares it as `variables.name`.
+    /// If it is refused, the name is declared all the same (as `dyn`, failing when read), so that
+    /// one fault gives one error.
+    pub fn lazy_variable(&mut self, name: &str, source: &str) -> Result<(), CompileError> {
+        let program = self.compile(source, &[]);
+        let of_type = program.as_ref().map_or(Type::Dyn, |ok| as_field(ok.result_type()));
+        let outcome = program.as_ref().map(drop).map_err(Clone::clone);
+        let lazy = Arc::new(Lazy { name: name.to_owned(), program });
+        self.lazy.insert(name.to_owned(), (lazy, of_type));
+        outcome
+    }
+
+    /// Compiles an expression whose type must be exactly one of `wanted` (`dyn` is not `bool`).
+    /// An empty `wanted` takes any type.
+    pub fn compile(&self, source: &str, wanted: &[Type]) -> Result<Program, CompileError> {
+        check::compile(self, source, wanted).map_err(|refusal| refusal.place(source))
+    }
+}
+
+/// Kubernetes keeps only scalars, lists and maps in the type of a lazy variable.
+fn as_field(result: &Type) -> Type {
+    match result {
+        Type::List(item) => Type::list(as_field(item)),
+        Type::Map(key, value) => Type::map(as_field(key), as_field(value)),
+        Type::Optional(_) | Type::Meta(_) | Type::Object(_) | Type::Opaque(_) => Type::Dyn,
+        scalar => scalar.clone(),
+    }
+}

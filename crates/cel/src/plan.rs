@@ -1,0 +1,175 @@
+//! The tree that the checker builds and the evaluator walks. Every name in it is resolved.
+//!
+//! Its cost fields hold what cel-go would count, which depends on the shape of the expression as
+//! well as on the values.
+
+use std::sync::Arc;
+
+use portcullis_value::Document;
+
+use crate::library::{CostRule, Overload, Regex};
+use crate::runtime::{Timestamp, Val};
+use crate::{CompileError, Program};
+
+#[derive(Debug)]
+pub(crate) enum Node {
+    Constant(Constant),
+    /// Constant, but not of a kind that [`Constant`] holds. It is built anew, at no cost.
+    Free(Box<Node>),
+    Slot(usize),
+    /// A comprehension's variable, counted from the innermost.
+    Local(usize),
+    Authorizer,
+    RequestResource,
+    Path(Box<Path>),
+    Not(Box<Node>),
+    Equal {
+        operands: Box<[Node; 2]>,
+        negated: bool,
+    },
+    /// `||` if `decisive` is true, else `&&`.
+    Logic {
+        decisive: bool,
+        terms: Box<[Node]>,
+    },
+    Conditional(Box<[Node; 3]>),
+    Call(Box<Call>),
+    /// `or`, or `orValue` if it unwraps.
+    Fallback {
+        operands: Box<[Node; 2]>,
+        unwraps: bool,
+    },
+    /// `optMap`, or `optFlatMap` if it does not wrap.
+    MapOptional {
+        operands: Box<[Node; 2]>,
+        wraps: bool,
+        reads_value: bool,
+    },
+    List(Box<[Part<()>]>),
+    Map(Box<[Part<Node>]>),
+    Object(Box<(String, Vec<Part<String>>)>),
+    Loop(Box<Loop>),
+    /// What checking would have refused, had it been on.
+    Fail(Box<str>),
+}
+
+impl Node {
+    pub(crate) fn is_constant(&self) -> bool {
+        matches!(self, Self::Constant(_) | Self::Free(_))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Constant {
+    Null,
+    Bool(bool),
+    Int(i64),
+    Uint(u64),
+    Double(f64),
+    Text(Box<str>),
+    Bytes(Box<[u8]>),
+    Duration(i64),
+    Timestamp(Timestamp),
+    Type(Box<str>),
+    /// A list or a map that JSON can hold.
+    Tree(Arc<Document>),
+}
+
+impl Constant {
+    pub(crate) fn value(&self) -> Val<'_> {
+        match self {
+            Self::Null => Val::Null,
+            Self::Bool(flag) => Val::Bool(*flag),
+            Self::Int(number) => Val::Int(*number),
+            Self::Uint(number) => Val::Uint(*number),
+            Self::Double(number) => Val::Double(*number),
+            Self::Text(text) => Val::Text(text),
+            Self::Bytes(bytes) => Val::Bytes(bytes),
+            Self::Duration(nanos) => Val::Duration(*nanos),
+            Self::Timestamp(time) => Val::Timestamp(*time),
+            Self::Type(name) => Val::Type(name),
+            Self::Tree(document) => document.root().into(),
+        }
+    }
+}
+
+/// A value, and the fields and indexes that are taken from it in turn.
+#[derive(Debug)]
+pub(crate) struct Path {
+    pub(crate) start: Node,
+    pub(crate) steps: Vec<Step>,
+    /// Inside `has()`.
+    pub(crate) tests_presence: bool,
+    /// Paid however far the path gets.
+    pub(crate) cost: u64,
+}
+
+#[derive(Debug)]
+pub(crate) struct Step {
+    pub(crate) key: Key,
+    pub(crate) optional: bool,
+}
+
+#[derive(Debug)]
+pub(crate) enum Key {
+    Field(Box<str>),
+    Computed {
+        key: Node,
+        cost: u64,
+    },
+    /// A field of `variables`, which has no value of its own.
+    Lazy(Arc<Lazy>),
+}
+
+/// A variable that an expression defines.
+#[derive(Debug)]
+pub(crate) struct Lazy {
+    pub(crate) name: String,
+    pub(crate) program: Result<Program, CompileError>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Call {
+    pub(crate) name: &'static str,
+    /// Tried in order against the arguments' run-time types.
+    pub(crate) overloads: Vec<&'static Overload>,
+    pub(crate) args: Vec<Node>,
+    pub(crate) cost: CostRule,
+    /// The pattern argument, if it is constant.
+    pub(crate) regex: Option<Regex>,
+}
+
+/// A part of a list, map or object literal.
+#[derive(Debug)]
+pub(crate) struct Part<Key> {
+    pub(crate) key: Key,
+    pub(crate) value: Node,
+    pub(crate) optional: bool,
+}
+
+/// A comprehension.
+#[derive(Debug)]
+pub(crate) struct Loop {
+    pub(crate) kind: LoopKind,
+    pub(crate) range: Node,
+    pub(crate) two_variables: bool,
+    pub(crate) condition: Option<Node>,
+    /// What each round gives. Without it, the item itself.
+    pub(crate) result: Option<Node>,
+    /// The budget's steps for one round.
+    pub(crate) steps: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum LoopKind {
+    All,
+    Exists,
+    ExistsOne,
+    List,
+    MapValues,
+    MapEntries,
+    /// `typed` if the checker knew the type of the keys.
+    SortBy {
+        typed: bool,
+    },
+}

@@ -1,0 +1,54 @@
+//! A compiled expression.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use crate::Type;
+use crate::plan::Node;
+
+/// A compiled expression. `Send + Sync`, and cheap to clone.
+#[derive(Clone, Debug)]
+pub struct Program(pub(crate) Arc<Compiled>);
+
+#[derive(Debug)]
+pub(crate) struct Compiled {
+    pub(crate) source: String,
+    pub(crate) root: Node,
+    pub(crate) result_type: Type,
+    pub(crate) needs: Needs,
+    /// The budget's steps for one run, loops and functions aside.
+    pub(crate) steps: usize,
+    /// How deep evaluation may recurse, lazy variables included.
+    pub(crate) height: usize,
+    /// Whether it follows the specification where cel-go departs from it.
+    pub(crate) plain: bool,
+}
+
+/// What a program may read.
+#[derive(Debug, Default)]
+pub(crate) struct Needs {
+    pub(crate) slots: BTreeSet<usize>,
+    pub(crate) authorizer: bool,
+}
+
+impl Program {
+    /// The expression as written.
+    pub fn source(&self) -> &str {
+        &self.0.source
+    }
+
+    /// The checked type of the result.
+    pub fn result_type(&self) -> &Type {
+        &self.0.result_type
+    }
+
+    /// Whether it may read this slot, directly or through lazy variables.
+    pub fn reads(&self, slot: usize) -> bool {
+        self.0.needs.slots.contains(&slot)
+    }
+
+    /// Whether it may use `authorizer`, directly or through lazy variables.
+    pub fn uses_authorizer(&self) -> bool {
+        self.0.needs.authorizer
+    }
+}
