@@ -1,3 +1,36 @@
 //! Gatekeeper's templates, constraints and mutators.
 //!
 //! Internal to Portcullis: this crate has no stable API.
+//!
+//! [`Gatekeeper`] is the loader. Each constraint becomes a rule whose policy is its template's kind.
+//! The mutators become one rule, since they run together. [`suite`] runs gator's test suites, and
+//! [`RegoLanguage`] lends the calling convention of templates to our own policies.
+
+mod actions;
+mod config;
+mod constraint;
+mod controller;
+mod crds;
+mod criteria;
+mod engine;
+mod expansion;
+mod glob;
+mod inventory;
+mod kinds;
+mod label;
+mod language;
+mod loader;
+mod mutation;
+mod review;
+mod schemas;
+mod settings;
+pub mod suite;
+mod targets;
+mod template;
+
+pub use crds::crds;
+pub use glob::Glob;
+pub use label::IGNORE_LABEL;
+pub use language::RegoLanguage;
+pub use loader::Gatekeeper;
+pub use settings::Settings;

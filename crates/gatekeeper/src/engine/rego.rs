@@ -1,0 +1,165 @@
+//! Rego with Gatekeeper's calling convention: `input.review` and `input.parameters` in, and the set
+//! `violation` out.
+
+use std::time::UNIX_EPOCH;
+
+use portcullis_admission::{Abort, Context, Findings, Pointing, Purpose};
+use portcullis_rego::{
+    Arena, EvalError, Failure, LoadError, Module, Options, Program, ReadPath, RuleId, Val, Version,
+};
+use portcullis_value::{Field, Position, Value, quote};
+
+use crate::inventory::{Stock, View};
+use crate::kinds::NO_EXTERNAL_DATA;
+
+const MAIN_MODULE: &str = "template";
+const EXTERNAL_DATA: &str = "external_data";
+
+/// The fields that hold a program.
+pub(crate) struct Sources<'a> {
+    pub(crate) module: Field<'a>,
+    pub(crate) libraries: Field<'a>,
+    pub(crate) version: Version,
+    /// Whether `import rego.v1` is refused in v0.
+    pub(crate) refuses_v1_import: bool,
+}
+
+pub(crate) struct Rego {
+    program: Program,
+    violation: RuleId,
+    pub(crate) reads_namespace: bool,
+    pub(crate) reads_user: bool,
+}
+
+pub(crate) fn read_version(
+    field: &Field<'_>,
+    default: Version,
+    findings: &mut Findings,
+) -> Version {
+    match field.text() {
+        "v0" => Version::V0,
+        "v1" => Version::V1,
+        _ if field.is_blank() => default,
+        other => {
+            findings.refuse(field, format_args!("must be v0 or v1, not {}", quote(other)));
+            default
+        }
+    }
+}
+
+impl Rego {
+    pub(crate) fn compile(sources: &Sources<'_>, findings: &mut Findings) -> Option<Self> {
+        let Sources { module, libraries, version, .. } = sources;
+        if !libraries.is_null() && !libraries.is_list() {
+            findings.refuse(libraries, "must be a list of modules");
+        }
+        let named =
+            libraries.items().enumerate().map(|(n, lib)| (format!("libs[\"lib_{n}\"]"), lib));
+        let fields: Vec<_> =
+            [(MAIN_MODULE.into(), module.clone())].into_iter().chain(named).collect();
+        if let Some((_, blank)) = fields.iter().find(|(_, field)| field.text().trim().is_empty()) {
+            findings.refuse(blank, "must be a Rego module, written as a string");
+            return None;
+        }
+        let modules: Vec<_> = (fields.iter())
+            .map(|(name, field)| Module { name, source: field.text(), version: *version })
+            .collect();
+        let options = Options {
+            refuse_rego_v1_import: sources.refuses_v1_import,
+            data_prefixes: Some(&["lib", "inventory"]),
+            refused_builtins: &[EXTERNAL_DATA],
+        };
+        let program = Program::compile(&modules, &options).inspect_err(|error| {
+            let at_fault = fields.iter().find(|(name, _)| *name == error.module);
+            refuse(at_fault.map_or(module, |(_, field)| field), error, findings);
+        });
+        let program = program.ok()?;
+        for (index, (_, library)) in fields.iter().enumerate().skip(1) {
+            if !matches!(program.package(index), [first, _, ..] if first == "lib") {
+                findings
+                    .refuse(library, "its package must be below `lib`, as in `package lib.pods`");
+            }
+        }
+        let Some(violation) = program.rule(program.package(0), "violation") else {
+            findings.refuse(module, "has no rule named `violation`");
+            return None;
+        };
+        Some(Self {
+            reads_namespace: program.reads_input(&["review", "namespaceObject"]),
+            reads_user: program.reads_input(&["review", "userInfo"]),
+            violation,
+            program,
+        })
+    }
+
+    /// The paths below `data.inventory` that it may read.
+    pub(crate) fn inventory_reads(&self) -> impl Iterator<Item = &[Option<String>]> {
+        self.program.data_reads().iter().filter_map(|path: &ReadPath| match path.split_first() {
+            Some((first, rest)) => {
+                first.as_deref().is_none_or(|key| key == "inventory").then_some(rest)
+            }
+            None => Some(&[][..]),
+        })
+    }
+
+    /// Evaluates `violation` and hands its value to `read`. The entries of `amendments` replace
+    /// those of the request in `input.review`.
+    pub(crate) fn run<T>(
+        &self,
+        context: &Context<'_>,
+        parameters: Value<'_>,
+        stock: &Stock,
+        amendments: Value<'_>,
+        read: impl FnOnce(Option<Val<'_>>) -> T,
+    ) -> Result<Result<T, Failure>, Abort> {
+        let request = &context.request;
+        let shows_namespace =
+            self.reads_namespace && request.is_namespaced() && request.purpose != Purpose::Suite;
+        let namespace = if shows_namespace { context.namespace()? } else { None };
+        let (arena, view) = (Arena::new(), View::new(stock, context));
+
+        // On a DELETE `object` is the old object too.
+        let objects = [("object", request.subject()), ("oldObject", request.old_object)];
+        let review = (request.attributes.entries().chain(amendments.entries()).chain(objects))
+            .chain(namespace.as_deref().map(|namespace| ("namespaceObject", namespace.root())))
+            .map(|(key, value)| (key, Val::from(value)));
+        let parameters = parameters.present().map_or(Val::EMPTY_OBJECT, Val::from);
+        let input = arena.object([("parameters", parameters), ("review", arena.object(review))]);
+
+        let since_epoch = context.now().duration_since(UNIX_EPOCH).unwrap_or_default();
+        let data = &view;
+        let evaluation = portcullis_rego::Context {
+            input: Some(input),
+            data: Some(&data),
+            now_ns: i64::try_from(since_epoch.as_nanos()).unwrap_or(i64::MAX),
+            seed: context.seed().first_chunk().copied().map_or(0, u64::from_le_bytes),
+            ..portcullis_rego::Context::new(&arena, context.budget)
+        };
+        match self.program.evaluate(self.violation, &evaluation) {
+            Ok(value) => Ok(Ok(read(value))),
+            Err(EvalError::Failed(failure)) => Ok(Err(failure)),
+            Err(EvalError::Aborted(portcullis_rego::Abort::Budget(spent))) => Err(spent.into()),
+            Err(EvalError::Aborted(abort)) => {
+                Err(view.take_abort().unwrap_or_else(|| Abort::Failed(abort.to_string())))
+            }
+        }
+    }
+}
+
+/// What `violation[x]` ranges over: the members of a set, or the keys of an object.
+pub(crate) fn elements(violation: Val<'_>) -> Option<Vec<Val<'_>>> {
+    let keys = || Some(violation.as_object()?.iter().map(|(key, _)| key).collect());
+    violation.as_set().map(<[_]>::to_vec).or_else(keys)
+}
+
+fn refuse(field: &Field<'_>, error: &LoadError, findings: &mut Findings) {
+    let LoadError { code, message, line, column, .. } = error;
+    let message = if message.contains(EXTERNAL_DATA) {
+        format!("{EXTERNAL_DATA} is called, but {NO_EXTERNAL_DATA}")
+    } else {
+        message.clone()
+    };
+    let place = Pointing::Within(Position { line: *line, column: *column });
+    let problem = format_args!("the Rego does not compile: line {line}: {code}: {message}");
+    findings.refuse_at(field.path(), place, problem);
+}

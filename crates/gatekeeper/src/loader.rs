@@ -1,0 +1,251 @@
+//! From Gatekeeper's resources to rules.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use portcullis_admission::{
+    Compiled, Controller, FailurePolicy, Findings, Loaded, Loader, PolicyObject, Remarks, Standing,
+};
+use portcullis_schema::{Discovery, Gvk, Resource};
+use portcullis_value::{Field, quote};
+
+use crate::actions::Actions;
+use crate::config::{Config, read_gvks};
+use crate::constraint::{self, Constraint};
+use crate::controller::Upkeep;
+use crate::crds::{RESOURCES, check_fields};
+use crate::criteria::Criteria;
+use crate::engine::Engine;
+use crate::expansion::{self, Expansion, Expansions};
+use crate::inventory::{Stock, Synced, kind_keys};
+use crate::kinds::{self, CONSTRAINT_GROUP, Kind};
+use crate::mutation::{self, Mutator, Mutators};
+use crate::template::Template;
+use crate::{Settings, label};
+
+const MAX_NAME_BYTES: usize = 63;
+
+/// Loads templates, constraints, mutators, expansions, SyncSets and the Config.
+pub struct Gatekeeper {
+    settings: Settings,
+    templates: Compiled<(Option<Arc<Template>>, Option<Remarks>)>,
+}
+
+/// What all the rules of one load share.
+pub(crate) struct Site {
+    pub(crate) config: Config,
+    pub(crate) expansions: Expansions,
+    pub(crate) mutators: Mutators,
+    pub(crate) failure_policy: FailurePolicy,
+}
+
+impl Gatekeeper {
+    /// A loader that has compiled nothing yet.
+    pub fn new(settings: Settings) -> Self {
+        Self { settings, templates: Compiled::default() }
+    }
+
+    fn template(&self, object: &PolicyObject, loaded: &mut Loaded) -> Option<Arc<Template>> {
+        // Status and the server's metadata change often, and mean nothing to the compiler.
+        let root = object.document.root();
+        let parts = root.entries().filter(|(key, _)| !matches!(*key, "status" | "metadata"));
+        let source = format!("{} {} {:?}", object.gvk, object.name(), Vec::from_iter(parts));
+        let (template, remarks) = self.templates.get(source, || {
+            let (mut own, mut template) = (Loaded::default(), None);
+            own.read(object, |root, findings| {
+                template = Template::read(&object.gvk, root, &self.settings, findings);
+                Some(())
+            });
+            (template.map(Arc::new), own.remarks.into_values().next())
+        });
+        loaded.remarks.extend(remarks.map(|remarks| (object.identity(), remarks)));
+        template
+    }
+
+    fn site(&self, objects: &[&PolicyObject], loaded: &mut Loaded) -> Site {
+        let (mut config, mut synced) = (Config::default(), Vec::new());
+        let (mut expansions, mut mutators) = (Vec::new(), Vec::new());
+        for (object, kind) in objects.iter().filter_map(|own| Some((*own, Kind::of(&own.gvk)?))) {
+            match kind {
+                Kind::Template => {}
+                Kind::Config => {
+                    let home = &self.settings.namespace;
+                    let own = read(object, loaded, |root, found| Config::read(root, home, found));
+                    config = own.unwrap_or(config);
+                }
+                Kind::SyncSet => synced.extend(read(object, loaded, |root, findings| {
+                    Some(read_gvks(&root.at(&["spec", "gvks"]), findings))
+                })),
+                Kind::Expansion => {
+                    let own =
+                        read(object, loaded, |root, found| Some(Expansion::read(root, found)));
+                    expansions.extend(own.map(|own| (object, own)));
+                }
+                Kind::Assign | Kind::AssignImage | Kind::AssignMetadata | Kind::ModifySet => {
+                    let own = read(object, loaded, |root, found| Mutator::read(kind, root, found));
+                    mutators.extend(own.map(|own| (object, own)));
+                }
+            }
+        }
+        config.synced.extend(synced.into_iter().flatten());
+        Site {
+            config,
+            expansions: without_cycles(expansions, loaded),
+            mutators: without_conflicts(mutators, loaded),
+            failure_policy: self.settings.failure_policy,
+        }
+    }
+}
+
+impl Loader for Gatekeeper {
+    fn owns(&self, gvk: &Gvk) -> bool {
+        kinds::is_policy(gvk)
+    }
+
+    fn resources(&self) -> Vec<Resource> {
+        RESOURCES.clone()
+    }
+
+    fn load(&self, objects: &[PolicyObject], discovery: &Discovery) -> Loaded {
+        let mut loaded = Loaded::default();
+        let is_known = |object: &&PolicyObject| {
+            let Some((key, problem)) = kinds::refusal(&object.gvk) else { return true };
+            remark(object, &mut loaded, |root, findings| findings.refuse(&root.get(key), problem));
+            false
+        };
+        let known: Vec<_> = objects.iter().filter(is_known).collect();
+        let site = Arc::new(self.site(&known, &mut loaded));
+
+        let mut templates = HashMap::new();
+        for object in known.iter().filter(|own| Kind::of(&own.gvk) == Some(Kind::Template)) {
+            let Some(template) = self.template(object, &mut loaded) else { continue };
+            loaded.resources.extend(template.resources.iter().cloned());
+            templates.insert(template.kind.clone(), template);
+        }
+        self.templates.sweep();
+
+        let synced: Vec<_> =
+            site.config.synced.iter().map(|gvk| Synced::new(gvk, discovery)).collect();
+        for object in known.iter().filter(|own| own.gvk.group == CONSTRAINT_GROUP) {
+            let template = templates.get(&object.gvk.kind);
+            if let Some(own) = read_constraint(object, template, &synced, &site.config, &mut loaded)
+            {
+                loaded.rules.extend(constraint::rules(own, &site));
+            }
+        }
+        loaded.rules.extend(expansion::rules(&site).chain(mutation::rule(&site)));
+        if self.settings.always_guards_label || !objects.is_empty() {
+            loaded.rules.push(label::guard(&self.settings));
+        }
+        loaded
+    }
+
+    fn controller(&self, standings: Vec<Standing>) -> Option<Arc<dyn Controller>> {
+        Some(Arc::new(Upkeep::new(standings)))
+    }
+}
+
+/// Runs `reader` on an object whose fields have the right names and types.
+fn read<'o, T>(
+    object: &'o PolicyObject,
+    loaded: &mut Loaded,
+    reader: impl FnOnce(&Field<'o>, &mut Findings) -> Option<T>,
+) -> Option<T> {
+    loaded.read(object, |root, findings| {
+        if object.name().len() > MAX_NAME_BYTES {
+            let problem = format_args!("may have at most {MAX_NAME_BYTES} characters");
+            findings.refuse(&root.at(&["metadata", "name"]), problem);
+        }
+        check_fields(&object.gvk, root, findings).then(|| reader(root, findings)).flatten()
+    })
+}
+
+fn remark(object: &PolicyObject, loaded: &mut Loaded, say: impl FnOnce(&Field<'_>, &mut Findings)) {
+    loaded.read(object, |root, findings| {
+        say(root, findings);
+        Some(())
+    });
+}
+
+fn read_constraint(
+    object: &PolicyObject,
+    template: Option<&Arc<Template>>,
+    synced: &[Synced],
+    config: &Config,
+    loaded: &mut Loaded,
+) -> Option<Constraint> {
+    let (spec, kind) = (object.root().get("spec"), object.root().get("kind"));
+    let parts = read(object, loaded, |_, findings| {
+        Some((Criteria::read(&spec.get("match"), findings), Actions::read(&spec, findings)))
+    });
+    let Some(template) = template.cloned() else {
+        let problem = format_args!("no ConstraintTemplate defines {}", quote(&object.gvk.kind));
+        loaded.miss(object, &kind, problem);
+        return None;
+    };
+    let (mut parameters, mut stock) = Default::default();
+    // A stored constraint stays in force when a new schema no longer fits its parameters.
+    remark(object, loaded, |_, findings| {
+        parameters = template.parameters_of(&spec, findings);
+        stock = stock_for(&template, synced, config, &kind, findings);
+    });
+    let (criteria, actions) = parts?;
+    Some(Constraint { name: object.name().into(), template, criteria, actions, parameters, stock })
+}
+
+/// The synced kinds that a template can reach. Gatekeeper is silent about the others.
+fn stock_for(
+    template: &Template,
+    synced: &[Synced],
+    config: &Config,
+    field: &Field<'_>,
+    findings: &mut Findings,
+) -> Stock {
+    let Ok(Engine::Rego(rego)) = &template.engine else { return Stock::default() };
+    let unmet = rego.inventory_reads().filter(|path| !synced.iter().any(|own| own.is_under(path)));
+    let mut lacking: Vec<_> = unmet.flat_map(kind_keys).map(|(_, kind)| kind).collect();
+    lacking.sort_unstable();
+    lacking.dedup();
+    for kind in lacking {
+        let what = kind.map_or("objects".into(), |kind| format!("the kind {}", quote(kind)));
+        let advice = format_args!(
+            "the template looks for {what} in data.inventory, and will find none, since no SyncSet \
+             or Config asks for that"
+        );
+        findings.advise(field, advice);
+    }
+    let is_read = |own: &&Synced| rego.inventory_reads().any(|path| own.is_under(path));
+    Stock {
+        kinds: synced.iter().filter(is_read).cloned().collect(),
+        hidden: config.not_synced.clone(),
+    }
+}
+
+fn without_cycles(read: Vec<(&PolicyObject, Expansion)>, loaded: &mut Loaded) -> Expansions {
+    let (objects, all): (Vec<_>, Vec<_>) = read.into_iter().unzip();
+    let circular: Vec<_> = all.iter().map(|own| own.is_circular(&all)).collect();
+    for (object, _) in objects.into_iter().zip(&circular).filter(|(_, is_circular)| **is_circular) {
+        remark(object, loaded, |root, findings| {
+            let problem =
+                "this kind expands in turn to one in applyTo, or is one, so there is no end";
+            findings.refuse(&root.at(&["spec", "generatedGVK"]), problem);
+        });
+    }
+    Expansions(all.into_iter().zip(circular).filter_map(|(own, is)| (!is).then_some(own)).collect())
+}
+
+fn without_conflicts(read: Vec<(&PolicyObject, Mutator)>, loaded: &mut Loaded) -> Mutators {
+    let is_in_force = |(object, own): &(&PolicyObject, Mutator)| {
+        let Some((_, rival)) = read.iter().find(|(_, other)| own.conflicts_with(other)) else {
+            return true;
+        };
+        remark(object, loaded, |root, findings| {
+            let advice = "disagrees about the shape of this path, so neither is applied";
+            findings
+                .advise(&root.at(&["spec", "location"]), format_args!("{} {advice}", rival.title));
+        });
+        false
+    };
+    let kept: Vec<_> = read.iter().map(is_in_force).collect();
+    Mutators(read.into_iter().zip(kept).filter_map(|((_, own), is)| is.then_some(own)).collect())
+}
