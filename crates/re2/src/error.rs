@@ -11,6 +11,23 @@ use crate::limits::{
 #[error(transparent)]
 pub struct Error(#[from] Cause);
 
+impl Error {
+    /// Whether the pattern is over one of this crate's own limits, so that Go may accept it.
+    pub fn is_over_limit(&self) -> bool {
+        matches!(
+            self.0,
+            Cause::TooLong(_)
+                | Cause::TooDeep
+                | Cause::TooManyItems
+                | Cause::TooManyRanges
+                | Cause::TooManyGroups
+                | Cause::CompiledTooLarge
+                | Cause::Compiler(_)
+                | Cause::SearchTooLarge
+        )
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub(crate) enum Cause {
     #[error("`*` has nothing to repeat; a glob's `*` is written `.*`, and a literal one `\\*`")]

@@ -6,7 +6,15 @@
 //! `plus`, `minus`, `mul`, `div`, `rem`, `and`, `or`.
 
 mod call;
-mod examples;
+mod collections;
+mod encoding;
+mod net;
+mod numbers;
+mod operands;
+mod sprintf;
+mod strings;
+mod text;
+mod types;
 
 pub(crate) use call::{Args, Call, Fault, Outcome, Prepared};
 
@@ -50,7 +58,7 @@ impl Builtin {
 }
 
 /// One table for each module.
-const TABLES: &[&[Builtin]] = &[examples::BUILTINS];
+const TABLES: &[&[Builtin]] = &[collections::arrays::BUILTINS, collections::objects::BUILTINS, collections::sets::BUILTINS, encoding::binary::BUILTINS, encoding::json::BUILTINS, encoding::query::BUILTINS, encoding::yaml::BUILTINS, net::BUILTINS, numbers::arithmetic::BUILTINS, numbers::integers::BUILTINS, numbers::units::BUILTINS, sprintf::BUILTINS, strings::edit::BUILTINS, strings::glob::BUILTINS, strings::regex::BUILTINS, strings::search::BUILTINS, strings::semver::BUILTINS, types::BUILTINS];
 
 /// The built-in of this name. It is looked up at load only.
 pub(crate) fn find(name: &str) -> Option<&'static Builtin> {

@@ -1,0 +1,5 @@
+//! Built-ins over arrays, sets and objects.
+
+pub(super) mod arrays;
+pub(super) mod objects;
+pub(super) mod sets;
