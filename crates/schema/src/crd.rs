@@ -1,6 +1,6 @@
 //! Reads the resources that a CustomResourceDefinition defines.
 
-use std::sync::Arc;
+
 
 use portcullis_value::{Field, FieldPath, Value};
 
@@ -50,7 +50,8 @@ pub fn resources_of_crd(crd: Value<'_>) -> Result<Vec<Resource>, CrdError> {
             let gvk = Gvk::new(group, required(&version.get("name"))?, kind);
             let schema = version.at(&["schema", "openAPIV3Schema"]).present();
             let has_status = version.at(&["subresources", "status"]).is_map();
-            let schema = schema.map(|schema| Arc::new(Schema::of_crd(schema, has_status)));
+            let is_converted = spec.at(&["conversion", "strategy"]).text() == "Webhook";
+            let schema = schema.map(|schema| Schema::of_crd(schema, has_status, is_converted).into());
             Ok(Resource { schema, ..Resource::new(gvk, plural, scope) })
         })
         .collect()

@@ -17,6 +17,12 @@ impl Resource {
         self.schema.as_ref().is_some_and(|schema| matches!(schema.shape, Shape::Named(_)))
     }
 
+    /// Whether its versions are known to differ in nothing but `apiVersion`.
+    pub fn has_one_form(&self) -> bool {
+        let limits = self.schema.as_ref().and_then(|schema| schema.limits.as_ref());
+        !self.is_built_in() && limits.is_some_and(|limits| !limits.is_converted)
+    }
+
     /// What decoding, defaulting and encoding again makes of an object. Doing it twice changes
     /// nothing more, and a kind without a schema is left alone.
     ///

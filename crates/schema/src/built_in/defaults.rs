@@ -85,7 +85,8 @@ fn admission_constant(name: &str, field: &str) -> Option<Json> {
 pub(super) fn defaulter(definition: &str) -> Option<Defaulter> {
     Some(match definition {
         "apiextensions.v1.CustomResourceDefinition" => custom_resource_definition,
-        "autoscaling.v2.HorizontalPodAutoscalerSpec" => autoscaler,
+        "autoscaling.v1.HorizontalPodAutoscaler" => old_autoscaler,
+"autoscaling.v2.HorizontalPodAutoscalerSpec" => autoscaler,
         "core.v1.LimitRangeItem" => limit_range_item,
         "core.v1.Namespace" => namespace,
         "core.v1.NodeSpec" => |spec| pair_with_list(spec, "podCIDR", "podCIDRs", None),
@@ -103,7 +104,10 @@ pub(super) fn defaulter(definition: &str) -> Option<Defaulter> {
 }
 
 fn custom_resource_definition(crd: &mut Json) {
-    let kind = text(crd.at(&["spec", "names", "kind"])).to_owned();
+    if *crd.at(&["spec", "conversion", "webhook"]) == json!({"conversionReviewVersions": null}) {
+crd.remove(&["spec", "conversion", "webhook"]);
+}
+let kind = text(crd.at(&["spec", "names", "kind"])).to_owned();
     if !kind.is_empty() {
         crd.fill(&["spec", "names", "singular"], kind.to_lowercase());
         crd.fill(&["spec", "names", "listKind"], format!("{kind}List"));
@@ -113,6 +117,12 @@ fn custom_resource_definition(crd: &mut Json) {
         && items(&crd["status"]["storedVersions"]).is_empty()
     {
         crd.set(&["status", "storedVersions"], vec![name]);
+    }
+}
+
+fn old_autoscaler(autoscaler: &mut Json) {
+    if autoscaler["metadata"]["annotations"]["autoscaling.alpha.kubernetes.io/metrics"].is_null() {
+        autoscaler.fill(&["spec", "targetCPUUtilizationPercentage"], 80);
     }
 }
 

@@ -3,7 +3,7 @@
 use serde_json::{Value as Json, json};
 
 use super::defaults::Defaulter;
-use super::edit::Edit;
+use super::edit::{Edit, entries};
 
 pub(super) const TEMPLATE_GENERATION: [&str; 3] =
     ["metadata", "annotations", "deprecated.daemonset.template.generation"];
@@ -45,7 +45,9 @@ pub(super) fn defaulter(definition: &str) -> Option<Defaulter> {
 fn rolling(strategy: &mut Json, defaults: Json) {
     if strategy["type"] == "RollingUpdate" {
         strategy.fill_entries(&["rollingUpdate"], defaults);
-    }
+} else if let Some(unused) = strategy.get_mut("rollingUpdate") {
+entries(&defaults).for_each(|(key, _)| unused.fill(&[key], 0));
+}
 }
 
 fn stateful_set(spec: &mut Json) {

@@ -34,6 +34,8 @@ pub(crate) struct Limits {
     pub(crate) forms: Vec<Schema>,
     /// The rest is set at the top of a schema only. A CRD's `status` may be a subresource.
     pub(crate) has_status: bool,
+    /// On the root of a CRD's schema: its versions are converted by a webhook.
+    pub(crate) is_converted: bool,
     pub(super) unevaluated: Vec<Keyword>,
     pub(super) unknown: Vec<Keyword>,
 }

@@ -62,7 +62,7 @@ impl Schema {
     }
 
     /// An API server has accepted this schema or will judge it, so what we cannot read is left out.
-    pub(crate) fn of_crd(open_api: Value<'_>, has_status: bool) -> Self {
+    pub(crate) fn of_crd(open_api: Value<'_>, has_status: bool, is_converted: bool) -> Self {
         let mut reader = Reader::default();
         let mut schema = reader.read(open_api, Mode::Structural).with_identity();
         let limits = schema.limits.get_or_insert_default();
@@ -72,6 +72,7 @@ impl Schema {
             limits.all_of.push(map(any()).and([("metadata", metadata)]));
         }
         limits.has_status = has_status;
+        limits.is_converted = is_converted;
         reader.finish(schema)
     }
 }
