@@ -44,13 +44,19 @@ impl Exception {
     }
 
     /// A condition that fails covers nothing.
-    pub(crate) fn covers(&self, context: &Context<'_>) -> Result<bool, Abort> {
+    pub(crate) fn covers(&self, rule: &Rule, context: &Context<'_>) -> Result<bool, Abort> {
         if self.expires.is_some_and(|expiry| expiry <= context.now())
             || self.scope.excludes(&context.request).is_some()
         {
             return Ok(false);
         }
-        match self.scope.examine(context) {
+        let examined = match &self.scope.filter {
+            Some(filter) if rule.logic.judges_pod_template(&context.request) => {
+                filter.examine_pod_template(context)
+            }
+            _ => self.scope.examine(context),
+        };
+        match examined {
             Err(Abort::Failed(_)) => Ok(false),
             result => result.map(|mismatch| mismatch.is_none()),
         }

@@ -121,6 +121,12 @@ pub trait Filter: Send + Sync {
         Ok(None)
     }
 
+    /// [`examine`](Self::examine) for an exception from a rule that
+    /// [judges the pod template](crate::Logic::judges_pod_template) of this request.
+    fn examine_pod_template(&self, context: &Context<'_>) -> Result<Option<Mismatch>, Abort> {
+        self.examine(context)
+    }
+
     /// The kinds whose objects it looks up.
     fn reads(&self) -> Vec<Resource> {
         Vec::new()

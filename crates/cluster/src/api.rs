@@ -6,13 +6,13 @@ use std::time::{Duration, SystemTime};
 use http::{Method, Request, header};
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use portcullis_admission::Listing;
 use portcullis_schema::{Gvk, Resource};
 use portcullis_value::{Document, one_line};
 use serde_json::Value as Json;
 
+use crate::names::READER_LABEL;
+
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
-const PAGE_SIZE: usize = 200;
 
 /// A kubeconfig that cannot be used.
 #[derive(Debug, thiserror::Error)]
@@ -49,6 +49,17 @@ impl ApiError {
         matches!(self, Self::Refused { code: 409, .. })
     }
 
+    /// If we may not read a kind, it says how to change that.
+    pub(crate) fn with_advice(self, resource: &Resource) -> Self {
+        let Self::Refused { code: 403, .. } = self else { return self };
+        let message = format!(
+            "Portcullis may not read {}; grant it get, list and watch in a ClusterRole with the \
+             label {READER_LABEL}=true",
+            resource.qualified_plural()
+        );
+        Self::Refused { code: 403, message }
+    }
+
     pub(crate) fn is_outage(&self) -> bool {
         matches!(self, Self::Unreachable(_) | Self::Refused { code: 429 | 500.., .. })
     }
@@ -58,11 +69,13 @@ impl ApiError {
 #[derive(Clone)]
 pub struct Api {
     pub(crate) client: kube::Client,
+    /// It repeats no call. Waiting out a `Retry-After` would hold up the watch of a new kind.
+    pub(crate) watcher: kube::Client,
     config: kube::Config,
-    timeout: Duration,
+    pub(crate) timeout: Duration,
 }
 
-fn escape(text: &str) -> impl std::fmt::Display {
+pub(crate) fn escape(text: &str) -> impl std::fmt::Display {
     utf8_percent_encode(text, ESCAPED)
 }
 
@@ -120,7 +133,10 @@ impl Api {
             None if is_named => kube::Config::from_kubeconfig(&options).await.map_err(failed)?,
             None => kube::Config::infer().await.map_err(failed)?,
         };
-        Ok(Self { client: config.clone().try_into().map_err(failed)?, config, timeout })
+        let client = config.clone().try_into().map_err(failed)?;
+        let mut impatient = config.clone();
+        impatient.default_retry = false;
+        Ok(Self { client, watcher: impatient.try_into().map_err(failed)?, config, timeout })
     }
 
     /// The address of the API server.
@@ -143,39 +159,16 @@ impl Api {
         &self,
         path: &str,
     ) -> Result<(Option<Document>, SystemTime), ApiError> {
-        let (result, date) = self.exchange(Method::GET, path, None).await?;
+        let (result, date) = self.exchange(Request::get(path), None).await?;
         match result {
             Err(error) if error.is_not_found() => Ok((None, date)),
             result => Ok((Some(result?), date)),
         }
     }
 
-    /// Every object of a kind, as of one moment after this call began.
-    pub async fn list(&self, resource: &Resource) -> Result<Vec<Document>, ApiError> {
-        self.select(resource, &Listing::of(resource)).await
-    }
-
-    pub(crate) async fn select(
-        &self,
-        resource: &Resource,
-        listing: &Listing,
-    ) -> Result<Vec<Document>, ApiError> {
-        let labels = listing.without_label.map(|label| format!("!{label}")).unwrap_or_default();
-        let (mut objects, mut token) = (Vec::new(), String::new());
-        loop {
-            let path = object_path(resource, listing.namespace.as_deref().unwrap_or(""), "");
-            let path = format!(
-                "{path}?limit={PAGE_SIZE}&labelSelector={}&continue={}",
-                escape(&labels),
-                escape(&token)
-            );
-            let page = self.exchange(Method::GET, &path, None).await?.0?;
-            objects.extend(page.root().get("items").items().map(Document::from));
-            token = page.root().at(&["metadata", "continue"]).text().to_owned();
-            if token.is_empty() {
-                return Ok(objects);
-            }
-        }
+    /// A document in one of these media types.
+    pub(crate) async fn get_as(&self, path: &str, accepted: &str) -> Result<Document, ApiError> {
+        self.exchange(Request::get(path).header(header::ACCEPT, accepted), None).await?.0
     }
 
     /// Creates an object in a collection.
@@ -213,7 +206,7 @@ impl Api {
 
     /// Deletes an object, and says whether there was one.
     pub async fn delete(&self, path: &str) -> Result<bool, ApiError> {
-        match self.exchange(Method::DELETE, path, None).await?.0 {
+        match self.exchange(Request::delete(path), None).await?.0 {
             Err(error) if error.is_not_found() => Ok(false),
             result => result.map(|_| true),
         }
@@ -239,21 +232,21 @@ impl Api {
         media_type: &str,
         body: &Json,
     ) -> Result<Document, ApiError> {
-        self.exchange(method, path, Some((media_type, body))).await?.0
+        let request = Request::builder().method(method).uri(path);
+        self.exchange(request.header(header::CONTENT_TYPE, media_type), Some(body)).await?.0
+    }
+
+    pub(crate) fn no_answer(&self) -> ApiError {
+        ApiError::Unreachable(format!("waited {} s", self.timeout.as_secs()))
     }
 
     /// The outer error is for no answer at all.
     async fn exchange(
         &self,
-        method: Method,
-        path: &str,
-        body: Option<(&str, &Json)>,
+        request: http::request::Builder,
+        body: Option<&Json>,
     ) -> Result<(Result<Document, ApiError>, SystemTime), ApiError> {
-        let mut request = Request::builder().method(method).uri(path);
-        if let Some((media_type, _)) = body {
-            request = request.header(header::CONTENT_TYPE, media_type);
-        }
-        let bytes = body.map(|(_, json)| json.to_string().into_bytes()).unwrap_or_default();
+        let bytes = body.map(|json| json.to_string().into_bytes()).unwrap_or_default();
         let request =
             request.body(bytes.into()).map_err(|error| ApiError::Unusable(error.to_string()))?;
         let call = async {
@@ -262,7 +255,7 @@ impl Api {
         };
         let (head, bytes) = tokio::time::timeout(self.timeout, call)
             .await
-            .map_err(|_| ApiError::Unreachable(format!("waited {} s", self.timeout.as_secs())))?
+            .map_err(|_| self.no_answer())?
             .map_err(|error| ApiError::Unreachable(describe(&error)))?;
 
         let date = head

@@ -1,104 +1,154 @@
-//! A real cluster, as the source of facts and the place of effects.
+//! A real cluster, and all that lasts while the policies change.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use futures_util::StreamExt;
-use portcullis_admission::{Effect, Facts, Fetched, ObjectRef, PolicySet, Query, Violation, Work};
+use parking_lot::Mutex;
+use portcullis_admission::{Controller, Inventory, PolicySet};
 use portcullis_schema::{GroupKind, Resource};
-use portcullis_value::Document;
+use tokio::runtime::Handle;
 use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
 
-use crate::api::{Api, ApiError, object_path};
-use crate::cache::{Cache, CachedFacts};
-use crate::claims::Claims;
-use crate::live::Live;
-use crate::reconciler::{CONCURRENT_WRITES, Reconciler};
+use crate::api::Api;
+use crate::claims::{Claims, KeyIndex, Place};
+use crate::discovery::{self, Served};
+use crate::reconciler::{Duty, Reconciler};
+use crate::scene::Scene;
+use crate::watch::{Detail, Watch, Watches};
 
-/// Answers rules' questions, and carries out their effects.
+/// Makes a [`Scene`] for each set of rules, and runs the controllers of the latest.
 pub struct Cluster {
     api: Api,
-    cache: Arc<Cache>,
-    live: Live,
-    claims: HashMap<GroupKind, Claims>,
-    writable: Vec<Resource>,
-    reconcilers: Vec<Arc<Reconciler>>,
+    runtime: Handle,
+    namespace: String,
+    own_ledgers: Vec<Resource>,
+    pub(crate) watches: Arc<Watches>,
+    pub(crate) served: watch::Receiver<Served>,
+    pub(crate) scene: watch::Sender<Option<Arc<Scene>>>,
+    has_policies: CancellationToken,
+    reconcilers: Mutex<Vec<Reconciler>>,
     reconciles: watch::Sender<bool>,
+    _discovery: AbortOnDropHandle<()>,
 }
 
 impl Cluster {
-    /// Starts watching. Reservations are kept in `namespace`.
-    pub fn start(api: &Api, policies: &Arc<PolicySet>, namespace: &str) -> Self {
-        let cache = Cache::start(api, policies);
-        let claims = policies.keyed_kinds().into_iter().map(|resource| {
-            (resource.gvk.group_kind(), Claims::start(api, policies, resource, namespace, &cache))
-        });
-        let reconciles = watch::Sender::new(false);
-        let reconciler =
-            |controller| Reconciler::start(api, &cache, controller, reconciles.subscribe());
+    /// Reservations are kept in `namespace`: those of `own_ledgers` in a Lease for each kind, and all
+    /// others in one that they share.
+    pub fn start(api: &Api, namespace: &str, own_ledgers: Vec<Resource>) -> Self {
+        let watches = Arc::new(Watches::new(api.clone()));
+        let (sender, served) = watch::channel(Served::default());
+        let discovery = tokio::spawn(discovery::follow(api.clone(), watches.clone(), sender));
         Self {
-            reconcilers: policies.controllers().iter().map(reconciler).collect(),
-            reconciles,
             api: api.clone(),
-            claims: claims.collect(),
-            live: Live::new(api.clone(), cache.clone(), policies.clone()),
-            writable: policies.kinds_created(),
-            cache,
+            runtime: Handle::current(),
+            namespace: namespace.to_owned(),
+            own_ledgers,
+            watches,
+            served,
+            scene: watch::Sender::default(),
+            has_policies: CancellationToken::new(),
+            reconcilers: Mutex::default(),
+            reconciles: watch::Sender::new(false),
+            _discovery: AbortOnDropHandle::new(discovery),
         }
     }
 
-    /// Returns when every kind that a rule reads has loaded, or has failed by name.
+    /// Starts what these rules and controllers need, and waits for none of it. What only earlier
+    /// rules needed stops when their last request ends. `files` go on top of the cluster's objects.
+    pub fn enforce(
+        &self,
+        policies: &Arc<PolicySet>,
+        files: &Inventory,
+        controllers: Vec<Arc<dyn Controller>>,
+    ) -> Arc<Scene> {
+        let _runtime = self.runtime.enter();
+        let whole = |kind: &Resource| (kind.gvk.group_kind(), self.watches.of(kind, Detail::Whole));
+        let watches: HashMap<_, _> = policies.kinds_read().iter().map(whole).collect();
+        let keyed = policies.keyed_kinds().into_iter().filter_map(|resource| {
+            let kind = resource.gvk.group_kind();
+            let claims = self.claims(policies, &kind, watches.get(&kind)?);
+            Some((kind, claims))
+        });
+        let scene = Arc::new(Scene {
+            api: self.api.clone(),
+            policies: policies.clone(),
+            claims: keyed.collect(),
+            watches,
+            files: files.reindexed(policies),
+        });
+        self.assign([policies.controllers().to_vec(), controllers].concat());
+        self.scene.send_replace(Some(scene.clone()));
+        scene
+    }
+
+    /// The present keeper of a kind if its rules are the same, or else a new one.
+    fn claims(&self, policies: &PolicySet, kind: &GroupKind, watch: &Arc<Watch>) -> Arc<Claims> {
+        let index = KeyIndex::new(watch.clone(), policies.keyed_rules(kind).cloned().collect());
+        let present = self.present().and_then(|scene| scene.claims.get(kind).cloned());
+        present.filter(|claims| claims.index.is_like(&index)).unwrap_or_else(|| {
+            let is_own = self.own_ledgers.iter().any(|own| own.gvk.group_kind() == *kind);
+            let place = Place::new(&self.namespace, &watch.resource, is_own);
+            Claims::start(&self.api, index, place).into()
+        })
+    }
+
+    fn assign(&self, controllers: Vec<Arc<dyn Controller>>) {
+        let mut reconcilers = self.reconcilers.lock();
+        reconcilers.truncate(controllers.len());
+        for (position, controller) in controllers.into_iter().enumerate() {
+            let detail = Detail::Trimmed(position, controller.clone());
+            let reads = controller.reads();
+            let watches = reads.iter().map(|kind| self.watches.of(kind, detail.clone())).collect();
+            let duty = Duty { controller, watches };
+            match reconcilers.get(position) {
+                Some(reconciler) => reconciler.assign(duty),
+                None => {
+                    reconcilers.push(Reconciler::start(
+                        &self.api,
+                        duty,
+                        self.reconciles.subscribe(),
+                    ));
+                }
+            }
+        }
+    }
+
+    pub(crate) fn present(&self) -> Option<Arc<Scene>> {
+        self.scene.borrow().clone()
+    }
+
+    /// Says that every source of policies has been heard, so that the present rules are all there are.
+    pub fn mark_policies_loaded(&self) {
+        self.has_policies.cancel();
+    }
+
+    /// Returns when the policies have loaded, and each kind that they read has too or has failed by name.
     pub(crate) async fn loaded(&self) {
-        self.cache.loaded().await;
+        self.has_policies.cancelled().await;
+        let mut watches: Vec<_> =
+            self.reconcilers.lock().iter().flat_map(Reconciler::watches).collect();
+        watches.extend(self.present().iter().flat_map(|scene| scene.watches.values().cloned()));
+        for watch in watches {
+            watch.loaded().await;
+        }
     }
 
     /// The kinds that cannot be watched, and the ledgers that cannot be written.
     pub fn troubles(&self) -> Vec<String> {
-        let claims = self.claims.values().filter_map(|claims| claims.trouble.borrow().clone());
-        self.cache.troubles().into_iter().chain(claims).collect()
-    }
-
-    /// What is known without asking. Unless a claim will follow, no key is known to be free.
-    pub fn facts(&self, will_claim: bool) -> Arc<dyn Facts> {
-        Arc::new(CachedFacts { cache: self.cache.clone(), will_claim })
-    }
-
-    /// Reads live.
-    pub async fn fetch(&self, queries: Vec<Query>, fetched: &mut Fetched) {
-        self.live.fetch(queries, fetched).await;
-    }
-
-    /// Carries out the effects of one request, and reports those that failed.
-    pub async fn carry_out(&self, effects: &[Effect]) -> Vec<Violation> {
-        // All the claims of one request are on its own kind, and are won or lost together.
-        if let Some(first) = effects.iter().find(|effect| matches!(effect.work, Work::Claim(_))) {
-            let violations = match first
-                .rule
-                .keyed_resource()
-                .and_then(|kind| self.claims.get(&kind.gvk.group_kind()))
-            {
-                Some(claims) => claims.claim(effects).await,
-                None => vec![first.failure("its rule does not declare that it has keys")],
-            };
-            if !violations.is_empty() {
-                return violations;
-            }
+        let mut lines = self.watches.troubles();
+        lines.extend(self.served.borrow().trouble.clone());
+        if let Some(scene) = self.present() {
+            lines
+                .extend(scene.claims.values().filter_map(|claims| claims.trouble.borrow().clone()));
         }
-        let writes = effects.iter().map(|effect| async move {
-            let result = match &effect.work {
-                Work::Claim(_) => Ok(()),
-                Work::Create { target, object } => self.create(target, object).await,
-                Work::Replace { target, object } => self.replace(target, object).await,
-            };
-            result.err().map(|error| effect.failure(error))
-        });
-        let writes = futures_util::stream::iter(writes.collect::<Vec<_>>());
-        writes.buffered(CONCURRENT_WRITES).collect::<Vec<_>>().await.into_iter().flatten().collect()
+        lines
     }
 
     /// What controllers cannot mend. Only the leader knows.
     pub fn reports(&self) -> Vec<String> {
-        self.reconcilers.iter().flat_map(|reconciler| reconciler.reports()).collect()
+        self.reconcilers.lock().iter().flat_map(Reconciler::reports).collect()
     }
 
     /// Starts or stops the controllers.
@@ -106,37 +156,10 @@ impl Cluster {
         self.reconciles.send_replace(is_on);
     }
 
-    fn declared(&self, target: &ObjectRef) -> Result<&Resource, ApiError> {
-        let resource =
-            self.writable.iter().find(|resource| resource.gvk.group_kind() == target.kind);
-        resource.ok_or_else(|| ApiError::Unusable("its rule does not declare that kind".into()))
-    }
-
-    async fn replace(&self, target: &ObjectRef, object: &Document) -> Result<(), ApiError> {
-        let path = object_path(self.declared(target)?, &target.name.namespace, &target.name.name);
-        self.api.replace(&path, &object.root().to_json()).await?;
-        tracing::info!(object = %target, "updated");
-        Ok(())
-    }
-
-    async fn create(&self, target: &ObjectRef, object: &Document) -> Result<(), ApiError> {
-        let resource = self.declared(target)?;
-        let collection = object_path(resource, &target.name.namespace, "");
-        match self.api.create(&collection, &object.root().to_json()).await {
-            Ok(_) => tracing::info!(object = %target, "created"),
-            // Whoever won the race made the same object.
-            Err(error) if error.is_conflict() => {}
-            Err(error) if error.is_not_found() => {
-                let plural = resource.qualified_plural();
-                return Err(ApiError::Unusable(format!("{error}; is the CRD {plural} installed?")));
-            }
-            Err(error) => return Err(error),
-        }
-        Ok(())
-    }
-
     /// Clears out reservations that a crashed replica left behind.
     pub(crate) fn sweep(&self) {
-        self.claims.values().for_each(Claims::sweep);
+        if let Some(scene) = self.present() {
+            scene.claims.values().for_each(|claims| claims.sweep());
+        }
     }
 }

@@ -2,25 +2,34 @@
 //!
 //! Internal to Portcullis: this crate has no stable API.
 //!
-//! A [`Cluster`] answers rules' questions from watches and live reads, and carries out their
-//! effects. A [`Steward`] keeps the installation itself in order: the election, the keyring and the
-//! webhook configurations.
+//! A [`Cluster`] gives each set of rules a [`Scene`], which answers their questions from watches and
+//! live reads, and carries out their effects. [`StoredPolicies`] follows the policy resources. A
+//! [`Steward`] keeps the installation itself in order: the election, the keyring and the webhook
+//! configurations.
 
 mod api;
-mod cache;
+mod cached;
 mod claims;
 mod cluster;
+mod discovery;
 mod election;
 mod keyring;
 mod live;
 pub mod names;
+mod reading;
 mod reconciler;
 mod record;
 mod registration;
+mod scene;
 mod steward;
+mod stored;
+mod watch;
 
 pub use api::{Api, ApiError, ConnectError, object_path};
 pub use cluster::Cluster;
+pub use discovery::crds;
 pub use keyring::Keyring;
 pub use registration::{Address, Authority, Registration, configurations};
+pub use scene::Scene;
 pub use steward::{Steward, StewardEvent};
+pub use stored::{Stock, StoredPolicies};

@@ -5,26 +5,16 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use futures_util::future::{join_all, join5};
-use parking_lot::Mutex;
 use portcullis_admission::{
-    Access, AccessQuery, Fact, Facts, Fetched, Inventory, KeyRef, Listing, ObjectName, ObjectRef,
-    PolicySet, Query,
+    Access, AccessQuery, Fact, Facts, Fetched, KeyRef, Listing, ObjectName, ObjectRef, Query, Shelf,
 };
 use portcullis_schema::names::{is_dns_label, is_dns_subdomain};
-use portcullis_schema::{Discovery, GroupKind, Gvk, Resource, Scope};
+use portcullis_schema::{GroupKind, Gvk, Resource, Scope};
 use portcullis_value::Document;
 
-use crate::api::{Api, ApiError, group_path, object_path};
-use crate::cache::Cache;
-
-pub(crate) struct Live {
-    api: Api,
-    cache: Arc<Cache>,
-    policies: Arc<PolicySet>,
-    kinds: Vec<Resource>,
-    /// The kinds last seen to be served.
-    served: Mutex<HashMap<Gvk, Arc<Resource>>>,
-}
+use crate::Scene;
+use crate::api::{ApiError, group_path, object_path};
+use crate::reading::as_stored;
 
 /// A name that could not be one segment of a path belongs to no object.
 fn can_exist(name: &ObjectName, scope: Scope) -> bool {
@@ -41,12 +31,13 @@ fn or_last_seen<T>(
     live.or_else(|error| error.is_outage().then(last_seen).flatten().ok_or(error))
 }
 
-impl Live {
-    pub(crate) fn new(api: Api, cache: Arc<Cache>, policies: Arc<PolicySet>) -> Self {
-        Self { api, cache, kinds: policies.kinds_read(), policies, served: Mutex::default() }
-    }
+fn undeclared(kind: &GroupKind) -> ApiError {
+    ApiError::Unusable(format!("no rule declares that it reads {}", kind.kind))
+}
 
-    pub(crate) async fn fetch(&self, queries: Vec<Query>, fetched: &mut Fetched) {
+impl Scene {
+    /// Reads live. Each query ends up among the answers or the failures.
+    pub async fn fetch(&self, queries: Vec<Query>, fetched: &mut Fetched) {
         let (mut objects, mut gvks, mut keys, mut listings) = (vec![], vec![], vec![], vec![]);
         let mut questions = Vec::new();
         for query in queries {
@@ -86,32 +77,39 @@ impl Live {
     }
 
     async fn list(&self, listing: &Listing) -> Result<Vec<Arc<Document>>, ApiError> {
-        let live = match self.api.select(self.declared(&listing.kind)?, listing).await {
-            Err(error) if error.is_not_found() => Ok(Vec::new()),
-            live => live.map(|objects| objects.into_iter().map(Arc::new).collect()),
-        };
-        or_last_seen(live, || {
-            self.cache.last_seen(&listing.kind, |inventory| inventory.select(listing))
-        })
+        let resource = self.read_kind(&listing.kind)?;
+        let live = self.unless_unserved(resource, self.api.select(resource, listing).await).await;
+        let live = live.map(|objects| objects.into_iter().map(Arc::new).collect::<Shelf>());
+        let shelf = or_last_seen(live, || self.last_seen(&listing.kind))?;
+        Ok(self.with_files(&listing.kind, shelf).select(listing))
     }
 
-    fn declared(&self, kind: &GroupKind) -> Result<&Resource, ApiError> {
-        let declared = self.kinds.iter().find(|resource| resource.gvk.group_kind() == *kind);
-        declared.ok_or_else(|| {
-            ApiError::Unusable(format!("no rule declares that it reads {}", kind.kind))
-        })
+    fn read_kind(&self, kind: &GroupKind) -> Result<&Resource, ApiError> {
+        self.watches.get(kind).map(|watch| &watch.resource).ok_or_else(|| undeclared(kind))
+    }
+
+    /// A kind that is not served has no objects.
+    async fn unless_unserved<T: Default>(
+        &self,
+        resource: &Resource,
+        read: Result<T, ApiError>,
+    ) -> Result<T, ApiError> {
+        match read {
+            Err(error) if self.api.is_not_served(resource, &error).await => Ok(T::default()),
+            read => read.map_err(|error| error.with_advice(resource)),
+        }
     }
 
     async fn object(&self, object: &ObjectRef) -> Result<Option<Arc<Document>>, ApiError> {
-        let resource = self.declared(&object.kind)?;
+        let (resource, ObjectName { namespace, name }) =
+            (self.read_kind(&object.kind)?, &object.name);
         if !can_exist(&object.name, resource.scope) {
             return Ok(None);
         }
-        let live =
-            self.api.get(&object_path(resource, &object.name.namespace, &object.name.name)).await;
-        or_last_seen(live.map(|found| found.map(Arc::new)), || {
-            self.cache.last_seen(&object.kind, |inventory| inventory.get(object).cloned())
-        })
+        let live = self.api.get(&object_path(resource, namespace, name)).await;
+        let convert = |found: Document| Arc::new(as_stored(resource, found.root()).into());
+        let live = self.unless_unserved(resource, live).await.map(|found| found.map(convert));
+        or_last_seen(live, || Some(self.last_seen(&object.kind)?.get(&object.name).cloned()))
     }
 
     async fn resource(&self, gvk: &Gvk) -> Result<Option<Arc<Resource>>, ApiError> {
@@ -123,47 +121,33 @@ impl Live {
             let entry = list.root().get("resources").items().find(|entry| {
                 entry.get("kind").text() == gvk.kind && !entry.get("name").text().contains('/')
             });
-            let found = entry.map(|entry| {
+            entry.map(|entry| {
                 let scope = if entry.get("namespaced").is_true() {
                     Scope::Namespaced
                 } else {
                     Scope::Cluster
                 };
                 Arc::new(Resource::new(gvk.clone(), entry.get("name").text(), scope))
-            });
-            match &found {
-                Some(resource) => self.served.lock().insert(gvk.clone(), resource.clone()),
-                None => self.served.lock().remove(gvk),
-            };
-            found
+            })
         });
-        or_last_seen(live, || {
-            let seen = self.served.lock().get(gvk).cloned();
-            seen.or_else(|| Discovery::kubernetes().find(gvk).cloned()).map(Some)
-        })
+        or_last_seen(live, || self.files.discovery.find(gvk).cloned().map(Some))
     }
 
-    /// One list of each kind answers for all its keys.
     async fn holders(&self, keys: &[KeyRef]) -> Vec<Result<Vec<ObjectName>, ApiError>> {
-        let mut inventory = Inventory::new(&self.policies, Discovery::default());
-        let mut failures = HashMap::new();
+        let mut answers = HashMap::new();
         for kind in keys.iter().map(|key| &key.kind).collect::<BTreeSet<_>>() {
-            match async { self.api.list(self.declared(kind)?).await }.await {
-                Ok(objects) => objects.into_iter().for_each(|object| {
-                    let name = ObjectName::of(object.root());
-                    inventory.insert(ObjectRef { kind: kind.clone(), name }, object.into());
-                }),
-                Err(error) => drop(failures.insert(kind, error)),
+            let own: Vec<_> = keys.iter().filter(|key| key.kind == *kind).collect();
+            if let Some(claims) = self.claims.get(kind) {
+                answers.extend(own.iter().copied().zip(claims.holders(&own).await));
             }
         }
         let answer = |key: &KeyRef| {
-            let names = |inventory: &Inventory| match inventory.holders(key) {
-                Fact::Found(names) => names,
-                Fact::Absent | Fact::Unknown => Vec::new(),
-            };
-            let live =
-                failures.get(&key.kind).map_or_else(|| Ok(names(&inventory)), |e| Err(e.clone()));
-            or_last_seen(live, || self.cache.last_seen(&key.kind, names))
+            let mut names = answers.get(key).ok_or_else(|| undeclared(&key.kind))?.clone()?;
+            if let Fact::Found(given) = self.files.holders(key) {
+                names.extend(given);
+                names.sort();
+            }
+            Ok(names)
         };
         keys.iter().map(answer).collect()
     }

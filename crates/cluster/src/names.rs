@@ -11,6 +11,12 @@ pub const WEBHOOKS: &str = "00-portcullis";
 pub const KEYRING: &str = "portcullis-keyring";
 /// The Lease of the leader.
 pub const LEADER: &str = "portcullis-leader";
+/// The Lease with the reservations for the keys of users' rules.
+pub const SHARED_LEDGER: &str = "portcullis-claims";
+/// The ClusterRole that gathers the rights which users' rules need.
+pub const READER: &str = "portcullis-reader";
+/// On a ClusterRole, with the value `true`: its rights go to [`READER`].
+pub const READER_LABEL: &str = "portcullis.dev/aggregate-to-reader";
 /// On a webhook configuration: the namespace of the installation that may fill it in.
 pub const NAMESPACE_ANNOTATION: &str = "portcullis.dev/namespace";
 /// On a webhook configuration: the flags that choose the rules, as a JSON list.
@@ -18,7 +24,7 @@ pub const SETTINGS_ANNOTATION: &str = "portcullis.dev/settings";
 /// On the keyring: asks for a rotation.
 pub const ROTATE_ANNOTATION: &str = "portcullis.dev/rotate";
 
-/// The Lease that holds the reservations for one kind.
+/// The Lease that holds the reservations for one kind on which a guard has keys.
 pub fn ledger(resource: &Resource) -> String {
     format!("portcullis-claims.{}", resource.qualified_plural())
 }

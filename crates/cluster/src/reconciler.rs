@@ -2,15 +2,17 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use futures_util::StreamExt;
 use parking_lot::Mutex;
-use portcullis_admission::{Controller, Correction, ObjectRef, Snapshot};
+use portcullis_admission::{Controller, Correction, Inventory, ObjectRef, PolicySet, Snapshot};
+use portcullis_schema::{Discovery, Resource};
 use tokio::sync::watch;
+use tokio_util::task::AbortOnDropHandle;
 
 use crate::api::{Api, ApiError, object_path};
-use crate::cache::Cache;
+use crate::watch::{Listener, Watch};
 
 /// Our writes come back through our own webhooks, so a few at a time is what goes fastest.
 pub(crate) const CONCURRENT_WRITES: usize = 8;
@@ -33,31 +35,60 @@ struct Attempt {
     outcome: Result<String, String>,
 }
 
+/// A controller, with the watches of the kinds that it reads.
+pub(crate) struct Duty {
+    pub(crate) controller: Arc<dyn Controller>,
+    pub(crate) watches: Vec<Arc<Watch>>,
+}
+
+impl Duty {
+    /// Nothing is deleted on the word of a watch that is not up to date.
+    fn snapshot(&self) -> Option<Snapshot> {
+        let mut inventory = Inventory::new(&PolicySet::default(), Discovery::default());
+        let mut deleted = BTreeSet::new();
+        for watch in &self.watches {
+            let seen = watch.seen.borrow();
+            inventory.set_shelf(watch.resource.gvk.group_kind(), seen.present()?.clone());
+            deleted.extend(seen.deleted_lately().cloned());
+        }
+        Some(Snapshot { inventory, deleted, now: SystemTime::now() })
+    }
+}
+
+/// It outlasts its controllers, so that each change of the policies does not repeat failed writes.
 pub(crate) struct Reconciler {
+    worker: Arc<Worker>,
+    _task: AbortOnDropHandle<()>,
+}
+
+struct Worker {
     api: Api,
-    cache: Arc<Cache>,
-    controller: Arc<dyn Controller>,
+    duty: watch::Sender<Arc<Duty>>,
     reports: Mutex<BTreeSet<String>>,
 }
 
 impl Reconciler {
-    pub(crate) fn start(
-        api: &Api,
-        cache: &Arc<Cache>,
-        controller: &Arc<dyn Controller>,
-        is_leader: watch::Receiver<bool>,
-    ) -> Arc<Self> {
-        let (api, cache, controller) = (api.clone(), cache.clone(), controller.clone());
-        let reconciler = Arc::new(Self { api, cache, controller, reports: Mutex::default() });
-        tokio::spawn(reconciler.clone().run(is_leader));
-        reconciler
+    pub(crate) fn start(api: &Api, duty: Duty, is_leader: watch::Receiver<bool>) -> Self {
+        let duty = watch::Sender::new(duty.into());
+        let worker = Arc::new(Worker { api: api.clone(), duty, reports: Mutex::default() });
+        Self { _task: AbortOnDropHandle::new(tokio::spawn(worker.clone().run(is_leader))), worker }
+    }
+
+    pub(crate) fn assign(&self, duty: Duty) {
+        self.worker.duty.send_replace(duty.into());
+    }
+
+    pub(crate) fn watches(&self) -> Vec<Arc<Watch>> {
+        self.worker.duty.borrow().watches.clone()
     }
 
     /// What the controller cannot mend, and the writes that fail.
     pub(crate) fn reports(&self) -> Vec<String> {
-        self.reports.lock().iter().cloned().collect()
+        self.worker.reports.lock().iter().cloned().collect()
     }
+}
 
+impl Worker {
     async fn run(self: Arc<Self>, mut is_leader: watch::Receiver<bool>) {
         while is_leader.wait_for(|leads| *leads).await.is_ok() {
             tokio::select! {
@@ -69,14 +100,13 @@ impl Reconciler {
     }
 
     async fn lead(&self) {
-        let (mut attempts, mut changes) = (HashMap::new(), self.cache.changes());
+        let (mut attempts, mut duties) = (HashMap::new(), self.duty.subscribe());
         loop {
-            changes.mark_unchanged();
-            let started = Instant::now();
-            // Nothing is deleted on the word of a cache that is not whole.
-            let planned = match self.cache.snapshot(&self.controller.reads()) {
+            let duty = duties.borrow_and_update().clone();
+            let (listener, started) = (Listener::new(&duty.watches), Instant::now());
+            let planned = match duty.snapshot() {
                 Some(snapshot) => {
-                    let controller = self.controller.clone();
+                    let controller = duty.controller.clone();
                     tokio::task::spawn_blocking(move || (controller.plan(&snapshot), snapshot))
                         .await
                         .ok()
@@ -85,7 +115,8 @@ impl Reconciler {
             };
             let planning = started.elapsed();
             if let Some((plan, snapshot)) = planned {
-                self.correct(plan.corrections, &snapshot, &mut attempts).await;
+                self.correct(&duty.controller.writes(), plan.corrections, &snapshot, &mut attempts)
+                    .await;
                 let failures = attempts.iter().filter_map(|(target, attempt): (_, &Attempt)| {
                     Some(format!("cannot write {target}: {}", attempt.outcome.as_ref().err()?))
                 });
@@ -96,12 +127,17 @@ impl Reconciler {
                 SETTLING.max(planning * 4).saturating_sub(started.elapsed() - planning),
             )
             .await;
-            let _ = tokio::time::timeout(BETWEEN_PLANS, changes.changed()).await;
+            tokio::select! {
+                () = listener.changed() => {}
+                _ = duties.changed() => {}
+                () = tokio::time::sleep(BETWEEN_PLANS) => {}
+            }
         }
     }
 
     async fn correct(
         &self,
+        writable: &[Resource],
         corrections: Vec<(ObjectRef, Correction)>,
         snapshot: &Snapshot,
         attempts: &mut HashMap<ObjectRef, Attempt>,
@@ -127,7 +163,7 @@ impl Reconciler {
             }
         }
         let writes = futures_util::stream::iter(due).map(|(target, correction, seen)| async move {
-            let outcome = match self.write(&target, &correction, &seen).await {
+            let outcome = match self.write(writable, &target, &correction, &seen).await {
                 // The object has changed, and the watch will say how.
                 Err(error) if error.is_conflict() => Ok("unknown".into()),
                 outcome => outcome.map_err(|error| error.to_string()),
@@ -139,19 +175,16 @@ impl Reconciler {
 
     async fn write(
         &self,
+        writable: &[Resource],
         target: &ObjectRef,
         correction: &Correction,
         seen: &str,
     ) -> Result<String, ApiError> {
-        let resource = self
-            .controller
-            .writes()
-            .into_iter()
-            .find(|resource| resource.gvk.group_kind() == target.kind);
+        let resource = writable.iter().find(|resource| resource.gvk.group_kind() == target.kind);
         let resource = resource.ok_or_else(|| {
             ApiError::Unusable("its controller does not declare that kind".into())
         })?;
-        let path = |name| object_path(&resource, &target.name.namespace, name);
+        let path = |name| object_path(resource, &target.name.namespace, name);
         let (verb, result) = match correction {
             Correction::Create(object) => ("created", self.api.create(&path(""), object).await?),
             Correction::Replace(object) => {

@@ -23,7 +23,7 @@ const BETWEEN_SWEEPS: Duration = Duration::from_secs(10);
 pub enum StewardEvent {
     /// The keyring has loaded or changed.
     Keyring(Box<Keyring>),
-    /// The keyring and every cache have loaded. It may be told more than once.
+    /// The keyring, the policies and all that they read have loaded.
     Loaded,
     /// Whether this replica leads.
     Leading(bool),
@@ -39,6 +39,7 @@ pub struct Steward {
     overlap: Duration,
     election: Election,
     keyring: Option<Keyring>,
+    is_loaded: bool,
     is_leader: bool,
     /// Since when this leader has known the configurations to carry the present keyring.
     registered_since: Option<Instant>,
@@ -61,6 +62,7 @@ impl Steward {
             registration,
             overlap,
             keyring: None,
+            is_loaded: false,
             is_leader: false,
             registered_since: None,
             applied: HashMap::new(),
@@ -76,14 +78,21 @@ impl Steward {
         tell: impl Fn(StewardEvent),
     ) {
         let work = async {
-            let mut last_trouble = None;
+            let (mut last_trouble, mut scenes) = (None, cluster.scene.subscribe());
             loop {
                 let trouble = self.tick(&cluster, &tell).await.err().map(|error| error.to_string());
                 if trouble != last_trouble {
                     tell(StewardEvent::Trouble(trouble.clone()));
                     last_trouble = trouble;
                 }
-                tokio::time::sleep(TICK).await;
+                let next_tick = tokio::time::Instant::now() + TICK;
+                while let Ok(Ok(())) = tokio::time::timeout_at(next_tick, scenes.changed()).await {
+                    self.follow_rules(&cluster).await;
+                    // A change that is ready at once would always come before the timeout.
+                    if tokio::time::Instant::now() >= next_tick {
+                        break;
+                    }
+                }
             }
         };
         stop.run_until_cancelled(work).await;
@@ -93,6 +102,22 @@ impl Steward {
         {
             tracing::warn!(%error, "cannot resign; another replica will lead when the term ends");
         }
+    }
+
+    /// Registers what new rules need, without waiting for the next tick. That one reports any failure.
+    async fn follow_rules(&mut self, cluster: &Cluster) {
+        let Some(keyring) = self.keyring.clone().filter(|_| self.is_leader) else { return };
+        for stage in [Stage::Mutate, Stage::Validate] {
+            let webhooks = self.webhooks(stage, cluster, &keyring);
+            if self.applied.get(&stage).is_none_or(|(last, _)| *last != webhooks) {
+                let _ = self.register(stage, webhooks).await;
+            }
+        }
+    }
+
+    fn webhooks(&self, stage: Stage, cluster: &Cluster, keyring: &Keyring) -> Vec<Json> {
+        let Some(scene) = cluster.present() else { return Vec::new() };
+        self.registration.webhooks(stage, &scene.policies, &scene.files.discovery, keyring)
     }
 
     async fn tick(
@@ -123,8 +148,8 @@ impl Steward {
         }
         // Mutating first, so that validation never meets an object without its defaults.
         let results = [
-            self.register(Stage::Mutate, keyring).await,
-            self.register(Stage::Validate, keyring).await,
+            self.register(Stage::Mutate, self.webhooks(Stage::Mutate, cluster, keyring)).await,
+            self.register(Stage::Validate, self.webhooks(Stage::Validate, cluster, keyring)).await,
         ];
         let missing = results
             .into_iter()
@@ -148,8 +173,11 @@ impl Steward {
             (self.keyring, self.registered_since) = (Some(keyring.clone()), None);
             tell(StewardEvent::Keyring(keyring.clone().into()));
         }
-        cluster.loaded().await;
-        tell(StewardEvent::Loaded);
+        if !self.is_loaded {
+            cluster.loaded().await;
+            self.is_loaded = true;
+            tell(StewardEvent::Loaded);
+        }
 
         let registered = self.configuration(Stage::Validate).await?;
         let entry =
@@ -244,7 +272,7 @@ impl Steward {
     async fn register(
         &mut self,
         stage: Stage,
-        keyring: &Keyring,
+        webhooks: Vec<Json>,
     ) -> Result<Option<String>, ApiError> {
         let stored = match self.configuration(stage).await? {
             Ok(stored) => stored,
@@ -252,7 +280,6 @@ impl Steward {
         };
         let (resource, metadata) = (configurations(stage), stored.root().get("metadata"));
         let (kind, path) = (&resource.gvk.kind, object_path(&resource, "", names::WEBHOOKS));
-        let webhooks = self.registration.webhooks(stage, keyring);
         let version = metadata.get("resourceVersion").text();
         if self.applied.get(&stage).is_some_and(|(last, at)| *last == webhooks && at == version) {
             return Ok(None);

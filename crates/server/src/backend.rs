@@ -2,11 +2,35 @@
 
 use std::sync::Arc;
 
-use portcullis_admission::{Effect, Facts, Fetched, Query, Violation};
+use portcullis_admission::{
+    Controller, Decision, Effect, Facts, Fetched, Inventory, PolicySet, Query, Request, Stage,
+    Violation,
+};
 
 /// A cluster, or files that stand in for one.
-#[async_trait::async_trait]
 pub trait Backend: Send + Sync {
+    /// Gets ready for a new set of rules. `files` holds the objects that were given as files.
+    fn world(
+        &self,
+        policies: &Arc<PolicySet>,
+        files: &Inventory,
+        controllers: Vec<Arc<dyn Controller>>,
+    ) -> Arc<dyn World>;
+
+    /// What is not as it should be, a line each, for the readiness page.
+    fn troubles(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// What controllers have found and cannot mend.
+    fn reports(&self) -> Vec<String> {
+        Vec::new()
+    }
+}
+
+/// The backend as one set of rules sees it.
+#[async_trait::async_trait]
+pub trait World: Send + Sync {
     /// What is known without asking. Unless a claim will confirm it, a key may be called free only
     /// if that is certain.
     fn facts(&self, will_claim: bool) -> Arc<dyn Facts>;
@@ -16,12 +40,11 @@ pub trait Backend: Send + Sync {
 
     /// Carries out effects, and reports those that failed.
     async fn carry_out(&self, effects: &[Effect]) -> Vec<Violation>;
+}
 
-    /// What is not as it should be, a line each, for the readiness page.
-    fn troubles(&self) -> Vec<String>;
-
-    /// What controllers have found and cannot mend.
-    fn reports(&self) -> Vec<String> {
-        Vec::new()
-    }
+/// Hears of every decision with a violation or a warning that a trusted caller asked for.
+pub trait Recorder: Send + Sync {
+    /// The answer waits for this call, so it only copies what it needs into a bounded queue. A shadow
+    /// passes the decision that it held back.
+    fn record(&self, stage: Stage, request: &Request<'_>, decision: &Decision);
 }

@@ -11,7 +11,7 @@ use portcullis_value::{Document, json_patch};
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, timeout_at};
 
-use crate::Backend;
+use crate::Snapshot;
 use crate::body::{SMALL_BODY_BYTES, Share};
 use crate::refusal::Refusal;
 
@@ -81,8 +81,7 @@ impl Evaluator {
         &self,
         stage: Stage,
         review: &Arc<Review>,
-        policies: &Arc<PolicySet>,
-        backend: &dyn Backend,
+        Snapshot { policies, world, .. }: &Snapshot,
         deadline: Instant,
     ) -> Option<Verdict> {
         let request = review.request().ok()?;
@@ -91,7 +90,7 @@ impl Evaluator {
         }
         let (mut fetched, now, seed) = (Fetched::default(), SystemTime::now(), rand::random());
         for round in 1.. {
-            let (cached, known) = (backend.facts(!request.dry_run), fetched.clone());
+            let (cached, known) = (world.facts(!request.dry_run), fetched.clone());
             let (is_large, review, policies) = (review.is_large, review.clone(), policies.clone());
             let evaluation = self.compute(is_large, move || {
                 let facts = Layered { fetched: &known, cached: cached.as_ref() };
@@ -105,7 +104,7 @@ impl Evaluator {
             // A verdict that lacks a fact has already failed safe, and says which.
             if wanted.is_empty()
                 || round == MAX_ROUNDS
-                || timeout_at(deadline, backend.fetch(wanted, &mut fetched)).await.is_err()
+                || timeout_at(deadline, world.fetch(wanted, &mut fetched)).await.is_err()
             {
                 return Some(verdict);
             }

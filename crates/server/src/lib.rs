@@ -2,8 +2,9 @@
 //!
 //! Internal to Portcullis: this crate has no stable API.
 //!
-//! [`serve`] runs a [`Handler`] on a listener. There are two handlers: the [`Webhook`], which asks a
-//! [`Backend`] about the cluster, and the [`Probes`].
+//! [`serve`] runs a [`Handler`] on a listener. There are two handlers: the [`Webhook`], which judges
+//! each review under one [`Snapshot`] of the [`Policies`], and the [`Probes`]. A [`Backend`] stands for
+//! the cluster.
 
 mod backend;
 mod body;
@@ -11,19 +12,24 @@ mod decide;
 mod lifecycle;
 mod listener;
 mod metrics;
+mod policies;
 mod probes;
 mod refusal;
 mod reply;
 mod review_log;
 mod routes;
+mod snapshot;
+mod submission;
 mod tls;
 mod webhook;
 
-pub use backend::Backend;
+pub use backend::{Backend, Recorder, World};
 pub use lifecycle::Lifecycle;
 pub use listener::{Handler, Transport, serve};
 pub use metrics::Metrics;
+pub use policies::{Files, Policies, PoliciesConfig};
 pub use probes::Probes;
 pub use routes::Callers;
+pub use snapshot::{Snapshot, Source};
 pub use tls::{Tls, TlsError};
 pub use webhook::{Webhook, WebhookConfig};

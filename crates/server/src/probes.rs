@@ -8,14 +8,14 @@ use http_body_util::Full;
 use hyper::body::Incoming;
 
 use crate::refusal::{Refusal, plain_text, response};
-use crate::{Backend, Handler, Lifecycle, Metrics};
+use crate::{Handler, Lifecycle, Metrics, Policies};
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
 /// Says how the server is.
 pub struct Probes {
     /// For what has failed or is still loading.
-    pub backend: Arc<dyn Backend>,
+    pub policies: Arc<Policies>,
     /// What to export.
     pub metrics: Arc<Metrics>,
     /// For readiness.
@@ -35,11 +35,11 @@ impl Handler for Probes {
                     (false, true) => (StatusCode::SERVICE_UNAVAILABLE, "shutting down"),
                     (false, false) => (StatusCode::SERVICE_UNAVAILABLE, "loading"),
                 };
-                let lines = [state.to_owned()].into_iter().chain(self.backend.troubles());
+                let lines = [state.to_owned()].into_iter().chain(self.policies.troubles());
                 plain_text(status, lines.map(|line| line + "\n").collect())
             }
             "/metrics" if is_read => {
-                match self.metrics.encode(is_ready, self.backend.reports().len()) {
+                match self.metrics.encode(is_ready, self.policies.reports().len()) {
                     Ok(text) => response(StatusCode::OK, OPEN_METRICS, text),
                     Err(error) => Refusal::unavailable(error).into_response(),
                 }

@@ -8,7 +8,7 @@ use http::request::Parts;
 use http::{HeaderValue, Method, Response, StatusCode, header};
 use http_body_util::Full;
 use hyper::body::Incoming;
-use portcullis_admission::{Decision, PolicySet, ProjectPath, Violation};
+use portcullis_admission::{Decision, ProjectPath, Violation};
 use portcullis_value::quote;
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, timeout_at};
@@ -19,7 +19,7 @@ use crate::refusal::{Refusal, response};
 use crate::reply::reply;
 use crate::review_log::log;
 use crate::routes::route;
-use crate::{Backend, Callers, Handler, Lifecycle, Metrics};
+use crate::{Callers, Handler, Lifecycle, Metrics, Policies, Recorder, World};
 
 const MAX_IN_FLIGHT: usize = 1024;
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -28,9 +28,9 @@ const MAX_TIMEOUT: Duration = Duration::from_secs(30);
 /// What a webhook is made of.
 pub struct WebhookConfig {
     /// The rules.
-    pub policies: Arc<PolicySet>,
-    /// The cluster.
-    pub backend: Arc<dyn Backend>,
+    pub policies: Arc<Policies>,
+    /// Who hears of violations and warnings.
+    pub recorder: Option<Arc<dyn Recorder>>,
     /// The paths to serve besides `/validate` and `/mutate`.
     pub project_paths: Vec<ProjectPath>,
     /// Who may cause effects.
@@ -98,7 +98,7 @@ impl Webhook {
     ) -> Result<String, Refusal> {
         let WebhookConfig {
             policies,
-            backend,
+            recorder,
             project_paths,
             callers,
             is_shadow,
@@ -140,15 +140,20 @@ impl Webhook {
             )));
         }
 
-        let verdict =
-            self.evaluator.decide(route.stage, &review, policies, backend.as_ref(), deadline);
+        let snapshot = policies.present();
+        let verdict = self.evaluator.decide(route.stage, &review, &snapshot, deadline);
         let mut verdict = verdict.await.unwrap_or_else(|| Verdict {
-            decision: policies.fail(&request, "it could not finish before the deadline"),
+            decision: snapshot.policies.fail(&request, "it could not finish before the deadline"),
             patch: None,
         });
         let is_trusted = route.is_trusted || is_certified;
         if !is_shadow {
-            self.carry_out(&mut verdict.decision, is_trusted, deadline).await;
+            Self::carry_out(&*snapshot.world, &mut verdict.decision, is_trusted, deadline).await;
+        }
+        let Decision { violations, notices, .. } = &verdict.decision;
+        let is_notable = !violations.is_empty() || !notices.is_empty();
+        if let Some(recorder) = recorder.as_ref().filter(|_| is_trusted && is_notable) {
+            recorder.record(route.stage, &request, &verdict.decision);
         }
         metrics.count_review(route.stage, &verdict.decision, started.elapsed());
         log(route.stage, uid, &request, &verdict.decision, is_trusted, *is_shadow);
@@ -156,7 +161,12 @@ impl Webhook {
     }
 
     /// An effect that fails is a failure of its rule: without the claim a key could be held twice.
-    async fn carry_out(&self, decision: &mut Decision, is_trusted: bool, deadline: Instant) {
+    async fn carry_out(
+        world: &dyn World,
+        decision: &mut Decision,
+        is_trusted: bool,
+        deadline: Instant,
+    ) {
         let effects = std::mem::take(&mut decision.effects);
         if effects.is_empty() {
             return;
@@ -165,7 +175,7 @@ impl Webhook {
             effects.iter().map(|effect| effect.failure(reason)).collect()
         };
         decision.violations.extend(if is_trusted {
-            let outcome = timeout_at(deadline, self.config.backend.carry_out(&effects)).await;
+            let outcome = timeout_at(deadline, world.carry_out(&effects)).await;
             outcome.unwrap_or_else(|_| all_fail("the API server did not answer before the deadline"))
         } else {
             all_fail("the caller is not trusted; call the registered path, or see --client-ca and --trust-any-caller")

@@ -2,23 +2,17 @@
 //! so that replicas contend with each other and requests do not.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use portcullis_admission::{ObjectName, PolicySet};
-use portcullis_schema::Resource;
-use portcullis_value::Document;
-use serde_json::json;
+use serde_json::{Value as Json, json};
 use tokio::sync::{mpsc, oneshot, watch};
 
-use super::digest;
-use super::ledger::{Conflict, Ledger, Stored, View, Write};
-use crate::api::{Api, ApiError};
-use crate::cache::Cache;
-use crate::names;
+use super::Place;
+use super::ledger::{Conflict, Ledger, View, Write};
+use super::survey::Survey;
+use crate::api::ApiError;
 use crate::record::Record;
 
-const ANNOTATION: &str = "portcullis.dev/reservations";
 /// The annotations of an object may take 256 KiB.
 const MAX_LEDGER_BYTES: usize = 240 << 10;
 const MAX_BATCH: usize = 128;
@@ -42,11 +36,8 @@ pub(super) enum Outcome {
 }
 
 pub(super) struct Keeper {
-    pub(super) api: Api,
-    pub(super) policies: Arc<PolicySet>,
-    pub(super) resource: Resource,
-    pub(super) namespace: String,
-    pub(super) cache: Arc<Cache>,
+    pub(super) survey: Survey,
+    pub(super) place: Place,
     /// Why the ledger could not be used, until a claim is won again.
     pub(super) trouble: watch::Sender<Option<String>>,
 }
@@ -67,10 +58,11 @@ impl Keeper {
                 _ => FIRST_SWEEP,
             };
             let (outcomes, is_empty) = self.transact(&mut tickets).await.unwrap_or_else(|error| {
-                tracing::warn!(kind = self.resource.gvk.kind, %error, "cannot update the reservations");
+                let kind = &self.survey.index.watch.resource.gvk.kind;
+                tracing::warn!(kind, %error, "cannot update the reservations");
                 if !error.is_outage() {
- self.trouble.send_replace(Some(format!("claims fail: {error}")));
- }
+                    self.trouble.send_replace(Some(format!("claims fail: {error}")));
+                }
                 // The leader's sweep sees to whatever a failed write left behind.
                 (vec![Outcome::Failed(error.to_string()); tickets.len()], true)
             });
@@ -102,23 +94,22 @@ impl Keeper {
 
     /// An outcome for each ticket, and whether the ledger is now empty.
     async fn attempt(&self, tickets: &mut Vec<Ticket>) -> Result<(Vec<Outcome>, bool), ApiError> {
-        let name = names::ledger(&self.resource);
-        let record = Record::lease(&self.api, &self.namespace, &name).await?;
-        let before: Ledger = match record.annotation(ANNOTATION) {
+        let Place { namespace, lease: name, reservations, .. } = &self.place;
+        let record = Record::lease(&self.survey.api, namespace, name).await?;
+        let before: Ledger = match record.annotation(reservations) {
             None => Ledger::default(),
             Some(text) => serde_json::from_str(text).map_err(|error| {
                 ApiError::Unusable(format!(
-                    "the Lease {name} is damaged ({error}); remove its annotation {ANNOTATION}"
+                    "the Lease {name} is damaged ({error}); remove its annotation {reservations}"
                 ))
             })?,
         };
         if before.is_empty() && tickets.is_empty() {
             return Ok((Vec::new(), true));
         }
-        // Listing after the read is what makes the view newer than every release in the ledger.
-        let view = self.view(record.read_at).await?;
+        let (view, mark) = self.view(&record, &before, tickets).await?;
         let mut ledger = before.clone();
-        ledger.settle(&view);
+        let mark = mark.max(ledger.settle(&view));
         tickets.retain(|ticket| !ticket.reply.is_closed());
         let outcomes = tickets.iter().map(|ticket| {
             match ledger.reserve(&view, &ticket.object, &ticket.keys, &ticket.write) {
@@ -129,34 +120,48 @@ impl Keeper {
         let outcomes: Vec<_> = outcomes.collect();
         if ledger != before || outcomes.iter().any(|outcome| matches!(outcome, Outcome::Won)) {
             let text = json!(ledger).to_string();
-            if text.len() > MAX_LEDGER_BYTES {
+            let annotations = record.object().at(&["metadata", "annotations"]).entries();
+            let others = annotations.filter(|(key, _)| key != reservations);
+            let taken: usize = others.map(|(key, value)| key.len() + value.text().len()).sum();
+            if taken + text.len() > MAX_LEDGER_BYTES {
                 return Err(ApiError::Unusable(
                     "too many admitted writes have yet to be stored".into(),
                 ));
             }
-            record
-                .write(|lease| lease["metadata"]["annotations"][ANNOTATION] = text.into())
-                .await?;
+            let edit = |lease: &mut Json| {
+                let annotations = &mut lease["metadata"]["annotations"];
+                annotations[reservations] = text.into();
+                if let Some(key) = &self.place.mark {
+                    annotations[key] = mark.to_string().into();
+                }
+            };
+            record.write(edit).await?;
         }
         Ok((outcomes, ledger.is_empty()))
     }
 
-    async fn view(&self, now: SystemTime) -> Result<View, ApiError> {
-        let kind = self.resource.gvk.group_kind();
-        let stored = |object: &Document| {
-            let (object, rules) = (object.root(), self.policies.keyed_rules(&kind));
-            let keys = rules.flat_map(|rule| {
-                rule.stored_keys(object).into_iter().map(|key| digest(rule, &key))
-            });
-            let text = |key| object.at(&["metadata", key]).text().to_owned();
-            let stored =
-                Stored { uid: text("uid"), version: text("resourceVersion"), keys: keys.collect() };
-            (ObjectName::of(object).to_string(), stored)
+    /// A view that is newer than every release from the ledger, and the mark that says so.
+    async fn view(
+        &self,
+        record: &Record<'_>,
+        ledger: &Ledger,
+        tickets: &[Ticket],
+    ) -> Result<(View, u64), ApiError> {
+        let now =
+            record.read_at.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_secs();
+        let mark = self.place.mark.as_ref().and_then(|key| record.annotation(key)?.parse().ok());
+        let keys = tickets.iter().flat_map(|ticket| ticket.keys.iter().cloned()).collect();
+        let (objects, mark) = if let Some(mark) = mark
+            && let Some(objects) = self.survey.since(mark, ledger, now, keys).await?
+        {
+            (objects, mark)
+        } else {
+            // It comes after the read of the ledger. It also mends a mark that no watch can reach.
+            let listed = self.survey.list().await?;
+            let newest = listed.iter().map(|(_, stored)| stored.position()).max().unwrap_or(0);
+            (listed.into_iter().map(|(name, stored)| (name.to_string(), stored)).collect(), newest)
         };
-        Ok(View {
-            now: now.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_secs(),
-            objects: self.api.list(&self.resource).await?.iter().map(stored).collect(),
-            deleted: self.cache.deleted_lately(),
-        })
+        let deleted = self.survey.index.watch.seen.borrow().deleted_lately().cloned().collect();
+        Ok((View { now, objects, deleted }, mark))
     }
 }

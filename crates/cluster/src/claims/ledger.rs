@@ -42,7 +42,15 @@ pub(crate) struct Stored {
     pub(crate) keys: BTreeSet<String>,
 }
 
-/// The cluster as it was at some moment after the ledger was read.
+impl Stored {
+    /// Where a watch has to be to have seen this version. If versions are no numbers, none is used.
+    pub(crate) fn position(&self) -> u64 {
+        self.version.parse().unwrap_or(0)
+    }
+}
+
+/// The objects that have a reservation or a wanted key, or more. Each is as it was at some moment
+/// after every write whose reservation has been released.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct View {
     /// When the ledger was read.
@@ -70,8 +78,26 @@ impl Ledger {
         self.0.is_empty()
     }
 
+    /// The objects with reservations.
+    pub(crate) fn objects(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(|reservation| reservation.object.as_str())
+    }
+
+    /// The objects whose reservations a watch at this position could release by mistake: it may not
+    /// show a write that came just in time, or may not have reached the version that is replaced.
+    pub(crate) fn beyond_watch(&self, now: u64, position: u64) -> impl Iterator<Item = &str> {
+        let is_ahead = move |version: &str| !version.parse().is_ok_and(|at: u64| at <= position);
+        let is_beyond = move |reservation: &&Reservation| {
+            now >= reservation.expires
+                || matches!(&reservation.write, Write::Replaces(version) if is_ahead(version))
+        };
+        self.0.iter().filter(is_beyond).map(|reservation| reservation.object.as_str())
+    }
+
     /// Releases each reservation whose write has committed, and so is in `view`, or never can.
-    pub(crate) fn settle(&mut self, view: &View) {
+    /// Returns where a watch has to be to show those writes.
+    pub(crate) fn settle(&mut self, view: &View) -> u64 {
+        let mut mark = 0;
         self.0.retain(|reservation| {
             let stored = view.objects.get(&reservation.object);
             let may_yet_commit = match &reservation.write {
@@ -81,8 +107,11 @@ impl Ledger {
                 Write::Replaces(version) => stored.is_some_and(|stored| stored.version == *version),
                 Write::Unknown => true,
             };
-            may_yet_commit && view.now < reservation.expires
+            let stays = may_yet_commit && view.now < reservation.expires;
+            mark = mark.max(stored.filter(|_| !stays).map_or(0, Stored::position));
+            stays
         });
+        mark
     }
 
     /// Reserves every key or none. Writes to one name never block each other: they cannot make two

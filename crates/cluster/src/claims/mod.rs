@@ -1,58 +1,87 @@
 //! Uniqueness under races: a write that adds a key reserves it in a Lease before we say yes.
 
+mod index;
 mod keeper;
 mod ledger;
 #[cfg(test)]
 mod model;
+mod place;
+mod survey;
 
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use portcullis_admission::{Effect, PolicySet, Rule, UniqueKey, Violation, Work};
-use portcullis_schema::Resource;
+use futures_util::StreamExt;
+use portcullis_admission::{Effect, KeyRef, ObjectName, Rule, UniqueKey, Violation, Work};
 use tokio::sync::{mpsc, oneshot, watch};
 
-use crate::api::Api;
-use crate::cache::Cache;
+use crate::api::{Api, ApiError};
+pub(crate) use index::KeyIndex;
 use keeper::{Keeper, Outcome, Ticket};
 pub(crate) use ledger::RESERVATION_SECONDS;
 use ledger::{Conflict, Write};
+pub(crate) use place::Place;
+use survey::Survey;
 
+const CONCURRENT_READS: usize = 16;
 const MAX_WAITING: usize = 1024;
 /// A reservation is usually settled within milliseconds. Waiting that out turns "is reserved" into
 /// "is held", or frees the key.
 const PAUSES: [Duration; 3] =
     [Duration::from_millis(20), Duration::from_millis(80), Duration::from_millis(250)];
 
-/// The way to one kind's ledger.
+/// The way to one kind's ledger, for one set of rules on it. Two may be at work on one ledger, just
+/// as two replicas are.
 pub(crate) struct Claims {
     /// `None` asks only that it be settled.
     queue: mpsc::Sender<Option<Ticket>>,
+    survey: Survey,
+    pub(crate) index: Arc<KeyIndex>,
+    /// Whether only a list of the kind can show a key to be free.
+    pub(crate) is_listed: bool,
     pub(crate) trouble: watch::Receiver<Option<String>>,
 }
 
 /// A key as the ledger has it: short whatever its text, and apart from those of other rules.
-fn digest(rule: &Rule, key: &UniqueKey) -> String {
-    portcullis_value::digest(&format!("{}\0{}", rule.name, key.id), 16)
+fn digest(rule: &str, id: &str) -> String {
+    portcullis_value::digest(&format!("{rule}\0{id}"), 16)
 }
 
 impl Claims {
-    pub(crate) fn start(
-        api: &Api,
-        policies: &Arc<PolicySet>,
-        resource: Resource,
-        namespace: &str,
-        cache: &Arc<Cache>,
-    ) -> Self {
+    pub(crate) fn start(api: &Api, index: KeyIndex, place: Place) -> Self {
         let ((queue, tickets), (trouble, heard)) =
             (mpsc::channel(MAX_WAITING), watch::channel(None));
-        let (api, policies, cache) = (api.clone(), policies.clone(), cache.clone());
-        tokio::spawn(
-            Keeper { api, policies, resource, namespace: namespace.into(), cache, trouble }
-                .run(tickets),
-        );
-        Self { queue, trouble: heard }
+        let (index, is_listed) = (Arc::new(index), place.mark.is_none());
+        let survey = Survey { api: api.clone(), index: index.clone() };
+        tokio::spawn(Keeper { survey: survey.clone(), place, trouble }.run(tickets));
+        let building = index.clone();
+        tokio::spawn(async move {
+            building.watch.loaded().await;
+            building.read(|_| ()).await
+        });
+        Self { queue, survey, index, is_listed, trouble: heard }
+    }
+
+    /// For each key, objects that hold it now. While the API server is away, those seen last.
+    pub(crate) async fn holders(&self, keys: &[&KeyRef]) -> Vec<Result<Vec<ObjectName>, ApiError>> {
+        let needs_list = self.is_listed || !self.index.is_synced();
+        let listed = &if needs_list { Some(self.survey.list().await) } else { None };
+        let answers = keys.iter().map(|key| async move {
+            let seen = self.survey.last_holders(key).await;
+            let live = match (listed, &seen) {
+                (Some(listed), _) => listed.as_ref().map_err(Clone::clone).map(|objects| {
+                    let key = digest(&key.rule, &key.id);
+                    let holders = objects.iter().filter(|(_, stored)| stored.keys.contains(&key));
+                    holders.map(|(name, _)| name.clone()).collect()
+                }),
+                (None, Some(seen)) => self.survey.confirm(key, seen.clone()).await,
+                (None, None) => Err(ApiError::Unusable("its watch has just failed".into())),
+            };
+            live.or_else(|error| seen.filter(|_| error.is_outage()).ok_or(error))
+        });
+        let answers = futures_util::stream::iter(answers.collect::<Vec<_>>());
+        answers.buffered(CONCURRENT_READS).collect().await
     }
 
     pub(crate) fn sweep(&self) {
@@ -69,7 +98,10 @@ impl Claims {
         let Some((effect, claim)) = claims.clone().next() else { return Vec::new() };
         let keys: HashMap<_, _> = claims
             .flat_map(|(effect, claim)| {
-                claim.keys.iter().map(|key| (digest(&effect.rule, key), (&effect.rule, key)))
+                claim
+                    .keys
+                    .iter()
+                    .map(|key| (digest(&effect.rule.name, &key.id), (&effect.rule, key)))
             })
             .collect();
         let write = match (&claim.replaces, claim.uid.as_str()) {

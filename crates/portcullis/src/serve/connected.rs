@@ -4,41 +4,55 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use portcullis_admission::{Effect, Facts, Fetched, Query, Violation};
-use portcullis_cluster::{Address, Api, Cluster, Registration, Steward, StewardEvent};
-use portcullis_server::Backend;
+use portcullis_admission::{
+    Controller, Effect, Facts, Fetched, Inventory, PolicySet, Query, Violation,
+};
+use portcullis_cluster::{
+    Address, Api, Cluster, Registration, Scene, Steward, StewardEvent, Stock, StoredPolicies,
+};
+use portcullis_server::{Backend, Policies, World};
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
 use super::Shared;
 use super::options::Options;
+use crate::guards::RuleOptions;
 
 /// Short enough that a review can still be answered from the cache afterwards.
 const CALL_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub(super) struct Connected {
+    api: Api,
     cluster: Arc<Cluster>,
     steward_trouble: Mutex<Option<String>>,
 }
 
+struct ClusterWorld(Arc<Scene>);
+
 impl Connected {
-    /// Starts the watches and the steward. The handle ends once the steward has stopped and resigned.
-    pub(super) async fn start(
-        options: &Options,
-        shared: &Shared,
-        stop: CancellationToken,
-    ) -> anyhow::Result<(Arc<Self>, JoinHandle<()>)> {
-        let (settings, policies) = (&options.cluster, &shared.catalog.policies);
+    pub(super) async fn new(options: &Options) -> anyhow::Result<Arc<Self>> {
+        let (settings, namespace) = (&options.cluster, options.cluster.namespace());
         let api =
             Api::connect(settings.kubeconfig.as_deref(), settings.context.as_deref(), CALL_TIMEOUT)
                 .await?;
-        let namespace = settings.namespace().to_owned();
         tracing::info!(server = api.server(), namespace, "connecting");
-        let cluster = Arc::new(Cluster::start(&api, policies, &namespace));
-        let connected =
-            Arc::new(Self { cluster: cluster.clone(), steward_trouble: Mutex::default() });
+        let own_ledgers = RuleOptions::widest(false).catalog()?.policies.keyed_kinds();
+        let cluster = Arc::new(Cluster::start(&api, namespace, own_ledgers));
+        Ok(Arc::new(Self { api, cluster, steward_trouble: Mutex::default() }))
+    }
+
+    /// Starts following the stored policies, and the steward. The handle ends once the steward has
+    /// stopped and resigned.
+    pub(super) fn start(
+        self: Arc<Self>,
+        options: &Options,
+        shared: &Shared,
+        policies: Arc<Policies>,
+        stop: CancellationToken,
+    ) -> JoinHandle<()> {
+        tokio::spawn(follow_policies(self.cluster.clone(), policies));
+        let (settings, namespace) = (&options.cluster, options.cluster.namespace().to_owned());
         let registration = Registration {
-            policies: policies.clone(),
             settings: options.rules().to_arguments(),
             address: match &settings.webhook_url {
                 Some(url) => Address::Url(url.base.clone()),
@@ -47,10 +61,10 @@ impl Connected {
             authority: shared.certificates.authority(),
             is_shadow: options.shadow,
         };
-        let steward = Steward::new(api, namespace, registration, settings.rotation_overlap);
-        let (listener, shared) = (connected.clone(), shared.clone());
-        let running = steward.run(cluster, stop, move |event| listener.hear(event, &shared));
-        Ok((connected, tokio::spawn(running)))
+        let steward =
+            Steward::new(self.api.clone(), namespace, registration, settings.rotation_overlap);
+        let (cluster, shared) = (self.cluster.clone(), shared.clone());
+        tokio::spawn(steward.run(cluster, stop, move |event| self.hear(event, &shared)))
     }
 
     fn hear(&self, event: StewardEvent, shared: &Shared) {
@@ -79,18 +93,55 @@ impl Connected {
     }
 }
 
+/// Puts each change in force. Policies define further policy kinds, so they count as loaded only
+/// when a whole stock leads to no new kind.
+async fn follow_policies(cluster: Arc<Cluster>, policies: Arc<Policies>) {
+    let (mut stored, mut snapshots) = (StoredPolicies::new(&cluster), policies.changes());
+    let mut is_in_force = false;
+    loop {
+        snapshots.mark_unchanged();
+        if let Some(Stock { objects, served }) = stored.take_stock(&policies.kinds_served()) {
+            let compiler = policies.clone();
+            let compiling =
+                tokio::task::spawn_blocking(move || compiler.set_cluster(objects, served));
+            is_in_force = compiling.await.is_ok();
+            let bug = "keeping the last good policies: loading them hit a bug in Portcullis";
+            policies.set_trouble("cluster", (!is_in_force).then(|| bug.to_owned()));
+            continue;
+        }
+        if is_in_force && stored.is_whole() {
+            cluster.mark_policies_loaded();
+        }
+        tokio::select! {
+            () = stored.changed() => {}
+            _ = snapshots.changed() => {}
+        }
+    }
+}
+
 #[async_trait::async_trait]
-impl Backend for Connected {
+impl World for ClusterWorld {
     fn facts(&self, will_claim: bool) -> Arc<dyn Facts> {
-        self.cluster.facts(will_claim)
+        self.0.clone().facts(will_claim)
     }
 
     async fn fetch(&self, queries: Vec<Query>, fetched: &mut Fetched) {
-        self.cluster.fetch(queries, fetched).await;
+        self.0.fetch(queries, fetched).await;
     }
 
     async fn carry_out(&self, effects: &[Effect]) -> Vec<Violation> {
-        self.cluster.carry_out(effects).await
+        self.0.carry_out(effects).await
+    }
+}
+
+impl Backend for Connected {
+    fn world(
+        &self,
+        policies: &Arc<PolicySet>,
+        files: &Inventory,
+        controllers: Vec<Arc<dyn Controller>>,
+    ) -> Arc<dyn World> {
+        Arc::new(ClusterWorld(self.cluster.enforce(policies, files, controllers)))
     }
 
     fn reports(&self) -> Vec<String> {

@@ -3,6 +3,7 @@
 mod certificates;
 mod connected;
 mod data_dir;
+mod files;
 mod options;
 mod standalone;
 
@@ -13,7 +14,8 @@ use std::time::Duration;
 
 use anyhow::Context;
 use portcullis_server::{
-    Backend, Callers, Handler, Lifecycle, Metrics, Probes, Transport, Webhook, WebhookConfig,
+    Backend, Callers, Handler, Lifecycle, Metrics, Policies, PoliciesConfig, Probes, Transport,
+    Webhook, WebhookConfig,
 };
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
@@ -22,20 +24,20 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
 use crate::Exit;
-use crate::guards::Catalog;
+use crate::catalog::Catalog;
 use certificates::Certificates;
 use connected::Connected;
+use files::FileSource;
 use options::LogFormat;
 pub(crate) use options::Options;
 use standalone::Standalone;
 
-/// Files are polled: change notifications miss the swap of a mounted Secret, and network drives.
+/// Certificates are polled: change notifications miss the swap of a mounted Secret, and network drives.
 const RELOAD_INTERVAL: Duration = Duration::from_millis(500);
 
 /// What the parts of a server have in common.
 #[derive(Clone)]
 struct Shared {
-    catalog: Catalog,
     certificates: Arc<Certificates>,
     callers: Arc<Callers>,
     metrics: Arc<Metrics>,
@@ -43,7 +45,9 @@ struct Shared {
 }
 
 pub(crate) fn run(options: &Options) -> anyhow::Result<Exit> {
-    let catalog = options.rules().catalog()?;
+    let mut catalog = options.rules().catalog()?;
+    let cluster = &options.cluster;
+    catalog.base.exemptions.own_namespace = cluster.is_on.then(|| cluster.namespace().to_owned());
     start_logging(options);
     let runtime = tokio::runtime::Runtime::new().context("cannot start the runtime")?;
     let result = runtime.block_on(serve(options, catalog));
@@ -55,12 +59,17 @@ async fn serve(options: &Options, catalog: Catalog) -> anyhow::Result<()> {
     let signal = stop_signal().context("cannot listen for signals")?;
     let metrics = Arc::new(Metrics::default());
     let shared = Shared {
-        catalog,
         certificates: Certificates::load(options, metrics.clone())?.into(),
         callers: Callers::new(!options.cluster.is_on || options.cluster.trust_any_caller).into(),
         metrics,
         lifecycle: Lifecycle::default(),
     };
+    let (source, files) = FileSource::open(
+        &catalog,
+        options.rules().policy,
+        options.inventory.clone(),
+        options.cluster.is_on,
+    )?;
     // Bound before anything is registered, so that a port in use changes nothing in the cluster.
     let webhook_listener = bind("webhook", options.listen).await?;
     let console_listener = bind("console", options.console_listen).await?;
@@ -70,31 +79,29 @@ async fn serve(options: &Options, catalog: Catalog) -> anyhow::Result<()> {
     };
 
     let stop = CancellationToken::new();
-    let (backend, steward): (Arc<dyn Backend>, _) = if options.cluster.is_on {
-        let (connected, steward) = Connected::start(options, &shared, stop.clone()).await?;
-        (connected, Some(steward))
-    } else {
-        let standalone = Arc::new(Standalone::load(&shared.catalog, &options.inventory)?);
+    let connected = if options.cluster.is_on { Some(Connected::new(options).await?) } else { None };
+    let backend = connected.clone().map_or(Arc::new(Standalone) as Arc<dyn Backend>, |own| own);
+    let policies = Arc::new(Policies::new(policies_config(options, &catalog, backend), files));
+    source.keep_reloading(policies.clone(), shared.metrics.clone());
+    let steward = connected.map(|own| own.start(options, &shared, policies.clone(), stop.clone()));
+    if steward.is_none() {
         tracing::warn!(
             "without --cluster, only --inventory is known to exist, and nothing is claimed or created"
         );
-        let reloaded = standalone.clone();
-        keep_reloading("inventory", &shared.metrics, move || reloaded.reload());
         shared.lifecycle.mark_loaded();
-        (standalone, None)
-    };
-    let Shared { catalog, certificates, callers, metrics, lifecycle } = shared;
+    }
+    let Shared { certificates, callers, metrics, lifecycle } = shared;
     let tls = certificates.tls.clone();
     keep_reloading("certificate", &metrics, move || certificates.reload());
 
     let probes = Arc::new(Probes {
-        backend: backend.clone(),
+        policies: policies.clone(),
         metrics: metrics.clone(),
         lifecycle: lifecycle.clone(),
     });
     let webhook = Arc::new(Webhook::new(WebhookConfig {
-        policies: catalog.policies,
-        backend,
+        policies,
+        recorder: None,
         project_paths: catalog.project_paths,
         callers,
         is_shadow: options.shadow,
@@ -125,6 +132,21 @@ async fn serve(options: &Options, catalog: Catalog) -> anyhow::Result<()> {
     };
     tokio::join!(lifecycle.shut_down(options.shutdown_delay()), resigned);
     Ok(())
+}
+
+fn policies_config(
+    options: &Options,
+    catalog: &Catalog,
+    backend: Arc<dyn Backend>,
+) -> PoliciesConfig {
+    let (catalog, rules, is_in_cluster) = (catalog.clone(), options.rules(), options.cluster.is_on);
+    PoliciesConfig {
+        library: catalog.library.clone(),
+        assemble: Box::new(move |edition| catalog.with_edition(&edition, Vec::new()).policies),
+        is_served: Box::new(move |gvk| is_in_cluster && rules.reads_group(&gvk.group)),
+        checks_submissions: !options.shadow,
+        backend,
+    }
 }
 
 async fn bind(role: &str, address: SocketAddr) -> anyhow::Result<TcpListener> {

@@ -309,7 +309,8 @@ fn a_server_that_cannot_start_says_why() {
         (&["--tls-cert", &junk, "--tls-key", &junk], "not a certificate in PEM form"),
         (&["--cluster"], "cannot use the kubeconfig"),
         (&["--webhook-url=https://a"], "--cluster"),
-        (&["-p", "policies"], "-p/--policy"),
+        (&["-p", "/nonexistent"], "/nonexistent: No such file"),
+        (&["-p", "-"], "cannot be standard input"),
     ] {
         let mut serve = portcullis();
         serve.args(["serve", "--listen=127.0.0.1:0", "--console-listen=127.0.0.1:0", "--data-dir"]);

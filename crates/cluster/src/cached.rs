@@ -1,0 +1,74 @@
+//! What rules learn from the watches, without asking.
+
+use std::sync::Arc;
+
+use portcullis_admission::{
+    Access, AccessQuery, Fact, Facts, KeyRef, Listing, ObjectName, ObjectRef, Shelf,
+};
+use portcullis_schema::{GroupKind, Gvk, Resource};
+use portcullis_value::Document;
+
+use crate::Scene;
+
+/// A watch lags, so whatever could refuse a request on stale grounds, an absence or a key that is
+/// taken, is unknown here and gets read live. So is all that a watch has yet to load.
+pub(crate) struct CachedFacts {
+    pub(crate) scene: Arc<Scene>,
+    /// Whether a claim will confirm that a key is free.
+    pub(crate) will_claim: bool,
+}
+
+impl Scene {
+    /// What was last seen of a kind, if all of it was seen at some time.
+    pub(crate) fn last_seen(&self, kind: &GroupKind) -> Option<Shelf> {
+        self.watches.get(kind)?.seen.borrow().last_seen().cloned()
+    }
+
+    /// The cluster's objects of a kind, with those from files on top.
+    pub(crate) fn with_files(&self, kind: &GroupKind, mut shelf: Shelf) -> Shelf {
+        for (name, object) in self.files.shelf_of(kind).iter() {
+            shelf.insert(name.clone(), object.clone());
+        }
+        shelf
+    }
+}
+
+impl Facts for CachedFacts {
+    fn object(&self, object: &ObjectRef) -> Fact<Arc<Document>> {
+        let watched = || {
+            let seen = self.scene.watches.get(&object.kind)?.seen.borrow();
+            seen.present()?.get(&object.name).cloned()
+        };
+        self.scene.files.get(object).cloned().or_else(watched).map_or(Fact::Unknown, Fact::Found)
+    }
+
+    fn resource(&self, _: &Gvk) -> Fact<Arc<Resource>> {
+        Fact::Unknown
+    }
+
+    fn list(&self, _: &Listing) -> Fact<Vec<Arc<Document>>> {
+        Fact::Unknown
+    }
+
+    fn glance(&self, listing: &Listing) -> Vec<Arc<Document>> {
+        let shelf = self.scene.last_seen(&listing.kind).unwrap_or_default();
+        self.scene.with_files(&listing.kind, shelf).select(listing)
+    }
+
+    fn shelf(&self, kind: &GroupKind) -> Fact<Shelf> {
+        let seen = self.scene.last_seen(kind);
+        seen.map_or(Fact::Unknown, |shelf| Fact::Found(self.scene.with_files(kind, shelf)))
+    }
+
+    fn access(&self, _: &AccessQuery) -> Fact<Access> {
+        Fact::Unknown
+    }
+
+    fn holders(&self, key: &KeyRef) -> Fact<Vec<ObjectName>> {
+        // A dry run lists only the kinds that a claim would.
+        let claims = self.scene.claims.get(&key.kind).filter(|c| self.will_claim || !c.is_listed);
+        let is_free = self.scene.files.holders(key) == Fact::Absent
+            && claims.is_some_and(|claims| claims.index.shows_free(key));
+        if is_free { Fact::Absent } else { Fact::Unknown }
+    }
+}

@@ -1,0 +1,153 @@
+//! Which requests the API server should send us, worked out from the rules.
+
+mod conditions;
+mod traffic;
+
+use base64::Engine;
+use portcullis_admission::{PolicySet, Stage};
+use portcullis_schema::{Discovery, Gvk, Resource, Scope};
+use portcullis_value::Value;
+use serde_json::{Value as Json, json};
+use tokio::sync::watch;
+
+use crate::{Keyring, names};
+use conditions::Conditions;
+use traffic::Traffic;
+
+const TIMEOUT_SECONDS: u32 = 10;
+
+/// The kind of configuration that registers a stage.
+pub fn configurations(stage: Stage) -> Resource {
+    let kind = match stage {
+        Stage::Mutate => "MutatingWebhookConfiguration",
+        Stage::Validate => "ValidatingWebhookConfiguration",
+    };
+    Resource::new(
+        Gvk::new("admissionregistration.k8s.io", "v1", kind),
+        &format!("{}s", kind.to_lowercase()),
+        Scope::Cluster,
+    )
+}
+
+/// Where the API server finds us.
+#[derive(Clone, Debug)]
+pub enum Address {
+    /// Our Service, in this namespace.
+    Service(String),
+    /// `https://host:port`, with no slash at the end.
+    Url(String),
+}
+
+/// Who vouches for the serving certificate.
+#[derive(Clone)]
+pub enum Authority {
+    /// The keyring.
+    Own,
+    /// These certificates, in PEM form.
+    Given(watch::Receiver<String>),
+    /// Someone else fills in `caBundle`.
+    Injected,
+}
+
+/// What goes into the two webhook configurations, besides the rules.
+#[derive(Clone)]
+pub struct Registration {
+    /// The flags that chose the guards, for `check --cluster` to read.
+    pub settings: Vec<String>,
+    /// Our address.
+    pub address: Address,
+    /// The source of `caBundle`.
+    pub authority: Authority,
+    /// Whether no request may fail on our account.
+    pub is_shadow: bool,
+}
+
+impl Registration {
+    /// The `webhooks` of one configuration. No request matches two entries, so a stage costs one call.
+    pub(crate) fn webhooks(
+        &self,
+        stage: Stage,
+        policies: &PolicySet,
+        discovery: &Discovery,
+        keyring: &Keyring,
+    ) -> Vec<Json> {
+        let (closed, open): (Traffic, Traffic) = traffic::of(policies, stage, discovery)
+            .into_iter()
+            .partition(|(_, need)| need.fails_closed && !self.is_shadow);
+        let entries = [("Fail", &closed, &Traffic::new()), ("Ignore", &open, &closed)];
+        let entries = entries.into_iter().filter(|(_, own, _)| !own.is_empty());
+        // The first keeps its name when its failure policy changes, and with it the fields of others.
+        let named =
+            entries.zip(["", "optional."]).map(|((failure_policy, own, earlier), prefix)| {
+                let mut entry = self.entry(stage, keyring);
+                entry["name"] = format!("{prefix}{}.portcullis.dev", stage.as_str()).into();
+                entry["failurePolicy"] = failure_policy.into();
+                select(&mut entry, policies, own, earlier);
+                entry
+            });
+        named.collect()
+    }
+
+    /// Whether a registered entry sends its reviews to another address than ours.
+    pub(crate) fn is_elsewhere(&self, entry: Value<'_>) -> bool {
+        let config = entry.get("clientConfig");
+        match &self.address {
+            Address::Url(url) => !config.get("url").text().starts_with(&format!("{url}/")),
+            Address::Service(_) => config.get("service").is_null(),
+        }
+    }
+
+    fn entry(&self, stage: Stage, keyring: &Keyring) -> Json {
+        let has_effects = stage == Stage::Validate && !self.is_shadow;
+        let mut entry = json!({
+            "admissionReviewVersions": ["v1", "v1beta1"],
+            "clientConfig": self.client_config(stage, keyring),
+            "matchPolicy": "Equivalent",
+            "sideEffects": if has_effects { "NoneOnDryRun" } else { "None" },
+            "timeoutSeconds": TIMEOUT_SECONDS,
+        });
+        if stage == Stage::Mutate {
+            entry["reinvocationPolicy"] = "IfNeeded".into();
+        }
+        entry
+    }
+
+    fn client_config(&self, stage: Stage, keyring: &Keyring) -> Json {
+        let path = format!("/{}/{}", stage.as_str(), keyring.path_secret());
+        let mut config = match &self.address {
+            Address::Url(url) => json!({"url": format!("{url}{path}")}),
+            Address::Service(namespace) => {
+                json!({"service": {"name": names::APP, "namespace": namespace, "port": 443, "path": path}})
+            }
+        };
+        let bundle = match &self.authority {
+            Authority::Own => keyring.bundle(),
+            Authority::Given(bundle) => bundle.borrow().clone(),
+            Authority::Injected => return config,
+        };
+        config["caBundle"] = base64::engine::general_purpose::STANDARD.encode(bundle).into();
+        config
+    }
+}
+
+/// Says which requests an entry is for. The API server applies the exemptions, so they hold even
+/// while we are down.
+fn select(entry: &mut Json, policies: &PolicySet, own: &Traffic, earlier: &Traffic) {
+    entry["rules"] = own.iter().map(|(route, need)| route.to_rule(need)).collect();
+    let exact: Vec<_> = policies.exempt_namespaces().iter().filter(|n| !n.ends_with('*')).collect();
+    if !exact.is_empty() {
+        let outside =
+            json!({"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": exact});
+        entry["namespaceSelector"] = json!({"matchExpressions": [outside]});
+    }
+    let conditions = Conditions(policies.exemptions());
+    let conditions =
+        [("not-exempt", conditions.not_exempt()), ("selected", conditions.narrowing(own, earlier))];
+    let conditions: Vec<_> = conditions
+        .into_iter()
+        .filter_map(|(name, expression)| Some(json!({"name": name, "expression": expression?})))
+        .collect();
+    if !conditions.is_empty() {
+        entry["matchConditions"] = conditions.into();
+    }
+}

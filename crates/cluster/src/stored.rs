@@ -1,0 +1,77 @@
+//! The policy resources that a cluster stores, as a source of policies.
+
+use std::sync::Arc;
+
+use portcullis_admission::PolicyObject;
+use portcullis_schema::{Gvk, Resource};
+use tokio::sync::watch;
+
+use crate::Cluster;
+use crate::discovery::Served;
+use crate::watch::{Detail, Listener, Watch, Watches};
+
+/// What the cluster holds now.
+pub struct Stock {
+    /// Its policy objects.
+    pub objects: Vec<PolicyObject>,
+    /// All the kinds that it serves.
+    pub served: Vec<Resource>,
+}
+
+/// Watches policy kinds, and discovery.
+pub struct StoredPolicies {
+    pool: Arc<Watches>,
+    served: watch::Receiver<Served>,
+    watches: Vec<Arc<Watch>>,
+    /// What the last stock was made of: each kind with its count of changes, and discovery.
+    taken: (Vec<(Gvk, u64)>, Option<Arc<[Resource]>>),
+    listener: Option<Listener>,
+}
+
+impl StoredPolicies {
+    /// It follows no kind yet.
+    pub fn new(cluster: &Cluster) -> Self {
+        let (pool, served) = (cluster.watches.clone(), cluster.served.clone());
+        Self { pool, served, watches: Vec::new(), taken: Default::default(), listener: None }
+    }
+
+    /// Follows these kinds from now on, and returns the stock if it is not the one returned last.
+    /// A kind that can no longer be watched keeps the objects that were seen.
+    pub fn take_stock(&mut self, kinds: &[Resource]) -> Option<Stock> {
+        self.watches = kinds.iter().map(|kind| self.pool.of(kind, Detail::Whole)).collect();
+        self.listener = Some(Listener::new(&self.watches));
+        let served = self.served.borrow_and_update().resources.clone()?;
+        let (counts, shelves): (Vec<_>, Vec<_>) = (self.watches.iter())
+            .map(|watch| {
+                let seen = watch.seen.borrow();
+                ((watch.resource.gvk.clone(), seen.changes), seen.shelf.clone())
+            })
+            .unzip();
+        let has_served = self.taken.1.as_ref().is_some_and(|taken| Arc::ptr_eq(taken, &served));
+        if has_served && counts == self.taken.0 {
+            return None;
+        }
+        let objects = counts.iter().zip(&shelves).flat_map(|((gvk, _), shelf)| {
+            shelf
+                .iter()
+                .map(|(_, object)| PolicyObject { gvk: gvk.clone(), document: object.clone() })
+        });
+        let stock = Stock { objects: objects.collect(), served: served.to_vec() };
+        self.taken = (counts, Some(served));
+        Some(stock)
+    }
+
+    /// Whether the last stock had every object. A kind that cannot be read is never taken for empty.
+    pub fn is_whole(&self) -> bool {
+        self.taken.1.is_some() && self.taken.0.iter().all(|(_, changes)| *changes > 0)
+    }
+
+    /// Returns when the stock may have changed since it was last taken.
+    pub async fn changed(&mut self) {
+        let Some(listener) = self.listener.take() else { return };
+        tokio::select! {
+            () = listener.changed() => {}
+            Ok(()) = self.served.changed() => {}
+        }
+    }
+}

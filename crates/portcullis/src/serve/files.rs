@@ -1,0 +1,159 @@
+//! `-p` and `--inventory` as a source of policies: read at the start, and again when they change.
+
+use std::collections::HashMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::{anyhow, bail};
+use portcullis_admission::{ObjectName, ObjectRef};
+use portcullis_schema::Discovery;
+use portcullis_server::{Files, Metrics, Policies};
+
+use crate::catalog::Catalog;
+use crate::input::{self, Entry, Problem};
+use crate::offline::{Cluster, Decoding};
+use crate::policy_files::PolicyFiles;
+
+/// Files are polled: change notifications miss the swap of a mounted ConfigMap, and network drives.
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
+/// So that looking at a large folder takes no more than a twentieth of a core.
+const PAUSE_PER_LOOK: u32 = 20;
+const MAX_PROBLEMS: usize = 10;
+
+pub(super) struct FileSource {
+    catalog: Catalog,
+    policy_paths: Vec<PathBuf>,
+    inventory_paths: Vec<PathBuf>,
+    /// Whether the files may refer to what only the cluster has.
+    is_in_cluster: bool,
+    /// The files as they were before they were last read.
+    loaded: Vec<Option<Entry>>,
+}
+
+fn refuse(problems: &[Problem]) -> anyhow::Result<()> {
+    let listed: Vec<_> = problems.iter().take(MAX_PROBLEMS).map(ToString::to_string).collect();
+    if listed.is_empty() { Ok(()) } else { Err(anyhow!(listed.join("; "))) }
+}
+
+impl FileSource {
+    /// Reads the files for the first time.
+    pub(super) fn open(
+        catalog: &Catalog,
+        policy_paths: Vec<PathBuf>,
+        inventory_paths: Vec<PathBuf>,
+        is_in_cluster: bool,
+    ) -> anyhow::Result<(Self, Files)> {
+        for (flag, paths) in [("--policy", &policy_paths), ("--inventory", &inventory_paths)] {
+            if paths.iter().any(|path| path.as_os_str() == "-") {
+                bail!("serve reloads its {flag}, so that cannot be standard input");
+            }
+        }
+        let (catalog, loaded) = (catalog.clone(), Vec::new());
+        let mut source = Self { catalog, policy_paths, inventory_paths, is_in_cluster, loaded };
+        source.loaded = source.look();
+        let files = source.read(&Discovery::default())?;
+        Ok((source, files))
+    }
+
+    /// Loads the files whenever they have changed and then held still for one look, so that a file is
+    /// not taken half-written. On an error the last good ones stay in force.
+    pub(super) fn keep_reloading(mut self, policies: Arc<Policies>, metrics: Arc<Metrics>) {
+        let what = match (self.policy_paths.is_empty(), self.inventory_paths.is_empty()) {
+            (true, true) => return,
+            (true, false) => "inventory",
+            (false, true) => "policies",
+            (false, false) => "policies and inventory",
+        };
+        std::thread::spawn(move || {
+            let mut last_seen = Vec::new();
+            loop {
+                let (started, seen) = (Instant::now(), self.look());
+                let pause = POLL_INTERVAL.max(started.elapsed() * PAUSE_PER_LOOK);
+                if seen == last_seen && seen != self.loaded {
+                    self.loaded = seen.clone();
+                    let error = self.reload(&policies).err().map(|error| format!("{error:#}"));
+                    match &error {
+                        None => tracing::info!("reloaded the {what}"),
+                        Some(error) => {
+                            tracing::error!(error, "keeping the last good {what}");
+                            metrics.count_reload_failure();
+                        }
+                    }
+                    let trouble =
+                        error.map(|error| format!("keeping the last good {what}: {error}"));
+                    policies.set_trouble("files", trouble);
+                }
+                last_seen = seen;
+                std::thread::sleep(pause);
+            }
+        });
+    }
+
+    fn reload(&self, policies: &Policies) -> anyhow::Result<()> {
+        let reload = || {
+            let files = self.read(&policies.present().discovery)?;
+            policies.set_files(files);
+            Ok(())
+        };
+        catch_unwind(AssertUnwindSafe(reload))
+            .unwrap_or_else(|_| bail!("it hit a bug in Portcullis"))
+    }
+
+    fn look(&self) -> Vec<Option<Entry>> {
+        let paths = [&self.policy_paths, &self.inventory_paths];
+        paths.into_iter().flat_map(|paths| input::list(paths)).map(Result::ok).collect()
+    }
+
+    /// `served` holds the kinds that were known last, a cluster's among them.
+    fn read(&self, served: &Discovery) -> anyhow::Result<Files> {
+        let (mut given, file_names) = self.read_policies()?;
+        let mut objects = input::read_all(&self.inventory_paths);
+        if objects.is_empty() && !self.inventory_paths.is_empty() {
+            tracing::warn!("the inventory holds no objects");
+        }
+        objects.extend(given.others.drain(..).map(Ok));
+        let mut cluster = Cluster::new(&self.catalog);
+        refuse(&cluster.load(objects, &Decoding::default()))?;
+        let inventory = cluster.into_inventory();
+
+        let mut discovery = if self.is_in_cluster { served.clone() } else { Discovery::default() };
+        discovery.extend(inventory.discovery.resources().map(|known| (**known).clone()));
+        let mut edition = self.catalog.library.try_out(given.objects(), &discovery);
+        if self.is_in_cluster {
+            edition.standings.iter_mut().for_each(|standing| standing.remarks.missing.clear());
+        }
+        let remarks = given.remarks(&edition);
+        refuse(&remarks.errors)?;
+        remarks.cautions.iter().for_each(|caution| tracing::warn!(%caution, "check this policy"));
+        let policies = given.objects().into_iter().map(|object| {
+            let file = file_names.get(&object.identity()).cloned().unwrap_or_default();
+            (object, file)
+        });
+        Ok(Files { policies: policies.collect(), inventory })
+    }
+
+    /// What `-p` gives, and the file that each object is in.
+    fn read_policies(&self) -> anyhow::Result<(PolicyFiles, HashMap<ObjectRef, Arc<str>>)> {
+        let library = &self.catalog.library;
+        let (mut given, mut file_names) = (PolicyFiles::default(), HashMap::new());
+        for path in &self.policy_paths {
+            let items = input::read_all(std::slice::from_ref(path));
+            let policies = items.iter().flatten().filter(|manifest| library.owns(&manifest.gvk));
+            let has_policies = policies.clone().next().is_some();
+            file_names.extend(policies.map(|manifest| {
+                let name = ObjectName::of(manifest.document.root());
+                (
+                    ObjectRef { kind: manifest.gvk.group_kind(), name },
+                    Arc::from(&*manifest.file.name),
+                )
+            }));
+            refuse(&given.add(items, library))?;
+            if !has_policies {
+                refuse(&[Problem::with_path(path, "no policy resource is here")])?;
+            }
+        }
+        Ok((given, file_names))
+    }
+}

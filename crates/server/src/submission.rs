@@ -1,0 +1,73 @@
+//! Refuses a faulty policy resource when it is submitted. It is a rule like any other, so
+//! registration, deadlines and records need no special case.
+
+use std::sync::Arc;
+
+use portcullis_admission::{
+    Abort, Context, FailurePolicy, Finding, Findings, Library, Logic, Match, Operation, Origin,
+    Pointing, PolicyObject, Reason, Request, Rule, Subject, Target,
+};
+use portcullis_schema::{Discovery, Gvk, Resource};
+use portcullis_value::Document;
+
+const NAME: &str = "policy-check";
+
+struct Submission {
+    library: Arc<Library>,
+    stored: Vec<PolicyObject>,
+    discovery: Arc<Discovery>,
+}
+
+/// It fails open: policies must stay editable while no replica answers, and a faulty one that gets
+/// in is caught when it is loaded.
+pub(crate) fn rule(
+    library: &Arc<Library>,
+    kinds: Vec<Resource>,
+    stored: Vec<PolicyObject>,
+    discovery: &Arc<Discovery>,
+) -> Rule {
+    let writes = |kind| Target::new(Subject::Known(kind), Operation::WRITES);
+    let scope = Match { targets: kinds.into_iter().map(writes).collect(), filter: None };
+    let logic = Submission { library: library.clone(), stored, discovery: discovery.clone() };
+    Rule {
+        origin: Origin::Guard,
+        failure_policy: FailurePolicy::Ignore,
+        ..Rule::new(NAME, NAME, scope, Arc::new(logic))
+    }
+}
+
+/// Whether an update leaves the policy as it is. A faulty one can still be labelled, and let go.
+fn keeps_policy(request: &Request<'_>) -> bool {
+    let is_policy = |(key, _): &(&str, _)| !matches!(*key, "metadata" | "status");
+    let (new, old) = (request.object.entries(), request.old_object.entries());
+    request.operation == Operation::Update && new.filter(is_policy).eq(old.filter(is_policy))
+}
+
+impl Logic for Submission {
+    fn validate(&self, context: &Context<'_>, findings: &mut Findings) -> Result<(), Abort> {
+        let request = &context.request;
+        if keeps_policy(request) {
+            return Ok(());
+        }
+        let submitted = PolicyObject {
+            gvk: Gvk::new(request.group, request.version, request.kind),
+            document: Document::from(request.object).into(),
+        };
+        let remarks = self.library.check(&submitted, &self.stored, &self.discovery);
+        for fault in remarks.faults {
+            findings.report(Finding { reason: Reason::Invalid, action: None, ..placed(fault) });
+        }
+        remarks.missing.into_iter().chain(remarks.notices).for_each(|n| findings.notice(placed(n)));
+        Ok(())
+    }
+}
+
+/// No excerpt can be shown here, so a place inside a text is put into words.
+fn placed(mut finding: Finding) -> Finding {
+    if let Pointing::Within(at) = finding.pointing
+        && !finding.problem.contains(&format!("line {}", at.line))
+    {
+        finding.problem += &format!(" (line {}, column {})", at.line, at.column);
+    }
+    finding
+}
