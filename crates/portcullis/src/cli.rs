@@ -20,14 +20,14 @@ pub(crate) enum Command {
     Check(check::Options),
     /// As check, and say why: the rules that match, the mutations, and what Karmada would do
     Explain(check::Options),
+    /// Run policy tests: gator's suites, and cases for any kind of policy
+    Test(crate::test::Options),
     /// Run the admission webhook
     Serve(Box<serve::Options>),
     /// Put Portcullis into a cluster
     Install(install::Options),
     /// Take it out again, the webhook configurations first
     Uninstall(install::uninstall::Options),
-    #[command(hide = true)]
-    Test(Reserved),
     #[command(hide = true)]
     Audit(Reserved),
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use clap::{Args, FromArgMatches, ValueEnum};
 use portcullis_admission::{Action, Edition, Library, Loader, OWN_GROUP, Origin, Rule};
+use portcullis_gatekeeper::Gatekeeper;
 use portcullis_karmada::{INTERPRETER_GUARD, OVERRIDE_GUARD, PROPAGATION_GUARD};
 use portcullis_kubernetes::AdmissionPolicies;
 use portcullis_kubevela::COMPONENT_GUARD;
@@ -13,6 +14,7 @@ use portcullis_schema::Discovery;
 use portcullis_schema::names::is_dns_label;
 
 use crate::catalog::{Base, Catalog};
+use crate::gatekeeper_options::GatekeeperOptions;
 
 const GUARDS: [&str; 4] = [INTERPRETER_GUARD, PROPAGATION_GUARD, OVERRIDE_GUARD, COMPONENT_GUARD];
 
@@ -53,6 +55,9 @@ pub(crate) struct RuleOptions {
     /// In a cluster, enforce Gatekeeper's templates, constraints and mutators
     #[arg(long)]
     pub(crate) gatekeeper: bool,
+
+    #[command(flatten)]
+    gatekeeper_options: GatekeeperOptions,
 
     /// In a cluster, enforce CasbinModels and CasbinPolicies
     #[arg(long)]
@@ -105,7 +110,14 @@ fn parse_exemption(text: &str) -> Result<String, &'static str> {
 impl RuleOptions {
     /// Rules run in this order.
     fn loaders(&self) -> Vec<Arc<dyn Loader>> {
-        vec![Arc::new(AdmissionPolicies::new(Origin::User))]
+        vec![
+            Arc::new(AdmissionPolicies::new(Origin::User)),
+            Arc::new(Gatekeeper::new(self.gatekeeper_settings())),
+        ]
+    }
+
+    pub(crate) fn gatekeeper_settings(&self) -> portcullis_gatekeeper::Settings {
+        self.gatekeeper_options.settings(self.gatekeeper)
     }
 
     /// Whether the policy resources of a group that a cluster stores are ours to enforce.
@@ -177,6 +189,7 @@ impl RuleOptions {
             pod_security: self.pod_security.or(base.pod_security),
             new_violations_only: base.new_violations_only || self.new_violations_only,
             gatekeeper: base.gatekeeper || self.gatekeeper,
+            gatekeeper_options: self.gatekeeper_options.over(base.gatekeeper_options),
             casbin: base.casbin || self.casbin,
             ..self.clone()
         }
@@ -204,7 +217,8 @@ impl RuleOptions {
         let switches =
             switches.into_iter().filter(|(_, is_on)| *is_on).map(|(flag, _)| flag.into());
         let standard = self.pod_security.map(|standard| format!("--pod-security={standard}"));
-        guards.chain(exempt).chain(switches).chain(standard).collect()
+        let gatekeeper = self.gatekeeper_options.to_arguments();
+        guards.chain(exempt).chain(switches).chain(standard).chain(gatekeeper).collect()
     }
 
     fn mode_of(&self, rule: &str) -> Mode {

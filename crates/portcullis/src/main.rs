@@ -3,6 +3,7 @@
 mod catalog;
 mod check;
 mod cli;
+mod gatekeeper_options;
 mod guards;
 mod input;
 mod install;
@@ -11,6 +12,7 @@ mod offline;
 mod policy_files;
 mod report;
 mod serve;
+mod test;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -36,7 +38,7 @@ fn main() -> ExitCode {
         Command::Check(options) => check::run(&options, Purpose::Check),
         Command::Serve(options) => serve::run(&options),
         Command::Explain(options) => check::run(&options, Purpose::Explain),
-        Command::Test(_) => Err(cli::unsupported("the command `test`")),
+        Command::Test(options) => test::run(&options),
         Command::Audit(_) => Err(cli::unsupported("the command `audit`")),
         Command::Install(options) => install::run(&options),
         Command::Uninstall(options) => install::uninstall::run(&options),

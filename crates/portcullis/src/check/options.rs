@@ -15,15 +15,15 @@ use crate::report::Format;
 pub(crate) struct Options {
     /// Manifests or AdmissionReviews: files, folders, or `-` for standard input
     #[arg(required = true, value_name = "PATH")]
-    pub(super) paths: Vec<PathBuf>,
+    pub(crate) paths: Vec<PathBuf>,
 
     /// Objects that are in the cluster already, CRDs included. Repeatable
     #[arg(long, value_name = "PATH")]
-    pub(super) inventory: Vec<PathBuf>,
+    pub(crate) inventory: Vec<PathBuf>,
 
     /// The stored objects for an update. Repeatable
     #[arg(long, value_name = "PATH")]
-    pub(super) old: Vec<PathBuf>,
+    pub(crate) old: Vec<PathBuf>,
 
     /// What to do with each manifest
     #[arg(long, value_enum, default_value = "APPLY", ignore_case = true)]
@@ -59,7 +59,7 @@ pub(crate) struct Options {
 
     /// Take the inventory, and the settings of Portcullis there, from a live cluster. It is only read
     #[arg(long)]
-    pub(super) cluster: bool,
+    pub(crate) cluster: bool,
 
     /// The kubeconfig of that cluster
     #[arg(long, value_name = "FILE", requires = "cluster")]
@@ -70,7 +70,7 @@ pub(crate) struct Options {
     pub(super) context: Option<String>,
 
     #[command(flatten)]
-    pub(super) rules: RuleOptions,
+    pub(crate) rules: RuleOptions,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -80,7 +80,7 @@ enum DryRun {
 }
 
 impl Options {
-    pub(super) fn submission(&self, purpose: Purpose) -> anyhow::Result<Submission> {
+    pub(crate) fn submission(&self, purpose: Purpose) -> anyhow::Result<Submission> {
         if purpose == Purpose::Explain && !matches!(self.output, Format::Text | Format::Json) {
             bail!("explain prints only text and json");
         }

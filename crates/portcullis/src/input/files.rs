@@ -82,7 +82,7 @@ impl Entry {
         Ok(Self { path: path.into(), size: metadata.len(), modified: metadata.modified().ok() })
     }
 
-    pub(super) fn open(&self) -> Result<Arc<File>, Problem> {
+    pub(crate) fn open(&self) -> Result<Arc<File>, Problem> {
         let mut bytes = Vec::new();
         let read = if self.path.as_os_str() == STANDARD_INPUT {
             io::stdin().take(READ_LIMIT).read_to_end(&mut bytes)

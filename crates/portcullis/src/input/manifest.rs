@@ -29,6 +29,13 @@ pub(super) fn read(file: &Arc<File>, piece: &Piece) -> Vec<Item> {
     items
 }
 
+/// The same for a part of a document, such as the object of a test case.
+pub(crate) fn objects_at(file: &Arc<File>, value: Value<'_>) -> Vec<Item> {
+    let mut items = Vec::new();
+    unpack(file, value.into(), None, &mut items);
+    items
+}
+
 fn is_kustomization(file: &File, root: Value<'_>) -> bool {
     let has_its_name =
         Path::new(&file.name).file_stem().is_some_and(|stem| stem == "kustomization");

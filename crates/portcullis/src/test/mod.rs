@@ -1,0 +1,160 @@
+//! `portcullis test`: runs gator's suites, and cases in our own format.
+
+mod case;
+mod expectation;
+mod filter;
+mod report;
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, bail};
+use clap::Args;
+use portcullis_gatekeeper::suite::{CaseResult, Runner, Verdict, is_suite};
+use portcullis_value::{Document, FieldPath, Value};
+use rayon::prelude::*;
+
+use crate::Exit;
+use crate::guards::RuleOptions;
+use crate::input::{self, Entry, File, Problem};
+use filter::Filter;
+use report::{Format, Tally};
+
+#[derive(Args)]
+pub(crate) struct Options {
+    /// Suites and cases: files or folders. Other documents there are passed over
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+
+    /// Run only the tests or cases whose names match this RE2 pattern. `TEST//CASE` asks for both
+    #[arg(long = "run", value_name = "PATTERN", value_parser = Filter::parse)]
+    filter: Option<Filter>,
+
+    /// The form of the report
+    #[arg(short, long, value_enum, value_name = "FORMAT", default_value = "text")]
+    output: Format,
+
+    /// List the cases that pass, too
+    #[arg(short, long)]
+    verbose: bool,
+
+    #[command(flatten)]
+    rules: RuleOptions,
+}
+
+/// What came of one case.
+struct Tested {
+    /// The file, as the user named it.
+    file: String,
+    /// Where the suite or the case begins.
+    line: Option<usize>,
+    name: String,
+    verdict: Verdict,
+}
+
+impl From<Problem> for Tested {
+    fn from(problem: Problem) -> Self {
+        let line = problem.position.map(|position| position.line);
+        Self {
+            file: problem.path,
+            line,
+            name: String::new(),
+            verdict: Verdict::Broken(problem.cause),
+        }
+    }
+}
+
+/// A suite or a case, in its file.
+struct Written {
+    file: Arc<File>,
+    document: Document,
+}
+
+impl Written {
+    /// Where its paths start.
+    fn folder(&self) -> &Path {
+        Path::new(&self.file.name).parent().unwrap_or(Path::new(""))
+    }
+
+    fn line_of(&self, value: Value<'_>) -> Option<usize> {
+        value.span().map(|span| self.file.source.line_of(span.range().start))
+    }
+
+    fn result(&self, name: String, verdict: Verdict) -> Tested {
+        Tested {
+            file: self.file.name.clone(),
+            line: self.line_of(self.document.root()),
+            name,
+            verdict,
+        }
+    }
+
+    fn fault(&self, field: &FieldPath, problem: impl std::fmt::Display) -> Tested {
+        let name = self.document.root().get("name").text().to_owned();
+        let line = self.line_of(field.locate(self.document.root()).value);
+        Tested { line, ..self.result(name, Verdict::Broken(format!("{field}: {problem}"))) }
+    }
+}
+
+pub(crate) fn run(options: &Options) -> anyhow::Result<Exit> {
+    // gator writes `folder/...` for a folder with all that is below it.
+    let without_dots = |path: &PathBuf| match path.parent() {
+        Some(folder) if path.ends_with("...") => folder.join("."),
+        _ => path.clone(),
+    };
+    let entries = input::list(&Vec::from_iter(options.paths.iter().map(without_dots)));
+    let found: Vec<_> = entries.into_par_iter().flat_map_iter(tests_in).collect();
+    let runner = Runner::new(&options.rules.gatekeeper_settings());
+    let run_one = |test: Result<Written, Problem>| match test {
+        Ok(written) => run_written(&written, &runner, options),
+        Err(problem) => vec![problem.into()],
+    };
+    let results: Vec<_> = found.into_par_iter().flat_map_iter(run_one).collect();
+
+    let tally = Tally::of(&results);
+    if tally.passed + tally.failed + tally.broken == 0 {
+        match (tally.skipped, &options.filter) {
+            (1.., _) => bail!("every test is skipped, so nothing was tested"),
+            (0, Some(_)) => bail!("no test matches --run, so nothing was tested"),
+            (0, None) => bail!("the input has no suite and no case, so nothing was tested"),
+        }
+    }
+    let report = report::render(&results, options.output, options.verbose)?;
+    match anstream::stdout().write_all(report.as_bytes()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {}
+        written => written.context("cannot write the report")?,
+    }
+    Ok(tally.exit())
+}
+
+/// A file that cannot be read is an error, since it may hold a test.
+fn tests_in(entry: Result<Entry, Problem>) -> Vec<Result<Written, Problem>> {
+    let file = match entry.and_then(|entry| entry.open()) {
+        Ok(file) => file,
+        Err(problem) => return vec![Err(problem)],
+    };
+    let read = |piece| match file.source.parse(&piece) {
+        Ok(document) => (is_suite(document.root()) || case::is_case(document.root()))
+            .then(|| Ok(Written { file: file.clone(), document })),
+        Err(error) => Some(Err(Problem::in_file(&file, error.position, error.cause))),
+    };
+    file.source.pieces().into_iter().filter_map(read).collect()
+}
+
+fn run_written(written: &Written, runner: &Runner, options: &Options) -> Vec<Tested> {
+    let root = written.document.root();
+    let is_wanted =
+        |test: &str, case: &str| options.filter.as_ref().is_none_or(|own| own.picks(test, case));
+    if !is_suite(root) {
+        let is_picked = is_wanted("", root.get("name").text());
+        return Vec::from_iter(is_picked.then(|| case::run(written, &options.rules)));
+    }
+    let named = |CaseResult { test, case, verdict }| {
+        written.result(if case.is_empty() { test } else { format!("{test}//{case}") }, verdict)
+    };
+    match runner.run(root, written.folder(), &is_wanted) {
+        Ok(results) => results.into_iter().map(named).collect(),
+        Err(fault) => vec![written.fault(&fault.field.unwrap_or_default(), fault.problem)],
+    }
+}
