@@ -50,7 +50,10 @@ fn compile(case: Value<'_>) -> Result<Program, LoadError> {
     let solutions = case.get("want_result").items();
     let names: BTreeSet<_> = solutions.flat_map(Value::entries).map(|entry| entry.0).collect();
     let bindings: Vec<_> = names.iter().map(|name| format!("{name:?}: {name}")).collect();
-    let (bindings, query) = (bindings.join(", "), case.get("query").text());
+    let (bindings, mut query) = (bindings.join(", "), case.get("query").text().to_owned());
+    if let Some(rest) = query.strip_prefix("data =") {
+        query = format!("{} ={rest}", all_of_data(case));
+    }
     let mut results = format!("[{{{bindings}}} | {query}\n]");
     if let Some(input) = case.get("input_term").as_str() {
         results = format!("all if {{ all := {results} with input as {input} }}");
@@ -67,6 +70,17 @@ fn compile(case: Value<'_>) -> Result<Program, LoadError> {
     let modules: Vec<_> =
         named.iter().map(|(name, source)| Module { name, source, version: Version::V1 }).collect();
     Program::compile(&modules, &Options::default())
+}
+
+/// A query that lives in a module would be part of `data`, so it names the other parts.
+fn all_of_data(case: Value<'_>) -> String {
+    let words = case
+        .get("modules")
+        .items()
+        .filter_map(|module| module.text().split([' ', '.', '\n']).nth(1));
+    let keys: BTreeSet<_> = words.chain(case.get("data").entries().map(|entry| entry.0)).collect();
+    let fields: Vec<_> = keys.iter().map(|key| format!("{key:?}: data[{key:?}]")).collect();
+    format!("{{{}}}", fields.join(", "))
 }
 
 fn judge(case: Value<'_>, program: &Program) -> Result<(), String> {

@@ -79,7 +79,7 @@ impl Program {
         let parse = |(index, module)| syntax::parse(index, module, options, &effort);
         let parsed: Vec<_> = modules.iter().enumerate().map(parse).collect::<Checked<_>>()?;
         let unit = check::check(&parsed, options, &effort)?;
-        let (data_reads, input_reads) = (reads::of_data(&unit), reads::of_input(&unit));
+        let (data_reads, input_reads) = (reads::of_data(&unit), reads::of_input(&unit, &effort));
         let loaded = modules.iter().zip(&parsed).map(|(module, parsed)| Loaded {
             name: module.name.to_owned(),
             source: module.source.to_owned(),

@@ -15,7 +15,7 @@ use crate::syntax::ast::Shape;
 /// An index into [`Clause::variables`].
 pub(crate) type Var = usize;
 
-/// The keys of a reference: `None` for one that is no constant string.
+/// The keys of a reference: `None` for one that is not known.
 pub(crate) type Keys = Vec<Option<Arc<str>>>;
 
 /// One definition of a rule or a function.
@@ -130,13 +130,11 @@ impl Term {
         matches!(self, Self::Const(_) | Self::Var(_) | Self::Collection(..))
     }
 
-    /// Visits the variables that stand outside any closure.
-    fn each_variable(&self, visit: &mut impl FnMut(Var)) {
-        if let Self::Var(var) | Self::Ref(Root::Var(var), _) = self {
-            visit(*var);
-        }
+    /// Visits the terms that stand outside any closure.
+    pub(crate) fn each_term(&self, visit: &mut impl FnMut(&Term)) {
+        visit(self);
         if let Self::Collection(_, terms) | Self::Ref(_, terms) | Self::Call(_, terms) = self {
-            terms.iter().for_each(|term| term.each_variable(visit));
+            terms.iter().for_each(|term| term.each_term(visit));
         }
     }
 }
@@ -146,18 +144,18 @@ impl Literal {
         Self { at, atoms, sealed: false, with: Vec::new() }
     }
 
-    /// Visits the variables that stand outside any closure.
-    pub(crate) fn each_variable(&self, visit: &mut impl FnMut(Var)) {
+    /// Visits the terms that stand outside any closure.
+    pub(crate) fn each_term(&self, visit: &mut impl FnMut(&Term)) {
         for atom in &self.atoms {
             match atom {
-                Atom::Test(term) | Atom::Every { domain: term, .. } => term.each_variable(visit),
+                Atom::Test(term) | Atom::Every { domain: term, .. } => term.each_term(visit),
                 Atom::Unify(left, right) | Atom::Equal(left, right) | Atom::Walk(left, right) => {
-                    left.each_variable(visit);
-                    right.each_variable(visit);
+                    left.each_term(visit);
+                    right.each_term(visit);
                 }
                 Atom::Not(body) => {
                     let sealed = body.iter().filter(|literal| literal.sealed);
-                    sealed.for_each(|literal| literal.each_variable(visit));
+                    sealed.for_each(|literal| literal.each_term(visit));
                 }
             }
         }
@@ -166,5 +164,10 @@ impl Literal {
 
 /// The keys of a reference, as far as they are known.
 pub(crate) fn keys_of(terms: &[Term]) -> Keys {
-    terms.iter().map(|term| term.as_str().cloned()).collect()
+    let key = |term: &Term| match term {
+        // `data.ports[80]` finds "80".
+        Term::Const(Const::Int(number)) => Some(number.to_string().into()),
+        _ => term.as_str().cloned(),
+    };
+    terms.iter().map(key).collect()
 }

@@ -36,7 +36,7 @@ pub(crate) fn check(
     options: &Options<'_>,
     effort: &Budget,
 ) -> Checked<Unit> {
-    let (tree, homes) = Tree::of(modules)?;
+    let (tree, homes) = Tree::of(modules, effort)?;
     let mut clauses: Vec<Vec<Clause>> = tree.nodes().map(|_| Vec::new()).collect();
     let mut replaces_functions = false;
     let mut homes = homes.into_iter();

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use portcullis_value::Budget;
+
 use super::Unit;
 use super::flat::{Atom, Callee, Clause, Keys, Literal, Replacement, Root, Term, Var, keys_of};
 use crate::ReadPath;
@@ -47,9 +49,10 @@ pub(crate) fn of_data(unit: &Unit) -> Vec<ReadPath> {
 }
 
 /// Follows `input` through variables, `object.get` and the parameters of functions.
-pub(crate) fn of_input(unit: &Unit) -> Reads {
+pub(crate) fn of_input(unit: &Unit, effort: &Budget) -> Reads {
     let mut tracer = Tracer {
         unit,
+        effort,
         roots: vec![Reads::default()],
         parameters: vec![Vec::new(); unit.clauses.len()],
         aliases: HashMap::new(),
@@ -67,6 +70,7 @@ type Place = (usize, Keys);
 
 struct Tracer<'u> {
     unit: &'u Unit,
+    effort: &'u Budget,
     /// `input`, then the parameters of the function at hand.
     roots: Vec<Reads>,
     /// What each function reads of each parameter.
@@ -194,11 +198,13 @@ impl<'u> Tracer<'u> {
             Term::Const(_) | Term::Var(_) => {}
             Term::Call(Callee::Function(node), arguments) if !self.unit.replaces_functions => {
                 for (index, argument) in arguments.iter().enumerate() {
-                    let Some((root, keys)) = self.place(argument) else {
+                    let reads = &self.parameters[*node][index].0;
+                    let is_paid = self.effort.charge(MAX_KEYS * reads.len()).is_ok();
+                    let Some((root, keys)) = self.place(argument).filter(|_| is_paid) else {
                         self.term(argument);
                         continue;
                     };
-                    for read in &self.parameters[*node][index].0 {
+                    for read in reads {
                         self.roots[root].add([&keys[..], &read.keys].concat(), read.whole);
                     }
                 }

@@ -59,14 +59,32 @@ impl<'g> Resolver<'g> {
     pub(super) fn clause(&mut self) -> Checked<Clause> {
         let rule = self.rule;
         rule.parameters.iter().try_for_each(|term| self.declare_all(term, Origin::Parameter))?;
-        let parameters = self.simple_terms(&rule.parameters)?;
+        // A template may read variables of the body, so it is compared with its argument at the end.
+        let (mut parameters, mut templates) = (Vec::new(), Vec::new());
+        for parameter in &rule.parameters {
+            if let Kind::Template(_) = parameter.kind {
+                let argument = self.fresh(None);
+                templates.push((argument, parameter));
+                parameters.push(Term::Var(argument));
+            } else {
+                parameters.push(self.simple(parameter)?);
+            }
+        }
         if !self.calls.is_empty() || !self.operands.is_empty() {
-            return rule.at.refuse(Class::Compile, "a parameter cannot be a reference or a call");
+            return rule.at.refuse(Class::Compile, "a parameter cannot hold a reference or a call");
         }
         let (mut keys, mut branches) = (Vec::new(), Vec::new());
         for branch in &rule.branches {
-            let head = rule.keys.iter().chain([&branch.value]);
-            let (mut head, body) = self.closure(&[], &branch.body, head)?;
+            let head = templates.iter().map(|template| template.1).chain(&rule.keys);
+            let (mut head, mut body) =
+                self.closure(&[], &branch.body, head.chain([&branch.value]))?;
+            for ((argument, parameter), text) in templates.iter().zip(head.drain(..templates.len()))
+            {
+                body.push(Literal::new(
+                    parameter.at,
+                    vec![Atom::Equal(Term::Var(*argument), text)],
+                ));
+            }
             let value = head.pop().unwrap_or(Term::Const(Const::Bool(true)));
             branches.push(Branch { at: branch.at, body, value });
             keys = head;

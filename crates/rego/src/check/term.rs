@@ -21,6 +21,7 @@ enum Called {
 impl<'g> Resolver<'g> {
     /// A term whose operands are simple.
     pub(super) fn term(&mut self, term: &'g ast::Term<'g>) -> Checked<Term> {
+        term.at.charge(self.globals.effort, 2)?;
         match &term.kind {
             Kind::Scalar(value) => Ok(Term::Const(value.clone())),
             Kind::Var(_) => self.reference(term, &[]),
@@ -253,7 +254,7 @@ impl<'g> Resolver<'g> {
         }
     }
 
-    /// The set of the values of a template's expression.
+    /// The set of the values of a template's expression, which may bind no variable.
     fn template_part(
         &mut self,
         part: &'g ast::Literal<'g>,
@@ -265,6 +266,7 @@ impl<'g> Resolver<'g> {
         self.literal_with(part, &mut body, |this| {
             Ok(Atom::Unify(Term::Var(value), this.term(term)?))
         })?;
+        body.iter_mut().for_each(|literal| literal.sealed = true);
         self.leave_scope()?;
         (self.calls, self.operands) = outer;
         Ok(Term::Comprehension(Shape::Set, vec![Term::Var(value)], body))

@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{Index, Range};
 use std::sync::Arc;
 
+use portcullis_value::Budget;
+
 use crate::problem::{At, Checked, Class};
 use crate::syntax::ast;
 
@@ -56,13 +58,18 @@ impl Node {
 
 impl Tree {
     /// The tree, and the node of each rule in the order written.
-    pub(super) fn of(modules: &[ast::Module<'_>]) -> Checked<(Self, Vec<NodeId>)> {
+    pub(super) fn of(modules: &[ast::Module<'_>], effort: &Budget) -> Checked<(Self, Vec<NodeId>)> {
         let mut tree = Self(vec![Node::new(Vec::new())]);
         let (mut homes, mut defaults) = (Vec::new(), BTreeSet::new());
         for module in modules {
             let package = tree.grow(ROOT, &module.package);
             for rule in &module.rules {
                 tree.0[package].rule_names.extend(rule.name.first().cloned());
+                // Each node holds its whole path.
+                rule.at.charge(
+                    effort,
+                    8 * rule.name.len() * (module.package.len() + rule.name.len()),
+                )?;
                 let home = tree.grow(package, &rule.name);
                 let (node, role) = (&mut tree.0[home], role_of(rule));
                 if node.role == Role::Namespace {

@@ -87,6 +87,8 @@ pub(crate) struct Machine<'a> {
     /// The children that open loops over `data` are at.
     places: Vec<Place<'a>>,
     depth: usize,
+    /// The greatest depth at which a world was made.
+    deepest_world: usize,
     /// The place, the class and the words of a [`Stop::Failed`].
     pub(crate) failure: (At, &'static str, String),
 }
@@ -109,6 +111,7 @@ impl<'a> Machine<'a> {
             frame: 0,
             places: Vec::new(),
             depth: 0,
+            deepest_world: 0,
             failure: Default::default(),
         }
     }

@@ -42,10 +42,15 @@ impl<'a> Machine<'a> {
 
     /// The same input and data, with nothing worked out yet.
     pub(super) fn fresh_world(
-        &self,
+        &mut self,
         stand_ins: Vec<(Callee, StandIn<Val<'a>>)>,
     ) -> Result<World<'a>, Abort> {
         self.heap.charge(8 + self.code.cells / 4 + stand_ins.len())?;
+        // Worlds are freed, and only one for each level is alive at a time.
+        if self.depth > self.deepest_world {
+            self.deepest_world = self.depth;
+            self.heap.reserve(size_of_val(&self.world.cells[..]))?;
+        }
         let (input, patch, cells) =
             (self.world.input, self.world.patch, vec![None; self.code.cells]);
         Ok(World { input, patch, stand_ins, cells, memo: Memo::default() })

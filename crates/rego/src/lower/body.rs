@@ -3,7 +3,7 @@
 use std::mem::{replace, take};
 
 use super::frame::{Binding, Frame, Lowered, Snag};
-use crate::check::flat::{Atom, Literal, Replacement, Term, Var};
+use crate::check::flat::{Atom, Literal, Replacement, Root, Term, Var};
 use crate::code::{Branch, Expr, Op, Override, StandIn};
 use crate::constant::Const;
 use crate::syntax::ast::Shape;
@@ -47,7 +47,7 @@ impl<'u> Frame<'_, 'u> {
     ) -> Lowered<(Vec<Op>, T)> {
         let (mark, at, sealed) = (self.mark(), self.at, replace(&mut self.sealed, false));
         self.level += 1;
-        let owned = self.claim(body);
+        let owned = self.claim(body)?;
         let outcome = before
             .iter()
             .try_for_each(|&(var, slot)| self.bind(var, Binding::Slot(slot)))
@@ -64,17 +64,21 @@ impl<'u> Frame<'_, 'u> {
     }
 
     /// Makes the body the owner of its variables that have none.
-    fn claim(&mut self, body: &[Literal]) -> Vec<Var> {
-        let mut owned = Vec::new();
+    fn claim(&mut self, body: &[Literal]) -> Lowered<Vec<Var>> {
+        let (mut owned, mut terms) = (Vec::new(), 0);
         for literal in body {
-            literal.each_variable(&mut |var| {
-                if self.owners[var].is_none() {
+            literal.each_term(&mut |term| {
+                terms += 1;
+                if let Term::Var(var) | Term::Ref(Root::Var(var), _) = *term
+                    && self.owners[var].is_none()
+                {
                     self.owners[var] = Some(self.level);
                     owned.push(var);
                 }
             });
         }
-        owned
+        self.at.charge(self.shared.effort, terms)?;
+        Ok(owned)
     }
 
     /// A body with a head: a rule's or a comprehension's.

@@ -10,6 +10,8 @@ impl<'u> Frame<'_, 'u> {
     /// Whether matching the term would bind a variable.
     pub(super) fn is_pattern(&self, term: &Term) -> bool {
         match term {
+            // The next charge that can fail reports it.
+            _ if self.shared.effort.charge(1).is_err() => false,
             Term::Var(var) => !self.is_bound(*var),
             Term::Collection(Shape::Array, items) => items.iter().any(|item| self.is_pattern(item)),
             Term::Collection(Shape::Object, children) => {
@@ -24,7 +26,7 @@ impl<'u> Frame<'_, 'u> {
             (false, false) => return self.equal(left, right),
             (true, false) => (left, right),
             (false, true) => (right, left),
-            (true, true) => match pairs(left, right) {
+            (true, true) => match self.pairs(left, right)? {
                 Some(pairs) => return self.schedule(pairs, Self::unify),
                 // Reading the right side names the variable that is missing.
                 None => (left, right),
@@ -32,6 +34,15 @@ impl<'u> Frame<'_, 'u> {
         };
         let value = self.expr(value)?;
         self.match_value(pattern, value)
+    }
+
+    fn pairs(&self, left: &'u Term, right: &'u Term) -> Lowered<Option<Vec<(&'u Term, &'u Term)>>> {
+        let mut size = 0;
+        for side in [left, right] {
+            side.each_term(&mut |term| size += 1 + term.as_str().map_or(0, |text| text.len() / 8));
+        }
+        self.at.charge(self.shared.effort, size)?;
+        Ok(pairs(left, right))
     }
 
     /// In `i == xs[i]` the reference goes first, since it binds what the other side reads.
