@@ -35,9 +35,15 @@
 //!
 //! # Differences from the API server
 //!
+//! Its quirks are kept: `q == r.add(1)` fails on quantities, `sign(q)` is no method, and `orValue`
+//! lets any value through. What differs:
+//!
 //! - Maps are walked in the order of their keys. In Go the order is random.
 //! - A pattern that is not constant and does not parse is explained in `portcullis-re2`'s words.
 //! - A map's keys cannot be lists, maps, bytes or types, and `1`, `1u` and `1.0` are one key.
+//! - Protobuf's wrapper types, such as `google.protobuf.Int64Value{}`, are refused.
+//! - A few expressions compile here that the API server refuses, such as `%s` of a list of
+//!   optionals, which then fails when it runs.
 //! - `variables` can only be used as `variables.name`.
 
 mod activation;

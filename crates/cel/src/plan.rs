@@ -100,6 +100,8 @@ pub(crate) struct Path {
     pub(crate) steps: Vec<Step>,
     /// Inside `has()`.
     pub(crate) tests_presence: bool,
+    /// cel-go forgets to make a bool of `has(a.?b.c)` when it is a branch of a conditional.
+    pub(crate) leaks_optional: bool,
     /// Paid however far the path gets.
     pub(crate) cost: u64,
 }
@@ -113,10 +115,7 @@ pub(crate) struct Step {
 #[derive(Debug)]
 pub(crate) enum Key {
     Field(Box<str>),
-    Computed {
-        key: Node,
-        cost: u64,
-    },
+    Computed(Node),
     /// A field of `variables`, which has no value of its own.
     Lazy(Arc<Lazy>),
 }
@@ -135,6 +134,8 @@ pub(crate) struct Call {
     pub(crate) overloads: Vec<&'static Overload>,
     pub(crate) args: Vec<Node>,
     pub(crate) cost: CostRule,
+    /// Whether cel-go evaluates the second argument after the first has failed.
+    pub(crate) eager: bool,
     /// The pattern argument, if it is constant.
     pub(crate) regex: Option<Regex>,
 }

@@ -30,6 +30,9 @@ impl<'s> Checker<'_, 's> {
             Some(name) => (name, false, &args[1..]),
             None => (name, method, args),
         };
+        if self.overloads(name).is_empty() && !self.is_unchecked() {
+            return Err(self.unknown_function(at, name));
+        }
         if let (true, "format", [template, values]) = (method, name, args) {
             return self.format(at, template, values);
         }
@@ -107,7 +110,7 @@ impl<'s> Checker<'_, 's> {
         }
         match result {
             Some(result) => Ok((fitting, result)),
-            None if all.is_empty() => Err(self.unknown_function(at, name)),
+
             None => Err(self.no_overload(at, name, method, args)),
         }
     }
@@ -148,6 +151,7 @@ impl<'s> Checker<'_, 's> {
             }
             _ => {
                 let name = first.name;
+                let eager = args.len() == 2 && (overloads.len() == 1 || !first.guarded);
                 let (cost, overloads) = match overloads.len() {
                     1 => (first.resolved_cost, overloads),
                     // Values need not be of their declared types, so any overload may yet fit.
@@ -159,7 +163,7 @@ impl<'s> Checker<'_, 's> {
                         )
                     }
                 };
-                self.precompute(at, Call { name, overloads, args, cost, regex: None })?
+                self.precompute(at, Call { name, overloads, args, cost, eager, regex: None })?
             }
         };
         typed(node, of_type)

@@ -92,7 +92,7 @@ impl<'s> Checker<'_, 's> {
             }
             ("matches" | "find" | "findAll", [_, Node::Constant(Constant::Text(pattern)), ..]) => {
                 match Regex::compile(pattern, call.name != "matches") {
-                    Ok(regex) => call.regex = Some(regex),
+                    Ok(regex) => (call.regex, call.eager) = (Some(regex), false),
                     Err(_) if !self.is_strict() => {}
                     Err(error) => {
                         let message = format!("invalid {} argument: {error}", call.name);

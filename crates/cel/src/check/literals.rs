@@ -34,7 +34,13 @@ impl<'s> Checker<'_, 's> {
         }
         column.joined = Some(match &column.joined {
             None => of_type,
-            Some(joined) if self.types.agree([(joined, &of_type)]) => wider(joined, &of_type),
+            Some(joined) if self.types.agree([(joined, &of_type)]) => {
+                if of_type == Type::Null {
+                    joined.clone()
+                } else {
+                    wider(joined, &of_type)
+                }
+            }
             Some(_) => Type::Dyn,
         });
     }

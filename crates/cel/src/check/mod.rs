@@ -177,7 +177,7 @@ impl<'s> Checker<'_, 's> {
         let (nodes, types) = self.check_all(parts)?;
         let of_type = self.resolve(at, "_?_:_", false, &types)?.1;
         let mut nodes: Box<[Node; 3]> = fixed(at, nodes)?;
-        nodes.iter_mut().skip(1).for_each(paths::waive_cost);
+        nodes.iter_mut().skip(1).for_each(paths::inline);
         typed(Node::Conditional(nodes), of_type)
     }
 }

@@ -13,7 +13,16 @@ use crate::plan::{Constant, Key, Lazy, Node, Path, Step};
 const LAZY_HEIGHT: usize = 2;
 
 fn variable(start: Node, steps: Vec<Step>, of_type: Type) -> Checked {
-    typed(Node::Path(Box::new(Path { start, steps, tests_presence: false, cost: 1 })), of_type)
+    typed(
+        Node::Path(Box::new(Path {
+            start,
+            steps,
+            tests_presence: false,
+            leaks_optional: false,
+            cost: 1,
+        })),
+        of_type,
+    )
 }
 
 fn named_type(name: &str) -> Option<Type> {
@@ -45,6 +54,8 @@ impl Checker<'_, '_> {
     /// What the whole of a dotted name stands for, if anything.
     pub(super) fn lookup(&mut self, at: usize, parts: &[&str], rooted: bool) -> Option<Checked> {
         let first = *parts.first()?;
+        // In Kubernetes 1.34 a leading dot does not reach past a comprehension's variable.
+        let rooted = rooted && !self.is_strict();
         let mut locals = self.locals.iter_mut().rev().enumerate();
         if !rooted && let Some((distance, local)) = locals.find(|(_, local)| local.name == first) {
             local.read = true;

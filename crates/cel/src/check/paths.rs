@@ -6,10 +6,11 @@ use crate::plan::{Constant, Key, Node, Path, Step};
 use crate::syntax::{Expr, Kind};
 use crate::{ObjectType, Type};
 
-/// cel-go does not count a path itself when it is a branch of a conditional.
-pub(super) fn waive_cost(node: &mut Node) {
+/// cel-go skips the last part of a path's evaluation when the path is a branch or an index.
+pub(super) fn inline(node: &mut Node) {
     if let Node::Path(path) = node {
         path.cost = 0;
+        path.leaks_optional = path.tests_presence;
     }
 }
 
@@ -18,7 +19,13 @@ fn extend(operand: Node, step: Step) -> Node {
         Node::Path(path) if !path.tests_presence => path,
         start => {
             let cost = u64::from(!matches!(start, Node::Conditional(_)));
-            Box::new(Path { start, steps: Vec::new(), tests_presence: false, cost })
+            Box::new(Path {
+                start,
+                steps: Vec::new(),
+                tests_presence: false,
+                leaks_optional: false,
+                cost,
+            })
         }
     };
     path.steps.push(step);
@@ -49,8 +56,8 @@ impl<'s> Checker<'_, 's> {
     }
 
     fn select(&mut self, at: usize, operand: &Expr<'s>, field: &str, optional: bool) -> Checked {
-        if let Kind::Name { name: name @ "variables", rooted } = *operand.kind
-            && (rooted || !self.is_local(name))
+        if let Kind::Name { name: name @ "variables", .. } = *operand.kind
+            && !self.is_local(name)
             && !self.declarations.variables.contains_key(name)
         {
             return self.lazy_field(at, field, optional);
@@ -88,13 +95,13 @@ impl<'s> Checker<'_, 's> {
             Node::Constant(Constant::Text(field)) => Key::Field(field),
             Node::Constant(
                 Constant::Bool(_) | Constant::Int(_) | Constant::Uint(_) | Constant::Double(_),
-            ) => Key::Computed { key, cost: 1 },
+            ) => Key::Computed(key),
             _ if key.is_constant() && self.is_strict() => {
                 return Err(Refusal::new(at, "an index must be a string, a number or a bool"));
             }
             mut key => {
-                waive_cost(&mut key);
-                Key::Computed { key, cost: 1 }
+                inline(&mut key);
+                Key::Computed(key)
             }
         };
         typed(extend(operand, Step { key, optional }), of_type)

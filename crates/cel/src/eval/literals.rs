@@ -1,8 +1,10 @@
 //! Builds lists, maps and objects.
 
+use std::fmt::Display;
+
 use super::{Evaluator, Scope};
 use crate::plan::{Node, Part};
-use crate::runtime::{Builder, Fault, Map, Object, Outcome, Repeats, Shown, Val};
+use crate::runtime::{Builder, Fault, GoNative, Map, Object, Outcome, Repeats, Shown, Val};
 
 pub(super) const LIST_COST: u64 = 10;
 const MAP_COST: u64 = 30;
@@ -79,15 +81,8 @@ impl<'a> Evaluator<'_, 'a> {
         let fields = Map::Built(entries.into_map(&self.context, Repeats::LastWins)?);
         for (field, value) in fields.iter().filter(|_| name == "JSONPatch") {
             if field.as_text() != Some("value") && value.as_text().is_none() {
-                let native = match value {
-                    Val::Int(_) => "int64",
-                    Val::Uint(_) => "uint64",
-                    Val::Double(_) => "float64",
-                    Val::Null => "structpb.NullValue",
-                    Val::InputList(_) => "[]interface {}",
-                    Val::InputMap(_) => "map[string]interface {}",
-                    other => other.type_name(),
-                };
+                let native: &dyn Display =
+                    if let Val::Null = value { &"structpb.NullValue" } else { &GoNative(value) };
                 return Err(self.context.error(format_args!(
                     "unexpected type {native} for JSONPatchType '{}' field",
                     Shown(field)

@@ -35,13 +35,26 @@ impl<'a> Range<'a> {
 
 impl<'a> Evaluator<'_, 'a> {
     pub(super) fn comprehension(&mut self, plan: &'a Loop, scope: &Scope<'_, 'a>) -> Outcome<'a> {
-        let range = self.eval(&plan.range, scope).and_then(|value| self.range(plan, value))?;
+        let range = match (
+            self.eval(&plan.range, scope).and_then(|value| self.range(plan, value)),
+            plan.kind,
+        ) {
+            (Ok(range), _) => range,
+            (Err(fault), LoopKind::SortBy { typed }) => return self.unsorted(typed, fault),
+            (Err(fault), _) => return Err(fault),
+        };
         let outcome = match plan.kind {
             LoopKind::All => self.quantify(plan, range, false, scope),
             LoopKind::Exists => self.quantify(plan, range, true, scope),
             _ => self.collect(plan, range, scope),
         };
         self.settle(UNIT, outcome)
+    }
+
+    /// The end of a `sortBy` that has no keys to sort by.
+    fn unsorted(&mut self, typed: bool, fault: Fault<'a>) -> Outcome<'a> {
+        let failed = self.settle(3 * UNIT, Err(fault));
+        if typed { absorb(failed).and(Err(library::FAILED_LIST)) } else { failed }
     }
 
     fn range(&self, plan: &Loop, value: Val<'a>) -> Result<Range<'a>, Fault<'a>> {
@@ -151,10 +164,12 @@ impl<'a> Evaluator<'_, 'a> {
                 items.and_then(|_| entries.into_map(&self.context, Repeats::Fail)).map(Val::Map)
             }
             (LoopKind::SortBy { typed }, Range::List(list)) => {
-                let keys = items.map(List::Built);
-                let cost = keys.ok().filter(|_| typed).map_or(UNIT, library::pairwise_cost);
-                self.pay(2 * UNIT + cost)?;
-                library::sort_by(&self.context, list, keys?)
+                let keys = match items {
+                    Ok(keys) => List::Built(keys),
+                    Err(fault) => return self.unsorted(typed, fault),
+                };
+                self.pay(2 * UNIT + if typed { library::pairwise_cost(keys) } else { UNIT })?;
+                library::sort_by(&self.context, list, keys)
             }
             (LoopKind::SortBy { .. }, Range::Map(_)) => self.settle(
                 3 * UNIT,

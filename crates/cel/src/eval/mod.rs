@@ -12,7 +12,7 @@ use portcullis_value::Value;
 use crate::Activation;
 use crate::library::{self, Args};
 use crate::plan::{Call, Node};
-use crate::runtime::{Context, Fault, NO_OVERLOAD, Outcome, Val, equal};
+use crate::runtime::{Context, Fault, NO_OVERLOAD, Outcome, Val, equal, is_incomparable};
 
 /// The comprehension variables in force, innermost first. They live on the stack.
 pub(crate) struct Scope<'s, 'a> {
@@ -122,8 +122,7 @@ impl<'r, 'a> Evaluator<'r, 'a> {
         let (a, b) = (left.unwrap_or(Val::Null), right.unwrap_or(Val::Null));
         self.pay(if a.is_opaque() && !negated { 1 } else { library::comparison_cost(a, b) })?;
         left.and(right)?;
-        // Kubernetes' own types fail, where CEL's are merely unequal.
-        if a.is_opaque() && !negated && !matches!(b, Val::Null) && a.type_name() != b.type_name() {
+        if !negated && is_incomparable(a, b) {
             return Err(NO_OVERLOAD);
         }
         Ok(Val::Bool(equal(&self.context, a, b)? != negated))
@@ -152,11 +151,7 @@ impl<'r, 'a> Evaluator<'r, 'a> {
         for (position, node) in call.args.iter().enumerate() {
             match self.eval(node, scope) {
                 Ok(value) => args.push(value),
-                // With more than two arguments, cel-go stops at the first that fails.
-                Err(error @ Fault::Error(_))
-                    if position + 1 == call.args.len()
-                        || (call.args.len() == 2 && call.regex.is_none()) =>
-                {
+                Err(error @ Fault::Error(_)) if call.eager || position + 1 == call.args.len() => {
                     args.push(Val::Null);
                     failure = failure.or(Some(error));
                 }
@@ -177,6 +172,11 @@ impl<'r, 'a> Evaluator<'r, 'a> {
             Some(error) => Err(error),
             None => absorb(library::dispatch(&self.context, call, args))?,
         };
+        if outcome.is_err()
+            && let Some(crash) = library::crash(&self.context, call, args, failure.is_some())
+        {
+            return Err(crash);
+        }
         let cost = (call.cost)(&self.context, args, outcome.unwrap_or(Val::Null));
         self.pay(cost).and(outcome)
     }
@@ -190,8 +190,8 @@ impl<'r, 'a> Evaluator<'r, 'a> {
         match self.eval(&operands[0], scope)? {
             Val::Optional(Some(value)) if unwraps => Ok(*value),
             Val::Optional(None) => self.eval(&operands[1], scope),
-            present @ Val::Optional(_) => Ok(present),
-            _ => Err(NO_OVERLOAD),
+            // Kubernetes 1.34 also lets through a value that is no optional at all.
+            present => Ok(present),
         }
     }
 

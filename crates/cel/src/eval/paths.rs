@@ -2,7 +2,7 @@
 
 use super::{Evaluator, Scope};
 use crate::plan::{Key, Path};
-use crate::runtime::{Context, Fault, GoType, Outcome, Shown, Val, exact_int};
+use crate::runtime::{Context, Fault, GoNative, Outcome, Shown, Val, exact_int};
 
 /// A step's key, and what it found.
 type Found<'a> = Result<(Val<'a>, Option<Val<'a>>), Fault<'a>>;
@@ -17,26 +17,39 @@ impl<'a> Evaluator<'_, 'a> {
     }
 
     fn walk(&mut self, mut value: Val<'a>, path: &'a Path, scope: &Scope<'_, 'a>) -> Outcome<'a> {
-        let absent = if path.tests_presence { Val::Bool(false) } else { Val::Optional(None) };
-        let mut optional = false;
+        let (mut optional, mut found) = (false, true);
         for (position, step) in path.steps.iter().enumerate() {
-            if let Val::Optional(inner) = value {
-                let Some(inner) = inner else { return Ok(absent) };
-                (value, optional) = (*inner, true);
+            // cel-go unwraps an optional only at the start of a path.
+            if let Val::Optional(inner) = value
+                && (position == 0 || self.context.plain)
+            {
+                (value, optional, found) = (inner.copied().unwrap_or(value), true, inner.is_some());
+            }
+            if !found {
+                break;
             }
             optional |= step.optional;
             let tested = path.tests_presence && position + 1 == path.steps.len();
-            let found = self.step(value, &step.key, scope);
-            let cost = if let Key::Computed { cost, .. } = step.key { cost } else { 1 };
-            let counts = tested || !optional || matches!(found, Ok((_, Some(_))));
-            value = match self.settle(if counts { cost } else { 0 }, found)? {
-                (_, Some(_)) if tested => return Ok(Val::Bool(true)),
-                (_, Some(next)) => next,
-                (_, None) if tested || optional => return Ok(absent),
-                (key, None) => return Err(missing(&self.context, value, key)),
-            };
+            let taken = self.step(value, &step.key, scope);
+            let counts = tested || !optional || matches!(taken, Ok((_, Some(_))));
+            match self.settle(counts.into(), taken)? {
+                (_, Some(next)) => value = next,
+                (key, None) => match absent(&self.context, value, key, tested || optional)? {
+                    Some(default) => value = default,
+                    None => {
+                        found = false;
+                        break;
+                    }
+                },
+            }
         }
-        if optional { self.context.some(value) } else { Ok(value) }
+        if path.tests_presence && !(optional && path.leaks_optional && !self.context.plain) {
+            Ok(Val::Bool(found))
+        } else if optional {
+            self.context.optional(found.then_some(value))
+        } else {
+            Ok(value)
+        }
     }
 
     #[inline]
@@ -46,7 +59,7 @@ impl<'a> Evaluator<'_, 'a> {
                 Ok((Val::Text(name), map.find(name).map(Val::from)))
             }
             (Key::Field(name), _) => lookup(&self.context, holder, Val::Text(name)),
-            (Key::Computed { key, .. }, _) => {
+            (Key::Computed(key), _) => {
                 self.eval(key, scope).and_then(|key| lookup(&self.context, holder, key))
             }
             (Key::Lazy(lazy), _) => {
@@ -58,7 +71,7 @@ impl<'a> Evaluator<'_, 'a> {
 
 fn lookup<'a>(context: &Context<'a>, holder: Val<'a>, key: Val<'a>) -> Found<'a> {
     if !matches!(key, Val::Text(_) | Val::Int(_) | Val::Uint(_) | Val::Double(_) | Val::Bool(_)) {
-        return Err(context.error(format_args!("invalid qualifier type: {}", GoType(key))));
+        return Err(context.error(format_args!("invalid qualifier type: {}", GoNative(key))));
     }
     context.budget.charge(key.steps())?;
     if let Some(list) = holder.as_list() {
@@ -78,8 +91,27 @@ fn lookup<'a>(context: &Context<'a>, holder: Val<'a>, key: Val<'a>) -> Found<'a>
     Ok((key, fields.and_then(|fields| fields.get(key))))
 }
 
-#[cold]
-fn missing<'a>(context: &Context<'a>, holder: Val<'a>, key: Val<'a>) -> Fault<'a> {
-    let what = if holder.as_list().is_some() { "index out of bounds" } else { "no such key" };
-    context.error(format_args!("{what}: {}", Shown(key)))
+/// What stands for a key that `holder` lacks. Nothing does, if the step `may_miss`.
+fn absent<'a>(
+    context: &Context<'a>,
+    holder: Val<'a>,
+    key: Val<'a>,
+    may_miss: bool,
+) -> Result<Option<Val<'a>>, Fault<'a>> {
+    let what = match holder {
+        // The specification does not let a scalar be asked for a field at all.
+        _ if may_miss && !context.plain => return Ok(None),
+        Val::Object(_) | Val::List(_) | Val::InputList(_) | Val::Map(_) | Val::InputMap(_)
+            if may_miss =>
+        {
+            return Ok(None);
+        }
+        Val::Object(object) => {
+            let is_text = object.name == "JSONPatch" && key.as_text() != Some("value");
+            return Ok(Some(if is_text { Val::Text("") } else { Val::Null }));
+        }
+        Val::List(_) | Val::InputList(_) => "index out of bounds",
+        _ => "no such key",
+    };
+    Err(context.error(format_args!("{what}: {}", Shown(key))))
 }

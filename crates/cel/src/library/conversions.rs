@@ -75,6 +75,15 @@ fn parse_double(text: &str) -> Option<f64> {
                 power.parse::<i32>().ok()?.checked_sub(i32::try_from(4 * after.len()).ok()?)?;
             mantissa as f64 * 2_f64.powi(power) * if text.starts_with('-') { -1.0 } else { 1.0 }
         }
+        None if text.contains('_') => {
+            let is_digit = |c: char| c.is_ascii_digit();
+            let between_digits =
+                |(at, _)| text[..at].ends_with(is_digit) && text[at + 1..].starts_with(is_digit);
+            text.replace('_', "")
+                .parse()
+                .ok()
+                .filter(|_| text.match_indices('_').all(between_digits))?
+        }
         None => text.parse().ok()?,
     };
     let spelled_out = unsigned.starts_with(['i', 'I']) || text.starts_with(['n', 'N']);

@@ -6,9 +6,14 @@ use super::cost::{CostRule, NEW_LIST, pairwise_cost, size, traversal};
 use super::operators::{BUILT_IN, ORDERED, add, is_ordered, lacks};
 use super::overload::Run;
 use super::{Args, Library};
+use crate::plan::Call;
 use crate::runtime::{
-    Builder, Context, Fault, List, NO_OVERLOAD, Outcome, Val, descend, equal, int, order,
+    Builder, Context, Fault, GoType, List, NO_OVERLOAD, Outcome, Val, descend, equal, int, order,
 };
+
+pub(crate) const FAILED_LIST: Fault<'static> = Fault::Crash(
+    "internal error: interface conversion: *types.Err is not traits.Lister: missing method Add",
+);
 
 pub(super) fn declare(library: &mut Library) {
     let pairwise: CostRule = |_, args, _| pairwise_cost(args.list(0));
@@ -57,6 +62,30 @@ pub(super) fn declare(library: &mut Library) {
     library.add("flatten", "list<list<A>>.() -> list<A>", flatten).unguarded().cost(by_depth);
     library.add("flatten", "list<dyn>.(int) -> list<dyn>", flatten).unguarded().cost(by_depth);
     declare_sets(library);
+}
+
+/// cel-go panics when it costs some calls whose arguments `failed`, or are of the wrong type.
+pub(crate) fn crash<'a>(
+    context: &Context<'a>,
+    call: &Call,
+    args: &Args<'a>,
+    failed: bool,
+) -> Option<Fault<'a>> {
+    let why = match (call.name, args.all()) {
+        _ if context.plain || call.overloads.len() != 1 => return None,
+        ("distinct" | "sort", _) if failed => return Some(FAILED_LIST),
+        ("distinct" | "sort", [list]) if list.as_list().is_none() => {
+            let adds = is_ordered(*list) && !matches!(list, Val::Bool(_));
+            let method = if adds { "Contains" } else { "Add" };
+            format!("{} is not traits.Lister: missing method {method}", GoType(*list))
+        }
+        ("flatten", [_, _]) if args.int(1).is_some() => return None,
+        ("flatten", [_, Val::Null]) if failed => "ref.Val is *types.Err, not types.Int".into(),
+        ("flatten", [_, levels]) => format!("ref.Val is {}, not types.Int", GoType(*levels)),
+        _ => return None,
+    };
+    let message = context.copy(&format!("internal error: interface conversion: {why}"));
+    Some(message.map_or_else(|spent| spent, Fault::Crash))
 }
 
 fn declare_sets(library: &mut Library) {

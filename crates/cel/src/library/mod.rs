@@ -24,7 +24,7 @@ use std::sync::LazyLock;
 pub(crate) use self::authorizer::{Answer, Question, authorizer, request_resource};
 pub(crate) use self::cost::{CostRule, comparison_cost, no_cost, pairwise_cost};
 pub(crate) use self::formats::Format;
-pub(crate) use self::lists::sort_by;
+pub(crate) use self::lists::{FAILED_LIST, crash, sort_by};
 pub(crate) use self::network::Cidr;
 pub(crate) use self::overload::{Args, Overload, TYPE_PARAMETERS};
 pub(crate) use self::printf::check_template;
@@ -33,7 +33,7 @@ pub(crate) use self::semver::Semver;
 pub(crate) use self::time::duration_text;
 pub(crate) use self::url::Url;
 use crate::plan::Call;
-use crate::runtime::{Context, Fault, Outcome, Val};
+use crate::runtime::{Context, Fault, NO_OVERLOAD, Outcome, Val};
 
 pub(crate) const QUANTITY: &str = "kubernetes.Quantity";
 pub(crate) const URL: &str = "kubernetes.URL";
@@ -86,6 +86,7 @@ pub(crate) fn names() -> impl Iterator<Item = &'static str> + Clone {
 pub(crate) fn dispatch<'a>(context: &Context<'a>, call: &Call, args: &Args<'a>) -> Outcome<'a> {
     match call.overloads.iter().find(|overload| overload.accepts(args)) {
         Some(overload) => (overload.run)(context, args),
+        None if call.regex.is_some() => Err(NO_OVERLOAD),
         None => Err(no_overload(context, call.name, args.all())),
     }
 }

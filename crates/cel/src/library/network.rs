@@ -99,6 +99,14 @@ fn cidr_cost(args: &Args<'_>) -> u64 {
 fn address<'a>(context: &Context<'a>, value: Val<'a>) -> Result<IpAddr, Fault<'a>> {
     match value {
         Val::Ip(address) => Ok(*address),
+        // The specification refuses an IPv4-mapped address only if it is written with dots.
+        Val::Text(text)
+            if context.plain
+                && !text.contains('.')
+                && let Ok(address) = text.parse::<IpAddr>() =>
+        {
+            Ok(address.to_canonical())
+        }
         _ => parse_ip(value.as_text().ok_or(NO_OVERLOAD)?).map_err(|why| context.error(why)),
     }
 }

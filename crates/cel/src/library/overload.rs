@@ -27,7 +27,8 @@ pub(crate) struct Overload {
     /// The cost when the choice is left to run time.
     pub(crate) dynamic_cost: CostRule,
     pub(super) run: Run,
-    guarded: bool,
+    /// Whether the arguments' run-time types are held against the signature.
+    pub(crate) guarded: bool,
 }
 
 impl Library {

@@ -154,7 +154,7 @@ impl<'a> Writer<'_, 'a> {
             ('s', _)
                 if !value.is_opaque() && !matches!(value, Val::Optional(_) | Val::Object(_)) =>
             {
-                return self.push(text_of(self.context, value)?);
+                return self.push(shown(self.context, value)?);
             }
             ('d' | 'b' | 'o' | 'x' | 'X', Val::Int(number)) => {
                 integer(verb, number < 0, number.unsigned_abs())
@@ -212,7 +212,7 @@ impl<'a> Writer<'_, 'a> {
     }
 
     fn scalar(&self, value: Val<'a>) -> Result<String, Fault<'a>> {
-        let text = || text_of(self.context, value);
+        let text = || shown(self.context, value);
         Ok(match value {
             Val::Null => "null".into(),
             Val::Text(text) => Quoted(text).to_string(),
@@ -229,6 +229,15 @@ impl<'a> Writer<'_, 'a> {
             }
         })
     }
+}
+
+fn shown<'a>(context: &Context<'a>, value: Val<'a>) -> Result<&'a str, Fault<'a>> {
+    text_of(context, value).map_err(|fault| match fault {
+        Fault::Error(why) => {
+            context.error(format_args!("could not convert argument {} to string", Quoted(why)))
+        }
+        fatal => fatal,
+    })
 }
 
 fn integer(verb: char, negative: bool, magnitude: u64) -> String {
@@ -272,5 +281,5 @@ fn scientific(magnitude: f64) -> String {
     let raise = |digit: u8| "⁰¹²³⁴⁵⁶⁷⁸⁹".chars().nth(usize::from(digit - b'0'));
     let power: String =
         format!("{:0>2}", power.trim_start_matches('-')).bytes().filter_map(raise).collect();
-    format!("{mantissa}\u{202f}×\u{202f}10{sign}{power}")
+    format!("{mantissa}×10{sign}{power}")
 }

@@ -10,7 +10,7 @@ use crate::runtime::{Context, Fault, Outcome, Val};
 
 pub(super) fn declare(library: &mut Library) {
     library
-        .add("quantity", "(string) -> Quantity", |cx, args| keep(cx, parse(cx, args)?))
+        .add("quantity", "(string) -> Quantity", |cx, args| keep(cx, parse(cx, args)?, false))
         .cost(one_pass);
     library
         .add("isQuantity", "(string) -> bool", |cx, args| Ok(Val::Bool(parse(cx, args)?.is_ok())))
@@ -42,10 +42,10 @@ pub(super) fn declare(library: &mut Library) {
     });
     for signature in ["Quantity.(Quantity) -> Quantity", "Quantity.(int) -> Quantity"] {
         library.add("add", signature, |cx, args| {
-            keep(cx, cx.quantity(args.get(0))?.plus(&*cx.quantity(args.get(1))?))
+            keep(cx, cx.quantity(args.get(0))?.plus(&*cx.quantity(args.get(1))?), true)
         });
         library.add("sub", signature, |cx, args| {
-            keep(cx, cx.quantity(args.get(0))?.minus(&*cx.quantity(args.get(1))?))
+            keep(cx, cx.quantity(args.get(0))?.minus(&*cx.quantity(args.get(1))?), true)
         });
     }
 }
@@ -58,8 +58,12 @@ fn parse<'a>(
     Ok(Quantity::parse(args.text(0)))
 }
 
-fn keep<'a>(context: &Context<'a>, quantity: Result<Quantity, QuantityError>) -> Outcome<'a> {
-    context.keep_quantity(quantity.map_err(|error| context.error(error))?)
+fn keep<'a>(
+    context: &Context<'a>,
+    quantity: Result<Quantity, QuantityError>,
+    computed: bool,
+) -> Outcome<'a> {
+    context.keep_quantity(quantity.map_err(|error| context.error(error))?, computed)
 }
 
 fn compare<'a>(context: &Context<'a>, args: &Args<'a>) -> Result<Ordering, Fault<'a>> {

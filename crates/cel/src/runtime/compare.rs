@@ -116,7 +116,7 @@ fn equal_leaves<'a>(
     Ok(match (left, right) {
         (Val::Text(a), Val::Text(b)) | (Val::Type(a), Val::Type(b)) => a == b,
         (Val::Null, Val::Null) | (Val::Optional(None), Val::Optional(None)) => true,
-        (Val::Quantity(_), Val::Quantity(_)) => {
+        (Val::Quantity { .. }, Val::Quantity { computed: false, .. }) => {
             context.quantity(left)? == context.quantity(right)?
         }
         (Val::Url(a), Val::Url(b)) => a.is_same(b),
@@ -126,4 +126,14 @@ fn equal_leaves<'a>(
         (Val::Format(a), Val::Format(b)) => a.name == b.name,
         _ => matches!(order(left, right), Ok(Ordering::Equal)),
     })
+}
+
+/// Whether `==` fails. Kubernetes' own types fail where CEL's are merely unequal.
+pub(crate) fn is_incomparable(left: Val<'_>, right: Val<'_>) -> bool {
+    match right {
+        _ if !left.is_opaque() => false,
+        Val::Null => false,
+        Val::Quantity { computed: true, .. } | Val::Question(_) | Val::Answer(_) => true,
+        _ => left.type_name() != right.type_name(),
+    }
 }

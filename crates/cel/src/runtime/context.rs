@@ -33,6 +33,8 @@ impl Arena {
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Fault<'a> {
     Error(&'a str),
+    /// Where cel-go panics, which fails the whole expression.
+    Crash(&'a str),
     CostLimit,
     Exhausted(Exhausted),
     Aborted,
@@ -51,7 +53,7 @@ impl From<Exhausted> for Fault<'_> {
 impl Fault<'_> {
     pub(crate) fn into_error(self) -> EvalError {
         match self {
-            Self::Error(message) => EvalError::Failed(message.to_owned()),
+            Self::Error(message) | Self::Crash(message) => EvalError::Failed(message.to_owned()),
             Self::CostLimit => EvalError::CostLimit,
             Self::Exhausted(exhausted) => EvalError::Exhausted(exhausted),
             Self::Aborted => EvalError::Aborted,
@@ -141,17 +143,17 @@ impl<'a> Context<'a> {
         self.budget.charge(keys.map(|key| 1 + key.steps()).sum::<usize>().saturating_mul(rounds))
     }
 
-    pub(crate) fn keep_quantity(&self, quantity: Quantity) -> Outcome<'a> {
+    pub(crate) fn keep_quantity(&self, quantity: Quantity, computed: bool) -> Outcome<'a> {
         self.budget.allocate(QUANTITY_BYTES)?;
         let mut quantities = self.arena.quantities.borrow_mut();
         quantities.push(Rc::new(quantity));
-        Ok(Val::Quantity(quantities.len() - 1))
+        Ok(Val::Quantity { index: quantities.len() - 1, computed })
     }
 
     /// The quantity that a quantity or an `int` stands for.
     pub(crate) fn quantity(&self, value: Val<'a>) -> Result<Rc<Quantity>, Fault<'a>> {
         let quantity = match value {
-            Val::Quantity(index) => self.arena.quantities.borrow().get(index).cloned(),
+            Val::Quantity { index, .. } => self.arena.quantities.borrow().get(index).cloned(),
             Val::Int(number) => Some(Rc::new(number.into())),
             _ => None,
         };

@@ -100,3 +100,23 @@ impl Display for GoType<'_> {
         })
     }
 }
+
+/// Go's `%T` of the value inside cel-go's.
+pub(crate) struct GoNative<'a>(pub(crate) Val<'a>);
+
+impl Display for GoNative<'_> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        f.write_str(match self.0 {
+            Val::Null => "<nil>",
+            Val::Int(_) => "int64",
+            Val::Uint(_) => "uint64",
+            Val::Double(_) => "float64",
+            Val::Bytes(_) => "[]uint8",
+            Val::Duration(_) => "time.Duration",
+            Val::Timestamp(_) => "time.Time",
+            Val::InputList(_) => "[]interface {}",
+            Val::InputMap(_) => "map[string]interface {}",
+            other => other.type_name(),
+        })
+    }
+}

@@ -31,8 +31,12 @@ pub(crate) enum Val<'a> {
     Timestamp(Timestamp),
     Type(&'a str),
     Object(&'a Object<'a>),
-    /// An index into the arena's quantities.
-    Quantity(usize),
+    Quantity {
+        /// Into the arena's quantities.
+        index: usize,
+        /// Made by `add` or `sub`. Kubernetes cannot take it on the right of `==`.
+        computed: bool,
+    },
     Url(&'a Url<'a>),
     Ip(&'a IpAddr),
     Cidr(&'a Cidr),
@@ -118,7 +122,7 @@ impl<'a> Val<'a> {
         use Val::{Answer, Cidr, Format, Ip, Quantity, Question, Semver, Url};
         matches!(
             self,
-            Quantity(_)
+            Quantity { .. }
                 | Url(_)
                 | Ip(_)
                 | Cidr(_)
@@ -145,7 +149,7 @@ impl<'a> Val<'a> {
             Self::Timestamp(_) => "google.protobuf.Timestamp",
             Self::Type(_) => "type",
             Self::Object(object) => object.name,
-            Self::Quantity(_) => library::QUANTITY,
+            Self::Quantity { .. } => library::QUANTITY,
             Self::Url(_) => library::URL,
             Self::Ip(_) => library::IP,
             Self::Cidr(_) => library::CIDR,
