@@ -2,7 +2,8 @@
 //!
 //! Every request runs the protocol on its own, which covers any number of replicas, and may stop at
 //! any step, which covers a crash. An admitted write commits at any time up to its deadline, or
-//! never. A watch has seen all deletions or none.
+//! never. A watch has seen all deletions or none. Where the watch stands in for a list, it may be at
+//! any resource version from the mark on.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -20,6 +21,9 @@ enum Flaw {
     WriteWithoutComparing,
     CommitAfterExpiry,
     RetriesShareAReservation,
+    WatchBehindTheMark,
+    ExpireOnTheWatch,
+    SettleUpdatesOnTheWatch,
 }
 
 /// A request to create the object, or to update it if it exists, so that it holds these keys.
@@ -29,6 +33,7 @@ struct Protocol {
     stored: &'static [Wish],
     requests: &'static [Wish],
     has_sweeper: bool,
+    uses_watch: bool,
     max_ticks: u64,
     flaw: Option<Flaw>,
 }
@@ -38,7 +43,8 @@ struct Attempt {
     /// `None` for the sweeper.
     write: Option<(Write, BTreeSet<String>)>,
     deadline: u64,
-    read: Option<(Ledger, u8, u64)>,
+    /// The ledger, its version, the time and the mark.
+    read: Option<(Ledger, u8, u64, u64)>,
     listed: Option<(BTreeMap<String, Stored>, BTreeSet<String>)>,
 }
 
@@ -56,7 +62,10 @@ struct World {
     now: u64,
     ledger: Ledger,
     ledger_version: u8,
+    mark: u64,
     objects: BTreeMap<String, Stored>,
+    /// The objects at each earlier resource version, if a watch is used.
+    history: Vec<BTreeMap<String, Stored>>,
     deleted: BTreeSet<String>,
     phases: Vec<Phase>,
 }
@@ -67,6 +76,8 @@ enum Event {
     Delete(String),
     Advance(usize),
     AdvanceWithLaggingWatch(usize),
+    /// The request looks at a watch that is at this earlier resource version.
+    LookBack(usize, usize),
 }
 
 fn keys(keys: &[&str]) -> BTreeSet<String> {
@@ -74,6 +85,37 @@ fn keys(keys: &[&str]) -> BTreeSet<String> {
 }
 
 impl Protocol {
+    /// Ends the present resource version, and returns the next.
+    fn revise(&self, world: &mut World) -> Option<usize> {
+        self.uses_watch.then(|| {
+            world.history.push(world.objects.clone());
+            world.history.len()
+        })
+    }
+
+    /// The watch's objects, with those read live that it cannot vouch for.
+    fn look_back(&self, world: &World, attempt: &mut Attempt, position: usize) -> Option<()> {
+        let (ledger, _, now, mark) = attempt.read.as_ref()?;
+        if (position as u64) < *mark && self.flaw != Some(Flaw::WatchBehindTheMark) {
+            return None;
+        }
+        let mut objects = world.history[position].clone();
+        let doubtful = match self.flaw {
+            Some(Flaw::ExpireOnTheWatch) => ledger.beyond_watch(0, position as u64),
+            Some(Flaw::SettleUpdatesOnTheWatch) => ledger.beyond_watch(*now, u64::MAX),
+            _ => ledger.beyond_watch(*now, position as u64),
+        };
+        let wanted = attempt.write.as_ref().map(|(_, keys)| keys.clone()).unwrap_or_default();
+        let holders = objects.iter().filter(|(_, stored)| !stored.keys.is_disjoint(&wanted));
+        let holders: Vec<_> = holders.map(|(name, _)| name.clone()).collect();
+        for name in doubtful.map(String::from).chain(holders) {
+            objects.remove(&name);
+            objects.extend(world.objects.get(&name).map(|stored| (name, stored.clone())));
+        }
+        attempt.listed = Some((objects, BTreeSet::new()));
+        Some(())
+    }
+
     fn advance(&self, world: &mut World, index: usize, sees_deletions: bool) -> Option<Phase> {
         let wish = self.requests.get(index);
         Some(match world.phases[index].clone() {
@@ -100,7 +142,8 @@ impl Protocol {
                     }
                     _ => return None,
                 };
-                let stored = Stored { uid, version: index.to_string(), keys: keys(wanted) };
+                let version = self.revise(world).unwrap_or(index + 1).to_string();
+                let stored = Stored { uid, version, keys: keys(wanted) };
                 world.objects.insert(name.to_string(), stored);
                 Phase::Over
             }
@@ -119,15 +162,16 @@ impl Protocol {
         let lists_first = self.flaw == Some(Flaw::ListBeforeReading);
         match (attempt.read.clone(), attempt.listed.clone()) {
             (None, listed) if listed.is_some() || !lists_first => {
-                attempt.read = Some((world.ledger.clone(), world.ledger_version, world.now));
+                attempt.read =
+                    Some((world.ledger.clone(), world.ledger_version, world.now, world.mark));
             }
             (None, _) | (_, None) => {
                 let deleted = if sees_deletions { world.deleted.clone() } else { BTreeSet::new() };
                 attempt.listed = Some((world.objects.clone(), deleted));
             }
-            (Some((mut ledger, version, now)), Some((objects, deleted))) => {
+            (Some((mut ledger, version, now, mark)), Some((objects, deleted))) => {
                 let view = View { now, objects, deleted };
-                ledger.settle(&view);
+                let mark = mark.max(ledger.settle(&view));
                 let mut next = Phase::Over;
                 if let Some(((name, _), (write, added))) = wish.zip(attempt.write.clone()) {
                     let is_shared = self.flaw == Some(Flaw::RetriesShareAReservation)
@@ -142,6 +186,7 @@ impl Protocol {
                 if version == world.ledger_version || self.flaw == Some(Flaw::WriteWithoutComparing)
                 {
                     (world.ledger, world.ledger_version) = (ledger, world.ledger_version + 1);
+                    world.mark = if self.uses_watch { mark } else { 0 };
                     return next;
                 }
                 (attempt.read, attempt.listed) = (None, None);
@@ -159,13 +204,15 @@ impl Model for Protocol {
         let stored = |(name, held): &Wish| {
             (
                 name.to_string(),
-                Stored { uid: name.to_string(), version: name.to_string(), keys: keys(held) },
+                Stored { uid: name.to_string(), version: "0".into(), keys: keys(held) },
             )
         };
         vec![World {
             now: 0,
             ledger: Ledger::default(),
             ledger_version: 0,
+            mark: 0,
+            history: Vec::new(),
             objects: self.stored.iter().map(stored).collect(),
             deleted: BTreeSet::new(),
             phases: vec![Phase::Unsent; self.requests.len() + usize::from(self.has_sweeper)],
@@ -182,6 +229,9 @@ impl Model for Protocol {
             {
                 events.push(Event::AdvanceWithLaggingWatch(index));
             }
+            if matches!(phase, Phase::Claiming(Attempt { listed: None, .. })) {
+                events.extend((0..world.history.len()).map(|at| Event::LookBack(index, at)));
+            }
         }
     }
 
@@ -189,7 +239,15 @@ impl Model for Protocol {
         let mut world = world.clone();
         match event {
             Event::Tick => world.now += TICK,
-            Event::Delete(name) => drop(world.deleted.insert(world.objects.remove(&name)?.uid)),
+            Event::Delete(name) => {
+                self.revise(&mut world);
+                world.deleted.insert(world.objects.remove(&name)?.uid);
+            }
+            Event::LookBack(index, position) => {
+                let Phase::Claiming(mut attempt) = world.phases[index].clone() else { return None };
+                self.look_back(&world, &mut attempt, position)?;
+                world.phases[index] = Phase::Claiming(attempt);
+            }
             Event::Advance(index) => world.phases[index] = self.advance(&mut world, index, true)?,
             Event::AdvanceWithLaggingWatch(index) => {
                 world.phases[index] = self.advance(&mut world, index, false)?
@@ -224,6 +282,7 @@ const RIVALS: Protocol = Protocol {
     stored: &[],
     requests: &[("a", &["k"]), ("b", &["k"])],
     has_sweeper: true,
+    uses_watch: false,
     max_ticks: 2,
     flaw: None,
 };
@@ -243,9 +302,18 @@ const UPDATES: Protocol = Protocol {
     ..RETRY
 };
 
+const WATCHED_RIVALS: Protocol = Protocol { uses_watch: true, ..RIVALS };
+const WATCHED_UPDATES: Protocol = Protocol {
+    stored: &[("a", &[])],
+    requests: &[("a", &[]), ("a", &["k"]), ("b", &["k"])],
+    uses_watch: true,
+    max_ticks: 0,
+    ..RETRY
+};
+
 #[test]
 fn no_interleaving_stores_a_key_twice() {
-    for protocol in [RIVALS, RETRY, SEVERAL_KEYS, UPDATES] {
+    for protocol in [RIVALS, RETRY, SEVERAL_KEYS, UPDATES, WATCHED_RIVALS, WATCHED_UPDATES] {
         let checker = protocol.checker().threads(2).spawn_dfs().join();
         println!("{} states", checker.unique_state_count());
         checker.assert_properties();
@@ -259,6 +327,9 @@ fn each_safeguard_is_needed() {
         (RIVALS, Flaw::WriteWithoutComparing),
         (RIVALS, Flaw::CommitAfterExpiry),
         (RETRY, Flaw::RetriesShareAReservation),
+        (WATCHED_RIVALS, Flaw::WatchBehindTheMark),
+        (WATCHED_RIVALS, Flaw::ExpireOnTheWatch),
+        (WATCHED_UPDATES, Flaw::SettleUpdatesOnTheWatch),
     ] {
         let checker = Protocol { flaw: Some(flaw), ..protocol }.checker();
         let checker = checker.finish_when(HasDiscoveries::AnyFailures).spawn_dfs().join();

@@ -1,6 +1,8 @@
 //! Which requests the API server should send us, worked out from the rules.
 
 mod conditions;
+#[cfg(test)]
+mod tests;
 mod traffic;
 
 use base64::Engine;

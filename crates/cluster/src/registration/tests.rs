@@ -1,0 +1,127 @@
+//! From targets to webhook rules. The cluster tests put the conditions to a real API server.
+
+use std::sync::Arc;
+
+use portcullis_admission::{
+    Abort, Action, Context, Exemptions, Filter, Findings, Logic, Match, Mismatch, Operation,
+    Request, Rule, Subject, Target,
+};
+
+use super::*;
+
+struct Stages(&'static [Stage]);
+
+impl Logic for Stages {
+    fn mutates(&self) -> bool {
+        self.0.contains(&Stage::Mutate)
+    }
+
+    fn validates(&self) -> bool {
+        self.0.contains(&Stage::Validate)
+    }
+
+    fn validate(&self, _: &Context<'_>, _: &mut Findings) -> Result<(), Abort> {
+        Ok(())
+    }
+}
+
+/// A rule on the writes of `group/name/subresource`, where a name in lower case is a plural.
+fn rule(target: &str) -> Rule {
+    let mut parts = target.split('/').map(|part| (part != "*").then(|| part.to_owned()));
+    let (group, name) = (parts.next().unwrap(), parts.next().unwrap());
+    let subject = match name {
+        Some(plural) if plural == plural.to_lowercase() => {
+            Subject::Resource { group, plural: Some(plural) }
+        }
+        kind => Subject::Kind { group, kind },
+    };
+    let subresource = parts.next().unwrap_or(Some(String::new()));
+    let targets = vec![Target { subresource, ..Target::new(subject, Operation::WRITES) }];
+    Rule::new("p", "r", Match { targets, filter: None }, Arc::new(Stages(&[Stage::Validate])))
+}
+
+fn warning(target: &str) -> Rule {
+    Rule { action: Action::Warn, ..rule(target) }
+}
+
+/// Each entry as its failure policy, its routes, and `if` for a condition.
+fn registered(stage: Stage, rules: Vec<Rule>) -> String {
+    let exemptions =
+        Exemptions { policy_groups: vec!["policies.example".into()], ..Exemptions::default() };
+    let registration = Registration {
+        settings: Vec::new(),
+        address: Address::Service("home".into()),
+        authority: Authority::Injected,
+        is_shadow: false,
+    };
+    let (policies, keyring) = (PolicySet::new(rules, exemptions), Keyring::new().unwrap());
+    let mut words = Vec::new();
+    for entry in registration.webhooks(stage, &policies, &Discovery::kubernetes(), &keyring) {
+        words.push(entry["failurePolicy"].to_string());
+        let rules = entry["rules"].as_array().unwrap().iter();
+        words
+            .extend(rules.map(|rule| format!("{}/{}", rule["apiGroups"][0], rule["resources"][0])));
+        words.extend(entry.get("matchConditions").map(|_| "if".into()));
+    }
+    words.join(" ").replace('"', "")
+}
+
+#[test]
+fn a_kind_narrows_as_far_as_discovery_allows() {
+    for (target, expected) in [
+        ("apps/Deployment", "Fail apps/deployments"),
+        ("*/Pod/*", "Fail /pods/*"),
+        ("/Pod/ephemeralcontainers", "Fail /pods/ephemeralcontainers"),
+        ("/Pod/eviction", ""),
+        ("autoscaling/Scale/*", "Fail */*/scale if"),
+        ("autoscaling/Scale", ""),
+        ("policy/*/*", "Fail policy/*/* /pods/eviction"),
+        ("apps/Pod", ""),
+        ("shop.example/Till", "Fail shop.example/*"),
+        ("*/Till", "Fail */* if"),
+        ("*/*/*", "Fail */*/* if"),
+        ("*/tills", "Fail */tills if"),
+        ("coordination.k8s.io/Lease", "Fail coordination.k8s.io/leases"),
+        ("portcullis.dev/rules", ""),
+        ("policies.example/limits/status", ""),
+        ("shop*/tills", ""),
+    ] {
+        assert_eq!(registered(Stage::Validate, vec![rule(target)]), expected, "{target}");
+    }
+}
+
+#[test]
+fn entries_are_disjoint_and_a_denying_rule_decides() {
+    for (rules, expected) in [
+        (vec![warning("/pods"), rule("/Pod")], "Fail /pods"),
+        (vec![warning("/pods"), rule("/services")], "Fail /services Ignore /pods"),
+        (vec![warning("/pods/*"), rule("/pods")], "Fail /pods Ignore /pods/* if"),
+        (vec![warning("/pods"), rule("/*")], "Fail /* if Ignore /pods if"),
+    ] {
+        assert_eq!(registered(Stage::Validate, rules), expected);
+    }
+}
+
+#[test]
+fn a_stage_is_called_only_for_the_rules_that_take_part_in_it() {
+    let mutator = Rule { logic: Arc::new(Stages(&[Stage::Mutate])), ..rule("/pods") };
+    let rules = vec![mutator, rule("/services")];
+    assert_eq!(registered(Stage::Mutate, rules.clone()), "Fail /pods");
+    assert_eq!(registered(Stage::Validate, rules), "Fail /services");
+}
+
+#[test]
+fn nodes_that_a_wildcard_reaches_never_wait_for_us() {
+    struct WithNodes;
+    impl Filter for WithNodes {
+        fn excludes(&self, _: &Request<'_>) -> Option<Mismatch> {
+            None
+        }
+        fn wildcards_reach_nodes(&self) -> bool {
+            true
+        }
+    }
+    let mut wild = rule("*/*");
+    wild.scope.filter = Some(Arc::new(WithNodes));
+    assert_eq!(registered(Stage::Validate, vec![wild]), "Fail */* if Ignore /nodes if");
+}
