@@ -53,11 +53,14 @@ pub(crate) struct Shared<'a> {
     ledger: Ledger,
 }
 
+/// Its key, the kind that it is about, and the result.
+type Remembered = (usize, String, Rc<dyn Any>);
+
 #[derive(Default)]
 struct Ledger {
     /// In the order asked, with repeats.
     unknown: RefCell<Vec<Query>>,
-    remembered: RefCell<Vec<(usize, Rc<dyn Any>)>>,
+    remembered: RefCell<Vec<Remembered>>,
     namespace: RefCell<Option<(String, Arc<Document>, bool)>>,
     assumed_namespace: Cell<bool>,
 }
@@ -120,13 +123,14 @@ impl<'a> Context<'a> {
     }
 
     /// Work that many rules would do alike, done once for the object. Type and `key` name it.
+    /// What is done [about](Self::about) an object of another kind is kept apart.
     pub fn remember<T: 'static>(
         &self,
         key: usize,
         work: impl FnOnce() -> Result<T, Abort>,
     ) -> Result<Rc<T>, Abort> {
-        let earlier = |(own, done): &(usize, Rc<dyn Any>)| {
-            (*own == key).then(|| done.clone().downcast().ok()).flatten()
+        let earlier = |(own, kind, done): &Remembered| {
+            (*own == key && kind == self.request.kind).then(|| done.clone().downcast().ok()).flatten()
         };
         if let Some(done) = self.ledger.remembered.borrow().iter().find_map(earlier) {
             return Ok(done);
@@ -134,7 +138,7 @@ impl<'a> Context<'a> {
         let asked_before = self.ledger.unknown.borrow().len();
         let done = Rc::new(work()?);
         if self.ledger.unknown.borrow().len() == asked_before && self.budget.status().is_ok() {
-            self.ledger.remembered.borrow_mut().push((key, done.clone()));
+            self.ledger.remembered.borrow_mut().push((key, self.request.kind.into(), done.clone()));
         }
         Ok(done)
     }

@@ -28,9 +28,7 @@ pub trait Program: Send + Sync {
     /// The logic of one rule, or why these parameters cannot be used. They are a map that has passed
     /// the policy's schema, with its defaults.
     ///
-    /// The logic may be asked about the Pod of a workload's template. So it takes the objects, kind
-    /// and name from the fields of [`Request`](crate::Request), and remembers nothing with
-    /// [`Context::remember`](crate::Context::remember) that depends on them under a constant key.
+    /// The logic may be asked about the creation of the Pod that a workload's template stands for.
     fn bind(&self, parameters: Arc<Document>) -> Result<Arc<dyn Logic>, String>;
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use portcullis_schema::Resource;
 use portcullis_value::{Budget, Draft, Value};
 
-use crate::{Abort, Context, Findings, Match, UniqueKey};
+use crate::{Abort, Context, Findings, Match, Request, UniqueKey};
 
 /// What a violation does to the request.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
@@ -70,6 +70,11 @@ pub trait Logic: Send + Sync {
     /// Whether its verdict can depend on who is asking. A stored object then says nothing about
     /// whether a violation is new.
     fn judges_caller(&self) -> bool {
+        false
+    }
+
+    /// Whether it judges this request by the Pod that the object's template stands for.
+    fn judges_pod_template(&self, _: &Request<'_>) -> bool {
         false
     }
 

@@ -183,7 +183,7 @@ fn judge(candidate: Candidate<'_>, request: Request<'_>, shared: &Shared<'_>) ->
 
 fn waiver(candidate: Candidate<'_>, context: &Context<'_>) -> Result<Option<Mismatch>, Abort> {
     for exception in candidate.exceptions() {
-        if exception.covers(context)? {
+        if exception.covers(candidate.rule, context)? {
             return Ok(Some(Mismatch::Exception(exception.name.clone())));
         }
     }

@@ -1,0 +1,142 @@
+//! The provider `cel`.
+
+mod items;
+mod keys;
+mod validation;
+
+use std::sync::Arc;
+
+use portcullis_admission::{Abort, Context, Findings, Language, Logic, Program, UniqueKey};
+use portcullis_cel::Type;
+use portcullis_cel_admission::{Compiler, FREE_SLOTS, Inputs, Mutations, Names, Needs};
+use portcullis_schema::{Discovery, Gvk, Resource, Scope};
+use portcullis_value::{Budget, Document, Draft, Field, Value};
+
+use keys::Key;
+use validation::Validation;
+
+const ITEM: usize = FREE_SLOTS.start;
+const KEY: usize = ITEM + 1;
+
+/// Whether source with these needs looks at who is asking. Most that reads `request` does not.
+pub(crate) fn names_caller(needs: Needs, source: Value<'_>) -> bool {
+    needs.access || (needs.caller && format!("{source:?}").contains("userInfo"))
+}
+
+pub(crate) struct Cel;
+
+impl Language for Cel {
+    fn name(&self) -> &'static str {
+        "cel"
+    }
+
+    fn compile(&self, source: &Field<'_>, findings: &mut Findings) -> Option<Arc<dyn Program>> {
+        let [validations, mutations, keys] =
+            ["validations", "mutations", "uniqueKeys"].map(|part| source.get(part));
+        if [&validations, &mutations, &keys].iter().all(|part| !part.has_items()) {
+            findings.refuse(source, "needs at least one of validations, mutations and uniqueKeys");
+        }
+        let mut compiler = Compiler::new(Names { params: true, authorizer: true, mutations: true });
+        compiler.declarations().variable("item", ITEM, Type::Dyn).variable("key", KEY, Type::Dyn);
+        compiler.variables(&source.get("variables"), findings);
+        let validations: Vec<_> = validations
+            .items()
+            .filter_map(|v| Validation::compile(&compiler, &v, findings))
+            .collect();
+        let mutations = Mutations::compile(&compiler, &mutations, findings);
+        let keys = keys.items().filter_map(|key| Key::compile(&key, findings)).collect();
+        let needs =
+            Needs::of(validations.iter().flat_map(Validation::programs)) | mutations.needs();
+        let needs = Needs { caller: names_caller(needs, **source), ..needs };
+        let parts = Arc::new(Parts { validations, mutations, keys, needs });
+        findings.is_clean().then(|| Arc::new(Compiled(parts)) as _)
+    }
+}
+
+struct Parts {
+    validations: Vec<Validation>,
+    mutations: Mutations,
+    keys: Vec<Key>,
+    needs: Needs,
+}
+
+struct Compiled(Arc<Parts>);
+
+impl Program for Compiled {
+    fn bind(&self, parameters: Arc<Document>) -> Result<Arc<dyn Logic>, String> {
+        Ok(Arc::new(Bound { parts: self.0.clone(), parameters }))
+    }
+}
+
+struct Bound {
+    parts: Arc<Parts>,
+    parameters: Arc<Document>,
+}
+
+impl Logic for Bound {
+    fn reads(&self) -> Vec<Resource> {
+        self.parts.needs.kinds()
+    }
+
+    fn reads_discovery(&self) -> bool {
+        self.mutates()
+    }
+
+    fn reads_access(&self) -> bool {
+        self.parts.needs.access
+    }
+
+    fn judges_caller(&self) -> bool {
+        self.parts.needs.caller
+    }
+
+    fn mutates(&self) -> bool {
+        !self.parts.mutations.is_empty()
+    }
+
+    fn mutate(
+        &self,
+        context: &Context<'_>,
+        draft: &mut Draft<'_>,
+        _: &mut Findings,
+    ) -> Result<(), Abort> {
+        let request = &context.request;
+        let gvk = Gvk::new(request.group, request.version, request.kind);
+        // A CRD says how the lists of its kind merge.
+        let mut discovery = Discovery::default();
+        if !Resource::new(gvk.clone(), "", Scope::Namespaced).is_built_in() {
+            discovery.extend(context.resource(&gvk)?.map(Arc::unwrap_or_clone));
+        }
+        let errors =
+            self.parts.mutations.apply_to(draft, context, self.parameters.root(), &discovery)?;
+        errors.into_iter().next().map_or(Ok(()), |error| Err(Abort::Failed(error.message)))
+    }
+
+    fn validates(&self) -> bool {
+        !self.parts.validations.is_empty()
+    }
+
+    fn validate(&self, context: &Context<'_>, findings: &mut Findings) -> Result<(), Abort> {
+        let namespace = Inputs::namespace_for(context, self.parts.needs)?;
+        // The others run all the same, or under Ignore one failure would hide every violation.
+        let mut failure = None;
+        for validation in &self.parts.validations {
+            let own =
+                validation.run(context, self.parameters.root(), namespace.as_deref(), findings)?;
+            failure = failure.or(own);
+        }
+        failure.map_or(Ok(()), |error| Err(Abort::Failed(error)))
+    }
+
+    fn has_keys(&self) -> bool {
+        !self.parts.keys.is_empty()
+    }
+
+    fn keys(&self, object: Value<'_>, budget: &Budget) -> Result<Vec<UniqueKey>, Abort> {
+        let mut held = Vec::new();
+        for key in &self.parts.keys {
+            key.collect(object, self.parameters.root(), budget, &mut held)?;
+        }
+        Ok(held)
+    }
+}

@@ -1,0 +1,51 @@
+//! What a template and a policy with source of its own have in common.
+
+use std::sync::Arc;
+
+use portcullis_admission::{Findings, Language, Program};
+use portcullis_value::Field;
+
+use crate::matching::Criteria;
+use crate::parameters::ParameterSchema;
+
+/// Compiled logic, and how rules use it.
+pub(crate) struct Definition {
+    pub(crate) parameters: ParameterSchema,
+    /// The default match.
+    pub(crate) criteria: Criteria,
+    /// Whether it declares unique keys, which is known even of a rule that cannot be bound.
+    pub(crate) has_keys: bool,
+    /// By provider.
+    pub(crate) programs: Vec<(&'static str, Arc<dyn Program>)>,
+}
+
+impl Definition {
+    /// Compiles the `spec` of an object that has passed its schema.
+    pub(crate) fn compile(
+        spec: &Field<'_>,
+        sources: &Field<'_>,
+        languages: &[Arc<dyn Language>],
+        findings: &mut Findings,
+    ) -> Option<Self> {
+        let parameters = ParameterSchema::read(&spec.get("parameterSchema"), findings);
+        let criteria = Criteria::read(&spec.get("match"), findings);
+        let mut programs = Vec::new();
+        for language in languages {
+            let source = sources.get(language.name());
+            if source.is_null() {
+                continue;
+            }
+            match language.compile(&source, findings) {
+                Some(program) => programs.push((language.name(), program)),
+                None if findings.is_clean() => findings.refuse(&source, "does not compile"),
+                None => {}
+            }
+        }
+        let has_keys = sources.at(&["cel", "uniqueKeys"]).has_items();
+        findings.is_clean().then_some(Self { parameters, criteria, has_keys, programs })
+    }
+
+    pub(crate) fn program(&self, provider: &str) -> Option<&Arc<dyn Program>> {
+        self.programs.iter().find(|(name, _)| *name == provider).map(|(_, program)| program)
+    }
+}

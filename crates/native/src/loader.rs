@@ -1,0 +1,103 @@
+//! Loads the four kinds, each after those that it refers to.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use portcullis_admission::{
+    Compiled, Controller, Language, Loaded, Loader, OWN_GROUP, PolicyObject, Standing,
+};
+use portcullis_schema::{Discovery, Gvk, Resource};
+
+use crate::cel::Cel;
+use crate::definition::Definition;
+use crate::kinds::check_fields;
+use crate::matching::{Criteria, Kinds};
+use crate::pod_security::BuiltIn;
+use crate::policies::Policies;
+use crate::status::StatusWriter;
+use crate::{Kind, exceptions, rules};
+
+/// The loader of the group `portcullis.dev`.
+pub struct NativeLoader {
+    languages: Vec<Arc<dyn Language>>,
+    definitions: Compiled<Arc<Definition>>,
+    criteria: Compiled<Criteria>,
+}
+
+/// What rules and exceptions are read with.
+pub(crate) struct Surroundings<'a> {
+    pub(crate) kinds: Kinds<'a>,
+    pub(crate) criteria: &'a Compiled<Criteria>,
+}
+
+impl NativeLoader {
+    /// With CEL, the built-in checks and these other languages.
+    pub fn new(others: Vec<Arc<dyn Language>>) -> Self {
+        let mut languages: Vec<Arc<dyn Language>> = vec![Arc::new(Cel)];
+        languages.extend(others);
+        languages.push(Arc::new(BuiltIn));
+        Self { languages, definitions: Compiled::default(), criteria: Compiled::default() }
+    }
+
+    /// The values that `provider` can have.
+    pub fn providers(&self) -> Vec<&'static str> {
+        self.languages.iter().map(|language| language.name()).collect()
+    }
+}
+
+impl Loader for NativeLoader {
+    fn owns(&self, gvk: &Gvk) -> bool {
+        gvk.group == OWN_GROUP
+    }
+
+    fn resources(&self) -> Vec<Resource> {
+        Kind::ALL.map(|kind| kind.resource().clone()).into()
+    }
+
+    fn load(&self, objects: &[PolicyObject], discovery: &Discovery) -> Loaded {
+        let mut loaded = Loaded::default();
+        let of = |kind| objects.iter().filter(move |object| Kind::of(&object.gvk) == kind);
+        for stranger in of(None) {
+            loaded.read(stranger, |_, findings| Some(check_fields(stranger, findings)));
+        }
+        let mut reader = Policies::new(&self.languages, &self.definitions);
+        for template in of(Some(Kind::PolicyTemplate)) {
+            reader.add_template(template, &mut loaded);
+        }
+        let policies: BTreeMap<_, _> = of(Some(Kind::Policy))
+            .map(|policy| (policy.name(), reader.read(policy, &mut loaded)))
+            .collect();
+        let surroundings = Surroundings { kinds: Kinds::new(discovery), criteria: &self.criteria };
+        for rule in of(Some(Kind::Rule)) {
+            rules::load(rule, &policies, &surroundings, &mut loaded);
+        }
+        for exception in of(Some(Kind::Exception)) {
+            exceptions::load(exception, &surroundings, &mut loaded);
+        }
+        self.definitions.sweep();
+        self.criteria.sweep();
+        loaded
+    }
+
+    fn controller(&self, standings: Vec<Standing>) -> Option<Arc<dyn Controller>> {
+        Some(Arc::new(StatusWriter(standings)))
+    }
+}
+
+impl Surroundings<'_> {
+    /// Checks the fields of a Rule or an Exception, and reads its match.
+    pub(crate) fn read_match(
+        &self,
+        object: &PolicyObject,
+        loaded: &mut Loaded,
+    ) -> Option<Criteria> {
+        loaded.read(object, |root, findings| {
+            check_fields(object, findings).then_some(())?;
+            let field = root.at(&["spec", "match"]);
+            Criteria::advise(&field, findings);
+            self.criteria.get_clean(format!("{:?}", *field), findings, |findings| {
+                Some(Criteria::read(&field, findings))
+            })
+        })
+    }
+}

@@ -1,0 +1,201 @@
+//! The exact test of a request against criteria.
+
+use std::iter::once;
+use std::sync::Arc;
+
+use portcullis_admission::{
+    Abort, Context, Filter, LabelSelector, Mismatch, ObjectRef, Operation, Request, namespaces,
+};
+use portcullis_cel_admission::{Inputs, Needs, Tested};
+use portcullis_schema::Resource;
+use portcullis_value::Value;
+
+use super::Criteria;
+use crate::pods::{self, Workloads};
+
+/// Whether the object that is sent for a subresource is not the parent, and so lacks its labels.
+pub(super) fn lacks_labels(subresource: &str) -> bool {
+    matches!(
+        subresource,
+        "attach" | "binding" | "eviction" | "exec" | "portforward" | "proxy" | "scale" | "token"
+    )
+}
+
+/// In doubt a rule applies, and an exception does not.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Role {
+    Rule,
+    /// `sees_pods` if it tests a pod template wherever the rule does.
+    Exception {
+        sees_pods: bool,
+    },
+}
+
+pub(super) struct Sieve {
+    criteria: Arc<Criteria>,
+    role: Role,
+    /// The kinds that are among its targets only for their pod template.
+    workloads: Workloads,
+    /// The kinds whose labels it may look up.
+    parents: Vec<Resource>,
+}
+
+impl Sieve {
+    pub(super) fn new(
+        criteria: Arc<Criteria>,
+        role: Role,
+        workloads: Workloads,
+        parents: Vec<Resource>,
+    ) -> Self {
+        let parents = if criteria.labels().is_some() { parents } else { Vec::new() };
+        Self { criteria, role, workloads, parents }
+    }
+
+    fn needs(&self) -> Needs {
+        self.criteria.conditions.iter().fold(Needs::default(), |all, own| all | own.needs())
+    }
+
+    /// A rule is not dodged by dropping a label in the same update, and an exception is not kept.
+    fn selects(&self, selector: &LabelSelector, new: Value<'_>, old: Value<'_>) -> bool {
+        let old_counts = self.role == Role::Rule && !old.is_null();
+        selector.selects(new.present().unwrap_or(old)) || (old_counts && selector.selects(old))
+    }
+
+    fn selects_object(
+        &self,
+        selector: &LabelSelector,
+        context: &Context<'_>,
+    ) -> Result<bool, Abort> {
+        let request = &context.request;
+        if !lacks_labels(request.subresource) {
+            return Ok(self.selects(selector, request.object, request.old_object));
+        }
+        let is_parent = |own: &&Resource| {
+            own.gvk.group == request.resource_group && own.plural == request.resource
+        };
+        let stored = self.parents.iter().find(is_parent).map(|parent| {
+            context
+                .object(&ObjectRef { kind: parent.gvk.group_kind(), name: request.object_name() })
+        });
+        let stored = stored.transpose()?.flatten();
+        Ok(stored.map_or(self.role == Role::Rule, |parent| selector.selects(parent.root())))
+    }
+
+    fn selects_namespace(&self, context: &Context<'_>) -> Result<bool, Abort> {
+        let request = &context.request;
+        Ok(match self.criteria.namespace_labels() {
+            None => true,
+            Some(selector) if request.is_for_namespace() => {
+                self.selects(selector, request.object, request.old_object)
+            }
+            Some(selector) => context.namespace()?.is_some_and(|own| selector.selects(own.root())),
+        })
+    }
+
+    fn test_conditions(&self, context: &Context<'_>) -> Result<Option<Mismatch>, Abort> {
+        let namespace = Inputs::namespace_for(context, self.needs())?;
+        let inputs = Inputs::new(context, Value::null()).with_namespace(namespace.as_deref());
+        let mut failure = None;
+        for conditions in &self.criteria.conditions {
+            match conditions.test(&inputs)? {
+                Tested::Hold => {}
+                Tested::False(name) => return Ok(Some(Mismatch::Condition(name))),
+                Tested::Failed(error) => failure = failure.or(Some(error)),
+            }
+        }
+        failure.map_or(Ok(None), |error| Err(Abort::Failed(format!("a condition failed: {error}"))))
+    }
+
+    fn examine_as(&self, context: &Context<'_>, as_pod: bool) -> Result<Option<Mismatch>, Abort> {
+        let request = &context.request;
+        let template = |object| pods::template(request, object);
+        let is_selected = match self.criteria.labels() {
+            None => true,
+            Some(selector) if as_pod => {
+                self.selects(selector, template(request.object), template(request.old_object))
+            }
+            Some(selector) => self.selects_object(selector, context)?,
+        };
+        if !is_selected {
+            Ok(Some(Mismatch::Labels))
+        } else if !self.selects_namespace(context)? {
+            Ok(Some(Mismatch::NamespaceLabels))
+        } else if self.criteria.conditions.is_empty() {
+            Ok(None)
+        } else if as_pod {
+            pods::about(context, |pod| self.test_conditions(pod))
+        } else {
+            self.test_conditions(context)
+        }
+    }
+}
+
+impl Filter for Sieve {
+    fn excludes(&self, request: &Request<'_>) -> Option<Mismatch> {
+        let Criteria { names, namespaces, users, groups, .. } = &*self.criteria;
+        let generated;
+        let name = match request.name {
+            "" if !names.is_empty() => {
+                generated =
+                    format!("{}xxxxx", request.object.at(&["metadata", "generateName"]).text());
+                &generated
+            }
+            name => name,
+        };
+        let namespace = if request.is_for_namespace() { name } else { request.namespace };
+        let wants_namespace =
+            namespaces.is_for_some() || self.criteria.namespace_labels().is_some();
+        if wants_namespace && !request.is_namespaced() && !request.is_for_namespace() {
+            Some(Mismatch::Scope)
+        } else if !namespaces.passes(&once(namespace)) {
+            Some(Mismatch::Namespace)
+        } else if !names.passes(&once(name)) {
+            Some(Mismatch::Name)
+        } else {
+            let is_for_user = users.passes(&once(request.user.get("username").text()))
+                && groups.passes(&request.user.get("groups").items().map(Value::text));
+            (!is_for_user).then_some(Mismatch::User)
+        }
+    }
+
+    fn examine(&self, context: &Context<'_>) -> Result<Option<Mismatch>, Abort> {
+        let request = &context.request;
+        if !self.workloads.has(request) {
+            return self.examine_as(context, false);
+        }
+        let template = pods::template(request, request.object);
+        if self.role != Role::Rule {
+            Ok(Some(Mismatch::Kind))
+        } else if template.is_null() {
+            Ok(Some(Mismatch::Other("the object has no pod template")))
+        } else if request.operation == Operation::Update
+            && pods::is_revision(request)
+            && template == pods::template(request, request.old_object)
+        {
+            // Or a Deployment could never roll from a bad template to a good one.
+            Ok(Some(Mismatch::Other(
+                "the ReplicaSet is a Deployment's, and keeps its pod template",
+            )))
+        } else {
+            self.examine_as(context, true)
+        }
+    }
+
+    fn examine_pod_template(&self, context: &Context<'_>) -> Result<Option<Mismatch>, Abort> {
+        self.examine_as(context, self.role == Role::Exception { sees_pods: true })
+    }
+
+    fn reads(&self) -> Vec<Resource> {
+        let reads_namespace = self.criteria.namespace_labels().is_some() || self.needs().namespace;
+        self.parents.iter().cloned().chain(reads_namespace.then(namespaces)).collect()
+    }
+
+    fn reads_access(&self) -> bool {
+        self.needs().access
+    }
+
+    fn judges_caller(&self) -> bool {
+        let Criteria { users, groups, conditions_judge_caller, .. } = &*self.criteria;
+        !users.is_empty() || !groups.is_empty() || *conditions_judge_caller
+    }
+}

@@ -1,0 +1,115 @@
+//! Kinds as a match names them.
+
+use std::cell::OnceCell;
+use std::collections::HashMap;
+use std::fmt;
+use std::sync::LazyLock;
+
+use portcullis_admission::Findings;
+use portcullis_schema::names::is_dns_subdomain;
+use portcullis_schema::{Discovery, Resource};
+use portcullis_value::{Field, quote};
+
+use crate::suggestion;
+
+/// The core group comes first, so that it has the bare name Event.
+static KUBERNETES: LazyLock<Vec<Resource>> = LazyLock::new(|| {
+    let mut all: Vec<_> = Discovery::kubernetes().resources().map(|r| Resource::clone(r)).collect();
+    all.sort_by_cached_key(|own| (own.gvk.group_kind(), rank(&own.gvk.version)));
+    all.dedup_by_key(|own| own.gvk.group_kind());
+    all
+});
+
+/// Lower for the version that is preferred: stable before beta before alpha, then the later.
+fn rank(version: &str) -> impl Ord + use<> {
+    (version.contains("alpha"), version.contains("beta"), std::cmp::Reverse(version.to_owned()))
+}
+
+/// Kubernetes' own kinds.
+pub(crate) fn kubernetes() -> &'static [Resource] {
+    &KUBERNETES
+}
+
+/// A group and a kind. `None` stands for any.
+#[derive(Clone, PartialEq)]
+pub(crate) struct KindName {
+    pub(super) group: Option<String>,
+    pub(super) kind: Option<String>,
+}
+
+impl KindName {
+    /// A name without a group is one of Kubernetes' own, so that no CRD can change its meaning.
+    pub(super) fn read(field: &Field<'_>, findings: &mut Findings) -> Option<Self> {
+        let text = field.text();
+        let is_kind = |kind: &str| {
+            kind.starts_with(|c: char| c.is_ascii_uppercase())
+                && kind.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
+        };
+        let named = |group: &str, kind: &str| Self {
+            group: Some(group.to_owned()),
+            kind: (kind != "*").then(|| kind.to_owned()),
+        };
+        let problem = match text.split_once('.') {
+            None if text == "*" => return Some(Self { group: None, kind: None }),
+            Some((kind, group)) if (kind == "*" || is_kind(kind)) && is_dns_subdomain(group) => {
+                return Some(named(group, kind));
+            }
+            None if !text.contains('/') => match KUBERNETES.iter().find(|own| own.gvk.kind == text)
+            {
+                Some(own) => return Some(named(&own.gvk.group, text)),
+                None => match suggestion(text, KUBERNETES.iter().map(|own| &*own.gvk.kind)) {
+                    near if near.is_empty() => {
+                        "is not one of Kubernetes' kinds; add its group, as in Rollout.argoproj.io"
+                            .into()
+                    }
+                    near => format!("is not one of Kubernetes' kinds{near}"),
+                },
+            },
+            _ => "must be written like Deployment, Rollout.argoproj.io, *.apps or *".into(),
+        };
+        findings.refuse(field, format_args!("{} {problem}", quote(text)));
+        None
+    }
+
+    pub(super) fn includes(&self, group: &str, kind: &str) -> bool {
+        self.group.as_ref().is_none_or(|own| own == group)
+            && self.kind.as_ref().is_none_or(|own| own == kind)
+    }
+
+    pub(super) fn is(&self, group: &str, kind: &str) -> bool {
+        self.kind.is_some() && self.includes(group, kind)
+    }
+
+    pub(super) fn is_in_kubernetes_group(&self) -> bool {
+        KUBERNETES.iter().any(|own| self.group.as_ref() == Some(&own.gvk.group))
+    }
+}
+
+impl fmt::Display for KindName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.kind.as_deref().unwrap_or("*"))?;
+        self.group.iter().filter(|group| !group.is_empty()).try_for_each(|g| write!(f, ".{g}"))
+    }
+}
+
+/// The kinds that are served, each in its preferred version.
+pub(crate) struct Kinds<'a> {
+    discovery: &'a Discovery,
+    preferred: OnceCell<HashMap<(&'a str, &'a str), &'a Resource>>,
+}
+
+impl<'a> Kinds<'a> {
+    pub(crate) fn new(discovery: &'a Discovery) -> Self {
+        Self { discovery, preferred: OnceCell::new() }
+    }
+
+    pub(super) fn find(&self, name: &KindName) -> Option<Resource> {
+        let preferred = self.preferred.get_or_init(|| {
+            let mut all: Vec<&Resource> = self.discovery.resources().map(|own| &**own).collect();
+            all.sort_by_cached_key(|own| rank(&own.gvk.version));
+            let worst_first = KUBERNETES.iter().chain(all.into_iter().rev());
+            worst_first.map(|own| ((&*own.gvk.group, &*own.gvk.kind), own)).collect()
+        });
+        preferred.get(&(name.group.as_deref()?, name.kind.as_deref()?)).map(|own| (*own).clone())
+    }
+}

@@ -1,0 +1,124 @@
+//! The `match` of a template, a policy, a rule or an exception.
+
+mod filter;
+mod kinds;
+mod names;
+mod reach;
+
+use portcullis_admission::{Findings, LabelSelector, Operation};
+use portcullis_cel_admission::{Compiler, Conditions, Names};
+use portcullis_value::Field;
+
+use crate::cel::names_caller;
+pub(crate) use kinds::{KindName, Kinds};
+use names::{GROUPS, NAMES, NAMESPACES, NameTest, USERS};
+pub(crate) use reach::{Reach, exception_scope};
+
+/// A `match` as it was written. What it left out is `None`.
+#[derive(Clone, Default)]
+pub(crate) struct Criteria {
+    pub(crate) kinds: Option<Vec<KindName>>,
+    operations: Option<Vec<Operation>>,
+    subresources: Option<Vec<String>>,
+    pod_templates: Option<bool>,
+    names: NameTest,
+    namespaces: NameTest,
+    users: NameTest,
+    groups: NameTest,
+    labels: Option<LabelSelector>,
+    namespace_labels: Option<LabelSelector>,
+    conditions: Vec<Conditions>,
+    conditions_judge_caller: bool,
+}
+
+impl Criteria {
+    /// Reads a match, leaving out the parts that have faults.
+    pub(crate) fn read(field: &Field<'_>, findings: &mut Findings) -> Self {
+        let listed = |key| Some(field.get(key)).filter(|list| list.has_items()).map(|l| l.items());
+        let mut selector = |key| {
+            let selector = field.get(key);
+            selector.present().map(|_| LabelSelector::parse(&selector, findings))
+        };
+        let (labels, namespace_labels) = (selector("labelSelector"), selector("namespaceSelector"));
+        let conditions = Vec::from_iter(listed("conditions").map(|_| {
+            let compiler = Compiler::new(Names { authorizer: true, ..Names::default() });
+            Conditions::compile(&compiler, &field.get("conditions"), findings)
+        }));
+        let kinds =
+            listed("kinds").map(|all| all.filter_map(|k| KindName::read(&k, findings)).collect());
+        Self {
+            kinds: kinds.filter(|kinds: &Vec<_>| !kinds.is_empty()),
+            operations: listed("operations")
+                .map(|all| all.filter_map(|word| Operation::parse(word.text())).collect()),
+            subresources: listed("subresources").map(|all| all.map(|s| s.text().into()).collect()),
+            pod_templates: field.get("podTemplates").present().map(|flag| flag.is_true()),
+            names: NameTest::read(field, &NAMES, findings),
+            namespaces: NameTest::read(field, &NAMESPACES, findings),
+            users: NameTest::read(field, &USERS, findings),
+            groups: NameTest::read(field, &GROUPS, findings),
+            labels,
+            namespace_labels,
+            conditions_judge_caller: conditions
+                .iter()
+                .any(|own| names_caller(own.needs(), *field.get("conditions"))),
+            conditions,
+        }
+    }
+
+    /// Warns of what is valid and probably not meant.
+    pub(crate) fn advise(field: &Field<'_>, findings: &mut Findings) {
+        for keys in [&NAMES, &NAMESPACES, &USERS, &GROUPS] {
+            NameTest::advise(field, keys, findings);
+        }
+    }
+
+    /// These criteria in place of a policy's. The conditions of both hold, since the logic may rest on
+    /// the policy's.
+    fn over(self, defaults: &Self) -> Self {
+        let defaults = defaults.clone();
+        Self {
+            kinds: self.kinds.or(defaults.kinds),
+            operations: self.operations.or(defaults.operations),
+            subresources: self.subresources.or(defaults.subresources),
+            pod_templates: self.pod_templates.or(defaults.pod_templates),
+            names: self.names.over(defaults.names),
+            namespaces: self.namespaces.over(defaults.namespaces),
+            users: self.users.over(defaults.users),
+            groups: self.groups.over(defaults.groups),
+            labels: self.labels.or(defaults.labels),
+            namespace_labels: self.namespace_labels.or(defaults.namespace_labels),
+            conditions: [defaults.conditions, self.conditions].concat(),
+            conditions_judge_caller: self.conditions_judge_caller
+                || defaults.conditions_judge_caller,
+        }
+    }
+
+    /// Whether nothing narrows it.
+    pub(crate) fn is_empty(&self) -> bool {
+        let tests = [&self.names, &self.namespaces, &self.users, &self.groups];
+        self.kinds.is_none()
+            && self.operations.is_none()
+            && self.subresources.is_none()
+            && tests.into_iter().all(NameTest::is_empty)
+            && self.labels().is_none()
+            && self.namespace_labels().is_none()
+            && self.conditions.is_empty()
+    }
+
+    /// Whether it can hold for a workload and not for what controllers make of it.
+    pub(crate) fn misses_pods(&self) -> bool {
+        let lacks_pod = |kinds: &Vec<KindName>| !kinds.iter().any(|kind| kind.includes("", "Pod"));
+        self.kinds.as_ref().is_some_and(lacks_pod)
+            || self.names.is_for_exact_names()
+            || self.users.is_for_some()
+            || self.groups.is_for_some()
+    }
+
+    fn labels(&self) -> Option<&LabelSelector> {
+        self.labels.as_ref().filter(|selector| !selector.is_empty())
+    }
+
+    fn namespace_labels(&self) -> Option<&LabelSelector> {
+        self.namespace_labels.as_ref().filter(|selector| !selector.is_empty())
+    }
+}

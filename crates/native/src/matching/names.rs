@@ -1,0 +1,114 @@
+//! Names and patterns, and their excluded twins.
+
+use portcullis_admission::Findings;
+use portcullis_re2::{Matcher, Pattern};
+use portcullis_schema::names::is_dns_label;
+use portcullis_value::{Field, quote};
+
+/// The fields of one test: names and patterns to include, then those to exclude.
+pub(super) struct Keys([[&'static str; 2]; 2]);
+
+pub(super) const NAMES: Keys =
+    Keys([["names", "namePatterns"], ["excludedNames", "excludedNamePatterns"]]);
+pub(super) const NAMESPACES: Keys = Keys([
+    ["namespaces", "namespacePatterns"],
+    ["excludedNamespaces", "excludedNamespacePatterns"],
+]);
+pub(super) const USERS: Keys =
+    Keys([["users", "userPatterns"], ["excludedUsers", "excludedUserPatterns"]]);
+pub(super) const GROUPS: Keys =
+    Keys([["groups", "groupPatterns"], ["excludedGroups", "excludedGroupPatterns"]]);
+
+#[derive(Clone)]
+struct NameSet {
+    /// Sorted.
+    names: Vec<String>,
+    patterns: Vec<Matcher>,
+}
+
+impl NameSet {
+    fn read(field: &Field<'_>, keys: [&'static str; 2], findings: &mut Findings) -> Option<Self> {
+        let [names, patterns] = keys.map(|key| field.get(key));
+        names.present().or(patterns.present())?;
+        let are_namespaces = NAMESPACES.0.contains(&keys);
+        for name in names.items() {
+            let text = quote(name.text());
+            if name.text().contains('*') {
+                let problem = format_args!("{text} is no name; a pattern goes in {}", keys[1]);
+                findings.refuse(&name, problem);
+            } else if are_namespaces && !is_dns_label(name.text()) {
+                findings.refuse(&name, format_args!("{text} cannot be the name of a namespace"));
+            }
+        }
+        let patterns = patterns.items().filter_map(|pattern| {
+            let compiled = Pattern::parse(pattern.text()).and_then(|parsed| parsed.whole());
+            let refuse = |error: &_| {
+                findings.refuse(&pattern, format_args!("is not a valid RE2 pattern: {error}"));
+            };
+            compiled.inspect_err(refuse).ok()
+        });
+        let mut names: Vec<_> = names.items().map(|name| name.text().to_owned()).collect();
+        names.sort();
+        Some(Self { names, patterns: patterns.collect() })
+    }
+
+    fn has(&self, name: &str) -> bool {
+        !name.is_empty()
+            && (self.names.binary_search_by(|own| own.as_str().cmp(name)).is_ok()
+                || self.patterns.iter().any(|pattern| pattern.is_match(name)))
+    }
+}
+
+/// A name passes if it is listed or fits a pattern, and is not excluded in either way.
+#[derive(Clone, Default)]
+pub(super) struct NameTest {
+    included: Option<NameSet>,
+    excluded: Option<NameSet>,
+}
+
+impl NameTest {
+    pub(super) fn read(field: &Field<'_>, keys: &Keys, findings: &mut Findings) -> Self {
+        let [included, excluded] = keys.0.map(|keys| NameSet::read(field, keys, findings));
+        Self { included, excluded }
+    }
+
+    pub(super) fn advise(field: &Field<'_>, keys: &Keys, findings: &mut Findings) {
+        for pattern in keys.0.iter().flat_map(|[_, patterns]| field.get(patterns).items()) {
+            if let Some(start) =
+                pattern.text().strip_suffix('*').filter(|s| s.ends_with(['-', ':']))
+            {
+                let meant = quote(&format!("{start}.*"));
+                findings.advise(
+                    &pattern,
+                    format_args!("this is RE2, not a glob; did you mean {meant}?"),
+                );
+            }
+        }
+    }
+
+    pub(super) fn over(self, defaults: Self) -> Self {
+        Self {
+            included: self.included.or(defaults.included),
+            excluded: self.excluded.or(defaults.excluded),
+        }
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        let has_none = |set: &NameSet| set.names.is_empty() && set.patterns.is_empty();
+        self.included.is_none() && self.excluded.as_ref().is_none_or(has_none)
+    }
+
+    pub(super) fn is_for_some(&self) -> bool {
+        self.included.is_some()
+    }
+
+    pub(super) fn is_for_exact_names(&self) -> bool {
+        self.included.as_ref().is_some_and(|set| set.patterns.is_empty())
+    }
+
+    /// Whether one of the names is included, and none is excluded. An empty one is neither.
+    pub(super) fn passes<'n>(&self, names: &(impl Iterator<Item = &'n str> + Clone)) -> bool {
+        let has_one = |set: &NameSet| names.clone().any(|name| set.has(name));
+        self.included.as_ref().is_none_or(has_one) && !self.excluded.as_ref().is_some_and(has_one)
+    }
+}

@@ -1,0 +1,95 @@
+//! Holds the parameters of a rule to the schema of its policy.
+
+use std::sync::Arc;
+
+use portcullis_admission::{Findings, Pointing};
+use portcullis_re2::Pattern;
+use portcullis_schema::{Mistake, Schema};
+use portcullis_value::{Document, Field, FieldPath, Value};
+use serde_json::{Value as Json, json};
+
+use crate::below;
+
+/// A `parameterSchema`. The default takes anything.
+#[derive(Clone, Default)]
+pub(crate) struct ParameterSchema(Option<(Schema, Document)>);
+
+impl ParameterSchema {
+    pub(crate) fn read(field: &Field<'_>, findings: &mut Findings) -> Self {
+        if field.is_null() {
+            return Self::default();
+        }
+        if field.get("type").text() != "object" {
+            findings.refuse(&field.get("type"), "must be object, since parameters are a map");
+            return Self::default();
+        }
+        let place = |path| below(&field.path(), path);
+        let schema = match Schema::from_open_api(**field) {
+            Ok(schema) => schema,
+            Err(error) => {
+                findings.refuse_at(place(&error.field), Pointing::Value, &error.problem);
+                return Self::default();
+            }
+        };
+        for keyword in schema.unknown_keywords() {
+            findings.refuse_at(place(&keyword.field), Pointing::Key, "unknown keyword");
+        }
+        for keyword in schema.unevaluated_keywords() {
+            let problem = format_args!("{} is not supported in a parameter schema", keyword.name);
+            findings.refuse_at(place(&keyword.field), Pointing::Key, problem);
+        }
+        Self(Some((schema, Document::from(**field))))
+    }
+
+    /// The parameters with their defaults. They are of use only if nothing was reported.
+    pub(crate) fn apply(&self, parameters: &Field<'_>, findings: &mut Findings) -> Arc<Document> {
+        let written = parameters.present().map_or_else(|| json!({}), Value::to_json);
+        if !written.is_object() {
+            findings
+                .refuse(parameters, format_args!("must be a map, not {}", parameters.type_name()));
+            return Arc::default();
+        }
+        let Some((schema, open_api)) = &self.0 else { return Arc::new(written.into()) };
+        check_patterns(open_api.root(), parameters, findings);
+        Arc::new(conform(schema, written, &parameters.path(), findings))
+    }
+}
+
+/// Fills in defaults, and reports where the value that is written at `base` breaks its schema.
+pub(crate) fn conform(
+    schema: &Schema,
+    mut value: Json,
+    base: &FieldPath,
+    findings: &mut Findings,
+) -> Document {
+    schema.apply_defaults(&mut value);
+    let value = Document::from(value);
+    let invalid = schema.validate(value.root());
+    let mut strangers = if invalid.is_empty() { Vec::new() } else { schema.faults(value.root()) };
+    strangers.retain(|fault| !matches!(fault.mistake, Mistake::WrongType { .. }));
+    for invalid in invalid {
+        let is_stranger = strangers.iter().any(|fault| fault.path == invalid.path);
+        let pointing = if is_stranger { Pointing::Key } else { Pointing::Value };
+        findings.refuse_at(below(base, &invalid.path), pointing, invalid.problem);
+    }
+    value
+}
+
+/// `format: regex` means nothing to an API server, but a bad pattern would fail every request.
+fn check_patterns(open_api: Value<'_>, value: &Field<'_>, findings: &mut Findings) {
+    if !open_api.is_map() {
+        return;
+    }
+    if let Some(text) = value.as_str().filter(|_| open_api.get("format").text() == "regex")
+        && let Err(error) = Pattern::parse(text).and_then(|pattern| pattern.whole())
+    {
+        findings.refuse(value, format_args!("is not a valid RE2 pattern: {error}"));
+    }
+    for item in value.items() {
+        check_patterns(open_api.get("items"), &item, findings);
+    }
+    for (key, entry) in value.entries() {
+        let own = open_api.get("properties").find(key);
+        check_patterns(own.unwrap_or(open_api.get("additionalProperties")), &entry, findings);
+    }
+}

@@ -1,0 +1,59 @@
+//! The provider `builtin`, whose one check is a level of the Pod Security Standards.
+
+use std::sync::Arc;
+
+use portcullis_admission::{
+    Abort, Context, Findings, Language, Logic, Operation, Pointing, Program,
+};
+use portcullis_pod_security::{ParseError, Standard, evaluates_subresource, evaluates_update};
+use portcullis_value::{Document, Field};
+
+pub(crate) struct BuiltIn;
+
+impl Language for BuiltIn {
+    fn name(&self) -> &'static str {
+        "builtin"
+    }
+
+    fn compile(&self, _: &Field<'_>, _: &mut Findings) -> Option<Arc<dyn Program>> {
+        Some(Arc::new(PodSecurity))
+    }
+}
+
+struct PodSecurity;
+
+impl Program for PodSecurity {
+    fn bind(&self, parameters: Arc<Document>) -> Result<Arc<dyn Logic>, String> {
+        let (level, version) = (parameters.root().get("level"), parameters.root().get("version"));
+        let in_words = |error: ParseError| error.to_string();
+        let version = if version.is_null() { "latest" } else { version.text() };
+        let (level, version) =
+            (level.text().parse().map_err(in_words)?, version.parse().map_err(in_words)?);
+        Ok(Arc::new(AtLevel(Standard { level, version })))
+    }
+}
+
+struct AtLevel(Standard);
+
+impl Logic for AtLevel {
+    fn validate(&self, context: &Context<'_>, findings: &mut Findings) -> Result<(), Abort> {
+        let request = &context.request;
+        let is_judged = evaluates_subresource(request.subresource)
+            && match request.operation {
+                Operation::Create => true,
+                Operation::Update => evaluates_update(request.object, request.old_object),
+                Operation::Delete | Operation::Connect => false,
+            };
+        if !is_judged {
+            return Ok(());
+        }
+        if (request.group, request.kind) != ("", "Pod") {
+            return Err(Abort::Failed("Pod Security is for Pods; match the kind Pod".into()));
+        }
+        context.budget.charge(request.size / 16)?;
+        for violation in self.0.check(&Field::root(request.object)) {
+            findings.refuse_at(violation.field, Pointing::Value, violation.message);
+        }
+        Ok(())
+    }
+}

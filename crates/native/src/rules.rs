@@ -1,0 +1,101 @@
+//! Lowers a Rule to the core's rules.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use portcullis_admission::{
+    Action, FailurePolicy, Findings, Loaded, Logic, PolicyObject, Program, Rule,
+};
+use portcullis_value::{Field, quote};
+
+use crate::definition::Definition;
+use crate::enforcement::{Broken, Enforcement};
+use crate::kinds::is_enabled;
+use crate::loader::Surroundings;
+use crate::matching::{Criteria, Reach};
+use crate::policies::{Policy, PolicyLogic};
+use crate::suggestion;
+
+/// The notice by which a status knows a suspended rule.
+pub(crate) const SUSPENDED: &str = "the policy is disabled, so the rule is suspended";
+
+pub(crate) fn load(
+    object: &PolicyObject,
+    policies: &BTreeMap<&str, Policy>,
+    surroundings: &Surroundings<'_>,
+    loaded: &mut Loaded,
+) {
+    let Some(own) = surroundings.read_match(object, loaded) else { return };
+    let spec = object.root().get("spec");
+    let named = spec.get("policy");
+    let name = quote(named.text());
+    let Some(policy) = policies.get(named.text()) else {
+        let near = suggestion(named.text(), policies.keys().copied());
+        let problem = format!("the rule is not enforced: there is no Policy {name}{near}");
+        return loaded.miss(object, &named, problem);
+    };
+    let (defaults, logic, has_keys): (&Criteria, Arc<dyn Logic>, _) = match &policy.logic {
+        PolicyLogic::Lacking => {
+            let problem = format!("the rule is not enforced: Policy {name} lacks its template");
+            return loaded.miss(object, &named, problem);
+        }
+        PolicyLogic::Broken { criteria, has_keys } => {
+            let problem =
+                format!("Policy {name} has faults, so the rule fails by its failure policy");
+            loaded.miss(object, &named, problem);
+            (criteria, Broken::because(format!("its policy {name} has faults")), *has_keys)
+        }
+        PolicyLogic::Ready(definition, program) => {
+            let parameters = spec.get("parameters");
+            let logic = loaded.read(object, |_, f| bind(definition, &**program, &parameters, f));
+            let logic =
+                logic.unwrap_or_else(|| Broken::because("its parameters have faults".into()));
+            (&definition.criteria, logic, definition.has_keys)
+        }
+    };
+    let is_blind = own.kinds.is_none() && defaults.kinds.is_none();
+    if is_blind && matches!(policy.logic, PolicyLogic::Broken { .. }) {
+        let problem =
+            "the rule is not enforced: neither it nor what can be read of its policy names kinds";
+        return loaded.miss(object, &spec.at(&["match", "kinds"]), problem);
+    }
+
+    let reach =
+        Reach::of_rule(object, own, defaults, logic.has_keys(), &surroundings.kinds, loaded);
+    if !policy.is_enabled {
+        loaded.read(object, |_, findings| {
+            findings.advise(&named, SUSPENDED);
+            Some(())
+        });
+    }
+    let action = match spec.get("action").text() {
+        "warn" => Action::Warn,
+        "audit" => Action::Audit,
+        _ => Action::Deny,
+    };
+    let ignores = spec.get("failurePolicy").text() == "Ignore" && !has_keys;
+    let rules = reach.into_iter().map(|Reach { scope, workloads, holds_keys, obstacle }| {
+        let inner = obstacle.map_or_else(|| logic.clone(), Broken::because);
+        let logic =
+            Enforcement { inner, workloads, holds_keys, may_mutate: action == Action::Deny };
+        Rule {
+            action,
+            failure_policy: if ignores { FailurePolicy::Ignore } else { FailurePolicy::Fail },
+            new_violations_only: spec.get("newViolationsOnly").is_true(),
+            ..Rule::new(named.text(), object.name(), scope, Arc::new(logic))
+        }
+    });
+    let is_on = policy.is_enabled && is_enabled(object);
+    if is_on { &mut loaded.rules } else { &mut loaded.disabled }.extend(rules);
+}
+
+fn bind(
+    definition: &Definition,
+    program: &dyn Program,
+    parameters: &Field<'_>,
+    findings: &mut Findings,
+) -> Option<Arc<dyn Logic>> {
+    let values = definition.parameters.apply(parameters, findings);
+    let bound = findings.is_clean().then(|| program.bind(values))?;
+    bound.inspect_err(|problem| findings.refuse(parameters, problem)).ok()
+}

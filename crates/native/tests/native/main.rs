@@ -1,0 +1,11 @@
+//! Our own resources, from YAML to verdicts. The catalogue's examples run through the binary, which
+//! has every language.
+#![cfg(test)]
+
+mod catalogue;
+mod cel;
+mod exceptions;
+mod loading;
+mod matching;
+mod status;
+mod support;
