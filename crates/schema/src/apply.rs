@@ -60,21 +60,28 @@ impl Schema {
         let wanted: HashSet<_> = next.iter().map(key).collect();
         // A port may be there twice, for TCP and for UDP. Such items pair off in order.
         let mut shared: HashMap<_, VecDeque<_>> = HashMap::new();
-        let mut others = VecDeque::new();
+        let (mut others, mut vacated, end) = (VecDeque::new(), 0, stored.len());
         for (place, item) in stored.into_iter().enumerate() {
             match key(&item) {
                 key if wanted.contains(&key) => {
                     shared.entry(key).or_default().push_back((place, item))
                 }
-                key if last.contains_key(&key) => {}
+                key if last.contains_key(&key) => vacated += usize::from(name.is_some()),
                 _ => others.push_back((place, item)),
             }
         }
         let mut merged = Vec::new();
         for manifest in next {
             let key = key(manifest);
-            let (place, mut item) =
-                shared.get_mut(&key).and_then(VecDeque::pop_front).unwrap_or_default();
+            let (place, mut item) = match shared.get_mut(&key).and_then(VecDeque::pop_front) {
+                Some(found) => found,
+                // An API server ranks a new item last for each one that it has removed, else first.
+                None if vacated > 0 => {
+                    vacated -= 1;
+                    (end, Json::Null)
+                }
+                None => (0, Json::Null),
+            };
             while let Some((_, other)) = others.pop_front_if(|(other, _)| *other < place) {
                 merged.push(other);
             }

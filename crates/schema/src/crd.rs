@@ -1,7 +1,5 @@
 //! Reads the resources that a CustomResourceDefinition defines.
 
-
-
 use portcullis_value::{Field, FieldPath, Value};
 
 use crate::{Gvk, Resource, Schema, Scope};
@@ -51,7 +49,8 @@ pub fn resources_of_crd(crd: Value<'_>) -> Result<Vec<Resource>, CrdError> {
             let schema = version.at(&["schema", "openAPIV3Schema"]).present();
             let has_status = version.at(&["subresources", "status"]).is_map();
             let is_converted = spec.at(&["conversion", "strategy"]).text() == "Webhook";
-            let schema = schema.map(|schema| Schema::of_crd(schema, has_status, is_converted).into());
+            let schema =
+                schema.map(|schema| Schema::of_crd(schema, has_status, is_converted).into());
             Ok(Resource { schema, ..Resource::new(gvk, plural, scope) })
         })
         .collect()

@@ -17,7 +17,7 @@ pub enum MergeError {
     /// It sets these, which can only be set whole.
     #[error("invalid ApplyConfiguration: may not mutate atomic arrays, maps or structs: {}", .0.join(", "))]
     Atomic(Vec<String>),
-    /// The object itself does not fit its schema.
+    /// The object itself has one of those. Two variables of one name are enough.
     #[error("failed to convert original object to typed object: {0}")]
     Object(String),
 }
@@ -40,13 +40,13 @@ impl Resource {
                 &open
             }
         };
-        check(schema, patch, Repeats::Refused).map_err(MergeError::Patch)?;
+        check(schema, patch).map_err(MergeError::Patch)?;
         let mut atomics = Vec::new();
         find_atomics(schema, patch, "", &mut atomics);
         if !atomics.is_empty() {
             return Err(MergeError::Atomic(atomics));
         }
-        check(schema, object, Repeats::Allowed).map_err(MergeError::Object)?;
+        check(schema, object).map_err(MergeError::Object)?;
         let identity = ["apiVersion", "kind"].map(|key| (key, object.get(key).cloned()));
         merge(Some(schema), object, patch);
         for (key, value) in identity {
@@ -58,26 +58,20 @@ impl Resource {
     }
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Repeats {
-    Allowed,
-    Refused,
-}
-
 /// The first misfit, as its path and `: ` and its cause.
-fn check(schema: &Schema, json: &Json, repeats: Repeats) -> Result<(), String> {
+fn check(schema: &Schema, json: &Json) -> Result<(), String> {
     let expected = match (&schema.resolved().shape, json) {
         (_, Json::Null) | (Shape::Any | Shape::Named(_) | Shape::Loose(_), _) => return Ok(()),
         (Shape::Object { .. }, Json::Object(entries)) => {
             return entries.iter().try_for_each(|(key, value)| {
                 let field =
                     schema.field(key).ok_or_else(|| ": field not declared in schema".into());
-                let checked = field.and_then(|field| check(field, value, repeats));
+                let checked = field.and_then(|field| check(field, value));
                 checked.map_err(|misfit| format!(".{key}{misfit}"))
             });
         }
         (Shape::List(item), Json::Array(items)) => {
-            return check_items(schema, item, items, repeats);
+            return check_items(schema, item, items);
         }
         (Shape::Object { .. }, _) => "map",
         (Shape::List(_), _) => "list",
@@ -103,20 +97,15 @@ fn check(schema: &Schema, json: &Json, repeats: Repeats) -> Result<(), String> {
     Err(format!(": expected {expected}, got {found}"))
 }
 
-fn check_items(
-    list: &Schema,
-    item: &Schema,
-    items: &[Json],
-    repeats: Repeats,
-) -> Result<(), String> {
+fn check_items(list: &Schema, item: &Schema, items: &[Json]) -> Result<(), String> {
     let mut seen = HashSet::new();
     for (index, json) in items.iter().enumerate() {
         let key = match list.merging.identity {
             Identity::None => format!("[{index}]"),
             _ => key_of(list, json).map_err(|cause| format!(": element {index}: {cause}"))?,
         };
-        check(item, json, repeats).map_err(|misfit| format!("{key}{misfit}"))?;
-        if let Some(key) = seen.replace(key).filter(|_| repeats == Repeats::Refused) {
+        check(item, json).map_err(|misfit| format!("{key}{misfit}"))?;
+        if let Some(key) = seen.replace(key) {
             return Err(format!(": duplicate entries for key {key}"));
         }
     }
@@ -229,8 +218,7 @@ fn merge_items(list: &Schema, items: Vec<Json>, patch: &[Json]) -> Vec<Json> {
         match places.get(&key(&item)) {
             None => slots.push(Slot::Own(item)),
             Some(&place) => {
-                // Items that repeat a key give way to the patch's, and leave nothing behind.
-                bases[place] = Some(if bases[place].is_some() { Json::Null } else { item });
+                bases[place] = Some(item);
                 slots.push(Slot::Shared(place));
             }
         }

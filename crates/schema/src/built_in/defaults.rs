@@ -86,7 +86,7 @@ pub(super) fn defaulter(definition: &str) -> Option<Defaulter> {
     Some(match definition {
         "apiextensions.v1.CustomResourceDefinition" => custom_resource_definition,
         "autoscaling.v1.HorizontalPodAutoscaler" => old_autoscaler,
-"autoscaling.v2.HorizontalPodAutoscalerSpec" => autoscaler,
+        "autoscaling.v2.HorizontalPodAutoscalerSpec" => autoscaler,
         "core.v1.LimitRangeItem" => limit_range_item,
         "core.v1.Namespace" => namespace,
         "core.v1.NodeSpec" => |spec| pair_with_list(spec, "podCIDR", "podCIDRs", None),
@@ -105,9 +105,9 @@ pub(super) fn defaulter(definition: &str) -> Option<Defaulter> {
 
 fn custom_resource_definition(crd: &mut Json) {
     if *crd.at(&["spec", "conversion", "webhook"]) == json!({"conversionReviewVersions": null}) {
-crd.remove(&["spec", "conversion", "webhook"]);
-}
-let kind = text(crd.at(&["spec", "names", "kind"])).to_owned();
+        crd.remove(&["spec", "conversion", "webhook"]);
+    }
+    let kind = text(crd.at(&["spec", "names", "kind"])).to_owned();
     if !kind.is_empty() {
         crd.fill(&["spec", "names", "singular"], kind.to_lowercase());
         crd.fill(&["spec", "names", "listKind"], format!("{kind}List"));

@@ -165,23 +165,24 @@ fn totals(spec: &Json, side: &str, counts: impl Fn(&str) -> bool) -> BTreeMap<St
     let named = starting.iter().chain(running).flat_map(|c| entries(&c["resources"][side]));
     let names: BTreeSet<_> = named.map(|(name, _)| name).filter(|name| counts(name)).collect();
     let total = |name: &str| {
-        let add = |sum: &Quantity, container: &Json| {
-            let amount = quantity(&container["resources"][side][name]);
-            amount.and_then(|amount| sum.plus(&amount).ok()).unwrap_or_else(|| sum.clone())
+        let add = |sum: Option<Quantity>, container: &Json| match (
+            sum,
+            quantity(&container["resources"][side][name]),
+        ) {
+            (Some(sum), Some(amount)) => sum.plus(&amount).ok(),
+            (sum, amount) => sum.or(amount),
         };
-        let mut steady =
-            running.iter().fold(Quantity::from(0), |sum, container| add(&sum, container));
-        let (mut sidecars, mut peak) = (Quantity::from(0), Quantity::from(0));
+        let (mut steady, mut sidecars, mut peak) = (running.iter().fold(None, add), None, None);
         for container in starting {
-            let now = add(&sidecars, container);
+            let now = add(sidecars.clone(), container);
             if container["restartPolicy"] == "Always" {
-                (steady, sidecars) = (add(&steady, container), now.clone());
+                (steady, sidecars) = (add(steady, container), now.clone());
             }
             peak = now.max(peak);
         }
         peak.max(steady)
     };
-    names.into_iter().map(|name| (name.to_owned(), total(name))).collect()
+    names.into_iter().filter_map(|name| Some((name.to_owned(), total(name)?))).collect()
 }
 
 /// The class that decides which Pods are evicted first.

@@ -23,7 +23,8 @@ pub(super) fn defaults(service: &mut Json) {
     if is_reached_from_outside(spec) {
         spec.fill(&["externalTrafficPolicy"], "Cluster");
     }
-    if matches!(text(&spec["type"]), "ClusterIP" | "NodePort" | "LoadBalancer") { spec.fill(&["internalTrafficPolicy"], "Cluster");
+    if matches!(text(&spec["type"]), "ClusterIP" | "NodePort" | "LoadBalancer") {
+        spec.fill(&["internalTrafficPolicy"], "Cluster");
     }
     if spec["type"] == "LoadBalancer" {
         spec.fill(&["allocateLoadBalancerNodePorts"], true);

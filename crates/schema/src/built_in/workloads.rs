@@ -45,9 +45,9 @@ pub(super) fn defaulter(definition: &str) -> Option<Defaulter> {
 fn rolling(strategy: &mut Json, defaults: Json) {
     if strategy["type"] == "RollingUpdate" {
         strategy.fill_entries(&["rollingUpdate"], defaults);
-} else if let Some(unused) = strategy.get_mut("rollingUpdate") {
-entries(&defaults).for_each(|(key, _)| unused.fill(&[key], 0));
-}
+    } else if let Some(unused) = strategy.get_mut("rollingUpdate") {
+        entries(&defaults).for_each(|(key, _)| unused.fill(&[key], 0));
+    }
 }
 
 fn stateful_set(spec: &mut Json) {

@@ -6,7 +6,6 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
 use crate::built_in::{has_layout, parse_time};
-use crate::names::{is_dns_label, is_dns_subdomain};
 
 /// Whether an API server checks this format and we do not.
 pub(super) fn is_unevaluated(format: &str) -> bool {
@@ -29,8 +28,7 @@ pub(super) fn allows(format: &str, text: &str) -> bool {
         "uuid" => is_uuid(text, None),
         "uuid3" | "uuid4" | "uuid5" => is_uuid(text, format.bytes().last()),
         "bsonobjectid" => text.len() == 24 && is_hex(text),
-        "k8s-short-name" => is_dns_label(text),
-        "k8s-long-name" => is_dns_subdomain(text),
+
         _ => true,
     }
 }

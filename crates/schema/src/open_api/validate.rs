@@ -173,9 +173,6 @@ impl<'a> Check<'a> {
             }
             _ => Number::of(value).into_iter().for_each(|number| self.number(limits, number)),
         }
-        if limits.format == "int32" && value.as_int().is_some_and(|n| i32::try_from(n).is_err()) {
-            self.report("must fit in 32 bits");
-        }
     }
 
     fn text(&mut self, limits: &Limits, text: &str) {
