@@ -129,6 +129,10 @@ pub(crate) enum Expr {
     Input(Option<usize>),
     Rule(usize),
     Data(Box<DataPath>),
+    /// What is the same throughout an evaluation, though it stands in a loop or a function.
+    Once(Cell, Box<Expr>),
+    /// A path of constant strings.
+    Fields(Box<Expr>, Vec<Arc<str>>),
     Index(Box<Expr>, Vec<Expr>),
     /// An object's children alternate key and value.
     Collection(Shape, Vec<Expr>),

@@ -199,8 +199,11 @@ impl<'g> Resolver<'g> {
         // A rule's body counts as the scope of its parameters.
         let skipped = if self.scopes.len() == 2 { 0 } else { self.scopes.len() - 1 };
         let earlier = self.scopes[skipped..].iter().find_map(|scope| scope.get(name));
+        // A pattern may repeat a variable: `some k, [k] in xs`.
+        let is_unused = earlier.is_some_and(|entry| entry.unused.is_some());
         let message = match earlier.map(|entry| entry.origin) {
             Some(Origin::Parameter) if origin == Origin::Parameter => return Ok(()),
+            Some(Origin::Declared) if origin == Origin::Declared && is_unused => return Ok(()),
             Some(Origin::Parameter) => format!("arg {name} redeclared"),
             Some(Origin::Assigned) => format!("var {name} assigned above"),
             Some(Origin::Declared) => format!("var {name} declared above"),

@@ -17,6 +17,7 @@ pub(super) type Search = Result<Flow, Stop>;
 pub(super) type Found<'f, 'a> = &'f mut dyn FnMut(&mut Machine<'a>) -> Search;
 
 impl<'a> Machine<'a> {
+    #[inline]
     pub(super) fn run(&mut self, body: &'a [Op], found: Found<'_, 'a>) -> Search {
         self.descend()?;
         let flow = self.steps(body, found);
@@ -24,7 +25,6 @@ impl<'a> Machine<'a> {
         flow
     }
 
-    #[inline]
     fn steps(&mut self, mut body: &'a [Op], found: Found<'_, 'a>) -> Search {
         while let [op, rest @ ..] = body {
             self.heap.charge(1)?;

@@ -234,10 +234,38 @@ impl<'a> Machine<'a> {
         let mut fields = Vec::new();
         for (key, base) in self.children(place)? {
             let value = defined(self.join(place, key, base).and_then(|child| self.read(child)))?;
-            let document = if let Base::Document(value) = base { Some(value) } else { None };
-            fields.extend(value.or(document).map(|value| (key, value)));
+            let value = match (base, value) {
+                (Base::Document(document), Some(value)) if self.is_rule(place, key) => {
+                    Some(self.overlay(document, value)?)
+                }
+                (Base::Document(document), None) => Some(document),
+                (_, value) => value,
+            };
+            fields.extend(value.map(|value| (key, value)));
         }
         Ok(self.heap.sorted_object(&fields)?)
+    }
+
+    fn is_rule(&self, parent: Place<'a>, key: Val<'a>) -> bool {
+        let tree = &self.code.tree;
+        let node = parent.node.zip(key.as_str()).and_then(|(node, key)| tree.child(node, key));
+        node.is_some_and(|node| tree[node].role != Role::Namespace)
+            && self.patch_of(parent, key).is_none()
+    }
+
+    /// Where a base document and a rule overlap, objects are merged, and else the document wins.
+    fn overlay(&mut self, document: Val<'a>, value: Val<'a>) -> Result<Val<'a>, Abort> {
+        let (Some(upper), Some(lower)) = (document.as_object(), value.as_object()) else {
+            return Ok(document);
+        };
+        self.descend()?;
+        let mut fields: Vec<_> = lower.iter().collect();
+        for (key, field) in upper.iter() {
+            let under = self.heap.get(value, key).unwrap_or(Val::NULL);
+            fields.push((key, self.overlay(field, under)?));
+        }
+        self.depth -= 1;
+        self.heap.object(&mut fields)
     }
 }
 

@@ -1,5 +1,7 @@
 //! The value of an expression.
 
+use std::sync::Arc;
+
 use super::body::Flow;
 use super::rule::Entry;
 use super::{Evaluated, Machine, Miss, defined};
@@ -27,6 +29,8 @@ impl<'a> Machine<'a> {
             Expr::Input(path) => self.input(*path),
             Expr::Rule(rule) => self.rule(*rule),
             Expr::Data(path) => self.data(path),
+            Expr::Once(cell, expr) => self.cached(*cell, |this| this.computed(expr)),
+            Expr::Fields(base, keys) => self.fields(base, keys),
             Expr::Index(base, keys) => self.index(base, keys),
             Expr::Collection(shape, children) => self.collection(*shape, children),
             Expr::Relation(relation, sides) => {
@@ -40,6 +44,7 @@ impl<'a> Machine<'a> {
         }
     }
 
+    #[inline(never)]
     fn input(&mut self, path: Option<usize>) -> Evaluated<'a> {
         let Some(path) = path.map(|path| &self.code.inputs[path]) else {
             return self.world.input.ok_or(Miss::Undefined);
@@ -50,6 +55,14 @@ impl<'a> Machine<'a> {
     }
 
     #[inline]
+    fn fields(&mut self, base: &'a Expr, keys: &[Arc<str>]) -> Evaluated<'a> {
+        self.heap.charge(keys.len())?;
+        keys.iter()
+            .try_fold(self.value(base)?, |value, key| value.field(key))
+            .ok_or(Miss::Undefined)
+    }
+
+    #[inline(never)]
     fn index(&mut self, base: &'a Expr, keys: &'a [Expr]) -> Evaluated<'a> {
         let mut value = self.value(base)?;
         self.heap.charge(keys.len())?;

@@ -67,6 +67,7 @@ impl<'a> Memo<'a> {
             Some(earlier) => *earlier = call,
             None => {
                 self.places[key.place] = u8::try_from(self.calls.len()).unwrap_or(u8::MAX);
+                self.calls.reserve(if self.calls.is_empty() { 16 } else { 0 });
                 self.calls.push(call);
             }
         }

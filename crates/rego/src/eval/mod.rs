@@ -143,6 +143,11 @@ impl<'a> Machine<'a> {
         if let Some(known) = self.world.cells[cell] {
             return known.ok_or(Miss::Undefined);
         }
+        self.fill(cell, make)
+    }
+
+    #[inline(never)]
+    fn fill(&mut self, cell: Cell, make: impl FnOnce(&mut Self) -> Evaluated<'a>) -> Evaluated<'a> {
         let value = defined(make(self))?;
         self.world.cells[cell] = Some(value);
         value.ok_or(Miss::Undefined)

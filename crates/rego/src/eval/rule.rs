@@ -3,7 +3,7 @@
 use super::body::Flow;
 use super::{Evaluated, Machine, Miss, Stop, defined};
 use crate::check::tree::Role;
-use crate::code::{Branch, Clause, Rule};
+use crate::code::{Branch, Clause, Expr, Op, Pattern, Rule};
 use crate::problem::At;
 use crate::value::Val;
 
@@ -66,6 +66,9 @@ impl<'a> Machine<'a> {
         for branch in &clause.branches {
             let mut solved = false;
             self.heap.charge(1)?;
+            if self.fails_at_once(branch) {
+                continue;
+            }
             self.run(&branch.body, &mut |this| {
                 let Some(value) = defined(this.value(&branch.value))? else {
                     return Ok(Flow::More);
@@ -85,6 +88,17 @@ impl<'a> Machine<'a> {
             }
         }
         Ok(())
+    }
+
+    /// Passes quickly over the clauses of a table such as `unit("Ki") := 1024`.
+    #[inline]
+    fn fails_at_once(&self, branch: &'a Branch) -> bool {
+        let [Op::Match(Pattern::Equal(Expr::Scalar(wanted)), Expr::Slot(slot)), ..] =
+            &branch.body[..]
+        else {
+            return false;
+        };
+        wanted.scalar().is_some_and(|wanted| !self.heap.equal(wanted, self.get(*slot)))
     }
 
     #[inline(never)]

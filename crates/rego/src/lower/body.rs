@@ -97,7 +97,11 @@ impl<'u> Frame<'_, 'u> {
         (self.at, self.sealed) = (literal.at, literal.sealed);
         let mark = self.mark();
         let overrides = self.overrides(literal)?;
-        self.schedule(&literal.atoms, Self::atom)?;
+        let outer = self.is_overridden;
+        self.is_overridden |= !overrides.is_empty();
+        let outcome = self.schedule(&literal.atoms, Self::atom);
+        self.is_overridden = outer;
+        outcome?;
         if !overrides.is_empty() {
             let body = self.ops.split_off(mark.ops);
             self.ops.push(Op::With { overrides, body, slots: mark.slots..self.slots });
@@ -105,7 +109,7 @@ impl<'u> Frame<'_, 'u> {
         Ok(())
     }
 
-    fn overrides(&self, literal: &Literal) -> Lowered<Vec<Override>> {
+    fn overrides(&mut self, literal: &Literal) -> Lowered<Vec<Override>> {
         let overrides = literal.with.iter().map(|with| {
             let replacement = match with.replacement {
                 Replacement::Value(var) => StandIn::Value(self.read(var)?),

@@ -6,20 +6,43 @@ use super::frame::{Frame, Lowered};
 use super::narrow::Narrowing;
 use crate::check::flat::{Callee, Keys, Literal, Root, Term};
 use crate::check::tree::{NodeId, Role};
-use crate::code::{DataPath, Expr, Op};
+use crate::code::{DataPath, Expr, Op, Slot};
 use crate::limits::MAX_PATH;
 use crate::syntax::ast::Shape;
+
+/// Looking up a longer key is paid for by its length.
+const LONGEST_FIELD: usize = 256;
 
 impl<'u> Frame<'_, 'u> {
     pub(super) fn expr(&mut self, term: &'u Term) -> Lowered<Expr> {
         self.at.charge(self.shared.effort, 2)?;
+        let (start, outer) = (self.mark(), std::mem::replace(&mut self.lowest_read, Slot::MAX));
+        let expr = self.plain(term);
+        let is_steady = self.lowest_read >= start.slots && self.ops.len() == start.ops;
+        self.lowest_read = self.lowest_read.min(outer);
+        Ok(match expr? {
+            expr @ (Expr::Scalar(_)
+            | Expr::Constant(..)
+            | Expr::Slot(_)
+            | Expr::Input(_)
+            | Expr::Rule(_)) => expr,
+            expr if is_steady && !matches!(term, Term::Collection(..)) => {
+                Expr::Once(self.shared.cell(), Box::new(expr))
+            }
+            expr => expr,
+        })
+    }
+
+    fn plain(&mut self, term: &'u Term) -> Lowered<Expr> {
         match term {
             Term::Const(value) => Ok(self.constant(value.clone())),
             Term::Var(var) => self.read(*var),
             Term::Collection(shape, children) => {
                 self.exprs(children).map(|children| self.collection(*shape, children))
             }
-            Term::Ref(Root::Var(var), keys) => self.index(self.read(*var)?, keys),
+            Term::Ref(Root::Var(var), keys) => {
+                self.read(*var).and_then(|base| self.index(base, keys))
+            }
             Term::Ref(Root::Input, keys) => self.input(keys),
             Term::Ref(Root::Data, keys) => self.data(keys),
             Term::Call(Callee::Builtin(builtin), arguments) => {
@@ -51,18 +74,7 @@ impl<'u> Frame<'_, 'u> {
         Ok(Expr::Comprehension(shape, Box::new(self.closure(body, keys, &value[0])?)))
     }
 
-    /// The string that a term is known to be.
-    fn known_string(&self, term: &Term) -> Option<Arc<str>> {
-        match term {
-            Term::Var(var) => self.read(*var).ok()?.as_str().cloned(),
-            _ => term.as_str().cloned(),
-        }
-    }
-
     fn index(&mut self, mut base: Expr, keys: &'u [Term]) -> Lowered<Expr> {
-        let indexed = |base, path: Vec<Expr>| {
-            if path.is_empty() { base } else { Expr::Index(Box::new(base), path) }
-        };
         let mut path = Vec::new();
         for key in keys {
             if self.is_pattern(key) {
@@ -129,5 +141,15 @@ impl<'u> Frame<'_, 'u> {
             _ => {}
         }
         narrowing
+    }
+}
+
+fn indexed(base: Expr, keys: Vec<Expr>) -> Expr {
+    let fields =
+        keys.iter().map(|key| key.as_str().filter(|key| key.len() <= LONGEST_FIELD).cloned());
+    match fields.collect() {
+        _ if keys.is_empty() => base,
+        Some(fields) => Expr::Fields(Box::new(base), fields),
+        None => Expr::Index(Box::new(base), keys),
     }
 }

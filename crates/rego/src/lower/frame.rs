@@ -26,6 +26,8 @@ impl From<Box<Problem>> for Snag {
 #[derive(Clone)]
 pub(super) enum Binding {
     Slot(Slot),
+    /// A slot whose value is the same throughout an evaluation.
+    Steady(Slot),
     Scalar(Const),
     Constant(Cell, Const),
     /// A wildcard, whose value is not kept.
@@ -56,6 +58,10 @@ pub(super) struct Frame<'f, 'u> {
     pub(super) owners: Vec<Option<usize>>,
     pub(super) slots: usize,
     pub(super) most_slots: usize,
+    /// The lowest slot that the term at hand has read, steady ones aside.
+    pub(super) lowest_read: Slot,
+    /// Whether a `with` is in force, whose values may differ from one time to the next.
+    pub(super) is_overridden: bool,
     bindings: Vec<Option<Binding>>,
     /// The bound variables, in the order of their binding.
     trail: Vec<Var>,
@@ -74,6 +80,8 @@ impl<'f, 'u> Frame<'f, 'u> {
             owners: vec![None; variables],
             slots: arity,
             most_slots: arity,
+            lowest_read: Slot::MAX,
+            is_overridden: false,
             bindings: vec![None; variables],
             trail: Vec::new(),
         }
@@ -130,6 +138,13 @@ impl<'f, 'u> Frame<'f, 'u> {
         self.bindings[var].is_some()
     }
 
+    /// The string that a term is known to be.
+    pub(super) fn known_string(&self, term: &Term) -> Option<Arc<str>> {
+        let Term::Var(var) = term else { return term.as_str().cloned() };
+        let Some(Binding::Scalar(value)) = &self.bindings[*var] else { return None };
+        value.as_str().cloned()
+    }
+
     pub(super) fn is_wildcard(&self, term: &Term) -> bool {
         matches!(term, Term::Var(var) if self.clause.variables[*var].as_deref() == Some("_"))
     }
@@ -144,9 +159,13 @@ impl<'f, 'u> Frame<'f, 'u> {
         Ok(())
     }
 
-    pub(super) fn read(&self, var: Var) -> Lowered<Expr> {
+    pub(super) fn read(&mut self, var: Var) -> Lowered<Expr> {
         match self.bindings[var].clone() {
-            Some(Binding::Slot(slot)) => Ok(Expr::Slot(slot)),
+            Some(Binding::Slot(slot)) => {
+                self.lowest_read = self.lowest_read.min(slot);
+                Ok(Expr::Slot(slot))
+            }
+            Some(Binding::Steady(slot)) => Ok(Expr::Slot(slot)),
             Some(Binding::Scalar(value)) => Ok(Expr::Scalar(value)),
             Some(Binding::Constant(cell, value)) => Ok(Expr::Constant(cell, value)),
             Some(Binding::Ignored) | None => Err(Snag::Unbound(var, self.at)),

@@ -64,9 +64,15 @@ impl<'u> Frame<'_, 'u> {
                 Expr::Scalar(value) => Binding::Scalar(value),
                 Expr::Constant(cell, value) => Binding::Constant(cell, value),
                 value => {
+                    let is_steady =
+                        matches!(value, Expr::Once(..) | Expr::Input(_) | Expr::Rule(_));
                     let slot = self.slot();
                     self.ops.push(Op::Assign(slot, value));
-                    Binding::Slot(slot)
+                    if is_steady && !self.is_overridden {
+                        Binding::Steady(slot)
+                    } else {
+                        Binding::Slot(slot)
+                    }
                 }
             };
             return self.bind(*var, binding);

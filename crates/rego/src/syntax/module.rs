@@ -36,7 +36,7 @@ pub(crate) fn parse<'s>(
         if parser.next_byte() != Some(b'[') && parser.eat_keyword("import")? {
             let refuse_v1 = options.refuse_rego_v1_import && module.version == Version::V0;
             imports.extend(parser.import(refuse_v1)?);
-        } else if !parser.eat(";")? {
+        } else {
             parser.rule(&mut rules)?;
         }
     }

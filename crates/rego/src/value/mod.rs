@@ -155,7 +155,11 @@ impl<'a> Val<'a> {
     /// The field of an object.
     #[inline]
     pub fn field(self, key: &str) -> Option<Self> {
-        self.as_object()?.field(key)
+        match self.0 {
+            Repr::Map(map) => map.find(key).map(Self::from),
+            Repr::Object(_, entries) => Object::built(entries).field(key),
+            _ => None,
+        }
     }
 
     /// A hash for [`is_identical`](Self::is_identical), if that is quick to tell for this value.

@@ -46,10 +46,16 @@ impl<'a> Heap<'a> {
             (View::Set(left), View::Set(right)) => {
                 self.compare_all(left.iter().copied(), right.iter().copied())
             }
-            (View::Object(left), View::Object(right)) => self.compare_all(
-                left.iter().flat_map(<[Val<'a>; 2]>::from),
-                right.iter().flat_map(<[Val<'a>; 2]>::from),
-            ),
+            (View::Object(left), View::Object(right)) => {
+                for (left, right) in left.iter().zip(right.iter()) {
+                    let order =
+                        self.compare(left.0, right.0).then_with(|| self.compare(left.1, right.1));
+                    if order.is_ne() {
+                        return order;
+                    }
+                }
+                left.len().cmp(&right.len())
+            }
             _ => left.rank().cmp(&right.rank()),
         }
     }
@@ -78,11 +84,11 @@ impl<'a> Heap<'a> {
     /// `collection[key]`: an array's item, an object's value or a set's member.
     #[inline]
     pub(crate) fn get(&self, collection: Val<'a>, key: Val<'a>) -> Option<Val<'a>> {
+        if let (Repr::Map(_) | Repr::Object(..), Repr::Str(key)) = (collection.0, key.0) {
+            return self.scan(key.len()).ok().and_then(|()| collection.field(key));
+        }
         match collection.view() {
-            View::Object(object) => match key.as_str() {
-                Some(key) => self.scan(key.len()).ok().and_then(|()| object.field(key)),
-                None => object.search(|candidate| self.compare(candidate, key)),
-            },
+            View::Object(object) => object.search(|candidate| self.compare(candidate, key)),
             View::Array(array) => array.get(usize::try_from(key.as_number()?.as_int()?).ok()?),
             View::Set(members) => self.contains(members, key).then_some(key),
             _ => None,
