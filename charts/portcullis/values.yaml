@@ -13,6 +13,13 @@ replicas: 2
 # Make namespace patterns take effect. It adds rights too, so in split mode set it in both parts.
 karmadaPatterns: false
 
+# Enforce Gatekeeper's templates, constraints and mutators, and install those of its CRDs that the
+# cluster lacks. Likewise for both parts.
+gatekeeper: false
+
+# Enforce CasbinModels and CasbinPolicies, whose CRDs are yours to install. Likewise for both parts.
+casbin: false
+
 # More flags for `portcullis serve`, such as --shadow or --guard=kubevela=warn.
 args: []
 

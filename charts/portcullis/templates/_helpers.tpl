@@ -13,5 +13,6 @@ labels:
 
 {{- define "portcullis.leases" -}}
 - portcullis-leader
+- portcullis-claims
 - portcullis-claims.resourceinterpretercustomizations.config.karmada.io
 {{- end }}

@@ -37,16 +37,48 @@ rules:
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
     resourceNames: [00-portcullis]
     verbs: [get, patch]
+  - {apiGroups: [portcullis.dev], resources: ["*"], verbs: [get, list, watch]}
+  - {apiGroups: [portcullis.dev], resources: ["*/status"], verbs: [update]}
+  - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, list, watch]}
+  - {apiGroups: [networking.k8s.io], resources: [ingresses], verbs: [get, list, watch]}
+  - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
+  - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
+  - {apiGroups: ["", events.k8s.io], resources: [events], verbs: [create]}
+  {{- if .Values.gatekeeper }}
+  {{- $groups := list }}
+  {{- range list "config" "constraints" "expansion" "mutations" "syncset" "templates" }}
+  {{- $groups = append $groups (printf "%s.gatekeeper.sh" .) }}
+  {{- end }}
+  - {apiGroups: {{ toJson $groups }}, resources: ["*"], verbs: [get, list, watch]}
+  - {apiGroups: {{ toJson $groups }}, resources: ["*/status"], verbs: [update]}
+  - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [create, update]}
+  {{- end }}
+  {{- if .Values.casbin }}
+  - {apiGroups: [auth.casbin.org], resources: ["*"], verbs: [get, list, watch]}
+  {{- end }}
+---
+# Gathers the rights that your own rules need, from the ClusterRoles with this label.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: portcullis-reader
+  labels:
+    {{- include "portcullis.labels" . | nindent 4 }}
+aggregationRule:
+  clusterRoleSelectors:
+    - matchLabels: {portcullis.dev/aggregate-to-reader: "true"}
+{{- range list "portcullis" "portcullis-reader" }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
-  name: portcullis
+  name: {{ . }}
   labels:
-    {{- include "portcullis.labels" . | nindent 4 }}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: portcullis}
+    {{- include "portcullis.labels" $ | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ . }}}
 subjects:
-  - {kind: ServiceAccount, name: portcullis, namespace: {{ .Release.Namespace | quote }}}
+  - {kind: ServiceAccount, name: portcullis, namespace: {{ $.Release.Namespace | quote }}}
+{{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

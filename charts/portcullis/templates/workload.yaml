@@ -85,6 +85,12 @@ spec:
             {{- if .Values.karmadaPatterns }}
             - --karmada-patterns
             {{- end }}
+            {{- if .Values.gatekeeper }}
+            - --gatekeeper
+            {{- end }}
+            {{- if .Values.casbin }}
+            - --casbin
+            {{- end }}
             {{- range .Values.args }}
             - {{ quote . }}
             {{- end }}

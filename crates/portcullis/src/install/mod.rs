@@ -1,6 +1,8 @@
 //! `portcullis install`: puts an installation into a cluster, or into a host and a Karmada.
 
+mod definitions;
 mod objects;
+mod rights;
 mod site;
 pub(crate) mod uninstall;
 
@@ -23,6 +25,8 @@ use site::{Place, Site, say};
 
 const DEFAULT_IMAGE: &str = concat!("portcullis:", env!("CARGO_PKG_VERSION"));
 const TOKEN_POLLS: u32 = 120;
+/// The flags of `serve` that also decide the rights, and so mean something without a workload.
+const FLAGS_WITH_RIGHTS: [&str; 3] = ["--karmada-patterns", "--gatekeeper", "--casbin"];
 
 #[derive(Args)]
 pub(crate) struct Options {
@@ -61,13 +65,18 @@ impl Options {
     fn workload(&self) -> anyhow::Result<Vec<Json>> {
         // Refuses here what would stop every replica at its start.
         self.rules.catalog()?;
+        if !self.rules.policy.is_empty() {
+            bail!(
+                "install takes no -p; apply policies with kubectl, or mount them with the chart's \
+                 `volumes` and name them in `args`"
+            );
+        }
         let mut arguments = self.rules.to_arguments();
         arguments.extend(self.shadow.then(|| "--shadow".to_owned()));
         let namespace = self.place.workload_namespace();
         let url = self.webhook_url.as_ref().map(|url| url.base.clone());
         if url.is_some() && !self.place.is_split() {
-            // That one flag also decides the rights.
-            if arguments.iter().any(|flag| flag != "--karmada-patterns")
+            if arguments.iter().any(|flag| !FLAGS_WITH_RIGHTS.contains(&flag.as_str()))
                 || self.image.is_some()
                 || self.replicas.is_some()
             {
@@ -92,9 +101,13 @@ impl Options {
 }
 
 /// What goes into the guarded server. Its rights cover every guard, whichever are on today.
-fn guarded_objects(namespace: &str, is_split: bool, patterns: bool) -> anyhow::Result<Vec<Json>> {
-    let mut all =
-        objects::state_and_rights(namespace, &RuleOptions::widest(patterns).catalog()?.policies);
+fn guarded_objects(
+    namespace: &str,
+    is_split: bool,
+    rules: &RuleOptions,
+) -> anyhow::Result<Vec<Json>> {
+    let guards = RuleOptions::widest(rules.karmada_patterns).catalog()?.policies;
+    let mut all = objects::state_and_rights(namespace, &guards, rules);
     all.extend(is_split.then(|| objects::token_secret(namespace)));
     all.extend(objects::webhook_configurations(namespace));
     Ok(all)
@@ -103,14 +116,14 @@ fn guarded_objects(namespace: &str, is_split: bool, patterns: bool) -> anyhow::R
 pub(crate) fn run(options: &Options) -> anyhow::Result<Exit> {
     let place = &options.place;
     let workload = options.workload()?;
-    let guarded =
-        guarded_objects(place.state_namespace(), place.is_split(), options.rules.karmada_patterns)?;
+    let guarded = guarded_objects(place.state_namespace(), place.is_split(), &options.rules)?;
+    let crds = [definitions::own(), definitions::of_gatekeeper(options.rules.gatekeeper)].concat();
     let namespace = vec![objects::namespace(place.workload_namespace())];
     match (options.dry_run, place.is_split()) {
-        (true, false) => print(&[namespace, guarded, workload].concat())?,
+        (true, false) => print(&[crds, namespace, guarded, workload].concat())?,
         (true, true) => {
             say("# For Karmada's API server.");
-            print(&guarded)?;
+            print(&[crds, guarded].concat())?;
             say("---\n# For the host cluster, which also gets the Secret portcullis-kubeconfig.");
             print(&[namespace, workload].concat())?;
         }
@@ -160,6 +173,7 @@ async fn install(
             );
         }
         say(&format!("In Karmada, {}:", guarded.api.server()));
+        definitions::apply(&guarded, options.rules.gatekeeper).await?;
         guarded.apply(guarded_objects).await?;
         let (kubeconfig, mut workload) = (kubeconfig(options, &guarded).await?, workload.to_vec());
         objects::restart_with(&mut workload, &kubeconfig);
@@ -172,16 +186,17 @@ async fn install(
             place.workload_namespace()
         );
     } else {
+        definitions::apply(&host, options.rules.gatekeeper).await?;
         host.apply(&[namespace, guarded_objects, workload].concat()).await?;
     }
     say("\nNothing is guarded until the first replica is ready and registers the webhooks.");
     if let Some(url) = options.webhook_url.as_ref().filter(|_| workload.is_empty()) {
         let namespace = Some(place.state_namespace()).filter(|name| *name != DEFAULT_NAMESPACE);
         let flag = namespace.map(|name| format!(" --namespace {name}")).unwrap_or_default();
-        let patterns = if options.rules.karmada_patterns { " --karmada-patterns" } else { "" };
+        let rules: String = options.rules.to_arguments().iter().map(|f| format!(" {f}")).collect();
         let (listen, url) = (url.address_to_listen_on(), &url.base);
         say(&format!(
-            "Start one with: portcullis serve --cluster{flag}{patterns} --listen {listen} --webhook-url {url}"
+            "Start one with: portcullis serve --cluster{flag}{rules} --listen {listen} --webhook-url {url}"
         ));
     }
     Ok(())

@@ -3,8 +3,10 @@
 use portcullis_admission::{PolicySet, Stage};
 use portcullis_cluster::configurations;
 use portcullis_cluster::names::{self, APP};
-use portcullis_schema::Resource;
 use serde_json::{Value as Json, json};
+
+use super::rights::cluster_rules;
+use crate::guards::RuleOptions;
 
 const RBAC: &str = "rbac.authorization.k8s.io";
 /// In split mode: the guarded server's token, and the host's kubeconfig that holds it.
@@ -12,7 +14,7 @@ pub(super) const TOKEN_SECRET: &str = "portcullis-token";
 const KUBECONFIG_SECRET: &str = "portcullis-kubeconfig";
 const KUBECONFIG_FOLDER: &str = "/etc/portcullis";
 
-fn labels() -> Json {
+pub(super) fn labels() -> Json {
     json!({"app.kubernetes.io/name": APP})
 }
 
@@ -45,22 +47,13 @@ pub(super) fn webhook_configurations(namespace: &str) -> Vec<Json> {
 
 /// Our state and our rights in the guarded server. The state is made here, empty, so that `serve`
 /// needs no right to create Secrets or Leases.
-pub(super) fn state_and_rights(namespace: &str, policies: &PolicySet) -> Vec<Json> {
-    let ledgers = policies.keyed_kinds().iter().map(names::ledger).collect::<Vec<_>>();
-    let leases = [vec![names::LEADER.to_owned()], ledgers].concat();
-    let over = |resource: &Resource, verbs: &[&str]| json!({"apiGroups": [resource.gvk.group], "resources": [resource.plural], "verbs": verbs});
-    let mut cluster_rules: Vec<_> =
-        policies.kinds_watched().iter().map(|kind| over(kind, &["get", "list", "watch"])).collect();
-    cluster_rules.extend(policies.kinds_created().iter().map(|kind| over(kind, &["create"])));
-    let maintained = policies.controllers().iter().flat_map(|controller| controller.writes());
-    cluster_rules.extend(maintained.map(|kind| over(&kind, &["update", "delete"])));
-    cluster_rules.sort_by_key(|rule| format!("{} {}", rule["verbs"], rule["resources"]));
-    cluster_rules.push(json!({
-        "apiGroups": ["admissionregistration.k8s.io"],
-        "resources": ["mutatingwebhookconfigurations", "validatingwebhookconfigurations"],
-        "resourceNames": [names::WEBHOOKS],
-        "verbs": ["get", "patch"],
-    }));
+pub(super) fn state_and_rights(
+    namespace: &str,
+    guards: &PolicySet,
+    options: &RuleOptions,
+) -> Vec<Json> {
+    let mut leases = vec![names::LEADER.to_owned(), names::SHARED_LEDGER.to_owned()];
+    leases.extend(guards.keyed_kinds().iter().map(names::ledger));
     let own_rules = json!([
         {"apiGroups": [""], "resources": ["secrets"], "resourceNames": [names::KEYRING], "verbs": ["get", "update"]},
         {"apiGroups": ["coordination.k8s.io"], "resources": ["leases"], "resourceNames": leases, "verbs": ["get", "update"]},
@@ -72,15 +65,25 @@ pub(super) fn state_and_rights(namespace: &str, policies: &PolicySet) -> Vec<Jso
         .collect();
     objects.push(object("v1", "Secret", namespace, names::KEYRING, json!({"type": "Opaque"})));
     objects.push(object("v1", "ServiceAccount", namespace, APP, json!({})));
-    for (role, scope, rules) in
-        [("ClusterRole", "", cluster_rules.into()), ("Role", namespace, own_rules)]
-    {
+    let gathered =
+        json!({"clusterRoleSelectors": [{"matchLabels": {names::READER_LABEL: "true"}}]});
+    for (role, scope, name, fields) in [
+        ("ClusterRole", "", APP, json!({"rules": cluster_rules(guards, options)})),
+        ("ClusterRole", "", names::READER, json!({"aggregationRule": gathered})),
+        ("Role", namespace, APP, json!({"rules": own_rules})),
+    ] {
         let binding = json!({
-            "roleRef": {"apiGroup": RBAC, "kind": role, "name": APP},
+            "roleRef": {"apiGroup": RBAC, "kind": role, "name": name},
             "subjects": [{"kind": "ServiceAccount", "name": APP, "namespace": namespace}],
         });
-        objects.push(object(&format!("{RBAC}/v1"), role, scope, APP, json!({"rules": rules})));
-        objects.push(object(&format!("{RBAC}/v1"), &format!("{role}Binding"), scope, APP, binding));
+        objects.push(object(&format!("{RBAC}/v1"), role, scope, name, fields));
+        objects.push(object(
+            &format!("{RBAC}/v1"),
+            &format!("{role}Binding"),
+            scope,
+            name,
+            binding,
+        ));
     }
     objects
 }

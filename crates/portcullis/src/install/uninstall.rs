@@ -4,8 +4,9 @@ use clap::Args;
 
 use super::objects::{self, Workload};
 use super::site::{Place, say};
-use super::{block_on, guarded_objects};
+use super::{block_on, definitions, guarded_objects};
 use crate::Exit;
+use crate::guards::RuleOptions;
 
 #[derive(Args)]
 pub(crate) struct Options {
@@ -15,13 +16,18 @@ pub(crate) struct Options {
     /// List what would be deleted, and delete nothing
     #[arg(long)]
     dry_run: bool,
+
+    /// Delete the CRDs that were installed too, and with them every policy that they hold
+    #[arg(long)]
+    delete_policies: bool,
 }
 
 pub(crate) fn run(options: &Options) -> anyhow::Result<Exit> {
-    block_on(uninstall(&options.place, options.dry_run)).map(|()| Exit::Passed)
+    block_on(uninstall(options)).map(|()| Exit::Passed)
 }
 
-async fn uninstall(place: &Place, is_dry_run: bool) -> anyhow::Result<()> {
+async fn uninstall(options: &Options) -> anyhow::Result<()> {
+    let (place, is_dry_run) = (&options.place, options.dry_run);
     let guarded = place.guarded().await?;
     let installed_in = guarded.installed_in().await?;
     let state_namespace = installed_in.as_deref().unwrap_or(place.state_namespace());
@@ -37,7 +43,7 @@ async fn uninstall(place: &Place, is_dry_run: bool) -> anyhow::Result<()> {
         );
     }
     // Backwards, so the webhooks go first, and the rights before the state that they could write.
-    let mut objects = guarded_objects(state_namespace, true, false)?;
+    let mut objects = guarded_objects(state_namespace, true, &RuleOptions::default())?;
     objects.reverse();
     let (webhooks, rest) = objects.split_at(objects::webhook_configurations("").len());
     let mut count = guarded.delete(webhooks, is_dry_run).await?;
@@ -53,11 +59,18 @@ async fn uninstall(place: &Place, is_dry_run: bool) -> anyhow::Result<()> {
         count += host.delete(&workload, is_dry_run).await?;
     }
     count += guarded.delete(rest, is_dry_run).await?;
+    let crds = definitions::made_in(&guarded).await?;
+    if options.delete_policies {
+        count += guarded.delete(&crds, is_dry_run).await?;
+    }
     say(&match count {
         0 => format!("Portcullis is not installed in namespace {namespace}."),
         _ => format!(
             "\nThe namespace {namespace} is kept, and so is everything that was admitted or created."
         ),
     });
+    if !options.delete_policies && !crds.is_empty() {
+        say("Policies and their CRDs are kept; --delete-policies deletes them.");
+    }
     Ok(())
 }

@@ -68,7 +68,12 @@ pub(super) fn collection(object: &Json) -> String {
     let (api_version, kind) =
         (object["apiVersion"].as_str().unwrap(), object["kind"].as_str().unwrap());
     let custom = CUSTOM_KINDS.iter().find(|entry| entry[1] == kind);
-    let plural = custom.map_or(format!("{}s", kind.to_lowercase()), |entry| entry[2].into());
+    let plural = match (custom, kind) {
+        (Some(entry), _) => entry[2].into(),
+        (None, "Ingress") => "ingresses".into(),
+        (None, "Policy") => "policies".into(),
+        (None, _) => format!("{}s", kind.to_lowercase()),
+    };
     let namespace =
         object["metadata"]["namespace"].as_str().map(|name| format!("/namespaces/{name}"));
     format!(
@@ -122,6 +127,7 @@ pub(super) struct ControlPlane {
     client: Client,
     ports: [u16; 3],
     http: Version,
+    flags: &'static str,
     /// An administrator's.
     pub(super) kubeconfig: String,
     pub(super) folder: TempDir,
@@ -133,7 +139,18 @@ impl ControlPlane {
         Self::speaking(Version::HTTP_11)
     }
 
+    /// One that serves MutatingAdmissionPolicies.
+    pub(super) fn with_mutating_policies() -> Self {
+        let flags = "--feature-gates=MutatingAdmissionPolicy=true \
+                     --runtime-config=admissionregistration.k8s.io/v1beta1=true";
+        Self::with_flags(Version::HTTP_11, flags)
+    }
+
     pub(super) fn speaking(http: Version) -> Self {
+        Self::with_flags(http, "")
+    }
+
+    fn with_flags(http: Version, flags: &'static str) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let authority = portcullis_pki::new_authority(Duration::from_secs(86_400)).unwrap();
         let serving = portcullis_pki::issue(&authority, &["127.0.0.1".into()]).unwrap();
@@ -164,6 +181,7 @@ impl ControlPlane {
             client: client_trusting(&authority.certificate).build().unwrap(),
             ports,
             http,
+            flags,
             kubeconfig: String::new(),
             folder,
         };
@@ -184,6 +202,7 @@ impl ControlPlane {
         );
         let mut server = command("kube-apiserver");
         server.current_dir(&self.folder).args(flags.split_whitespace());
+        server.args(self.flags.split_whitespace());
         server.env("DISABLE_HTTP2", if self.http == Version::HTTP_2 { "" } else { "true" });
         let mut process =
             Process::start(&mut server, &self.folder.path().join("kube-apiserver.log"));
@@ -198,15 +217,15 @@ impl ControlPlane {
         self.api_server = None;
     }
 
-    /// A controller manager that only fills in the tokens of ServiceAccounts.
-    pub(super) fn start_token_controller(&self) -> Process {
+    /// A controller manager that runs this controller alone.
+    pub(super) fn start_controller(&self, name: &str) -> Process {
         let mut manager = command("kube-controller-manager");
         manager.current_dir(&self.folder).args([
             "--kubeconfig",
             &self.kubeconfig,
             "--secure-port=0",
         ]);
-        manager.args(["--controllers=serviceaccount-token", "--leader-elect=false"]);
+        manager.args(["--controllers", name, "--leader-elect=false"]);
         manager.args(["--service-account-private-key-file=sa.key", "--root-ca-file=ca.crt"]);
         Process::start(&mut manager, &self.folder.path().join("kube-controller-manager.log"))
     }

@@ -18,6 +18,8 @@ pub(super) const MUTATING: &str =
 pub(super) const KEYRING: &str = "/api/v1/namespaces/portcullis-system/secrets/portcullis-keyring";
 pub(super) const LEDGER: &str = "/apis/coordination.k8s.io/v1/namespaces/portcullis-system/leases/\
                                  portcullis-claims.resourceinterpretercustomizations.config.karmada.io";
+pub(super) const SHARED_LEDGER: &str =
+    "/apis/coordination.k8s.io/v1/namespaces/portcullis-system/leases/portcullis-claims";
 pub(super) const RESERVATIONS: &str = "portcullis.dev/reservations";
 pub(super) const CUSTOMIZATIONS: &str =
     "/apis/config.karmada.io/v1alpha1/resourceinterpretercustomizations";
@@ -75,6 +77,13 @@ impl Installation {
         let replicas = [(); N].map(|()| self.replica(flags));
         wait_until_guarded(self);
         replicas
+    }
+
+    /// `kubectl apply`, with no discovery left over from before a CRD was made.
+    pub(super) fn apply(&self, object: &Json) -> Run {
+        let cache = tempfile::tempdir().unwrap();
+        let cache = format!("--cache-dir={}", cache.path().display());
+        self.kubectl(&["apply", &cache, "--validate=false", "-f-"], &object.to_string())
     }
 
     /// The registered path of the validating webhook, with its secret.
@@ -150,6 +159,11 @@ impl Installation {
             clients.into_iter().flat_map(|client| client.join().unwrap()).collect()
         })
     }
+}
+
+/// An empty object of a core kind.
+pub(super) fn in_shop(kind: &str, name: &str) -> Json {
+    json!({"apiVersion": "v1", "kind": kind, "metadata": {"name": name, "namespace": "shop"}})
 }
 
 pub(super) fn wait_until_guarded(plane: &ControlPlane) {

@@ -136,7 +136,7 @@ fn the_workload_is_restricted_and_registers_its_service() {
 #[test]
 fn split_mode_guards_one_api_server_from_another() {
     let (host, karmada, proxy) = (ControlPlane::start(), ControlPlane::start(), Proxy::start());
-    let _tokens = karmada.start_token_controller();
+    let _tokens = karmada.start_controller("serviceaccount-token");
     karmada.add_custom_kinds();
     for namespace in ["karmada-system", "karmada-cluster", "karmada-es-east"] {
         karmada.create_namespace(namespace);

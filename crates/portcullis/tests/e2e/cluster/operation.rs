@@ -227,7 +227,9 @@ fn registration_follows_the_rules_and_exemptions_hold_while_we_are_down() {
     assert_eq!(entries(MUTATING), json!({"Fail": propagation, "Ignore": ["overridepolicies"]}));
     assert_eq!(
         entries(VALIDATING),
-        json!({"Fail": [propagation[0], propagation[1], customizations], "Ignore": ["clusteroverridepolicies", "overridepolicies"]})
+        json!({"Fail": [propagation[0], propagation[1], customizations], "Ignore": [
+            "clusteroverridepolicies", "exceptions", "overridepolicies", "policies", "policytemplates", "rules",
+        ]})
     );
     cluster
         .create(&customization("global", "Till", &["retention", "Retention"]))
