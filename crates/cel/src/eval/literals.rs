@@ -27,6 +27,7 @@ impl<'a> Evaluator<'_, 'a> {
         }
     }
 
+    #[inline(never)]
     pub(super) fn list(&mut self, parts: &'a [Part<()>], scope: &Scope<'_, 'a>) -> Outcome<'a> {
         let mut items = self.context.builder();
         for part in parts {
@@ -55,6 +56,7 @@ impl<'a> Evaluator<'_, 'a> {
         Ok(entries)
     }
 
+    #[inline(never)]
     pub(super) fn map(&mut self, parts: &'a [Part<Node>], scope: &Scope<'_, 'a>) -> Outcome<'a> {
         let repeats = if self.context.plain { Repeats::Fail } else { Repeats::LastWins };
         let entries = self.entries(parts, scope, Self::eval);
@@ -62,6 +64,7 @@ impl<'a> Evaluator<'_, 'a> {
         self.settle(MAP_COST, map.map(Val::Map))
     }
 
+    #[inline(never)]
     pub(super) fn object(
         &mut self,
         name: &'a str,

@@ -34,6 +34,7 @@ impl<'a> Range<'a> {
 }
 
 impl<'a> Evaluator<'_, 'a> {
+    #[inline(never)]
     pub(super) fn comprehension(&mut self, plan: &'a Loop, scope: &Scope<'_, 'a>) -> Outcome<'a> {
         let range = match (
             self.eval(&plan.range, scope).and_then(|value| self.range(plan, value)),

@@ -53,6 +53,7 @@ impl<'r, 'a> Evaluator<'r, 'a> {
         Self { activation, context: Context { plain, ..activation.context }, cost: 0, limit }
     }
 
+    // The larger arms are kept out of line, or every call would set up their frames.
     pub(crate) fn eval(&mut self, node: &'a Node, scope: &Scope<'_, 'a>) -> Outcome<'a> {
         match node {
             Node::Constant(constant) => Ok(constant.value()),
@@ -107,6 +108,7 @@ impl<'r, 'a> Evaluator<'r, 'a> {
         self.settle(1, outcome).map(|flag| Val::Bool(!flag))
     }
 
+    #[inline(never)]
     fn equal(
         &mut self,
         operands: &'a [Node; 2],
@@ -146,6 +148,7 @@ impl<'r, 'a> Evaluator<'r, 'a> {
         self.eval(branch, scope)
     }
 
+    #[inline(never)]
     fn call(&mut self, call: &'a Call, scope: &Scope<'_, 'a>) -> Outcome<'a> {
         let (mut args, mut failure) = (Args::new(call.regex.as_ref()), None);
         for (position, node) in call.args.iter().enumerate() {
@@ -195,6 +198,7 @@ impl<'r, 'a> Evaluator<'r, 'a> {
         }
     }
 
+    #[inline(never)]
     fn map_optional(
         &mut self,
         operands: &'a [Node; 2],

@@ -1,7 +1,7 @@
 //! Takes fields and items out of values.
 
 use super::{Evaluator, Scope};
-use crate::plan::{Key, Path};
+use crate::plan::{Key, Node, Path};
 use crate::runtime::{Context, Fault, GoNative, Outcome, Shown, Val, exact_int};
 
 /// A step's key, and what it found.
@@ -9,16 +9,51 @@ type Found<'a> = Result<(Val<'a>, Option<Val<'a>>), Fault<'a>>;
 
 impl<'a> Evaluator<'_, 'a> {
     pub(super) fn path(&mut self, path: &'a Path, scope: &Scope<'_, 'a>) -> Outcome<'a> {
-        let outcome = match self.eval(&path.start, scope) {
-            Ok(start) => self.walk(start, path, scope),
-            failure => failure,
+        let mut value = match &path.start {
+            Node::Local(distance) => scope.get(*distance),
+            Node::Slot(slot) => self.slot(*slot),
+            other => match self.eval(other, scope) {
+                Ok(start) => start,
+                failure => return self.settle(path.cost, failure),
+            },
         };
-        self.settle(path.cost, outcome)
+        // Most paths are a variable and a few plain fields, or a test for the last of them.
+        let (mut taken, mut found) = (0, true);
+        for step in &path.steps {
+            match (&step.key, value) {
+                _ if step.optional => break,
+                (Key::Field(name), Val::InputMap(map)) => match map.find(name) {
+                    Some(field) => value = field.into(),
+                    None if path.tests_presence && taken + 1 == path.steps.len() => found = false,
+                    None => break,
+                },
+                (Key::Lazy(lazy), _) => match self.activation.lazy(lazy) {
+                    Ok(result) => value = result,
+                    failure => return self.settle(path.cost + 1, failure),
+                },
+                _ => break,
+            }
+            taken += 1;
+        }
+        if taken == path.steps.len() {
+            self.pay(path.cost + taken as u64)?;
+            return Ok(if path.tests_presence { Val::Bool(found) } else { value });
+        }
+        let outcome = self.walk(value, path, taken, scope);
+        self.settle(path.cost + taken as u64, outcome)
     }
 
-    fn walk(&mut self, mut value: Val<'a>, path: &'a Path, scope: &Scope<'_, 'a>) -> Outcome<'a> {
+    /// Follows the path from `value`, which its first steps have `taken`.
+    #[inline(never)]
+    fn walk(
+        &mut self,
+        mut value: Val<'a>,
+        path: &'a Path,
+        taken: usize,
+        scope: &Scope<'_, 'a>,
+    ) -> Outcome<'a> {
         let (mut optional, mut found) = (false, true);
-        for (position, step) in path.steps.iter().enumerate() {
+        for (position, step) in path.steps.iter().enumerate().skip(taken) {
             // cel-go unwraps an optional only at the start of a path.
             if let Val::Optional(inner) = value
                 && (position == 0 || self.context.plain)
@@ -30,9 +65,9 @@ impl<'a> Evaluator<'_, 'a> {
             }
             optional |= step.optional;
             let tested = path.tests_presence && position + 1 == path.steps.len();
-            let taken = self.step(value, &step.key, scope);
-            let counts = tested || !optional || matches!(taken, Ok((_, Some(_))));
-            match self.settle(counts.into(), taken)? {
+            let outcome = self.step(value, &step.key, scope);
+            let counts = tested || !optional || matches!(outcome, Ok((_, Some(_))));
+            match self.settle(counts.into(), outcome)? {
                 (_, Some(next)) => value = next,
                 (key, None) => match absent(&self.context, value, key, tested || optional)? {
                     Some(default) => value = default,

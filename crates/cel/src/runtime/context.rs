@@ -31,6 +31,7 @@ impl Arena {
 
 /// Why a step gave no value. Operators can absorb only the first kind.
 #[derive(Clone, Copy, Debug)]
+#[repr(u64)]
 pub(crate) enum Fault<'a> {
     Error(&'a str),
     /// Where cel-go panics, which fails the whole expression.

@@ -12,6 +12,8 @@ pub(crate) const BYTES_PER_STEP: usize = 16;
 
 /// A value. It owns nothing: it points into the input, the program or the arena.
 #[derive(Clone, Copy, Debug)]
+// A tag as wide as a word aligns every payload, so that copies are whole words.
+#[repr(u64)]
 pub(crate) enum Val<'a> {
     Null,
     Bool(bool),
