@@ -7,16 +7,21 @@
 
 mod call;
 mod collections;
+mod crypto;
 mod encoding;
 mod net;
 mod numbers;
 mod operands;
+mod random;
+mod refused;
 mod sprintf;
 mod strings;
 mod text;
+mod time;
 mod types;
 
 pub(crate) use call::{Args, Call, Fault, Outcome, Prepared};
+pub(crate) use refused::refusal;
 
 /// The code of a built-in. It gets exactly `arity` arguments, all defined.
 pub(crate) type Function = for<'a> fn(&Call<'a, '_>, Args<'a, '_>) -> Outcome<'a>;
@@ -58,19 +63,39 @@ impl Builtin {
 }
 
 /// One table for each module.
-const TABLES: &[&[Builtin]] = &[collections::arrays::BUILTINS, collections::objects::BUILTINS, collections::sets::BUILTINS, encoding::binary::BUILTINS, encoding::json::BUILTINS, encoding::query::BUILTINS, encoding::yaml::BUILTINS, net::BUILTINS, numbers::arithmetic::BUILTINS, numbers::integers::BUILTINS, numbers::units::BUILTINS, sprintf::BUILTINS, strings::edit::BUILTINS, strings::glob::BUILTINS, strings::regex::BUILTINS, strings::search::BUILTINS, strings::semver::BUILTINS, types::BUILTINS];
+const TABLES: &[&[Builtin]] = &[
+    collections::arrays::BUILTINS,
+    collections::graph::BUILTINS,
+    collections::objects::BUILTINS,
+    collections::patch::BUILTINS,
+    collections::paths::BUILTINS,
+    collections::sets::BUILTINS,
+    crypto::aws::BUILTINS,
+    crypto::hashes::BUILTINS,
+    crypto::jwt::BUILTINS,
+    crypto::jwt_sign::BUILTINS,
+    crypto::x509::BUILTINS,
+    encoding::binary::BUILTINS,
+    encoding::json::BUILTINS,
+    encoding::query::BUILTINS,
+    encoding::url::BUILTINS,
+    encoding::yaml::BUILTINS,
+    net::BUILTINS,
+    numbers::arithmetic::BUILTINS,
+    numbers::integers::BUILTINS,
+    numbers::units::BUILTINS,
+    random::BUILTINS,
+    sprintf::BUILTINS,
+    strings::edit::BUILTINS,
+    strings::glob::BUILTINS,
+    strings::regex::BUILTINS,
+    strings::search::BUILTINS,
+    strings::semver::BUILTINS,
+    time::BUILTINS,
+    types::BUILTINS,
+];
 
 /// The built-in of this name. It is looked up at load only.
 pub(crate) fn find(name: &str) -> Option<&'static Builtin> {
     TABLES.iter().copied().flatten().find(|builtin| builtin.name == name)
-}
-
-/// Why a function that OPA or Gatekeeper has is refused at load. It completes "`name` is not
-/// available: …". A name that is neither here nor in [`find`] is an undefined function.
-pub(crate) fn refusal(name: &str) -> Option<&'static str> {
-    match name {
-        "http.send" | "net.lookup_ip_addr" | "external_data" => Some("it reaches the network"),
-        "opa.runtime" => Some("it reads the host"),
-        _ => None,
-    }
 }

@@ -15,10 +15,7 @@ pub(super) const BUILTINS: &[Builtin] = &[
         let (left, right) = (network(call, args, 0)?, network(call, args, 1)?);
         Ok((left.has(right.first) || right.has(left.first)).into())
     }),
-    Builtin::new("net.cidr_is_valid", 1, |call, args| match network(call, args, 0) {
-        Err(abort @ Fault::Abort(_)) => Err(abort),
-        network => Ok(network.is_ok().into()),
-    }),
+    Builtin::new("net.cidr_is_valid", 1, |call, args| Fault::succeeded(network(call, args, 0))),
     Builtin::new("net.cidr_expand", 1, expand),
     Builtin::new("net.cidr_merge", 1, merge),
 ];

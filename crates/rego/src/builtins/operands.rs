@@ -21,6 +21,14 @@ impl Fault {
         Exhausted::Steps.into()
     }
 
+    /// The answer of a built-in that tells whether something is valid.
+    pub(super) fn succeeded<'a, T>(attempt: Result<T, Self>) -> Result<Val<'a>, Self> {
+        match attempt {
+            Err(abort @ Self::Abort(_)) => Err(abort),
+            _ => Ok(attempt.is_ok().into()),
+        }
+    }
+
     pub(super) fn not_an_integer(index: usize) -> Self {
         Self::Operand { index, expected: "integer number", got: "floating-point number" }
     }

@@ -89,8 +89,7 @@ pub(super) fn from_bytes<'a>(heap: &Heap<'a>, bytes: &[u8]) -> Result<&'a str, F
     {
         return Ok(heap.text(text)?);
     }
-    let stand_in =
-        |byte: u8| char::from_u32(STAND_IN_BASE + u32::from(byte)).unwrap_or('\u{FFFD}');
+    let stand_in = |byte: u8| char::from_u32(STAND_IN_BASE + u32::from(byte)).unwrap_or('\u{FFFD}');
     let mut text = Text::new(heap);
     for chunk in bytes.utf8_chunks() {
         for c in chunk.valid().chars() {

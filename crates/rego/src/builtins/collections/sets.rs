@@ -42,7 +42,8 @@ fn or<'a>(call: &Call<'a, '_>, args: Args<'a, '_>) -> Outcome<'a> {
 fn inner_sets<'a>(heap: &Heap<'a>, args: Args<'a, '_>) -> Result<Vec<&'a [Val<'a>]>, Fault> {
     let sets = args.set(0)?;
     heap.charge(sets.len())?;
-    let mismatch = |set: &Val<'a>| Fault::Operand { index: 0, expected: "set", got: set.type_name() };
+    let mismatch =
+        |set: &Val<'a>| Fault::Operand { index: 0, expected: "set", got: set.type_name() };
     sets.iter().map(|set| set.as_set().ok_or_else(|| mismatch(set))).collect()
 }
 

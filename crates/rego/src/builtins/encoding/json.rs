@@ -46,10 +46,10 @@ fn marshal_with_options<'a>(call: &Call<'a, '_>, args: Args<'a, '_>) -> Outcome<
     let (mut layout, mut pretty) = (Layout { prefix: "", indent: "\t" }, None);
     let options = args.object(1)?;
     for (key, value) in options.iter() {
-        let name = key.as_str().ok_or_else(|| Fault::in_operand(1, "has a key that is no string"))?;
-        let wrong_type = |wanted| {
-            Fault::in_operand(1, &format!("key {} failed cast to {wanted}", quoted(name)))
-        };
+        let name =
+            key.as_str().ok_or_else(|| Fault::in_operand(1, "has a key that is no string"))?;
+        let wrong_type =
+            |wanted| Fault::in_operand(1, &format!("key {} failed cast to {wanted}", quoted(name)));
         match name {
             "prefix" => layout.prefix = value.as_str().ok_or_else(|| wrong_type("string"))?,
             "indent" => layout.indent = value.as_str().ok_or_else(|| wrong_type("string"))?,

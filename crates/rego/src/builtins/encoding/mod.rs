@@ -4,5 +4,6 @@ pub(super) mod binary;
 pub(super) mod json;
 pub(super) mod json_read;
 pub(super) mod query;
+pub(super) mod url;
 pub(super) mod yaml;
 mod yaml_scalar;

@@ -55,7 +55,8 @@ fn encode_object<'a>(call: &Call<'a, '_>, args: Args<'a, '_>) -> Outcome<'a> {
         let several = value.as_sequence();
         let items = several.into_iter().flat_map(|items| items.iter());
         for item in items.chain(several.is_none().then_some(value)) {
-            let not_text = || Fault::in_operand(0, "values must be string, array[string], or set[string]");
+            let not_text =
+                || Fault::in_operand(0, "values must be string, array[string], or set[string]");
             out.push(if out.as_str().is_empty() { "" } else { "&" })?;
             push_escaped(&mut out, &name)?;
             out.push("=")?;

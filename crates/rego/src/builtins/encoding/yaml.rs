@@ -18,9 +18,8 @@ pub(crate) const BUILTINS: &[Builtin] = &[
         writer.finish()
     }),
     Builtin::new("yaml.unmarshal", 1, |call, args| copy(call, read(call, args.str(0)?)?.root())),
-    Builtin::new("yaml.is_valid", 1, |call, args| match args.str(0).and_then(|t| read(call, t)) {
-        Err(abort @ Fault::Abort(_)) => Err(abort),
-        document => Ok(document.is_ok().into()),
+    Builtin::new("yaml.is_valid", 1, |call, args| {
+        Fault::succeeded(args.str(0).and_then(|text| read(call, text)))
     }),
 ];
 
@@ -50,7 +49,8 @@ fn read(heap: &Heap<'_>, text: &str) -> Result<Document, Fault> {
 /// The text between the markers of the first document. OPA reads no other.
 fn first_document(text: &str) -> &str {
     let is_marker = |line: &str, marker| {
-        line.strip_prefix(marker).is_some_and(|rest: &str| rest.chars().next().is_none_or(char::is_whitespace))
+        line.strip_prefix(marker)
+            .is_some_and(|rest: &str| rest.chars().next().is_none_or(char::is_whitespace))
     };
     let (mut start, mut at) = (None, 0);
     for line in text.split_inclusive('\n') {
@@ -79,7 +79,8 @@ fn copy<'a>(heap: &Heap<'a>, value: Value<'_>) -> Outcome<'a> {
             heap.array(&items.collect::<Result<Vec<_>, _>>()?)?
         }
         View::Map => {
-            let entries = value.entries().map(|(key, item)| Ok((heap.string(key)?, copy(heap, item)?)));
+            let entries =
+                value.entries().map(|(key, item)| Ok((heap.string(key)?, copy(heap, item)?)));
             heap.sorted_object(&entries.collect::<Result<Vec<_>, Fault>>()?)?
         }
     })
@@ -95,7 +96,12 @@ enum Place {
 }
 
 /// `indent` is that of the collection around the value.
-fn write<'a>(out: &mut Writer<'a, '_>, value: Val<'a>, place: Place, indent: usize) -> Result<(), Fault> {
+fn write<'a>(
+    out: &mut Writer<'a, '_>,
+    value: Val<'a>,
+    place: Place,
+    indent: usize,
+) -> Result<(), Fault> {
     let inner = if place == Place::Root { 0 } else { indent + 2 };
     let start_child = |out: &mut Writer<'a, '_>, index, indent| match (index, place) {
         (0, Place::Root | Place::Item) => Ok(()),
@@ -106,10 +112,18 @@ fn write<'a>(out: &mut Writer<'a, '_>, value: Val<'a>, place: Place, indent: usi
         View::Bool(flag) => out.word(if flag { "true" } else { "false" }),
         View::Number(number) => match (number.to_string(), number.to_f64()) {
             (text, _) if text == "-0" => out.word("0"),
-            (text, float) if text.parse::<u64>().is_ok() || text.parse::<i64>().is_ok() || float.is_infinite() => {
+            (text, float)
+                if text.parse::<u64>().is_ok()
+                    || text.parse::<i64>().is_ok()
+                    || float.is_infinite() =>
+            {
                 out.word(&text)
             }
-            (text, float) => out.heap().scan(text.len()).map_err(Fault::from).and_then(|()| out.word(&shortest(float))),
+            (text, float) => out
+                .heap()
+                .scan(text.len())
+                .map_err(Fault::from)
+                .and_then(|()| out.word(&shortest(float))),
         },
         View::Str(text) => out.string(text, indent + 2, false),
         View::Object(object) if object.is_empty() => out.word("{}"),

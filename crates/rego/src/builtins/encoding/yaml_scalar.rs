@@ -173,8 +173,14 @@ fn reads_as_other_type(text: &str) -> bool {
 
 fn may_be_plain(text: &str) -> bool {
     let starts_with_indicator = match text.as_bytes() {
-        [b'-' | b'?'] | [b'-' | b'?', b' ', ..] | [b'-', b'-', b'-', ..] | [b'.', b'.', b'.', ..] => true,
+        [b'-' | b'?']
+        | [b'-' | b'?', b' ', ..]
+        | [b'-', b'-', b'-', ..]
+        | [b'.', b'.', b'.', ..] => true,
         _ => text.starts_with(|c| " #,[]{}&*!|>'\"%@`".contains(c)),
     };
-    !(starts_with_indicator || text.ends_with([' ', ':']) || text.contains(": ") || text.contains(" #"))
+    !(starts_with_indicator
+        || text.ends_with([' ', ':'])
+        || text.contains(": ")
+        || text.contains(" #"))
 }

@@ -16,8 +16,12 @@ pub(crate) const BUILTINS: &[Builtin] = &[
     Builtin::new("rem", 2, remainder),
     Builtin::new("abs", 1, absolute),
     Builtin::new("round", 1, round),
-    Builtin::new("ceil", 1, |call, args| to_whole(call, args, |is_negative| i8::from(!is_negative))),
-    Builtin::new("floor", 1, |call, args| to_whole(call, args, |is_negative| -i8::from(is_negative))),
+    Builtin::new("ceil", 1, |call, args| {
+        to_whole(call, args, |is_negative| i8::from(!is_negative))
+    }),
+    Builtin::new("floor", 1, |call, args| {
+        to_whole(call, args, |is_negative| -i8::from(is_negative))
+    }),
     Builtin::new("sum", 1, sum),
     Builtin::new("product", 1, |call, args| fold(call, args, 1, Float::times)),
 ];
@@ -58,7 +62,8 @@ fn divide<'a>(call: &Call<'a, '_>, args: Args<'a, '_>) -> Outcome<'a> {
     if Float::from_number(call, args.number(1)?)?.is_zero() {
         return Err(Fault::failed("divide by zero"));
     }
-    let exact = |left: i64, right| (left != 0 && left.checked_rem(right)? == 0).then(|| left / right);
+    let exact =
+        |left: i64, right| (left != 0 && left.checked_rem(right)? == 0).then(|| left / right);
     binary(call, args, exact, Float::over)
 }
 

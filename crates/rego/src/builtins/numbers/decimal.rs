@@ -66,7 +66,9 @@ pub(crate) fn positional(digits: &str, point: i64) -> String {
     let zeros = |count: u64| "0".repeat(usize::try_from(count).unwrap_or(0));
     match usize::try_from(point) {
         Ok(0) | Err(_) => format!("0.{}{digits}", zeros(point.unsigned_abs())),
-        Ok(whole) if whole >= digits.len() => format!("{digits}{}", "0".repeat(whole - digits.len())),
+        Ok(whole) if whole >= digits.len() => {
+            format!("{digits}{}", "0".repeat(whole - digits.len()))
+        }
         Ok(whole) => format!("{}.{}", &digits[..whole], &digits[whole..]),
     }
 }

@@ -157,7 +157,8 @@ impl Float {
             digits.push(digit);
             let [below, above] = [low, high].map(|end| end.get(kept - 1).copied().unwrap_or(b'0'));
             let may_cut = below != digit || (ends_count && kept == low.len());
-            let may_raise = above != digit && (ends_count || digit + 1 < above || kept < high.len());
+            let may_raise =
+                above != digit && (ends_count || digit + 1 < above || kept < high.len());
             let raise_is_nearer = match &exact[kept..] {
                 [b'5'] => digit % 2 == 1,
                 rest => rest.first() >= Some(&b'5'),

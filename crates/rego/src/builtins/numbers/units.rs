@@ -29,9 +29,11 @@ fn parse<'a>(call: &Call<'a, '_>, args: Args<'a, '_>) -> Outcome<'a> {
             (multiplier(&unit.to_ascii_lowercase()).ok_or_else(unknown)?, 1)
         }
     };
-    let amount = Decimal::parse(amount).ok_or_else(|| fail("could not parse amount to a number"))?;
+    let amount =
+        Decimal::parse(amount).ok_or_else(|| fail("could not parse amount to a number"))?;
     let (mut top, mut bottom) = (amount.big_digits(call)? * top, BigUint::from(bottom));
-    *(if amount.exponent < 0 { &mut bottom } else { &mut top }) *= power(call, 10, amount.exponent)?;
+    *(if amount.exponent < 0 { &mut bottom } else { &mut top }) *=
+        power(call, 10, amount.exponent)?;
     if &top % &bottom == BigUint::ZERO {
         let sign = if amount.negative { Sign::Minus } else { Sign::Plus };
         return big_value(call, &BigInt::from_biguint(sign, top / bottom));

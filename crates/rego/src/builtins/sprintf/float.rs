@@ -40,7 +40,7 @@ pub(super) fn write(
         _ => return Ok(false),
     };
     if spec.alternate && verb != 'b' {
-        body = with_point(&body, if matches!(verb, 'g' | 'G' | 'x') { places } else { 0 });
+        body = with_point(&body, if matches!(verb, 'g' | 'G' | 'v' | 'x') { places } else { 0 });
     }
     if verb.is_ascii_uppercase() {
         body.make_ascii_uppercase();
@@ -76,7 +76,8 @@ fn with_point(body: &str, significant: usize) -> String {
 
 /// The integer and the power of two whose product is the float.
 fn binary(size: f64) -> (u64, i64) {
-    let (biased, fraction) = (size.to_bits() >> FRACTION_BITS, size.to_bits() % (1 << FRACTION_BITS));
+    let (biased, fraction) =
+        (size.to_bits() >> FRACTION_BITS, size.to_bits() % (1 << FRACTION_BITS));
     (fraction | (u64::from(biased > 0) << FRACTION_BITS), biased.max(1).cast_signed() - 1075)
 }
 
@@ -85,7 +86,8 @@ fn hexadecimal(size: f64, precision: Option<usize>) -> String {
     let (mut mantissa, mut exponent) = binary(size);
     let shift = mantissa.leading_zeros() - (63 - FRACTION_BITS);
     mantissa <<= shift;
-    exponent = if mantissa == 0 { 0 } else { exponent + i64::from(FRACTION_BITS) - i64::from(shift) };
+    exponent =
+        if mantissa == 0 { 0 } else { exponent + i64::from(FRACTION_BITS) - i64::from(shift) };
     if let Some(places @ ..PLACES) = precision {
         let unit = 1 << (4 * (PLACES - places));
         mantissa = (mantissa + unit / 2 - 1 + mantissa / unit % 2) / unit * unit;

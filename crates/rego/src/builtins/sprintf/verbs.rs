@@ -43,7 +43,12 @@ impl Spec {
     }
 
     /// As [`pad`](Self::pad), with zeros in place of spaces if the flag asks for them.
-    pub(super) fn fill(self, out: &mut Text<'_, '_>, head: &str, body: &str) -> Result<bool, Fault> {
+    pub(super) fn fill(
+        self,
+        out: &mut Text<'_, '_>,
+        head: &str,
+        body: &str,
+    ) -> Result<bool, Fault> {
         let missing = || self.width.saturating_sub(head.len() + body.chars().count());
         self.pad(out, head, if self.fills_with_zeros() { missing() } else { 0 }, body)
     }

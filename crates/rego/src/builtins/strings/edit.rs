@@ -78,7 +78,8 @@ fn replace<'a>(call: &Call<'a, '_>, args: Args<'a, '_>) -> Outcome<'a> {
 
 fn replace_n<'a>(call: &Call<'a, '_>, args: Args<'a, '_>) -> Outcome<'a> {
     let (patterns, text) = (args.object(0)?, args.str(1)?);
-    let not_text = |what| Fault::in_operand(0, &format!("non-string {what} found in pattern object"));
+    let not_text =
+        |what| Fault::in_operand(0, &format!("non-string {what} found in pattern object"));
     let mut pairs = Vec::new();
     for (old, new) in patterns.iter() {
         call.charge(1)?;
@@ -96,9 +97,8 @@ fn replace_all<'a>(heap: &Heap<'a>, text: &str, pairs: &[(&str, &str)]) -> Outco
         _ => ("", pairs),
     };
     let mut replaced = Vec::new();
-    let mut push = |piece: &[u8]| {
-        heap.reserve(piece.len()).map(|()| replaced.extend_from_slice(piece))
-    };
+    let mut push =
+        |piece: &[u8]| heap.reserve(piece.len()).map(|()| replaced.extend_from_slice(piece));
     heap.charge(pairs.len())?;
     let cost: usize = pairs.iter().map(|pair| 1 + pair.0.len() / 32).sum();
     let (between, text) = (to_bytes(between), to_bytes(text));

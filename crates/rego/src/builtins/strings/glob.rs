@@ -18,7 +18,8 @@ pub(crate) const BUILTINS: &[Builtin] = &[
 const USUAL_DELIMITERS: [&str; 4] = [".", "", "/", ":"];
 
 fn prepare(glob: &str) -> Option<Prepared> {
-    let compile = |delimiters| Pattern::parse(&to_regex(glob, delimiters).ok()?).ok()?.anywhere().ok();
+    let compile =
+        |delimiters| Pattern::parse(&to_regex(glob, delimiters).ok()?).ok()?.anywhere().ok();
     let matchers: Option<Vec<Matcher>> = USUAL_DELIMITERS.into_iter().map(compile).collect();
     Some(Box::new(matchers?))
 }

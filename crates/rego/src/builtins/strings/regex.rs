@@ -61,10 +61,7 @@ fn is_match<'a>(call: &Call<'a, '_>, args: Args<'a, '_>) -> Outcome<'a> {
 }
 
 fn is_valid<'a>(call: &Call<'a, '_>, args: Args<'a, '_>) -> Outcome<'a> {
-    match args.str(0).and_then(|pattern| matcher(call, pattern)) {
-        Err(abort @ Fault::Abort(_)) => Err(abort),
-        compiled => Ok(compiled.is_ok().into()),
-    }
+    Fault::succeeded(args.str(0).and_then(|pattern| matcher(call, pattern)))
 }
 
 fn split<'a>(call: &Call<'a, '_>, args: Args<'a, '_>) -> Outcome<'a> {

@@ -19,7 +19,8 @@ impl<'t> Version<'t> {
         let (text, build) = text.split_once('+').unwrap_or((text, ""));
         let (text, pre_release) = text.split_once('-').unwrap_or((text, ""));
         let is_name = |name: &str| {
-            !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
+            !name.is_empty()
+                && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
         };
         let are_names = |names: &str| names.is_empty() || names.split('.').all(is_name);
         let mut parts = text.splitn(3, '.').map(|part| part.parse().ok());
