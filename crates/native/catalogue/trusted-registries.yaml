@@ -111,9 +111,9 @@ spec:
         [request_definition]
         r = container, object, params
 
-        # An image of this form is in full: prefix, then what the * of rest stands for.
+        # The full name of an image of this form is prefix, then what the * of rest stands for.
         [policy_definition]
-        p = form, rest, prefix
+        p = form, unless, rest, prefix
 
         [policy_effect]
         e = some(where (p.eft == allow))
@@ -122,7 +122,7 @@ spec:
         [matchers]
         m = (isNil(get(r.object, "spec", "volumes")) || \
             every(volume in r.object.spec.volumes, isNil(get(volume, "image")))) && \
-          regexMatch(r.container.image, p.form) && \
+          regexMatch(r.container.image, p.form) && !regexMatch(r.container.image, p.unless) && \
           some(entry in r.params.registries, some(end in ("", "/", ":", "@"), \
             (end == "" ? endsWith(entry, "/") : (end == "/" || regexMatch(entry, "/"))) && \
             startsWith(p.prefix + keyGet(r.container.image, p.rest) + ":", entry + end)))
@@ -132,12 +132,12 @@ spec:
         message = 'image "' + r.container.image + '" is not from a trusted registry, ' + \
           "or the Pod has an image volume; use a trusted image, and no image volume"
       policy: |
-        p, ^[^/]*$, *, docker.io/library/
-        p, ^docker\.io/[^/]*$, docker.io/*, docker.io/library/
-        p, ^index\.docker\.io/[^/]*$, index.docker.io/*, docker.io/library/
-        p, ^index\.docker\.io/.*/, index.docker.io/*, docker.io/
-        p, ^[a-z0-9_-]+/, *, docker.io/
-        p, ^(localhost|[^/]*[.:][^/]*)/, *,
+        p, ., /, *, docker.io/library/
+        p, ^docker\.io/, /.*/, docker.io/*, docker.io/library/
+        p, ^index\.docker\.io/, /.*/, index.docker.io/*, docker.io/library/
+        p, ^index\.docker\.io/, ^[^/]*/[^/]*$, index.docker.io/*, docker.io/
+        p, /, ^(localhost|[^/]*[.:A-Z][^/]*)/, *, docker.io/
+        p, ^(localhost|[^/]*[.:A-Z][^/]*)/, ^(index\.docker\.io/|docker\.io/[^/]*$), *,
   examples:
   - name: Images from the registries
     parameters: &registries
@@ -213,6 +213,15 @@ spec:
         initContainers: [{name: setup, image: nginx/setup}]
         containers: [{name: web, image: nginx}]
     violations: ["spec.initContainers[0].image"]
+  - name: The node's own registry, when Docker Hub is trusted
+    parameters: {registries: [docker.io]}
+    object:
+      apiVersion: v1
+      kind: Pod
+      metadata: {name: web}
+      spec:
+        containers: [{name: a, image: shop/web}, {name: b, image: localhost/web}]
+    violations: ["spec.containers[1].image"]
   - name: An image volume from elsewhere
     providers: [cel, rego]
     parameters: *registries

@@ -15,8 +15,8 @@ parts:
         items: {type: string, enum: [CREATE, UPDATE, DELETE, CONNECT]}
       subresources:
         description: >-
-          Subresources, with `""` for the object itself and `*` for it and all of them. By default a rule
-          is for the object and, for a Pod, `ephemeralcontainers` and `resize`; an exception is for `*`.
+          Subresources, with `""` for the object itself and `*` for it and all of them. By default `""` for
+          a rule, which for a Pod takes in `ephemeralcontainers` and `resize`, and `*` for an exception.
         type: array
         minItems: 1
         items: {type: string, pattern: '^([a-z][a-z0-9-]*|\*)?$'}

@@ -10,6 +10,7 @@ use portcullis_karmada::{INTERPRETER_GUARD, OVERRIDE_GUARD, PROPAGATION_GUARD};
 use portcullis_kubernetes::AdmissionPolicies;
 use portcullis_kubevela::COMPONENT_GUARD;
 use portcullis_pod_security::Standard;
+use portcullis_native::NativeLoader;
 use portcullis_schema::Discovery;
 use portcullis_schema::names::is_dns_label;
 
@@ -107,10 +108,19 @@ fn parse_exemption(text: &str) -> Result<String, &'static str> {
     parse_namespace(example.as_deref().unwrap_or(text)).map(|_| text.to_owned())
 }
 
+/// The loader of our own resources, with every language.
+pub(crate) fn native_loader() -> NativeLoader {
+    NativeLoader::new(vec![
+        Arc::new(portcullis_gatekeeper::RegoLanguage),
+        Arc::new(portcullis_casbin::CasbinLanguage),
+    ])
+}
+
 impl RuleOptions {
     /// Rules run in this order.
     fn loaders(&self) -> Vec<Arc<dyn Loader>> {
         vec![
+            Arc::new(native_loader()),
             Arc::new(AdmissionPolicies::new(Origin::User)),
             Arc::new(Gatekeeper::new(self.gatekeeper_settings())),
         ]

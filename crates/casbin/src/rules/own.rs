@@ -29,10 +29,8 @@ impl Language for CasbinLanguage {
         match CasbinProgram::compile(model.text(), policy.text()) {
             Ok(program) => Some(Arc::new(program)),
             Err(error) => {
-                findings.refuse(
-                    if error.part == Part::Model { &model } else { &policy },
-                    problem(&error),
-                );
+                let text = if error.part == Part::Model { &model } else { &policy };
+                findings.refuse_at(text.path(), Pointing::Within(error.position), problem(&error));
                 None
             }
         }

@@ -139,13 +139,17 @@ pub(crate) fn exception_scope(
 }
 
 impl Criteria {
+    fn is_for_whole_objects(&self) -> bool {
+        let is_whole = |name: &String| name.is_empty() || name == "*";
+        self.subresources.as_ref().is_none_or(|names| names.iter().any(is_whole))
+    }
+
     /// A template stands for the creation of Pods.
     fn reaches_templates(&self, operations: &[Operation]) -> bool {
-        let is_whole = |name: &String| name.is_empty() || name == "*";
         self.pod_templates != Some(false)
             && self.kinds.iter().flatten().any(|name| name.is("", "Pod"))
             && operations.contains(&Operation::Create)
-            && self.subresources.as_ref().is_none_or(|names| names.iter().any(is_whole))
+            && self.is_for_whole_objects()
     }
 
     fn rule_targets(
@@ -158,7 +162,7 @@ impl Criteria {
         let mut all =
             targets(name, self.subresources.as_deref().unwrap_or(&whole), operations, kinds);
         let writes = operations.iter().any(|operation| Operation::WRITES.contains(operation));
-        if name.is("", "Pod") && writes && self.subresources.is_none() {
+        if name.is("", "Pod") && writes && self.is_for_whole_objects() {
             all.extend(targets(
                 name,
                 &POD_SUBRESOURCES.map(String::from),

@@ -96,7 +96,10 @@ fn one_that_is_too_wide_or_unclear_is_refused() {
         ),
         ("match: {namespaces: []}", "fault e: spec.match.namespaces: must have at least 1"),
         ("match: {namespace: shop}", "fault e: spec.match.namespace: unknown field"),
-        ("match: {kinds: [Pod]}, expiresAt: soon", "fault e: spec.expiresAt: must have the format date-time"),
+        (
+            "match: {kinds: [Pod]}, expiresAt: soon",
+            "fault e: spec.expiresAt: must have the format date-time",
+        ),
         ("match: {kinds: [Pod]}, reason: ' '", "fault e: spec.reason: must say why"),
     ] {
         let edition = load(privileged(fields));

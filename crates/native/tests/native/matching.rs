@@ -190,3 +190,17 @@ fn the_conditions_of_template_and_rule_both_hold() {
     let said = gate.judge(&create(pod(""))).concat();
     assert!(said.starts_with("deny the rule reached no verdict: a condition failed"), "{said}");
 }
+
+#[test]
+fn naming_a_subresource_does_not_open_the_way_for_debug_containers() {
+    let debug = with(update(pod(""), pod("")), &["subResource"], "ephemeralcontainers");
+    for (criteria, applies) in [
+        ("subresources: ['', status]", true),
+        ("operations: [CREATE]", true),
+        ("operations: [DELETE]", false),
+        ("subresources: [status]", false),
+    ] {
+        let gate = Gate::new(refusing(&format!("kinds: [Pod], {criteria}")));
+        assert_eq!(gate.refuses(&debug), applies, "{criteria}");
+    }
+}
