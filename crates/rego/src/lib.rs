@@ -23,6 +23,39 @@
 //! assert_eq!(found[0].field("msg").and_then(|msg| msg.as_str()), Some("no owner"));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! # From source to result
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `syntax` | Parses a module. |
+//! | `check` | Resolves names, flattens nested terms, refuses conflicts and recursion. |
+//! | `lower` | Orders each body, refuses unsafe variables, assigns slots, folds constants. |
+//! | `eval` | Runs the result. It looks up no name, and builds values in the caller's [`Arena`]. |
+//!
+//! # Limits
+//!
+//! | What | Limit | Past it |
+//! |---|---|---|
+//! | A module | 1 MiB | [`LoadError`] |
+//! | Terms and bodies inside each other | 64 levels | [`LoadError`] |
+//! | The name of a package or a rule | 64 parts | [`LoadError`] |
+//! | Work at load | 10 million steps, and 20 more for each byte | [`LoadError`] |
+//! | Patterns compiled at load | 256 | Each call compiles its own |
+//! | Rules, calls, loops and closures open at once | 256 | [`Abort::TooDeep`] |
+//! | Built collections inside each other | 256 levels | [`Abort::ValueTooDeep`] |
+//! | Steps, memory and time | The caller's budget | [`Abort::Budget`] |
+//!
+//! # Differences from OPA
+//!
+//! - Types are not checked at load. `1 + "a"` loads and is undefined, as it is in OPA when the
+//!   string comes from the input. An unused variable of `every` is accepted too.
+//! - OPA's rule index passes over some bodies that cannot succeed. We run them up to the expression
+//!   that fails, and so may meet a conflict that OPA does not. The same goes for a set or object
+//!   rule that is asked for one key which is not a constant string.
+//! - `print` is erased with its arguments, and `trace` records nothing.
+//! - A `default` rule's name is made of constant strings.
+//! - A number in a document that is no 64-bit integer is a float, where OPA keeps its text.
 
 mod builtins;
 mod check;

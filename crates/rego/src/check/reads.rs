@@ -7,6 +7,8 @@ use portcullis_value::Budget;
 use super::Unit;
 use super::flat::{Atom, Callee, Clause, Keys, Literal, Replacement, Root, Term, Var, keys_of};
 use crate::ReadPath;
+use crate::constant::Const;
+use crate::syntax::ast::Shape;
 
 /// Longer paths are cut, and more reads than this of one root count as reading all of it.
 const MAX_KEYS: usize = 8;
@@ -160,11 +162,14 @@ impl<'u> Tracer<'u> {
             Term::Ref(Root::Input, more) => ((0, Vec::new()), &more[..]),
             Term::Ref(Root::Var(var), more) => (of_variable(var)?, &more[..]),
             Term::Call(Callee::Builtin(builtin), arguments)
-                if builtin.name == "object.get"
-                    && arguments[1].as_str().is_some()
-                    && !self.unit.replaces_functions =>
+                if builtin.name == "object.get" && !self.unit.replaces_functions =>
             {
-                (self.place(&arguments[0])?, &arguments[1..2])
+                let keys = match &arguments[1] {
+                    Term::Collection(Shape::Array, path) => &path[..],
+                    key @ Term::Const(Const::Str(_)) => std::slice::from_ref(key),
+                    _ => return None,
+                };
+                (self.place(&arguments[0])?, keys)
             }
             _ => return None,
         };

@@ -68,7 +68,7 @@ impl<'a> Machine<'a> {
         let (mut patch, mut keys) = (self.world.patch?, self.code.tree[node].path.iter());
         loop {
             if let Some(value) = replacement(patch) {
-                return Some(keys.try_fold(value, |value, key| value.field(key)));
+                return Some(keys.try_fold(value, |value, key| value.at(key)));
             }
             patch = patch.field(keys.next()?)?;
         }

@@ -49,17 +49,13 @@ impl<'a> Machine<'a> {
         let Some(path) = path.map(|path| &self.code.inputs[path]) else {
             return self.world.input.ok_or(Miss::Undefined);
         };
-        self.cached(path.cell, |this| {
-            this.input(path.parent)?.field(&path.key).ok_or(Miss::Undefined)
-        })
+        self.cached(path.cell, |this| this.input(path.parent)?.at(&path.key).ok_or(Miss::Undefined))
     }
 
     #[inline]
-    fn fields(&mut self, base: &'a Expr, keys: &[Arc<str>]) -> Evaluated<'a> {
+    fn fields(&mut self, base: &'a Expr, keys: &'a [Arc<str>]) -> Evaluated<'a> {
         self.heap.charge(keys.len())?;
-        keys.iter()
-            .try_fold(self.value(base)?, |value, key| value.field(key))
-            .ok_or(Miss::Undefined)
+        keys.iter().try_fold(self.value(base)?, |value, key| value.at(key)).ok_or(Miss::Undefined)
     }
 
     #[inline(never)]

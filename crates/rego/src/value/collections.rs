@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use portcullis_value::Value;
 
-use super::{Repr, Val};
+use super::Val;
 
 #[derive(Clone, Copy)]
 enum Store<'a, T> {
@@ -87,10 +87,7 @@ impl<'a> Object<'a> {
             Store::Built(entries) if entries.len() <= 16 => {
                 entries.iter().find(|entry| entry.0.as_str() == Some(key)).map(|entry| entry.1)
             }
-            Store::Built(_) => self.search(|candidate| match candidate.0 {
-                Repr::Str(text) => text.cmp(key),
-                _ => candidate.rank().cmp(&Val::from(key).rank()),
-            }),
+            Store::Built(_) => self.search(|candidate| candidate.compare_to_text(key)),
         }
     }
 

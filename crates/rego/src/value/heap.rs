@@ -128,9 +128,6 @@ impl<'a> Heap<'a> {
 
     /// A set of members in any order, with repeats. It leaves the slice in no useful order.
     pub(crate) fn set(&self, members: &mut [Val<'a>]) -> Result<Val<'a>, Abort> {
-        if members.is_sorted_by(|left, right| self.compare(*left, *right).is_lt()) {
-            return self.sorted_set(members);
-        }
         self.sort_by_key(members, |member| member)?;
         let mut kept = 0;
         for index in 0..members.len() {

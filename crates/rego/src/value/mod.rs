@@ -9,6 +9,8 @@ mod number;
 mod order;
 mod print;
 
+use std::cmp::Ordering;
+
 use portcullis_value::{Value, View as DocumentView};
 
 pub use collections::{Array, Object};
@@ -160,6 +162,20 @@ impl<'a> Val<'a> {
             Repr::Object(_, entries) => Object::built(entries).field(key),
             _ => None,
         }
+    }
+
+    /// `value["key"]`: the field of an object, or the member of a set.
+    #[inline]
+    pub(crate) fn at(self, key: &str) -> Option<Self> {
+        let Repr::Set(_, members) = self.0 else { return self.field(key) };
+        members
+            .binary_search_by(|member| member.compare_to_text(key))
+            .ok()
+            .map(|index| members[index])
+    }
+
+    fn compare_to_text(self, text: &str) -> Ordering {
+        self.as_str().map_or_else(|| self.rank().cmp(&Val::from(text).rank()), |own| own.cmp(text))
     }
 
     /// A hash for [`is_identical`](Self::is_identical), if that is quick to tell for this value.

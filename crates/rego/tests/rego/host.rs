@@ -98,6 +98,8 @@ fn tells_whether_a_part_of_the_input_is_read() {
         ("p if { r := input.review; r.object }", false),
         ("f(r) if r.operation\ng(i) if f(i.review)\np if g(input)", false),
         ("p := object.get(object.get(input, \"parameters\", {}), \"x\", 1)", false),
+        ("p := object.get(input, [\"parameters\", \"x\"], 1)", false),
+        ("p := object.get(input, input.path, 1)", true),
         ("p := input.review.ns.labels", true),
         ("p if _ := input.review.ns", true),
         ("p := input", true),

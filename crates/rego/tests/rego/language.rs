@@ -61,6 +61,9 @@ pub(crate) const CASES: &[(Version, &str, &str)] = &[
     (V1, r#"p := [x | some x in {{1}, {"a": 1}, [1], "a", 2, 1.5, true, false, null}]"#, r#"[null,false,true,1.5,2,"a",[1],{"a":1},[1]]"#),
     (V1, "p := [input.n == 2.0, input.half == 0.50, count({1, 1.0}), 18446744073709551617 > 18446744073709551616]", "[true,true,1,true]"),
     (V1, "p := [input.o.b == {\"c\": 2}, input.xs < [1, 2, 3, 0], {[1]: 2}[[1]]]", "[true,true,2]"),
+    (V1, r#"p := [s.a, [x | x := s.b]] if s := {null, input.n, input.s, "c", [1]}"#, r#"["a",[]]"#),
+    (V1, r#"p := x if x := input.s.a with input.s as {"a", 1}"#, r#""a""#),
+    (V1, r#"p := o["17"] if o := {k: 1 | some n in numbers.range(1, 20); some k in [n, $"{n}", [n]]}"#, "1"),
     // Unification and ordering of bodies.
     (V1, "p := x if { x = y + 1; y = z * 2; z = input.n }", "5"),
     (V1, "p := [x, y] if [x, 1] = [y, y]", "[1,1]"),
