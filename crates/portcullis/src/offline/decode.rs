@@ -44,6 +44,10 @@ impl Decoding {
             );
         }
         self.apply_defaults(&mut json, resource);
+        // It has what the API server adds on every write, or each update would seem to add that.
+        if let Some(resource) = resource.filter(|_| !self.no_defaults) {
+            resource.run_plugins(&mut json, manifest.document.root());
+        }
         Ok((name, json.into()))
     }
 

@@ -100,7 +100,7 @@ impl Written {
 pub(crate) fn run(options: &Options) -> anyhow::Result<Exit> {
     // gator writes `folder/...` for a folder with all that is below it.
     let without_dots = |path: &PathBuf| match path.parent() {
-        Some(folder) if path.ends_with("...") => folder.join("."),
+        Some(folder) if path.ends_with("...") && folder != Path::new("") => folder.to_owned(),
         _ => path.clone(),
     };
     let entries = input::list(&Vec::from_iter(options.paths.iter().map(without_dots)));
