@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
-use http::{Method, Request, header};
+use http::{HeaderValue, Method, Request, header};
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use portcullis_schema::{Gvk, Resource};
@@ -72,7 +72,21 @@ pub struct Api {
     /// It repeats no call. Waiting out a `Retry-After` would hold up the watch of a new kind.
     pub(crate) watcher: kube::Client,
     config: kube::Config,
+    /// Someone else's token, on a connection that has no credentials of ours.
+    bearer: Option<HeaderValue>,
     pub(crate) timeout: Duration,
+}
+
+/// A connection that can only be used in someone else's name.
+pub struct Anonymous(Api);
+
+impl Anonymous {
+    /// Calls with the rights of a token's bearer, if it can stand in a header.
+    pub fn with_token(&self, token: &str) -> Option<Api> {
+        let mut bearer = HeaderValue::try_from(format!("Bearer {token}")).ok()?;
+        bearer.set_sensitive(true);
+        Some(Api { bearer: Some(bearer), ..self.0.clone() })
+    }
 }
 
 pub(crate) fn escape(text: &str) -> impl std::fmt::Display {
@@ -136,7 +150,19 @@ impl Api {
         let client = config.clone().try_into().map_err(failed)?;
         let mut impatient = config.clone();
         impatient.default_retry = false;
-        Ok(Self { client, watcher: impatient.try_into().map_err(failed)?, config, timeout })
+        let watcher = impatient.try_into().map_err(failed)?;
+        Ok(Self { client, watcher, config, bearer: None, timeout })
+    }
+
+    /// A new connection to the same server, with none of our credentials.
+    pub fn without_credentials(&self) -> Result<Anonymous, ConnectError> {
+        let mut config = self.config.clone();
+        config.auth_info = Default::default();
+        config.headers.clear();
+        let client = kube::Client::try_from(config.clone());
+        let client = client.map_err(|error| ConnectError(describe(&error)))?;
+        let timeout = self.timeout;
+        Ok(Anonymous(Self { watcher: client.clone(), client, config, bearer: None, timeout }))
     }
 
     /// The address of the API server.
@@ -183,7 +209,7 @@ impl Api {
     }
 
     /// Replaces an object, if its `resourceVersion` is still the stored one.
-    pub(crate) async fn replace(&self, path: &str, object: &Json) -> Result<Document, ApiError> {
+    pub async fn replace(&self, path: &str, object: &Json) -> Result<Document, ApiError> {
         self.write(
             Method::PUT,
             &format!("{path}?fieldManager=portcullis"),
@@ -247,8 +273,9 @@ impl Api {
         body: Option<&Json>,
     ) -> Result<(Result<Document, ApiError>, SystemTime), ApiError> {
         let bytes = body.map(|json| json.to_string().into_bytes()).unwrap_or_default();
-        let request =
+        let mut request =
             request.body(bytes.into()).map_err(|error| ApiError::Unusable(error.to_string()))?;
+        request.headers_mut().extend(self.bearer.clone().map(|own| (header::AUTHORIZATION, own)));
         let call = async {
             let (head, body) = self.client.send(request).await?.into_parts();
             Ok::<_, kube::Error>((head, body.collect_bytes().await?))

@@ -25,10 +25,11 @@ mod steward;
 mod stored;
 mod watch;
 
-pub use api::{Api, ApiError, ConnectError, object_path};
+pub use api::{Anonymous, Api, ApiError, ConnectError, object_path};
 pub use cluster::Cluster;
 pub use discovery::crds;
 pub use keyring::Keyring;
+pub use record::Record;
 pub use registration::{Address, Authority, Registration, configurations};
 pub use scene::Scene;
 pub use steward::{Steward, StewardEvent};

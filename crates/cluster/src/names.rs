@@ -11,6 +11,8 @@ pub const WEBHOOKS: &str = "00-portcullis";
 pub const KEYRING: &str = "portcullis-keyring";
 /// The Lease of the leader.
 pub const LEADER: &str = "portcullis-leader";
+/// The Lease on which replicas leave their addresses for each other.
+pub const PEERS: &str = "portcullis-peers";
 /// The Lease with the reservations for the keys of users' rules.
 pub const SHARED_LEDGER: &str = "portcullis-claims";
 /// The ClusterRole that gathers the rights which users' rules need.

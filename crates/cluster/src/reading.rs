@@ -54,7 +54,8 @@ impl Api {
         self.select(resource, &Listing::of(resource)).await
     }
 
-    pub(crate) async fn select(
+    /// Some objects of a kind.
+    pub async fn select(
         &self,
         resource: &Resource,
         listing: &Listing,

@@ -10,18 +10,19 @@ use crate::api::{Api, ApiError, object_path};
 use crate::names;
 
 /// An object as it was read, or its absence.
-pub(crate) struct Record<'a> {
+pub struct Record<'a> {
     api: &'a Api,
     resource: Resource,
     namespace: &'a str,
     name: &'a str,
     stored: Option<Document>,
     /// On the API server's clock, which all replicas share.
-    pub(crate) read_at: SystemTime,
+    pub read_at: SystemTime,
 }
 
 impl<'a> Record<'a> {
-    pub(crate) async fn lease(
+    /// Reads a Lease.
+    pub async fn lease(
         api: &'a Api,
         namespace: &'a str,
         name: &'a str,
@@ -51,7 +52,7 @@ impl<'a> Record<'a> {
     }
 
     /// `null` if there is none.
-    pub(crate) fn object(&self) -> Value<'_> {
+    pub fn object(&self) -> Value<'_> {
         self.stored.as_ref().map_or_else(Value::null, Document::root)
     }
 
@@ -60,7 +61,7 @@ impl<'a> Record<'a> {
     }
 
     /// Stores the edited object. It is a conflict if anyone has written or made it since it was read.
-    pub(crate) async fn write(&self, edit: impl FnOnce(&mut Json)) -> Result<Document, ApiError> {
+    pub async fn write(&self, edit: impl FnOnce(&mut Json)) -> Result<Document, ApiError> {
         let mut object = self.object().present().map(Value::to_json).unwrap_or_else(|| {
             json!({
                 "apiVersion": self.resource.gvk.api_version(),

@@ -8,7 +8,7 @@ use tokio::sync::watch;
 
 use crate::Cluster;
 use crate::discovery::Served;
-use crate::watch::{Detail, Listener, Watch, Watches};
+use crate::watch::{Detail, Listener, Status, Watch, Watches};
 
 /// What the cluster holds now.
 pub struct Stock {
@@ -25,25 +25,48 @@ pub struct StoredPolicies {
     watches: Vec<Arc<Watch>>,
     /// What the last stock was made of: each kind with its count of changes, and discovery.
     taken: (Vec<(Gvk, u64)>, Option<Arc<[Resource]>>),
+    is_whole: bool,
     listener: Option<Listener>,
+}
+
+/// A kind that is served in other versions alone is read in one of those. Its loader may refuse that,
+/// but its objects do not go unnoticed.
+fn served_version<'r>(wanted: &'r Resource, served: Option<&'r [Resource]>) -> &'r Resource {
+    let is_kind =
+        |own: &&Resource| own.gvk.kind == wanted.gvk.kind && own.gvk.group == wanted.gvk.group;
+    let mut versions = served.unwrap_or_default().iter().filter(is_kind);
+    versions.clone().find(|own| own.gvk == wanted.gvk).or_else(|| versions.next()).unwrap_or(wanted)
 }
 
 impl StoredPolicies {
     /// It follows no kind yet.
     pub fn new(cluster: &Cluster) -> Self {
         let (pool, served) = (cluster.watches.clone(), cluster.served.clone());
-        Self { pool, served, watches: Vec::new(), taken: Default::default(), listener: None }
+        Self {
+            pool,
+            served,
+            watches: Vec::new(),
+            taken: Default::default(),
+            is_whole: false,
+            listener: None,
+        }
     }
 
     /// Follows these kinds from now on, and returns the stock if it is not the one returned last.
     /// A kind that can no longer be watched keeps the objects that were seen.
     pub fn take_stock(&mut self, kinds: &[Resource]) -> Option<Stock> {
-        self.watches = kinds.iter().map(|kind| self.pool.of(kind, Detail::Whole)).collect();
+        let served = self.served.borrow_and_update().resources.clone();
+        let watch = |kind| self.pool.of(served_version(kind, served.as_deref()), Detail::Whole);
+        self.watches = kinds.iter().map(watch).collect();
         self.listener = Some(Listener::new(&self.watches));
-        let served = self.served.borrow_and_update().resources.clone()?;
+        let served = served?;
+        self.is_whole = true;
         let (counts, shelves): (Vec<_>, Vec<_>) = (self.watches.iter())
             .map(|watch| {
                 let seen = watch.seen.borrow();
+                let is_served = || served.iter().any(|own| own.gvk == watch.resource.gvk);
+                self.is_whole &=
+                    seen.changes > 0 && !(seen.status == Status::NotServed && is_served());
                 ((watch.resource.gvk.clone(), seen.changes), seen.shelf.clone())
             })
             .unzip();
@@ -63,7 +86,7 @@ impl StoredPolicies {
 
     /// Whether the last stock had every object. A kind that cannot be read is never taken for empty.
     pub fn is_whole(&self) -> bool {
-        self.taken.1.is_some() && self.taken.0.iter().all(|(_, changes)| *changes > 0)
+        self.is_whole
     }
 
     /// Returns when the stock may have changed since it was last taken.

@@ -1,6 +1,7 @@
 //! What the server needs from the world around it.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use portcullis_admission::{
     Controller, Decision, Effect, Facts, Fetched, Inventory, PolicySet, Query, Request, Stage,
@@ -42,9 +43,9 @@ pub trait World: Send + Sync {
     async fn carry_out(&self, effects: &[Effect]) -> Vec<Violation>;
 }
 
-/// Hears of every decision with a violation or a warning that a trusted caller asked for.
+/// Hears of every decision that a trusted caller asked for.
 pub trait Recorder: Send + Sync {
     /// The answer waits for this call, so it only copies what it needs into a bounded queue. A shadow
     /// passes the decision that it held back.
-    fn record(&self, stage: Stage, request: &Request<'_>, decision: &Decision);
+    fn record(&self, stage: Stage, request: &Request<'_>, decision: &Decision, took: Duration);
 }

@@ -23,6 +23,16 @@ impl Lifecycle {
         self.loaded.cancel();
     }
 
+    /// Whether every source of policies has been heard.
+    pub fn is_loaded(&self) -> bool {
+        self.loaded.is_cancelled()
+    }
+
+    /// Returns once the server has been told to stop.
+    pub async fn leaving(&self) {
+        self.leaving.cancelled().await;
+    }
+
     pub(crate) fn is_ready(&self) -> bool {
         self.loaded.is_cancelled() && !self.leaving.is_cancelled()
     }

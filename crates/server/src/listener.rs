@@ -8,7 +8,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use http::{HeaderValue, Request, Response, Version, header};
 use http_body_util::Full;
-use hyper::body::Incoming;
+use hyper::body::{Body, Incoming};
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use hyper_util::server::conn::auto::Builder;
 use parking_lot::Mutex;
@@ -31,15 +31,12 @@ const CLOSING_TIMEOUT: Duration = Duration::from_secs(31);
 const HTTP2_STREAMS: u32 = 100;
 const HTTP2_STREAM_WINDOW: u32 = 128 * 1024;
 
-/// What answers requests.
+/// What answers requests, with bodies of type `B`.
 #[async_trait::async_trait]
-pub trait Handler: Send + Sync + 'static {
+pub trait Handler<B = Full<Bytes>>: Send + Sync + 'static {
     /// `is_certified` says that the caller showed a certificate from the client authority.
-    async fn handle(
-        self: Arc<Self>,
-        request: Request<Incoming>,
-        is_certified: bool,
-    ) -> Response<Full<Bytes>>;
+    async fn handle(self: Arc<Self>, request: Request<Incoming>, is_certified: bool)
+    -> Response<B>;
 }
 
 /// What a listener speaks.
@@ -54,10 +51,10 @@ pub enum Transport {
 }
 
 /// Serves until the lifecycle closes.
-pub async fn serve(
+pub async fn serve<B: Body<Data = Bytes, Error = Infallible> + Send + 'static>(
     listener: TcpListener,
     transport: Transport,
-    handler: Arc<dyn Handler>,
+    handler: Arc<dyn Handler<B>>,
     lifecycle: Lifecycle,
 ) {
     let slots = Arc::new(Semaphore::new(MAX_CONNECTIONS));
@@ -84,12 +81,12 @@ pub async fn serve(
     lifecycle.closed.run_until_cancelled(accept).await;
 }
 
-struct Connection {
-    handler: Arc<dyn Handler>,
+struct Connection<B> {
+    handler: Arc<dyn Handler<B>>,
     lifecycle: Lifecycle,
 }
 
-impl Connection {
+impl<B: Body<Data = Bytes, Error = Infallible> + Send + 'static> Connection<B> {
     async fn open(self, stream: TcpStream, transport: Transport) {
         // Without it only latency suffers.
         let _ = stream.set_nodelay(true);

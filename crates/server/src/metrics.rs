@@ -20,6 +20,7 @@ pub struct Metrics {
     violations: Family<Labels<2, String>, Counter>,
     refusals: Family<Labels<1, u16>, Counter>,
     requests: Family<Labels<1>, Counter>,
+    dropped_notices: Family<Labels<1>, Counter>,
     reload_failures: Counter,
     certificate_expiry: Gauge,
     leader: Gauge,
@@ -38,6 +39,7 @@ impl Default for Metrics {
             violations: Family::default(),
             refusals: Family::default(),
             requests: Family::default(),
+            dropped_notices: Family::default(),
             reload_failures: Counter::default(),
             certificate_expiry: Gauge::default(),
             leader: Gauge::default(),
@@ -55,6 +57,7 @@ impl Default for Metrics {
             violations "violations" "Violations found, by rule and action"
             requests "requests" "Requests to the webhook, by HTTP version"
             refusals "refused_requests" "Requests that got no verdict, by HTTP status"
+            dropped_notices "dropped_notices" "Notices that a sink was too slow for or refused, by sink"
             reload_failures "reload_failures" "Changes to files that could not be loaded"
             certificate_expiry "certificate_expiry_timestamp_seconds" "When the serving certificate expires"
             leader "leader" "1 on the replica that does the singleton work"
@@ -86,6 +89,11 @@ impl Metrics {
 
     pub(crate) fn count_refusal(&self, status: StatusCode) {
         self.refusals.get_or_create(&[("status", status.as_u16())]).inc();
+    }
+
+    /// Notices did not reach a sink.
+    pub fn count_dropped_notices(&self, sink: &'static str, count: u64) {
+        self.dropped_notices.get_or_create(&[("sink", sink)]).inc_by(count);
     }
 
     /// A changed file could not be loaded.

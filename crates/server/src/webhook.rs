@@ -29,7 +29,7 @@ const MAX_TIMEOUT: Duration = Duration::from_secs(30);
 pub struct WebhookConfig {
     /// The rules.
     pub policies: Arc<Policies>,
-    /// Who hears of violations and warnings.
+    /// Who hears of decisions.
     pub recorder: Option<Arc<dyn Recorder>>,
     /// The paths to serve besides `/validate` and `/mutate`.
     pub project_paths: Vec<ProjectPath>,
@@ -150,10 +150,8 @@ impl Webhook {
         if !is_shadow {
             Self::carry_out(&*snapshot.world, &mut verdict.decision, is_trusted, deadline).await;
         }
-        let Decision { violations, notices, .. } = &verdict.decision;
-        let is_notable = !violations.is_empty() || !notices.is_empty();
-        if let Some(recorder) = recorder.as_ref().filter(|_| is_trusted && is_notable) {
-            recorder.record(route.stage, &request, &verdict.decision);
+        if let Some(recorder) = recorder.as_ref().filter(|_| is_trusted) {
+            recorder.record(route.stage, &request, &verdict.decision, started.elapsed());
         }
         metrics.count_review(route.stage, &verdict.decision, started.elapsed());
         log(route.stage, uid, &request, &verdict.decision, is_trusted, *is_shadow);

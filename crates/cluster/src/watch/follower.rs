@@ -21,6 +21,9 @@ const FIRST_RETRY: Duration = Duration::from_millis(50);
 const LAST_RETRY: Duration = Duration::from_secs(8);
 /// The API server turns watches away while its own cache of a new kind fills.
 const PATIENCE: Duration = Duration::from_secs(2);
+/// Deleting a CRD deletes its objects first. If a kind that still has some seems gone, that is more
+/// likely an API server that is starting, until it has seemed so for this long.
+const DOUBT: Duration = Duration::from_secs(10);
 
 pub(super) struct Follower {
     pub(super) api: Api,
@@ -32,7 +35,7 @@ pub(super) struct Follower {
 impl Follower {
     /// After any error it lists again, which is the one sure sign of having recovered.
     pub(super) async fn run(self, mut kinds_changed: watch::Receiver<()>) {
-        let mut delay = FIRST_RETRY;
+        let (mut delay, mut gone_since) = (FIRST_RETRY, None);
         loop {
             kinds_changed.mark_unchanged();
             let started = Instant::now();
@@ -40,9 +43,12 @@ impl Follower {
             if started.elapsed() > LAST_RETRY {
                 delay = FIRST_RETRY;
             }
+            if self.seen.borrow().status == Status::Synced {
+                gone_since = None;
+            }
             // 410 only says that the watch has fallen too far behind.
             if !matches!(error, ApiError::Refused { code: 410, .. }) || delay > FIRST_RETRY {
-                self.set_status(self.status_after(error).await, |_| {});
+                self.set_status(self.status_after(error, &mut gone_since).await, |_| {});
             }
             delay = match timeout(delay, kinds_changed.changed()).await {
                 Ok(Ok(())) => FIRST_RETRY,
@@ -52,10 +58,15 @@ impl Follower {
         }
     }
 
-    async fn status_after(&self, error: ApiError) -> Status {
+    async fn status_after(&self, error: ApiError, gone_since: &mut Option<Instant>) -> Status {
         if self.api.is_not_served(&self.resource, &error).await {
+            let has_objects = self.seen.borrow().shelf.iter().next().is_some();
+            if has_objects && gone_since.get_or_insert_with(Instant::now).elapsed() < DOUBT {
+                return Status::Stale("its CRD seems to be gone".into());
+            }
             return Status::NotServed;
         }
+        *gone_since = None;
         let reason = error.clone().with_advice(&self.resource).to_string();
         match (&error, &self.seen.borrow().status) {
             (ApiError::Refused { code: 401 | 403, .. }, _) => Status::Failed(reason),

@@ -228,6 +228,34 @@ fn the_inventory_is_reloaded_and_a_broken_edit_keeps_the_last_good_one() {
 }
 
 #[test]
+fn a_policy_file_is_reloaded_and_its_keys_go_by_the_objects_beside_it() {
+    let own = |kind: &str, spec: Json| json!({"apiVersion": "portcullis.dev/v1alpha1", "kind": kind, "metadata": {"name": "hosts"}, "spec": spec});
+    let ingress = |name: &str| json!({"apiVersion": "networking.k8s.io/v1", "kind": "Ingress", "metadata": {"name": name, "namespace": "shop"}, "spec": {"rules": [{"host": "shop.example"}]}});
+    let policy = own("Policy", json!({"template": "unique-ingress-host"}));
+    let rule = own("Rule", json!({"policy": "hosts"}));
+    let folder = tempfile::tempdir().unwrap();
+    let save = |objects: &[&Json]| {
+        let text: String = objects.iter().map(|object| format!("{object}\n")).collect();
+        write(folder.path(), "policies.json", text)
+    };
+    let server = Server::start(&["-p", &save(&[&policy])]);
+    let ask = || server.ask("/validate", &review(&ingress("second")));
+    assert_eq!(ask()["allowed"], true);
+
+    save(&[&policy, &rule, &ingress("first")]);
+    eventually("the edit is loaded", || ask()["allowed"] == false);
+    for (edit, reason) in [(&[&rule][..], "Rule hosts: spec.policy: "), (&[], "no policy resource")]
+    {
+        save(edit);
+        eventually("the edit is refused", || server.probe("/readyz").1.contains(reason));
+        assert_denied(&ask(), "already held by Ingress \"shop/first\"");
+    }
+    save(&[&policy]);
+    eventually("all is in order", || server.probe("/readyz").1 == "ok\n");
+    assert_eq!(ask()["allowed"], true);
+}
+
+#[test]
 fn the_authority_outlives_a_restart() {
     let first = Server::start(&[]);
     let second = Server::start(&[&format!("--data-dir={}", first.folder.path().display())]);

@@ -1,7 +1,10 @@
 //! Turns the sources of policy objects into snapshots. Compiling happens on the thread of whoever
 //! brings the change, and requests go on under the last snapshot meanwhile.
 
-use std::collections::{BTreeMap, HashMap};
+#[cfg(test)]
+mod tests;
+
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use arc_swap::ArcSwap;
@@ -105,7 +108,8 @@ impl Policies {
         };
     }
 
-    pub(crate) fn troubles(&self) -> Vec<String> {
+    /// What is not as it should be, a line each.
+    pub fn troubles(&self) -> Vec<String> {
         let sources = self.troubles.lock().values().cloned().collect();
         [sources, self.config.backend.troubles(), self.present().troubles()].concat()
     }
@@ -129,7 +133,7 @@ impl Policies {
 impl PoliciesConfig {
     fn kinds_served(&self, edition: &Edition) -> Vec<Resource> {
         let mut kinds = [self.library.resources(), edition.resources.clone()].concat();
-        let mut seen = std::collections::HashSet::new();
+        let mut seen = HashSet::new();
         kinds.retain(|kind| (self.is_served)(&kind.gvk) && seen.insert(kind.gvk.group_kind()));
         kinds
     }
