@@ -111,6 +111,11 @@ impl Logic for Enforcement {
         self.constraint.template.engine.as_ref().is_ok_and(Engine::judges_caller)
     }
 
+    /// Gatekeeper audits every constraint, with no user.
+    fn is_audited(&self) -> bool {
+        true
+    }
+
     fn validate(&self, context: &Context<'_>, findings: &mut Findings) -> Result<(), Abort> {
         let request = context.request;
         let mut mismatch = Some(Mismatch::Kind);

@@ -103,7 +103,7 @@ fn keep_crd(standing: &Standing, snapshot: &Snapshot, plan: &mut Plan) -> bool {
             Some(Correction::Create(wanted))
         }
         Some(crd) if metadata(crd, "annotations").get(DIGEST_ANNOTATION).text() == mark => None,
-        Some(crd) => amended(crd.to_json(), &wanted).map(|mut crd| {
+        Some(crd) => amended(&crd.to_json(), &wanted).map(|mut crd| {
             crd["metadata"]["annotations"][DIGEST_ANNOTATION] = mark.into();
             Correction::Replace(crd)
         }),
@@ -114,7 +114,7 @@ fn keep_crd(standing: &Standing, snapshot: &Snapshot, plan: &mut Plan) -> bool {
 
 /// A CRD with the parts that a template decides, unless it has them. The rest stays as Gatekeeper,
 /// or we, wrote it.
-fn amended(stored: Json, wanted: &Json) -> Option<Json> {
+fn amended(stored: &Json, wanted: &Json) -> Option<Json> {
     fn copy(key: &str, from: Option<&Json>, to: Option<&mut Json>) {
         match (from.and_then(|from| from.get(key)), to.and_then(Json::as_object_mut)) {
             (Some(value), Some(fields)) => drop(fields.insert(key.into(), value.clone())),
@@ -128,7 +128,7 @@ fn amended(stored: Json, wanted: &Json) -> Option<Json> {
     for version in crd.pointer_mut("/spec/versions")?.as_array_mut()? {
         copy("parameters", fields, version.pointer_mut(SPEC_FIELDS));
     }
-    (crd != stored).then_some(crd)
+    (crd != *stored).then_some(crd)
 }
 
 /// The key for an object's uid in `byPod`. `None` for the kinds that get no status.
@@ -154,7 +154,7 @@ fn status(standing: &Standing, stored: Value<'_>, created: Option<bool>) -> Opti
     }
     let mut status = if old.is_map() { old.to_json() } else { json!({}) };
     status["byPod"] = json!([entry]);
-    // Gatekeeper's CRD keeps a `false` that is written, but Gatekeeper itself leaves it out.
+    // A missing `created` means false.
     if let Some(created) = created.filter(|created| *created != old.get("created").is_true()) {
         status["created"] = created.into();
     }

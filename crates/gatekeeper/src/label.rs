@@ -44,6 +44,10 @@ pub(crate) fn guard(settings: &Settings) -> Rule {
 }
 
 impl Logic for Guard {
+    fn is_audited(&self) -> bool {
+        false
+    }
+
     fn validate(&self, context: &Context<'_>, findings: &mut Findings) -> Result<(), Abort> {
         let request = &context.request;
         let name = request.object.at(&["metadata", "name"]).text();

@@ -28,8 +28,7 @@ pub(super) fn judge(expect: Value<'_>, outcome: &Outcome) -> Verdict {
         require(warns == (found > 0), format!("{wanted}, but found {found}"));
     }
     let in_full = |own: &Violation| format!("[{}] {} {}", own.rule, own.message(), own.policy);
-    let said =
-        Vec::from_iter(decision.violations.iter().map(in_full).chain(warnings.clone())).join("\n");
+    let said = Vec::from_iter(decision.violations.iter().map(in_full).chain(warnings)).join("\n");
     for words in expect.get("mentions").items().map(Value::text) {
         require(said.contains(words), format!("a message that mentions {}", quote(words)));
     }
