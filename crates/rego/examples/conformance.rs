@@ -38,6 +38,9 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
                 Err(error) if error.message.contains(" is not available: ") => {
                     tally.skip(error.message)
                 }
+                Err(error) if error.message == "undefined function test.sleep" => {
+                    tally.skip("test.sleep exists only in OPA's own test runner");
+                }
                 Err(error) => tally.fail(name, error),
             }
         }

@@ -32,7 +32,7 @@ pub enum Abort {
     #[error("the data that it reads is not available")]
     Host,
     /// A value was built with too many levels.
-    #[error("it built a value that nests more than {} deep", crate::value::MAX_BUILT_DEPTH)]
+    #[error("it built a value that nests more than 256 deep, or 100 deep around a document")]
     ValueTooDeep,
     /// Too many rules, calls and loops were open at once.
     #[error("its rules, calls and loops nest too deeply")]

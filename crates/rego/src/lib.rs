@@ -42,8 +42,8 @@
 //! | The name of a package or a rule | 64 parts | [`LoadError`] |
 //! | Work at load | 10 million steps, and 20 more for each byte | [`LoadError`] |
 //! | Patterns compiled at load | 256 | Each call compiles its own |
-//! | Rules, calls, loops and closures open at once | 256 | [`Abort::TooDeep`] |
-//! | Built collections inside each other | 256 levels | [`Abort::ValueTooDeep`] |
+//! | Rules, calls, loops and closures open at once | 128 | [`Abort::TooDeep`] |
+//! | Built collections inside each other | 256 levels, or 100 around part of a document | [`Abort::ValueTooDeep`] |
 //! | Steps, memory and time | The caller's budget | [`Abort::Budget`] |
 //!
 //! # Differences from OPA

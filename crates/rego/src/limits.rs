@@ -6,5 +6,6 @@ pub(crate) const MAX_SOURCE_BYTES: usize = 1 << 20;
 pub(crate) const MAX_NESTING: usize = 64;
 /// The parts of a package's name, a rule's name or the target of `with`.
 pub(crate) const MAX_PATH: usize = 64;
-/// Rules, calls, loops and closures that are open at once in an evaluation.
-pub(crate) const MAX_EVALUATION_DEPTH: usize = 256;
+/// Rules, calls, loops and closures that are open at once in an evaluation. On top of them, a
+/// built-in must be able to recurse through the deepest value, unoptimised, within 2 MiB of stack.
+pub(crate) const MAX_EVALUATION_DEPTH: usize = 128;

@@ -69,7 +69,11 @@ impl<'s> Parser<'s, '_> {
             return Ok(Statement::NoneOf(self.block()?));
         }
         *negation = Some(if covers_operands { Negation::Whole } else { Negation::Outermost });
-        self.expression()
+        let (at, statement) = (self.at(), self.expression()?);
+        if is_set(&statement) {
+            return at.refuse(Class::Parse, "`not { … }` needs `import future.keywords.not`");
+        }
+        Ok(statement)
     }
 
     fn modifiers(&mut self) -> Checked<Vec<(Term<'s>, Term<'s>)>> {

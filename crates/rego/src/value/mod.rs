@@ -19,8 +19,11 @@ pub(crate) use heap::Heap;
 pub use number::Number;
 pub(crate) use print::push_quoted;
 
-/// How deeply built arrays, sets and objects may nest. A document inside them adds its own depth.
+/// How deeply built arrays, sets and objects may nest: as deeply as a document.
 pub(crate) const MAX_BUILT_DEPTH: u16 = 256;
+/// What a document's list or map counts for, since its depth is not known. It leaves room for 100
+/// levels around it, and keeps recursion through both within the stack.
+const DOCUMENT_DEPTH: u16 = MAX_BUILT_DEPTH - 100;
 /// Strings up to this length are cheap to compare.
 const SHORT_TEXT: usize = 256;
 
@@ -232,6 +235,7 @@ impl<'a> Val<'a> {
     fn depth(self) -> u16 {
         match self.0 {
             Repr::Array(depth, _) | Repr::Object(depth, _) | Repr::Set(depth, _) => depth,
+            Repr::List(_) | Repr::Map(_) => DOCUMENT_DEPTH,
             _ => 0,
         }
     }

@@ -85,22 +85,33 @@ fn backtracking_at_load_is_bounded() {
 
 #[test]
 fn deep_evaluations_stop_before_the_stack_does() {
-    // Each link also compares the deepest value there can be, on top of all that is open.
-    let wrapped = lines(255, |i| format!("v{} := [v{i}]", i + 1));
-    let deepest = format!("deepest := v255 if {{ v0 := input\n{wrapped} }}\n");
+    let wrapped = lines(100, |i| format!("v{} := {{1: v{i}}}", i + 1));
+    let deepest = format!("d := v100 if {{ v0 := input\n{wrapped} }}\n");
+    let recursive_work =
+        "d == d; sprintf(\"%v\", [d[1]]); json.marshal(d); yaml.marshal(d); object.subset(d, d)";
     for link in [
-        "r{i} if { deepest == deepest; $\"{deepest}\"; r{next} }",
-        "r{i} contains 1 if { deepest == deepest; r{next}[_] }",
-        "r{i}[k] := 1 if { k := 1; deepest == deepest; r{next} }",
-        "r{i} if { deepest == deepest; r{next} with input.b as 1 }",
-        "r{i} if f{i}(1)\nf{i}(_) if { walk([], _); deepest == deepest; r{next} }",
-        "r{i} if { deepest == deepest; every _ in [1] { not r{next} } }",
+        "r{i} if r{next}",
+        "r{i} contains 1 if r{next}[_]",
+        "r{i}[k] := 1 if { k := 1; r{next} }",
+        "r{i} if r{next} with data.b as 1",
+        "r{i} if f{i}(1)\nf{i}(_) if { walk([], _); r{next} }",
+        "r{i} if every _ in [1] { not r{next} }",
     ] {
-        let chain = lines(300, |i| {
-            link.replace("{i}", &i.to_string()).replace("{next}", &(i + 1).to_string())
-        });
-        let rules = format!("{deepest}{chain}r300 := {{1}}\np := r0");
-        assert_eq!(abort(&rules, &deep_input()), Abort::TooDeep, "{link}");
+        let chain = |length: usize, end: &str| {
+            let links = lines(length, |i| {
+                link.replace("{i}", &i.to_string()).replace("{next}", &(i + 1).to_string())
+            });
+            format!("{deepest}{links}r{length} contains 1 if {{ {end} }}\np if {{ d; r0 }}")
+        };
+        let fits = |length: &usize| value_of_p(&chain(*length, "d"), &json!(1)).is_ok();
+        let longest = (0..200).collect::<Vec<_>>().partition_point(fits) - 1;
+        assert!(longest >= 40, "{link}: {longest}");
+        assert_eq!(abort(&chain(longest + 1, "d"), &json!(1)), Abort::TooDeep, "{link}");
+        assert_eq!(
+            value_of_p(&chain(longest, recursive_work), &deep_input()).err(),
+            None,
+            "{link}"
+        );
     }
     let loops = format!("p if {{\n{} }}", lines(1000, |_| "input[_]".into()));
     assert_eq!(abort(&loops, &json!([1])), Abort::TooDeep);
@@ -117,6 +128,9 @@ fn built_values_have_a_depth_limit() {
     let doubling = lines(9, |i| format!("f{}(x) := f{i}(f{i}(x))", i + 1));
     let rules = format!("f0(x) := [x]\n{doubling}p := f9(input)");
     assert_eq!(abort(&rules, &json!(1)), Abort::ValueTooDeep);
+    let rules = rules.replace("f9(input)", "count(f7(input))");
+    assert_eq!(value_of_p(&rules, &json!(1)), Ok(Some(json!(1))));
+    assert_eq!(abort(&rules, &json!([])), Abort::ValueTooDeep);
 }
 
 #[test]

@@ -17,6 +17,7 @@ pub(crate) const MISTAKES: &[(Version, &str, &str, &str)] = &[
     (V1, "p := \"a", "parse", "non-terminated string"),
     (V1, "p := $\"a{1}", "parse", "non-terminated string"),
     (V1, r#"p := "\d""#, "parse", "illegal escape sequence"),
+    (V1, "p if not { input.x }", "parse", "needs `import future.keywords.not`"),
     (V1, "p := 01", "parse", "without leading zero"),
     (V1, "p := 1 ? 2", "parse", "illegal token"),
     (V1, "import lib.x", "parse", "invalid import lib.x"),
