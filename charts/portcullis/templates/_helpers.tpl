@@ -13,6 +13,7 @@ labels:
 
 {{- define "portcullis.leases" -}}
 - portcullis-leader
+- portcullis-peers
 - portcullis-claims
 - portcullis-claims.resourceinterpretercustomizations.config.karmada.io
 {{- end }}

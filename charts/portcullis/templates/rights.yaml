@@ -43,7 +43,7 @@ rules:
   - {apiGroups: [networking.k8s.io], resources: [ingresses], verbs: [get, list, watch]}
   - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
   - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
-  - {apiGroups: ["", events.k8s.io], resources: [events], verbs: [create]}
+  - {apiGroups: ["", events.k8s.io], resources: [events], verbs: [create, patch]}
   {{- if .Values.gatekeeper }}
   {{- $groups := list }}
   {{- range list "config" "constraints" "expansion" "mutations" "syncset" "templates" }}

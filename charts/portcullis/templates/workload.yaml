@@ -75,6 +75,7 @@ spec:
             - --cluster
             - --listen=0.0.0.0:8443
             - --probe-listen=0.0.0.0:8081
+            - --peer-listen=0.0.0.0:8444
             {{- if $split }}
             - --karmada
             - --kubeconfig=/etc/portcullis/kubeconfig
@@ -97,6 +98,7 @@ spec:
           ports:
             - {name: webhook, containerPort: 8443}
             - {name: probes, containerPort: 8081}
+            - {name: peers, containerPort: 8444}
           livenessProbe:
             httpGet: {path: /healthz, port: probes}
             timeoutSeconds: 5

@@ -1,3 +1,37 @@
-//! The management API, its stores and access control.
+//! The management API, its stores and access control. It imports no provider.
 //!
 //! Internal to Portcullis: this crate has no stable API.
+//!
+//! The [`Service`] has every operation, and no HTTP. [`Service::authenticate`] turns a token into a
+//! [`Caller`], and each operation holds that caller to their rights. Objects are kept in a [`Store`],
+//! and decisions in each replica's [`Journal`], which the others read through [`Peers`]. The [`Site`]
+//! puts the routes on a listener, and has a place for the console. The binary supplies a
+//! [`Catalogue`] and a [`Judge`].
+
+mod access;
+mod client;
+mod error;
+mod host;
+mod kind;
+mod notices;
+mod peers;
+mod service;
+mod store;
+mod submitted;
+mod web;
+
+pub use access::{Caller, Gate, Right};
+pub use error::{Code, Detail, Error, Place, Result};
+pub use host::{Bench, Catalogue, Foreign, Judge, Provider, Trial, Verb};
+pub use kind::Kind;
+pub use notices::{
+    Breach, Journal, MAX_MINUTES, Notice, NoticeFilter, NotifyUrl, Outcome, Record, Sink, id_at,
+};
+pub use peers::{Gathered, Peers};
+pub use service::{
+    Collection, Count, Drafted, Entry, Evaluation, Feed, FeedItem, Filter, Merged, Origin,
+    Overview, Page, Paging, Period, PermittedFacts, STATES, Service, ServiceConfig,
+};
+pub use store::{ClusterStore, LocalStore, OpenError, Store};
+pub use submitted::{MAX_BODY_BYTES, Submitted};
+pub use web::{Body, PREFIX, Site, event_stream, read_body};

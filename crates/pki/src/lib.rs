@@ -51,6 +51,20 @@ pub fn new_authority(lifetime: Duration) -> Result<Identity, Error> {
 
 /// A serving certificate for these DNS names and IP addresses. It expires with its authority.
 pub fn issue(authority: &Identity, names: &[String]) -> Result<Identity, Error> {
+    issue_for(authority, names, vec![ExtendedKeyUsagePurpose::ServerAuth])
+}
+
+/// A certificate for both ends of a connection. A serving certificate cannot stand in for it.
+pub fn issue_peer(authority: &Identity, name: &str) -> Result<Identity, Error> {
+    let purposes = vec![ExtendedKeyUsagePurpose::ServerAuth, ExtendedKeyUsagePurpose::ClientAuth];
+    issue_for(authority, &[name.to_owned()], purposes)
+}
+
+fn issue_for(
+    authority: &Identity,
+    names: &[String],
+    purposes: Vec<ExtendedKeyUsagePurpose>,
+) -> Result<Identity, Error> {
     let issuer =
         Issuer::from_ca_cert_pem(&authority.certificate, KeyPair::from_pem(&authority.key)?)?;
     let key = KeyPair::generate()?;
@@ -58,7 +72,7 @@ pub fn issue(authority: &Identity, names: &[String]) -> Result<Identity, Error> 
     params.distinguished_name.push(DnType::CommonName, "Portcullis");
     params.is_ca = IsCa::ExplicitNoCa;
     params.key_usages = vec![KeyUsagePurpose::DigitalSignature];
-    params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
+    params.extended_key_usages = purposes;
     params.use_authority_key_identifier_extension = true;
     Ok(Identity { certificate: params.signed_by(&key, &issuer)?.pem(), key: key.serialize_pem() })
 }

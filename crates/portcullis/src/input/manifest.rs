@@ -46,7 +46,12 @@ fn is_kustomization(file: &File, root: Value<'_>) -> bool {
             && matches!(root.get("kind").text(), "" | "Kustomization"))
 }
 
-fn unpack(file: &Arc<File>, document: Document, inherited: Option<&Gvk>, items: &mut Vec<Item>) {
+pub(crate) fn unpack(
+    file: &Arc<File>,
+    document: Document,
+    inherited: Option<&Gvk>,
+    items: &mut Vec<Item>,
+) {
     let root = document.root();
     let problem = |value: Value<'_>, cause: String| {
         let offset = value.span().or(root.span()).map_or(0, |span| span.range().start);

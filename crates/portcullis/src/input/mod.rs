@@ -11,7 +11,7 @@ use portcullis_value::Piece;
 use rayon::prelude::*;
 
 pub(crate) use files::{Entry, File, list};
-pub(crate) use manifest::{Manifest, objects_at};
+pub(crate) use manifest::{Manifest, objects_at, unpack};
 pub(crate) use problem::Problem;
 
 /// Enough to keep every core busy, and little enough that a large run takes little memory.

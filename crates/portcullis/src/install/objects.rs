@@ -52,7 +52,7 @@ pub(super) fn state_and_rights(
     guards: &PolicySet,
     options: &RuleOptions,
 ) -> Vec<Json> {
-    let mut leases = vec![names::LEADER.to_owned(), names::SHARED_LEDGER.to_owned()];
+    let mut leases = [names::LEADER, names::PEERS, names::SHARED_LEDGER].map(String::from).to_vec();
     leases.extend(guards.keyed_kinds().iter().map(names::ledger));
     let own_rules = json!([
         {"apiGroups": [""], "resources": ["secrets"], "resourceNames": [names::KEYRING], "verbs": ["get", "update"]},
@@ -182,7 +182,13 @@ impl Workload {
     }
 
     fn container(&self) -> Json {
-        let fixed = ["serve", "--cluster", "--listen=0.0.0.0:8443", "--probe-listen=0.0.0.0:8081"];
+        let fixed = [
+            "serve",
+            "--cluster",
+            "--listen=0.0.0.0:8443",
+            "--probe-listen=0.0.0.0:8081",
+            "--peer-listen=0.0.0.0:8444",
+        ];
         let place = match &self.karmada_url {
             Some(url) => vec![
                 "--karmada".to_owned(),
@@ -196,7 +202,11 @@ impl Workload {
             "name": APP,
             "image": self.image,
             "args": arguments,
-            "ports": [{"name": "webhook", "containerPort": 8443}, {"name": "probes", "containerPort": 8081}],
+            "ports": [
+                {"name": "webhook", "containerPort": 8443},
+                {"name": "probes", "containerPort": 8081},
+                {"name": "peers", "containerPort": 8444},
+            ],
             "livenessProbe": {"httpGet": {"path": "/healthz", "port": "probes"}, "timeoutSeconds": 5},
             "readinessProbe": {"httpGet": {"path": "/readyz", "port": "probes"}, "periodSeconds": 2},
             "resources": {"requests": {"cpu": "100m", "memory": "128Mi"}, "limits": {"memory": "1Gi"}},

@@ -43,7 +43,7 @@ pub(super) fn cluster_rules(guards: &PolicySet, options: &RuleOptions) -> Vec<Js
         rule(&["networking.k8s.io"], "ingresses", READ),
         rule(&["authorization.k8s.io"], "subjectaccessreviews", &["create"]),
         rule(&["authentication.k8s.io"], "tokenreviews", &["create"]),
-        rule(&["", "events.k8s.io"], "events", &["create"]),
+        rule(&["", "events.k8s.io"], "events", &["create", "patch"]),
     ]);
     if options.gatekeeper {
         rules.extend([

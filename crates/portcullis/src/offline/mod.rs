@@ -9,10 +9,10 @@ mod kinds;
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
-use std::time::SystemTime;
+use std::time::{Instant, SystemTime};
 
 use portcullis_admission::{
-    Environment, Inventory, ObjectName, ObjectRef, Origin, Work, rbac_kinds,
+    Environment, Facts, Inventory, ObjectName, ObjectRef, Origin, Work, rbac_kinds,
 };
 use portcullis_kubernetes::POD_SECURITY_LABELS_RULE;
 use portcullis_schema::{
@@ -36,6 +36,8 @@ pub(crate) struct Cluster {
     pinned: HashSet<ObjectRef>,
     /// What kubectl would have recorded for the objects that this run applied.
     last_applied: HashMap<ObjectRef, Document>,
+    /// In a server: what rules read in place of the inventory, and when they give up.
+    outside: Option<(Arc<dyn Facts>, Instant)>,
 }
 
 /// What an admitted request does to the cluster.
@@ -69,6 +71,7 @@ impl Cluster {
             pinned: HashSet::new(),
             inventory: Inventory::new(policies, catalog.discovery.clone()),
             last_applied: HashMap::new(),
+            outside: None,
             catalog: catalog.clone(),
         }
     }
@@ -97,7 +100,7 @@ impl Cluster {
         let (name, object) = decoding.stored(manifest, resource.as_deref())?;
         // An object with a `Spec` would seem to hold nothing, and conflict with nothing.
         let faults =
-            resource.iter().filter_map(|r| r.schema.as_ref()).flat_map(|s| s.faults(object.root()));
+            resource.iter().filter_map(|r| r.schema.as_ref()).flat_map(|s| s.faults(manifest.document.root()));
         if let Some(fault) = faults
             .into_iter()
             .find(|f| f.path.steps().len() == 1 && matches!(f.mistake, Mistake::Miscased(_)))
@@ -134,10 +137,15 @@ impl Cluster {
         self.catalog.policies.rules_for(&resource).any(|rule| rule.name != POD_SECURITY_LABELS_RULE)
     }
 
+    /// The same cluster, whose rules read `facts` and have a deadline.
+    pub(crate) fn within(self, facts: Arc<dyn Facts>, deadline: Instant) -> Self {
+        Self { outside: Some((facts, deadline)), ..self }
+    }
+
     fn environment(&self) -> Environment<'_> {
         Environment {
-            facts: &self.inventory,
-            deadline: None,
+            facts: self.outside.as_ref().map_or(&self.inventory, |(facts, _)| facts.as_ref()),
+            deadline: self.outside.as_ref().map(|(_, deadline)| *deadline),
             now: SystemTime::now(),
             seed: rand::random(),
         }

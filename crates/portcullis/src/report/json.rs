@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::{Output, Summary, Writer};
 use crate::input::{Manifest, Problem};
-use crate::offline::Outcome;
+use crate::offline::{Explanation, Outcome};
 
 #[derive(Default)]
 pub(super) struct Json {
@@ -66,36 +66,39 @@ impl<'a> ViolationEntry<'a> {
     }
 }
 
+/// One entry of `results`.
+pub(crate) fn json_entry(outcome: &Outcome) -> impl Serialize {
+    let (manifest, decision) = (&outcome.manifest, &outcome.decision);
+    let annotations = decision.annotations.iter();
+    let explain = |explanation: &Explanation| {
+        let submitted = explanation.submitted.as_ref().unwrap_or(&outcome.object);
+        let mutations =
+            json_patch::diff(&submitted.root().to_json(), &outcome.object.root().to_json());
+        json!({"rules": explanation.rules, "mutations": mutations, "karmada": explanation.routing})
+    };
+    ResultEntry {
+        file: &manifest.file.name,
+        line: manifest.line(),
+        api_version: outcome.gvk.api_version(),
+        kind: &outcome.gvk.kind,
+        namespace: &outcome.name.namespace,
+        name: &outcome.name.name,
+        operation: outcome.operation.as_str(),
+        allowed: decision.allowed(),
+        violations: decision.violations.iter().map(|v| ViolationEntry::new(v, manifest)).collect(),
+        warnings: decision.warnings(),
+        object: &outcome.object,
+        created: outcome.created().map(|(_, object)| object).collect(),
+        audit_annotations: annotations.map(|(key, all)| (key.as_str(), all.join(", "))).collect(),
+        explanation: outcome.explanation.as_ref().map(explain),
+    }
+}
+
 impl Writer for Json {
     fn outcome(&mut self, outcome: &Outcome, output: &mut Output) -> io::Result<()> {
-        let (manifest, decision) = (&outcome.manifest, &outcome.decision);
-        let entry = ResultEntry {
-            file: &manifest.file.name,
-            line: manifest.line(),
-            api_version: outcome.gvk.api_version(),
-            kind: &outcome.gvk.kind,
-            namespace: &outcome.name.namespace,
-            name: &outcome.name.name,
-            operation: outcome.operation.as_str(),
-            allowed: decision.allowed(),
-            violations: decision
-                .violations
-                .iter()
-                .map(|v| ViolationEntry::new(v, manifest))
-                .collect(),
-            warnings: decision.warnings(),
-            object: &outcome.object,
-            created: outcome.created().map(|(_, object)| object).collect(),
-            audit_annotations: decision.annotations.iter().map(|(key, all)| (key.as_str(), all.join(", "))).collect(),
- explanation: outcome.explanation.as_ref().map(|explanation| {
-                let submitted = explanation.submitted.as_ref().unwrap_or(&outcome.object);
-                let mutations = json_patch::diff(&submitted.root().to_json(), &outcome.object.root().to_json());
-                json!({"rules": explanation.rules, "mutations": mutations, "karmada": explanation.routing})
-            }),
-        };
         let is_first = !std::mem::replace(&mut self.has_results, true);
         output.out.write_all(if is_first { b"{\"results\":[\n" } else { b",\n" })?;
-        Ok(serde_json::to_writer(&mut output.out, &entry)?)
+        Ok(serde_json::to_writer(&mut output.out, &json_entry(outcome))?)
     }
 
     fn problem(&mut self, problem: &Problem) {

@@ -16,6 +16,7 @@ use crate::Exit;
 use crate::catalog::Catalog;
 use crate::input::Problem;
 use crate::offline::Outcome;
+pub(crate) use json::json_entry;
 pub(crate) use yaml::to_yaml;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]

@@ -22,7 +22,7 @@ use crate::guards::RuleOptions;
 const CALL_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub(super) struct Connected {
-    api: Api,
+    pub(super) api: Api,
     cluster: Arc<Cluster>,
     steward_trouble: Mutex<Option<String>>,
 }
@@ -71,6 +71,7 @@ impl Connected {
         match event {
             StewardEvent::Keyring(keyring) => {
                 shared.callers.set_path_secrets(keyring.path_secrets());
+                shared.keyring.send_replace(Some(portcullis_cluster::Keyring::clone(&keyring)));
                 if let Err(error) =
                     shared.certificates.issue(keyring.authority(), &keyring.bundle())
                 {

@@ -42,14 +42,7 @@ impl DataDir {
         let path = self.path(AUTHORITY_FILE);
         if !path.exists() {
             let Identity { certificate, key } = portcullis_pki::new_authority(AUTHORITY_LIFETIME)?;
-            match self
-                .draft(&(key + &certificate))
-                .and_then(|file| Ok(file.persist_noclobber(&path)?))
-            {
-                // Another server on this folder was first.
-                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
-                result => drop(result.with_context(|| format!("cannot write {}", path.display()))?),
-            }
+            self.write_once(&path, &(key + &certificate))?;
         }
         let text = std::fs::read_to_string(&path)
             .with_context(|| format!("cannot read {}", path.display()))?;
@@ -63,6 +56,35 @@ impl DataDir {
             bail!("the authority in {} has expired; {advice}", path.display());
         }
         Ok(authority)
+    }
+
+    /// The bearer token of the management API, made on first use.
+    pub(super) fn token(&self) -> anyhow::Result<String> {
+        const MIN_LENGTH: usize = 16;
+        let path = self.path("token");
+        if !path.exists() {
+            let [first, second]: [u128; 2] = rand::random();
+            self.write_once(&path, &format!("{first:032x}{second:032x}\n"))?;
+        }
+        let text = std::fs::read_to_string(&path)
+            .with_context(|| format!("cannot read {}", path.display()))?;
+        let token = text.trim();
+        if token.len() < MIN_LENGTH || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
+            let path = path.display();
+            bail!(
+                "{path} must hold one word of at least {MIN_LENGTH} characters; remove it for a new one"
+            );
+        }
+        Ok(token.to_owned())
+    }
+
+    /// Makes a file that only its owner may read.
+    fn write_once(&self, path: &Path, text: &str) -> anyhow::Result<()> {
+        match self.draft(text).and_then(|file| Ok(file.persist_noclobber(path)?)) {
+            // Another server on this folder was first.
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
+            result => result.map(drop).with_context(|| format!("cannot write {}", path.display())),
+        }
     }
 
     /// Replaces a file in one step. Only its owner may read a key.

@@ -4,6 +4,7 @@ mod certificates;
 mod connected;
 mod data_dir;
 mod files;
+mod management;
 mod options;
 mod standalone;
 
@@ -13,11 +14,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
+use portcullis_cluster::Keyring;
+use portcullis_manage::Site;
 use portcullis_server::{
     Backend, Callers, Handler, Lifecycle, Metrics, Policies, PoliciesConfig, Probes, Transport,
     Webhook, WebhookConfig,
 };
 use tokio::net::TcpListener;
+use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
@@ -28,6 +32,7 @@ use crate::catalog::Catalog;
 use certificates::Certificates;
 use connected::Connected;
 use files::FileSource;
+use management::Management;
 use options::LogFormat;
 pub(crate) use options::Options;
 use standalone::Standalone;
@@ -40,6 +45,7 @@ const RELOAD_INTERVAL: Duration = Duration::from_millis(500);
 struct Shared {
     certificates: Arc<Certificates>,
     callers: Arc<Callers>,
+    keyring: watch::Sender<Option<Keyring>>,
     metrics: Arc<Metrics>,
     lifecycle: Lifecycle,
 }
@@ -61,6 +67,7 @@ async fn serve(options: &Options, catalog: Catalog) -> anyhow::Result<()> {
     let shared = Shared {
         certificates: Certificates::load(options, metrics.clone())?.into(),
         callers: Callers::new(!options.cluster.is_on || options.cluster.trust_any_caller).into(),
+        keyring: watch::Sender::default(),
         metrics,
         lifecycle: Lifecycle::default(),
     };
@@ -83,6 +90,9 @@ async fn serve(options: &Options, catalog: Catalog) -> anyhow::Result<()> {
     let backend = connected.clone().map_or(Arc::new(Standalone) as Arc<dyn Backend>, |own| own);
     let policies = Arc::new(Policies::new(policies_config(options, &catalog, backend), files));
     source.keep_reloading(policies.clone(), shared.metrics.clone());
+    let api = connected.as_ref().map(|own| &own.api);
+    let Management { service, journal, attendance } =
+        Management::start(options, &catalog, &shared, &policies, api, &stop).await?;
     let steward = connected.map(|own| own.start(options, &shared, policies.clone(), stop.clone()));
     if steward.is_none() {
         tracing::warn!(
@@ -90,7 +100,7 @@ async fn serve(options: &Options, catalog: Catalog) -> anyhow::Result<()> {
         );
         shared.lifecycle.mark_loaded();
     }
-    let Shared { certificates, callers, metrics, lifecycle } = shared;
+    let Shared { certificates, callers, metrics, lifecycle, .. } = shared;
     let tls = certificates.tls.clone();
     keep_reloading("certificate", &metrics, move || certificates.reload());
 
@@ -101,7 +111,7 @@ async fn serve(options: &Options, catalog: Catalog) -> anyhow::Result<()> {
     });
     let webhook = Arc::new(Webhook::new(WebhookConfig {
         policies,
-        recorder: None,
+        recorder: Some(journal),
         project_paths: catalog.project_paths,
         callers,
         is_shadow: options.shadow,
@@ -112,11 +122,12 @@ async fn serve(options: &Options, catalog: Catalog) -> anyhow::Result<()> {
         tokio::spawn(portcullis_server::serve(listener, transport, handler, lifecycle.clone()));
     };
     let is_local = options.console_listen.ip().is_loopback();
-    spawn(
+    tokio::spawn(portcullis_server::serve(
         console_listener,
         if is_local { Transport::Plain } else { Transport::Open(tls.clone()) },
-        probes.clone(),
-    );
+        Arc::new(Site::new(service, probes.clone(), None)),
+        lifecycle.clone(),
+    ));
     spawn(webhook_listener, Transport::Guarded(tls), webhook);
     if let Some(listener) = probe_listener {
         spawn(listener, Transport::Plain, probes);
@@ -126,8 +137,8 @@ async fn serve(options: &Options, catalog: Catalog) -> anyhow::Result<()> {
     tracing::info!("shutting down");
     stop.cancel();
     let resigned = async {
-        if let Some(steward) = steward {
-            drop(steward.await)
+        for task in steward.into_iter().chain(attendance) {
+            drop(task.await)
         }
     };
     tokio::join!(lifecycle.shut_down(options.shutdown_delay()), resigned);

@@ -9,6 +9,7 @@ use portcullis_cluster::names;
 use portcullis_karmada::RESERVED_NAMESPACES;
 use tracing::level_filters::LevelFilter;
 
+use super::management::ManagementOptions;
 use crate::guards::{RuleOptions, parse_namespace};
 use crate::installation::{DEFAULT_NAMESPACE, KARMADA_NAMESPACE, WebhookUrl};
 
@@ -18,15 +19,15 @@ pub(crate) struct Options {
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8443")]
     pub(super) listen: SocketAddr,
 
-    /// The address of /healthz, /readyz and /metrics: plain on loopback, TLS elsewhere
+    /// The address of the API, /healthz, /readyz and /metrics: plain on loopback, TLS elsewhere
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8080")]
     pub(super) console_listen: SocketAddr,
 
-    /// One more address for those three, always plain
+    /// One more address for the last three, always plain
     #[arg(long, value_name = "ADDR")]
     pub(super) probe_listen: Option<SocketAddr>,
 
-    /// Where to keep ca.crt and other state [standalone default: ~/.local/state/portcullis]
+    /// Where to keep ca.crt, the API's token and its store [standalone default: ~/.local/state/portcullis]
     #[arg(long, value_name = "DIR")]
     pub(super) data_dir: Option<PathBuf>,
 
@@ -55,6 +56,9 @@ pub(crate) struct Options {
 
     #[command(flatten)]
     pub(super) cluster: ClusterOptions,
+
+    #[command(flatten)]
+    pub(super) management: ManagementOptions,
 
     #[command(flatten)]
     rules: RuleOptions,

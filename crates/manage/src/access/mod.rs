@@ -1,0 +1,141 @@
+//! Who is calling, and what they may do.
+
+mod session;
+
+use std::sync::Arc;
+
+use portcullis_admission::{OWN_GROUP, User};
+use portcullis_cluster::{Api, ConnectError};
+use portcullis_value::{digest, quote};
+use subtle::ConstantTimeEq;
+
+use crate::{Code, Kind, Result};
+use session::{Session, Sessions};
+
+/// Longer than any token that an API server takes in a header.
+const MAX_TOKEN_BYTES: usize = 16 * 1024;
+
+/// A verb on a resource, as a role grants it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Right {
+    /// `get`, `list` and so on.
+    pub verb: &'static str,
+    /// The resource's group.
+    pub group: String,
+    /// Its plural.
+    pub resource: String,
+    /// Empty for the whole cluster.
+    pub namespace: String,
+    /// Empty for every object.
+    pub name: String,
+}
+
+impl Right {
+    /// On the objects of one of our kinds, or on one of them.
+    pub fn own(verb: &'static str, kind: Kind, name: &str) -> Self {
+        Self { verb, name: name.to_owned(), ..Self::list(OWN_GROUP, kind.plural(), "") }
+    }
+
+    /// To list a resource. One whose plural is not known takes the right to list its whole group.
+    pub fn list(group: &str, resource: &str, namespace: &str) -> Self {
+        Self {
+            verb: "list",
+            group: group.to_owned(),
+            resource: if resource.is_empty() { "*" } else { resource }.to_owned(),
+            namespace: namespace.to_owned(),
+            name: String::new(),
+        }
+    }
+}
+
+impl std::fmt::Display for Right {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let dot = if self.group.is_empty() { "" } else { "." };
+        write!(f, "{} {}{dot}{}", self.verb, self.resource, self.group)?;
+        if !self.name.is_empty() {
+            write!(f, " {}", quote(&self.name))?;
+        }
+        if !self.namespace.is_empty() {
+            write!(f, " in namespace {}", quote(&self.namespace))?;
+        }
+        Ok(())
+    }
+}
+
+/// Someone who has shown a valid token. Only a [`Gate`] makes one.
+#[derive(Clone)]
+pub struct Caller {
+    user: Arc<User>,
+    /// Standalone there is none: the one token grants everything.
+    session: Option<Arc<Session>>,
+}
+
+impl Caller {
+    /// Who it is.
+    pub fn user(&self) -> &User {
+        &self.user
+    }
+
+    /// In a cluster, a connection that has the caller's rights and none of ours.
+    pub fn api(&self) -> Option<&Api> {
+        self.session.as_ref().map(|session| &session.api)
+    }
+
+    /// Whether the caller has a right.
+    pub async fn may(&self, right: &Right) -> Result<bool> {
+        let Some(session) = &self.session else { return Ok(true) };
+        // One answer for the whole cluster saves a question for each namespace.
+        if !right.namespace.is_empty()
+            && session.may(&Right { namespace: String::new(), ..right.clone() }).await?
+        {
+            return Ok(true);
+        }
+        session.may(right).await
+    }
+
+    /// Refuses a caller who lacks a right.
+    pub async fn require(&self, right: &Right) -> Result<()> {
+        if self.may(right).await? {
+            return Ok(());
+        }
+        Err(Code::Forbidden.because(format!("{} may not {right}", quote(&self.user.name))))
+    }
+}
+
+/// Turns tokens into callers.
+pub struct Gate(Check);
+
+enum Check {
+    /// Digests are compared, so that not even the token's length shows in the time taken.
+    Digest(String),
+    Cluster(Box<Sessions>),
+}
+
+impl Gate {
+    /// Admits the bearer of one token, to everything.
+    pub fn standalone(token: &str) -> Self {
+        Self(Check::Digest(digest(token, 32)))
+    }
+
+    /// Admits those whom the API server knows, each with their own rights.
+    pub fn cluster(api: &Api) -> Result<Self, ConnectError> {
+        Ok(Self(Check::Cluster(Sessions::new(api)?.into())))
+    }
+
+    pub(crate) async fn authenticate(&self, token: &str) -> Result<Caller> {
+        let is_well_formed = (1..=MAX_TOKEN_BYTES).contains(&token.len())
+            && token.bytes().all(|byte| byte.is_ascii_graphic());
+        let caller = match &self.0 {
+            _ if !is_well_formed => None,
+            Check::Digest(own) => bool::from(own.as_bytes().ct_eq(digest(token, 32).as_bytes()))
+                .then(|| {
+                    let groups = vec!["system:authenticated".into()];
+                    let user = User { name: "admin".into(), groups, ..User::default() };
+                    Caller { user: user.into(), session: None }
+                }),
+            Check::Cluster(sessions) => (sessions.open(token).await?)
+                .map(|session| Caller { user: session.user.clone(), session: Some(session) }),
+        };
+        caller.ok_or_else(|| Code::Unauthorized.because("the token is not valid"))
+    }
+}

@@ -1,0 +1,68 @@
+//! The four kinds that the API writes.
+
+use portcullis_admission::{OWN_GROUP, ObjectName, ObjectRef};
+use portcullis_schema::{Gvk, Resource, Scope};
+
+const VERSION: &str = "v1alpha1";
+
+/// One of our own kinds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Kind {
+    /// A catalogue entry.
+    PolicyTemplate,
+    /// Logic that is ready to use.
+    Policy,
+    /// A policy put to work.
+    Rule,
+    /// A way out.
+    Exception,
+}
+
+impl Kind {
+    /// Every kind.
+    pub const ALL: [Self; 4] = [Self::PolicyTemplate, Self::Policy, Self::Rule, Self::Exception];
+
+    /// The kind of an object, if it is one of these.
+    pub fn of(gvk: &Gvk) -> Option<Self> {
+        let is_ours = gvk.group == OWN_GROUP && gvk.version == VERSION;
+        Self::ALL.into_iter().find(|kind| is_ours && kind.name() == gvk.kind)
+    }
+
+    /// The value of `kind`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::PolicyTemplate => "PolicyTemplate",
+            Self::Policy => "Policy",
+            Self::Rule => "Rule",
+            Self::Exception => "Exception",
+        }
+    }
+
+    /// The name in URLs and roles.
+    pub fn plural(self) -> &'static str {
+        match self {
+            Self::PolicyTemplate => "policytemplates",
+            Self::Policy => "policies",
+            Self::Rule => "rules",
+            Self::Exception => "exceptions",
+        }
+    }
+
+    /// Whether it has `spec.enabled`. A template enforces nothing, so there is nothing to switch.
+    pub fn has_switch(self) -> bool {
+        self != Self::PolicyTemplate
+    }
+
+    /// With its group and version.
+    pub fn gvk(self) -> Gvk {
+        Gvk::new(OWN_GROUP, VERSION, self.name())
+    }
+
+    pub(crate) fn resource(self) -> Resource {
+        Resource::new(self.gvk(), self.plural(), Scope::Cluster)
+    }
+
+    pub(crate) fn identity(self, name: &str) -> ObjectRef {
+        ObjectRef { kind: self.gvk().group_kind(), name: ObjectName::new("", name) }
+    }
+}

@@ -1,0 +1,112 @@
+//! Trying an object, under the rules in force and any drafts. Nothing is stored, claimed or recorded.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use portcullis_admission::{PolicyObject, Remarks};
+use portcullis_schema::Gvk;
+use portcullis_server::Snapshot;
+use portcullis_value::{Document, quote};
+use serde::Serialize;
+use serde_json::Value as Json;
+
+use crate::{Bench, Caller, Code, Kind, PermittedFacts, Result, Right, Service, Submitted, Trial};
+
+const MAX_DRAFTS: usize = 16;
+/// The webhook's four for each stage, and one for the stored object.
+const MAX_ROUNDS: usize = 9;
+const TIME_LIMIT: Duration = Duration::from_secs(10);
+
+/// The verdict on a [`Trial`].
+#[derive(Clone, Debug, Serialize)]
+pub struct Evaluation {
+    /// An entry of `results` in `explain -o json`.
+    #[serde(flatten)]
+    pub result: Json,
+    /// What was needed and not read, and why. With any, the webhook's verdict may be another.
+    pub withheld: Vec<String>,
+}
+
+/// The rules in force, with drafts among them.
+#[derive(Clone)]
+pub struct Drafted {
+    /// What is in force.
+    pub snapshot: Arc<Snapshot>,
+    /// What would be.
+    pub bench: Arc<dyn Bench>,
+}
+
+fn draft_of(submitted: &Submitted) -> Result<PolicyObject> {
+    let root = submitted.root();
+    let gvk = Gvk::parse(root.get("apiVersion").text(), root.get("kind").text());
+    let gvk = gvk.filter(|gvk| !gvk.kind.is_empty());
+    let gvk =
+        gvk.ok_or_else(|| submitted.refuse(&["kind"], "a draft needs apiVersion and kind"))?;
+    Ok(PolicyObject { gvk, document: Document::from(root).into() })
+}
+
+impl Service {
+    /// Refuses a caller who may not see the policies and rules that a verdict tells of.
+    pub async fn permit_evaluation(&self, caller: &Caller) -> Result<()> {
+        caller.require(&Right::own("list", Kind::Policy, "")).await?;
+        caller.require(&Right::own("list", Kind::Rule, "")).await
+    }
+
+    /// Loads drafts of any provider beside the objects in force. One with a fault is refused.
+    pub async fn draft(&self, caller: &Caller, drafts: &[Submitted]) -> Result<Drafted> {
+        self.permit_evaluation(caller).await?;
+        if drafts.len() > MAX_DRAFTS {
+            return Err(Code::Invalid.because(format!("there may be at most {MAX_DRAFTS} drafts")));
+        }
+        let (snapshot, drafts) = (self.config.policies.present(), drafts.to_vec());
+        let (library, judge) = (self.config.library.clone(), self.config.judge.clone());
+        let load = move || {
+            if drafts.is_empty() {
+                let bench = judge.bench(&snapshot.edition, &snapshot.discovery);
+                return Ok(Drafted { snapshot, bench });
+            }
+            let objects = drafts.iter().map(draft_of).collect::<Result<Vec<_>>>()?;
+            let stored = snapshot.edition.standings.iter().map(|standing| &standing.object);
+            let edition =
+                library.try_out(stored.chain(&objects).cloned().collect(), &snapshot.discovery);
+            for (draft, object) in drafts.iter().zip(&objects) {
+                let identity = object.identity();
+                let standing = edition.standings.iter().find(|s| s.object.identity() == identity);
+                let Some(Remarks { faults, missing, .. }) = standing.map(|own| &own.remarks) else {
+                    let kind = quote(&object.gvk.to_string()).to_string();
+                    return Err(draft.refuse(&["kind"], format!("{kind} is not a policy resource")));
+                };
+                // A draft that lacks its policy would judge nothing, and seem to admit everything.
+                if !faults.is_empty() || !missing.is_empty() {
+                    let mut error = draft.refuse_all(&[&faults[..], missing].concat());
+                    error.message = format!("the draft {identity}: {}", error.message);
+                    return Err(error);
+                }
+            }
+            Ok(Drafted { bench: judge.bench(&edition, &snapshot.discovery), snapshot })
+        };
+        self.compute(load).await?
+    }
+
+    /// What admission would make of an object. Rules learn only what the caller may read.
+    pub async fn evaluate(&self, caller: &Caller, mut trial: Trial) -> Result<Evaluation> {
+        let drafted = self.draft(caller, &trial.drafts).await?;
+        trial.user.get_or_insert_with(|| caller.user().clone());
+        let (trial, mut facts) = (Arc::new(trial), PermittedFacts::new(caller, &drafted));
+        let (mut time_left, mut round) = (TIME_LIMIT, 1);
+        loop {
+            let (bench, trial, view) = (drafted.bench.clone(), trial.clone(), facts.view());
+            // Time in the queue is not the rules'.
+            let admit = move || {
+                let started = Instant::now();
+                (bench.admit(&trial, view, started + time_left), started.elapsed())
+            };
+            let (result, took) = self.compute(admit).await?;
+            time_left = time_left.saturating_sub(took);
+            if round == MAX_ROUNDS || time_left.is_zero() || !facts.fetch().await {
+                return Ok(Evaluation { result: result?, withheld: facts.withheld() });
+            }
+            round += 1;
+        }
+    }
+}

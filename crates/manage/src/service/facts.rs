@@ -1,0 +1,312 @@
+//! Facts for rules that a caller may have written. Nothing is known at first; what is asked for is
+//! checked against the caller's rights, and only then taken from a cache or read with their token.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use portcullis_admission::{
+    Access, AccessQuery, Fact, Facts, Fetched, Inventory, KeyRef, Layered, Listing, ObjectName,
+    ObjectRef, Query, Shelf,
+};
+use portcullis_cluster::{Api, object_path};
+use portcullis_schema::{Discovery, GroupKind, Gvk, Resource};
+use portcullis_value::Document;
+
+use crate::{Caller, Code, Drafted, Result, Right};
+
+/// For one round: a rule's budget lets it ask for many more.
+const MAX_QUERIES: usize = 256;
+const FETCH_LIMIT: Duration = Duration::from_secs(10);
+
+/// What was asked for, and whether a verdict rests on it.
+type Wanted = Arc<Mutex<HashMap<Query, bool>>>;
+
+/// What one caller's rules have been let know so far.
+pub struct PermittedFacts {
+    caller: Caller,
+    drafted: Drafted,
+    fetched: Fetched,
+    wanted: Wanted,
+    /// By kind, an inventory that knows who holds which key under the drafted rules.
+    key_holders: HashMap<GroupKind, Inventory>,
+}
+
+fn known<T>(fact: Fact<T>) -> Option<Option<T>> {
+    match fact {
+        Fact::Found(found) => Some(Some(found)),
+        Fact::Absent => Some(None),
+        Fact::Unknown => None,
+    }
+}
+
+fn all_of(kind: &GroupKind) -> Listing {
+    Listing { kind: kind.clone(), namespace: None, without_label: None }
+}
+
+impl PermittedFacts {
+    /// With nothing known.
+    pub fn new(caller: &Caller, drafted: &Drafted) -> Self {
+        Self {
+            caller: caller.clone(),
+            drafted: drafted.clone(),
+            fetched: Fetched::default(),
+            wanted: Wanted::default(),
+            key_holders: HashMap::new(),
+        }
+    }
+
+    /// What is known now. It notes what else it is asked, for [`fetch`](Self::fetch).
+    pub fn view(&self) -> Arc<dyn Facts> {
+        let discovery = self.drafted.snapshot.discovery.clone();
+        let unknown = Unknown { wanted: self.wanted.clone(), discovery };
+        Arc::new(View { fetched: self.fetched.clone(), unknown })
+    }
+
+    /// Reads what was asked for, as far as the caller may. Says whether to decide again.
+    pub async fn fetch(&mut self) -> bool {
+        let mut queries: Vec<_> = self.wanted.lock().keys().cloned().collect();
+        queries.retain(|query| !self.fetched.failures.contains_key(query));
+        queries.truncate(MAX_QUERIES);
+        let deadline = tokio::time::Instant::now() + FETCH_LIMIT;
+        for query in &queries {
+            match tokio::time::timeout_at(deadline, self.answer(query)).await {
+                Ok(Ok(())) => drop(self.wanted.lock().remove(query)),
+                Ok(Err(error)) => drop(self.fetched.failures.insert(query.clone(), error.message)),
+                Err(_) => return false,
+            }
+        }
+        !queries.is_empty()
+    }
+
+    /// What a verdict needed and did not get, a line each.
+    pub fn withheld(&self) -> Vec<String> {
+        let wanted = self.wanted.lock();
+        let needed = wanted.iter().filter(|(_, is_needed)| **is_needed).map(|(query, _)| {
+            let reason = self.fetched.failures.get(query);
+            format!("{query}: {}", reason.map_or("there was too much to read", String::as_str))
+        });
+        BTreeSet::from_iter(needed).into_iter().take(MAX_QUERIES).collect()
+    }
+
+    async fn answer(&mut self, query: &Query) -> Result<()> {
+        match query {
+            Query::Object(object) => {
+                let found = self.object(object).await?;
+                self.fetched.objects.insert(object.clone(), found);
+            }
+            Query::List(listing) => {
+                let found = self.shelf(listing).await?.select(listing);
+                self.fetched.lists.insert(listing.clone(), found);
+            }
+            Query::Holders(key) => {
+                let found = self.holders(key).await?;
+                self.fetched.holders.insert(key.clone(), found);
+            }
+            Query::Access(question) => {
+                let found = self.access(question).await?;
+                self.fetched.access.insert(question.clone(), found);
+            }
+            // Discovery is open to all, and is answered at once.
+            Query::Resource(_) => {}
+        }
+        Ok(())
+    }
+
+    /// The replica's own view, which has our rights. Ask the caller's first.
+    fn cached(&self) -> Arc<dyn Facts> {
+        self.drafted.snapshot.world.facts(false)
+    }
+
+    fn api(&self) -> Result<&Api> {
+        self.caller.api().ok_or_else(|| Code::Unavailable.because("there is no cluster to ask"))
+    }
+
+    /// In the version that the rules read it in, if they say.
+    fn resource(&self, kind: &GroupKind) -> Resource {
+        let is_kind = |resource: &Resource| resource.gvk.group_kind() == *kind;
+        let declared = self.drafted.bench.policies().kinds_read().into_iter().find(is_kind);
+        let served = self.drafted.snapshot.discovery.resources().filter(|known| is_kind(known));
+        let served = served.min_by_key(|known| &known.gvk.version).map(|known| (**known).clone());
+        declared.or(served).unwrap_or_else(|| {
+            let gvk = Gvk::new(&kind.group, "", &kind.kind);
+            Resource::new(gvk, "", portcullis_schema::Scope::Cluster)
+        })
+    }
+
+    /// A role in a namespace says nothing of a cluster-scoped kind, whatever a rule asks for.
+    fn right(resource: &Resource, namespace: &str) -> Right {
+        let is_namespaced = resource.scope == portcullis_schema::Scope::Namespaced;
+        Right::list(
+            &resource.gvk.group,
+            &resource.plural,
+            if is_namespaced { namespace } else { "" },
+        )
+    }
+
+    async fn object(&self, object: &ObjectRef) -> Result<Option<Arc<Document>>> {
+        let (resource, ObjectName { namespace, name }) =
+            (self.resource(&object.kind), &object.name);
+        let mut right =
+            Right { verb: "get", name: name.clone(), ..Self::right(&resource, namespace) };
+        // To the API server a Namespace is in itself, so that a role there can grant it.
+        if resource.gvk.is_namespace() {
+            right.namespace.clone_from(name);
+        }
+        self.caller.require(&right).await?;
+        if let Some(found) = known(self.cached().object(object)) {
+            return Ok(found);
+        }
+        if resource.plural.is_empty() || matches!(name.as_str(), "" | "." | "..") {
+            return Ok(None);
+        }
+        Ok(self.api()?.get(&object_path(&resource, namespace, name)).await?.map(Arc::new))
+    }
+
+    /// At least the objects of a listing.
+    async fn shelf(&self, listing: &Listing) -> Result<Shelf> {
+        let resource = self.resource(&listing.kind);
+        let namespace = listing.namespace.as_deref().unwrap_or("");
+        self.caller.require(&Self::right(&resource, namespace)).await?;
+        if let Some(shelf) = known(self.cached().shelf(&listing.kind)) {
+            return Ok(shelf.unwrap_or_default());
+        }
+        let listed = match resource.plural.is_empty() {
+            true => Vec::new(),
+            false => match self.api()?.select(&resource, listing).await {
+                Err(error) if error.is_not_found() => Vec::new(),
+                listed => listed?,
+            },
+        };
+        let from_files = self.cached().glance(listing);
+        Ok(listed.into_iter().map(Arc::new).chain(from_files).collect())
+    }
+
+    /// The replica's index is no use: a draft may give other keys under the same name.
+    async fn holders(&mut self, key: &KeyRef) -> Result<Vec<ObjectName>> {
+        if !self.key_holders.contains_key(&key.kind) {
+            let (shelf, policies) =
+                (self.shelf(&all_of(&key.kind)).await?, self.drafted.bench.policies());
+            let mut inventory = Inventory::new(&policies, Discovery::default());
+            inventory.set_shelf(key.kind.clone(), shelf);
+            let indexed = tokio::task::spawn_blocking(move || inventory.reindexed(&policies));
+            self.key_holders.insert(key.kind.clone(), indexed.await?);
+        }
+        let holders = self.key_holders.get(&key.kind).and_then(|own| known(own.holders(key)));
+        Ok(holders.flatten().unwrap_or_default())
+    }
+
+    /// Anyone may ask about themselves. To ask about others, the API server wants a right.
+    async fn access(&self, question: &AccessQuery) -> Result<Access> {
+        let Some(api) = self.caller.api() else {
+            return Ok(known(self.cached().access(question)).flatten().unwrap_or_default());
+        };
+        let (mut review, mut plural) = (question.to_review(), "subjectaccessreviews");
+        if question.user == *self.caller.user() {
+            review["kind"] = "SelfSubjectAccessReview".into();
+            if let Some(spec) = review["spec"].as_object_mut() {
+                spec.retain(|key, _| key.ends_with("Attributes"));
+            }
+            plural = "selfsubjectaccessreviews";
+        }
+        let answer =
+            api.create(&format!("/apis/authorization.k8s.io/v1/{plural}"), &review).await?;
+        let status = answer.root().get("status");
+        Ok(Access {
+            allowed: status.get("allowed").is_true(),
+            reason: status.get("reason").text().to_owned(),
+            error: status.get("evaluationError").as_str().map(String::from),
+        })
+    }
+}
+
+/// Knows only which kinds are served.
+struct Unknown {
+    wanted: Wanted,
+    discovery: Arc<Discovery>,
+}
+
+impl Unknown {
+    fn want<T>(&self, query: Query) -> Fact<T> {
+        self.wanted.lock().insert(query, true);
+        Fact::Unknown
+    }
+}
+
+impl Facts for Unknown {
+    fn object(&self, object: &ObjectRef) -> Fact<Arc<Document>> {
+        self.want(Query::Object(object.clone()))
+    }
+
+    fn resource(&self, gvk: &Gvk) -> Fact<Arc<Resource>> {
+        self.discovery.find(gvk).cloned().into()
+    }
+
+    fn holders(&self, key: &KeyRef) -> Fact<Vec<ObjectName>> {
+        self.want(Query::Holders(key.clone()))
+    }
+
+    fn list(&self, listing: &Listing) -> Fact<Vec<Arc<Document>>> {
+        self.want(Query::List(listing.clone()))
+    }
+
+    fn glance(&self, listing: &Listing) -> Vec<Arc<Document>> {
+        self.wanted.lock().entry(Query::List(listing.clone())).or_insert(false);
+        Vec::new()
+    }
+
+    fn shelf(&self, kind: &GroupKind) -> Fact<Shelf> {
+        self.want(Query::List(all_of(kind)))
+    }
+
+    fn access(&self, query: &AccessQuery) -> Fact<Access> {
+        self.want(Query::Access(query.clone()))
+    }
+}
+
+/// A [`Layered`] that owns its layers.
+struct View {
+    fetched: Fetched,
+    unknown: Unknown,
+}
+
+impl View {
+    fn layers(&self) -> Layered<'_> {
+        Layered { fetched: &self.fetched, cached: &self.unknown }
+    }
+}
+
+impl Facts for View {
+    fn object(&self, object: &ObjectRef) -> Fact<Arc<Document>> {
+        self.layers().object(object)
+    }
+
+    fn resource(&self, gvk: &Gvk) -> Fact<Arc<Resource>> {
+        self.layers().resource(gvk)
+    }
+
+    fn holders(&self, key: &KeyRef) -> Fact<Vec<ObjectName>> {
+        self.layers().holders(key)
+    }
+
+    fn list(&self, listing: &Listing) -> Fact<Vec<Arc<Document>>> {
+        self.layers().list(listing)
+    }
+
+    fn glance(&self, listing: &Listing) -> Vec<Arc<Document>> {
+        self.fetched.lists.get(listing).cloned().unwrap_or_else(|| self.unknown.glance(listing))
+    }
+
+    fn shelf(&self, kind: &GroupKind) -> Fact<Shelf> {
+        self.layers().shelf(kind)
+    }
+
+    fn access(&self, query: &AccessQuery) -> Fact<Access> {
+        self.layers().access(query)
+    }
+
+    fn trouble(&self, query: &Query) -> Option<&str> {
+        self.fetched.failures.get(query).map(String::as_str)
+    }
+}

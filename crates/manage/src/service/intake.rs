@@ -1,0 +1,121 @@
+//! From what a caller wrote to the object that is stored.
+
+use portcullis_admission::PolicyObject;
+use portcullis_schema::names::{check_label_key, check_label_value};
+use portcullis_value::{Document, quote};
+use serde_json::{Value as Json, json};
+
+use crate::{Collection, Result, Service, Submitted};
+
+/// What a server sets. An object that was read may be sent back with them.
+const SERVER_METADATA: [&str; 8] = [
+    "uid",
+    "resourceVersion",
+    "generation",
+    "creationTimestamp",
+    "deletionTimestamp",
+    "deletionGracePeriodSeconds",
+    "managedFields",
+    "selfLink",
+];
+
+fn check_metadata(submitted: &Submitted, is_in_cluster: bool) -> Result<()> {
+    let metadata = submitted.root().get("metadata");
+    if !metadata.is_null() && !metadata.is_map() {
+        return Err(submitted.refuse(&["metadata"], "must be a map"));
+    }
+    for (key, value) in metadata.entries().filter(|(_, value)| !value.is_null()) {
+        let problem = match key {
+            "name" | "uid" | "resourceVersion" if value.as_str().is_none() => "must be a string",
+            "labels" | "annotations" if !value.is_map() => "must be a map",
+            "name" | "labels" | "annotations" => continue,
+            "finalizers" | "ownerReferences" if is_in_cluster => continue,
+            "finalizers" | "ownerReferences" => "needs a cluster",
+            "namespace" => "must not be set: the kind is cluster-scoped",
+            "generateName" => "is not supported; give a name",
+            _ if SERVER_METADATA.contains(&key) => continue,
+            _ => "is an unknown field",
+        };
+        return Err(submitted.refuse(&["metadata", key], problem));
+    }
+    for map in ["labels", "annotations"] {
+        for (key, value) in metadata.get(map).entries() {
+            let checked = match (value.as_str(), map) {
+                (None, _) => Err("must be a string"),
+                (Some(text), "labels") => check_label_key(key).and(check_label_value(text)),
+                (Some(_), _) => check_label_key(&key.to_lowercase()),
+            };
+            checked.map_err(|problem| submitted.refuse(&["metadata", map, key], problem))?;
+        }
+    }
+    Ok(())
+}
+
+impl Service {
+    /// Fills in what the path says and the schema's defaults, and leaves out what a server sets.
+    pub(super) fn take_in(
+        &self,
+        collection: &Collection,
+        name: Option<&str>,
+        submitted: &Submitted,
+        is_in_cluster: bool,
+    ) -> Result<Json> {
+        let (gvk, root) = (collection.kind.gvk(), submitted.root());
+        check_metadata(submitted, is_in_cluster)?;
+        if !root.get("spec").is_map() {
+            return Err(submitted.refuse(&["spec"], "must be a map"));
+        }
+        let fields = root.entries().filter(|(key, _)| !matches!(*key, "status" | "metadata"));
+        let mut object: Json = fields.map(|(key, value)| (key, value.to_json())).collect();
+        object["metadata"] = (root.get("metadata").entries())
+            .filter(|(key, value)| !SERVER_METADATA.contains(key) && !value.is_null())
+            .map(|(key, value)| (key, value.to_json()))
+            .collect();
+
+        let api_version = gvk.api_version();
+        let implied: [(&[&str], _); 4] = [
+            (&["apiVersion"], Some(&*api_version)),
+            (&["kind"], Some(&*gvk.kind)),
+            (&["metadata", "name"], name),
+            (&["spec", "policy"], collection.policy.as_deref()),
+        ];
+        for (field, wanted) in implied {
+            let Some(wanted) = wanted else { continue };
+            if root.at(field).present().is_some_and(|given| given.as_str() != Some(wanted)) {
+                return Err(submitted.refuse(field, format!("must be {} here", quote(wanted))));
+            }
+            *field.iter().fold(&mut object, |parent, key| &mut parent[*key]) = json!(wanted);
+        }
+
+        let schema = self.catalogue().schema(collection.kind);
+        let properties = schema["properties"]["spec"]["properties"].as_object();
+        for (key, property) in properties.into_iter().flatten() {
+            if let Some(default) = property.get("default")
+                && root.at(&["spec", key]).is_null()
+            {
+                object["spec"][key] = default.clone();
+            }
+        }
+        Ok(object)
+    }
+
+    /// Refuses an object that would not load beside those in force.
+    pub(super) async fn check(
+        &self,
+        collection: &Collection,
+        object: &Json,
+        submitted: &Submitted,
+    ) -> Result<()> {
+        let (snapshot, library) = (self.config.policies.present(), self.config.library.clone());
+        let object =
+            PolicyObject { gvk: collection.kind.gvk(), document: Document::from(object).into() };
+        let check = move || {
+            let standings = snapshot.edition.standings.iter();
+            let stored: Vec<_> = standings.map(|standing| standing.object.clone()).collect();
+            library.check(&object, &stored, &snapshot.discovery).faults
+        };
+        // Changes go one at a time, and do not wait for evaluations.
+        let faults = tokio::task::spawn_blocking(check).await?;
+        if faults.is_empty() { Ok(()) } else { Err(submitted.refuse_all(&faults)) }
+    }
+}

@@ -1,0 +1,164 @@
+//! Every operation of the API and the console. Each takes a [`Caller`], and checks their rights first.
+
+mod decisions;
+mod entry;
+mod evaluate;
+mod facts;
+mod feed;
+mod intake;
+mod reading;
+mod writing;
+
+use std::num::NonZero;
+use std::sync::Arc;
+
+use portcullis_admission::Library;
+use portcullis_server::{Lifecycle, Policies};
+use serde::Serialize;
+use tokio::sync::Semaphore;
+
+use crate::{Caller, Catalogue, Code, Error, Gate, Journal, Judge, Peers, Result, Store};
+pub use decisions::{Count, Merged, Overview, Period};
+pub use entry::{Entry, Origin, STATES};
+pub use evaluate::{Drafted, Evaluation};
+pub use facts::PermittedFacts;
+pub use feed::{Feed, FeedItem};
+pub use reading::{Collection, Filter};
+
+const MAX_WAITING: usize = 16;
+const MAX_FEEDS: usize = 64;
+
+/// What a service is made of.
+pub struct ServiceConfig {
+    /// What is in force.
+    pub policies: Arc<Policies>,
+    /// The loaders.
+    pub library: Arc<Library>,
+    /// What the providers know.
+    pub catalogue: Arc<dyn Catalogue>,
+    /// The way of `check`.
+    pub judge: Arc<dyn Judge>,
+    /// Who may call.
+    pub gate: Gate,
+    /// Where objects are kept.
+    pub store: Box<dyn Store>,
+    /// This replica's decisions.
+    pub journal: Arc<Journal>,
+    /// The other replicas, in a cluster.
+    pub peers: Option<Arc<Peers>>,
+    /// Whether to refuse every change.
+    pub is_read_only: bool,
+    /// When to answer.
+    pub lifecycle: Lifecycle,
+}
+
+/// The operations.
+pub struct Service {
+    config: ServiceConfig,
+    /// One change at a time, so that each is checked against the last.
+    writer: tokio::sync::Mutex<()>,
+    running: Arc<Semaphore>,
+    waiting: Semaphore,
+    feeds: Arc<Semaphore>,
+}
+
+/// Which part of a list.
+#[derive(Clone, Copy, Debug)]
+pub struct Paging {
+    page: usize,
+    limit: usize,
+}
+
+/// A part of a list.
+#[derive(Clone, Debug, Serialize)]
+pub struct Page<T> {
+    /// The length of the whole list.
+    pub total: usize,
+    /// The part.
+    pub items: Vec<T>,
+}
+
+impl Paging {
+    /// The length of a page, unless another is asked for.
+    pub const DEFAULT_LIMIT: usize = 100;
+    /// The longest page.
+    pub const MAX_LIMIT: usize = 500;
+
+    /// Pages count from 1.
+    pub fn new(page: usize, limit: usize) -> Result<Self> {
+        if page == 0 {
+            return Err(Error::parameter("page", "must be at least 1"));
+        }
+        if !(1..=Self::MAX_LIMIT).contains(&limit) {
+            return Err(Error::parameter("limit", format!("must be 1 to {}", Self::MAX_LIMIT)));
+        }
+        Ok(Self { page, limit })
+    }
+
+    /// This part of `all`.
+    pub fn of<T>(self, all: Vec<T>) -> Page<T> {
+        let (total, before) = (all.len(), (self.page - 1).saturating_mul(self.limit));
+        Page { total, items: all.into_iter().skip(before).take(self.limit).collect() }
+    }
+}
+
+impl Default for Paging {
+    fn default() -> Self {
+        Self { page: 1, limit: Self::DEFAULT_LIMIT }
+    }
+}
+
+impl Service {
+    /// From now on it also answers the peers' questions about decisions.
+    pub fn new(config: ServiceConfig) -> Arc<Self> {
+        if let Some(peers) = &config.peers {
+            decisions::share(&config.journal, peers);
+        }
+        // Admission has threads of its own, and always keeps most of the cores.
+        let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
+        Arc::new(Self {
+            config,
+            writer: tokio::sync::Mutex::default(),
+            running: Semaphore::new((cores / 4).clamp(1, 4)).into(),
+            waiting: Semaphore::new(MAX_WAITING),
+            feeds: Semaphore::new(MAX_FEEDS).into(),
+        })
+    }
+
+    /// The bearer of a token. Call it for every request: a token may be revoked.
+    pub async fn authenticate(&self, token: &str) -> Result<Caller> {
+        let caller = self.config.gate.authenticate(token).await?;
+        if !self.config.lifecycle.is_loaded() {
+            return Err(Code::Unavailable.because("Portcullis is still loading"));
+        }
+        Ok(caller)
+    }
+
+    /// Whether every change is refused.
+    pub fn is_read_only(&self) -> bool {
+        self.config.is_read_only
+    }
+
+    /// What the providers know. None of it is secret.
+    pub fn catalogue(&self) -> &dyn Catalogue {
+        &*self.config.catalogue
+    }
+
+    /// The other replicas, in a cluster.
+    pub fn peers(&self) -> Option<&Arc<Peers>> {
+        self.config.peers.as_ref()
+    }
+
+    /// Runs work that takes the processor for long: off the network threads, and little at a time.
+    pub async fn compute<T: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> Result<T> {
+        let busy = || Code::TooManyRequests.because("too much is being evaluated; try again");
+        let place = self.waiting.try_acquire().map_err(|_| busy())?;
+        let slot = self.running.clone().acquire_owned().await.map_err(|_| busy())?;
+        drop(place);
+        // The slot goes with the work, which runs on even if the caller stops waiting.
+        Ok(tokio::task::spawn_blocking(move || (work(), slot).0).await?)
+    }
+}

@@ -1,0 +1,201 @@
+//! Lists, single objects and exports.
+
+use std::collections::{BTreeSet, HashMap};
+
+use portcullis_admission::{ObjectName, PolicyObject};
+use portcullis_schema::names::is_dns_subdomain;
+use portcullis_server::Snapshot;
+use portcullis_value::quote;
+
+use super::entry::Describer;
+use crate::store::not_found;
+use crate::{
+    Caller, Code, Entry, Error, Kind, Origin, Page, Paging, Provider, Result, Right, STATES,
+    Service,
+};
+
+/// The objects of one kind, or the rules of one policy.
+#[derive(Clone, Debug)]
+pub struct Collection {
+    pub(super) kind: Kind,
+    pub(super) policy: Option<String>,
+}
+
+impl From<Kind> for Collection {
+    fn from(kind: Kind) -> Self {
+        Self { kind, policy: None }
+    }
+}
+
+impl Collection {
+    /// The rules of the policy with this [`id`](Entry::id).
+    pub fn rules_of(policy: &str) -> Self {
+        Self { kind: Kind::Rule, policy: Some(policy.to_owned()) }
+    }
+
+    /// The kind of its objects.
+    pub fn kind(&self) -> Kind {
+        self.kind
+    }
+
+    fn holds(&self, entry: &Entry) -> bool {
+        self.policy.is_none() || self.policy == entry.policy
+    }
+}
+
+/// Which entries to list. Every field that is set must hold.
+#[derive(Clone, Debug, Default)]
+pub struct Filter {
+    /// See [`Entry::template`].
+    pub template: Option<String>,
+    /// One of [`Entry::providers`].
+    pub provider: Option<String>,
+    /// One of [`STATES`], in any case.
+    pub state: Option<String>,
+    /// A part of the id, the title, the description or the reason, in any case.
+    pub search: Option<String>,
+}
+
+impl Filter {
+    fn check(&self, providers: &[Provider]) -> Result<()> {
+        let providers: Vec<_> = providers.iter().map(|provider| provider.name).collect();
+        for (name, given, known) in
+            [("state", &self.state, &STATES[..]), ("provider", &self.provider, &providers)]
+        {
+            if given.as_ref().is_some_and(|own| !known.iter().any(|k| k.eq_ignore_ascii_case(own)))
+            {
+                return Err(Error::parameter(name, format!("must be one of {}", known.join(", "))));
+            }
+        }
+        Ok(())
+    }
+
+    fn takes(&self, entry: &Entry) -> bool {
+        let mentions = |words: &String| {
+            let (spec, words) = (entry.object.root().get("spec"), words.to_lowercase());
+            let texts = ["title", "description", "reason"].map(|key| spec.get(key).text());
+            texts.iter().chain([&&*entry.id]).any(|text| text.to_lowercase().contains(&words))
+        };
+        let offers = |name: &String| entry.providers.iter().any(|p| p.eq_ignore_ascii_case(name));
+        (self.template.is_none() || self.template == entry.template)
+            && self.provider.as_ref().is_none_or(offers)
+            && self.state.as_ref().is_none_or(|state| state.eq_ignore_ascii_case(&entry.state))
+            && self.search.as_ref().is_none_or(mentions)
+    }
+}
+
+/// What it takes to see another provider's object.
+fn right_to(verb: &'static str, object: &PolicyObject, snapshot: &Snapshot) -> Right {
+    let defined = || snapshot.edition.resources.iter().find(|known| known.gvk == object.gvk);
+    let resource = snapshot.discovery.find(&object.gvk).map(AsRef::as_ref).or_else(defined);
+    let plural = resource.map_or("", |resource| &resource.plural);
+    let ObjectName { namespace, name } = object.identity().name;
+    let name = if verb == "get" { name } else { String::new() };
+    Right { verb, name, ..Right::list(&object.gvk.group, plural, &namespace) }
+}
+
+impl Service {
+    /// The providers.
+    pub async fn providers(&self, caller: &Caller) -> Result<Vec<Provider>> {
+        caller.require(&Right::own("list", Kind::Policy, "")).await?;
+        Ok(self.catalogue().providers())
+    }
+
+    /// Our own objects in order of name, then those of other providers that the caller may list.
+    pub async fn list(
+        &self,
+        caller: &Caller,
+        collection: &Collection,
+        filter: &Filter,
+        paging: Paging,
+    ) -> Result<Page<Entry>> {
+        let kind = collection.kind;
+        caller.require(&Right::own("list", kind, "")).await?;
+        filter.check(&self.catalogue().providers())?;
+        let stored = self.config.store.list(caller, kind).await?;
+        let (snapshot, catalogue) = (self.config.policies.present(), self.config.catalogue.clone());
+        let describe = move || {
+            let describer = Describer::new(&snapshot, &*catalogue);
+            let stored: HashMap<_, _> = stored.iter().map(|own| (own.name(), own)).collect();
+            let names: BTreeSet<_> =
+                describer.given_names(kind).into_iter().chain(stored.keys().copied()).collect();
+            let own = names.iter().filter_map(|n| describer.own(kind, n, stored.get(n).copied()));
+            let guards = describer.guards().filter(|_| kind == Kind::Policy);
+            let foreign = (describer.foreign(kind).into_iter())
+                .map(|(object, entry)| (Some(right_to("list", object, &snapshot)), entry));
+            own.chain(guards).map(|entry| (None, entry)).chain(foreign).collect::<Vec<_>>()
+        };
+        let mut entries = Vec::new();
+        for (right, entry) in tokio::task::spawn_blocking(describe).await? {
+            let is_visible = async || match &right {
+                Some(right) => caller.may(right).await,
+                None => Ok(true),
+            };
+            if collection.holds(&entry) && is_visible().await? {
+                entries.push(entry);
+            }
+        }
+        if entries.is_empty() {
+            self.expect_policy(caller, collection).await?;
+        }
+        entries.retain(|entry| filter.takes(entry));
+        Ok(paging.of(entries))
+    }
+
+    /// One object, by its [`id`](Entry::id).
+    pub async fn get(&self, caller: &Caller, collection: &Collection, id: &str) -> Result<Entry> {
+        let kind = collection.kind;
+        caller.require(&Right::own("get", kind, id)).await?;
+        let stored = match is_dns_subdomain(id) {
+            true => self.config.store.get(caller, kind, id).await?,
+            false => None,
+        };
+        let snapshot = self.config.policies.present();
+        let describer = Describer::new(&snapshot, self.catalogue());
+        let guard = || describer.guards().find(|guard| kind == Kind::Policy && guard.id == id);
+        let mut found = describer.own(kind, id, stored.as_ref()).or_else(guard);
+        if found.is_none()
+            && let Some((object, entry)) =
+                describer.foreign(kind).into_iter().find(|(_, entry)| entry.id == id)
+            && caller.may(&right_to("get", object, &snapshot)).await?
+        {
+            found = Some(entry);
+        }
+        found.filter(|entry| collection.holds(entry)).ok_or_else(|| match &collection.policy {
+            Some(policy) => {
+                let (policy, id) = (quote(policy), quote(id));
+                Code::NotFound.because(format!("the Policy {policy} has no Rule {id}"))
+            }
+            None => not_found(kind, id),
+        })
+    }
+
+    /// One object as YAML for `kubectl apply` or `-p`.
+    pub async fn export(
+        &self,
+        caller: &Caller,
+        collection: &Collection,
+        id: &str,
+    ) -> Result<String> {
+        let entry = self.get(caller, collection, id).await?;
+        if entry.origin == Origin::BuiltIn && collection.kind == Kind::Policy {
+            let id = quote(id);
+            return Err(Code::NotFound.because(format!("{id} is set by a flag, and is no object")));
+        }
+        let catalogue = self.config.catalogue.clone();
+        self.compute(move || catalogue.to_yaml(&entry.to_manifest())).await
+    }
+
+    /// Refuses the rules of a policy that is not there, as far as the caller may know that.
+    pub(super) async fn expect_policy(
+        &self,
+        caller: &Caller,
+        collection: &Collection,
+    ) -> Result<()> {
+        let Some(policy) = &collection.policy else { return Ok(()) };
+        match self.get(caller, &Kind::Policy.into(), policy).await {
+            Err(error) if error.code != Code::Forbidden => Err(error),
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,314 @@
+//! Changes. Each returns once it is in force on this replica.
+
+use std::time::Duration;
+
+use portcullis_admission::PolicyObject;
+use portcullis_schema::names::is_dns_subdomain;
+use portcullis_server::{Snapshot, Source};
+use portcullis_value::{Value, quote};
+use serde_json::Value as Json;
+
+use super::entry::{Describer, is_at_least};
+use crate::store::{not_found, stale};
+use crate::{
+    Caller, Code, Collection, Entry, Error, Kind, Origin, Result, Right, Service, Submitted,
+};
+
+const IN_FORCE_PATIENCE: Duration = Duration::from_secs(10);
+/// The leader's write of a status can come between our read and our write.
+const ATTEMPTS: usize = 5;
+const LISTED_DEPENDENTS: usize = 5;
+
+/// Whether an update was made from a version that someone has changed since. A new status alone is no
+/// change, or an object would be stale from the moment that it was created.
+fn is_stale(sent: Value<'_>, stored: Value<'_>) -> bool {
+    let [sent, stored] = [sent, stored].map(|object| object.get("metadata"));
+    let differs = |key| sent.get(key) != stored.get(key);
+    let contradicts = |key| !sent.get(key).is_blank() && differs(key);
+    let could_lose =
+        ["uid", "generation", "labels", "annotations", "finalizers", "ownerReferences"];
+    contradicts("uid") || (contradicts("resourceVersion") && could_lose.into_iter().any(differs))
+}
+
+fn read_only(id: &str, origin: &Origin) -> Error {
+    let reason = match origin {
+        Origin::File(name) => format!("comes from the file {name}; change it there"),
+        Origin::BuiltIn => "is built in".into(),
+        Origin::Cluster | Origin::Store => "belongs to another provider; use kubectl".into(),
+    };
+    Code::ReadOnly.because(format!("{} {reason}", quote(id)))
+}
+
+fn loaded<'s>(snapshot: &'s Snapshot, kind: Kind, name: &str) -> Option<&'s PolicyObject> {
+    let mut objects = snapshot.edition.standings.iter().map(|standing| &standing.object);
+    objects.find(|object| object.name() == name && Kind::of(&object.gvk) == Some(kind))
+}
+
+impl Service {
+    /// Refuses a caller who may not `create`, `update` or `delete` this, or everyone if the server is
+    /// read-only. The changes call it themselves; a page may ask before it offers a button.
+    pub async fn permit(
+        &self,
+        caller: &Caller,
+        verb: &'static str,
+        kind: Kind,
+        id: &str,
+    ) -> Result<()> {
+        caller.require(&Right::own(verb, kind, id)).await?;
+        if self.is_read_only() {
+            return Err(Code::ReadOnly.because("this server was started with --read-only"));
+        }
+        Ok(())
+    }
+
+    /// Stores a new object.
+    pub async fn create(
+        &self,
+        caller: &Caller,
+        collection: &Collection,
+        submitted: &Submitted,
+    ) -> Result<Entry> {
+        let kind = collection.kind;
+        self.permit(caller, "create", kind, "").await?;
+        let turn = self.writer.lock().await;
+        if let Some(policy) = collection.policy.as_ref().filter(|id| !is_dns_subdomain(id)) {
+            let policy = self.get(caller, &Kind::Policy.into(), policy).await?;
+            return Err(read_only(&policy.id, &policy.origin));
+        }
+        self.expect_policy(caller, collection).await?;
+        let object = self.take_in(collection, None, submitted, caller.api().is_some())?;
+        self.check(collection, &object, submitted).await?;
+        let name = object["metadata"]["name"].as_str().unwrap_or("");
+        if let Some(Source::File(file)) =
+            self.config.policies.present().sources.get(&kind.identity(name))
+        {
+            let (kind, name) = (kind.name(), quote(name));
+            return Err(Code::AlreadyExists.because(format!("{file} has a {kind} {name} already")));
+        }
+        let stored = self.config.store.create(caller, kind, object).await?;
+        drop(turn);
+        self.acknowledge(caller, "created", kind, &stored).await
+    }
+
+    /// Replaces an object. If `submitted` has a resource version, it must not be stale.
+    pub async fn update(
+        &self,
+        caller: &Caller,
+        collection: &Collection,
+        id: &str,
+        submitted: &Submitted,
+    ) -> Result<Entry> {
+        self.permit(caller, "update", collection.kind, id).await?;
+        let edit = async |current: &Entry| {
+            let object = self.take_in(collection, Some(id), submitted, caller.api().is_some())?;
+            if is_stale(submitted.root(), current.object.root()) {
+                return Err(stale(collection.kind, id));
+            }
+            self.check(collection, &object, submitted).await?;
+            Ok(object)
+        };
+        let turn = self.writer.lock().await;
+        for _ in 0..ATTEMPTS {
+            let current = self.get_writable(caller, collection, id).await?;
+            let object = edit(&current).await?;
+            if let Some(stored) = self.swap(caller, collection.kind, &current, object).await? {
+                drop(turn);
+                return self.acknowledge(caller, "updated", collection.kind, &stored).await;
+            }
+        }
+        Err(stale(collection.kind, id))
+    }
+
+    /// Switches a policy, a rule or an exception on or off.
+    pub async fn set_enabled(
+        &self,
+        caller: &Caller,
+        collection: &Collection,
+        id: &str,
+        is_enabled: bool,
+    ) -> Result<Entry> {
+        let kind = collection.kind;
+        self.permit(caller, "update", kind, id).await?;
+        if !kind.has_switch() {
+            return Err(Code::BadRequest.because("a template has no switch; its policies do"));
+        }
+        let turn = self.writer.lock().await;
+        for _ in 0..ATTEMPTS {
+            let current = self.get_writable(caller, collection, id).await?;
+            let mut object = current.object.root().to_json();
+            object["spec"]["enabled"] = is_enabled.into();
+            // A faulty version is not loaded, so its switch would do nothing.
+            self.check(collection, &object, &Submitted::from_json(&object)?).await?;
+            if let Some(stored) = self.swap(caller, kind, &current, object).await? {
+                drop(turn);
+                let change = if is_enabled { "enabled" } else { "disabled" };
+                return self.acknowledge(caller, change, kind, &stored).await;
+            }
+        }
+        Err(stale(kind, id))
+    }
+
+    /// Deletes an object. A policy that has rules needs `cascade`, which deletes them too, and a
+    /// template that policies need cannot be deleted.
+    pub async fn delete(
+        &self,
+        caller: &Caller,
+        collection: &Collection,
+        id: &str,
+        cascade: bool,
+    ) -> Result<()> {
+        let kind = collection.kind;
+        self.permit(caller, "delete", kind, id).await?;
+        let turn = self.writer.lock().await;
+        let current = self.get_writable(caller, collection, id).await?;
+        let mut doomed = self.dependents(caller, kind, id, cascade).await?;
+        doomed.push((kind, id.to_owned()));
+        self.config.store.delete(caller, doomed.clone()).await?;
+        drop(turn);
+        for (kind, name) in &doomed {
+            tracing::info!(user = caller.user().name, kind = kind.name(), name, "deleted");
+        }
+        let uid = current.object.root().at(&["metadata", "uid"]);
+        // Those that were made anew meanwhile may stay; rules do nothing without their policy.
+        let is_gone = |snapshot: &Snapshot| {
+            loaded(snapshot, kind, id).is_none_or(|own| *own.root().at(&["metadata", "uid"]) != uid)
+        };
+        self.until(is_gone).await.map(drop)
+    }
+
+    /// The rules that go with a policy, or the reason why an object has to stay.
+    async fn dependents(
+        &self,
+        caller: &Caller,
+        kind: Kind,
+        name: &str,
+        cascade: bool,
+    ) -> Result<Vec<(Kind, String)>> {
+        let has_stand_in = self.catalogue().built_in_templates().iter().any(|t| t.name() == name);
+        let (dependent, field, advice) = match kind {
+            Kind::Policy => (Kind::Rule, "policy", "delete them first, or cascade"),
+            Kind::PolicyTemplate if !has_stand_in => {
+                (Kind::Policy, "template", "delete them first")
+            }
+            _ => return Ok(Vec::new()),
+        };
+        let snapshot = self.config.policies.present();
+        let refers = |object: &&PolicyObject| {
+            Kind::of(&object.gvk) == Some(dependent)
+                && object.root().at(&["spec", field]).text() == name
+        };
+        let in_use = |how: String| {
+            let (kind, name, plural) = (kind.name(), quote(name), dependent.plural());
+            Code::InUse.because(format!("the {kind} {name} has {plural}{how}"))
+        };
+        let mut in_force =
+            snapshot.edition.standings.iter().map(|standing| &standing.object).filter(refers);
+        if !caller.may(&Right::own("list", dependent, "")).await? {
+            let hidden = |_| Err(in_use(", which the caller may not list".into()));
+            return in_force.next().map_or(Ok(Vec::new()), hidden);
+        }
+        for object in in_force {
+            if let Some(Source::File(file)) = snapshot.sources.get(&object.identity()) {
+                return Err(in_use(format!(" in the file {file}; remove them there")));
+            }
+        }
+        let stored = self.config.store.list(caller, dependent).await?;
+        let names: Vec<_> = stored.iter().filter(refers).map(PolicyObject::name).collect();
+        if !(names.is_empty() || cascade && kind == Kind::Policy) {
+            let more = if names.len() > LISTED_DEPENDENTS { " and more" } else { "" };
+            let listed = names[..names.len().min(LISTED_DEPENDENTS)].join(", ");
+            return Err(in_use(format!(": {listed}{more}; {advice}")));
+        }
+        for name in &names {
+            caller.require(&Right::own("delete", dependent, name)).await?;
+        }
+        Ok(names.into_iter().map(|name| (dependent, name.to_owned())).collect())
+    }
+
+    async fn get_writable(&self, caller: &Caller, within: &Collection, id: &str) -> Result<Entry> {
+        let entry = self.get(caller, within, id).await?;
+        if entry.is_read_only() { Err(read_only(id, &entry.origin)) } else { Ok(entry) }
+    }
+
+    /// Stores `object` in place of `current`, unless someone else was first.
+    async fn swap(
+        &self,
+        caller: &Caller,
+        kind: Kind,
+        current: &Entry,
+        mut object: Json,
+    ) -> Result<Option<PolicyObject>> {
+        object["metadata"]["resourceVersion"] =
+            current.object.root().at(&["metadata", "resourceVersion"]).to_json();
+        match self.config.store.replace(caller, kind, object).await {
+            Err(error) if error.code == Code::Conflict => Ok(None),
+            result => result.map(Some),
+        }
+    }
+
+    async fn acknowledge(
+        &self,
+        caller: &Caller,
+        change: &str,
+        kind: Kind,
+        stored: &PolicyObject,
+    ) -> Result<Entry> {
+        let name = stored.name();
+        tracing::info!(user = caller.user().name, kind = kind.name(), name, "{change}");
+        let is_in_force =
+            |now: &Snapshot| loaded(now, kind, name).is_some_and(|own| is_at_least(own, stored));
+        let snapshot = self.until(is_in_force).await?;
+        let entry = Describer::new(&snapshot, self.catalogue()).own(kind, name, Some(stored));
+        entry.ok_or_else(|| not_found(kind, name))
+    }
+
+    async fn until(&self, holds: impl Fn(&Snapshot) -> bool) -> Result<std::sync::Arc<Snapshot>> {
+        let (policies, deadline) =
+            (&self.config.policies, tokio::time::Instant::now() + IN_FORCE_PATIENCE);
+        let mut changes = policies.changes();
+        loop {
+            let snapshot = policies.present();
+            if holds(&snapshot) {
+                return Ok(snapshot);
+            }
+            if !matches!(tokio::time::timeout_at(deadline, changes.changed()).await, Ok(Ok(()))) {
+                return Err(Code::NotYetInForce.because(
+                    "the change is stored, but this replica has not seen it take effect; see /readyz",
+                ));
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use portcullis_value::Document;
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn only_a_new_status_leaves_an_update_fresh() {
+        let stored =
+            json!({"uid": "u", "resourceVersion": "9", "generation": 2, "labels": {"a": "b"}});
+        let stored = Document::from(json!({"metadata": stored}));
+        for (sent, expected) in [
+            (json!({}), false),
+            (json!({"resourceVersion": "9"}), false),
+            (json!({"resourceVersion": "8"}), true),
+            (json!({"uid": "other"}), true),
+            (
+                json!({"uid": "u", "resourceVersion": "8", "generation": 2, "labels": {"a": "b"}}),
+                false,
+            ),
+            (
+                json!({"uid": "u", "resourceVersion": "8", "generation": 1, "labels": {"a": "b"}}),
+                true,
+            ),
+            (json!({"uid": "u", "resourceVersion": "8", "generation": 2}), true),
+        ] {
+            let object = Document::from(json!({"metadata": sent}));
+            assert_eq!(is_stale(object.root(), stored.root()), expected, "{sent}");
+        }
+    }
+}

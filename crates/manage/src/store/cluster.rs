@@ -1,0 +1,70 @@
+//! The CRDs as a store. Every call carries the caller's token, so the API server enforces their
+//! rights, and its audit log has their name.
+
+use portcullis_admission::PolicyObject;
+use portcullis_cluster::{Api, ApiError, object_path};
+use portcullis_value::Document;
+use serde_json::Value as Json;
+
+use super::{Store, already_exists, name_of, stale};
+use crate::{Caller, Code, Error, Kind, Result};
+
+/// The store of `serve --cluster`.
+pub struct ClusterStore;
+
+fn api(caller: &Caller) -> Result<&Api> {
+    caller.api().ok_or_else(|| Code::Unauthorized.because("this needs a Kubernetes token"))
+}
+
+fn path(kind: Kind, name: &str) -> String {
+    object_path(&kind.resource(), "", name)
+}
+
+fn stored(kind: Kind, document: Document) -> PolicyObject {
+    PolicyObject { gvk: kind.gvk(), document: document.into() }
+}
+
+/// For a collection, 404 can only mean this.
+fn or_not_installed(kind: Kind, error: ApiError) -> Error {
+    if !error.is_not_found() {
+        return error.into();
+    }
+    let crd = kind.resource().qualified_plural();
+    Code::Unavailable.because(format!("the CRD {crd} is missing; run `portcullis install` again"))
+}
+
+#[async_trait::async_trait]
+impl Store for ClusterStore {
+    async fn list(&self, caller: &Caller, kind: Kind) -> Result<Vec<PolicyObject>> {
+        let listed = api(caller)?.list(&kind.resource()).await;
+        let listed = listed.map_err(|error| or_not_installed(kind, error))?;
+        Ok(listed.into_iter().map(|document| stored(kind, document)).collect())
+    }
+
+    async fn get(&self, caller: &Caller, kind: Kind, name: &str) -> Result<Option<PolicyObject>> {
+        Ok(api(caller)?.get(&path(kind, name)).await?.map(|document| stored(kind, document)))
+    }
+
+    async fn create(&self, caller: &Caller, kind: Kind, object: Json) -> Result<PolicyObject> {
+        match api(caller)?.create(&path(kind, ""), &object).await {
+            Ok(document) => Ok(stored(kind, document)),
+            Err(error) if error.is_conflict() => Err(already_exists(kind, name_of(&object))),
+            Err(error) => Err(or_not_installed(kind, error)),
+        }
+    }
+
+    async fn replace(&self, caller: &Caller, kind: Kind, object: Json) -> Result<PolicyObject> {
+        match api(caller)?.replace(&path(kind, name_of(&object)), &object).await {
+            Ok(document) => Ok(stored(kind, document)),
+            Err(error) if error.is_conflict() => Err(stale(kind, name_of(&object))),
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    async fn delete(&self, caller: &Caller, objects: Vec<(Kind, String)>) -> Result<()> {
+        for (kind, name) in objects {
+            api(caller)?.delete(&path(kind, &name)).await?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,134 @@
+//! The standalone store: a SQLite file, and its objects in memory and in force.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use portcullis_admission::PolicyObject;
+use portcullis_server::Policies;
+use serde_json::Value as Json;
+
+use super::Store;
+use super::database::{Database, OpenError};
+use crate::{Caller, Kind, Result};
+
+/// How often to look for the writes of another server on the same folder.
+const POLL_INTERVAL: Duration = Duration::from_millis(200);
+
+type Objects = BTreeMap<(Kind, String), PolicyObject>;
+
+/// The store of a standalone server.
+pub struct LocalStore(Arc<Shared>);
+
+struct Shared {
+    /// Held from a write until it is in force, so that changes take effect in their order.
+    file: Mutex<File>,
+    objects: Mutex<Objects>,
+    policies: Arc<Policies>,
+}
+
+struct File {
+    database: Database,
+    /// [`Database::outside_changes`] when it was last read whole.
+    seen: Option<i64>,
+}
+
+impl LocalStore {
+    /// Opens or makes the file, and puts its objects in force.
+    pub fn open(path: &Path, policies: Arc<Policies>) -> Result<Self, OpenError> {
+        let open = || {
+            let file = Mutex::new(File { database: Database::open(path)?, seen: None });
+            let shared = Arc::new(Shared { file, objects: Mutex::default(), policies });
+            shared.catch_up(&mut shared.file.lock())?;
+            Ok(shared)
+        };
+        let shared = open().map_err(|cause| OpenError { path: path.to_owned(), cause })?;
+        let follower = Arc::downgrade(&shared);
+        std::thread::spawn(move || follow(&follower));
+        Ok(Self(shared))
+    }
+
+    /// `write` commits, and then edits the copy in memory. It runs to its end even if the caller leaves.
+    async fn change<T: Send + 'static>(
+        &self,
+        write: impl FnOnce(&mut Database, &mut Objects) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let shared = self.0.clone();
+        let change = move || {
+            let mut file = shared.file.lock();
+            shared.catch_up(&mut file)?;
+            let mut objects = shared.objects.lock().clone();
+            let result = write(&mut file.database, &mut objects)?;
+            shared.enforce(objects);
+            Ok(result)
+        };
+        tokio::task::spawn_blocking(change).await?
+    }
+}
+
+impl Shared {
+    fn catch_up(&self, file: &mut File) -> Result<()> {
+        let changes = Some(file.database.outside_changes()?);
+        if changes != file.seen {
+            let mut objects = Objects::new();
+            file.database.read_all()?.iter().for_each(|object| put(&mut objects, object));
+            self.enforce(objects);
+            file.seen = changes;
+        }
+        Ok(())
+    }
+
+    fn enforce(&self, objects: Objects) {
+        self.policies.set_store(objects.values().cloned().collect());
+        *self.objects.lock() = objects;
+    }
+}
+
+fn put(objects: &mut Objects, object: &PolicyObject) {
+    objects
+        .extend(Kind::of(&object.gvk).map(|kind| ((kind, object.name().into()), object.clone())));
+}
+
+fn follow(shared: &Weak<Shared>) {
+    while let Some(shared) = shared.upgrade() {
+        let error = shared.catch_up(&mut shared.file.lock()).err();
+        let trouble = error.map(|error| format!("keeping what the store last held: {error}"));
+        shared.policies.set_trouble("store", trouble);
+        std::thread::sleep(POLL_INTERVAL);
+    }
+}
+
+#[async_trait::async_trait]
+impl Store for LocalStore {
+    async fn list(&self, _: &Caller, kind: Kind) -> Result<Vec<PolicyObject>> {
+        let objects = self.0.objects.lock();
+        Ok(objects.iter().filter(|((own, _), _)| *own == kind).map(|(_, o)| o.clone()).collect())
+    }
+
+    async fn get(&self, _: &Caller, kind: Kind, name: &str) -> Result<Option<PolicyObject>> {
+        Ok(self.0.objects.lock().get(&(kind, name.to_owned())).cloned())
+    }
+
+    async fn create(&self, _: &Caller, kind: Kind, object: Json) -> Result<PolicyObject> {
+        self.change(move |database, all| database.create(kind, object).inspect(|new| put(all, new)))
+            .await
+    }
+
+    async fn replace(&self, _: &Caller, kind: Kind, object: Json) -> Result<PolicyObject> {
+        self.change(move |database, all| {
+            database.replace(kind, object).inspect(|new| put(all, new))
+        })
+        .await
+    }
+
+    async fn delete(&self, _: &Caller, objects: Vec<(Kind, String)>) -> Result<()> {
+        self.change(move |database, all| {
+            database.delete(&objects)?;
+            objects.iter().for_each(|key| drop(all.remove(key)));
+            Ok(())
+        })
+        .await
+    }
+}

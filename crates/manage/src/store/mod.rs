@@ -1,0 +1,51 @@
+//! Where objects of our own kinds are kept.
+
+mod cluster;
+mod database;
+mod local;
+
+use portcullis_admission::PolicyObject;
+use portcullis_value::quote;
+use serde_json::Value as Json;
+
+use crate::{Caller, Code, Error, Kind, Result};
+pub use cluster::ClusterStore;
+pub use database::OpenError;
+pub use local::LocalStore;
+
+/// Keeps objects as an API server does. It checks neither their content nor, standalone, any right.
+#[async_trait::async_trait]
+pub trait Store: Send + Sync {
+    /// Every object of a kind.
+    async fn list(&self, caller: &Caller, kind: Kind) -> Result<Vec<PolicyObject>>;
+
+    /// One object, if it is there.
+    async fn get(&self, caller: &Caller, kind: Kind, name: &str) -> Result<Option<PolicyObject>>;
+
+    /// Stores a new object, and gives it its uid, generation and resource version.
+    async fn create(&self, caller: &Caller, kind: Kind, object: Json) -> Result<PolicyObject>;
+
+    /// Replaces an object, if it is still at the resource version in `object`.
+    async fn replace(&self, caller: &Caller, kind: Kind, object: Json) -> Result<PolicyObject>;
+
+    /// Deletes objects in order: standalone all or none, and in a cluster up to the first failure.
+    async fn delete(&self, caller: &Caller, objects: Vec<(Kind, String)>) -> Result<()>;
+}
+
+fn name_of(object: &Json) -> &str {
+    object["metadata"]["name"].as_str().unwrap_or("")
+}
+
+pub(crate) fn already_exists(kind: Kind, name: &str) -> Error {
+    Code::AlreadyExists.because(format!("the {} {} exists already", kind.name(), quote(name)))
+}
+
+pub(crate) fn not_found(kind: Kind, name: &str) -> Error {
+    Code::NotFound.because(format!("there is no {} {}", kind.name(), quote(name)))
+}
+
+pub(crate) fn stale(kind: Kind, name: &str) -> Error {
+    let (kind, name) = (kind.name(), quote(name));
+    Code::Conflict
+        .because(format!("the {kind} {name} has changed since it was read; read it again"))
+}

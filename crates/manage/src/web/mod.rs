@@ -1,0 +1,204 @@
+//! The routes under `/api/v1alpha1`: a thin layer over the [`Service`].
+
+mod input;
+mod openapi;
+mod output;
+mod routes;
+
+use std::sync::Arc;
+
+use http::request::Parts;
+use http::{HeaderValue, Request, Response, header};
+use http_body_util::BodyExt;
+use hyper::body::Incoming;
+use portcullis_server::{Handler, Probes};
+use tokio::sync::Semaphore;
+
+use crate::{Caller, Code, Kind, Page, Result, Service};
+use input::Query;
+pub use input::read_body;
+pub use output::{Body, event_stream};
+pub use routes::PREFIX;
+use routes::{Captures, Operation, Verb};
+
+const MAX_IN_FLIGHT: usize = 32;
+/// Apart, so that callers without a valid token cannot take the places of those at work.
+const MAX_AT_THE_GATE: usize = 128;
+const DEFAULT_MINUTES: u64 = 60;
+
+/// Everything on the console's listener.
+pub struct Site {
+    service: Result<Arc<Service>>,
+    probes: Arc<Probes>,
+    console: Option<Arc<dyn Handler<Body>>>,
+    in_flight: Semaphore,
+    at_the_gate: Semaphore,
+}
+
+impl Site {
+    /// Without a service, the API answers with the reason. `console` gets every path that is neither
+    /// the API's nor a probe's.
+    pub fn new(
+        service: Result<Arc<Service>>,
+        probes: Arc<Probes>,
+        console: Option<Arc<dyn Handler<Body>>>,
+    ) -> Self {
+        let (in_flight, at_the_gate) =
+            (Semaphore::new(MAX_IN_FLIGHT), Semaphore::new(MAX_AT_THE_GATE));
+        Self { service, probes, console, in_flight, at_the_gate }
+    }
+
+    async fn answer(&self, path: &str, head: &Parts, body: Incoming) -> Result<Response<Body>> {
+        let busy = |_| Code::TooManyRequests.because("too many requests at once; try again");
+        let (operation, captures) = routes::find(&head.method, path)?;
+        let (token, service) = (input::bearer_token(&head.headers)?, self.service.clone()?);
+        let place = self.at_the_gate.try_acquire().map_err(busy)?;
+        let caller = service.authenticate(token).await?;
+        // The service does this too. Here it spares us the body of a caller who has no right.
+        permit(&service, &caller, operation, &captures.name).await?;
+        drop(place);
+        let _slot = self.in_flight.try_acquire().map_err(busy)?;
+        let query = Query::parse(head.uri.query().unwrap_or(""), operation.parameters())?;
+        Call { service, caller, captures, query, head }.run(operation, body).await
+    }
+}
+
+async fn permit(
+    service: &Service,
+    caller: &Caller,
+    operation: Operation,
+    name: &str,
+) -> Result<()> {
+    let may = async |verb, kind, name| caller.require(&crate::Right::own(verb, kind, name)).await;
+    match operation {
+        Operation::Objects(Verb::List, kind) => may("list", kind, "").await,
+        Operation::Objects(Verb::Get | Verb::Export, kind) => may("get", kind, name).await,
+        Operation::Objects(Verb::Create, kind) => service.permit(caller, "create", kind, "").await,
+        Operation::Objects(Verb::Delete, kind) => {
+            service.permit(caller, "delete", kind, name).await
+        }
+        Operation::Objects(Verb::Update | Verb::Enable | Verb::Disable, kind) => {
+            service.permit(caller, "update", kind, name).await
+        }
+        Operation::Providers | Operation::Document => may("list", Kind::Policy, "").await,
+        Operation::Evaluate => service.permit_evaluation(caller).await,
+        Operation::Decisions | Operation::Stream | Operation::Decision | Operation::Overview => {
+            service.permit_decisions(caller).await
+        }
+    }
+}
+
+#[async_trait::async_trait]
+impl Handler<Body> for Site {
+    async fn handle(
+        self: Arc<Self>,
+        request: Request<Incoming>,
+        is_certified: bool,
+    ) -> Response<Body> {
+        let path = request.uri().path();
+        let below =
+            path.strip_prefix(PREFIX).filter(|rest| rest.is_empty() || rest.starts_with('/'));
+        let Some(path) = below.map(str::to_owned) else {
+            let is_probe = matches!(path, "/healthz" | "/readyz" | "/metrics");
+            return match self.console.clone().filter(|_| !is_probe) {
+                Some(console) => console.handle(request, is_certified).await,
+                None => self
+                    .probes
+                    .clone()
+                    .handle(request, is_certified)
+                    .await
+                    .map(BodyExt::boxed_unsync),
+            };
+        };
+        let (head, body) = request.into_parts();
+        self.answer(&path, &head, body).await.unwrap_or_else(|error| {
+            if error.code.status() >= 500 {
+                tracing::warn!(error = error.message, "a call to the API failed");
+            }
+            let mut response = output::error(&error);
+            if error.code == Code::MethodNotAllowed
+                && let Ok(methods) = HeaderValue::try_from(routes::methods(&path))
+            {
+                response.headers_mut().insert(header::ALLOW, methods);
+            }
+            response
+        })
+    }
+}
+
+/// One request of a known caller.
+struct Call<'a> {
+    service: Arc<Service>,
+    caller: Caller,
+    captures: Captures,
+    query: Query,
+    head: &'a Parts,
+}
+
+impl Call<'_> {
+    async fn run(&self, operation: Operation, body: Incoming) -> Result<Response<Body>> {
+        let Self { service, caller, captures, query, head } = self;
+        match operation {
+            Operation::Objects(verb, kind) => self.on_objects(verb, kind, body).await,
+            Operation::Providers => {
+                let items = service.providers(caller).await?;
+                output::json(200, Page { total: items.len(), items }).await
+            }
+            Operation::Evaluate => {
+                let body = input::object(&head.headers, body).await?;
+                let trial = service.compute(move || input::trial(&body)).await??;
+                output::json(200, service.evaluate(caller, trial).await?).await
+            }
+            Operation::Decisions => {
+                let (filter, paging) = (query.notice_filter()?, query.paging()?);
+                output::json(200, service.decisions(caller, &filter, paging).await?).await
+            }
+            Operation::Stream => {
+                let mut filter = query.notice_filter()?;
+                let resumed = head.headers.get("last-event-id").and_then(|id| id.to_str().ok());
+                filter.after = resumed.map(str::to_owned).or(filter.after);
+                Ok(event_stream(service.follow(caller, filter).await?))
+            }
+            Operation::Decision => {
+                output::json(200, service.decision(caller, &captures.name).await?).await
+            }
+            Operation::Overview => {
+                let minutes = query.value("minutes", DEFAULT_MINUTES, "a positive number")?;
+                output::json(200, service.overview(caller, minutes).await?).await
+            }
+            Operation::Document => output::json(200, openapi::document(service.catalogue())).await,
+        }
+    }
+
+    async fn on_objects(&self, verb: Verb, kind: Kind, body: Incoming) -> Result<Response<Body>> {
+        let Self { service, caller, captures, query, head } = self;
+        let (within, id) = (&captures.collection(kind), &captures.name);
+        match verb {
+            Verb::List => {
+                let (filter, paging) = (query.filter(), query.paging()?);
+                output::json(200, service.list(caller, within, &filter, paging).await?).await
+            }
+            Verb::Get => output::json(200, service.get(caller, within, id).await?).await,
+            Verb::Export => {
+                Ok(output::text(200, "application/yaml", service.export(caller, within, id).await?))
+            }
+            Verb::Create => {
+                let object = input::object(&head.headers, body).await?;
+                output::json(201, service.create(caller, within, &object).await?).await
+            }
+            Verb::Update => {
+                let object = input::object(&head.headers, body).await?;
+                output::json(200, service.update(caller, within, id, &object).await?).await
+            }
+            Verb::Enable | Verb::Disable => {
+                let entry = service.set_enabled(caller, within, id, verb == Verb::Enable).await?;
+                output::json(200, entry).await
+            }
+            Verb::Delete => {
+                let cascade = query.value("cascade", false, "true or false")?;
+                service.delete(caller, within, id, cascade).await?;
+                Ok(output::nothing())
+            }
+        }
+    }
+}

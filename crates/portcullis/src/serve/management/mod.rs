@@ -1,0 +1,168 @@
+//! Wires up the management API: its store, its gate, the journal of decisions and the peers.
+
+mod catalogue;
+mod judge;
+mod options;
+
+use std::net::{IpAddr, SocketAddr, ToSocketAddrs, UdpSocket};
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::Context;
+use portcullis_cluster::{Api, Keyring};
+use portcullis_manage::{
+    ClusterStore, Code, Gate, Journal, LocalStore, Peers, Service, ServiceConfig, Sink, Store,
+};
+use portcullis_server::{Policies, Transport};
+use tokio::sync::watch;
+use tokio::task::JoinHandle;
+use tokio_util::sync::CancellationToken;
+
+use super::data_dir::DataDir;
+use super::{Options, Shared, bind};
+use crate::catalog::Catalog;
+use catalogue::Providers;
+use judge::Offline;
+pub(super) use options::ManagementOptions;
+
+const STORE_FILE: &str = "store.db";
+
+pub(super) struct Management {
+    /// Or why there is none.
+    pub(super) service: portcullis_manage::Result<Arc<Service>>,
+    pub(super) journal: Arc<Journal>,
+    /// Ends once the other replicas have been told that this one leaves.
+    pub(super) attendance: Option<JoinHandle<()>>,
+}
+
+impl Management {
+    /// Standalone, the stored objects are in force when this returns.
+    pub(super) async fn start(
+        options: &Options,
+        catalog: &Catalog,
+        shared: &Shared,
+        policies: &Arc<Policies>,
+        api: Option<&Api>,
+        stop: &CancellationToken,
+    ) -> anyhow::Result<Self> {
+        let settings = &options.management;
+        let mut sinks = Vec::from_iter(api.map(|api| Sink::events(api.clone(), &shared.metrics)));
+        if let Some(url) = settings.notify_url()? {
+            sinks.push(Sink::post(url, &shared.metrics).context("cannot use --notify-url")?);
+        }
+        let journal = Arc::new(Journal::new(options.shadow, sinks));
+        let (mut peers, mut attendance) = (None, None);
+        let (gate, store): (_, Box<dyn Store>) = if let Some(api) = api {
+            let own =
+                Arc::new(Peers::new(api.clone(), options.cluster.namespace(), journal.replica()));
+            attendance = Some(join_peers(&own, options, shared, api, stop.clone()).await?);
+            peers = Some(own);
+            (Gate::cluster(api)?, Box::new(ClusterStore))
+        } else {
+            let folder = match DataDir::open(options.data_dir.as_deref()) {
+                // With a given certificate, a server needs no folder in order to admit.
+                Err(error) if options.data_dir.is_none() => {
+                    tracing::warn!(error = format!("{error:#}"), "the management API is off");
+                    let reason = "the API needs a data folder; start the server with --data-dir";
+                    let service = Err(Code::Unavailable.because(reason));
+                    return Ok(Self { service, journal, attendance });
+                }
+                folder => folder?,
+            };
+            let gate = Gate::standalone(&folder.token()?);
+            tracing::info!(file = %folder.path("token").display(), "callers of the API need this token");
+            (gate, Box::new(open_store(&folder.path(STORE_FILE), policies)?))
+        };
+        let service = Service::new(ServiceConfig {
+            policies: policies.clone(),
+            library: catalog.library.clone(),
+            catalogue: Arc::new(Providers::new(catalog)),
+            judge: Arc::new(Offline(catalog.clone())),
+            gate,
+            store,
+            journal: journal.clone(),
+            peers,
+            is_read_only: settings.read_only,
+            lifecycle: shared.lifecycle.clone(),
+        });
+        Ok(Self { service: Ok(service), journal, attendance })
+    }
+}
+
+/// Only its owner may read a new store, as with the token.
+fn open_store(path: &Path, policies: &Arc<Policies>) -> anyhow::Result<LocalStore> {
+    let mut file = std::fs::File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut file, 0o600);
+    // If it is there, or cannot be made, opening it says what matters.
+    drop(file.write(true).create_new(true).open(path));
+    Ok(LocalStore::open(path, policies.clone())?)
+}
+
+async fn join_peers(
+    peers: &Arc<Peers>,
+    options: &Options,
+    shared: &Shared,
+    api: &Api,
+    stop: CancellationToken,
+) -> anyhow::Result<JoinHandle<()>> {
+    let settings = &options.management;
+    let wanted = settings.peer_listen.unwrap_or(SocketAddr::new(options.listen.ip(), 0));
+    let listener = bind("peers", wanted).await?;
+    let (bound, given, server) = (listener.local_addr()?, settings.peer_address, api.server());
+    let transport = Transport::Guarded(peers.tls());
+    tokio::spawn(portcullis_server::serve(
+        listener,
+        transport,
+        peers.clone(),
+        shared.lifecycle.clone(),
+    ));
+    tokio::spawn(follow_keyring(peers.clone(), shared.keyring.subscribe()));
+    let peers = peers.clone();
+    Ok(tokio::spawn(async move {
+        let find = move || match given {
+            Some(address) => Some(address),
+            None if bound.ip().is_unspecified() => {
+                Some((address_towards(&server)?, bound.port()).into())
+            }
+            None => Some(bound),
+        };
+        match stop.run_until_cancelled(tokio::task::spawn_blocking(find)).await {
+            Some(Ok(Some(address))) => peers.attend(address, stop).await,
+            Some(_) => tracing::warn!("other replicas cannot find this one; give --peer-address"),
+            None => {}
+        }
+    }))
+}
+
+async fn follow_keyring(peers: Arc<Peers>, mut keyrings: watch::Receiver<Option<Keyring>>) {
+    loop {
+        let keyring = keyrings.borrow_and_update().clone();
+        if let Some(Err(error)) = keyring.map(|keyring| peers.set_keyring(&keyring)) {
+            tracing::error!(%error, "cannot renew the certificate for other replicas");
+        }
+        if keyrings.changed().await.is_err() {
+            return;
+        }
+    }
+}
+
+/// Our own address on the way to a server: in a pod, the pod's. Connecting a UDP socket sends nothing.
+fn address_towards(url: &str) -> Option<IpAddr> {
+    let url: http::Uri = url.parse().ok()?;
+    let host = url.host()?.trim_matches(['[', ']']);
+    (host, url.port_u16().unwrap_or(443)).to_socket_addrs().ok()?.find_map(|server| {
+        let socket = UdpSocket::bind(if server.is_ipv4() { "0.0.0.0:0" } else { "[::]:0" }).ok()?;
+        socket.connect(server).and_then(|()| socket.local_addr()).ok().map(|own| own.ip())
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn our_address_is_the_one_that_leads_to_the_server() {
+        assert_eq!(address_towards("https://127.0.0.1:6443"), Some([127, 0, 0, 1].into()));
+    }
+}
