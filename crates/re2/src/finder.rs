@@ -189,7 +189,7 @@ impl Finder {
     }
 
     /// Where the first match ends. Drives the DFA itself, as the library's search does not tell how
-    /// far past the match it read. The DFA is not set up to give up; if it did, the VM would decide.
+    /// far past the match it read. Should the DFA ever give up, the VM decides.
     fn scan(
         &self,
         cache: &mut dfa::Cache,

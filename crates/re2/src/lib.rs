@@ -42,7 +42,7 @@
 //!
 //! The text to match has no limit. At worst, matching takes time in proportion to the length of the
 //! text times the size of the pattern, as in Go. A budget is charged accordingly. Finding all
-//! matches can read the text once for each match (`a.*b|a`), so a finder pays for each byte it reads.
+//! matches can read the text once for each match (`a.*b|a`), so a finder pays by the byte read.
 //!
 //! # Differences from Go 1.26
 //!

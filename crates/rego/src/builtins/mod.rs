@@ -4,6 +4,30 @@
 //! `gte`), membership (`internal.member_2`, `internal.member_3`), template strings, `walk`,
 //! `print`, `trace` and `rego.metadata.*`. The other operators are found here by OPA's names:
 //! `plus`, `minus`, `mul`, `div`, `rem`, `and`, `or`.
+//!
+//! # Differences from OPA 1.17
+//!
+//! These end the evaluation as a spent budget does, since "undefined" could admit:
+//!
+//! - a pattern or glob over the limits of `portcullis_re2`;
+//! - YAML on whose meaning or validity readers disagree;
+//! - writing DEL, NEL, U+2028 or U+2029 as YAML;
+//! - verifying a token with ES512, or with an RSA key under 2048 bits unless for RS256 or RS512;
+//! - signing one with ES or PS, or with an RSA key that is short or lacks `dp`, `dq` and `qi`;
+//! - a certificate with a DSA key.
+//!
+//! These give another answer:
+//!
+//! - Bytes that are not UTF-8 show as private characters in messages: see [`text`].
+//! - `glob.match` finds matches that OPA's library misses, where `*` stands in braces with more
+//!   around them (`{a*,b}c`), or three stars meet the empty text.
+//! - `net.cidr_merge` also merges an IPv4-mapped network with a bare address.
+//! - `to_number` does not keep the spelling of `007`, `+1`, `1_000` or `0x1p4`.
+//! - `yaml.unmarshal` reads an integer above 2^63 as a float, and refuses some broken YAML that
+//!   OPA reads in part, such as `&a ]`.
+//! - The zone `Local` is UTC, and malformed certificates are judged by `x509-parser`.
+//! - Where OPA crashes or hangs, we answer.
+//! - Many error texts, which only strict mode shows, are ours.
 
 mod call;
 mod collections;
@@ -16,6 +40,8 @@ mod random;
 mod refused;
 mod sprintf;
 mod strings;
+#[cfg(test)]
+mod tests;
 mod text;
 mod time;
 mod types;

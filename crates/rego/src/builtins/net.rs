@@ -107,21 +107,20 @@ fn keyed(operand: Val<'_>) -> Vec<(Val<'_>, Val<'_>)> {
 }
 
 fn contains_matches<'a>(call: &Call<'a, '_>, args: Args<'a, '_>) -> Outcome<'a> {
-    let text = |element: Val<'a>, operand: u8| {
-        let first = element.as_array().map_or(Some(element), |tuple| tuple.get(0));
-        let text = first.and_then(Val::as_str).ok_or_else(|| {
+    let head = |element: Val<'a>, operand: u8| {
+        let head = element.as_str().map(Val::from).or_else(|| element.as_array()?.get(0));
+        call.charge(STEPS_PER_ADDRESS + head.and_then(Val::as_str).map_or(0, str::len) / 4)?;
+        head.ok_or_else(|| {
             Fault::Failed(format!("operand {operand}: element must be string or non-empty array"))
-        })?;
-        call.charge(STEPS_PER_ADDRESS + text.len() / 4)?;
-        Ok::<_, Fault>(text)
+        })
     };
     let (outers, inners, mut pairs) = (keyed(args[0]), keyed(args[1]), Vec::new());
     call.charge(outers.len() + inners.len())?;
     for (outer_key, outer) in outers {
-        let outer = text(outer, 1)?;
+        let outer = head(outer, 1)?;
         for &(inner_key, inner) in &inners {
-            let inner = text(inner, 2)?;
-            if Network::parse(outer)?.includes(inner)? {
+            let pair = Args(&[outer, head(inner, 2)?]);
+            if network(call, pair, 0)?.includes(pair.str(1)?)? {
                 pairs.push(call.array(&[outer_key, inner_key])?);
             }
         }

@@ -1,12 +1,14 @@
 //! Checks of arguments that several built-ins share.
 
+use std::fmt::Display;
+
 use portcullis_value::Exhausted;
 
 use super::{Args, Fault};
 use crate::value::{Array, Heap, Val};
 
 impl Fault {
-    pub(super) fn failed(text: impl ToString) -> Self {
+    pub(super) fn failed(text: impl Display) -> Self {
         Self::Failed(text.to_string())
     }
 

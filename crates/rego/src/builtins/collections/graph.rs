@@ -1,8 +1,6 @@
 //! Graphs, given as an object from each node to its neighbours.
 
-use std::collections::HashSet;
-
-use crate::builtins::operands::gather;
+use crate::builtins::operands::{array_of, gather};
 use crate::builtins::{Args, Builtin, Call, Fault, Outcome};
 use crate::value::{Array, Heap, Val};
 
@@ -53,46 +51,24 @@ fn reachable<'a>(call: &Call<'a, '_>, args: Args<'a, '_>) -> Outcome<'a> {
     Ok(call.sorted_set(&reached.map(|node| graph.name(node)).collect::<Vec<_>>())?)
 }
 
+/// A path ends before a node that it has been through, unless that is its second node.
 fn reachable_paths<'a>(call: &Call<'a, '_>, args: Args<'a, '_>) -> Outcome<'a> {
     let (graph, starts) = Graph::read(call, args)?;
-    let mut paths = Vec::new();
-    for start in starts {
-        let neighbours = graph.neighbours(start)?;
-        if neighbours.is_empty() {
-            paths.push(call.array(&[graph.name(start)])?);
-        }
-        for second in neighbours {
-            explore(&graph, start, second, &mut paths)?;
-        }
-    }
-    Ok(call.set(&mut paths)?)
-}
-
-/// Searches depth first. A path ends before any node that this search has left by an edge.
-fn explore<'a>(
-    graph: &Graph<'a, '_>,
-    start: usize,
-    second: Option<usize>,
-    paths: &mut Vec<Val<'a>>,
-) -> Result<(), Fault> {
-    let (mut path, mut left) = (vec![graph.name(start)], HashSet::from([start]));
-    // The next node, the node before it, and the length of the path up to that one.
-    let mut pending = vec![(second, None, 1)];
-    while let Some((next, before, length)) = pending.pop() {
-        graph.heap.charge(2)?;
+    let (mut paths, mut path) = (Vec::new(), Vec::new());
+    // A node, and the length of the path before it.
+    let mut pending: Vec<_> = starts.into_iter().map(|start| (Some(start), 0)).collect();
+    while let Some((next, length)) = pending.pop() {
+        call.charge(2 + length / 16)?;
         path.truncate(length);
-        if before.is_none() || next.is_none_or(|node| !left.contains(&node)) {
-            left.extend(before);
-            if let Some(node) = next {
-                path.push(graph.name(node));
-                let neighbours = graph.neighbours(node)?;
-                pending.extend(neighbours.iter().rev().map(|next| (*next, Some(node), path.len())));
-                if !neighbours.is_empty() {
-                    continue;
-                }
+        if let Some(node) = next.filter(|node| length == 1 || !path.contains(node)) {
+            path.push(node);
+            let neighbours = graph.neighbours(node)?;
+            if !neighbours.is_empty() {
+                pending.extend(neighbours.into_iter().map(|next| (next, path.len())));
+                continue;
             }
         }
-        paths.push(graph.heap.array(&path)?);
+        paths.push(array_of(call, path.iter().map(|node| graph.name(*node)))?);
     }
-    Ok(())
+    Ok(call.set(&mut paths)?)
 }

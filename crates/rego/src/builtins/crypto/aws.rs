@@ -21,11 +21,11 @@ const SCHEME: &str = "AWS4-HMAC-SHA256";
 const UNSIGNED_HEADERS: [&str; 3] = ["authorization", "user-agent", "x-amzn-trace-id"];
 /// What a request of `http.send` may hold.
 const REQUEST_KEYS: &str = "method url body raw_body headers timeout raise_error enable_redirect \
-    force_json_decode force_yaml_decode cache force_cache force_cache_duration_seconds caching_mode \
-    cache_ignored_headers max_retry_attempts tls_use_system_certs tls_ca_cert tls_ca_cert_file \
-    tls_ca_cert_env_variable tls_client_cert tls_client_cert_file tls_client_cert_env_variable \
-    tls_client_key tls_client_key_file tls_client_key_env_variable tls_insecure_skip_verify \
-    tls_server_name";
+    force_json_decode force_yaml_decode cache force_cache force_cache_duration_seconds \
+    caching_mode cache_ignored_headers max_retry_attempts tls_use_system_certs tls_ca_cert \
+    tls_ca_cert_file tls_ca_cert_env_variable tls_client_cert tls_client_cert_file \
+    tls_client_cert_env_variable tls_client_key tls_client_key_file tls_client_key_env_variable \
+    tls_insecure_skip_verify tls_server_name";
 
 /// The strings under `names`, which are sorted, in the object at `index`.
 fn required<'a, const N: usize>(
@@ -71,20 +71,16 @@ fn body_hash<'a>(heap: &Heap<'a>, request: Val<'a>, config: Val<'a>) -> Result<S
     }
 }
 
-/// The request's own headers, with what is no string written as Rego.
+/// The request's own headers, in which what is no string is empty.
 fn given_headers<'a>(heap: &Heap<'a>, request: Val<'a>) -> Result<Vec<(&'a str, &'a str)>, Fault> {
     let Some(headers) = request.field("headers") else { return Ok(Vec::new()) };
     let headers = headers
         .as_object()
         .ok_or_else(|| Fault::in_operand(0, "has headers that are no object"))?;
-    let text = |value: Val<'a>| {
-        let mut source = String::new();
-        match value.as_str() {
-            Some(text) => heap.text(text),
-            None => heap.print(&mut source, value).and_then(|()| heap.text(&source)),
-        }
-    };
-    headers.iter().map(|(name, value)| Ok((text(name)?, text(value)?))).collect()
+    let text = |value: Val<'a>| value.as_str().unwrap_or("");
+    let headers = gather(heap, headers.iter().map(|(name, value)| (text(name), text(value))))?;
+    heap.charge(headers.iter().map(|(name, value)| name.len() + value.len()).sum())?;
+    Ok(headers)
 }
 
 fn sign_request<'a>(call: &Call<'a, '_>, args: Args<'a, '_>) -> Outcome<'a> {
@@ -103,17 +99,18 @@ fn sign_request<'a>(call: &Call<'a, '_>, args: Args<'a, '_>) -> Outcome<'a> {
     let (url, body_hash) = (Url::parse(call, url)?, call.text(&body_hash(call, request, config)?)?);
     let time = call.text(&format_utc(call, instant(time), "20060102T150405Z")?)?;
 
-    let mut headers = given_headers(call, request)?;
-    headers.extend([("host", url.host.unwrap_or("")), ("x-amz-date", time)]);
+    let given = given_headers(call, request)?;
+    let mut added = vec![("host", url.host.unwrap_or("")), ("x-amz-date", time)];
     if let "s3" | "glacier" = service {
-        headers.push(("x-amz-content-sha256", body_hash));
+        added.push(("x-amz-content-sha256", body_hash));
     }
     let token =
         config.field("aws_session_token").and_then(Val::as_str).filter(|token| !token.is_empty());
-    headers.extend(token.map(|token| ("x-amz-security-token", token)));
+    added.extend(token.map(|token| ("x-amz-security-token", token)));
 
+    // Where both have a header, OPA signs the given value and returns the added one.
     let mut signed: BTreeMap<_, _> =
-        headers.iter().map(|(name, value)| (name.to_lowercase(), value)).collect();
+        added.iter().chain(&given).map(|(name, value)| (name.to_lowercase(), value)).collect();
     signed.retain(|name, _| !UNSIGNED_HEADERS.contains(&name.as_str()));
     let lines: String = signed.iter().map(|(name, value)| format!("{name}:{value}\n")).collect();
     let names = signed.into_keys().collect::<Vec<_>>().join(";");
@@ -129,9 +126,10 @@ fn sign_request<'a>(call: &Call<'a, '_>, args: Args<'a, '_>) -> Outcome<'a> {
     let authorization = format!(
         "{SCHEME} Credential={access_key}/{scope},SignedHeaders={names},Signature={signature}"
     );
-    headers.push(("Authorization", call.text(&authorization)?));
+    added.push(("Authorization", call.text(&authorization)?));
 
-    let headers = object_of(call, headers.into_iter().map(|(name, value)| (name, value.into())))?;
+    let headers =
+        object_of(call, given.into_iter().chain(added).map(|(name, value)| (name, value.into())))?;
     entries.push(("headers".into(), headers));
     Ok(call.object(&mut entries)?)
 }

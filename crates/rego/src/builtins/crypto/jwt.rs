@@ -169,8 +169,9 @@ impl<'a> Constraints<'a> {
 
     fn accept_header(&self, header: Val<'a>) -> Result<bool, Fault> {
         let algorithm = text_field(header, "alg")?;
-        text_field(header, "typ")?;
-        text_field(header, "cty")?;
+        for name in ["kid", "typ", "cty"] {
+            text_field(header, name)?;
+        }
         let mut is_understood = true;
         if let Some(critical) = header.field("crit") {
             let invalid = || Fault::failed("crit: must be a nonempty list of strings");

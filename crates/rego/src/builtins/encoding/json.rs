@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::json_read::{check, read};
 use crate::builtins::text::{Text, quoted, raw_byte, split_while};
 use crate::builtins::{Args, Builtin, Call, Fault, Outcome};
-use crate::value::{Heap, Object, Val, View};
+use crate::value::{Heap, Number, Object, Val, View};
 
 pub(crate) const BUILTINS: &[Builtin] = &[
     Builtin::new("json.marshal", 1, |call, args| to_json(call, args[0])?.finish()),
@@ -84,6 +84,7 @@ impl<'a> Writer<'a, '_> {
         match value.view() {
             View::Null => self.out.push("null"),
             View::Bool(flag) => self.out.push(if flag { "true" } else { "false" }),
+            View::Number(Number::Int(integer)) => self.out.push(&integer.to_string()),
             View::Number(number) => {
                 // `to_number` keeps spellings that JSON lacks, such as `.5`.
                 let text = number.to_string();

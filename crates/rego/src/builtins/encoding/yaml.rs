@@ -1,15 +1,14 @@
-//! The YAML built-ins. OPA reads and writes YAML with the library that kubectl uses.
+//! The YAML built-ins, and the layout of the collections that they write.
 
 use std::cmp::Ordering;
 
-use portcullis_value::{Document, Source, Value};
-
 use super::json::named_entries;
+use super::yaml_read::read;
 use super::yaml_scalar::Writer;
 use crate::builtins::sprintf::shortest;
 use crate::builtins::text::split_while;
-use crate::builtins::{Builtin, Fault, Outcome};
-use crate::value::{Heap, Val, View};
+use crate::builtins::{Builtin, Fault};
+use crate::value::{Number, Val, View};
 
 pub(crate) const BUILTINS: &[Builtin] = &[
     Builtin::new("yaml.marshal", 1, |call, args| {
@@ -17,74 +16,14 @@ pub(crate) const BUILTINS: &[Builtin] = &[
         write(&mut writer, args[0], Place::Root, 0)?;
         writer.finish()
     }),
-    Builtin::new("yaml.unmarshal", 1, |call, args| copy(call, read(call, args.str(0)?)?.root())),
+    Builtin::new("yaml.unmarshal", 1, |call, args| read(call, args.str(0)?)),
     Builtin::new("yaml.is_valid", 1, |call, args| {
         Fault::succeeded(args.str(0).and_then(|text| read(call, text)))
     }),
 ];
 
-/// What a document may take for each byte of its text.
-const BYTES_PER_TEXT_BYTE: usize = 16;
 /// A longer key is written after a `?`.
 const MAX_SIMPLE_KEY: usize = 128;
-
-fn read(heap: &Heap<'_>, text: &str) -> Result<Document, Fault> {
-    heap.charge(32 + text.len())?;
-    heap.reserve(text.len() * BYTES_PER_TEXT_BYTE)?;
-    // The comment keeps a text that starts with `{` from being read as a stream of JSON.
-    let text = format!("#\n{}", first_document(text.trim_start_matches('\u{FEFF}')));
-    let source = Source::decode(text.as_bytes()).map_err(|error| Fault::Failed(error.cause))?;
-    let [piece] = &source.pieces()[..] else { return Err(Fault::beyond_limits()) };
-    source.parse(piece).map_err(|error| {
-        // Our reader refuses some texts that OPA's may read.
-        let refusals = ["YAML readers disagree", "nest more than", "aliases make", "kubectl would"];
-        if refusals.iter().any(|refusal| error.cause.contains(refusal)) {
-            return Fault::beyond_limits();
-        }
-        let line = error.position.line.saturating_sub(1);
-        Fault::Failed(format!("yaml: line {line}: {}", error.cause))
-    })
-}
-
-/// The text between the markers of the first document. OPA reads no other.
-fn first_document(text: &str) -> &str {
-    let is_marker = |line: &str, marker| {
-        line.strip_prefix(marker)
-            .is_some_and(|rest: &str| rest.chars().next().is_none_or(char::is_whitespace))
-    };
-    let (mut start, mut at) = (None, 0);
-    for line in text.split_inclusive('\n') {
-        if is_marker(line, "---") && start.is_none() {
-            start = Some(at + 3);
-        } else if is_marker(line, "---") || is_marker(line, "...") {
-            break;
-        } else if !line.starts_with('%') && line.trim().chars().next().is_some_and(|c| c != '#') {
-            start = start.or(Some(0));
-        }
-        at += line.len();
-    }
-    &text[start.unwrap_or(0)..at]
-}
-
-fn copy<'a>(heap: &Heap<'a>, value: Value<'_>) -> Outcome<'a> {
-    use portcullis_value::View;
-    Ok(match value.view() {
-        View::Null => Val::NULL,
-        View::Bool(flag) => flag.into(),
-        View::Int(integer) => integer.into(),
-        View::Float(float) => crate::value::Number::Float(float).into(),
-        View::Text(text) => heap.string(text)?,
-        View::List => {
-            let items = value.items().map(|item| copy(heap, item));
-            heap.array(&items.collect::<Result<Vec<_>, _>>()?)?
-        }
-        View::Map => {
-            let entries =
-                value.entries().map(|(key, item)| Ok((heap.string(key)?, copy(heap, item)?)));
-            heap.sorted_object(&entries.collect::<Result<Vec<_>, Fault>>()?)?
-        }
-    })
-}
 
 #[derive(Clone, Copy, PartialEq)]
 enum Place {
@@ -110,21 +49,12 @@ fn write<'a>(
     match value.view() {
         View::Null => out.word("null"),
         View::Bool(flag) => out.word(if flag { "true" } else { "false" }),
-        View::Number(number) => match (number.to_string(), number.to_f64()) {
-            (text, _) if text == "-0" => out.word("0"),
-            (text, float)
-                if text.parse::<u64>().is_ok()
-                    || text.parse::<i64>().is_ok()
-                    || float.is_infinite() =>
-            {
-                out.word(&text)
+        View::Number(number) => {
+            if let Number::Decimal(text) = number {
+                out.heap().charge(text.len() / 4)?;
             }
-            (text, float) => out
-                .heap()
-                .scan(text.len())
-                .map_err(Fault::from)
-                .and_then(|()| out.word(&shortest(float))),
-        },
+            out.word(&number_text(number))
+        }
         View::Str(text) => out.string(text, indent + 2, false),
         View::Object(object) if object.is_empty() => out.word("{}"),
         View::Object(object) => {
@@ -159,6 +89,18 @@ fn write<'a>(
             }
             Ok(())
         }
+    }
+}
+
+/// What is no 64-bit integer goes through a float, if it can.
+fn number_text(number: Number<'_>) -> String {
+    let (text, float) = (number.to_string(), number.to_f64());
+    match text.parse::<i128>() {
+        Ok(integer) if (i64::MIN.into()..=u64::MAX.into()).contains(&integer) => {
+            integer.to_string()
+        }
+        _ if float.is_finite() => shortest(float),
+        _ => text,
     }
 }
 
