@@ -23,8 +23,10 @@ pub struct StoredPolicies {
     pool: Arc<Watches>,
     served: watch::Receiver<Served>,
     watches: Vec<Arc<Watch>>,
-    /// What the last stock was made of: each kind with its count of changes, and discovery.
-    taken: (Vec<(Gvk, u64)>, Option<Arc<[Resource]>>),
+    /// Each kind with its count of changes, at the last stock.
+    counts: Vec<(Gvk, u64)>,
+    /// Discovery, at the last stock.
+    last_served: Option<Arc<[Resource]>>,
     is_whole: bool,
     listener: Option<Listener>,
 }
@@ -46,7 +48,8 @@ impl StoredPolicies {
             pool,
             served,
             watches: Vec::new(),
-            taken: Default::default(),
+            counts: Vec::new(),
+            last_served: None,
             is_whole: false,
             listener: None,
         }
@@ -70,8 +73,8 @@ impl StoredPolicies {
                 ((watch.resource.gvk.clone(), seen.changes), seen.shelf.clone())
             })
             .unzip();
-        let has_served = self.taken.1.as_ref().is_some_and(|taken| Arc::ptr_eq(taken, &served));
-        if has_served && counts == self.taken.0 {
+        let has_served = self.last_served.as_ref().is_some_and(|taken| Arc::ptr_eq(taken, &served));
+        if has_served && counts == self.counts {
             return None;
         }
         let objects = counts.iter().zip(&shelves).flat_map(|((gvk, _), shelf)| {
@@ -80,7 +83,7 @@ impl StoredPolicies {
                 .map(|(_, object)| PolicyObject { gvk: gvk.clone(), document: object.clone() })
         });
         let stock = Stock { objects: objects.collect(), served: served.to_vec() };
-        self.taken = (counts, Some(served));
+        (self.counts, self.last_served) = (counts, Some(served));
         Some(stock)
     }
 

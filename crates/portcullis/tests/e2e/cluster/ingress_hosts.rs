@@ -3,9 +3,9 @@
 use reqwest::Method;
 use serde_json::{Value as Json, json};
 
-use super::control_plane::{Answer, ControlPlane, path};
+use super::control_plane::{Answer, path};
 use super::installation::*;
-use super::races::at_once;
+use super::races::{add_second_webhook, at_once};
 use super::resources::own;
 use crate::support::*;
 
@@ -48,8 +48,7 @@ fn lists(cluster: &Installation) -> u32 {
 
 #[test]
 fn exactly_one_ingress_gets_a_host() {
-    let cluster = Installation::in_empty(ControlPlane::start(), &[]);
-    cluster.create_namespace("shop");
+    let cluster = Installation::new();
     for n in 0..250 {
         cluster.create(&ingress(&format!("old-{n}"), &[format!("old-{n}.example")])).ok();
     }
@@ -88,6 +87,21 @@ fn exactly_one_ingress_gets_a_host() {
     cluster.send("admin", Method::PATCH, SHARED_LEDGER, &patch).ok();
     race("restored", 4);
     assert_ne!(annotation(MARK), far);
+
+    // Rivals overtake a write that was admitted, and find nothing stored.
+    let (_second, slow) = add_second_webhook(&cluster);
+    let [first, late @ ..] = &contenders("slow", 5)[..] else { panic!() };
+    slow.set_delay(3000);
+    let winner = assert_one_wins(std::thread::scope(|scope| {
+        let first = scope.spawn(|| cluster.create(first));
+        eventually("the first is admitted", || annotation(RESERVED).to_string().contains("slow-0"));
+        std::thread::sleep(std::time::Duration::from_millis(200));
+        slow.set_delay(0);
+        let mut answers = at_once(late, |object| cluster.create(object));
+        answers.push(first.join().unwrap());
+        answers
+    }));
+    assert_eq!(winner["metadata"]["name"], "slow-0");
 
     for round in 0..10 {
         let (name, victim) = (format!("killed{round}"), replicas.remove(0));

@@ -117,8 +117,8 @@ fn never_two_when_a_replica_is_killed_mid_round() {
     assert!(stored > 0 && cut_off > 0, "the kills missed: {stored} stored, {cut_off} cut off");
 }
 
-/// A second validating webhook on customizations. It admits everything, as late as its proxy says.
-fn add_second_webhook(cluster: &Installation) -> (Server, Proxy) {
+/// A second validating webhook on what we guard. It admits everything, as late as its proxy says.
+pub(super) fn add_second_webhook(cluster: &Installation) -> (Server, Proxy) {
     let (server, proxy) = (Server::start(&["--guard=karmada=off"]), Proxy::start());
     proxy.add(&server.address);
     let mut webhook = cluster.get(VALIDATING).ok()["webhooks"][0].take();
