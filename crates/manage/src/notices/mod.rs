@@ -14,7 +14,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, SystemTime};
 
 use parking_lot::Mutex;
-use portcullis_admission::{Decision, Request, Stage};
+use portcullis_admission::{Decision, Operation, Request, Stage};
 use portcullis_server::Recorder;
 use tokio::sync::watch;
 
@@ -197,7 +197,9 @@ impl Recorder for Journal {
         let (time, outcome) = (SystemTime::now(), Outcome::of(decision));
         let now = microseconds(time);
         let is_last = stage == Stage::Validate || outcome == Outcome::Denied;
-        let can_keep = request.size <= MAX_REQUEST_BYTES && !notice::is_secret(request);
+        // The right to list Pods does not show what is run in them with `exec`.
+        let is_private = notice::is_secret(request) || request.operation == Operation::Connect;
+        let can_keep = request.size <= MAX_REQUEST_BYTES && !is_private;
         let is_notable = outcome != Outcome::Allowed;
         let mut refuser = None;
         if is_notable || (is_last && can_keep && self.is_sample_due(now)) {

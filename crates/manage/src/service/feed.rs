@@ -41,6 +41,7 @@ pub struct Feed {
     ready: VecDeque<FeedItem>,
     news: watch::Receiver<()>,
     is_partial: bool,
+    is_over: bool,
     peers_due: Instant,
     ends: Instant,
     _slot: OwnedSemaphorePermit,
@@ -65,6 +66,7 @@ impl Service {
             ready: [FeedItem::Begun(start)].into(),
             news: self.config.journal.news(),
             is_partial: false,
+            is_over: false,
             peers_due: Instant::now(),
             ends: Instant::now() + LIFETIME,
         })
@@ -74,31 +76,33 @@ impl Service {
 impl Feed {
     /// The next item, or `None` at the end.
     pub async fn next(&mut self) -> Option<FeedItem> {
-        let (lifecycle, ends) = (self.service.config.lifecycle.clone(), self.ends);
-        let heartbeat = Instant::now() + HEARTBEAT;
-        let wait = async {
-            while self.ready.is_empty() {
-                self.look().await.ok()?;
-                if self.ready.is_empty() && Instant::now() >= heartbeat {
-                    return Some(FeedItem::Quiet);
-                }
-                if self.ready.is_empty() {
-                    let _ = timeout_at(self.peers_due, self.news.changed()).await;
-                    sleep(BREATH).await;
-                }
-            }
-            self.ready.pop_front()
-        };
+        let lifecycle = self.service.config.lifecycle.clone();
         tokio::select! {
-            item = timeout_at(ends, wait) => item.ok().flatten(),
+            item = self.wait() => item,
             () = lifecycle.leaving() => None,
         }
     }
 
-    async fn look(&mut self) -> Result<()> {
+    async fn wait(&mut self) -> Option<FeedItem> {
+        let heartbeat = Instant::now() + HEARTBEAT;
+        while self.ready.is_empty() && !self.is_over {
+            // The last look takes in every replica, so that none lags behind the id to go on from.
+            self.is_over = Instant::now() >= self.ends;
+            self.look(self.is_over || Instant::now() >= self.peers_due).await.ok()?;
+            if self.ready.is_empty() && !self.is_over {
+                if Instant::now() >= heartbeat {
+                    return Some(FeedItem::Quiet);
+                }
+                let _ = timeout_at(self.peers_due, self.news.changed()).await;
+                sleep(BREATH).await;
+            }
+        }
+        self.ready.pop_front()
+    }
+
+    async fn look(&mut self, with_peers: bool) -> Result<()> {
         self.news.mark_unchanged();
         self.service.permit_decisions(&self.caller).await?;
-        let with_peers = Instant::now() >= self.peers_due;
         let question = |replica: &str| NoticeFilter {
             after: self.seen.get(replica).or(self.filter.after.as_ref()).cloned(),
             ..self.filter.clone()

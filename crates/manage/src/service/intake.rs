@@ -1,11 +1,13 @@
 //! From what a caller wrote to the object that is stored.
 
-use portcullis_admission::PolicyObject;
+use std::collections::HashSet;
+
+use portcullis_admission::{Edition, Finding, PolicyObject, Standing};
 use portcullis_schema::names::{check_label_key, check_label_value};
 use portcullis_value::{Document, quote};
 use serde_json::{Value as Json, json};
 
-use crate::{Collection, Result, Service, Submitted};
+use crate::{Caller, Code, Collection, Kind, Result, Right, Service, Submitted};
 
 /// What a server sets. An object that was read may be sent back with them.
 const SERVER_METADATA: [&str; 8] = [
@@ -49,6 +51,23 @@ fn check_metadata(submitted: &Submitted, is_in_cluster: bool) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// A rule that works `before` and not `after`, with the reason. It would refuse everything, or nothing.
+fn casualty(before: &Edition, after: &Edition) -> Option<String> {
+    fn problem(standing: &Standing) -> Option<(&str, &Finding)> {
+        let Standing { object, remarks, .. } = standing;
+        let problem = remarks.faults.iter().chain(&remarks.missing).next()?;
+        (Kind::of(&object.gvk) == Some(Kind::Rule)).then_some((object.name(), problem))
+    }
+    let mut working: HashSet<_> = before.rules.iter().map(|rule| rule.name.as_str()).collect();
+    let broken = before.standings.iter().filter_map(problem).map(|(name, _)| name);
+    for name in broken.chain(after.disabled.iter().map(|rule| rule.name.as_str())) {
+        working.remove(name);
+    }
+    let mut problems = after.standings.iter().filter_map(problem);
+    let (name, problem) = problems.find(|(name, _)| working.contains(name))?;
+    Some(format!("the Rule {} ({problem})", quote(name)))
 }
 
 impl Service {
@@ -99,9 +118,10 @@ impl Service {
         Ok(object)
     }
 
-    /// Refuses an object that would not load beside those in force.
+    /// Refuses an object that would not load beside those in force, or would break a rule.
     pub(super) async fn check(
         &self,
+        caller: &Caller,
         collection: &Collection,
         object: &Json,
         submitted: &Submitted,
@@ -112,10 +132,25 @@ impl Service {
         let check = move || {
             let standings = snapshot.edition.standings.iter();
             let stored: Vec<_> = standings.map(|standing| standing.object.clone()).collect();
-            library.check(&object, &stored, &snapshot.discovery).faults
+            let faults = library.check(&object, &stored, &snapshot.discovery).faults;
+            let has_dependents =
+                matches!(Kind::of(&object.gvk), Some(Kind::PolicyTemplate | Kind::Policy));
+            if !faults.is_empty() || !has_dependents {
+                return (faults, None);
+            }
+            let after = library.try_out([stored, vec![object]].concat(), &snapshot.discovery);
+            (faults, casualty(&snapshot.edition, &after))
         };
         // Changes go one at a time, and do not wait for evaluations.
-        let faults = tokio::task::spawn_blocking(check).await?;
-        if faults.is_empty() { Ok(()) } else { Err(submitted.refuse_all(&faults)) }
+        let (faults, casualty) = tokio::task::spawn_blocking(check).await?;
+        if !faults.is_empty() {
+            return Err(submitted.refuse_all(&faults));
+        }
+        let Some(mut casualty) = casualty else { return Ok(()) };
+        if !caller.may(&Right::own("list", Kind::Rule, "")).await? {
+            casualty = "a rule".into();
+        }
+        Err(Code::InUse
+            .because(format!("this would break {casualty}; change or disable that first")))
     }
 }

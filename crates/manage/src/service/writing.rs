@@ -77,7 +77,7 @@ impl Service {
         }
         self.expect_policy(caller, collection).await?;
         let object = self.take_in(collection, None, submitted, caller.api().is_some())?;
-        self.check(collection, &object, submitted).await?;
+        self.check(caller, collection, &object, submitted).await?;
         let name = object["metadata"]["name"].as_str().unwrap_or("");
         if let Some(Source::File(file)) =
             self.config.policies.present().sources.get(&kind.identity(name))
@@ -104,7 +104,7 @@ impl Service {
             if is_stale(submitted.root(), current.object.root()) {
                 return Err(stale(collection.kind, id));
             }
-            self.check(collection, &object, submitted).await?;
+            self.check(caller, collection, &object, submitted).await?;
             Ok(object)
         };
         let turn = self.writer.lock().await;
@@ -138,7 +138,7 @@ impl Service {
             let mut object = current.object.root().to_json();
             object["spec"]["enabled"] = is_enabled.into();
             // A faulty version is not loaded, so its switch would do nothing.
-            self.check(collection, &object, &Submitted::from_json(&object)?).await?;
+            self.check(caller, collection, &object, &Submitted::from_json(&object)?).await?;
             if let Some(stored) = self.swap(caller, kind, &current, object).await? {
                 drop(turn);
                 let change = if is_enabled { "enabled" } else { "disabled" };

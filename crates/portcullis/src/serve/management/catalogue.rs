@@ -74,7 +74,12 @@ impl Catalogue for Providers {
     fn status(&self, standing: &Standing) -> Json {
         let is_ours = standing.object.gvk.group == OWN_GROUP;
         let stored = if is_ours { *standing.object.root().get("status") } else { Value::null() };
-        portcullis_native::status(standing, stored, SystemTime::now())
+        let mut status = portcullis_native::status(standing, stored, SystemTime::now());
+        // Where no status is stored, nobody knows when it last changed.
+        if let Some(ready) = status["conditions"][0].as_object_mut().filter(|_| stored.is_null()) {
+            ready.remove("lastTransitionTime");
+        }
+        status
     }
 
     fn place(&self, object: &PolicyObject) -> Option<Foreign> {

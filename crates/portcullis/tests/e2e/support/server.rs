@@ -61,7 +61,7 @@ pub(crate) fn client_trusting(authorities: &str) -> ClientBuilder {
 pub(crate) struct Server {
     pub(crate) process: Process,
     pub(crate) address: String,
-    console: String,
+    pub(crate) console: String,
     pub(crate) folder: TempDir,
 }
 
