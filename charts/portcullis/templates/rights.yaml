@@ -44,6 +44,14 @@ rules:
   - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
   - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
   - {apiGroups: ["", events.k8s.io], resources: [events], verbs: [create, patch]}
+  - {apiGroups: [""], resources: [pods, podtemplates, replicationcontrollers, services], verbs: [list]}
+  - {apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies, validatingadmissionpolicybindings], verbs: [list]}
+  - {apiGroups: [apps], resources: [daemonsets, deployments, replicasets, statefulsets], verbs: [list]}
+  - {apiGroups: [batch], resources: [cronjobs, jobs], verbs: [list]}
+  - {apiGroups: [core.oam.dev], resources: [componentdefinitions], verbs: [list]}
+  - {apiGroups: [policy.karmada.io], resources: [clusteroverridepolicies, overridepolicies], verbs: [list]}
+  - {apiGroups: [rbac.authorization.k8s.io], resources: [clusterrolebindings, rolebindings], verbs: [list]}
+  - {apiGroups: [wgpolicyk8s.io], resources: [policyreports], resourceNames: [portcullis], verbs: [list, create, patch, delete]}
   {{- if .Values.gatekeeper }}
   {{- $groups := list }}
   {{- range list "config" "constraints" "expansion" "mutations" "syncset" "templates" }}

@@ -103,6 +103,11 @@ impl Inventory {
         self.objects.get(&object.kind)?.get(&object.name)
     }
 
+    /// The kinds that it has objects of, in no order.
+    pub fn kinds(&self) -> impl Iterator<Item = &GroupKind> {
+        self.objects.keys()
+    }
+
     /// The objects of one kind.
     pub fn shelf_of(&self, kind: &GroupKind) -> Shelf {
         self.objects.get(kind).cloned().unwrap_or_default()

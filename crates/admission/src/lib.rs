@@ -9,6 +9,7 @@
 //! Built-in rules come from a [`Provider`], and those of users from a [`Loader`].
 
 mod access;
+mod audit;
 mod context;
 mod controller;
 mod decision;
@@ -31,6 +32,7 @@ mod unique;
 mod vital;
 
 pub use access::{Access, AccessQuery, User, rbac_kinds};
+pub use audit::{Audit, LeftOut, SECRET_MESSAGE};
 pub use context::{Abort, Context, Environment, namespaces};
 pub use controller::{Controller, Correction, Plan, Snapshot};
 pub use decision::{Decision, Effect, Mutation, Pointing, Reason, Violation, Work};

@@ -142,6 +142,11 @@ pub trait Filter: Send + Sync {
         false
     }
 
+    /// Whether the object would have to be converted to another version first.
+    fn needs_conversion(&self, _: &Request<'_>) -> bool {
+        false
+    }
+
     /// Whether a wildcard in its targets takes in Node objects, as in its home. Such a request is
     /// judged, but never fails because we are down.
     fn wildcards_reach_nodes(&self) -> bool {

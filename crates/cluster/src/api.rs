@@ -193,7 +193,7 @@ impl Api {
     }
 
     /// A document in one of these media types.
-    pub(crate) async fn get_as(&self, path: &str, accepted: &str) -> Result<Document, ApiError> {
+    pub async fn get_as(&self, path: &str, accepted: &str) -> Result<Document, ApiError> {
         self.exchange(Request::get(path).header(header::ACCEPT, accepted), None).await?.0
     }
 

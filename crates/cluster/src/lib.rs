@@ -30,6 +30,7 @@ pub use cluster::Cluster;
 pub use discovery::crds;
 pub use keyring::Keyring;
 pub use record::Record;
+pub use reading::as_stored;
 pub use registration::{Address, Authority, Registration, configurations};
 pub use scene::Scene;
 pub use steward::{Steward, StewardEvent};

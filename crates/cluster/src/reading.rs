@@ -37,7 +37,7 @@ impl Form {
 
 /// An object as rules see it, however it was read: with its kind, which the items of a list may
 /// lack, and without `managedFields`.
-pub(crate) fn as_stored(resource: &Resource, object: Value<'_>) -> Json {
+pub fn as_stored(resource: &Resource, object: Value<'_>) -> Json {
     let mut json = if object.is_map() { object.to_json() } else { serde_json::json!({}) };
     json["apiVersion"] = resource.gvk.api_version().into();
     json["kind"] = resource.gvk.kind.as_str().into();

@@ -104,6 +104,10 @@ impl<Body: Send + Sync> Filter for Bound<Body> {
         Ok(None)
     }
 
+    fn needs_conversion(&self, request: &Request<'_>) -> bool {
+        matches!(self.policy.criteria.fit(request, &self.discovery), Ok(Fit::Converted(_)))
+    }
+
     fn reads(&self) -> Vec<Resource> {
         let reads = self.policy.criteria.reads_namespaces() || self.criteria.reads_namespaces();
         Vec::from_iter(reads.then(namespaces))

@@ -28,7 +28,9 @@ pub use notices::{
     Breach, Journal, MAX_MINUTES, Notice, NoticeFilter, NotifyUrl, Outcome, Record, Sink, id_at,
 };
 pub use peers::{Gathered, Peers};
+pub use portcullis_audit::{Counts, Finding, Found, Owner, RuleCount, Run, Search, Unread};
 pub use service::{
+    Affected, AuditState, Example, Findings, Impact, Preview, Proposal, Selection,
     Collection, Count, Drafted, Entry, Evaluation, Feed, FeedItem, Filter, Merged, Origin,
     Overview, Page, Paging, Period, PermittedFacts, STATES, Service, ServiceConfig,
 };

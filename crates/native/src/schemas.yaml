@@ -182,6 +182,14 @@ status:
   type: object
   properties:
     observedGeneration: {description: The generation that this is about., type: integer, format: int64}
+    audit:
+      description: For a Rule, what the last audit found among stored objects.
+      type: object
+      properties:
+        observedGeneration: {description: The generation that was audited., type: integer, format: int64}
+        violations: {description: How many violations there are., type: integer, format: int64}
+        unread: {description: Resources that could not be read and may hold more., type: array, items: {type: string}}
+        leftOut: {description: Why stored objects say nothing of this rule., type: string}
     conditions:
       description: The condition Ready, whose message says what is wrong.
       type: array
@@ -262,6 +270,7 @@ Rule:
   - {name: Policy, type: string, jsonPath: .spec.policy}
   - {name: Action, type: string, jsonPath: .spec.action}
   - {name: Enabled, type: boolean, jsonPath: .spec.enabled}
+  - {name: Violations, type: integer, jsonPath: .status.audit.violations}
   spec:
     description: Which policy, for which requests, and with what result.
     type: object

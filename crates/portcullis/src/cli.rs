@@ -1,10 +1,8 @@
 //! The commands. Each keeps its flags beside its code.
 
-use std::ffi::OsString;
+use clap::{Parser, Subcommand};
 
-use clap::{Args, Parser, Subcommand};
-
-use crate::{check, install, serve};
+use crate::{audit, check, install, serve};
 
 /// Kubernetes admission control: one verdict in the webhook and in CI.
 #[derive(Parser)]
@@ -24,22 +22,10 @@ pub(crate) enum Command {
     Test(crate::test::Options),
     /// Run the admission webhook
     Serve(Box<serve::Options>),
+    /// Judge what is already in a cluster, with its policies or with drafts
+    Audit(audit::Options),
     /// Put Portcullis into a cluster
     Install(install::Options),
     /// Take it out again, the webhook configurations first
     Uninstall(install::uninstall::Options),
-    #[command(hide = true)]
-    Audit(Reserved),
-}
-
-/// Takes any arguments, so that a reserved command is refused by its name and not by a flag.
-#[derive(Args)]
-#[command(disable_help_flag = true)]
-pub(crate) struct Reserved {
-    #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
-    _arguments: Vec<OsString>,
-}
-
-pub(crate) fn unsupported(what: &str) -> anyhow::Error {
-    anyhow::anyhow!("{what} is not supported by this version of Portcullis")
 }

@@ -47,7 +47,7 @@ pub(crate) struct RuleOptions {
 
     /// Enforce a Pod Security Standard on all Pods and workloads: baseline or restricted, as in `restricted:v1.30`
     #[arg(long, value_name = "LEVEL[:VERSION]")]
-    pod_security: Option<Standard>,
+    pub(crate) pod_security: Option<Standard>,
 
     /// Let an update keep the violations that the stored object has, under every rule
     #[arg(long)]
@@ -123,6 +123,7 @@ impl RuleOptions {
             Arc::new(native_loader()),
             Arc::new(AdmissionPolicies::new(Origin::User)),
             Arc::new(Gatekeeper::new(self.gatekeeper_settings())),
+            Arc::new(portcullis_casbin::CasbinLoader::default()),
         ]
     }
 

@@ -1,5 +1,6 @@
 //! Portcullis: Kubernetes admission control in one binary.
 
+mod audit;
 mod catalog;
 mod check;
 mod cli;
@@ -39,7 +40,7 @@ fn main() -> ExitCode {
         Command::Serve(options) => serve::run(&options),
         Command::Explain(options) => check::run(&options, Purpose::Explain),
         Command::Test(options) => test::run(&options),
-        Command::Audit(_) => Err(cli::unsupported("the command `audit`")),
+        Command::Audit(options) => audit::run(&options),
         Command::Install(options) => install::run(&options),
         Command::Uninstall(options) => install::uninstall::run(&options),
     };

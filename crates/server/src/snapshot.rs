@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::fmt;
 use std::sync::Arc;
 
-use portcullis_admission::{Edition, ObjectRef, PolicySet, Standing};
+use portcullis_admission::{Edition, Inventory, ObjectRef, PolicySet, Standing};
 use portcullis_schema::Discovery;
 
 use crate::World;
@@ -43,6 +43,8 @@ pub struct Snapshot {
     pub sources: HashMap<ObjectRef, Source>,
     /// The kinds that the loaders were told of.
     pub discovery: Arc<Discovery>,
+    /// The objects that were given as files.
+    pub files: Inventory,
     /// Where these rules get their facts and have their effects.
     pub world: Arc<dyn World>,
 }

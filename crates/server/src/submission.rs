@@ -44,6 +44,11 @@ fn keeps_policy(request: &Request<'_>) -> bool {
 }
 
 impl Logic for Submission {
+    /// The faults of a stored policy are in its status.
+    fn is_audited(&self) -> bool {
+        false
+    }
+
     fn validate(&self, context: &Context<'_>, findings: &mut Findings) -> Result<(), Abort> {
         let request = &context.request;
         if keeps_policy(request) {

@@ -59,6 +59,12 @@ enum Syntax {
     Broken(ReadError),
 }
 
+impl Default for Source {
+    fn default() -> Self {
+        Self::new(String::new())
+    }
+}
+
 impl Source {
     /// Decodes UTF-8, or UTF-16 with a byte order mark.
     pub fn decode(bytes: &[u8]) -> Result<Self, ReadError> {

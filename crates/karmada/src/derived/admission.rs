@@ -21,6 +21,10 @@ fn sources(context: &Context<'_>, resource: &Resource) -> Result<Vec<Source>, Ab
 pub(crate) struct OnNamespace;
 
 impl Logic for OnNamespace {
+    fn is_audited(&self) -> bool {
+        false
+    }
+
     fn reads(&self) -> Vec<Resource> {
         self.creates()
     }

@@ -36,7 +36,7 @@ pub struct Drafted {
     pub bench: Arc<dyn Bench>,
 }
 
-fn draft_of(submitted: &Submitted) -> Result<PolicyObject> {
+pub(super) fn draft_of(submitted: &Submitted) -> Result<PolicyObject> {
     let root = submitted.root();
     let gvk = Gvk::parse(root.get("apiVersion").text(), root.get("kind").text());
     let gvk = gvk.filter(|gvk| !gvk.kind.is_empty());

@@ -5,14 +5,19 @@ mod entry;
 mod evaluate;
 mod facts;
 mod feed;
+mod findings;
+mod impact;
 mod intake;
+mod preview;
 mod reading;
+mod selection;
 mod writing;
 
 use std::num::NonZero;
 use std::sync::Arc;
 
 use portcullis_admission::Library;
+use portcullis_audit::Board;
 use portcullis_server::{Lifecycle, Policies};
 use serde::Serialize;
 use tokio::sync::Semaphore;
@@ -23,9 +28,15 @@ pub use entry::{Entry, Origin, STATES};
 pub use evaluate::{Drafted, Evaluation};
 pub use facts::PermittedFacts;
 pub use feed::{Feed, FeedItem};
+pub use findings::{AuditState, Findings};
+pub use impact::{Affected, Example, Impact};
+pub use preview::{Preview, Proposal};
 pub use reading::{Collection, Filter};
+pub use selection::Selection;
 
 const MAX_WAITING: usize = 16;
+/// Each holds the kinds that its rules read.
+const MAX_PREVIEWS: usize = 2;
 const MAX_FEEDS: usize = 64;
 
 /// What a service is made of.
@@ -44,6 +55,8 @@ pub struct ServiceConfig {
     pub store: Box<dyn Store>,
     /// This replica's decisions.
     pub journal: Arc<Journal>,
+    /// This replica's last audit.
+    pub audits: Arc<Board>,
     /// The other replicas, in a cluster.
     pub peers: Option<Arc<Peers>>,
     /// Whether to refuse every change.
@@ -60,6 +73,7 @@ pub struct Service {
     running: Arc<Semaphore>,
     waiting: Semaphore,
     feeds: Arc<Semaphore>,
+    previews: Semaphore,
 }
 
 /// Which part of a list.
@@ -113,6 +127,7 @@ impl Service {
     pub fn new(config: ServiceConfig) -> Arc<Self> {
         if let Some(peers) = &config.peers {
             decisions::share(&config.journal, peers);
+            findings::share(&config.audits, peers);
         }
         // Admission has threads of its own, and always keeps most of the cores.
         let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
@@ -122,6 +137,7 @@ impl Service {
             running: Semaphore::new((cores / 4).clamp(1, 4)).into(),
             waiting: Semaphore::new(MAX_WAITING),
             feeds: Semaphore::new(MAX_FEEDS).into(),
+            previews: Semaphore::new(MAX_PREVIEWS),
         })
     }
 

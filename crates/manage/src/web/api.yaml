@@ -20,9 +20,10 @@ components:
     template: {name: template, in: query, description: Only those made from this template., schema: &text {type: string}}
     provider: {name: provider, in: query, description: Only those that use or offer this provider., schema: *text}
     state: {name: state, in: query, description: Only those in this state., schema: *text}
-    search: {name: search, in: query, description: "A part of the id, title, description or reason.", schema: *text}
+    search: {name: search, in: query, description: "A part of the id, title, description or reason; for findings, of the name or message.", schema: *text}
     cascade: {name: cascade, in: query, description: Delete the policy's rules too., schema: {type: boolean, default: false}}
     outcome: {name: outcome, in: query, description: Only this outcome., schema: &outcome {type: string, enum: [denied, warned, audited]}}
+    action: {name: action, in: query, description: Only this action., schema: &action {type: string, enum: [deny, warn, audit]}}
     policy: {name: policy, in: query, description: Only those with a violation of this policy., schema: *text}
     rule: {name: rule, in: query, description: Only those with a violation of this rule., schema: *text}
     kind: {name: kind, in: query, description: The kind of the object., schema: *text}
@@ -202,3 +203,89 @@ components:
         namespaces: *top
         troubles: *texts
         partial: {$ref: "#/components/schemas/Partial"}
+    Findings:
+      type: object
+      required: [total, items, actions, rules, audit, partial]
+      properties:
+        total: {description: How many the caller may see in all pages., type: integer}
+        items:
+          type: array
+          items:
+            type: object
+            required: [group, version, kind, namespace, name, policy, rule, action, message]
+            properties: {group: *text, version: *text, kind: *text, namespace: *text, name: *text, policy: *text, rule: *text, action: *action, field: *text, message: *text}
+        actions: {description: The total by action., type: object, properties: {deny: *number, warn: *number, audit: *number}}
+        rules: {description: The total by rule., type: array, items: {type: object, properties: {policy: *text, rule: *text, count: *number}}}
+        audit:
+          type: object
+          required: [enabled, running, troubles]
+          properties:
+            enabled: *flag
+            running: *flag
+            troubles: {description: "Why the last attempt failed, or what it could not write.", <<: *texts}
+            last:
+              description: The last audit that was finished.
+              type: object
+              required: [startedAt, finishedAt, objects, dropped, unread, leftOut]
+              properties:
+                startedAt: *time
+                finishedAt: *time
+                objects: {description: How many were judged., type: integer}
+                dropped: {description: Findings that were counted but not kept., type: integer}
+                unread: &unread
+                  description: The kinds that could not be read.
+                  type: array
+                  items: {type: object, properties: {resource: *text, forbidden: *flag, reason: *text}}
+                leftOut: &leftOut
+                  description: The rules of which stored objects say nothing.
+                  type: array
+                  items: {type: object, properties: {policy: *text, rule: *text, reason: *text}}
+        partial: {$ref: "#/components/schemas/Partial"}
+    Proposal:
+      description: At least one draft is required.
+      type: object
+      additionalProperties: false
+      properties:
+        rule: *given
+        policy: *given
+        drafts: {description: "Further policy objects, of any provider.", type: array, maxItems: 14, items: *given}
+        namespace: {description: Only this namespace., type: string, maxLength: 63, pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?$'}
+        timeoutSeconds: {description: When to stop. With 0 the objects are only counted., type: integer, minimum: 0, maximum: 60, default: 10}
+    Impact:
+      type: object
+      required: [judged, refused, warned, alreadyRefused, undecided, notReached, groups, ungrouped]
+      properties:
+        judged: *number
+        refused: {description: "Those that a rule would refuse, and does not now.", type: integer}
+        warned: {description: Those that would newly get a warning or a record., type: integer}
+        alreadyRefused: {description: Those that the same rules refuse now., type: integer}
+        undecided: {description: Those whose verdict needs something that could not be read., type: integer}
+        notReached: {description: Those that there was no time for., type: integer}
+        ungrouped: {description: Those refused or warned that are beyond the 500 groups., type: integer}
+        groups:
+          type: array
+          items:
+            type: object
+            required: [namespace, owner, refused, warned, examples]
+            properties:
+              namespace: *text
+              owner: {type: object, properties: {kind: *text, name: *text}}
+              refused: *number
+              warned: *number
+              examples:
+                type: array
+                items: {type: object, properties: {kind: *text, name: *text, user: *text, operation: *text, violations: *violations}}
+    Preview:
+      type: object
+      required: [rules, objects, requests, unread, leftOut, complete]
+      properties:
+        rules: {description: The rules that the drafts bring or change., <<: *texts}
+        objects: &impact {$ref: "#/components/schemas/Impact"}
+        requests: *impact
+        unread: *unread
+        leftOut: *leftOut
+        complete: {description: Whether everything got a verdict., type: boolean}
+    Selection:
+      type: object
+      required: [selected, exempt, others]
+      properties: {selected: *texts, exempt: *texts, others: *texts}

@@ -11,12 +11,14 @@ use hyper::body::Incoming;
 use portcullis_admission::User;
 use portcullis_schema::names::is_dns_label;
 use portcullis_value::Value;
+use tokio::sync::Semaphore;
 
 use crate::{
     Code, Error, Filter, MAX_BODY_BYTES, NoticeFilter, Outcome, Paging, Result, Submitted, Trial,
     Verb,
 };
 
+const SMALL_BODY_BYTES: usize = 16 * 1024;
 const BODY_TIME_LIMIT: Duration = Duration::from_secs(15);
 
 pub(super) struct Query(HashMap<String, String>);
@@ -39,7 +41,7 @@ impl Query {
         Ok(Self(values))
     }
 
-    fn text(&self, name: &str) -> Option<String> {
+    pub(super) fn text(&self, name: &str) -> Option<String> {
         self.0.get(name).cloned()
     }
 
@@ -116,7 +118,33 @@ pub(super) async fn object(headers: &HeaderMap, body: Incoming) -> Result<Submit
         return Err(Code::UnsupportedMediaType.because("a compressed body is not supported"));
     }
     let bytes = read_body(body).await?;
-    tokio::task::spawn_blocking(move || Submitted::parse(&bytes)).await?
+    // Large bodies are parsed one at a time, which leaves the other cores to admission.
+    static LARGE: Semaphore = Semaphore::const_new(1);
+    let turn = if bytes.len() > SMALL_BODY_BYTES { LARGE.acquire().await.ok() } else { None };
+    tokio::task::spawn_blocking(move || (Submitted::parse(&bytes), turn).0).await?
+}
+
+/// An object in a body, or its text.
+fn part(body: &Submitted, key: &str, value: Value<'_>) -> Result<Submitted> {
+    match value.as_str() {
+        Some(text) => Submitted::parse(text.as_bytes()).map_err(|mut error| {
+            error.details.iter_mut().for_each(|detail| detail.field = Some(key.to_owned()));
+            Error { message: format!("{key}: {}", error.message), ..error }
+        }),
+        None if value.is_map() => Ok(body.part(value)),
+        None => Err(body.refuse(&[key], "must be an object, or its text in YAML or JSON")),
+    }
+}
+
+/// The `policy`, `rule` and `drafts` of a body.
+pub(super) fn drafts(body: &Submitted) -> Result<Vec<Submitted>> {
+    let (root, more) = (body.root(), body.root().get("drafts"));
+    if !more.is_null() && !more.is_list() {
+        return Err(body.refuse(&["drafts"], "must be a list"));
+    }
+    let single = ["policy", "rule"].into_iter().filter_map(|k| Some((k, root.get(k).present()?)));
+    let all = single.chain(more.items().map(|draft| ("drafts", draft)));
+    all.map(|(key, value)| part(body, key, value)).collect()
 }
 
 /// The body of `evaluate`.
@@ -127,31 +155,16 @@ pub(super) fn trial(body: &Submitted) -> Result<Trial> {
     if let Some((key, _)) = root.entries().find(|(key, _)| !known.contains(key)) {
         return Err(body.refuse(&[key], format!("is unknown; there are {}", known.join(", "))));
     }
-    let part = |key: &str, value: Value<'_>| match value.as_str() {
-        Some(text) => Submitted::parse(text.as_bytes()).map_err(|mut error| {
-            error.details.iter_mut().for_each(|detail| detail.field = Some(key.to_owned()));
-            Error { message: format!("{key}: {}", error.message), ..error }
-        }),
-        None if value.is_map() => Ok(body.part(value)),
-        None => Err(body.refuse(&[key], "must be an object, or its text in YAML or JSON")),
-    };
-    let optional = |key| root.get(key).present().map(|value| part(key, value)).transpose();
+    let optional = |key| root.get(key).present().map(|value| part(body, key, value)).transpose();
     let word = |key, rule: &str, is_valid: fn(&str) -> bool| match root.get(key).present() {
         Some(value) if !is_valid(value.text()) => Err(body.refuse(&[key], rule)),
         given => Ok(given.map(Value::text)),
     };
     let verb =
         word("operation", "must be APPLY, CREATE, UPDATE or DELETE", |w| Verb::parse(w).is_some())?;
-    let more = root.get("drafts");
-    if !more.is_null() && !more.is_list() {
-        return Err(body.refuse(&["drafts"], "must be a list"));
-    }
-    let mut drafts: Vec<_> = optional("policy")?.into_iter().chain(optional("rule")?).collect();
-    for draft in more.items() {
-        drafts.push(part("drafts", draft)?);
-    }
+    let drafts = drafts(body)?;
     Ok(Trial {
-        object: part("object", root.get("object"))?,
+        object: part(body, "object", root.get("object"))?,
         old_object: optional("oldObject")?,
         verb: verb.and_then(Verb::parse).unwrap_or_default(),
         namespace: word("namespace", "must be the name of a namespace", is_dns_label)?

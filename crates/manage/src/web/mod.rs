@@ -1,5 +1,6 @@
 //! The routes under `/api/v1alpha1`: a thin layer over the [`Service`].
 
+mod audit;
 mod input;
 mod openapi;
 mod output;
@@ -81,7 +82,10 @@ async fn permit(
             service.permit(caller, "update", kind, name).await
         }
         Operation::Providers | Operation::Document => may("list", Kind::Policy, "").await,
-        Operation::Evaluate => service.permit_evaluation(caller).await,
+        Operation::Evaluate | Operation::Preview | Operation::Selection => {
+            service.permit_evaluation(caller).await
+        }
+        Operation::Findings => service.permit_decisions(caller).await,
         Operation::Decisions | Operation::Stream | Operation::Decision | Operation::Overview => {
             service.permit_decisions(caller).await
         }
@@ -165,6 +169,19 @@ impl Call<'_> {
             Operation::Overview => {
                 let minutes = query.value("minutes", DEFAULT_MINUTES, "a positive number")?;
                 output::json(200, service.overview(caller, minutes).await?).await
+            }
+            Operation::Findings => {
+                let (search, paging) = (query.search()?, query.paging()?);
+                output::json(200, service.findings(caller, &search, paging).await?).await
+            }
+            Operation::Preview => {
+                let body = input::object(&head.headers, body).await?;
+                let proposal = service.compute(move || audit::proposal(&body)).await??;
+                output::json(200, service.preview(caller, &proposal).await?).await
+            }
+            Operation::Selection => {
+                let criteria = input::object(&head.headers, body).await?;
+                output::json(200, service.select_namespaces(caller, &criteria).await?).await
             }
             Operation::Document => output::json(200, openapi::document(service.catalogue())).await,
         }

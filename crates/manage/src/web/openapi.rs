@@ -16,6 +16,21 @@ fn page_of(item: &Json) -> Json {
     }})
 }
 
+fn example(kind: Kind) -> Json {
+    let spec = match kind {
+        Kind::PolicyTemplate => json!({
+            "match": {"kinds": ["Deployment"]},
+            "implementations": {"cel": {"validations": [{"expression": "object.spec.replicas > 1"}]}},
+        }),
+        Kind::Policy => json!({"template": "trusted-registries"}),
+        Kind::Rule => json!({"parameters": {"registries": ["registry.example"]}}),
+        Kind::Exception => json!({
+            "rules": [{"name": "example"}], "match": {"namespaces": ["shop"]}, "reason": "We are moving.",
+        }),
+    };
+    json!({"metadata": {"name": "example"}, "spec": spec})
+}
+
 pub(super) fn document(catalogue: &dyn Catalogue) -> Json {
     // A test sees to it that the file is read.
     let written = Submitted::parse(include_bytes!("api.yaml"));
@@ -45,8 +60,14 @@ pub(super) fn document(catalogue: &dyn Catalogue) -> Json {
             // The path names the policy.
             properties["spec"].as_object_mut().map(|spec| spec.remove("required"));
         }
+        if kind == Kind::Rule {
+            schemas["Match"] = own["properties"]["spec"]["properties"]["match"].clone();
+        }
+        own["example"] = example(kind);
         schemas[kind.name()] = own;
     }
+    schemas["Status"]["properties"]["conditions"]["items"]["required"] =
+        json!(["type", "status", "reason", "message"]);
     for route in ROUTES.iter() {
         let method = route.method.as_str().to_lowercase();
         document["paths"][format!("{PREFIX}{}", route.path)][method] = operation(route);
@@ -80,6 +101,16 @@ fn describe(route: &Route) -> (String, String, u16, Json) {
         Operation::Overview => {
             return fixed("getOverview", "Get counts and latencies over time", schema("Overview"));
         }
+        Operation::Findings => {
+            return fixed("listFindings", "List what the last audit found", schema("Findings"));
+        }
+        Operation::Preview => {
+            return fixed("preview", "Find what drafts would newly refuse", schema("Preview"));
+        }
+        Operation::Selection => {
+            let summary = "Find the namespaces that a match selects";
+            return fixed("selectNamespaces", summary, schema("Selection"));
+        }
         Operation::Document => {
             return fixed("getOpenApi", "Get this document", json!({"type": "object"}));
         }
@@ -107,7 +138,7 @@ fn operation(route: &Route) -> Json {
         _ => "application/json",
     };
     let mut success = json!({"description": "It is done. A change is in force on this replica."});
-    if route.method == http::Method::GET || route.operation == Operation::Evaluate {
+    if route.method == http::Method::GET || !matches!(route.operation, Operation::Objects(..)) {
         success["description"] = "The answer.".into();
     }
     if !body.is_null() {
@@ -129,6 +160,8 @@ fn operation(route: &Route) -> Json {
     let sent = match route.operation {
         Operation::Objects(Verb::Create | Verb::Update, kind) => kind.name(),
         Operation::Evaluate => "Trial",
+        Operation::Preview => "Proposal",
+        Operation::Selection => "Match",
         _ => return operation,
     };
     let sent = json!({"schema": schema(sent)});

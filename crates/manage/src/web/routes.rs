@@ -31,6 +31,9 @@ pub(super) enum Operation {
     Stream,
     Decision,
     Overview,
+    Findings,
+    Preview,
+    Selection,
     Document,
 }
 
@@ -74,6 +77,9 @@ pub(super) static ROUTES: LazyLock<Vec<Route>> = LazyLock::new(|| {
         (Method::GET, "/decisions/stream", Operation::Stream),
         (Method::GET, "/decisions/{name}", Operation::Decision),
         (Method::GET, "/overview", Operation::Overview),
+        (Method::GET, "/findings", Operation::Findings),
+        (Method::POST, "/preview", Operation::Preview),
+        (Method::POST, "/preview/namespaces", Operation::Selection),
         (Method::GET, "/openapi.json", Operation::Document),
     ] {
         add(method, path.to_owned(), operation);
@@ -103,6 +109,17 @@ impl Operation {
             Self::Objects(Verb::Delete, Kind::Policy) => &["cascade"],
             Self::Decisions => DECISIONS,
             Self::Stream => &DECISIONS[2..],
+            Self::Findings => &[
+                "page",
+                "limit",
+                "action",
+                "policy",
+                "rule",
+                "kind",
+                "namespace",
+                "name",
+                "search",
+            ],
             Self::Overview => &["minutes"],
             _ => &[],
         }

@@ -1,6 +1,7 @@
 //! `--cluster`: the rules and the inventory come from a live cluster, which is only read.
 
 use std::collections::HashSet;
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Context;
@@ -10,30 +11,28 @@ use portcullis_schema::{CRD_GROUP, CRD_KIND, Discovery, Gvk, Resource, Scope, re
 use portcullis_value::Document;
 use tokio::runtime::Runtime;
 
-use super::Options;
 use crate::guards::RuleOptions;
 use crate::input::Item;
 use crate::offline::{Cluster, Submission};
 
 const CALL_TIMEOUT: Duration = Duration::from_secs(30);
 
-pub(super) struct Live {
-    runtime: Runtime,
-    api: Api,
+pub(crate) struct Live {
+    pub(crate) runtime: Runtime,
+    pub(crate) api: Api,
 }
 
 impl Live {
-    pub(super) fn connect(options: &Options) -> anyhow::Result<Self> {
+    pub(crate) fn connect(
+        kubeconfig: Option<&Path>,
+        context: Option<&str>,
+    ) -> anyhow::Result<Self> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let api = runtime.block_on(Api::connect(
-            options.kubeconfig.as_deref(),
-            options.context.as_deref(),
-            CALL_TIMEOUT,
-        ))?;
+        let api = runtime.block_on(Api::connect(kubeconfig, context, CALL_TIMEOUT))?;
         Ok(Self { runtime, api })
     }
 
-    fn get(
+    pub(crate) fn get(
         &self,
         resource: &Resource,
         namespace: &str,
@@ -55,7 +54,7 @@ impl Live {
     }
 
     /// The settings of the installation there, if there is one.
-    pub(super) fn settings(&self) -> anyhow::Result<Option<RuleOptions>> {
+    pub(crate) fn settings(&self) -> anyhow::Result<Option<RuleOptions>> {
         let configuration =
             self.get(&configurations(Stage::Validate), "", names::WEBHOOKS)?.unwrap_or_default();
         let flags = configuration
@@ -81,7 +80,7 @@ impl Live {
     }
 
     /// The objects that a library owns, in some groups.
-    pub(super) fn policies(
+    pub(crate) fn policies(
         &self,
         library: &Library,
         discovery: &Discovery,

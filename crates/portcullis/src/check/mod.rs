@@ -18,10 +18,10 @@ use crate::input::{self, Item, Problem};
 use crate::offline::{Cluster, Decoding, Outcome, Submission, Validation};
 use crate::policy_files::PolicyFiles;
 use crate::report::Report;
-use live::Live;
+pub(crate) use live::Live;
 pub(crate) use options::Options;
-use progress::Progress;
-pub(crate) use setup::{Assembled, Setup};
+pub(crate) use progress::Progress;
+pub(crate) use setup::{Assembled, Setup, enforced_by_the_api_server, not_in_force};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Purpose {
@@ -30,7 +30,7 @@ pub(crate) enum Purpose {
 }
 
 /// Something that changes no verdict, but makes one mean less than its reader may think.
-fn caution(text: &str) {
+pub(crate) fn caution(text: &str) {
     // It is not worth failing for.
     let _ = writeln!(io::stderr(), "warning: {}", one_line(text));
 }
@@ -38,7 +38,8 @@ fn caution(text: &str) {
 pub(crate) fn run(options: &Options, purpose: Purpose) -> anyhow::Result<Exit> {
     const UNWRITABLE: &str = "cannot write the report";
     let submission = options.submission(purpose)?;
-    let live = options.cluster.then(|| Live::connect(options)).transpose()?;
+    let connect = || Live::connect(options.kubeconfig.as_deref(), options.context.as_deref());
+    let live = options.cluster.then(connect).transpose()?;
     let installed = live.as_ref().map(Live::settings).transpose()?;
     if matches!(installed, Some(None)) {
         caution("no Portcullis is registered in the cluster, so the default settings apply");

@@ -8,14 +8,14 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 const BEFORE_BAR: Duration = Duration::from_millis(500);
 const BETWEEN_LINES: Duration = Duration::from_secs(5);
 
-pub(super) struct Progress {
+pub(crate) struct Progress {
     bar: ProgressBar,
     objects: usize,
     last_shown: Instant,
 }
 
 impl Progress {
-    pub(super) fn new(total_bytes: u64) -> Self {
+    pub(crate) fn new(total_bytes: u64) -> Self {
         // The size of a pipe is not known.
         let template =
             if total_bytes == 0 { "{spinner} {msg}" } else { "{wide_bar} {percent}% {msg}" };
@@ -26,7 +26,7 @@ impl Progress {
         Self { bar, objects: 0, last_shown: Instant::now() }
     }
 
-    pub(super) fn advance(&mut self, bytes: u64, objects: usize) {
+    pub(crate) fn advance(&mut self, bytes: u64, objects: usize) {
         self.objects += objects;
         let waited = self.last_shown.elapsed();
         if io::stderr().is_terminal() {
@@ -43,7 +43,7 @@ impl Progress {
     }
 
     /// Takes the bar off the screen while `print` runs.
-    pub(super) fn aside<T>(&self, print: impl FnOnce() -> T) -> T {
+    pub(crate) fn aside<T>(&self, print: impl FnOnce() -> T) -> T {
         self.bar.suspend(print)
     }
 }

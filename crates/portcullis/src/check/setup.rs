@@ -48,7 +48,8 @@ impl Setup<'_> {
         Ok(assembled)
     }
 
-    fn assemble_on(
+    /// On these kinds, with these policies below those of the files, and no object of a cluster.
+    pub(crate) fn assemble_on(
         self,
         mut discovery: Discovery,
         stored: Vec<PolicyObject>,
@@ -83,12 +84,12 @@ impl Setup<'_> {
     }
 }
 
-fn enforced_by_the_api_server() -> Library {
+pub(crate) fn enforced_by_the_api_server() -> Library {
     Library::new(vec![std::sync::Arc::new(AdmissionPolicies::new(Origin::ApiServer))])
 }
 
 /// The policies of a live cluster that cannot be loaded here.
-fn not_in_force(edition: &Edition) -> impl Iterator<Item = String> {
+pub(crate) fn not_in_force(edition: &Edition) -> impl Iterator<Item = String> {
     edition.standings.iter().filter_map(|standing| {
         let problem = standing.remarks.faults.first().or(standing.remarks.missing.first())?;
         Some(format!("the cluster's {} cannot be used: {problem}", standing.object.identity()))

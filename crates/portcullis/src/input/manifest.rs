@@ -119,6 +119,11 @@ impl Manifest {
         self.gvk.group == "admission.k8s.io" && self.gvk.kind == "AdmissionReview"
     }
 
+    /// Whether it comes from a cluster, and so has no text and no lines.
+    pub(crate) fn is_stored(&self) -> bool {
+        self.document.root().is_null()
+    }
+
     /// The line on which the object begins.
     pub(crate) fn line(&self) -> usize {
         self.file.source.line_of(self.document.root().span().map_or(0, |span| span.range().start))

@@ -17,6 +17,20 @@ const GATEKEEPER_GROUPS: [&str; 6] = [
     "templates.gatekeeper.sh",
 ];
 const READ: &[&str] = &["get", "list", "watch"];
+/// What an audit lists, besides the kinds that are watched: the guards' other kinds, the API server's
+/// own policies, and what the catalogue judges. Never Secrets or ConfigMaps.
+const AUDITED: [(&str, &[&str]); 7] = [
+    ("", &["pods", "podtemplates", "replicationcontrollers", "services"]),
+    (
+        "admissionregistration.k8s.io",
+        &["validatingadmissionpolicies", "validatingadmissionpolicybindings"],
+    ),
+    ("apps", &["daemonsets", "deployments", "replicasets", "statefulsets"]),
+    ("batch", &["cronjobs", "jobs"]),
+    ("core.oam.dev", &["componentdefinitions"]),
+    ("policy.karmada.io", &["clusteroverridepolicies", "overridepolicies"]),
+    ("rbac.authorization.k8s.io", &["clusterrolebindings", "rolebindings"]),
+];
 
 fn rule(groups: &[&str], resource: &str, verbs: &[&str]) -> Json {
     json!({"apiGroups": groups, "resources": [resource], "verbs": verbs})
@@ -45,6 +59,16 @@ pub(super) fn cluster_rules(guards: &PolicySet, options: &RuleOptions) -> Vec<Js
         rule(&["authentication.k8s.io"], "tokenreviews", &["create"]),
         rule(&["", "events.k8s.io"], "events", &["create", "patch"]),
     ]);
+    let list =
+        |(group, kinds)| json!({"apiGroups": [group], "resources": kinds, "verbs": ["list"]});
+    rules.extend(AUDITED.map(list));
+    let reports = portcullis_audit::policy_reports();
+    rules.push(json!({
+        "apiGroups": [reports.gvk.group],
+        "resources": [reports.plural],
+        "resourceNames": [portcullis_audit::REPORT_NAME],
+        "verbs": ["list", "create", "patch", "delete"],
+    }));
     if options.gatekeeper {
         rules.extend([
             rule(&GATEKEEPER_GROUPS, "*", READ),

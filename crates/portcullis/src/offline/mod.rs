@@ -6,6 +6,7 @@ mod between;
 mod decode;
 mod explanation;
 mod kinds;
+mod stored;
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -189,6 +190,10 @@ impl Cluster {
     ) -> Result<Option<Vec<Resource>>, Problem> {
         let resources = is_crd(&manifest.gvk.group_kind()).then(|| resources_of_crd(object.root()));
         resources.transpose().map_err(|error| manifest.problem(&error.field, &error))
+    }
+
+    pub(crate) fn policies(&self) -> Arc<portcullis_admission::PolicySet> {
+        self.catalog.policies.clone()
     }
 
     pub(crate) fn into_inventory(self) -> Inventory {

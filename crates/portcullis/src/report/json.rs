@@ -22,7 +22,8 @@ pub(super) struct Json {
 #[serde(rename_all = "camelCase")]
 struct ResultEntry<'a> {
     file: &'a str,
-    line: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    line: Option<usize>,
     api_version: String,
     kind: &'a str,
     namespace: &'a str,
@@ -54,7 +55,7 @@ struct ViolationEntry<'a> {
 impl<'a> ViolationEntry<'a> {
     fn new(violation: &'a Violation, manifest: &Manifest) -> Self {
         let field = violation.field.as_ref();
-        let start = field.map(|_| manifest.range_of(violation).start);
+        let start = field.filter(|_| !manifest.is_stored()).map(|_| manifest.range_of(violation).start);
         Self {
             policy: &violation.policy,
             rule: &violation.rule,
@@ -78,7 +79,7 @@ pub(crate) fn json_entry(outcome: &Outcome) -> impl Serialize {
     };
     ResultEntry {
         file: &manifest.file.name,
-        line: manifest.line(),
+        line: (!manifest.is_stored()).then(|| manifest.line()),
         api_version: outcome.gvk.api_version(),
         kind: &outcome.gvk.kind,
         namespace: &outcome.name.namespace,

@@ -41,6 +41,9 @@ impl Writer for Junit {
             decision.violations.iter().filter(|violation| violation.action == Action::Deny);
         if let Some(first) = denials.clone().next() {
             let lines = denials.map(|violation| {
+                if manifest.is_stored() {
+                    return format!("{violation}\n");
+                }
                 let range = manifest.range_of(violation);
                 let line = manifest.file.source.line_of(range.start);
                 format!("{}:{line}: {violation}\n", one_line(&manifest.file.name))

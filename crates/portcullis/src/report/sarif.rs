@@ -45,9 +45,9 @@ impl Writer for Sarif {
     fn outcome(&mut self, outcome: &Outcome, _: &mut Output) -> io::Result<()> {
         let (manifest, decision) = (&outcome.manifest, &outcome.decision);
         for violation in decision.violations.iter().chain(&decision.notices) {
-            let range = manifest.range_of(violation);
-            let [start, end] =
-                [range.start, range.end].map(|at| Some(manifest.file.source.position(at)));
+            let range = (!manifest.is_stored()).then(|| manifest.range_of(violation));
+            let position = |at| Some(manifest.file.source.position(at));
+            let [start, end] = range.map_or([None; 2], |own| [own.start, own.end].map(position));
             self.rules.insert(violation.rule.clone());
             self.results.push(json!({
                 "ruleId": violation.rule,

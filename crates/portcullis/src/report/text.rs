@@ -35,8 +35,11 @@ impl Style {
             };
             let words = format!("{}: {}", title(outcome), one_line(&violation.message()));
             let heading = level.primary_title(words).id(violation.rule.as_str());
-            let range = manifest.range_of(violation);
-            self.write(excerpt(heading, &manifest.file, range), out)?;
+            if manifest.is_stored() {
+                self.write(Group::with_title(heading), out)?;
+            } else {
+                self.write(excerpt(heading, &manifest.file, manifest.range_of(violation)), out)?;
+            }
         }
         for (target, _) in outcome.created() {
             let words = format!("{} creates {target}", title(outcome));

@@ -82,6 +82,7 @@ impl Connected {
             StewardEvent::Leading(is_leader) => {
                 tracing::info!(is_leader, "leadership changed");
                 shared.metrics.set_leader(is_leader);
+                shared.leads.send_replace(is_leader);
             }
             StewardEvent::Trouble(trouble) => {
                 match &trouble {

@@ -1,5 +1,6 @@
 //! `portcullis serve`: wires the rules, a backend and the listeners together.
 
+mod audit;
 mod certificates;
 mod connected;
 mod data_dir;
@@ -46,6 +47,9 @@ struct Shared {
     certificates: Arc<Certificates>,
     callers: Arc<Callers>,
     keyring: watch::Sender<Option<Keyring>>,
+    audits: Arc<portcullis_audit::Board>,
+    /// Whether this replica leads. Standalone it does.
+    leads: watch::Sender<bool>,
     metrics: Arc<Metrics>,
     lifecycle: Lifecycle,
 }
@@ -68,6 +72,8 @@ async fn serve(options: &Options, catalog: Catalog) -> anyhow::Result<()> {
         certificates: Certificates::load(options, metrics.clone())?.into(),
         callers: Callers::new(!options.cluster.is_on || options.cluster.trust_any_caller).into(),
         keyring: watch::Sender::default(),
+        audits: options.audit.board()?.into(),
+        leads: watch::Sender::new(!options.cluster.is_on),
         metrics,
         lifecycle: Lifecycle::default(),
     };
@@ -93,6 +99,7 @@ async fn serve(options: &Options, catalog: Catalog) -> anyhow::Result<()> {
     let api = connected.as_ref().map(|own| &own.api);
     let Management { service, journal, attendance } =
         Management::start(options, &catalog, &shared, &policies, api, &stop).await?;
+    audit::start(options, &shared, &policies)?;
     let steward = connected.map(|own| own.start(options, &shared, policies.clone(), stop.clone()));
     if steward.is_none() {
         tracing::warn!(

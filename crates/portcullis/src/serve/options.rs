@@ -61,6 +61,9 @@ pub(crate) struct Options {
     pub(super) management: ManagementOptions,
 
     #[command(flatten)]
+    pub(super) audit: super::audit::AuditOptions,
+
+    #[command(flatten)]
     rules: RuleOptions,
 }
 

@@ -2,6 +2,8 @@
 #![cfg(test)]
 
 mod admission_policies;
+mod api;
+mod audit;
 mod check;
 #[cfg(feature = "cluster-tests")]
 mod cluster;

@@ -166,7 +166,7 @@ impl PoliciesConfig {
         let standings = standings_in_cluster(&edition, &sources, &inputs.cluster);
         let controllers = self.library.controllers_for(&standings, &self.is_served);
         let world = self.backend.world(&policies, &files, controllers);
-        Snapshot { policies, edition, sources, discovery, world }
+        Snapshot { policies, edition, sources, discovery, files, world }
     }
 }
 

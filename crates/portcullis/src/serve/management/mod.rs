@@ -59,17 +59,19 @@ impl Management {
             peers = Some(own);
             (Gate::cluster(api)?, Box::new(ClusterStore))
         } else {
-            let folder = match DataDir::open(options.data_dir.as_deref()) {
-                // With a given certificate, a server needs no folder in order to admit.
-                Err(error) if options.data_dir.is_none() => {
+            let folder = DataDir::open(options.data_dir.as_deref());
+            let has_store = folder.as_ref().is_ok_and(|folder| folder.path(STORE_FILE).exists());
+            let (token, folder) = match folder.and_then(|folder| Ok((folder.token()?, folder))) {
+                // With a given certificate and no stored rule, admission needs no folder to write in.
+                Err(error) if options.tls.tls_cert.is_some() && !has_store => {
                     tracing::warn!(error = format!("{error:#}"), "the management API is off");
-                    let reason = "the API needs a data folder; start the server with --data-dir";
+                    let reason = "the API needs a data folder that it can write in; see --data-dir";
                     let service = Err(Code::Unavailable.because(reason));
                     return Ok(Self { service, journal, attendance });
                 }
-                folder => folder?,
+                opened => opened?,
             };
-            let gate = Gate::standalone(&folder.token()?);
+            let gate = Gate::standalone(&token);
             tracing::info!(file = %folder.path("token").display(), "callers of the API need this token");
             (gate, Box::new(open_store(&folder.path(STORE_FILE), policies)?))
         };
@@ -81,6 +83,7 @@ impl Management {
             gate,
             store,
             journal: journal.clone(),
+            audits: shared.audits.clone(),
             peers,
             is_read_only: settings.read_only,
             lifecycle: shared.lifecycle.clone(),

@@ -1,0 +1,192 @@
+//! Judging what is stored already: each object as a dry-run create by nobody.
+
+use portcullis_schema::{Resource, Scope};
+use portcullis_value::{Document, Value};
+
+use crate::{
+    Attributes, Decision, Environment, Mismatch, ObjectName, Operation, Origin, PolicySet, Purpose,
+    Request, Rule, Violation,
+};
+
+/// What stands for every message about a Secret, since any of them may quote it.
+pub const SECRET_MESSAGE: &str = "the message is withheld, because it may quote the Secret";
+
+/// A rule of which stored objects say nothing.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct LeftOut {
+    /// See [`Rule::policy`].
+    pub policy: String,
+    /// See [`Rule::name`].
+    pub rule: String,
+    /// Why.
+    pub reason: String,
+}
+
+/// The rules that can judge a stored object.
+pub struct Audit {
+    policies: PolicySet,
+    /// The guards that fill in what they go on to require.
+    defaults: PolicySet,
+    left_out: Vec<LeftOut>,
+}
+
+fn judges_creates(rule: &Rule) -> bool {
+    rule.scope.targets.iter().any(|target| {
+        target.operations.contains(&Operation::Create)
+            && target.subresource.as_deref().is_none_or(str::is_empty)
+    })
+}
+
+fn is_audited(rule: &Rule) -> bool {
+    let filter_judges_caller = rule.scope.filter.as_ref().is_some_and(|own| own.judges_caller());
+    rule.logic.validates()
+        && rule.logic.is_audited()
+        && !filter_judges_caller
+        && judges_creates(rule)
+}
+
+fn left_out(rule: &Rule) -> Option<LeftOut> {
+    let reason = if is_audited(rule) || !rule.logic.validates() {
+        return None;
+    } else if rule.judges_caller() {
+        "it depends on who is asking"
+    } else if rule.logic.is_audited() {
+        "it does not judge the creation of objects"
+    } else {
+        return None;
+    };
+    Some(LeftOut { policy: rule.policy.clone(), rule: rule.name.clone(), reason: reason.into() })
+}
+
+/// Runs `work` on the request that stands for a stored object.
+fn as_request<T>(
+    resource: &Resource,
+    name: &ObjectName,
+    object: &Document,
+    work: impl FnOnce(Request<'_>) -> T,
+) -> T {
+    let (gvk, plural) = (&resource.gvk, resource.plural.as_str());
+    let (operation, user) = (Operation::Create, Value::null());
+    let attributes = Attributes { operation, gvk, plural, name, dry_run: true, user }.to_document();
+    let attributes = attributes.root();
+    work(Request {
+        purpose: Purpose::Audit,
+        operation,
+        group: &gvk.group,
+        version: &gvk.version,
+        kind: &gvk.kind,
+        resource_group: &gvk.group,
+        resource: plural,
+        subresource: "",
+        namespace: attributes.get("namespace").text(),
+        name: &name.name,
+        dry_run: true,
+        user: attributes.get("userInfo"),
+        attributes,
+        object: object.root(),
+        old_object: Value::null(),
+        size: object.size(),
+    })
+}
+
+fn as_any_request<T>(resource: &Resource, work: impl FnOnce(Request<'_>) -> T) -> T {
+    let namespace = if resource.scope == Scope::Namespaced { "any" } else { "" };
+    as_request(resource, &ObjectName::new(namespace, "any"), &Document::default(), work)
+}
+
+impl PolicySet {
+    /// Some of the rules, under the same exceptions and exemptions.
+    pub fn only(&self, keeps: impl Fn(&Rule) -> bool) -> Self {
+        self.with_rules(self.rules().iter().filter(|rule| keeps(rule)).cloned().collect())
+    }
+
+    /// Other rules, under the same exceptions and exemptions.
+    pub fn with_rules(&self, rules: Vec<Rule>) -> Self {
+        Self::new(rules, self.exemptions().clone()).with_exceptions(self.exceptions().to_vec())
+    }
+}
+
+impl Decision {
+    /// Takes out whatever a rule has said in its own words.
+    pub fn withhold_messages(&mut self) {
+        let withhold = |said: &mut Violation| said.problem = SECRET_MESSAGE.into();
+        self.violations.iter_mut().chain(&mut self.notices).for_each(withhold);
+        self.annotations.clear();
+    }
+}
+
+impl Audit {
+    /// Sorts out the rules that a stored object cannot answer to.
+    pub fn new(all: &PolicySet) -> Self {
+        let mut left_out: Vec<_> = all.rules().iter().filter_map(left_out).collect();
+        left_out.dedup();
+        let defaults = all.only(|rule| rule.origin == Origin::Guard && rule.logic.mutates());
+        Self { policies: all.only(is_audited), defaults, left_out }
+    }
+
+    /// The rules that it runs.
+    pub fn policies(&self) -> &PolicySet {
+        &self.policies
+    }
+
+    /// Those that it does not.
+    pub fn left_out(&self) -> &[LeftOut] {
+        &self.left_out
+    }
+
+    /// The rules that can apply to some object of a resource.
+    pub fn rules_for(&self, resource: &Resource) -> Vec<&Rule> {
+        as_any_request(resource, |request| {
+            let applies = |rule: &&Rule| {
+                // Any other mismatch may be due to the made-up name.
+                let is_for_others = matches!(
+                    rule.scope.excludes(&request),
+                    Some(
+                        Mismatch::Kind
+                            | Mismatch::Subresource
+                            | Mismatch::Operation
+                            | Mismatch::Scope
+                    )
+                );
+                !is_for_others && self.policies.shields(rule, &request).is_none()
+            };
+            self.policies.rules_for(resource).filter(applies).collect()
+        })
+    }
+
+    /// Of the served versions of a kind, the one that most rules can judge as it is, then that most
+    /// of them name, then the first.
+    pub fn best_version<'r>(&self, versions: Vec<&'r Resource>) -> Option<&'r Resource> {
+        versions.into_iter().rev().max_by_key(|version| {
+            let mut rules = self.rules_for(version);
+            as_any_request(version, |request| {
+                rules.retain(|r| {
+                    !r.scope.filter.as_ref().is_some_and(|f| f.needs_conversion(&request))
+                });
+            });
+            let names = |rule: &&&Rule| rule.scope.resources().any(|own| own.gvk == version.gvk);
+            (rules.len(), rules.iter().filter(names).count())
+        })
+    }
+
+    /// The verdict on a stored object. It has no effects, and quotes no Secret.
+    ///
+    /// No user's mutation is applied: what it would mend is still wrong in the stored object.
+    pub fn judge(
+        &self,
+        resource: &Resource,
+        object: &Document,
+        environment: Environment<'_>,
+    ) -> Decision {
+        let mut decision =
+            as_request(resource, &ObjectName::of(object.root()), object, |request| {
+                let defaulted = self.defaults.mutate(&request, environment).object;
+                let object = defaulted.as_ref().map_or(request.object, Document::root);
+                self.policies.validate(&Request { object, ..request }, environment)
+            });
+        if resource.gvk.group.is_empty() && resource.gvk.kind == "Secret" {
+            decision.withhold_messages();
+        }
+        decision
+    }
+}

@@ -1,0 +1,42 @@
+//! Which rules some drafts bring or change.
+
+use std::collections::HashSet;
+
+use portcullis_admission::{OWN_GROUP, Origin, PolicyObject, PolicySet, Rule};
+
+/// The names that drafts go by. Every provider names a rule, and its policy, after their objects.
+pub struct Touched {
+    /// In lower case, as a template has the kind of its constraints.
+    names: HashSet<String>,
+    exceptions: HashSet<String>,
+}
+
+fn is_own(object: &PolicyObject, kind: &str) -> bool {
+    object.gvk.group == OWN_GROUP && object.gvk.kind == kind
+}
+
+impl Touched {
+    /// `stored` are the policy objects that the drafts join.
+    pub fn by<'o>(drafts: &[PolicyObject], stored: impl Iterator<Item = &'o PolicyObject>) -> Self {
+        let (exceptions, others): (Vec<_>, Vec<_>) =
+            drafts.iter().partition(|draft| is_own(draft, "Exception"));
+        let is_made_from_draft = |policy: &&PolicyObject| {
+            let template = policy.document.root().at(&["spec", "template"]).text();
+            is_own(policy, "Policy")
+                && others.iter().any(|own| is_own(own, "PolicyTemplate") && own.name() == template)
+        };
+        let name = |object: &PolicyObject| object.name().to_lowercase();
+        let mut names: HashSet<_> = stored.filter(is_made_from_draft).map(name).collect();
+        names.extend(others.iter().copied().map(name));
+        Self { names, exceptions: exceptions.into_iter().map(name).collect() }
+    }
+
+    /// Whether the drafts have a say in a rule, under the exceptions of any of these sets.
+    pub fn has(&self, rule: &Rule, sets: &[&PolicySet]) -> bool {
+        let mut exceptions = sets.iter().flat_map(|set| set.exceptions());
+        let is_named =
+            [&rule.name, &rule.policy].map(|own| self.names.contains(&own.to_lowercase()));
+        (rule.origin == Origin::User && is_named.contains(&true))
+            || exceptions.any(|own| self.exceptions.contains(&*own.name) && own.waives(rule))
+    }
+}

@@ -1,0 +1,40 @@
+//! Judges the objects that a cluster holds already. It imports no provider.
+//!
+//! Internal to Portcullis: this crate has no stable API.
+//!
+//! A [`Store`] is a cluster, or files that stand in for one. A [`Survey`] lists the kinds that the
+//! rules of an [`Audit`](portcullis_admission::Audit) match, a [`Page`] at a time, and [`Known`] holds
+//! the kinds that they read. A [`Collector`] turns verdicts into [`Results`] of bounded size.
+
+mod board;
+mod drafts;
+mod known;
+mod listing;
+mod owner;
+mod reports;
+mod results;
+mod search;
+mod served;
+mod store;
+mod survey;
+#[cfg(test)]
+mod tests;
+
+pub use board::{Board, Run};
+pub use drafts::Touched;
+pub use known::Known;
+pub use owner::Owner;
+pub use reports::{REPORT_NAME, policy_reports, write_reports};
+pub use results::{Collector, Counts, Finding, Results, distinct};
+pub use search::{Found, RuleCount, Search, Shelved, Sight};
+pub use served::Served;
+pub use store::{Store, Unread};
+pub use survey::{Page, Survey};
+
+/// At most `limit` bytes of a text, with `...` at the end if it was longer.
+pub fn cut(text: &str, limit: usize) -> String {
+    if text.len() <= limit {
+        return text.to_owned();
+    }
+    format!("{}...", &text[..text.floor_char_boundary(limit.saturating_sub(3))])
+}

@@ -1,0 +1,96 @@
+//! The kinds that can hold objects, by live discovery.
+
+use std::collections::{BTreeSet, HashMap};
+
+use portcullis_cluster::ApiError;
+use portcullis_schema::{Discovery, GroupKind, Gvk, Resource, Scope};
+use portcullis_value::Value;
+
+use crate::Store;
+
+const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,\
+    application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList,application/json";
+
+/// What a store serves.
+#[derive(Default)]
+pub struct Served {
+    /// Every kind.
+    pub discovery: Discovery,
+    /// Those that can be created and listed. Of a group's versions the preferred one comes first.
+    pub(crate) stored: Vec<Resource>,
+    /// The groups whose own server is away, so that their kinds are not known.
+    pub(crate) absent_groups: BTreeSet<String>,
+}
+
+impl Served {
+    /// Asks the cluster, or looks through the files.
+    pub async fn read(store: &Store) -> Result<Self, ApiError> {
+        let Some(api) = &store.api else { return Ok(Self::of_files(store)) };
+        let mut served = Self::default();
+        for path in ["/api", "/apis"] {
+            let list = api.get_as(path, AGGREGATED).await?;
+            if list.root().get("kind").text() != "APIGroupDiscoveryList" {
+                let problem =
+                    "the API server has no aggregated discovery, as since Kubernetes 1.27";
+                return Err(ApiError::Unusable(problem.into()));
+            }
+            list.root().get("items").items().for_each(|group| served.add(group));
+        }
+        Ok(served)
+    }
+
+    fn add(&mut self, group: Value<'_>) {
+        let name = group.at(&["metadata", "name"]).text();
+        for version in group.get("versions").items() {
+            if version.get("freshness").text() == "Stale" && !version.get("resources").has_items() {
+                self.absent_groups.insert(name.to_owned());
+            }
+            for entry in version.get("resources").items() {
+                let kind = entry.at(&["responseKind", "kind"]).text();
+                if kind.is_empty() {
+                    continue;
+                }
+                let is_namespaced = entry.get("scope").text() == "Namespaced";
+                let resource = Resource::new(
+                    Gvk::new(name, version.get("version").text(), kind),
+                    entry.get("resource").text(),
+                    if is_namespaced { Scope::Namespaced } else { Scope::Cluster },
+                );
+                let has = |verb| entry.get("verbs").items().any(|own| own.text() == verb);
+                self.stored.extend((has("list") && has("create")).then(|| resource.clone()));
+                self.discovery.extend([resource]);
+            }
+        }
+    }
+
+    /// A kind without a CRD stands in with no plural.
+    fn of_files(store: &Store) -> Self {
+        let discovery = store.files.discovery.clone();
+        let mut found = HashMap::new();
+        for kind in store.files.kinds() {
+            for (name, object) in store.files.shelf_of(kind).iter() {
+                let gvk = Gvk::new(&kind.group, version_of(object.root()), &kind.kind);
+                let scope =
+                    if name.namespace.is_empty() { Scope::Cluster } else { Scope::Namespaced };
+                found.entry(gvk).or_insert(scope);
+            }
+        }
+        let resource = |(gvk, scope)| match discovery.find(&gvk) {
+            Some(known) => Resource::clone(known),
+            None => Resource::new(gvk, "", scope),
+        };
+        let mut stored: Vec<_> = found.into_iter().map(resource).collect();
+        stored.sort_by_key(|resource| resource.gvk.to_string());
+        Self { discovery, stored, absent_groups: BTreeSet::new() }
+    }
+
+    /// The served versions of a kind, the preferred one first.
+    pub(crate) fn versions<'s>(&'s self, kind: &GroupKind) -> Vec<&'s Resource> {
+        let is_kind = |own: &&Resource| own.gvk.kind == kind.kind && own.gvk.group == kind.group;
+        self.stored.iter().filter(is_kind).collect()
+    }
+}
+
+pub(crate) fn version_of(object: Value<'_>) -> &str {
+    object.get("apiVersion").text().rsplit('/').next().unwrap_or_default()
+}

@@ -1,0 +1,162 @@
+//! The findings of the last audit, from whichever replica ran it.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use portcullis_audit::{Board, Found, Run, Search, Shelved, Sight};
+use serde::{Deserialize, Serialize};
+
+use crate::{Caller, Code, Merged, Paging, Peers, Result, Right, Service};
+
+const STATE: &str = "audit";
+const PAGE: &str = "findings";
+
+/// How auditing is going.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct AuditState {
+    /// Whether the server audits at all.
+    pub enabled: bool,
+    /// Whether an audit is under way.
+    pub running: bool,
+    /// The last one that was finished.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last: Option<Run>,
+    /// Why the last attempt failed, or what it could not write.
+    pub troubles: Vec<String>,
+}
+
+/// A page of findings, and the audit that they are from.
+#[derive(Clone, Debug, Serialize)]
+pub struct Findings {
+    /// The page, and counts over all that the caller may see.
+    #[serde(flatten)]
+    pub found: Found,
+    /// The audit.
+    pub audit: AuditState,
+}
+
+/// What one replica has, and where a search has findings in it.
+#[derive(Serialize, Deserialize)]
+struct Offer {
+    state: AuditState,
+    places: Sight,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Order {
+    search: Search,
+    sight: Sight,
+    skipped: usize,
+    limit: usize,
+}
+
+fn offer(board: &Board, search: Option<&Search>) -> Offer {
+    let results = board.results();
+    let state = AuditState {
+        enabled: board.is_on(),
+        running: board.is_running(),
+        last: results.as_ref().map(|results| results.run.clone()),
+        troubles: board.troubles(),
+    };
+    let places = results.zip(search).map(|(results, search)| results.places(search));
+    Offer { state, places: places.unwrap_or_default() }
+}
+
+/// With the run that it is from, which may be later than the one that was offered.
+fn fill(board: &Board, order: Option<Order>) -> Option<(Found, Run)> {
+    let (results, Order { search, sight, skipped, limit }) = board.results().zip(order)?;
+    Some((results.find(&search, &sight, skipped, limit), results.run.clone()))
+}
+
+pub(super) fn share(board: &Arc<Board>, peers: &Peers) {
+    let (for_state, for_page) = (board.clone(), board.clone());
+    peers.answer(STATE, move |search: Option<Search>| offer(&for_state, search.as_ref()));
+    peers.answer(PAGE, move |order| fill(&for_page, order));
+}
+
+/// As much of `places` as the caller may list.
+async fn sight_of(caller: &Caller, places: Sight) -> Result<Sight> {
+    let mut sight = Vec::new();
+    for place in places {
+        let right = |namespace: &str| Right::list(&place.group, &place.plural, namespace);
+        let mut namespaces = None;
+        if !caller.may(&right("")).await? {
+            let all = place.namespaces.iter().flatten().cloned().collect();
+            let visible = caller.keep_visible(all, |namespace: &String| right(namespace)).await?;
+            namespaces = Some(BTreeSet::from_iter(visible));
+        }
+        sight.push(Shelved { namespaces, ..place });
+    }
+    Ok(sight)
+}
+
+impl Service {
+    /// The offer with the latest audit, and its replica unless that is this one.
+    async fn best_offer(&self, search: Option<&Search>) -> Result<Merged<(Option<String>, Offer)>> {
+        let (board, own_search) = (self.config.audits.clone(), search.cloned());
+        let own = tokio::task::spawn_blocking(move || offer(&board, own_search.as_ref()));
+        let (others, partial) = match self.peers() {
+            Some(peers) => {
+                let gathered = peers.ask::<_, Offer>(STATE, |_| search).await;
+                (gathered.answers, gathered.is_partial)
+            }
+            None => (Vec::new(), false),
+        };
+        let rank = |Offer { state, .. }: &Offer| {
+            (state.last.as_ref().map(|run| run.finished_at.clone()), !state.troubles.is_empty())
+        };
+        let mut best = (None, own.await?);
+        for (replica, other) in others {
+            let running = other.state.running || best.1.state.running;
+            if rank(&other) > rank(&best.1) {
+                best = (Some(replica), other);
+            }
+            best.1.state.running = running;
+        }
+        Ok(Merged { answer: best, partial })
+    }
+
+    /// How auditing is going, without any finding.
+    pub async fn audit_state(&self, caller: &Caller) -> Result<Merged<AuditState>> {
+        self.permit_decisions(caller).await?;
+        let Merged { answer: (_, offer), partial } = self.best_offer(None).await?;
+        Ok(Merged { answer: offer.state, partial })
+    }
+
+    /// Findings in order of namespace, kind and name, as far as the caller may list their objects.
+    pub async fn findings(
+        &self,
+        caller: &Caller,
+        search: &Search,
+        paging: Paging,
+    ) -> Result<Merged<Findings>> {
+        self.permit_decisions(caller).await?;
+        let Merged { answer: (replica, Offer { mut state, places }), partial } =
+            self.best_offer(Some(search)).await?;
+        if places.is_empty() {
+            let answer = Findings { found: Found::default(), audit: state };
+            return Ok(Merged { answer, partial });
+        }
+        let order = Order {
+            search: search.clone(),
+            sight: sight_of(caller, places).await?,
+            skipped: (paging.page - 1).saturating_mul(paging.limit),
+            limit: paging.limit,
+        };
+        let filled = match replica.zip(self.peers()) {
+            Some((replica, peers)) => {
+                let asked = peers.ask(PAGE, |name| (name == replica).then_some(&order)).await;
+                asked.answers.into_iter().find_map(|(_, filled)| filled)
+            }
+            None => {
+                let board = self.config.audits.clone();
+                tokio::task::spawn_blocking(move || fill(&board, Some(order))).await?
+            }
+        };
+        let gone = || Code::Unavailable.because("the replica with the findings did not answer");
+        let (found, run) = filled.ok_or_else(gone)?;
+        state.last = Some(run);
+        Ok(Merged { answer: Findings { found, audit: state }, partial })
+    }
+}

@@ -1,0 +1,64 @@
+//! The rules that the API server enforces by itself, and that an audit runs too.
+
+use portcullis_admission::{PolicyObject, Rule, namespaces};
+use portcullis_audit::{Served, Store, Unread};
+use portcullis_cluster::names;
+use portcullis_kubernetes::pod_security_labels;
+use portcullis_schema::Gvk;
+use portcullis_value::Value;
+
+use crate::check::{enforced_by_the_api_server, not_in_force};
+
+const POD_SECURITY_PREFIX: &str = "pod-security.kubernetes.io/";
+
+#[derive(Default)]
+pub(crate) struct Foretold {
+    pub(crate) rules: Vec<Rule>,
+    pub(crate) unread: Vec<Unread>,
+    /// The policies that cannot be loaded here.
+    pub(crate) cautions: Vec<String>,
+}
+
+/// The namespace that `install` makes has such a label, and does not count.
+fn asks_for_a_standard(namespace: Value<'_>) -> bool {
+    let labels = namespace.at(&["metadata", "labels"]);
+    let asks = |(key, level): (&str, Value<'_>)| {
+        key.starts_with(POD_SECURITY_PREFIX)
+            && !key.ends_with("-version")
+            && level.text() != "privileged"
+    };
+    labels.get("app.kubernetes.io/name").text() != names::APP && labels.entries().any(asks)
+}
+
+impl Foretold {
+    pub(crate) async fn read(store: &Store, served: &Served, namespace: Option<&str>) -> Self {
+        let (mut foretold, mut objects) = (Self::default(), Vec::new());
+        for kind in ["ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"] {
+            let gvk = Gvk::new("admissionregistration.k8s.io", "v1", kind);
+            // Among files they are only inventory.
+            let resource = served.discovery.find(&gvk).filter(|_| store.api.is_some());
+            let Some(resource) = resource else { continue };
+            match store.read_all(resource, "").await {
+                Ok(shelf) => objects.extend(
+                    shelf
+                        .iter()
+                        .map(|(_, own)| PolicyObject { gvk: gvk.clone(), document: own.clone() }),
+                ),
+                Err(error) => foretold.unread.push(Unread::new(resource, &error)),
+            }
+        }
+        let edition = enforced_by_the_api_server().load(objects, &served.discovery);
+        foretold.cautions.extend(not_in_force(&edition));
+        foretold.rules = edition.rules;
+
+        // Without a label, that rule is no reason to list every workload.
+        match store.read_all(&namespaces(), namespace.unwrap_or("")).await {
+            Ok(shelf) => {
+                let is_used = shelf.iter().any(|(_, own)| asks_for_a_standard(own.root()));
+                foretold.rules.extend(is_used.then(pod_security_labels));
+            }
+            Err(error) => foretold.unread.push(Unread::new(&namespaces(), &error)),
+        }
+        foretold
+    }
+}

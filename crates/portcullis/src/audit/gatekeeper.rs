@@ -1,0 +1,192 @@
+//! `--compare-gatekeeper`: our findings against the status of each constraint. A status lists only
+//! its first violations, and cuts their messages, so the totals count as well.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+
+use anyhow::bail;
+use portcullis_admission::{Decision, ObjectName, PolicyObject, SECRET_MESSAGE};
+use portcullis_audit::{Page, distinct};
+use portcullis_value::{Value, one_line};
+use serde::Serialize;
+use serde_json::json;
+
+use crate::Exit;
+use crate::check::caution;
+use crate::input::Problem;
+use crate::report::Format;
+
+pub(crate) const CONSTRAINT_GROUP: &str = "constraints.gatekeeper.sh";
+pub(crate) const MAX_MESSAGE_BYTES: usize = 256;
+/// Of our violations that one constraint's status lacks.
+const MAX_LISTED: usize = 100;
+
+/// Whether a pod of Gatekeeper says that it audits this constraint.
+pub(crate) fn is_audited_by_gatekeeper(constraint: Value<'_>) -> bool {
+    constraint.at(&["status", "byPod"]).items().any(|pod| {
+        pod.get("id").text() != portcullis_cluster::names::APP
+            && pod.get("operations").items().any(|operation| operation.text() == "audit")
+    })
+}
+
+#[derive(Serialize)]
+struct Listed {
+    kind: String,
+    namespace: String,
+    name: String,
+    message: String,
+}
+
+impl Listed {
+    /// Whether Gatekeeper's entry stands for one of ours.
+    fn is(&self, ours: &Self) -> bool {
+        let start =
+            self.message.strip_suffix("...").filter(|_| ours.message.len() > MAX_MESSAGE_BYTES);
+        // Gatekeeper may cut inside a character.
+        let start = start.map(|start| start.trim_end_matches(char::REPLACEMENT_CHARACTER));
+        (&self.kind, &self.namespace, &self.name) == (&ours.kind, &ours.namespace, &ours.name)
+            && (self.message == ours.message
+                || start.is_some_and(|own| ours.message.starts_with(own)))
+    }
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Constraint {
+    kind: String,
+    name: String,
+    audit_timestamp: String,
+    /// `None` in one namespace, unless the status lists every violation.
+    gatekeeper_total: Option<usize>,
+    total: usize,
+    only_gatekeeper: Vec<Listed>,
+    /// Known only if the status lists every violation.
+    only_portcullis: Vec<Listed>,
+    #[serde(skip)]
+    lists_all: bool,
+}
+
+impl Constraint {
+    fn read(object: &PolicyObject, namespace: Option<&str>) -> Self {
+        let status = object.document.root().get("status");
+        let total = status.get("totalViolations").as_int().and_then(|n| usize::try_from(n).ok());
+        let (total, all) = (total.unwrap_or_default(), status.get("violations").items());
+        let lists_all = all.len() >= total;
+        let listed = all.map(|own| {
+            let [kind, namespace, name, message] =
+                ["kind", "namespace", "name", "message"].map(|key| own.get(key).text().to_owned());
+            let message = if kind == "Secret" { SECRET_MESSAGE.into() } else { message };
+            Listed { kind, namespace, name, message }
+        });
+        let is_within = |own: &Listed| {
+            let home = if own.kind == "Namespace" { &own.name } else { &own.namespace };
+            namespace.is_none_or(|namespace| namespace == home)
+        };
+        let listed: Vec<_> = listed.filter(is_within).collect();
+        Self {
+            kind: object.gvk.kind.clone(),
+            name: object.name().to_owned(),
+            audit_timestamp: status.get("auditTimestamp").text().to_owned(),
+            gatekeeper_total: match namespace {
+                None => Some(total),
+                Some(_) => lists_all.then_some(listed.len()),
+            },
+            total: 0,
+            only_gatekeeper: listed,
+            only_portcullis: Vec::new(),
+            lists_all,
+        }
+    }
+
+    fn agrees(&self) -> bool {
+        self.gatekeeper_total.is_none_or(|theirs| theirs == self.total)
+            && self.only_gatekeeper.is_empty()
+            && self.only_portcullis.is_empty()
+    }
+
+    fn write(&self, out: &mut Vec<u8>) -> io::Result<()> {
+        let Self { kind, name, total, audit_timestamp, .. } = self;
+        let theirs = self.gatekeeper_total.map_or("an unknown number".into(), |n| n.to_string());
+        let line = format!(
+            "{kind} {name}: Portcullis finds {total}, Gatekeeper found {theirs} at {audit_timestamp}"
+        );
+        writeln!(out, "{}", one_line(&line))?;
+        for (side, all) in
+            [("Gatekeeper", &self.only_gatekeeper), ("Portcullis", &self.only_portcullis)]
+        {
+            for Listed { kind, namespace, name, message } in all {
+                let line = format!("{kind} {}: {message}", ObjectName::new(namespace, name));
+                writeln!(out, "  only {side}: {}", one_line(&line))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// By kind and name.
+pub(super) struct Comparison(BTreeMap<(String, String), Constraint>);
+
+impl Comparison {
+    pub(super) fn new(stored: &[PolicyObject], namespace: Option<&str>) -> anyhow::Result<Self> {
+        let mut constraints = BTreeMap::new();
+        for object in stored.iter().filter(|own| own.gvk.group == CONSTRAINT_GROUP) {
+            let constraint = Constraint::read(object, namespace);
+            if constraint.audit_timestamp.is_empty() {
+                caution(&format!("{} has no audit in its status", object.identity()));
+                continue;
+            }
+            if !is_audited_by_gatekeeper(object.document.root()) {
+                let identity = object.identity();
+                caution(&format!("no Gatekeeper audits {identity}, so its status may be our own"));
+            }
+            constraints.insert((constraint.kind.clone(), constraint.name.clone()), constraint);
+        }
+        if constraints.is_empty() {
+            bail!(
+                "no constraint that can be read has an audit in its status, so nothing was compared"
+            );
+        }
+        Ok(Self(constraints))
+    }
+
+    pub(super) fn add(&mut self, page: &Page, decisions: &[Decision]) {
+        for (object, decision) in page.objects.iter().zip(decisions) {
+            for violation in distinct(decision) {
+                let key = (violation.policy.clone(), violation.rule.clone());
+                let Some(constraint) = self.0.get_mut(&key) else { continue };
+                let ObjectName { namespace, name } = ObjectName::of(object.root());
+                let (kind, message) = (page.resource.gvk.kind.clone(), violation.problem.clone());
+                let ours = Listed { kind, namespace, name, message };
+                constraint.total += 1;
+                if let Some(place) = constraint.only_gatekeeper.iter().position(|own| own.is(&ours))
+                {
+                    constraint.only_gatekeeper.remove(place);
+                } else if constraint.lists_all && constraint.only_portcullis.len() < MAX_LISTED {
+                    constraint.only_portcullis.push(ours);
+                }
+            }
+        }
+    }
+
+    pub(super) fn finish(self, format: Format, problems: &[Problem]) -> io::Result<Exit> {
+        let (agreed, differing): (Vec<_>, Vec<_>) = self.0.values().partition(|own| own.agrees());
+        let mut out = Vec::new();
+        if format == Format::Json {
+            let error = |own: &Problem| json!({"file": own.path, "message": own.cause});
+            let errors: Vec<_> = problems.iter().map(error).collect();
+            let summary = json!({"agreed": agreed.len(), "disagreed": differing.len()});
+            let all = json!({"disagreements": differing, "errors": errors, "summary": summary});
+            writeln!(out, "{all:#}")?;
+        } else {
+            differing.iter().try_for_each(|constraint| constraint.write(&mut out))?;
+            writeln!(out, "{} constraints agree, {} disagree", agreed.len(), differing.len())?;
+        }
+        problems.iter().try_for_each(|problem| writeln!(io::stderr(), "error: {problem}"))?;
+        match io::stdout().write_all(&out) {
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error),
+            _ if !problems.is_empty() => Ok(Exit::CouldNotRun),
+            _ if !differing.is_empty() => Ok(Exit::Denied),
+            _ => Ok(Exit::Passed),
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! `portcullis audit`: judges what a cluster holds, a page at a time. It only reads.
+
+mod foretold;
+mod gatekeeper;
+mod rules;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context, bail};
+use clap::Args;
+use portcullis_admission::{Audit, Decision, LeftOut, namespaces};
+use portcullis_audit::{Known, Page, Served, Store, Survey, Unread};
+use portcullis_value::Document;
+use rayon::prelude::*;
+
+use crate::Exit;
+use crate::check::{Live, Progress, caution};
+use crate::guards::{RuleOptions, parse_namespace};
+use crate::input::Problem;
+use crate::offline::Outcome;
+use crate::report::{Format, Report};
+pub(crate) use foretold::Foretold;
+use gatekeeper::Comparison;
+pub(crate) use gatekeeper::{CONSTRAINT_GROUP, MAX_MESSAGE_BYTES, is_audited_by_gatekeeper};
+use rules::Chosen;
+
+const UNWRITABLE: &str = "cannot write the report";
+
+#[derive(Args)]
+pub(crate) struct Options {
+    /// Only this Namespace, and what is in it
+    #[arg(short, long, value_parser = parse_namespace)]
+    namespace: Option<String>,
+
+    /// With -p, run the cluster's other rules too, and not only those that the drafts bring or change
+    #[arg(long, requires = "policy")]
+    all_rules: bool,
+
+    /// In place of the report, list where the status of Gatekeeper's constraints says otherwise
+    #[arg(long, conflicts_with = "policy")]
+    compare_gatekeeper: bool,
+
+    /// The form of the report
+    #[arg(short, long, value_enum, value_name = "FORMAT", default_value = "text")]
+    output: Format,
+
+    /// The kubeconfig of the cluster
+    #[arg(long, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+
+    /// The context in it
+    #[arg(long, value_name = "NAME")]
+    context: Option<String>,
+
+    #[command(flatten)]
+    rules: RuleOptions,
+}
+
+fn problem(unread: &Unread) -> Problem {
+    Problem::with_path(unread.resource.as_ref(), &unread.reason)
+}
+
+pub(crate) fn run(options: &Options) -> anyhow::Result<Exit> {
+    if options.compare_gatekeeper && !matches!(options.output, Format::Text | Format::Json) {
+        bail!("--compare-gatekeeper prints only text and json");
+    }
+    let live = Live::connect(options.kubeconfig.as_deref(), options.context.as_deref())?;
+    let Chosen { catalog, stored, problems, ready } = rules::choose(options, &live)?;
+    let mut report = Report::new(options.output, &catalog);
+    let Some((store, served, audit)) = ready else {
+        report.add(problems.into_iter().map(Err).collect()).context(UNWRITABLE)?;
+        return Ok(report.finish().context(UNWRITABLE)?.exit());
+    };
+    for LeftOut { rule, reason, .. } in audit.left_out() {
+        caution(&format!("the rule {rule} is left out: {reason}"));
+    }
+    let namespace = options.namespace.as_deref();
+    if let Some(name) =
+        namespace.filter(|name| matches!(live.get(&namespaces(), "", name), Ok(None)))
+    {
+        bail!("there is no namespace {name} in {}", live.api.server());
+    }
+
+    let scan = Scan { live: &live, store, served, audit, namespace };
+    if options.compare_gatekeeper {
+        let mut comparison = Comparison::new(&stored, namespace)?;
+        let unread = scan.run(|page, decisions| {
+            comparison.add(page, &decisions);
+            Ok(())
+        })?;
+        let problems: Vec<_> = problems.into_iter().chain(unread.iter().map(problem)).collect();
+        return comparison.finish(options.output, &problems).context(UNWRITABLE);
+    }
+    let unread = scan.run(|page, decisions| {
+        let outcome = |(object, decision): (&Arc<Document>, Decision)| {
+            Ok(Outcome::of_stored(&page.resource, object, decision))
+        };
+        report.add(page.objects.iter().zip(decisions).map(outcome).collect())
+    })?;
+    let problems = problems.into_iter().chain(unread.iter().map(problem));
+    report.add(problems.map(Err).collect()).context(UNWRITABLE)?;
+    if report.summary().is_empty() {
+        caution("no rule matches the kind of any stored object, so nothing was judged");
+    }
+    Ok(report.finish().context(UNWRITABLE)?.exit())
+}
+
+struct Scan<'a> {
+    live: &'a Live,
+    store: Store,
+    served: Served,
+    audit: Arc<Audit>,
+    namespace: Option<&'a str>,
+}
+
+impl Scan<'_> {
+    /// Hands `take` each page with its verdicts, and returns the kinds that could not be read.
+    fn run(
+        &self,
+        mut take: impl FnMut(&Page, Vec<Decision>) -> std::io::Result<()>,
+    ) -> anyhow::Result<Vec<Unread>> {
+        let Self { live, store, served, audit, namespace } = self;
+        let mut survey = Survey::new(store, served, audit, *namespace);
+        let known =
+            live.runtime.block_on(Known::read(store, served, survey.kinds_read(), *namespace));
+        let (known, mut progress) = (known.indexed(audit.policies()), Progress::new(0));
+        while let Some(page) = live.runtime.block_on(survey.next()) {
+            let judge = |object: &Arc<Document>| {
+                page.audit.judge(&page.resource, object, known.environment(None))
+            };
+            let decisions: Vec<_> = page.objects.par_iter().map(judge).collect();
+            progress.advance(1, decisions.len());
+            progress.aside(|| take(&page, decisions)).context(UNWRITABLE)?;
+        }
+        Ok(survey.unread(known.missed()))
+    }
+}

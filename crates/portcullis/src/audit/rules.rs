@@ -1,0 +1,134 @@
+//! Which rules an audit runs: the cluster's, or those that drafts bring or change.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use anyhow::{Context, bail};
+use portcullis_admission::{Audit, Inventory, Origin, PolicyObject, PolicySet, Rule};
+use portcullis_audit::{Served, Store, Touched};
+use portcullis_schema::{Discovery, Resource};
+
+use super::{CONSTRAINT_GROUP, Foretold, Options, problem};
+use crate::catalog::Catalog;
+use crate::check::{Live, Setup, caution};
+use crate::guards::RuleOptions;
+use crate::input::Problem;
+use crate::offline::Decoding;
+use crate::policy_files::PolicyFiles;
+
+pub(super) struct Chosen {
+    pub(super) catalog: Catalog,
+    /// The cluster's policy objects.
+    pub(super) stored: Vec<PolicyObject>,
+    /// With any, the audit is not the whole truth.
+    pub(super) problems: Vec<Problem>,
+    /// `None` if the drafts cannot be used.
+    pub(super) ready: Option<(Store, Served, Arc<Audit>)>,
+}
+
+/// The flags on top of the installation's. One who may not read those can still audit.
+fn settings(options: &Options, live: &Live) -> anyhow::Result<RuleOptions> {
+    let installed = match live.settings() {
+        Err(error) if !is_forbidden(&error) => return Err(error),
+        Err(_) => {
+            caution("not allowed to read the installation's settings, so the default ones apply");
+            None
+        }
+        Ok(None) => {
+            caution("no Portcullis is registered in the cluster, so the default settings apply");
+            None
+        }
+        Ok(installed) => installed,
+    };
+    let mut rules = options.rules.over(installed.unwrap_or_default());
+    rules.gatekeeper |= options.compare_gatekeeper;
+    Ok(rules)
+}
+
+fn is_forbidden(error: &anyhow::Error) -> bool {
+    matches!(error.downcast_ref(), Some(portcullis_cluster::ApiError::Refused { code: 403, .. }))
+}
+
+/// The policy objects of every group that can be read, and a problem for each other group.
+fn stored_policies(
+    live: &Live,
+    catalog: &Catalog,
+    rules: &RuleOptions,
+    discovery: &Discovery,
+) -> (Vec<PolicyObject>, Vec<Problem>) {
+    let groups: BTreeSet<_> = discovery.resources().map(|own| own.gvk.group.as_str()).collect();
+    let (mut objects, mut problems) = (Vec::new(), Vec::new());
+    for group in groups.into_iter().filter(|group| rules.reads_group(group)) {
+        match live.policies(&catalog.library, discovery, |own| own == group) {
+            Ok(listed) => objects.extend(listed),
+            Err(error) => problems.push(Problem::with_path(group.as_ref(), format!("{error:#}"))),
+        }
+    }
+    (objects, problems)
+}
+
+pub(super) fn choose(options: &Options, live: &Live) -> anyhow::Result<Chosen> {
+    let rules = settings(options, live)?;
+    let catalog = rules.catalog()?;
+    let files = match PolicyFiles::read(&rules.policy, &catalog.library) {
+        Ok(files) => files,
+        Err(problems) => return Ok(Chosen { catalog, stored: Vec::new(), problems, ready: None }),
+    };
+    let nothing = Inventory::new(&PolicySet::default(), Discovery::default());
+    let mut store = Store { api: Some(live.api.clone()), files: nothing, cache: None };
+    let served = live.runtime.block_on(Served::read(&store));
+    let served =
+        served.with_context(|| format!("cannot read discovery in {}", live.api.server()))?;
+    let (stored, mut problems) = stored_policies(live, &catalog, &rules, &served.discovery);
+    let (drafts, decoding) = (files.objects(), Decoding::default());
+    let is_for_drafts = !drafts.is_empty() && !options.all_rules;
+    if is_for_drafts {
+        let doubt =
+            |own: Problem| caution(&format!("its exceptions and templates do not count: {own}"));
+        problems.drain(..).for_each(doubt);
+    }
+
+    let setup =
+        Setup { catalog: catalog.clone(), files, inventory: Vec::new(), decoding: &decoding };
+    let mut discovery = catalog.discovery.clone();
+    let is_new = |own: &&Arc<Resource>| catalog.discovery.find(&own.gvk).is_none();
+    discovery.extend(served.discovery.resources().filter(is_new).map(|own| (**own).clone()));
+    let assembled = setup.assemble_on(discovery, stored.clone(), Vec::new());
+    assembled.cautions.iter().for_each(|text| caution(text));
+    problems.extend(assembled.problems);
+    let Some(cluster) = assembled.cluster else {
+        return Ok(Chosen { catalog, stored, problems, ready: None });
+    };
+    let all = cluster.policies();
+    store.files = cluster.into_inventory();
+
+    let touched = Touched::by(&drafts, stored.iter().chain(&drafts));
+    let is_constraint = |rule: &Rule| {
+        let mut constraints = stored.iter().filter(|own| own.gvk.group == CONSTRAINT_GROUP);
+        constraints.any(|own| own.gvk.kind == rule.policy && own.name() == rule.name)
+    };
+    let standard = options.rules.pod_security.map(portcullis_kubernetes::pod_security);
+    let is_wanted = |rule: &&Rule| match rule.origin {
+        Origin::ApiServer => false,
+        _ if options.compare_gatekeeper => is_constraint(rule),
+        _ if !is_for_drafts => true,
+        _ => {
+            touched.has(rule, &[&all]) || standard.as_ref().is_some_and(|own| own.name == rule.name)
+        }
+    };
+    let mut wanted: Vec<_> = all.rules().iter().filter(is_wanted).cloned().collect();
+    if !is_for_drafts && !options.compare_gatekeeper {
+        let foretold = Foretold::read(&store, &served, options.namespace.as_deref());
+        let foretold = live.runtime.block_on(foretold);
+        foretold.cautions.iter().for_each(|text| caution(text));
+        problems.extend(foretold.unread.iter().map(problem));
+        wanted.extend(foretold.rules);
+    }
+    let audit = Audit::new(&all.with_rules(wanted));
+    if is_for_drafts && audit.policies().rules().is_empty() {
+        let reasons = audit.left_out().iter().map(|own| format!("; {}: {}", own.rule, own.reason));
+        let reasons: String = reasons.collect();
+        bail!("the drafts put no rule to work that can judge a stored object{reasons}");
+    }
+    Ok(Chosen { catalog, stored, problems, ready: Some((store, served, audit.into())) })
+}

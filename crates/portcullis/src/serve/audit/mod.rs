@@ -1,0 +1,250 @@
+//! Audits beside admission: on one thread of low priority, with a connection of its own, and resting
+//! for as long as it has worked.
+
+mod status;
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::Context;
+use clap::Args;
+use portcullis_admission::{Audit, Standing};
+use portcullis_audit::{Board, Collector, Known, Results, Served, Store, Survey, write_reports};
+use portcullis_cluster::{Api, ApiError, names};
+use portcullis_server::{Policies, Snapshot};
+use tokio::sync::watch;
+use tokio::time::sleep;
+
+use super::{Options, Shared};
+use crate::audit::Foretold;
+use status::{Coverage, StatusWriter};
+
+/// A page may be megabytes, from a busy API server.
+const CALL_TIMEOUT: Duration = Duration::from_secs(60);
+const LONGEST_STRETCH: Duration = Duration::from_millis(10);
+const LONGEST_REST: Duration = Duration::from_secs(1);
+/// Policies that change together are audited together.
+const SETTLING: Duration = Duration::from_millis(500);
+/// However often the policies change, audits take no more than a fifth of the time.
+const PAUSE_PER_AUDIT: u32 = 4;
+const AFTER_FAILURE: Duration = Duration::from_secs(15);
+
+#[derive(Args)]
+#[command(next_help_heading = "Audit")]
+pub(super) struct AuditOptions {
+    /// How long to wait between audits while the policies stay the same, or `off`
+    #[arg(long, value_name = "TIME", default_value = "5m", value_parser = parse_interval)]
+    audit_interval: Duration,
+
+    /// Keep a PolicyReport in each namespace that has findings. The cluster needs that CRD
+    #[arg(long, requires = "cluster", conflicts_with = "shadow")]
+    policy_reports: bool,
+}
+
+fn parse_interval(text: &str) -> Result<Duration, String> {
+    if matches!(text, "off" | "0") {
+        return Ok(Duration::ZERO);
+    }
+    humantime::parse_duration(text).map_err(|error| error.to_string())
+}
+
+impl AuditOptions {
+    pub(super) fn board(&self) -> anyhow::Result<Board> {
+        let is_on = !self.audit_interval.is_zero();
+        anyhow::ensure!(
+            is_on || !self.policy_reports,
+            "--policy-reports needs an --audit-interval"
+        );
+        Ok(Board::new(is_on))
+    }
+}
+
+struct Auditor {
+    api: Option<Api>,
+    policies: Arc<Policies>,
+    board: Arc<Board>,
+    interval: Duration,
+    /// A shadow has none.
+    status: Option<StatusWriter>,
+    writes_reports: bool,
+    /// What the log has been told.
+    complaints: Vec<String>,
+}
+
+/// Audits whenever this replica leads, until the process ends.
+pub(super) fn start(
+    options: &Options,
+    shared: &Shared,
+    policies: &Arc<Policies>,
+) -> anyhow::Result<()> {
+    if !shared.audits.is_on() {
+        return Ok(());
+    }
+    let (cluster, leads) = (&options.cluster, shared.leads.subscribe());
+    let connection = cluster.is_on.then(|| (cluster.kubeconfig.clone(), cluster.context.clone()));
+    let mut auditor = Auditor {
+        api: None,
+        policies: policies.clone(),
+        board: shared.audits.clone(),
+        interval: options.audit.audit_interval,
+        status: (!options.shadow).then(StatusWriter::default),
+        writes_reports: options.audit.policy_reports,
+        complaints: Vec::new(),
+    };
+    let work = async move {
+        while let Some((file, context)) = connection.as_ref().filter(|_| auditor.api.is_none()) {
+            match Api::connect(file.as_deref(), context.as_deref(), CALL_TIMEOUT).await {
+                Ok(api) => auditor.api = Some(api),
+                Err(error) => {
+                    auditor.conclude(vec![error.to_string()], Vec::new());
+                    sleep(AFTER_FAILURE).await;
+                }
+            }
+        }
+        auditor.run(leads).await;
+    };
+    let thread = std::thread::Builder::new().name("audit".into()).spawn(move || {
+        lower_priority();
+        match tokio::runtime::Builder::new_current_thread().enable_all().build() {
+            Ok(runtime) => runtime.block_on(work),
+            Err(error) => tracing::error!(%error, "cannot audit"),
+        }
+    });
+    thread.map(drop).context("cannot start the thread that audits")
+}
+
+/// Only on Linux does a thread have a priority of its own.
+fn lower_priority() {
+    #[cfg(target_os = "linux")]
+    if let Err(error) = rustix::process::nice(10) {
+        tracing::debug!(%error, "audits keep the usual priority");
+    }
+}
+
+/// Whether two editions differ in more than status, which an audit itself changes.
+fn differ(before: &Snapshot, now: &Snapshot) -> bool {
+    let is_same = |(a, b): (&Standing, &Standing)| {
+        let [a, b] = [a, b].map(|standing| standing.object.document.root());
+        [&["kind"][..], &["metadata", "name"], &["metadata", "uid"], &["spec"]]
+            .iter()
+            .all(|path| a.at(path) == b.at(path))
+    };
+    let (before, now) = (&before.edition, &now.edition);
+    before.standings.len() != now.standings.len()
+        || before.rules.len() != now.rules.len()
+        || !before.standings.iter().zip(&now.standings).all(is_same)
+}
+
+impl Auditor {
+    async fn run(&mut self, mut leads: watch::Receiver<bool>) {
+        while leads.wait_for(|leads| *leads).await.is_ok() {
+            tokio::select! {
+                () = self.lead() => {}
+                _ = leads.wait_for(|leads| !leads) => {}
+            }
+            self.board.end(Vec::new());
+        }
+    }
+
+    async fn lead(&mut self) {
+        let mut changes = self.policies.changes();
+        loop {
+            changes.mark_unchanged();
+            let (snapshot, started) = (self.policies.present(), Instant::now());
+            let has_failed = !self.audit(&snapshot).await;
+            let pause = started.elapsed() * PAUSE_PER_AUDIT;
+            let changed = async {
+                sleep(pause).await;
+                while changes.changed().await.is_ok() {
+                    // Without a cluster nothing has a status, and a change may be to the inventory.
+                    if self.api.is_none() || differ(&snapshot, &self.policies.present()) {
+                        return sleep(SETTLING).await;
+                    }
+                }
+                std::future::pending().await
+            };
+            let wait = if has_failed {
+                self.interval.min(AFTER_FAILURE.max(pause))
+            } else {
+                self.interval
+            };
+            let _ = tokio::time::timeout(wait, changed).await;
+        }
+    }
+
+    /// Says whether it saw all that our rights let it see.
+    async fn audit(&mut self, snapshot: &Snapshot) -> bool {
+        self.board.begin();
+        let (results, coverage, served, cautions) = match self.judge_all(snapshot).await {
+            Ok(done) => done,
+            Err(error) => {
+                self.conclude(vec![format!("cannot read discovery: {error}")], Vec::new());
+                return false;
+            }
+        };
+        let (results, mut troubles) = (Arc::new(results), cautions);
+        self.board.publish(results.clone());
+        let run = &results.run;
+        tracing::info!(objects = run.objects, dropped = run.dropped, "audited");
+        // After a passing failure, the counts of the last audit are truer than these.
+        let is_whole = coverage.is_dependable();
+        if let Some(api) = self.api.as_ref().filter(|_| is_whole) {
+            if let Some(status) = &mut self.status {
+                troubles.extend(status.write(api, snapshot, &served, &results, &coverage).await);
+            }
+            if self.writes_reports
+                && let Err(error) = write_reports(api, &results).await
+            {
+                troubles.push(format!("cannot write PolicyReports: {error}"));
+            }
+        }
+        self.conclude(troubles, run.unread.iter().map(ToString::to_string).collect());
+        is_whole
+    }
+
+    async fn judge_all(
+        &self,
+        snapshot: &Snapshot,
+    ) -> Result<(Results, Coverage, Served, Vec<String>), ApiError> {
+        let (mut collector, cache) = (Collector::default(), Some(snapshot.world.facts(false)));
+        let store = Store { api: self.api.clone(), files: snapshot.files.clone(), cache };
+        let served = Served::read(&store).await?;
+        let Foretold { rules, unread, cautions } = Foretold::read(&store, &served, None).await;
+        let rules = [snapshot.policies.rules(), &rules].concat();
+        let audit = Arc::new(Audit::new(&snapshot.policies.with_rules(rules)));
+        let mut survey = Survey::new(&store, &served, &audit, None);
+        let known = Known::read(&store, &served, survey.kinds_read(), None).await;
+        let (known, kinds, mut rested) =
+            (known.indexed(audit.policies()), survey.kinds(), Instant::now());
+        while let Some(page) = survey.next().await {
+            for object in &page.objects {
+                // The wait for a page counts as work, which spares the API server too.
+                if rested.elapsed() > LONGEST_STRETCH {
+                    sleep(rested.elapsed().min(LONGEST_REST)).await;
+                    rested = Instant::now();
+                }
+                let decision = page.audit.judge(&page.resource, object, known.environment(None));
+                collector.add(&page.resource, object, &decision);
+            }
+        }
+        let mut results = collector.finish();
+        results.run.left_out = audit.left_out().to_vec();
+        results.run.unread = survey.unread([unread, known.missed()].concat());
+        for unread in results.run.unread.iter_mut().filter(|unread| unread.forbidden) {
+            unread.reason +=
+                &format!(", in a ClusterRole with the label {}=true", names::READER_LABEL);
+        }
+        let coverage = Coverage::new(&audit, &kinds, &results.run.unread);
+        Ok((results, coverage, served, cautions))
+    }
+
+    /// Ends an attempt, and logs what is new among its complaints.
+    fn conclude(&mut self, troubles: Vec<String>, unread: Vec<String>) {
+        let complaints = [troubles.clone(), unread].concat();
+        for trouble in complaints.iter().filter(|own| !self.complaints.contains(own)) {
+            tracing::warn!(trouble, "the audit is not complete");
+        }
+        self.complaints = complaints;
+        self.board.end(troubles);
+    }
+}
