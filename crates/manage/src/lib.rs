@@ -30,9 +30,9 @@ pub use notices::{
 pub use peers::{Gathered, Peers};
 pub use portcullis_audit::{Counts, Finding, Found, Owner, RuleCount, Run, Search, Unread};
 pub use service::{
-    Affected, AuditState, Example, Findings, Impact, Preview, Proposal, Selection,
-    Collection, Count, Drafted, Entry, Evaluation, Feed, FeedItem, Filter, Merged, Origin,
-    Overview, Page, Paging, Period, PermittedFacts, STATES, Service, ServiceConfig,
+    Affected, AuditState, Collection, Count, Drafted, Entry, Evaluation, Example, Feed, FeedItem,
+    Filter, Findings, Impact, Merged, Origin, Overview, Page, Paging, Period, PermittedFacts,
+    Preview, Proposal, STATES, Selection, Service, ServiceConfig,
 };
 pub use store::{ClusterStore, LocalStore, OpenError, Store};
 pub use submitted::{MAX_BODY_BYTES, Submitted};

@@ -139,7 +139,7 @@ async fn write_events(api: Api, mut queue: Receiver<Arc<Notice>>, losses: Losses
                 let path = format!("/api/v1/namespaces/{namespace}/events/{name}");
                 let error = api.apply(&path, names::APP, &event).await.err();
                 losses.add(if error.is_some() { news } else { 0 });
-                health.note(&losses, error.map(|error| error.to_string()));
+                health.note(&losses, error.map(|error| error.to_string()).as_deref());
             }
         }
     }

@@ -58,7 +58,7 @@ async fn post_batches(client: Client, url: Uri, mut queue: Receiver<Arc<Notice>>
             }
         }
         losses.add(if error.is_some() { batch.len() } else { 0 });
-        health.note(&losses, error);
+        health.note(&losses, error.as_deref());
         batch.clear();
     }
 }

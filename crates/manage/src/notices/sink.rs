@@ -56,8 +56,8 @@ pub(super) struct Health {
 }
 
 impl Health {
-    pub(super) fn note(&mut self, losses: &Losses, error: Option<String>) {
-        match (&error, self.is_failing) {
+    pub(super) fn note(&mut self, losses: &Losses, error: Option<&str>) {
+        match (error, self.is_failing) {
             (Some(error), false) => tracing::warn!(sink = losses.sink, error, "dropping notices"),
             (None, true) => tracing::info!(sink = losses.sink, "sending notices again"),
             _ => {}

@@ -73,7 +73,7 @@ impl Service {
                 let identity = object.identity();
                 let standing = edition.standings.iter().find(|s| s.object.identity() == identity);
                 let Some(Remarks { faults, missing, .. }) = standing.map(|own| &own.remarks) else {
-                    let kind = quote(&object.gvk.to_string()).to_string();
+                    let kind = quote(&object.gvk.to_string());
                     return Err(draft.refuse(&["kind"], format!("{kind} is not a policy resource")));
                 };
                 // A draft that lacks its policy would judge nothing, and seem to admit everything.

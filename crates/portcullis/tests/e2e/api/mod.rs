@@ -156,6 +156,56 @@ fn files_and_other_providers_are_listed_and_cannot_be_changed() {
 }
 
 #[test]
+fn constraints_and_casbin_lines_are_the_rules_of_their_policies() {
+    let given = r#"
+apiVersion: templates.gatekeeper.sh/v1
+kind: ConstraintTemplate
+metadata: {name: never}
+spec:
+  crd: {spec: {names: {kind: Never}}}
+  targets:
+  - target: admission.k8s.gatekeeper.sh
+    rego: |
+      package never
+      violation[{"msg": "no"}] { false }
+---
+{apiVersion: constraints.gatekeeper.sh/v1beta1, kind: Never, metadata: {name: all}}
+---
+apiVersion: auth.casbin.org/v1
+kind: CasbinModel
+metadata: {name: names, namespace: shop}
+spec:
+  enabled: false
+  modelText: |
+    [request_definition]
+    r = obj
+    [policy_definition]
+    p = obj, eft
+    [policy_effect]
+    e = !some(where (p.eft == deny))
+    [matchers]
+    m = r.obj.Request.Name == p.obj
+---
+apiVersion: auth.casbin.org/v1
+kind: CasbinPolicy
+metadata: {name: names, namespace: shop}
+spec: {policyItem: "p, bad, deny"}
+"#;
+    let folder = tempfile::tempdir().unwrap();
+    let (_server, api) = start(&["-p", &write(folder.path(), "given.yaml", given)]);
+    for (filter, policy, rule) in [
+        ("provider=gatekeeper&state=Active", "constrainttemplate:never", "never:all"),
+        ("provider=casbin&state=Disabled", "casbinmodel:shop:names", "casbinpolicy:shop:names"),
+    ] {
+        assert_eq!(api.ids(&format!("policies?{filter}")), [policy]);
+        let rules = format!("policies/{policy}/rules");
+        assert_eq!(api.ids(&rules), [rule]);
+        api.delete(&format!("{rules}/{rule}")).refused(403, "change it there");
+        api.post(&rules, &named("more", &json!({}))).refused(403, "change it there");
+    }
+}
+
+#[test]
 fn what_was_acknowledged_survives_a_kill() {
     let (mut server, api) = start(&[]);
     let (policy, rule) = registries();
