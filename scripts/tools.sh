@@ -9,6 +9,7 @@ package_of() {
     kubectl) echo kubernetes-client=1.34.3 ;;
     etcd) echo etcd=3.4.16 ;;
     helm) echo kubernetes-helm=4.2.0 ;;
+    conftest) echo conftest=0.68.0 ;;
     opa) echo opa=1.17.0 ;;
     shellcheck) echo shellcheck=0.11.0 ;;
   esac

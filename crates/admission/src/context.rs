@@ -130,7 +130,9 @@ impl<'a> Context<'a> {
         work: impl FnOnce() -> Result<T, Abort>,
     ) -> Result<Rc<T>, Abort> {
         let earlier = |(own, kind, done): &Remembered| {
-            (*own == key && kind == self.request.kind).then(|| done.clone().downcast().ok()).flatten()
+            (*own == key && kind == self.request.kind)
+                .then(|| done.clone().downcast().ok())
+                .flatten()
         };
         if let Some(done) = self.ledger.remembered.borrow().iter().find_map(earlier) {
             return Ok(done);

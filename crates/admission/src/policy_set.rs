@@ -144,12 +144,20 @@ impl PolicySet {
         rule.scope.excludes(request).or_else(|| match rule.origin {
             Origin::ApiServer => None,
             _ if self.exemptions.has_namespace_of(request) => Some(Mismatch::Exempt),
-            Origin::User if self.exemptions.protect(request) => Some(Mismatch::Protected),
-            Origin::User if rule.scope.spares(request) => Some(Mismatch::Other(
-                "a wildcard leaves out leases, events, nodes and reviews; name the kind",
-            )),
-            Origin::User | Origin::Guard => None,
+            Origin::User | Origin::Guard => self.shields(rule, request),
         })
+    }
+
+    /// Why a request that a rule matches is kept from it all the same, to keep the cluster working.
+    pub(crate) fn shields(&self, rule: &Rule, request: &Request<'_>) -> Option<Mismatch> {
+        let reason = "a wildcard leaves out leases, events, nodes and reviews; name the kind";
+        match rule.origin {
+            Origin::User if self.exemptions.protect(request) => Some(Mismatch::Protected),
+            Origin::User if !rule.logic.is_exact() && rule.scope.spares(request) => {
+                Some(Mismatch::Other(reason))
+            }
+            Origin::User | Origin::Guard | Origin::ApiServer => None,
+        }
     }
 
     pub(crate) fn candidate(&self, position: usize) -> Candidate<'_> {

@@ -73,13 +73,19 @@ pub trait Logic: Send + Sync {
         false
     }
 
+    /// Whether an audit runs it. There the request comes from nobody.
+    fn is_audited(&self) -> bool {
+        !self.judges_caller()
+    }
+
     /// Whether it judges this request by the Pod that the object's template stands for.
     fn judges_pod_template(&self, _: &Request<'_>) -> bool {
         false
     }
 
-    /// Whether it applies even to the update that lets a deleted object go, as in its home.
-    fn blocks_finalizers(&self) -> bool {
+    /// Whether it decides as the API server would where we are more lenient: on the update that lets
+    /// a deleted object go, and on the kinds that our wildcards leave out.
+    fn is_exact(&self) -> bool {
         false
     }
 

@@ -29,9 +29,7 @@ impl PolicySet {
         }
         let is_leaving = only_removes_finalizers(request);
         let mut round: Vec<_> = self.candidates(request).collect();
-        round.retain(|c| {
-            c.rule.logic.mutates() && (!is_leaving || c.rule.logic.blocks_finalizers())
-        });
+        round.retain(|c| c.rule.logic.mutates() && (!is_leaving || c.rule.logic.is_exact()));
         round.retain(|candidate| {
             mutate_with(*candidate, request, environment, &mut mutation)
                 && candidate.rule.logic.mutates_again()
@@ -58,7 +56,7 @@ impl PolicySet {
         for candidate in self.candidates(request).filter(|c| c.rule.logic.validates()) {
             let rule = candidate.rule;
             let mut run = judge(candidate, *request, &shared);
-            let lets_go = is_leaving && !rule.logic.blocks_finalizers();
+            let lets_go = is_leaving && !rule.logic.is_exact();
             if lets_go {
                 run.findings.work.clear();
                 run.findings.foreseen.clear();

@@ -39,7 +39,8 @@ impl Needs {
         let of_one = |program: &Program| Self {
             namespace: program.reads(NAMESPACE),
             access: program.uses_authorizer(),
-            caller: program.uses_authorizer() || program.reads(REQUEST),
+            caller: program.uses_authorizer()
+                || (program.reads(REQUEST) && program.selects("userInfo")),
         };
         programs.into_iter().map(of_one).fold(Self::default(), BitOr::bitor)
     }

@@ -2,7 +2,7 @@
 
 use portcullis_admission::{Abort, Context, Findings, Request};
 use portcullis_cel::{Program, Type};
-use portcullis_schema::{Discovery, Gvk, Resource, Scope};
+use portcullis_schema::{Discovery, FieldFault, Gvk, Mistake, Resource, Scope};
 use portcullis_value::{Document, Draft, Field, Value, quote};
 use serde_json::Value as Json;
 
@@ -164,14 +164,19 @@ fn decode(object: &mut Json, before: Value<'_>, resource: &Resource) -> Result<(
     if let Some(key) = ["apiVersion", "kind"].into_iter().find(is_changed) {
         return Err(format!("{key} has changed"));
     }
+    let Some(schema) = &resource.schema else { return Ok(()) };
+    let (earlier, faults) = (schema.faults(before), schema.faults(Document::from(&*object).root()));
+    // A custom resource keeps its unknown fields until it is stored.
+    let counts = |fault: &&FieldFault| {
+        (resource.is_built_in() || matches!(fault.mistake, Mistake::WrongType { .. }))
+            && !earlier.contains(fault)
+    };
+    if let Some(FieldFault { path, mistake }) = faults.iter().find(counts) {
+        return Err(format!("{path}: {mistake}"));
+    }
     // A cluster that is newer than we are sends fields that we do not know, and must get them back.
-    let schema = resource.schema.as_ref().filter(|_| resource.is_built_in());
-    if schema.is_some_and(|schema| !schema.faults(before).is_empty()) {
-        return Ok(());
+    if !resource.is_built_in() || earlier.is_empty() {
+        resource.apply_defaults(object);
     }
-    let unknown = resource.normalize(object).map_err(|error| error.to_string())?;
-    match unknown.first().filter(|_| resource.is_built_in()) {
-        Some(field) => Err(format!("unknown field {}", quote(&field.to_string()))),
-        None => Ok(()),
-    }
+    Ok(())
 }

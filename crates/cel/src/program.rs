@@ -29,6 +29,8 @@ pub(crate) struct Compiled {
 pub(crate) struct Needs {
     pub(crate) slots: BTreeSet<usize>,
     pub(crate) authorizer: bool,
+    /// The names after a dot, of whatever.
+    pub(crate) fields: BTreeSet<Arc<str>>,
 }
 
 impl Program {
@@ -45,6 +47,11 @@ impl Program {
     /// Whether it may read this slot, directly or through lazy variables.
     pub fn reads(&self, slot: usize) -> bool {
         self.0.needs.slots.contains(&slot)
+    }
+
+    /// Whether it selects a field of this name from anything, directly or through lazy variables.
+    pub fn selects(&self, field: &str) -> bool {
+        self.0.needs.fields.contains(field)
     }
 
     /// Whether it may use `authorizer`, directly or through lazy variables.

@@ -54,7 +54,7 @@ impl Logic for Mutating {
         (self.0.policy.body.mutations.needs() | self.0.policy.conditions.needs()).access
     }
 
-    fn blocks_finalizers(&self) -> bool {
+    fn is_exact(&self) -> bool {
         true
     }
 

@@ -148,7 +148,7 @@ impl Logic for Validating {
         (self.needs() | self.bound.policy.conditions.needs()).caller
     }
 
-    fn blocks_finalizers(&self) -> bool {
+    fn is_exact(&self) -> bool {
         true
     }
 

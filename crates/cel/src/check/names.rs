@@ -138,6 +138,7 @@ impl Checker<'_, '_> {
         if let Ok(program) = &lazy.program {
             self.needs.slots.extend(&program.0.needs.slots);
             self.needs.authorizer |= program.0.needs.authorizer;
+            self.needs.fields.extend(program.0.needs.fields.iter().cloned());
             self.lazy_height = self.lazy_height.max(self.depth + LAZY_HEIGHT + program.0.height);
         }
         if self.lazy_height > MAX_TOTAL_HEIGHT {

@@ -66,6 +66,7 @@ impl<'s> Checker<'_, 's> {
     }
 
     fn select_from(&mut self, at: usize, operand: Typed, field: &str, optional: bool) -> Checked {
+        self.needs.fields.insert(field.into());
         let (holder, wrapped) = match self.types.resolve(&operand.of_type) {
             Type::Optional(holder) => (Type::clone(&holder), true),
             holder => (holder, optional),

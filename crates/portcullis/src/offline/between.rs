@@ -2,8 +2,8 @@
 //! part of a manifest, and `-o yaml` must stay fit for `kubectl apply`.
 
 use portcullis_admission::{Operation, Request, Violation};
-use portcullis_schema::Resource;
-use portcullis_value::{Document, Value};
+use portcullis_schema::{Mistake, Resource};
+use portcullis_value::{Document, Draft, Value};
 
 use super::Validation;
 
@@ -43,10 +43,14 @@ impl<'a> ServerSteps<'a> {
         self.writing(request).is_some_and(|resource| !resource.is_built_in())
     }
 
-    /// A patched object is decoded again, and so gets the defaults of what the patch added.
+    /// A patched object is decoded again, which prunes and defaults what the patch added.
     pub(super) fn decode_again(self, request: &Request<'_>, mutated: Document) -> Document {
         let Some(resource) = self.writing(request) else { return mutated };
-        let mut object = mutated.root().to_json();
+        let mut draft = Draft::new(mutated.root());
+        let faults = resource.schema.iter().flat_map(|schema| schema.faults(mutated.root()));
+        let unknown = faults.filter(|fault| matches!(fault.mistake, Mistake::Unknown(_)));
+        unknown.for_each(|fault| draft.remove(&fault.path));
+        let mut object = draft.finish().as_ref().unwrap_or(&mutated).root().to_json();
         resource.apply_defaults(&mut object);
         object.into()
     }

@@ -2,6 +2,7 @@
 
 use serde_json::{Value as Json, json};
 
+use crate::support::case::Case;
 use crate::support::case::{self, items};
 use crate::support::*;
 
@@ -29,7 +30,8 @@ fn every_case_is_met() {
 
 #[test]
 fn a_second_mutation_changes_nothing() {
-    let admitted = case::all().into_iter().filter(|case| case.0["expect"]["allowed"] == true);
+    let admitted = |case: &Case| case.is_for_guards() && case.0["expect"]["allowed"] == true;
+    let admitted = case::all().into_iter().filter(admitted);
     for mut case in admitted.filter(|case| case.operation() != "DELETE") {
         case.0["object"] = case.through_check().object;
         let (mut once, mut twice) = (case.0["object"].clone(), case.through_check().object);
@@ -218,8 +220,7 @@ fn folders_are_walked_and_a_broken_file_hides_no_other() {
 fn a_verdict_that_rests_on_less_than_it_seems_to_says_so() {
     let folder = tempfile::tempdir().unwrap();
     let file = |content: String| write(folder.path(), "stored.yaml", content);
-    let (valid, pod) =
-        (policy("web", "").to_string(), "{apiVersion: v1, kind: Pod, metadata: {name: p}}");
+    let valid = policy("web", "").to_string();
     assert!(
         check(&valid, &["--inventory", &file(String::new())])
             .succeeded()
@@ -232,7 +233,10 @@ fn a_verdict_that_rests_on_less_than_it_seems_to_says_so() {
             .stderr
             .contains("each was a create")
     );
-    assert!(check(pod, &["--validate=strict"]).succeeded().stderr.contains("not of Pod"));
+    let goose =
+        json!({"apiVersion": "farm.example/v1", "kind": "Goose", "metadata": {"name": "a"}});
+    let unchecked = check(goose.to_string(), &["--validate=strict"]).succeeded();
+    assert!(unchecked.stderr.contains("not of Goose"));
     check(&valid, &["--inventory", &file(valid.replace("spec", "Spec"))])
         .failed_with(2, "write \"spec\"");
     check(&valid, &["--inventory", &file(valid.replace("PropagationP", "Propagationp"))])
@@ -290,15 +294,15 @@ fn what_cannot_be_judged_never_passes() {
         (valid.to_string(), &["--inventory", "-"], "only once"),
         (valid.to_string(), &["--guard=karma=off"], "no such guard"),
         (valid.to_string(), &["--exempt-namespace=*"], "a namespace has 1 to 63"),
-        (valid.to_string(), &["-p", "policies"], "-p/--policy"),
-        (valid.to_string(), &["--pod-security=restricted"], "--pod-security is not supported"),
+        (valid.to_string(), &["-p", "/nonexistent"], "/nonexistent: No such file"),
+        (
+            valid.to_string(),
+            &["--pod-security=strict"],
+            "must be one of privileged, baseline, restricted",
+        ),
         (valid.to_string(), &["--cluster"], "cannot use the kubeconfig"),
     ];
     for (input, flags, reason) in cases {
         check(input, flags).failed_with(2, reason);
-    }
-    for command in ["test", "audit"] {
-        run(portcullis().args([command, "-o", "x"]), "")
-            .failed_with(2, &format!("`{command}` is not supported"));
     }
 }

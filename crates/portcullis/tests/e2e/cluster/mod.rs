@@ -1,13 +1,21 @@
 //! Tests against a real kube-apiserver. Each has its own, on loopback. The replicas of an installation
 //! run under the rights of the ServiceAccount that `install` makes.
 
+mod admission_policies;
+mod api;
+mod audit;
 mod chart;
+mod constraints;
 mod control_plane;
+mod defaults;
 mod derived;
+mod ingress_hosts;
 mod installation;
 mod lifecycle;
 mod operation;
+mod policy_files;
 mod proxy;
 mod races;
 mod references;
+mod resources;
 mod verdicts;

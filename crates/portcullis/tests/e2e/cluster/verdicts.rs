@@ -66,6 +66,7 @@ fn through_the_cluster(cluster: &Installation, case: &Case) -> Observed {
         allowed: answer.is_ok(),
         violations,
         warnings: answer.warnings,
+        policies: Vec::new(),
         object: answer.body,
         created,
     }
@@ -78,7 +79,7 @@ fn every_case_gets_the_verdict_and_the_words_of_check() {
     cluster.exempt_seeder();
     cluster.create_namespace("other");
     cluster.create_namespace("vela-system");
-    for case in case::all() {
+    for case in case::all().into_iter().filter(Case::is_for_guards) {
         let (live, offline) = (through_the_cluster(&cluster, &case), case.through_check());
         case.assert_met_by(&live);
         assert_eq!(

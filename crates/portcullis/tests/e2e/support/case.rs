@@ -3,6 +3,7 @@
 //! - `basis`: `observed` if the reference program gave this verdict, `source` if it was read in that
 //!   program's source, `design` if it is our decision.
 //! - `operation` (CREATE unless said), `dryRun`, `object` and `oldObject` make the request.
+//! - `policies` are given with `-p`, `userInfo` says who asks, and `flags` are further flags of `check`.
 //! - `inventory` is stored already, without admission. It may repeat `oldObject`.
 //! - `expect` has `allowed`; the number of `violations`; whether anything `warns`; what messages
 //!   `mention`; JSON pointers to `fields` and to what is `absent`; and all that the request `creates`.
@@ -20,6 +21,8 @@ pub(crate) struct Observed {
     /// `[rule] message`.
     pub(crate) violations: Vec<String>,
     pub(crate) warnings: Vec<String>,
+    /// Of the violations, where they are known.
+    pub(crate) policies: Vec<String>,
     pub(crate) object: Json,
     pub(crate) created: Vec<Json>,
 }
@@ -43,6 +46,11 @@ impl Case {
         self.0["name"].as_str().unwrap()
     }
 
+    /// Whether it needs nothing but the built-in guards.
+    pub(crate) fn is_for_guards(&self) -> bool {
+        self.0.get("policies").is_none() && self.0.get("flags").is_none()
+    }
+
     pub(crate) fn operation(&self) -> &str {
         self.0["operation"].as_str().unwrap_or("CREATE")
     }
@@ -61,6 +69,14 @@ impl Case {
             flags.extend(["--old", &old]);
         }
         flags.extend((self.0["dryRun"] == true).then_some("--dry-run"));
+        let policies = write(folder.path(), "policies.json", stream(items(&self.0["policies"])));
+        flags.extend(self.0.get("policies").into_iter().flat_map(|_| ["-p", &policies]));
+        flags.extend(items(&self.0["flags"]).iter().map(|flag| flag.as_str().unwrap()));
+        let user = &self.0["userInfo"];
+        flags.extend(user["username"].as_str().into_iter().flat_map(|name| ["--as", name]));
+        flags.extend(
+            items(&user["groups"]).iter().flat_map(|g| ["--as-group", g.as_str().unwrap()]),
+        );
         let run = check(self.subject().to_string(), &flags);
         let result = &run.json()["results"][0];
         let allowed = result["allowed"] == true;
@@ -73,6 +89,7 @@ impl Case {
             allowed,
             violations: items(&result["violations"]).iter().map(line).collect(),
             warnings: items(&result["warnings"]).iter().map(text).collect(),
+            policies: items(&result["violations"]).iter().map(|v| text(&v["policy"])).collect(),
             object: result["object"].clone(),
             created: items(&result["created"]).to_vec(),
         }
@@ -81,7 +98,8 @@ impl Case {
     pub(crate) fn assert_met_by(&self, observed: &Observed) {
         let (expect, context) = (&self.0["expect"], format!("{}: {observed:#?}", self.name()));
         assert_eq!(expect["allowed"], observed.allowed, "{context}");
-        let said = [observed.violations.join("\n"), observed.warnings.join("\n")].concat();
+        let said =
+            [&observed.violations[..], &observed.warnings, &observed.policies].concat().join("\n");
         for words in items(&expect["mentions"]) {
             assert!(said.contains(words.as_str().unwrap()), "nothing mentions {words}. {context}");
         }

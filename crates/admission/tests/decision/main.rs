@@ -1,6 +1,9 @@
 //! The promises of the decision function, shown with rules made for the purpose.
 #![cfg(test)]
 
+mod loading;
+mod waivers;
+
 use std::sync::Arc;
 use std::time::Instant;
 
