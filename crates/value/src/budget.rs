@@ -50,6 +50,7 @@ impl Budget {
     }
 
     /// Pays for `steps` of work, before doing it.
+    #[inline]
     pub fn charge(&self, steps: usize) -> Result<(), Exhausted> {
         self.take(&self.steps, steps, Exhausted::Steps)?;
         match self.until_clock_read.get().checked_sub(steps.max(1)) {
@@ -65,15 +66,18 @@ impl Budget {
     }
 
     /// Pays for `bytes` of memory, before allocating them.
+    #[inline]
     pub fn allocate(&self, bytes: usize) -> Result<(), Exhausted> {
         self.take(&self.memory, bytes, Exhausted::Memory)
     }
 
     /// The error of any earlier charge.
+    #[inline]
     pub fn status(&self) -> Result<(), Exhausted> {
         self.exhausted.get().map_or(Ok(()), Err)
     }
 
+    #[inline]
     fn take(&self, from: &Cell<usize>, amount: usize, why: Exhausted) -> Result<(), Exhausted> {
         self.status()?;
         match from.get().checked_sub(amount) {

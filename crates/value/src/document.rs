@@ -25,6 +25,7 @@ impl Span {
     }
 
     /// The span as a range.
+    #[inline]
     pub fn range(self) -> Range<usize> {
         self.start as usize..self.end as usize
     }

@@ -1,11 +1,12 @@
 //! The handle that evaluators read.
 
-use std::cmp::Ordering;
 use std::fmt;
 
 use serde::ser::{Serialize, Serializer};
 
 use crate::document::{Document, NULL, Node, Span};
+
+const SMALL_MAP: usize = 16;
 
 /// A node of a [`Document`].
 ///
@@ -42,10 +43,12 @@ impl<'a> Value<'a> {
         NULL.root()
     }
 
+    #[inline]
     pub(crate) fn new(document: &'a Document, index: usize) -> Self {
         Self { document, index }
     }
 
+    #[inline]
     pub(crate) fn node(self) -> Node {
         self.document.nodes.get(self.index).copied().unwrap_or(Node::Null)
     }
@@ -58,12 +61,19 @@ impl<'a> Value<'a> {
         range.map(move |index| Self::new(self.document, index))
     }
 
+    /// Equal only for handles to the same node, while its document lives.
+    #[inline]
+    pub fn identity(self) -> usize {
+        self.document.nodes.as_ptr().wrapping_add(self.index).addr()
+    }
+
     /// Where the value was written. For a list or a map, where it begins.
     pub fn span(self) -> Option<Span> {
         self.document.spans.get(self.index).copied()
     }
 
     /// The type and, for a scalar, the content.
+    #[inline]
     pub fn view(self) -> View<'a> {
         match self.node() {
             Node::Null => View::Null,
@@ -90,16 +100,19 @@ impl<'a> Value<'a> {
     }
 
     /// Whether the value is `null` or was missing.
+    #[inline]
     pub fn is_null(self) -> bool {
         matches!(self.node(), Node::Null)
     }
 
     /// Whether the value is a map.
+    #[inline]
     pub fn is_map(self) -> bool {
         matches!(self.node(), Node::Map(_))
     }
 
     /// Whether the value is a list.
+    #[inline]
     pub fn is_list(self) -> bool {
         matches!(self.node(), Node::List(_))
     }
@@ -115,6 +128,7 @@ impl<'a> Value<'a> {
     }
 
     /// The value, unless it is `null`.
+    #[inline]
     pub fn present(self) -> Option<Self> {
         (!self.is_null()).then_some(self)
     }
@@ -125,11 +139,13 @@ impl<'a> Value<'a> {
     }
 
     /// The string, if it is one.
+    #[inline]
     pub fn as_str(self) -> Option<&'a str> {
         if let View::Text(text) = self.view() { Some(text) } else { None }
     }
 
     /// The string, or `""` for anything else.
+    #[inline]
     pub fn text(self) -> &'a str {
         self.as_str().unwrap_or("")
     }
@@ -145,6 +161,7 @@ impl<'a> Value<'a> {
     }
 
     /// The item of a list at `index`.
+    #[inline]
     pub fn item(self, index: usize) -> Option<Self> {
         let Node::List(items) = self.node() else { return None };
         items.range().nth(index).map(|index| Self::new(self.document, index))
@@ -162,27 +179,30 @@ impl<'a> Value<'a> {
     pub(crate) fn entry(self, key: &str) -> Option<(Self, Self)> {
         let Node::Map(children) = self.node() else { return None };
         let range = children.range();
-        let (mut low, mut high) = (0, range.len() / 2);
-        while low < high {
-            let middle = low.midpoint(high);
-            let candidate = Self::new(self.document, range.start + 2 * middle);
-            match candidate.text().cmp(key) {
-                Ordering::Less => low = middle + 1,
-                Ordering::Greater => high = middle,
-                Ordering::Equal => {
-                    return Some((candidate, Self::new(self.document, candidate.index + 1)));
-                }
-            }
-        }
-        None
+        let (entries, _) = self.document.nodes.get(range.clone())?.as_chunks::<2>();
+        let (text, key) = (self.document.text.as_bytes(), key.as_bytes());
+        let key_of = |entry: &[Node; 2]| match entry[0] {
+            Node::Text(span) => text.get(span.range()).unwrap_or_default(),
+            _ => &[],
+        };
+        // Lengths tell most keys apart without reading them, which beats a search in a small map.
+        let position = if entries.len() <= SMALL_MAP {
+            entries.iter().position(|entry| key_of(entry) == key)
+        } else {
+            entries.binary_search_by(|entry| key_of(entry).cmp(key)).ok()
+        };
+        let index = range.start + 2 * position?;
+        Some((Self::new(self.document, index), Self::new(self.document, index + 1)))
     }
 
     /// The field of a map, if it is there.
+    #[inline]
     pub fn find(self, key: &str) -> Option<Self> {
         self.entry(key).map(|(_, value)| value)
     }
 
     /// The field of a map, or `null`.
+    #[inline]
     pub fn get(self, key: &str) -> Self {
         self.find(key).unwrap_or_else(Self::null)
     }

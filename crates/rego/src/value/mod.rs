@@ -198,6 +198,7 @@ impl<'a> Val<'a> {
             }
             Repr::Array(_, items) | Repr::Set(_, items) => Some(items.as_ptr().addr() as u64),
             Repr::Object(_, entries) => Some(entries.as_ptr().addr() as u64),
+            Repr::List(value) | Repr::Map(value) => Some(value.identity() as u64),
             _ => None,
         }
     }
@@ -213,6 +214,9 @@ impl<'a> Val<'a> {
             (Repr::Array(_, left), Repr::Array(_, right))
             | (Repr::Set(_, left), Repr::Set(_, right)) => std::ptr::eq(left, right),
             (Repr::Object(_, left), Repr::Object(_, right)) => std::ptr::eq(left, right),
+            (Repr::List(left), Repr::List(right)) | (Repr::Map(left), Repr::Map(right)) => {
+                left.identity() == right.identity()
+            }
             _ => false,
         }
     }

@@ -1,0 +1,126 @@
+//! A lean HTTP/1.1 client over TLS, since it shares the cores with the server that it measures.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpStream;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, Instant};
+
+use rustls::{ClientConfig, ClientConnection, RootCertStore, StreamOwned};
+
+use crate::support::server::Server;
+use crate::workload::Review;
+
+/// A server under test.
+pub(crate) struct Endpoint {
+    address: String,
+    path: &'static str,
+    tls: Arc<ClientConfig>,
+    process: u32,
+}
+
+pub(crate) struct Connection<'e>(&'e Endpoint, BufReader<StreamOwned<ClientConnection, TcpStream>>);
+
+/// What came of some seconds of load.
+pub(crate) struct Round {
+    /// The server's own CPU time for each review, in microseconds.
+    pub(crate) cpu: f64,
+    pub(crate) per_second: f64,
+    /// In milliseconds.
+    pub(crate) latencies: Vec<f64>,
+}
+
+impl Endpoint {
+    pub(crate) fn new(address: &str, path: &'static str, authority: &str, process: u32) -> Self {
+        let mut roots = RootCertStore::empty();
+        for certificate in pem::parse_many(authority).unwrap() {
+            roots.add(certificate.into_contents().into()).unwrap();
+        }
+        #[expect(deprecated, reason = "it is the provider that the server has")]
+        let provider = rustls::crypto::ring::default_provider();
+        let tls = ClientConfig::builder_with_provider(provider.into())
+            .with_safe_default_protocol_versions();
+        let tls = tls.unwrap().with_root_certificates(roots).with_no_client_auth().into();
+        Self { address: address.to_owned(), path, tls, process }
+    }
+
+    pub(crate) fn of(server: &Server) -> Self {
+        Self::new(&server.address, "/validate", &server.authority(), server.process.child.id())
+    }
+
+    pub(crate) fn connect(&self) -> Connection<'_> {
+        let socket = TcpStream::connect(&self.address).unwrap();
+        socket.set_nodelay(true).unwrap();
+        let session = ClientConnection::new(self.tls.clone(), "127.0.0.1".try_into().unwrap());
+        Connection(self, BufReader::new(StreamOwned::new(session.unwrap(), socket)))
+    }
+
+    /// User and system time of all its threads, in microseconds.
+    fn cpu(&self) -> f64 {
+        const MICROSECONDS_PER_TICK: f64 = 10_000.0;
+        let stat = std::fs::read_to_string(format!("/proc/{}/stat", self.process)).unwrap();
+        let ticks = stat.rsplit_once(") ").unwrap().1.split(' ').skip(11).take(2);
+        ticks.map(|count| count.parse::<f64>().unwrap()).sum::<f64>() * MICROSECONDS_PER_TICK
+    }
+
+    /// In MiB.
+    pub(crate) fn memory(&self) -> f64 {
+        memory_of(self.process, "VmRSS:").unwrap()
+    }
+
+    /// Sends varied copies of a review on each connection, one after the other, and checks every answer.
+    pub(crate) fn load(&self, review: &Review, connections: usize, time: Duration) -> Round {
+        static SERIAL: AtomicU64 = AtomicU64::new(0);
+        let mut connections: Vec<_> = (0..connections).map(|_| self.connect()).collect();
+        connections.iter_mut().for_each(|connection| drop(connection.ask(review.as_recorded())));
+        let (start, cpu_before) = (Instant::now(), self.cpu());
+        let client = |mut connection: Connection<'_>| {
+            let mut latencies = Vec::new();
+            while start.elapsed() < time {
+                let body = review.varied(SERIAL.fetch_add(1, Ordering::Relaxed));
+                let sent = Instant::now();
+                let answer = connection.ask(&body);
+                latencies.push(sent.elapsed().as_secs_f64() * 1e3);
+                review.verify(&answer);
+            }
+            latencies
+        };
+        let latencies: Vec<_> = std::thread::scope(|scope| {
+            let clients: Vec<_> =
+                connections.into_iter().map(|c| scope.spawn(|| client(c))).collect();
+            clients.into_iter().flat_map(|client| client.join().unwrap()).collect()
+        });
+        let count = latencies.len() as f64;
+        Round {
+            cpu: (self.cpu() - cpu_before) / count,
+            per_second: count / start.elapsed().as_secs_f64(),
+            latencies,
+        }
+    }
+}
+
+/// A line of a process's status, in MiB, while the process lives.
+pub(crate) fn memory_of(process: u32, key: &str) -> Option<f64> {
+    let status = std::fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+    let line = status.lines().find_map(|line| line.strip_prefix(key))?;
+    Some(line.trim().strip_suffix(" kB")?.parse::<f64>().ok()? / 1024.0)
+}
+
+impl Connection<'_> {
+    pub(crate) fn ask(&mut self, body: &str) -> Vec<u8> {
+        let Self(Endpoint { path, .. }, stream) = self;
+        let request = format!(
+            "POST {path} HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Type: application/json\r\n\
+             Content-Length: {}\r\n\r\n{body}",
+            body.len()
+        );
+        stream.get_mut().write_all(request.as_bytes()).unwrap();
+        let mut lines = stream.lines().map(Result::unwrap).take_while(|line| !line.is_empty());
+        assert_eq!(lines.next().unwrap(), "HTTP/1.1 200 OK");
+        let length =
+            |line: String| line.to_lowercase().strip_prefix("content-length: ")?.parse().ok();
+        let mut answer = vec![0; lines.filter_map(length).last().unwrap()];
+        stream.read_exact(&mut answer).unwrap();
+        answer
+    }
+}

@@ -1,0 +1,81 @@
+//! The benchmarks. `scripts/bench` runs them, and `docs/performance.md` has method and figures.
+//!
+//! Every server is a child of this program and listens on loopback. CPU time and memory are read
+//! from `/proc`, so it runs on Linux only.
+#![cfg(test)]
+
+mod cel;
+mod cluster;
+mod gatekeeper;
+mod load;
+mod offline;
+mod opa;
+mod scaling;
+#[expect(dead_code, reason = "it is the tests' too")]
+#[path = "../../tests/e2e/support/mod.rs"]
+mod support;
+mod workload;
+
+use std::path::PathBuf;
+
+use clap::{Parser, ValueEnum};
+
+use workload::Library;
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Benchmark {
+    /// One typical admission policy, in process
+    Cel,
+    /// gatekeeper-library against `opa run --server`
+    Gatekeeper,
+    /// Ten and a hundred times as many constraints, and start-up
+    Scaling,
+    /// `check` against conftest
+    Offline,
+    /// Behind a real API server: how soon a change is enforced and a denial is seen
+    Cluster,
+}
+
+#[derive(Parser)]
+#[command(bin_name = "scripts/bench")]
+struct Options {
+    /// Those to run [default: all]
+    benchmarks: Vec<Benchmark>,
+    /// A checkout of open-policy-agent/gatekeeper-library
+    #[arg(long, value_name = "DIR")]
+    library: Option<PathBuf>,
+    /// Cargo passes it.
+    #[arg(long, hide = true)]
+    bench: bool,
+}
+
+fn main() {
+    let options = Options::parse();
+    let all = Benchmark::value_variants();
+    let chosen = if options.benchmarks.is_empty() { all } else { &options.benchmarks };
+    let caller = PathBuf::from(std::env::var_os("BENCH_CALLER").unwrap_or_default());
+    let library = options.library.map(|checkout| Library::read(&caller.join(checkout)));
+    for benchmark in chosen {
+        println!("\n# {}", benchmark.to_possible_value().unwrap().get_name());
+        match (benchmark, &library) {
+            (Benchmark::Cel, _) => cel::run(),
+            (Benchmark::Cluster, library) => cluster::run(library.as_ref()),
+            (Benchmark::Gatekeeper, Some(library)) => gatekeeper::run(library),
+            (Benchmark::Scaling, Some(library)) => scaling::run(library),
+            (Benchmark::Offline, Some(library)) => offline::run(library),
+            (_, None) => println!("left out: it needs --library"),
+        }
+    }
+}
+
+/// The value below which this share of the samples lie.
+fn quantile(samples: &[f64], share: f64) -> f64 {
+    let mut sorted = samples.to_vec();
+    sorted.sort_by(f64::total_cmp);
+    let rank = (1..=sorted.len()).find(|rank| *rank as f64 >= share * sorted.len() as f64);
+    sorted[rank.unwrap() - 1]
+}
+
+fn median(samples: &[f64]) -> f64 {
+    quantile(samples, 0.5)
+}
