@@ -28,6 +28,7 @@ mod provider;
 mod request;
 mod rule;
 mod stages;
+mod submission;
 mod unique;
 mod vital;
 
@@ -48,5 +49,6 @@ pub use policy_set::PolicySet;
 pub use provider::{ProjectPath, Provider, Stage};
 pub use request::{Attributes, Operation, Purpose, Request, ReviewError};
 pub use rule::{Action, FailurePolicy, Logic, Origin, Rule};
+pub use submission::Submissions;
 pub use unique::{Claim, KeyRef, UniqueKey};
 pub use vital::{VITAL_CORE_RESOURCES, VITAL_GROUPS};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use portcullis_admission::{
     Controller, Edition, Exemptions, Library, Origin, PolicySet, ProjectPath, Rule,
 };
-use portcullis_schema::Discovery;
+use portcullis_schema::{Discovery, Resource};
 use portcullis_value::FieldPath;
 
 #[derive(Clone)]
@@ -31,6 +31,8 @@ pub(crate) struct Base {
     pub(crate) controllers: Vec<Arc<dyn Controller>>,
     pub(crate) exemptions: Exemptions,
     pub(crate) new_violations_only: bool,
+    /// Offline, the policy kinds whose manifests are checked as the webhook would on submission.
+    pub(crate) submitted_kinds: Vec<Resource>,
 }
 
 impl Catalog {

@@ -19,7 +19,7 @@ mod reply;
 mod review_log;
 mod routes;
 mod snapshot;
-mod submission;
+
 mod tls;
 mod webhook;
 

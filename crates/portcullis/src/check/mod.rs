@@ -45,7 +45,9 @@ pub(crate) fn run(options: &Options, purpose: Purpose) -> anyhow::Result<Exit> {
         caution("no Portcullis is registered in the cluster, so the default settings apply");
     }
     let rules = options.rules.over(installed.flatten().unwrap_or_default());
-    let catalog = rules.catalog()?;
+    let mut catalog = rules.catalog()?;
+    catalog.base.submitted_kinds = catalog.library.resources();
+    catalog.base.submitted_kinds.retain(|kind| rules.reads_group(&kind.gvk.group));
     let mut report = Report::new(options.output, &catalog);
     let mut inventory = Vec::new();
     for path in options.inventory.iter().chain(&options.old) {

@@ -1,6 +1,6 @@
 //! Puts together the cluster that manifests are admitted to: its rules, its kinds and its objects.
 
-use portcullis_admission::{Edition, Library, Origin, PolicyObject};
+use portcullis_admission::{Edition, Library, Origin, PolicyObject, Submissions};
 use portcullis_kubernetes::{AdmissionPolicies, pod_security_labels};
 use portcullis_schema::Discovery;
 
@@ -76,6 +76,13 @@ impl Setup<'_> {
 
         catalog.base.rules.extend((!decoding.no_defaults).then(pod_security_labels));
         catalog.base.rules.extend(foretold.rules);
+        if !catalog.base.submitted_kinds.is_empty() {
+            let stored = edition.standings.iter().map(|standing| standing.object.clone()).collect();
+            let (library, discovery) = (catalog.library.clone(), discovery.clone().into());
+            // What a manifest refers to may be the next manifest.
+            let check = Submissions { library, stored, discovery, is_complete: false };
+            catalog.base.rules.push(check.rule(catalog.base.submitted_kinds.clone()));
+        }
         catalog.discovery = discovery;
         let mut cluster = Cluster::new(&catalog.with_edition(&edition, Vec::new()));
         let mut problems = cluster.load(inventory, decoding);

@@ -306,3 +306,13 @@ fn what_cannot_be_judged_never_passes() {
         check(input, flags).failed_with(2, reason);
     }
 }
+
+#[test]
+fn a_faulty_policy_among_the_manifests_is_refused_as_on_submission() {
+    let policy = |expression: &str| {
+        let spec = json!({"source": {"cel": {"validations": [{"expression": expression}]}}});
+        json!({"apiVersion": "portcullis.dev/v1alpha1", "kind": "Policy", "metadata": {"name": "a"}, "spec": spec})
+    };
+    check(policy("true").to_string(), &[]).succeeded();
+    check(policy("objet == null").to_string(), &[]).failed_with(1, "denied[policy-check]");
+}

@@ -36,6 +36,7 @@ fn every_rule_says_whether_it_matched_and_the_first_reason_why_not() {
         json!({
             "karmada-interpreter": "kind", "karmada-override": "kind", "karmada-patterns": "disabled",
             "karmada-propagation": null, "kubevela-component": "disabled",
+            "pod-security-labels": "kind", "policy-check": "kind",
         })
     );
     assert_eq!(reasons(&["--exempt-namespace=shop"])["karmada-propagation"], "namespace");

@@ -6,12 +6,12 @@ use crate::support::*;
 
 fn examples(format: &str) -> Run {
     let top = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
-    run(portcullis().args(["check", "examples", "-o", format]).current_dir(top), "")
+    run(portcullis().args(["check", "examples/guards", "-o", format]).current_dir(top), "")
 }
 
 #[test]
 fn text_points_into_the_script_and_ends_with_a_summary() {
-    let text = examples("text").failed_with(1, "examples/mistakes.yaml:14:37").stdout;
+    let text = examples("text").failed_with(1, "examples/guards/mistakes.yaml:14:37").stdout;
     let excerpt = "14 |           return till.status.drawer != \"jammed\"\n   |                                     ^\n";
     assert!(text.contains(excerpt) && text.ends_with("\n3 allowed, 2 denied\n"), "{text}");
     assert!(!text.contains('\u{1b}'));
@@ -35,7 +35,7 @@ fn json_has_the_documented_keys() {
     assert_eq!(
         *result,
         json!({
-            "file": "examples/mistakes.yaml", "line": 18, "apiVersion": "policy.karmada.io/v1alpha1",
+            "file": "examples/guards/mistakes.yaml", "line": 18, "apiVersion": "policy.karmada.io/v1alpha1",
             "kind": "ClusterPropagationPolicy", "namespace": "", "name": "shop", "operation": "CREATE",
             "allowed": false, "warnings": [], "object": null, "created": [],
             "violations": [{
@@ -69,7 +69,7 @@ fn sarif_locates_violations_and_reports_unreadable_input() {
     assert_eq!(
         result["locations"][0]["physicalLocation"],
         json!({
-            "artifactLocation": {"uri": "examples/mistakes.yaml"},
+            "artifactLocation": {"uri": "examples/guards/mistakes.yaml"},
             "region": {"startLine": 26, "startColumn": 7, "endLine": 26, "endColumn": 16},
         })
     );

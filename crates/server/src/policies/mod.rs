@@ -11,11 +11,12 @@ use arc_swap::ArcSwap;
 use parking_lot::Mutex;
 use portcullis_admission::{
     Edition, Finding, Inventory, Library, ObjectRef, PolicyObject, PolicySet, Remarks, Standing,
+    Submissions,
 };
 use portcullis_schema::{Gvk, Resource};
 use tokio::sync::watch;
 
-use crate::{Backend, Snapshot, Source, submission};
+use crate::{Backend, Snapshot, Source};
 
 /// What snapshots are made with.
 pub struct PoliciesConfig {
@@ -160,7 +161,9 @@ impl PoliciesConfig {
         let mut enforced = Edition { standings: Vec::new(), ..edition.clone() };
         let kinds = self.kinds_served(&edition);
         if self.checks_submissions && !kinds.is_empty() {
-            enforced.rules.push(submission::rule(&self.library, kinds, objects, &discovery));
+            let (library, discovery) = (self.library.clone(), discovery.clone());
+            let check = Submissions { library, stored: objects, discovery, is_complete: true };
+            enforced.rules.push(check.rule(kinds));
         }
         let policies = (self.assemble)(enforced);
         let standings = standings_in_cluster(&edition, &sources, &inputs.cluster);

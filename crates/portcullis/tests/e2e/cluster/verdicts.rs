@@ -99,7 +99,11 @@ fn kubectl_applies_the_examples_with_crds_that_came_later() {
     wait_until_guarded(&cluster);
     let apply = |name: &str| {
         cluster.kubectl(
-            &["apply", "-f", &format!("{}/../../examples/{name}", env!("CARGO_MANIFEST_DIR"))],
+            &[
+                "apply",
+                "-f",
+                &format!("{}/../../examples/guards/{name}", env!("CARGO_MANIFEST_DIR")),
+            ],
             "",
         )
     };

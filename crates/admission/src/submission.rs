@@ -3,36 +3,36 @@
 
 use std::sync::Arc;
 
-use portcullis_admission::{
-    Abort, Context, FailurePolicy, Finding, Findings, Library, Logic, Match, Operation, Origin,
-    Pointing, PolicyObject, Reason, Request, Rule, Subject, Target,
-};
 use portcullis_schema::{Discovery, Gvk, Resource};
 use portcullis_value::Document;
 
+use crate::{
+    Abort, Context, FailurePolicy, Finding, Findings, Library, Logic, Match, Operation, Origin,
+    Pointing, PolicyObject, Reason, Request, Rule, Subject, Target,
+};
+
 const NAME: &str = "policy-check";
 
-struct Submission {
-    library: Arc<Library>,
-    stored: Vec<PolicyObject>,
-    discovery: Arc<Discovery>,
+/// Checks the creates and updates of policy resources.
+pub struct Submissions {
+    /// The loaders.
+    pub library: Arc<Library>,
+    /// The policy objects that a submitted one would join.
+    pub stored: Vec<PolicyObject>,
+    /// The kinds that they may name.
+    pub discovery: Arc<Discovery>,
+    /// Whether `stored` is all that there is, so that what is missing from it is worth a warning.
+    pub is_complete: bool,
 }
 
-/// It fails open: policies must stay editable while no replica answers, and a faulty one that gets
-/// in is caught when it is loaded.
-pub(crate) fn rule(
-    library: &Arc<Library>,
-    kinds: Vec<Resource>,
-    stored: Vec<PolicyObject>,
-    discovery: &Arc<Discovery>,
-) -> Rule {
-    let writes = |kind| Target::new(Subject::Known(kind), Operation::WRITES);
-    let scope = Match { targets: kinds.into_iter().map(writes).collect(), filter: None };
-    let logic = Submission { library: library.clone(), stored, discovery: discovery.clone() };
-    Rule {
-        origin: Origin::Guard,
-        failure_policy: FailurePolicy::Ignore,
-        ..Rule::new(NAME, NAME, scope, Arc::new(logic))
+impl Submissions {
+    /// It fails open: policies must stay editable while no replica answers, and a faulty one that
+    /// gets in is caught when it is loaded.
+    pub fn rule(self, kinds: Vec<Resource>) -> Rule {
+        let writes = |kind| Target::new(Subject::Known(kind), Operation::WRITES);
+        let scope = Match { targets: kinds.into_iter().map(writes).collect(), filter: None };
+        let rule = Rule::new(NAME, NAME, scope, Arc::new(self));
+        Rule { origin: Origin::Guard, failure_policy: FailurePolicy::Ignore, ..rule }
     }
 }
 
@@ -43,7 +43,7 @@ fn keeps_policy(request: &Request<'_>) -> bool {
     request.operation == Operation::Update && new.filter(is_policy).eq(old.filter(is_policy))
 }
 
-impl Logic for Submission {
+impl Logic for Submissions {
     /// The faults of a stored policy are in its status.
     fn is_audited(&self) -> bool {
         false
@@ -62,7 +62,8 @@ impl Logic for Submission {
         for fault in remarks.faults {
             findings.report(Finding { reason: Reason::Invalid, action: None, ..placed(fault) });
         }
-        remarks.missing.into_iter().chain(remarks.notices).for_each(|n| findings.notice(placed(n)));
+        let missing = remarks.missing.into_iter().filter(|_| self.is_complete);
+        missing.chain(remarks.notices).for_each(|notice| findings.notice(placed(notice)));
         Ok(())
     }
 }
