@@ -15,7 +15,7 @@ use crate::served::version_of;
 const FIRST_PAGE: usize = 50;
 const LARGEST_PAGE: usize = 500;
 /// Pages of large objects get shorter, so that each takes about this much memory.
-const PAGE_BYTES: usize = 4 << 20;
+const PAGE_BYTES: usize = 1 << 20;
 /// How often a list may expire before it has shown anything new.
 const MAX_VAIN_RESTARTS: usize = 3;
 

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Run, cut};
 
-/// Enough for about 100,000 objects with a few findings each.
+/// Enough for 50,000 objects that each have a message of their own, or twice as many that do not.
 const MAX_BYTES: usize = 32 << 20;
 /// Kept past that bound, so that one noisy rule does not hide the others.
 const KEPT_FOR_EACH_RULE: usize = 20;
@@ -82,10 +82,11 @@ pub(crate) struct Subject {
 /// Most objects break a rule in the same words, so these are shared.
 #[derive(PartialEq, Eq, Hash)]
 pub(crate) struct Remark {
-    pub(crate) rule: RuleId,
+    pub(crate) rule: Arc<RuleId>,
     pub(crate) action: Action,
-    field: Option<String>,
-    pub(crate) message: String,
+    /// The field is how the message begins.
+    field_length: Option<usize>,
+    pub(crate) message: Box<str>,
 }
 
 pub(crate) struct Entry {
@@ -97,7 +98,7 @@ impl Entry {
     pub(crate) fn to_finding(&self) -> Finding {
         let (gvk, remark) = (self.subject.resource.gvk.clone(), &self.remark);
         let (ObjectName { namespace, name }, (policy, rule)) =
-            (self.subject.name.clone(), remark.rule.clone());
+            (self.subject.name.clone(), RuleId::clone(&remark.rule));
         Finding {
             group: gvk.group,
             version: gvk.version,
@@ -107,8 +108,8 @@ impl Entry {
             policy,
             rule,
             action: remark.action,
-            field: remark.field.clone(),
-            message: remark.message.clone(),
+            field: remark.field_length.and_then(|end| remark.message.get(..end)).map(Into::into),
+            message: remark.message.to_string(),
         }
     }
 }
@@ -130,7 +131,7 @@ pub struct Results {
     /// In order of namespace, kind and name.
     pub(crate) entries: Vec<Entry>,
     /// These two count what was dropped as well.
-    by_rule: HashMap<RuleId, Counts>,
+    by_rule: HashMap<Arc<RuleId>, Counts>,
     pub(crate) by_namespace: BTreeMap<String, Counts>,
 }
 
@@ -181,24 +182,22 @@ impl Collector {
         let in_namespace = self.results.by_namespace.entry(name.namespace.clone()).or_default();
         let subject = Arc::new(Subject { resource: resource.clone(), name });
         for violation in distinct(decision) {
-            let rule = (violation.policy.clone(), violation.rule.clone());
-            let of_rule = self.results.by_rule.entry(rule.clone()).or_default();
+            let id = Arc::new((violation.policy.clone(), violation.rule.clone()));
+            let of_rule = self.results.by_rule.entry(id);
+            let (rule, of_rule) = (of_rule.key().clone(), of_rule.or_default());
             of_rule.add(violation.action);
             in_namespace.add(violation.action);
             if self.bytes_left == 0 && of_rule.total() > KEPT_FOR_EACH_RULE {
                 self.results.run.dropped += 1;
                 continue;
             }
-            let field =
-                violation.field.as_ref().map(|own| cut(&own.to_string(), MAX_MESSAGE_BYTES));
-            let message = cut(&violation.message(), MAX_MESSAGE_BYTES);
+            let field_length = violation.field.as_ref().map(|field| field.to_string().len());
+            let message = cut(&violation.message(), MAX_MESSAGE_BYTES).into();
             // A list that grows by doubling may hold twice its length.
             let mut bytes = 2 * size_of::<Entry>() + std::mem::take(&mut subject_bytes);
-            let remark = Remark { rule, action: violation.action, field, message };
+            let remark = Remark { rule, action: violation.action, field_length, message };
             let remark = self.remarks.get(&remark).cloned().unwrap_or_else(|| {
-                let Remark { rule: (policy, rule), field, message, .. } = &remark;
-                let texts = [policy, rule, message].into_iter().chain(field);
-                bytes += size_of::<Remark>() + texts.map(String::len).sum::<usize>() + 2 * OVERHEAD;
+                bytes += size_of::<Remark>() + remark.message.len() + OVERHEAD;
                 let remark = Arc::new(remark);
                 self.remarks.insert(remark.clone());
                 remark

@@ -71,7 +71,7 @@ impl Results {
         self.entries.iter().filter(move |Entry { subject, remark }| {
             let is = |wanted: &Option<String>, own: &str| wanted.as_ref().is_none_or(|w| w == own);
             let mentions = |words: &String| {
-                [&subject.name.name, &remark.message]
+                [&*subject.name.name, &*remark.message]
                     .iter()
                     .any(|t| t.to_lowercase().contains(words))
             };
@@ -117,7 +117,7 @@ impl Results {
             }
             found.total += 1;
             found.actions.add(entry.remark.action);
-            *rules.entry(&entry.remark.rule).or_default() += 1;
+            *rules.entry(&*entry.remark.rule).or_default() += 1;
         }
         for ((policy, rule), count) in rules {
             found.rules.push(RuleCount { policy: policy.clone(), rule: rule.clone(), count });

@@ -1,6 +1,9 @@
 //! Behind a real API server: how soon a change is enforced and a denial is seen, and what the
 //! webhook adds to a write.
 
+// It is below this module, since only here can the control plane be seen.
+#[path = "audit.rs"]
+pub(crate) mod audit;
 #[expect(dead_code, reason = "it is the tests' too")]
 #[path = "../../tests/e2e/api/client.rs"]
 mod client;

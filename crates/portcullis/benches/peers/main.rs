@@ -34,6 +34,8 @@ enum Benchmark {
     Offline,
     /// Behind a real API server: how soon a change is enforced and a denial is seen
     Cluster,
+    /// An audit of many Pods: its memory, and admission's latency meanwhile
+    Audit,
 }
 
 #[derive(Parser)]
@@ -44,6 +46,9 @@ struct Options {
     /// A checkout of open-policy-agent/gatekeeper-library
     #[arg(long, value_name = "DIR")]
     library: Option<PathBuf>,
+    /// How many Pods to audit
+    #[arg(long, value_name = "COUNT", default_value = "50000")]
+    pods: usize,
     /// Cargo passes it.
     #[arg(long, hide = true)]
     bench: bool,
@@ -59,6 +64,7 @@ fn main() {
         println!("\n# {}", benchmark.to_possible_value().unwrap().get_name());
         match (benchmark, &library) {
             (Benchmark::Cel, _) => cel::run(),
+            (Benchmark::Audit, _) => cluster::audit::run(options.pods),
             (Benchmark::Cluster, library) => cluster::run(library.as_ref()),
             (Benchmark::Gatekeeper, Some(library)) => gatekeeper::run(library),
             (Benchmark::Scaling, Some(library)) => scaling::run(library),

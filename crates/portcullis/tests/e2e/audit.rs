@@ -159,6 +159,7 @@ fn a_standalone_server_audits_its_inventory_and_previews_drafts() {
     eventually("the new rule is audited", || api.get("findings").ok()["total"] == 2);
     let second = api.get("findings?page=2&limit=1&kind=pod&action=deny").ok();
     assert_eq!(second["items"][0]["name"], "web-2", "{second}");
+    assert_eq!(second["items"][0]["field"], "spec.containers[0].image");
     api.get("findings?action=shout").refused(400, "must be deny, warn or audit");
 
     rule["parameters"]["registries"] = json!(["other.example"]);

@@ -1,0 +1,135 @@
+//! An audit of many Pods behind a real API server: its memory, and what it does to admission.
+
+use std::process::Stdio;
+use std::time::{Duration, Instant};
+
+use serde_json::{Value as Json, json};
+
+use super::client::{Api, own};
+use super::control_plane::{ControlPlane, path};
+use super::installation::Installation;
+use crate::load::{Endpoint, memory_of};
+use crate::quantile;
+use crate::support::portcullis;
+use crate::workload::Review;
+
+const NAMESPACES: usize = 100;
+const WRITERS: usize = 4;
+const CONNECTIONS: usize = 2;
+const ROUND: Duration = Duration::from_secs(1);
+const IDLE_ROUNDS: usize = 10;
+const MAX_BUSY_ROUNDS: usize = 120;
+const PATIENCE: Duration = Duration::from_secs(1200);
+
+fn wait(what: &str, pause: Duration, mut holds: impl FnMut() -> bool) {
+    let started = Instant::now();
+    while !holds() {
+        assert!(started.elapsed() < PATIENCE, "gave up waiting until {what}");
+        std::thread::sleep(pause);
+    }
+}
+
+/// Copies of a recorded Pod, stored before any webhook is registered.
+fn store_pods(cluster: &Installation, recorded: &Review, pods: usize) {
+    for namespace in (0..NAMESPACES).map(|number| format!("team-{number}")) {
+        cluster.create_namespace(&namespace);
+        let metadata = json!({"name": "default", "namespace": namespace});
+        cluster
+            .create(&json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata}))
+            .ok();
+    }
+    let store = |serial: usize| {
+        let mut pod =
+            recorded.varied(serial as u64).parse::<Json>().unwrap()["request"]["object"].take();
+        let metadata = pod["metadata"].as_object_mut().unwrap();
+        metadata.retain(|key, _| ["name", "labels", "annotations"].contains(&key.as_str()));
+        metadata.insert("namespace".into(), format!("team-{}", serial % NAMESPACES).into());
+        pod["spec"]["serviceAccountName"] = "default".into();
+        cluster.create(&pod).ok();
+    };
+    std::thread::scope(|scope| {
+        for first in 0..WRITERS {
+            scope.spawn(move || (first..pods).step_by(WRITERS).for_each(store));
+        }
+    });
+}
+
+/// Every stored Pod breaks this one, which is the worst case for memory.
+fn broken_rule(registry: &str) -> Json {
+    let scope = json!({"namespacePatterns": ["team-.*"]});
+    let spec = json!({"policy": "trusted-registries", "match": scope, "parameters": {"registries": [registry]}});
+    own("Rule", "moved", &spec)
+}
+
+fn store_rules(cluster: &Installation) {
+    cluster.wait_until_served("portcullis.dev/v1alpha1", "rules");
+    let kept = ["image-digests", "resource-requests", "host-paths"];
+    for template in kept.into_iter().chain(["trusted-registries"]) {
+        cluster.create(&own("Policy", template, &json!({"template": template}))).ok();
+    }
+    for name in kept {
+        cluster.create(&own("Rule", name, &json!({"policy": name}))).ok();
+    }
+    cluster.create(&broken_rule("first.example")).ok();
+}
+
+pub(crate) fn run(pods: usize) {
+    let (cluster, recorded) =
+        (Installation::in_empty(ControlPlane::start(), &[]), Review::named("pod-allowed"));
+    store_pods(&cluster, &recorded, pods);
+    store_rules(&cluster);
+    in_the_server(&cluster, &recorded, pods);
+
+    let mut command = cluster.program(portcullis());
+    command.args(["audit", "-o", "json"]).stdout(Stdio::null()).stderr(Stdio::null());
+    let (started, mut child, mut peak) = (Instant::now(), command.spawn().unwrap(), 0.0);
+    wait("the command ends", Duration::from_millis(10), || {
+        peak = memory_of(child.id(), "VmHWM:").unwrap_or(peak);
+        child.try_wait().unwrap().is_some()
+    });
+    assert_eq!(child.wait().unwrap().code(), Some(1));
+    println!("`audit -o json`: {:.1} s, at most {peak:.0} MiB", started.elapsed().as_secs_f64());
+}
+
+fn in_the_server(cluster: &Installation, recorded: &Review, pods: usize) {
+    let server = cluster.replica(&["--audit-interval=1h"]);
+    let (api, endpoint) = (Api::new(&server, "admin"), Endpoint::of(&server));
+    let state = || api.get("findings?rule=none").ok()["audit"].take();
+    wait("the first audit ends", ROUND, || {
+        state()["last"].is_object() && state()["running"] == false
+    });
+    let (first, found) = (state()["last"].take(), api.get("findings?limit=1").ok()["total"].take());
+    assert!(
+        first["objects"].as_u64() >= Some(pods as u64) && first["unread"] == json!([]),
+        "{first}"
+    );
+    let time = |key: &str| humantime::parse_rfc3339(first[key].as_str().unwrap()).unwrap();
+    let took = time("finishedAt").duration_since(time("startedAt")).unwrap().as_secs_f64();
+    println!(
+        "{pods} Pods in the server: {took:.1} s, {found} findings kept, {} dropped",
+        first["dropped"]
+    );
+
+    let round = || endpoint.load(recorded, CONNECTIONS, ROUND).latencies;
+    let idle: Vec<_> = (0..IDLE_ROUNDS).flat_map(|_| round()).collect();
+    // The second audit is made while the findings of the first are still held.
+    let edited = broken_rule("second.example");
+    cluster.patch(&path(&edited), &json!({"spec": edited["spec"]})).ok();
+    let is_over = || state()["last"]["startedAt"] != first["startedAt"];
+    wait("the second audit begins", ROUND / 20, || state()["running"] == true || is_over());
+    let busy: Vec<_> =
+        (0..MAX_BUSY_ROUNDS).map_while(|_| (!is_over()).then(round)).flatten().collect();
+    wait("the second audit ends", ROUND, is_over);
+
+    let peak = memory_of(server.process.child.id(), "VmHWM:").unwrap();
+    println!("the server's memory over two audits: at most {peak:.0} MiB");
+    assert!(!busy.is_empty(), "the audit was over before any review; give more --pods");
+    let (without, with) = (quantile(&idle, 0.99), quantile(&busy, 0.99));
+    println!(
+        "admission's p99 on {CONNECTIONS} connections: {without:.2} ms, and {with:.2} ms during an audit \
+         ({:.2} times; {} and {} reviews)",
+        with / without,
+        idle.len(),
+        busy.len()
+    );
+}
