@@ -99,6 +99,11 @@ impl Keyring {
         self.generations().map(|generation| generation.path_secret.clone()).collect()
     }
 
+    /// What only replicas know, to derive keys from: the current generation's first.
+    pub fn private_keys(&self) -> impl Iterator<Item = &str> {
+        self.generations().map(|generation| generation.authority.key.as_str())
+    }
+
     /// The path secret to register.
     pub(crate) fn path_secret(&self) -> &str {
         &self.current.path_secret

@@ -3,6 +3,7 @@
 mod audit;
 mod certificates;
 mod connected;
+mod console;
 mod data_dir;
 mod files;
 mod management;
@@ -99,6 +100,9 @@ async fn serve(options: &Options, catalog: Catalog) -> anyhow::Result<()> {
     let api = connected.as_ref().map(|own| &own.api);
     let Management { service, journal, attendance } =
         Management::start(options, &catalog, &shared, &policies, api, &stop).await?;
+    let console_address = console_listener.local_addr()?;
+    let start_console = |service| console::start(options, &shared, service, console_address);
+    let console = service.as_ref().ok().map(start_console).transpose()?;
     audit::start(options, &shared, &policies)?;
     let steward = connected.map(|own| own.start(options, &shared, policies.clone(), stop.clone()));
     if steward.is_none() {
@@ -132,7 +136,7 @@ async fn serve(options: &Options, catalog: Catalog) -> anyhow::Result<()> {
     tokio::spawn(portcullis_server::serve(
         console_listener,
         if is_local { Transport::Plain } else { Transport::Open(tls.clone()) },
-        Arc::new(Site::new(service, probes.clone(), None)),
+        Arc::new(Site::new(service, probes.clone(), console)),
         lifecycle.clone(),
     ));
     spawn(webhook_listener, Transport::Guarded(tls), webhook);

@@ -1,0 +1,265 @@
+//! The controls of a form, filled in from an object, with each fault beside its field.
+
+use maud::{Markup, html};
+use portcullis_manage::{Catalogue, Detail, Error};
+use serde_json::{Value as Json, json};
+
+use super::read::{shown, yaml_name};
+use super::{BASE, Column, Draft, Field, Scalar, Widget};
+use crate::view::Icon;
+use crate::view::words::{items, prose, seconds_until, sentence, span};
+
+const SPANS: [(&str, &str); 6] = [
+    ("1", "In an hour"),
+    ("24", "In a day"),
+    ("168", "In a week"),
+    ("720", "In 30 days"),
+    ("2160", "In 90 days"),
+    ("", "Never"),
+];
+
+pub(crate) struct Rendering<'a> {
+    pub(crate) draft: &'a Draft,
+    pub(crate) error: Option<&'a Error>,
+    pub(crate) catalogue: &'a dyn Catalogue,
+}
+
+impl Rendering<'_> {
+    /// Belongs in the form once.
+    pub(crate) fn base(&self) -> Markup {
+        html! { input type="hidden" name=(BASE) value=(self.draft.base.to_string()); }
+    }
+
+    pub(crate) fn fields(&self, fields: &[Field]) -> Markup {
+        html! { @for field in fields { (self.field(field)) } }
+    }
+
+    /// Whether one of them is off its default, or at fault.
+    pub(crate) fn any_matters(&self, fields: &[Field]) -> bool {
+        let is_set = |field: &Field| *field.value(&self.draft.object) != field.default;
+        fields.iter().any(|field| is_set(field) || !self.faults(field).is_empty())
+    }
+
+    fn faults(&self, field: &Field) -> Vec<&Detail> {
+        let all = self.error.into_iter().flat_map(|error| &error.details);
+        all.filter(|detail| field.is_at_fault(detail)).collect()
+    }
+
+    fn field(&self, field: &Field) -> Markup {
+        let (name, value, faults) =
+            (field.name(), field.value(&self.draft.object), self.faults(field));
+        let is_yaml = self.draft.sent.has(&yaml_name(field))
+            || matches!(field.widget, Widget::Yaml)
+            || !field.widget.fits(value);
+        let (about, is_faulty) = (format!("{name}:about"), !faults.is_empty());
+        let label = html! { (field.label) @if field.is_required { span.muted { " (required)" } } };
+        let notes = html! {
+            div id=(about) {
+                @for fault in faults { p.error { (fault.message) } }
+                p.help {
+                    (prose(&field.help))
+                    @if is_yaml { " In YAML." }
+                    @else if matches!(field.widget, Widget::Lines(_)) && !field.help.is_empty() {
+                        " One a line."
+                    }
+                }
+            }
+        };
+        let control = Control { field, name: &name, value, about: &about, is_faulty };
+        html! {
+            @match &field.widget {
+                _ if is_yaml => div.field {
+                    label for=(name) { (label) } (self.yaml(&control)) (notes)
+                },
+                Widget::One(Scalar::Boolean) if field.default.is_boolean() => div.field {
+                    input type="hidden" name=(name) value="false";
+                    label.tick {
+                        input id=(name) type="checkbox" name=(name) value="true"
+                            checked[*value == true] aria-describedby=(about);
+                        (label)
+                    }
+                    (notes)
+                },
+                Widget::One(_) | Widget::Lines(_) | Widget::Expiry => div.field {
+                    label for=(name) { (label) } (control.single()) (notes)
+                },
+                _ => fieldset.field aria-describedby=(about) {
+                    legend { (label) } (control.group()) (notes)
+                },
+            }
+        }
+    }
+
+    fn yaml(&self, control: &Control<'_>) -> Markup {
+        let (name, sent) = (yaml_name(control.field), &self.draft.sent);
+        let text = match control.value {
+            _ if sent.has(&name) => sent.raw(&name).to_owned(),
+            Json::Null => String::new(),
+            value => self.catalogue.to_yaml(value),
+        };
+        control.text_area(&name, &text)
+    }
+}
+
+struct Control<'a> {
+    field: &'a Field,
+    name: &'a str,
+    value: &'a Json,
+    /// The id of its help and its faults.
+    about: &'a str,
+    is_faulty: bool,
+}
+
+fn options(words: &[String], chosen: &str, blank: Option<&str>) -> Markup {
+    html! {
+        @if let Some(blank) = blank { option value="" { (blank) } }
+        @for word in words { option value=(word) selected[word == chosen] { (word) } }
+    }
+}
+
+impl Scalar {
+    fn choices(&self) -> Option<Vec<String>> {
+        match self {
+            Self::OneOf(words) => Some(words.clone()),
+            Self::Boolean => Some(vec!["true".into(), "false".into()]),
+            _ => None,
+        }
+    }
+}
+
+impl Control<'_> {
+    fn text_area(&self, name: &str, text: &str) -> Markup {
+        let example = &self.field.example;
+        let rows = text.lines().count().max(example.lines().count()).clamp(2, 12);
+        html! {
+            textarea.code id=(self.name) name=(name) rows=(rows) placeholder=(example)
+                spellcheck="false"
+                autocapitalize="off" aria-describedby=(self.about) aria-invalid=(self.is_faulty) {
+                "\n" (text)
+            }
+        }
+    }
+
+    fn single(&self) -> Markup {
+        let Self { field, name, value, about, is_faulty } = *self;
+        let text = shown(value);
+        let select = |options: Markup| {
+            html! {
+                select id=(name) name=(name) aria-describedby=(about)
+                    aria-invalid=(is_faulty) { (options) }
+            }
+        };
+        match &field.widget {
+            Widget::One(scalar) => match scalar.choices() {
+                Some(words) => {
+                    select(options(&words, &text, field.default.is_null().then_some("Not set")))
+                }
+                None => html! {
+                    input id=(name) type="text" name=(name) value=(text) placeholder=(field.example)
+                        inputmode=[(*scalar == Scalar::Integer).then_some("numeric")]
+                        autocomplete="off"
+                        aria-required=(field.is_required) aria-describedby=(about)
+                        aria-invalid=(is_faulty);
+                },
+            },
+            Widget::Expiry => select(html! {
+                @if !text.is_empty() {
+                    option value=(text) selected {
+                        @match seconds_until(&text) {
+                            Some(seconds @ 1..) => {
+                                "In " (span(seconds.unsigned_abs())) " (" (text) ")"
+                            }
+                            _ => (text),
+                        }
+                    }
+                }
+                @for (hours, label) in SPANS {
+                    option value=(hours) selected[hours == text] { (label) }
+                }
+            }),
+            _ => {
+                self.text_area(name, &items(value).iter().map(shown).collect::<Vec<_>>().join("\n"))
+            }
+        }
+    }
+
+    fn group(&self) -> Markup {
+        let Self { field, name, value, .. } = *self;
+        html! {
+            // Says that the field was there, even if nothing is ticked.
+            input type="hidden" name=(name) value="";
+            @match &field.widget {
+                Widget::Choice(choices) => div.choices {
+                    @for (word, meaning) in *choices {
+                        label {
+                            input type="radio" name=(name) value=(word) checked[value == word];
+                            strong { (sentence(word)) }
+                            span { (meaning) }
+                        }
+                    }
+                },
+                Widget::Ticks(words) => div.ticks {
+                    @for word in words {
+                        @let is_ticked = items(value).iter().any(|own| own == word);
+                        label.tick {
+                            input type="checkbox" name=(name) value=(word) checked[is_ticked];
+                            (word)
+                        }
+                    }
+                },
+                Widget::Rows(columns) => (self.rows(columns, items(value))),
+                Widget::Pairs(scalar) => (self.pairs(scalar)),
+                _ => {}
+            }
+        }
+    }
+
+    fn pairs(&self, scalar: &Scalar) -> Markup {
+        let (key, value) = self.field.example.split_once('\n').unwrap_or_default();
+        let columns = [
+            Column { example: key.into(), ..Column::text("key", "Key") },
+            Column {
+                example: value.into(),
+                scalar: scalar.clone(),
+                ..Column::text("value", "Value")
+            },
+        ];
+        let pairs = self.value.as_object().into_iter().flatten();
+        let rows: Vec<_> = pairs.map(|(key, value)| json!({"key": key, "value": value})).collect();
+        self.rows(&columns, &rows)
+    }
+
+    /// There is always a blank row. Without the script, sending the form gives another.
+    fn rows(&self, columns: &[Column], rows: &[Json]) -> Markup {
+        html! {
+            div.rows {
+                div.titles aria-hidden="true" { @for column in columns { span { (column.label) } } }
+                @for row in rows.iter().chain([&Json::Null]) {
+                    div.row {
+                        @for column in columns {
+                            @let name = format!("{}:{}", self.name, column.key);
+                            @let text = shown(&row[&column.key]);
+                            @if let Some(words) = column.scalar.choices() {
+                                @let blank = match &column.default {
+                                    Json::Null => "Not set".into(),
+                                    default => format!("Default ({})", shown(default)),
+                                };
+                                select name=(name) aria-label=(column.label) {
+                                    (options(&words, &text, Some(&blank)))
+                                }
+                            } @else {
+                                input.code type="text" name=(name) value=(text)
+                                    aria-label=(column.label)
+                                    placeholder=[rows.is_empty().then_some(&column.example)]
+                                    autocomplete="off";
+                            }
+                        }
+                    }
+                }
+                button.small.quiet name="intent" value="refresh" data-add-row {
+                    (Icon::Plus) "Add another"
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,153 @@
+//! What the last audit found in objects that are already stored.
+
+use maud::{Markup, html};
+use portcullis_manage::{AuditState, Error, Finding, Findings, Kind, Merged, Result, Search};
+
+use crate::view::objects::ACTIONS;
+use crate::view::parts::{self, badge, note};
+use crate::view::words::{ago, counted, number, qualified};
+use crate::view::{Icon, Page, Section};
+use crate::visit::Visit;
+use crate::web::{Reply, Url};
+
+fn search(visit: &Visit) -> Result<Search> {
+    let action = visit.query.given("action").map(|word| serde_json::from_value(word.into()));
+    let action = action
+        .transpose()
+        .map_err(|_| Error::parameter("action", "must be deny, warn or audit"))?;
+    let [policy, rule, kind, namespace, name, search] =
+        ["policy", "rule", "kind", "namespace", "name", "search"].map(|key| visit.query.given(key));
+    Ok(Search { policy, rule, action, kind, namespace, name, search })
+}
+
+pub(crate) async fn show(visit: &Visit) -> Result<Reply> {
+    let (search, paging) = (search(visit)?, visit.paging()?);
+    let Merged { answer: Findings { found, audit }, partial } =
+        visit.service.findings(&visit.caller, &search, paging).await?;
+    let may_waive = visit.may("create", Kind::Exception, "").await;
+    let is_filtered = visit.here().to_string().contains('?');
+    let counts = [found.actions.deny, found.actions.warn, found.actions.audit];
+    let lead = "Stored objects that break a rule, whenever they were admitted.";
+    let content = html! {
+        (parts::heading("Audit findings", lead, ""))
+        (parts::filters(visit, html! {
+            (parts::text_filter(visit, "search", "Search"))
+            (parts::choice_filter(visit, "action", "Any action", &ACTIONS))
+            @for (name, label) in [("namespace", "Namespace"), ("kind", "Kind"), ("rule", "Rule")] {
+                (parts::text_filter(visit, name, label))
+            }
+        }))
+        div #results data-region data-refresh {
+            (parts::partial_note(partial))
+            (gaps(&audit))
+            div.card {
+                @if let Some(run) = &audit.last {
+                    header {
+                        h2 { (counted(found.total, "finding")) }
+                        @for (action, count) in
+                        ACTIONS.into_iter().zip(counts).filter(|(_, count)| *count > 0) {
+                            span.muted { (badge(action)) " " (number(count)) }
+                        }
+                        span.muted {
+                            (counted(run.objects, "object")) " audited " (ago(&run.finished_at)) @if
+                            audit.running {
+                                "; auditing again"
+                            }
+                        }
+                    }
+                }
+                @if found.items.is_empty() {
+                    @if is_filtered && audit.last.is_some() {
+                        (parts::nothing_matches(visit))
+                    } @else { (none(&audit)) }
+                } @else {
+                    table.events {
+                        thead {
+                            tr {
+                                th { "Action" } th { "Object" } th { "Why" } th {
+                                    span.unseen { "Exception" }
+                                }
+                            }
+                        }
+                        tbody { @for finding in &found.items { (row(visit, finding, may_waive)) } }
+                    }
+                }
+            }
+            (parts::pager(visit, found.total))
+        }
+    };
+    Ok(Page::new(Section::Findings, "Audit findings", content).into())
+}
+
+fn none(audit: &AuditState) -> Markup {
+    let (icon, title, advice) = match &audit.last {
+        Some(run) if run.objects > 0 => {
+            (Icon::Check, "No findings", "Nothing that you may see breaks a rule.")
+        }
+        Some(_) => (
+            Icon::Search,
+            "Nothing to audit",
+            "No rule is about a stored object. Standalone, those are given with --inventory.",
+        ),
+        None if audit.enabled => {
+            (Icon::Clock, "The first audit is under way", "Its findings will appear here.")
+        }
+        None => (Icon::Search, "Auditing is off", "Start the server with an --audit-interval."),
+    };
+    parts::empty(icon, title, advice)
+}
+
+/// Why there may be more findings than these.
+fn gaps(audit: &AuditState) -> Markup {
+    let mut all = audit.troubles.clone();
+    if let Some(run) = &audit.last {
+        all.extend(
+            run.unread
+                .iter()
+                .map(|own| format!("{} could not be read: {}", own.resource, own.reason)),
+        );
+        all.extend(
+            (run.dropped > 0).then(|| format!("{} were not kept", counted(run.dropped, "finding"))),
+        );
+    }
+    let left_out = audit.last.as_ref().map_or(&[][..], |run| &run.left_out);
+    html! {
+        @if !all.is_empty() {
+            (note("caution", html! {
+                strong { "The audit is incomplete" } ul { @for gap in &all { li { (gap) } } }
+            }))
+        }
+        @if !left_out.is_empty() {
+            details.small-print {
+                summary { (counted(left_out.len(), "rule")) " cannot be audited" }
+                @for own in left_out { p { (own.rule) ": " (own.reason) } }
+            }
+        }
+    }
+}
+
+fn row(visit: &Visit, finding: &Finding, may_waive: bool) -> Markup {
+    let Finding { group, kind, namespace, name, rule, action, message, field, .. } = finding;
+    let fields = [
+        ("rule", rule),
+        ("group", group),
+        ("kind", kind),
+        ("namespace", namespace),
+        ("name", name),
+    ];
+    let waiver =
+        fields.into_iter().fold(Url::blank(Kind::Exception), |url, (key, own)| url.with(key, own));
+    html! {
+        tr {
+            td { (badge(action.as_str())) }
+            td { span.name { (qualified(namespace, name)) } p.muted { (kind) } }
+            td {
+                @let of_rule = visit.here().with("page", "").with("rule", rule);
+                p {
+                    a.tag href=(of_rule) { (rule) } " " (parts::problem(message, field.as_deref()))
+                }
+            }
+            td { @if may_waive { a href=(waiver) aria-label={ "Waive for " (name) } { "Waive…" } } }
+        }
+    }
+}

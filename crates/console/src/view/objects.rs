@@ -1,0 +1,216 @@
+//! How policies, rules and exceptions are shown, in lists and on their own pages.
+
+use maud::{Markup, Render, html};
+use portcullis_manage::{Entry, Kind, Origin};
+use serde_json::Value as Json;
+
+use super::Icon;
+use super::parts::{badge, note};
+use super::words::{self, items, prose, sentence, span, text};
+use crate::visit::Visit;
+use crate::web::Url;
+
+pub(crate) const ACTIONS: [&str; 3] = ["deny", "warn", "audit"];
+
+/// An entry, and what the caller may do to it.
+pub(crate) struct Shown<'a> {
+    pub(crate) visit: &'a Visit,
+    pub(crate) kind: Kind,
+    pub(crate) entry: Entry,
+    pub(crate) spec: Json,
+    pub(crate) may_update: bool,
+}
+
+pub(crate) fn noun(kind: Kind) -> &'static str {
+    match kind {
+        Kind::PolicyTemplate => "template",
+        Kind::Policy => "policy",
+        Kind::Rule => "rule",
+        Kind::Exception => "exception",
+    }
+}
+
+pub(crate) fn list_title(kind: Kind) -> String {
+    sentence(if kind == Kind::PolicyTemplate { "catalogue" } else { kind.plural() })
+}
+
+/// The top of a page below a list.
+pub(crate) fn subheading(kind: Kind, title: &str, lead: &str, actions: impl Render) -> Markup {
+    titled(kind, &html! { h1 { (title) } }, lead, actions)
+}
+
+fn titled(kind: Kind, title: &Markup, lead: &str, actions: impl Render) -> Markup {
+    html! {
+        a.back href=(Url::list(kind)) { (list_title(kind)) }
+        header.heading {
+            div { div.title { (title) } @if !lead.is_empty() { p.lead { (prose(lead)) } } }
+            div.actions { (actions) }
+        }
+    }
+}
+
+/// A `match` in a few words. Other fields are named, so that it does not seem wider than it is.
+pub(crate) fn scope(matching: &Json) -> String {
+    const LISTS: [(&str, &[&str]); 4] = [
+        ("", &["kinds"]),
+        ("named ", &["names", "namePatterns"]),
+        ("in ", &["namespaces", "namespacePatterns"]),
+        ("not in ", &["excludedNamespaces", "excludedNamespacePatterns"]),
+    ];
+    let mut parts = Vec::new();
+    for (word, keys) in LISTS {
+        let names: Vec<_> = keys.iter().flat_map(|key| items(&matching[key])).map(text).collect();
+        parts.extend((!names.is_empty()).then(|| format!("{word}{}", names.join(", "))));
+    }
+    let selector = &matching["labelSelector"];
+    let labels = selector["matchLabels"].as_object().into_iter().flatten();
+    parts.extend(labels.map(|(key, value)| format!("with {key}={}", text(value))));
+    let is_told = |key: &str| {
+        LISTS.iter().any(|(_, keys)| keys.contains(&key))
+            || key == "labelSelector" && selector["matchExpressions"].is_null()
+    };
+    let others = matching.as_object().into_iter().flat_map(|own| own.keys());
+    parts.extend(others.filter(|key| !is_told(key)).map(|key| format!("by {key}")));
+    parts.join(" · ")
+}
+
+impl<'a> Shown<'a> {
+    /// `has_right` is the caller's right to update it.
+    pub(crate) fn new(visit: &'a Visit, kind: Kind, entry: Entry, has_right: bool) -> Self {
+        let spec = entry.object.root().get("spec").to_json();
+        Self { visit, kind, spec, may_update: has_right && !entry.is_read_only(), entry }
+    }
+
+    pub(crate) async fn get(
+        visit: &'a Visit,
+        kind: Kind,
+        id: &str,
+    ) -> portcullis_manage::Result<Self> {
+        let entry = visit.get(kind, id).await?;
+        Ok(Self::new(visit, kind, entry, visit.may("update", kind, id).await))
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        self.entry.object.root().at(&["metadata", "name"]).text()
+    }
+
+    /// Whether it is of one of our kinds, and so has their fields.
+    pub(crate) fn is_own(&self) -> bool {
+        !self.entry.id.contains(':')
+    }
+
+    pub(crate) fn url(&self) -> Url {
+        Url::object(self.kind, &self.entry.id)
+    }
+
+    pub(crate) fn switch(&self) -> Markup {
+        let is_on = self.spec["enabled"] != false;
+        html! {
+            form method="post" action=(self.url().join("enabled")) data-swap {
+                (self.hidden_fields())
+                button.switch id={ "switch-" (self.entry.id) } role="switch" aria-checked=(is_on)
+                    aria-label={ "Enable " (self.name()) } name="enabled" value=(!is_on)
+                    disabled[!self.may_update] {}
+            }
+        }
+    }
+
+    pub(crate) fn action(&self) -> Markup {
+        let own = self.spec["action"].as_str().unwrap_or("deny");
+        if !self.is_own() {
+            return html! { @for word in self.foreign_actions() { (badge(word)) " " } };
+        }
+        if !self.may_update {
+            return badge(own);
+        }
+        html! {
+            form.segments method="post" action=(self.url().join("action")) data-swap
+                aria-label={ "Action of " (self.name()) } {
+                (self.hidden_fields())
+                @for action in ACTIONS {
+                    button.(action) id={ (action) "-" (self.entry.id) } name="to" value=(action)
+                        aria-pressed=(action == own) { (sentence(action)) }
+                }
+            }
+        }
+    }
+
+    /// Other providers have their own words for it.
+    fn foreign_actions(&self) -> impl Iterator<Item = &str> {
+        let listed = items(&self.spec["validationActions"]).iter();
+        listed.chain([&self.spec["enforcementAction"]]).filter_map(Json::as_str)
+    }
+
+    fn hidden_fields(&self) -> Markup {
+        html! { (self.visit.proof()) input type="hidden" name="back" value=(self.visit.here()); }
+    }
+
+    /// Marks what has to be changed somewhere else.
+    pub(crate) fn origin_tag(&self) -> Markup {
+        html! {
+            @if let Some(reason) = self.why_read_only() {
+                span.tag title=(reason) { (Icon::Lock) (self.entry.origin.as_str()) }
+            }
+        }
+    }
+
+    fn why_read_only(&self) -> Option<String> {
+        Some(match &self.entry.origin {
+            Origin::Store => return None,
+            Origin::File(name) => format!("Read-only: it comes from {name}. Change it there."),
+            Origin::Cluster => {
+                "Read-only: it is another provider's. Change it with kubectl.".into()
+            }
+            Origin::BuiltIn => "Read-only: it is built in.".into(),
+        })
+    }
+
+    pub(crate) fn time_left(&self) -> Markup {
+        let at = text(&self.spec["expiresAt"]);
+        html! {
+            @match words::seconds_until(at) {
+                None => span.muted { "Never expires" },
+                Some(seconds @ 1..) => time.soon[seconds < 86_400] datetime=(at) title=(at) {
+                    (span(seconds.unsigned_abs())) " left"
+                },
+                Some(_) => span.muted { "Ended " (words::ago(at)) },
+            }
+        }
+    }
+
+    /// The top of its own pages. `tab` is `form` or `yaml`.
+    pub(crate) async fn heading(&self, tab: &str) -> Markup {
+        let Self { visit, kind, entry, spec, .. } = self;
+        let may_delete = !entry.is_read_only() && visit.may("delete", *kind, &entry.id).await;
+        let is_guard = entry.origin == Origin::BuiltIn && *kind == Kind::Policy;
+        let title = html! {
+            h1 { (self.name()) } (badge(&entry.state)) @if kind.has_switch() { (self.switch()) }
+        };
+        let actions = html! {
+            @if !is_guard { a.button href=(self.url().join("export")) { "Export" } }
+            @if may_delete { a.button.danger href=(self.url().join("delete")) { "Delete" } }
+        };
+        let lead = if self.is_own() { text(&spec["description"]) } else { "" };
+        let is_switched = matches!(entry.state.as_str(), "Disabled" | "Expired");
+        html! {
+            (titled(*kind, &title, lead, actions))
+            @if !entry.message.is_empty() && !is_switched { (note("caution", &entry.message)) }
+            @if let Some(reason) = self.why_read_only() {
+                (note("plain", reason))
+            } @else if !self.may_update {
+                (note("plain", "Read-only: you may look at this, but not change it."))
+            }
+            @if self.is_own() || *kind == Kind::Policy {
+                nav.tabs aria-label="Views" {
+                    a href=(self.url()) aria-current=[(tab == "form").then_some("page")] {
+                        "Settings"
+                    }
+                    a href=(self.url().join("yaml"))
+                        aria-current=[(tab == "yaml").then_some("page")] {
+                        "YAML"
+                    }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,67 @@
+//! The fields of a query string or a form.
+
+use std::collections::HashMap;
+use std::str::FromStr;
+
+use http::request::Parts;
+use hyper::body::Incoming;
+use portcullis_manage::{Code, Error, Result, read_body};
+
+const MAX_FIELDS: usize = 2000;
+
+#[derive(Clone, Default)]
+pub(crate) struct Params(HashMap<String, Vec<String>>);
+
+impl Params {
+    pub(crate) fn parse(bytes: &[u8]) -> Result<Self> {
+        let mut fields = HashMap::<_, Vec<_>>::new();
+        for (count, (name, value)) in form_urlencoded::parse(bytes).enumerate() {
+            if count == MAX_FIELDS {
+                return Err(Code::TooLarge.because(format!("a form may have {MAX_FIELDS} fields")));
+            }
+            // Browsers send every line break as CRLF.
+            fields.entry(name.into_owned()).or_default().push(value.replace("\r\n", "\n"));
+        }
+        Ok(Self(fields))
+    }
+
+    pub(crate) fn of_query(head: &Parts) -> Result<Self> {
+        Self::parse(head.uri.query().unwrap_or("").as_bytes())
+    }
+
+    pub(crate) async fn of_body(head: &Parts, body: Incoming) -> Result<Self> {
+        const FORM: &str = "application/x-www-form-urlencoded";
+        if !super::header(&head.headers, "content-type").starts_with(FORM) {
+            return Err(Code::UnsupportedMediaType.because(format!("Content-Type must be {FORM}")));
+        }
+        Self::parse(&read_body(body).await?)
+    }
+
+    pub(crate) fn has(&self, name: &str) -> bool {
+        self.0.contains_key(name)
+    }
+
+    pub(crate) fn all(&self, name: &str) -> &[String] {
+        self.0.get(name).map_or(&[], Vec::as_slice)
+    }
+
+    /// The last value as it was sent, or nothing.
+    pub(crate) fn raw(&self, name: &str) -> &str {
+        self.all(name).last().map_or("", String::as_str)
+    }
+
+    /// Without the spaces around it.
+    pub(crate) fn text(&self, name: &str) -> &str {
+        self.raw(name).trim()
+    }
+
+    /// An empty field is one that was not filled in.
+    pub(crate) fn given(&self, name: &str) -> Option<String> {
+        Some(self.text(name)).filter(|text| !text.is_empty()).map(str::to_owned)
+    }
+
+    pub(crate) fn number<T: FromStr>(&self, name: &str, default: T) -> Result<T> {
+        let wrong = |_| Error::parameter(name, "must be a positive number");
+        self.given(name).map_or(Ok(default), |text| text.parse().map_err(wrong))
+    }
+}

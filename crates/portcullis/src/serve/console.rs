@@ -1,0 +1,80 @@
+//! Wires up the console: the keys of its sessions and, standalone, the link that signs in.
+
+use std::io::{IsTerminal, Write};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::sync::Arc;
+
+use portcullis_cluster::Keyring;
+use portcullis_console::{Console, ConsoleConfig, SessionKeys, SignInLink};
+use portcullis_manage::{Body, Service};
+use portcullis_server::Handler;
+use tokio::sync::watch;
+
+use super::data_dir::DataDir;
+use super::{Options, Shared};
+
+const LINK_FILE: &str = "console-link";
+
+/// `address` is the one that the console's listener is bound to.
+pub(super) fn start(
+    options: &Options,
+    shared: &Shared,
+    service: &Arc<Service>,
+    address: SocketAddr,
+) -> anyhow::Result<Arc<dyn Handler<Body>>> {
+    let is_secure = !address.ip().is_loopback();
+    let (keys, link) = if options.cluster.is_on {
+        let keys = Arc::<SessionKeys>::default();
+        tokio::spawn(follow_keyring(keys.clone(), shared.keyring.subscribe()));
+        (keys, None)
+    } else {
+        let folder = DataDir::open(options.data_dir.as_deref())?;
+        let (link, target) = SignInLink::new(&folder.token()?);
+        hand_over(&folder, &format!("{}{target}", origin(address, is_secure)));
+        (SessionKeys::random().into(), Some(link))
+    };
+    let (service, port) = (service.clone(), address.port());
+    Ok(Console::new(ConsoleConfig { service, keys, link, is_secure, port }))
+}
+
+fn origin(mut address: SocketAddr, is_secure: bool) -> String {
+    if address.ip().is_unspecified() {
+        address.set_ip(IpAddr::V4(Ipv4Addr::LOCALHOST));
+    }
+    format!("{}://{address}", if is_secure { "https" } else { "http" })
+}
+
+/// The link is a credential. A terminal has a person at it; anything else may be a log that is shipped,
+/// and is told only of the file.
+fn hand_over(folder: &DataDir, link: &str) {
+    match folder.write(LINK_FILE, &format!("{link}\n")) {
+        Ok(()) => {
+            let file = folder.path(LINK_FILE);
+            tracing::info!(file = %file.display(), "this file has a link that signs in to the console, once");
+        }
+        Err(error) => {
+            tracing::warn!(error = format!("{error:#}"), "the console's link is not in a file")
+        }
+    }
+    let minutes = SignInLink::LIFETIME.as_secs() / 60;
+    let text = format!(
+        "\n  Open the console (this link works once, for {minutes} minutes):\n  {link}\n\n"
+    );
+    // A terminal that has gone is no reason to stop serving.
+    if std::io::stderr().is_terminal() {
+        drop(std::io::stderr().write_all(text.as_bytes()));
+    } else if std::io::stdout().is_terminal() {
+        drop(std::io::stdout().write_all(text.as_bytes()));
+    }
+}
+
+async fn follow_keyring(keys: Arc<SessionKeys>, mut keyrings: watch::Receiver<Option<Keyring>>) {
+    loop {
+        if let Some(keyring) = &*keyrings.borrow_and_update() {
+            keys.set(keyring.private_keys());
+        }
+        if keyrings.changed().await.is_err() {
+            return;
+        }
+    }
+}
