@@ -4,11 +4,14 @@
 //!
 //! The filter is a part of a case's name. A case that calls a built-in which we refuse by name is
 //! skipped. Any other refusal is a failure.
+//!
+//! The cases come from one release of OPA, and later ones correct some answers. So where our result
+//! is not the expected one, the `opa` on PATH is asked. If it gives ours, the case is skipped.
 
 use std::collections::BTreeSet;
 use std::error::Error;
 use std::path::Path;
-use std::process::ExitCode;
+use std::process::{Command, ExitCode};
 
 use portcullis_conformance::Tally;
 use portcullis_rego::{Arena, Context, EvalError, LoadError, Module, Options, Program, Version};
@@ -34,7 +37,12 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
             }
             match compile(case).map(|program| judge(case, &program)) {
                 Ok(Ok(())) => tally.pass(),
-                Ok(Err(difference)) => tally.fail(name, difference),
+                Ok(Err(Difference { ours: Some(ours), .. }))
+                    if ask_opa(case).is_some_and(|theirs| theirs == ours) =>
+                {
+                    tally.skip(format!("{name} is out of date: the opa on PATH gives our answer"));
+                }
+                Ok(Err(difference)) => tally.fail(name, difference.words),
                 Err(error) if error.message.contains(" is not available: ") => {
                     tally.skip(error.message)
                 }
@@ -48,8 +56,22 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
     Ok(tally.report("OPA's compliance cases"))
 }
 
-/// The case's modules, after one that holds the query's solutions in the array `results`.
-fn compile(case: Value<'_>) -> Result<Program, LoadError> {
+/// How an answer differs from the expected one.
+struct Difference {
+    words: String,
+    /// Our solutions, if there was no error.
+    ours: Option<Vec<String>>,
+}
+
+impl From<String> for Difference {
+    fn from(words: String) -> Self {
+        Self { words, ours: None }
+    }
+}
+
+/// The names and sources of the case's modules, after one that holds the query's solutions in the
+/// array `results`.
+fn sources(case: Value<'_>) -> Vec<(String, String)> {
     let solutions = case.get("want_result").items();
     let names: BTreeSet<_> = solutions.flat_map(Value::entries).map(|entry| entry.0).collect();
     let bindings: Vec<_> = names.iter().map(|name| format!("{name:?}: {name}")).collect();
@@ -62,14 +84,13 @@ fn compile(case: Value<'_>) -> Result<Program, LoadError> {
         results = format!("all if {{ all := {results} with input as {input} }}");
     }
     let query = format!("package compliance_query\nresults := {results}");
-    let sources = [query.as_str()].into_iter().chain(case.get("modules").items().map(Value::text));
-    let named: Vec<_> = sources
-        .enumerate()
-        .map(|(index, source)| match index {
-            0 => ("query".to_owned(), source),
-            _ => (format!("test-{}.rego", index - 1), source),
-        })
-        .collect();
+    let modules = (case.get("modules").items().enumerate())
+        .map(|(index, source)| (format!("test-{index}.rego"), source.text().to_owned()));
+    [("query.rego".to_owned(), query)].into_iter().chain(modules).collect()
+}
+
+fn compile(case: Value<'_>) -> Result<Program, LoadError> {
+    let named = sources(case);
     let modules: Vec<_> =
         named.iter().map(|(name, source)| Module { name, source, version: Version::V1 }).collect();
     Program::compile(&modules, &Options::default())
@@ -86,7 +107,7 @@ fn all_of_data(case: Value<'_>) -> String {
     format!("{{{}}}", fields.join(", "))
 }
 
-fn judge(case: Value<'_>, program: &Program) -> Result<(), String> {
+fn judge(case: Value<'_>, program: &Program) -> Result<(), Difference> {
     let (arena, budget, data) = (Arena::new(), Budget::for_input(0, None), case.get("data"));
     let now = std::time::UNIX_EPOCH.elapsed().unwrap_or_default();
     let context = Context {
@@ -96,24 +117,46 @@ fn judge(case: Value<'_>, program: &Program) -> Result<(), String> {
         strict_builtin_errors: case.get("strict_error").is_true(),
         ..Context::new(&arena, &budget)
     };
-    let rule = program.rule(program.package(0), "results").ok_or("the query is missing")?;
+    let rule =
+        program.rule(program.package(0), "results").ok_or("the query is missing".to_owned())?;
     let (code, words) = (case.get("want_error_code").text(), case.get("want_error").text());
     let wants_error = !code.is_empty() || !words.is_empty();
     let results = match program.evaluate(rule, &context) {
         Err(EvalError::Failed(failure)) if wants_error => {
             let matches = failure.code.contains(code) && failure.to_string().contains(words);
-            return matches.then_some(()).ok_or(format!("expected {code} {words}, got {failure}"));
+            let difference = format!("expected {code} {words}, got {failure}");
+            return matches.then_some(()).ok_or(difference.into());
         }
-        Err(error) => return Err(error.to_string()),
+        Err(error) => return Err(error.to_string().into()),
         Ok(results) if wants_error => {
-            return Err(format!("expected {code} {words}, got {results:?}"));
+            return Err(format!("expected {code} {words}, got {results:?}").into());
         }
-        Ok(results) => results.ok_or("the query is undefined")?,
+        Ok(results) => results.ok_or("the query is undefined".to_owned())?,
     };
     let sort = case.get("sort_bindings").is_true();
     let actual = canonical(results.to_json(&budget).map_err(|abort| abort.to_string())?, sort);
     let expected = canonical(case.get("want_result").to_json(), sort);
-    (actual == expected).then_some(()).ok_or(format!("expected {expected:?}, got {actual:?}"))
+    if actual == expected {
+        return Ok(());
+    }
+    Err(Difference { words: format!("expected {expected:?}, got {actual:?}"), ours: Some(actual) })
+}
+
+/// The solutions that the `opa` on PATH finds, if there is one and it finds any.
+fn ask_opa(case: Value<'_>) -> Option<Vec<String>> {
+    let folder = tempfile::tempdir().ok()?;
+    let mut opa = Command::new("opa");
+    opa.current_dir(&folder).args(["eval", "--format=json", "data.compliance_query.results"]);
+    opa.args(case.get("strict_error").is_true().then_some("--strict-builtin-errors"));
+    let document = |key| Some((format!("{key}.json"), case.find(key)?.to_json().to_string()));
+    let data = sources(case).into_iter().chain(document("data")).map(|file| ("--data", file));
+    for (flag, (name, text)) in data.chain(document("input").map(|file| ("--input", file))) {
+        std::fs::write(folder.path().join(&name), text).ok()?;
+        opa.args([flag, &name]);
+    }
+    let mut answer: Json = serde_json::from_slice(&opa.output().ok()?.stdout).ok()?;
+    let results = answer.pointer_mut("/result/0/expressions/0/value")?.take();
+    Some(canonical(results, case.get("sort_bindings").is_true()))
 }
 
 /// Solutions in a fixed order. With `sort`, so are the arrays that their variables hold.
