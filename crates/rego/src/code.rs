@@ -56,6 +56,8 @@ pub(crate) struct Clause {
 pub(crate) struct Branch {
     pub(crate) at: At,
     pub(crate) body: Vec<Op>,
+    /// What OPA's rule index asks before it runs the body. They hold for every solution.
+    pub(crate) preconditions: Box<[Op]>,
     /// The path of the value within an object rule.
     pub(crate) keys: Vec<Expr>,
     pub(crate) value: Expr,

@@ -48,9 +48,12 @@ pub enum EvalError {
     /// The policy is at fault, and OPA fails too.
     #[error(transparent)]
     Failed(Failure),
+    /// A built-in was given something for which OPA has an answer and we have none.
+    #[error("{}:{}: {}", .0.module, .0.line, .0.message)]
+    Unsupported(Failure),
 }
 
-/// An error of the policy's own, such as a rule conflict. It displays as OPA's does.
+/// An error at a place in the policy, such as a rule conflict. It displays as OPA's does.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub struct Failure {
     /// OPA's class of the error, such as `eval_conflict_error`.

@@ -45,14 +45,19 @@
 //! | Rules, calls, loops and closures open at once | 128 | [`Abort::TooDeep`] |
 //! | Built collections inside each other | 256 levels, or 100 around part of a document | [`Abort::ValueTooDeep`] |
 //! | Steps, memory and time | The caller's budget | [`Abort::Budget`] |
+//! | What a built-in is given | Very large patterns, some YAML, some kinds of key | [`EvalError::Unsupported`] |
 //!
 //! # Differences from OPA
 //!
 //! - Types are not checked at load. `1 + "a"` loads and is undefined, as it is in OPA when the
 //!   string comes from the input. An unused variable of `every` is accepted too.
-//! - OPA's rule index passes over some bodies that cannot succeed. We run them up to the expression
-//!   that fails, and so may meet a conflict that OPA does not. The same goes for a set or object
-//!   rule that is asked for one key which is not a constant string.
+//! - We may meet a conflict that OPA does not. As with its rule index, one does not count in a body
+//!   that needs a fixed path of `input` to exist, or that path or a parameter to have a constant
+//!   value, when that is not so. But the index knows further tests, such as `input.xs[_] == 1`, and
+//!   tries clauses in an order of its own. And a set or object rule that is asked for one key is
+//!   worked out in full, unless the key is a constant string.
+//! - Some things that OPA refuses are accepted: `f()` for a rule that is no function, and a
+//!   variable that hides `input` or a built-in which its body has used.
 //! - `print` is erased with its arguments, and `trace` records nothing.
 //! - A `default` rule's name is made of constant strings.
 //! - A number in a document that is no 64-bit integer is a float, where OPA keeps its text.

@@ -124,17 +124,15 @@ impl Program {
         let mut machine = Machine::new(&self.code, context);
         machine.evaluate(rule.0).map_err(|stop| match stop {
             Stop::Aborted(abort) => EvalError::Aborted(abort),
-            Stop::Failed => {
-                let (at, code, message) = machine.failure;
-                let Loaded { name, source, .. } = &self.modules[at.module];
-                EvalError::Failed(Failure {
-                    code,
-                    message,
-                    module: name.clone(),
-                    line: at.line(source),
-                })
-            }
+            Stop::Failed => EvalError::Failed(self.failure(machine)),
+            Stop::Unsupported => EvalError::Unsupported(self.failure(machine)),
         })
+    }
+
+    fn failure(&self, machine: Machine<'_>) -> Failure {
+        let (at, code, message) = machine.failure;
+        let Loaded { name, source, .. } = &self.modules[at.module];
+        Failure { code, message, module: name.clone(), line: at.line(source) }
     }
 }
 

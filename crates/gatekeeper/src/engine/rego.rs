@@ -138,6 +138,7 @@ impl Rego {
         match self.program.evaluate(self.violation, &evaluation) {
             Ok(value) => Ok(Ok(read(value))),
             Err(EvalError::Failed(failure)) => Ok(Err(failure)),
+            Err(error @ EvalError::Unsupported(_)) => Err(Abort::Failed(error.to_string())),
             Err(EvalError::Aborted(portcullis_rego::Abort::Budget(spent))) => Err(spent.into()),
             Err(EvalError::Aborted(abort)) => {
                 Err(view.take_abort().unwrap_or_else(|| Abort::Failed(abort.to_string())))

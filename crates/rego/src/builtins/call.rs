@@ -40,7 +40,7 @@ impl<'a> Deref for Call<'a, '_> {
     }
 }
 
-/// Why a call has no value. All but an abort make it undefined, unless errors are strict.
+/// Why a call has no value. All but the last two make it undefined, unless errors are strict.
 #[derive(Debug)]
 pub(crate) enum Fault {
     /// No value and no error, even when errors are strict.
@@ -52,6 +52,9 @@ pub(crate) enum Fault {
     Type(String),
     /// `eval_builtin_error: NAME: TEXT`.
     Failed(String),
+    /// OPA has an answer for this, and we have none. Leaving the call undefined could admit what
+    /// OPA denies, so it ends the evaluation. It completes "NAME does not support …".
+    Unsupported(&'static str),
     /// Ends the evaluation.
     Abort(Abort),
 }
@@ -60,7 +63,7 @@ impl Fault {
     /// OPA's text for the error, if it is one.
     pub(crate) fn describe(&self, name: &str) -> Option<(&'static str, String)> {
         match self {
-            Self::Undefined | Self::Abort(_) => None,
+            Self::Undefined | Self::Unsupported(_) | Self::Abort(_) => None,
             Self::Operand { index, expected, got } => Some((
                 "eval_type_error",
                 format!("{name}: operand {} must be {expected} but got {got}", index + 1),

@@ -7,9 +7,10 @@
 //!
 //! # Differences from OPA 1.17
 //!
-//! These end the evaluation as a spent budget does, since "undefined" could admit:
+//! These end the evaluation with [`Fault::Unsupported`], since "undefined" could admit:
 //!
-//! - a pattern or glob over the limits of `portcullis_re2`;
+//! - a pattern or glob over the limits of `portcullis_re2`, which is refused at load if it is
+//!   a constant;
 //! - YAML on whose meaning or validity readers disagree;
 //! - writing DEL, NEL, U+2028 or U+2029 as YAML;
 //! - verifying a token with ES512, or with an RSA key under 2048 bits unless for RS256 or RS512;
@@ -52,8 +53,9 @@ pub(crate) use refused::refusal;
 /// The code of a built-in. It gets exactly `arity` arguments, all defined.
 pub(crate) type Function = for<'a> fn(&Call<'a, '_>, Args<'a, '_>) -> Outcome<'a>;
 
-/// Works on a constant string argument at load. `None` leaves it to the call, errors included.
-pub(crate) type Prepare = fn(&str) -> Option<Prepared>;
+/// Works on a constant string argument at load. [`Fault::Unsupported`] refuses the program, and any
+/// other fault is left to the call.
+pub(crate) type Prepare = fn(&str) -> Result<Prepared, Fault>;
 
 /// One built-in function.
 #[derive(Clone, Copy)]
@@ -85,6 +87,11 @@ impl Builtin {
 
     pub(crate) const fn contextual(self) -> Self {
         Self { contextual: true, ..self }
+    }
+
+    /// The words for a [`Fault::Unsupported`].
+    pub(crate) fn lacks(&self, what: &str) -> String {
+        format!("{} does not support {what}", self.name)
     }
 }
 

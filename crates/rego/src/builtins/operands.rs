@@ -2,8 +2,6 @@
 
 use std::fmt::Display;
 
-use portcullis_value::Exhausted;
-
 use super::{Args, Fault};
 use crate::value::{Array, Heap, Val};
 
@@ -17,16 +15,10 @@ impl Fault {
         Self::Type(format!("operand {} {text}", index + 1))
     }
 
-    /// OPA has an answer, but it lies beyond one of our limits. Leaving the call undefined could
-    /// admit what OPA denies, so the evaluation ends as if its budget were spent.
-    pub(super) fn beyond_limits() -> Self {
-        Exhausted::Steps.into()
-    }
-
     /// The answer of a built-in that tells whether something is valid.
     pub(super) fn succeeded<'a, T>(attempt: Result<T, Self>) -> Result<Val<'a>, Self> {
         match attempt {
-            Err(abort @ Self::Abort(_)) => Err(abort),
+            Err(end @ (Self::Unsupported(_) | Self::Abort(_))) => Err(end),
             _ => Ok(attempt.is_ok().into()),
         }
     }

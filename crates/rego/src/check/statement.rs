@@ -17,11 +17,6 @@ impl<'g> Resolver<'g> {
         literal: &'g ast::Literal<'g>,
         body: &mut Vec<Literal>,
     ) -> Checked<()> {
-        if let (Statement::Assign(_), Some(_)) = (&literal.statement, literal.negation) {
-            return literal
-                .at
-                .refuse(Class::Compile, "cannot assign vars inside negated expression");
-        }
         let negated = literal.negation.is_some();
         self.literal_with(literal, body, |this| this.statement(&literal.statement, negated))
     }
@@ -80,8 +75,8 @@ impl<'g> Resolver<'g> {
     fn statement(&mut self, statement: &'g Statement<'g>, negated: bool) -> Checked<Atom> {
         match statement {
             Statement::Term(term) => self.test(term, negated),
-            Statement::Unify(sides) => self.unification(sides, false),
-            Statement::Assign(sides) => self.unification(sides, true),
+            Statement::Unify(sides) => self.unification(sides),
+            Statement::Assign(sides) => self.assignment(sides, negated),
             Statement::Declare(terms) => {
                 terms.iter().try_for_each(|term| self.declare_all(term, Origin::Declared))?;
                 Ok(Atom::Test(Term::Const(Const::Bool(true))))
@@ -94,7 +89,13 @@ impl<'g> Resolver<'g> {
 
     fn test(&mut self, term: &'g ast::Term<'g>, negated: bool) -> Checked<Atom> {
         match &term.kind {
-            Kind::Call(name, arguments) => self.call_statement(term.at, name, arguments),
+            Kind::Call(name, arguments) => match (&name[..], arguments[..].try_into()) {
+                ([word], Ok(sides)) if self.is_language(word, "eq") => self.unification(sides),
+                ([word], Ok(sides)) if self.is_language(word, "assign") => {
+                    self.assignment(sides, negated)
+                }
+                _ => self.call_statement(term.at, name, arguments),
+            },
             Kind::Chain(first, links) => match links.split_last() {
                 Some((("equal", right), earlier)) => {
                     let left = match earlier {
@@ -116,13 +117,19 @@ impl<'g> Resolver<'g> {
         if is_call && hoist_call { self.simple(term) } else { self.term(term) }
     }
 
-    fn unification(
-        &mut self,
-        [left, right]: &'g [ast::Term<'g>; 2],
-        assigns: bool,
-    ) -> Checked<Atom> {
-        if !assigns {
-            return Ok(Atom::Unify(self.side(left, true)?, self.side(right, true)?));
+    /// Whether `word` is this name of the language's, with no rule or import in its place.
+    pub(super) fn is_language(&self, word: &str, name: &str) -> bool {
+        word == name && self.globals.expand(name).is_none()
+    }
+
+    fn unification(&mut self, [left, right]: &'g [ast::Term<'g>; 2]) -> Checked<Atom> {
+        Ok(Atom::Unify(self.side(left, true)?, self.side(right, true)?))
+    }
+
+    fn assignment(&mut self, sides: &'g [ast::Term<'g>; 2], negated: bool) -> Checked<Atom> {
+        let [left, right] = sides;
+        if negated {
+            return left.at.refuse(Class::Compile, "cannot assign vars inside negated expression");
         }
         let right = self.term(right)?;
         self.declare_all(left, Origin::Assigned)?;

@@ -179,6 +179,10 @@ impl<'g> Resolver<'g> {
                 let value = metadata::of(self.globals, self.rule, name == "rego.metadata.chain")?;
                 Ok(Called::Value(Term::Const(value)))
             }
+            (None, name @ ("eq" | "assign")) => at.refuse(
+                Class::UnsafeVar,
+                format!("{name} is a statement with two operands, and has no value: use `==`"),
+            ),
             (None, name) => Err(undefined(at, name)),
         }
     }
@@ -240,7 +244,7 @@ impl<'g> Resolver<'g> {
 
     /// `print` is erased with its arguments, as in an OPA that has printing switched off.
     fn is_print(&self, at: At, name: &[Arc<str>]) -> Checked<bool> {
-        if !matches!(name, [only] if &**only == "print") || self.globals.expand("print").is_some() {
+        if !matches!(name, [word] if self.is_language(word, "print")) {
             return Ok(false);
         }
         self.globals.check_allowed(at, "print").map(|()| true)

@@ -1,7 +1,7 @@
 //! Finds the solutions of a body.
 
 use super::{Machine, Miss, Stop, defined};
-use crate::code::{Expr, Op, Pattern, Slot};
+use crate::code::{Branch, Expr, Op, Pattern, Slot};
 use crate::value::{Val, View};
 
 /// Whether the search goes on.
@@ -23,6 +23,20 @@ impl<'a> Machine<'a> {
         let flow = self.steps(body, found);
         self.depth -= 1;
         flow
+    }
+
+    /// Runs a branch. An error counts only if OPA would have run it too.
+    #[inline]
+    pub(super) fn run_branch(&mut self, branch: &'a Branch, found: Found<'_, 'a>) -> Search {
+        match self.run(&branch.body, found) {
+            Err(Stop::Failed | Stop::Unsupported) if self.is_passed_over(branch)? => Ok(Flow::More),
+            flow => flow,
+        }
+    }
+
+    #[cold]
+    fn is_passed_over(&mut self, branch: &'a Branch) -> Result<bool, Stop> {
+        Ok(!branch.preconditions.is_empty() && !self.has_solution(&branch.preconditions)?)
     }
 
     fn steps(&mut self, mut body: &'a [Op], found: Found<'_, 'a>) -> Search {

@@ -48,6 +48,7 @@ impl<'a> Machine<'a> {
         match (builtin.function)(&call, Args(&self.stack[start..])) {
             Ok(value) => Ok(value),
             Err(Fault::Abort(abort)) => Err(abort.into()),
+            Err(Fault::Unsupported(what)) => Err(self.unsupported(at, builtin.lacks(what)).into()),
             Err(fault) if self.context.strict_builtin_errors => {
                 match fault.describe(builtin.name) {
                     Some((code, message)) => Err(self.fail(at, code, message).into()),

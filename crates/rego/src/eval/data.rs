@@ -223,9 +223,9 @@ impl<'a> Machine<'a> {
             }
             _ => {
                 self.descend()?;
-                let merged = self.merge(place)?;
+                let merged = self.merge(place);
                 self.depth -= 1;
-                Ok(merged)
+                Ok(merged?)
             }
         }
     }

@@ -117,7 +117,7 @@ impl<'a> Machine<'a> {
         branch: &'a Branch,
         values: &mut Vec<Val<'a>>,
     ) -> Result<(), Miss> {
-        self.run(&branch.body, &mut |this| {
+        self.run_branch(branch, &mut |this| {
             this.heap.reserve(size_of::<Val<'_>>())?;
             values.extend(defined(this.value(&branch.value))?);
             Ok(Flow::More)

@@ -17,12 +17,14 @@ use crate::{Abort, Context};
 use data::Place;
 use memo::Memo;
 
-/// Why an evaluation ends early. Nothing catches it.
+/// Why an evaluation ends early. No construct of the language catches it.
 #[derive(Clone, Copy)]
 pub(crate) enum Stop {
     Aborted(Abort),
     /// The details are in [`Machine::failure`].
     Failed,
+    /// So are these.
+    Unsupported,
 }
 
 /// Why an expression has no value.
@@ -89,7 +91,7 @@ pub(crate) struct Machine<'a> {
     depth: usize,
     /// The greatest depth at which a world was made.
     deepest_world: usize,
-    /// The place, the class and the words of a [`Stop::Failed`].
+    /// The place, the class and the words of a [`Stop::Failed`] or a [`Stop::Unsupported`].
     pub(crate) failure: (At, &'static str, String),
 }
 
@@ -164,6 +166,12 @@ impl<'a> Machine<'a> {
     fn fail(&mut self, at: At, code: &'static str, message: impl Into<String>) -> Stop {
         self.failure = (at, code, message.into());
         Stop::Failed
+    }
+
+    #[cold]
+    fn unsupported(&mut self, at: At, message: String) -> Stop {
+        self.failure = (at, "eval_builtin_error", message);
+        Stop::Unsupported
     }
 
     #[cold]

@@ -69,7 +69,7 @@ impl<'a> Machine<'a> {
             if self.fails_at_once(branch) {
                 continue;
             }
-            self.run(&branch.body, &mut |this| {
+            self.run_branch(branch, &mut |this| {
                 let Some(value) = defined(this.value(&branch.value))? else {
                     return Ok(Flow::More);
                 };
@@ -131,7 +131,7 @@ impl<'a> Machine<'a> {
         entries: &mut Vec<Entry<'a>>,
     ) -> Result<(), Stop> {
         self.heap.charge(1)?;
-        self.run(&branch.body, &mut |this| {
+        self.run_branch(branch, &mut |this| {
             this.heap.reserve(size_of::<Entry<'_>>())?;
             let entry = this.with_values(&branch.keys, |this, start| {
                 let keys = this.heap.slice(&this.stack[start..])?;

@@ -25,12 +25,13 @@ impl<'a> Machine<'a> {
         let slots = self.frame + slots.start..self.frame + slots.end;
         let mut solutions = Vec::new();
         let outer = Box::new(std::mem::replace(&mut self.world, *world));
-        self.run(body, &mut |this| {
+        let search = self.run(body, &mut |this| {
             this.heap.reserve(size_of::<&[Val<'_>]>())?;
             solutions.push(this.heap.slice(&this.stack[slots.clone()])?);
             Ok(Flow::More)
-        })?;
+        });
         self.world = *outer;
+        search?;
         for solution in solutions {
             self.stack[slots.clone()].copy_from_slice(solution);
             if self.run(rest, found)? == Flow::Enough {

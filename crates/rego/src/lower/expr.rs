@@ -46,7 +46,7 @@ impl<'u> Frame<'_, 'u> {
             Term::Ref(Root::Input, keys) => self.input(keys),
             Term::Ref(Root::Data, keys) => self.data(keys),
             Term::Call(Callee::Builtin(builtin), arguments) => {
-                self.exprs(arguments).map(|arguments| self.builtin(builtin, arguments))
+                self.exprs(arguments).and_then(|arguments| self.builtin(builtin, arguments))
             }
             Term::Call(Callee::Function(node), arguments) => {
                 self.exprs(arguments).map(|arguments| Expr::Function(*node, arguments))

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use super::frame::Frame;
-use crate::builtins::{Args, Builtin, Call, Prepared};
+use super::frame::{Frame, Lowered};
+use crate::builtins::{Args, Builtin, Call, Fault, Prepared};
 use crate::code::{BuiltinCall, Expr};
 use crate::constant::Const;
 use crate::operators::Relation;
+use crate::problem::{Checked, Class};
 use crate::syntax::ast::Shape;
 use crate::value::{Arena, Heap, Val};
 
@@ -27,7 +28,11 @@ impl Frame<'_, '_> {
         folded.unwrap_or(Expr::Collection(shape, children))
     }
 
-    pub(super) fn builtin(&mut self, builtin: &'static Builtin, mut arguments: Vec<Expr>) -> Expr {
+    pub(super) fn builtin(
+        &mut self,
+        builtin: &'static Builtin,
+        mut arguments: Vec<Expr>,
+    ) -> Lowered<Expr> {
         if !self.shared.unit.replaces_functions && !builtin.contextual {
             // An error is left to the evaluation, which knows whether errors are strict.
             let folded = self.fold(&arguments, |heap, values| {
@@ -35,27 +40,31 @@ impl Frame<'_, '_> {
                 (builtin.function)(&call, Args(values)).ok().filter(|value| !value.is_collection())
             });
             if let Some(folded) = folded {
-                return folded;
+                return Ok(folded);
             }
             if let Some(relation) = Relation::named(builtin.name) {
                 match arguments.try_into() {
-                    Ok(sides) => return Expr::Relation(relation, sides),
+                    Ok(sides) => return Ok(Expr::Relation(relation, sides)),
                     Err(others) => arguments = others,
                 }
             }
         }
-        let prepared = self.prepare(builtin, &arguments);
-        Expr::Builtin(Box::new(BuiltinCall { at: self.at, builtin, arguments, prepared }))
+        let prepared = self.prepare(builtin, &arguments)?;
+        Ok(Expr::Builtin(Box::new(BuiltinCall { at: self.at, builtin, arguments, prepared })))
     }
 
-    fn prepare(&mut self, builtin: &Builtin, arguments: &[Expr]) -> Option<Arc<Prepared>> {
-        let (index, prepare) = builtin.prepare?;
-        let (text, known) = (arguments.get(index)?.as_str()?, &mut self.shared.prepared);
-        let key = (builtin.name, text.clone());
-        if known.len() >= MAX_PREPARED {
-            return known.get(&key)?.clone();
+    fn prepare(&mut self, builtin: &Builtin, arguments: &[Expr]) -> Checked<Option<Arc<Prepared>>> {
+        let Some((index, prepare)) = builtin.prepare else { return Ok(None) };
+        let Some(text) = arguments.get(index).and_then(Expr::as_str) else { return Ok(None) };
+        let (key, known) = ((builtin.name, text.clone()), &mut self.shared.prepared);
+        if known.len() < MAX_PREPARED && !known.contains_key(&key) {
+            let prepared = prepare(text);
+            if let Err(Fault::Unsupported(what)) = prepared {
+                return self.at.refuse(Class::Type, builtin.lacks(what));
+            }
+            known.insert(key.clone(), prepared.ok().map(Arc::new));
         }
-        known.entry(key).or_insert_with(|| prepare(text).map(Arc::new)).clone()
+        Ok(known.get(&key).cloned().flatten())
     }
 
     fn fold(

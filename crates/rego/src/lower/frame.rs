@@ -114,8 +114,9 @@ impl<'f, 'u> Frame<'f, 'u> {
         let mut ops = std::mem::take(&mut self.ops);
         let mut lowered = self.closure(&branch.body, &clause.keys, &branch.value)?;
         ops.append(&mut lowered.body);
+        let preconditions = self.preconditions(&branch.body)?;
         self.rewind(start);
-        Ok(Branch { body: ops, ..lowered })
+        Ok(Branch { body: ops, preconditions, ..lowered })
     }
 
     pub(super) fn mark(&self) -> Mark {

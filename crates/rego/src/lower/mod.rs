@@ -7,6 +7,7 @@ mod fold;
 mod frame;
 mod narrow;
 mod pattern;
+mod precondition;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -135,5 +136,6 @@ impl Shared<'_> {
 /// A clause that puts the value of a complete rule into the object rule above it.
 fn inclusion(unit: &Unit, rule: NodeId, keys: Vec<Expr>) -> Clause {
     let (at, body) = (unit.tree[rule].at, vec![Op::Assign(0, Expr::Rule(rule))]);
-    Clause { is_member: false, branches: vec![Branch { at, body, keys, value: Expr::Slot(0) }] }
+    let branch = Branch { at, body, preconditions: Box::default(), keys, value: Expr::Slot(0) };
+    Clause { is_member: false, branches: vec![branch] }
 }

@@ -85,6 +85,8 @@ pub(crate) const CASES: &[(Version, &str, &str)] = &[
     (V1, "p if every x in input.xs { x < 3 }", UNDEFINED),
     (V1, "p if every x in input.s { x }", UNDEFINED),
     (V1, "p if { print(input.x); trace(\"a\") }", "true"),
+    (V0, "p = [x, y] { eq(x, input.n); assign(y, 1); not eq(input.x, 1) }", "[2,1]"),
+    (V0, "eq(_, _) = false\np { eq(1, 1) }", UNDEFINED),
     // Rules.
     (V1, "default p := 0\np := 1 if input.no", "0"),
     (V1, "p := 1 if input.no else := input.x if true else := 3", "3"),
@@ -102,6 +104,18 @@ pub(crate) const CASES: &[(Version, &str, &str)] = &[
     (V1, "p := {1: x | some x in input.xs}", KEYS),
     (V1, "p[k] := {} if k := \"a\"\np[k].b := 1 if k := \"a\"", KEYS),
     (V1, "q[k] := x if { some k in [\"a\", \"b\"]; some x in {\"a\": [1], \"b\": [1, 2]}[k] }\np := q.a", "1"),
+    // Bodies that OPA's rule index passes over, and some that it does not.
+    (V1, "q := input.xs[_]\np if { q; input.s == \"b\" }", UNDEFINED),
+    (V1, "q := input.xs[_]\np if { q; input.s == \"a\" }", COMPLETE),
+    (V1, "q := input.xs[_]\np contains x if { q; x := input.x }", "[]"),
+    (V1, "q := input.xs[_]\np[k] := 1 if { k := q; s := input.s; s in {\"b\", \"c\"} }", "{}"),
+    (V1, "q := input.xs[_]\np := 1 if { q; 3 = input.n } else := 2", "2"),
+    (V1, "q := input.xs[_]\nf(x) := 1 if { q; x == 1 }\nf(2) := 2\np := f(2)", "2"),
+    (V1, "q := input.xs[_]\np := 1 if { q with input.n as 5; input.n == 5 } else := input.n", "2"),
+    (V1, "q := input.xs[_]\np if { q; input.n == 5 with input.n as 5 }", COMPLETE),
+    (V1, "q := input.xs[_]\np if { q; input.no }", COMPLETE),
+    (V1, "q := input.xs[_]\np if { q; not input.s == \"a\" }", COMPLETE),
+    (V1, "q := input.xs[_]\np := [1 | q; input.s == \"b\"]", COMPLETE),
     // With.
     (V1, "q := input.n\np := [q, a, q] if a := q with input.n as 5", "[2,5,2]"),
     (V1, "p := [[x, input.n] | x := input.n[_] with input.n as [7, 8]]", "[[7,2],[8,2]]"),

@@ -23,6 +23,8 @@ pub(crate) const MISTAKES: &[(Version, &str, &str, &str)] = &[
     (V1, "import lib.x", "parse", "invalid import lib.x"),
     (V1, "default p := input.x", "parse", "value cannot contain ref"),
     (V1, "p contains 1 if false else := 2", "parse", "cannot be used on multi-value rules"),
+    (V1, "p if { x := eq(1, 1); x }", "unsafe_var", "eq is a statement with two operands"),
+    (V1, "p if not assign(x, 1)", "compile", "cannot assign vars inside negated expression"),
     (V1, "p if x > 1", "unsafe_var", "var x is unsafe"),
     (V1, "p if x == 1", "unsafe_var", "var x is unsafe"),
     (V1, "p contains x if true", "unsafe_var", "var x is unsafe"),

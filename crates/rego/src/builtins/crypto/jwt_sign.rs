@@ -78,13 +78,14 @@ fn sign(heap: &Heap<'_>, algorithm: &str, key: Val<'_>, message: &str) -> Result
             return Ok(pair.map_err(|_| unsuitable())?.sign(message.as_bytes()).as_ref().into());
         }
         "ES256" | "ES384" | "ES512" | "PS256" | "PS384" | "PS512" => {
-            return Err(Fault::beyond_limits());
+            return Err(Fault::Unsupported("signing with ES or PS"));
         }
         _ => return Err(Fault::Failed(format!("unknown JWS algorithm: {}", excerpt(algorithm)))),
     };
     let number = |name| field("RSA", name);
     // Go takes keys that `ring` does not: shorter ones, and ones without these three numbers.
-    let derived = |name| number(name).map_err(|_| Fault::beyond_limits());
+    let derived =
+        |name| number(name).map_err(|_| Fault::Unsupported("an RSA key without dp, dq and qi"));
     let pair = KeyPair::from_components(&KeyPairComponents {
         public_key: PublicKeyComponents { n: number("n")?, e: number("e")? },
         d: number("d")?,
@@ -94,7 +95,7 @@ fn sign(heap: &Heap<'_>, algorithm: &str, key: Val<'_>, message: &str) -> Result
         dQ: derived("dq")?,
         qInv: derived("qi")?,
     });
-    let pair = pair.map_err(|_| Fault::beyond_limits())?;
+    let pair = pair.map_err(|_| Fault::Unsupported("an RSA key of this size or form"))?;
     let mut signature = vec![0; pair.public().modulus_len()];
     // This padding draws nothing from the generator.
     pair.sign(padding, &SystemRandom::new(), message.as_bytes(), &mut signature)

@@ -80,12 +80,12 @@ impl Material {
                 (Some((kind, fewest)), bits) if (fewest..=8192).contains(&bits) => {
                     key.verify(kind, message, proof).is_ok()
                 }
-                _ => return Err(Fault::beyond_limits()),
+                _ => return Err(Fault::Unsupported("an RSA key of this size")),
             },
             (Self::Elliptic(point), _) => match (algorithm, point.len()) {
                 ("ES256", 65) => check(&signature::ECDSA_P256_SHA256_FIXED, point),
                 ("ES384", 97) => check(&signature::ECDSA_P384_SHA384_FIXED, point),
-                ("ES512", 133) => return Err(Fault::beyond_limits()),
+                ("ES512", 133) => return Err(Fault::Unsupported("ES512")),
                 _ => false,
             },
             (Self::Ed25519(key), "EdDSA") => check(&signature::ED25519, key),

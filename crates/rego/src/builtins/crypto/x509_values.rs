@@ -88,7 +88,7 @@ impl<'a, 'h> Record<'a, 'h> {
             }
             Material::Ed25519(key) => (4, bytes(heap, &key)?),
             _ if info.algorithm.algorithm.to_id_string() == DSA => {
-                return Err(Fault::beyond_limits());
+                return Err(Fault::Unsupported("DSA keys"));
             }
             _ => (0, Val::NULL),
         };

@@ -10,6 +10,8 @@ use crate::value::{Heap, Number, Val};
 const BYTES_PER_TEXT_BYTE: usize = 16;
 /// Parts of the messages with which our reader refuses what OPA's may read.
 const OWN_REFUSALS: [&str; 3] = ["YAML readers disagree", "aliases make", "kubectl would"];
+const TOO_DEEP: &str = "YAML that nests this deeply";
+const DISPUTED: &str = "YAML on which readers disagree";
 
 pub(super) fn read<'a>(heap: &Heap<'a>, text: &str) -> Outcome<'a> {
     heap.charge(32 + 2 * text.len())?;
@@ -20,10 +22,10 @@ pub(super) fn read<'a>(heap: &Heap<'a>, text: &str) -> Outcome<'a> {
         text = text.replace('\n', "\n ");
     }
     let source = Source::decode(text.as_bytes()).map_err(|error| Fault::Failed(error.cause))?;
-    let [piece] = &source.pieces()[..] else { return Err(Fault::beyond_limits()) };
+    let [piece] = &source.pieces()[..] else { return Err(Fault::Unsupported(DISPUTED)) };
     let document = source.parse(piece).map_err(|error| {
         if OWN_REFUSALS.iter().any(|refusal| error.cause.contains(refusal)) {
-            Fault::beyond_limits()
+            Fault::Unsupported(DISPUTED)
         } else {
             Fault::Failed(format!("yaml: {}", error.cause))
         }
@@ -60,7 +62,7 @@ fn first_value(text: &str) -> Result<&str, Fault> {
             _ => {}
         }
         if depth > MAX_DEPTH {
-            return Err(Fault::beyond_limits());
+            return Err(Fault::Unsupported(TOO_DEEP));
         }
     }
     Ok(text)
@@ -79,8 +81,8 @@ fn syntax_error(error: &ScanError) -> Fault {
         | ErrorKind::InvalidMappingValueWhitespace
         | ErrorKind::PlainScalarStartsWithDashFlowIndicator
         | ErrorKind::FlowMappingValueAdjacentCollection
-        | ErrorKind::BomInsideDocument
-        | ErrorKind::RecursionLimitExceeded => return Fault::beyond_limits(),
+        | ErrorKind::BomInsideDocument => return Fault::Unsupported(DISPUTED),
+        ErrorKind::RecursionLimitExceeded => return Fault::Unsupported(TOO_DEEP),
         ErrorKind::UnclosedFlowCollection { .. } => "did not find the closing bracket".into(),
         _ => error.info(),
     };

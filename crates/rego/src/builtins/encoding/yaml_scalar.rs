@@ -73,7 +73,7 @@ impl<'a, 'h> Writer<'a, 'h> {
         self.heap().charge(text.len())?;
         // Go's own rules for these depend on how its JSON reads as YAML.
         if text.contains(['\u{7f}', '\u{85}', '\u{2028}', '\u{2029}']) {
-            return Err(Fault::beyond_limits());
+            return Err(Fault::Unsupported("the characters DEL, NEL, U+2028 and U+2029"));
         }
         let fold = (!is_key).then_some(indent);
         let is_multiline = text.contains('\n');

@@ -23,7 +23,8 @@ pub(crate) fn big_value<'a>(heap: &Heap<'a>, integer: &BigInt) -> Outcome<'a> {
 /// `base` to the power of the size of `exponent`.
 pub(super) fn power(heap: &Heap<'_>, base: u32, exponent: i64) -> Result<BigUint, Fault> {
     charge_digits(heap, exponent.unsigned_abs())?;
-    let exponent = u32::try_from(exponent.unsigned_abs()).map_err(|_| Fault::beyond_limits())?;
+    let exponent = u32::try_from(exponent.unsigned_abs())
+        .map_err(|_| Fault::Unsupported("an exponent this large"))?;
     Ok(BigUint::from(base).pow(exponent))
 }
 

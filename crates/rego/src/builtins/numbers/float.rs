@@ -42,7 +42,9 @@ impl Float {
     pub(crate) fn from_number(heap: &Heap<'_>, number: Number<'_>) -> Result<Self, Fault> {
         let parse = |text: &str| {
             heap.charge(2 + text.len() / 4)?;
-            Self::from_decimal(heap, &Decimal::parse(text).ok_or_else(Fault::beyond_limits)?)
+            let decimal =
+                Decimal::parse(text).ok_or(Fault::Unsupported("an exponent this large"))?;
+            Self::from_decimal(heap, &decimal)
         };
         match number {
             Number::Int(integer) => Ok(Self::from_integer(integer.into())),

@@ -2,9 +2,9 @@
 
 use std::str::Chars;
 
-use portcullis_re2::{Matcher, Pattern};
+use portcullis_re2::Matcher;
 
-use super::regex::{matcher, push_literal, run};
+use super::regex::{compile, matcher, push_literal, run};
 use crate::builtins::text::Text;
 use crate::builtins::{Args, Builtin, Call, Fault, Outcome, Prepared};
 use crate::value::View;
@@ -17,11 +17,10 @@ pub(crate) const BUILTINS: &[Builtin] = &[
 /// A constant glob is compiled for each of these sets of delimiters.
 const USUAL_DELIMITERS: [&str; 4] = [".", "", "/", ":"];
 
-fn prepare(glob: &str) -> Option<Prepared> {
-    let compile =
-        |delimiters| Pattern::parse(&to_regex(glob, delimiters).ok()?).ok()?.anywhere().ok();
-    let matchers: Option<Vec<Matcher>> = USUAL_DELIMITERS.into_iter().map(compile).collect();
-    Some(Box::new(matchers?))
+fn prepare(glob: &str) -> Result<Prepared, Fault> {
+    let matcher = |delimiters| compile(&to_regex(glob, delimiters).map_err(Fault::failed)?);
+    let matchers: Result<Vec<Matcher>, _> = USUAL_DELIMITERS.into_iter().map(matcher).collect();
+    Ok(Box::new(matchers?))
 }
 
 fn is_match<'a>(call: &Call<'a, '_>, args: Args<'a, '_>) -> Outcome<'a> {

@@ -20,17 +20,23 @@ pub(crate) const BUILTINS: &[Builtin] = &[
     Builtin::new("regex.template_match", 4, template_match),
 ];
 
-fn prepare_matcher(pattern: &str) -> Option<Prepared> {
-    Some(Box::new(Pattern::parse(pattern).ok()?.anywhere().ok()?))
+fn prepare_matcher(pattern: &str) -> Result<Prepared, Fault> {
+    Ok(Box::new(compile(pattern)?))
 }
 
-fn prepare_finder(pattern: &str) -> Option<Prepared> {
-    Some(Box::new(Pattern::parse(pattern).ok()?.finder().ok()?))
+fn prepare_finder(pattern: &str) -> Result<Prepared, Fault> {
+    let finder = Pattern::parse(pattern).and_then(|pattern| pattern.finder());
+    Ok(Box::new(finder.map_err(|error| refused(&error))?))
+}
+
+/// For use at load: it is neither cached nor paid for.
+pub(super) fn compile(pattern: &str) -> Result<Matcher, Fault> {
+    Pattern::parse(pattern).and_then(|pattern| pattern.anywhere()).map_err(|error| refused(&error))
 }
 
 fn refused(error: &Error) -> Fault {
     if error.is_over_limit() {
-        Fault::beyond_limits()
+        Fault::Unsupported("a pattern this large")
     } else {
         Fault::Failed(format!("error parsing regexp: {error}"))
     }

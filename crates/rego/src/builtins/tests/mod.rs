@@ -58,6 +58,8 @@ fn the_others_are_refused_with_a_reason() {
         (r#"net.lookup_ip_addr("localhost")"#, "it reaches the network"),
         (r#"graphql.parse_query("{a}")"#, "GraphQL is not supported"),
         (r#"io.jwt.verify_es512("", "")"#, "P-521"),
+        (r"regex.match(`\pL{1,999}`, input)", "regex.match does not support a pattern this large"),
+        (r"regex.split(`\pL{1,999}`, input)", "regex.split does not support a pattern this large"),
     ] {
         assert!(compile(expression).err().unwrap().message.contains(reason), "{expression}");
     }
@@ -73,7 +75,7 @@ fn chance_and_time_come_from_the_context() {
 }
 
 #[test]
-fn large_work_and_what_we_lack_end_the_evaluation() {
+fn large_work_spends_the_budget() {
     let text = format!("{:?}", "a".repeat(100_000));
     for (expression, lacking) in [
         ("numbers.range(1, 3e7)", Exhausted::Memory),
@@ -92,13 +94,30 @@ fn large_work_and_what_we_lack_end_the_evaluation() {
         ("to_number(replace(concat(\"\", [\"0.\", input]), \"a\", \"33\")) * 2", Exhausted::Steps),
         ("net.cidr_expand(\"::/0\")", Exhausted::Steps),
         ("indexof_n(input, substring(input, 0, 50000))", Exhausted::Steps),
-        ("regex.match(input, \"a\")", Exhausted::Steps),
-        ("regex.is_valid(input)", Exhausted::Steps),
-        ("yaml.is_valid(\"{a:[b]}\")", Exhausted::Steps),
-        ("io.jwt.encode_sign({\"alg\": \"ES256\"}, {}, {})", Exhausted::Steps),
     ] {
         let aborted = Err(Abort::Budget(lacking).into());
         assert_eq!(evaluate(expression, &text, 0), aborted, "{expression}");
+    }
+}
+
+#[test]
+fn what_we_lack_ends_the_evaluation_and_is_named() {
+    let text = format!("{:?}", "a".repeat(100_000));
+    for (expression, reason) in [
+        (r#"regex.match(input, "a")"#, "regex.match does not support a pattern this large"),
+        ("regex.is_valid(input)", "regex.is_valid does not support a pattern this large"),
+        (
+            r#"yaml.is_valid("{a:[b]}")"#,
+            "yaml.is_valid does not support YAML on which readers disagree",
+        ),
+        (
+            r#"io.jwt.encode_sign({"alg": "ES256"}, {}, {})"#,
+            "io.jwt.encode_sign does not support signing with ES or PS",
+        ),
+    ] {
+        let error = evaluate(expression, &text, 0).unwrap_err();
+        assert!(matches!(error, EvalError::Unsupported(_)), "{error}");
+        assert_eq!(error.to_string(), format!("test.rego:3: {reason}"));
     }
 }
 
@@ -117,8 +136,6 @@ fn deep_values_fit_the_stack() {
     }
     let deeper = format!("\"{}{}\"", "[".repeat(9999), "]".repeat(9999));
     assert_eq!(evaluate("json.unmarshal(input)", &deeper, 0), Err(Abort::ValueTooDeep.into()));
-    assert_eq!(
-        evaluate("yaml.unmarshal(input)", &deeper, 0),
-        Err(Abort::Budget(Exhausted::Steps).into())
-    );
+    let error = evaluate("yaml.unmarshal(input)", &deeper, 0).unwrap_err();
+    assert!(error.to_string().ends_with("does not support YAML that nests this deeply"), "{error}");
 }
