@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use portcullis_admission::{Findings, Pointing};
+use portcullis_admission::{Finding, Findings, Pointing};
 use portcullis_schema::{Gvk, Mistake, Resource, Schema, Scope, resources_of_crd};
 use portcullis_value::{Document, Field, FieldPath};
 use serde_json::{Value as Json, json};
@@ -102,6 +102,13 @@ pub(crate) fn below(outer: &Field<'_>, inner: &FieldPath) -> FieldPath {
 
 pub(crate) fn refuse_faults(schema: &Schema, field: &Field<'_>, findings: &mut Findings) {
     for fault in schema.faults(**field) {
+        // Templates of Gatekeeper's first years have these, and it has always dropped them.
+        let is_at = |key| fault.path == FieldPath::of(&["spec", "crd", "spec", "names", key]);
+        if ["listKind", "plural", "singular", "categories"].into_iter().any(is_at) {
+            let advice = "is ignored: a constraint's CRD takes only `kind` and `shortNames`";
+            findings.notice(Finding::at(fault.path, Pointing::Key, advice));
+            continue;
+        }
         let is_value = matches!(fault.mistake, Mistake::WrongType { .. });
         let pointing = if is_value { Pointing::Value } else { Pointing::Key };
         findings.refuse_at(below(field, &fault.path), pointing, fault.mistake);

@@ -209,7 +209,8 @@ impl<'a> Data<'a> for &'a View<'_> {
             }));
         }
         let Some(place) = Place::of(&[path, &[key]].concat()) else { return Ok(None) };
-        Ok(view.has_objects(place)?.then_some(Node::Branch))
+        // `data.inventory` itself is there even when it is empty.
+        Ok((path.is_empty() || view.has_objects(place)?).then_some(Node::Branch))
     }
 
     fn children(&self, path: &[&'a str]) -> Answer<Vec<(&'a str, Node<'a>)>> {

@@ -68,6 +68,13 @@ fn it_holds_what_is_synced_and_no_empty_branch() {
 }
 
 #[test]
+fn an_empty_inventory_is_an_empty_object() {
+    let template = showing(r#"[data.inventory, object.get(data.inventory, "cluster", 0)]"#);
+    let world = World::new(&[template, constraint(json!({}))]);
+    assert_eq!(world.judge(&pod("a/b")), ["deny: [{}, 0]"]);
+}
+
+#[test]
 fn only_the_kinds_that_a_template_can_reach_are_read() {
     let read = world("data.inventory.namespace[_][_].Ingress").policies.kinds_read();
     let read: Vec<_> = read.iter().map(|resource| resource.gvk.to_string()).collect();

@@ -15,6 +15,14 @@ fn sized(schema: &Json) -> Json {
 }
 
 #[test]
+fn the_names_that_old_templates_give_are_ignored() {
+    let template = with(showing("1"), "/spec/crd/spec/names/plural", json!("gates"));
+    let (faults, notices) = remarks(&[template]);
+    assert_eq!(faults, [""; 0]);
+    assert_says(&notices, "names.plural: is ignored");
+}
+
+#[test]
 fn a_faulty_template_is_refused_with_its_reason() {
     let check = |expression: &str| json!({"validations": [{"expression": expression}]});
     let library = |module: &str| with(showing("1"), "/spec/targets/0/libs", json!([module]));
