@@ -25,7 +25,7 @@ function setUnseen(count) {
   const badge = document.getElementById("unseen");
   if (!badge) return;
   badge.hidden = count === 0;
-  badge.textContent = count > 99 ? "99+" : String(count);
+  badge.textContent = count > 99 ? "99+" : String(count || "");
 }
 
 /** @param {Notice[]} notices */
