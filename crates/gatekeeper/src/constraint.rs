@@ -96,6 +96,10 @@ impl Filter for Enforcement {
     fn reads(&self) -> Vec<Resource> {
         vec![namespaces()]
     }
+
+    fn wildcards_reach_nodes(&self) -> bool {
+        true
+    }
 }
 
 impl Logic for Enforcement {
@@ -114,6 +118,13 @@ impl Logic for Enforcement {
     /// Gatekeeper audits every constraint, with no user.
     fn is_audited(&self) -> bool {
         true
+    }
+
+    fn judges_pod_template(&self, request: &Request<'_>) -> bool {
+        let criteria = &self.constraint.criteria;
+        // What is found in the workload itself must not be waived by the labels of its Pods.
+        (self.imposed.is_some() || criteria.excludes(request, Source::Original).is_some())
+            && self.site.expansions.yield_only_pods(request, criteria, self.imposed)
     }
 
     fn validate(&self, context: &Context<'_>, findings: &mut Findings) -> Result<(), Abort> {

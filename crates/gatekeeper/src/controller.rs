@@ -3,7 +3,7 @@
 use portcullis_admission::{
     Controller, Correction, Finding, ObjectName, ObjectRef, Plan, Snapshot, Standing,
 };
-use portcullis_schema::{CRD_GROUP, CRD_KIND, Gvk, Resource, Scope};
+use portcullis_schema::{CRD_GROUP, CRD_KIND, GroupKind, Gvk, Resource, Scope};
 use portcullis_value::{FieldPath, Value, digest};
 use serde_json::{Value as Json, json};
 
@@ -53,6 +53,15 @@ impl Controller for Upkeep {
             }
         }
         kinds
+    }
+
+    /// Other CRDs can be large. Those of constraints stay whole, since they are written back.
+    fn trim(&self, kind: &GroupKind, object: &mut Json) {
+        if *kind == crds().gvk.group_kind() && object["spec"]["group"] != CONSTRAINT_GROUP {
+            let kept = ["name", "uid", "resourceVersion"].into_iter();
+            let metadata: Json = kept.map(|key| (key, object["metadata"][key].clone())).collect();
+            *object = json!({"metadata": metadata});
+        }
     }
 
     fn plan(&self, snapshot: &Snapshot) -> Plan {

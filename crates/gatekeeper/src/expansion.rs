@@ -164,10 +164,39 @@ impl Expansions {
 
     /// The kinds that expand, with this action, to a kind that `criteria` name.
     pub(crate) fn ancestors(&self, criteria: &Criteria, action: Option<Action>) -> Vec<&Gvk> {
-        let is_wanted = |own: &&Expansion| {
+        self.judged(criteria, action).flat_map(|own| own.ancestors(&self.0)).collect()
+    }
+
+    fn judged(
+        &self,
+        criteria: &Criteria,
+        action: Option<Action>,
+    ) -> impl Iterator<Item = &Expansion> {
+        self.0.iter().filter(move |own| {
             own.action == action && criteria.has_kind(&own.generates.group, &own.generates.kind)
-        };
-        self.0.iter().filter(is_wanted).flat_map(|own| own.ancestors(&self.0)).collect()
+        })
+    }
+
+    /// Whether the request is for one of Kubernetes' workloads, and Pods are all that `criteria`
+    /// name of what it expands to. An exception cannot find the template of any other kind.
+    pub(crate) fn yield_only_pods(
+        &self,
+        request: &Request<'_>,
+        criteria: &Criteria,
+        action: Option<Action>,
+    ) -> bool {
+        let is_workload = matches!(
+            (request.group, request.kind),
+            ("apps", "DaemonSet" | "Deployment" | "ReplicaSet" | "StatefulSet")
+                | ("batch", "CronJob" | "Job")
+                | ("", "PodTemplate" | "ReplicationController")
+        );
+        let is_reached =
+            |own: &&Expansion| own.ancestors(&self.0).iter().any(|gvk| is_for(request, gvk));
+        let mut reached = self.judged(criteria, action).filter(is_reached).peekable();
+        is_workload
+            && reached.peek().is_some()
+            && reached.all(|own| own.generates.group.is_empty() && own.generates.kind == "Pod")
     }
 
     /// It is worked out once for all the rules.

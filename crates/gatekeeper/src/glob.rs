@@ -47,7 +47,8 @@ impl Glob {
         list.items().filter_map(|item| Self::read(&item, findings)).collect()
     }
 
-    pub(crate) fn matches(&self, name: &str) -> bool {
+    /// Whether it matches a name.
+    pub fn matches(&self, name: &str) -> bool {
         match (self.open_start, self.open_end) {
             (true, true) => name.contains(&self.text),
             (true, false) => name.ends_with(&self.text),

@@ -34,3 +34,4 @@ pub use label::IGNORE_LABEL;
 pub use language::RegoLanguage;
 pub use loader::Gatekeeper;
 pub use settings::Settings;
+pub use targets::is_judged_subresource;

@@ -41,6 +41,11 @@ fn subresources() -> impl Iterator<Item = Subresource> {
     .map(|(parent, name, carries, operation)| Subresource { parent, name, carries, operation })
 }
 
+/// Whether constraints can be sent a subresource, given as in `pods/eviction`.
+pub fn is_judged_subresource(name: &str) -> bool {
+    subresources().any(|own| name.split_once('/') == Some((own.parent.2, own.name)))
+}
+
 /// The requests that carry an object of one of these kinds.
 pub(crate) fn targets(
     kinds: &[KindPattern],

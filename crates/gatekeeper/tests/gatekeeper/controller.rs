@@ -138,3 +138,19 @@ fn the_crds_have_gatekeepers_names_and_structural_schemas() {
         }
     }
 }
+
+#[test]
+fn only_the_crds_of_constraints_are_held_whole() {
+    let mut objects = vec![stored(showing("1"))];
+    settle(&mut objects);
+    let controller = library(Settings::default()).controllers(&[]).remove(0);
+    let trimmed = |mut object: Json| {
+        controller.trim(&parsed(&object).gvk.group_kind(), &mut object);
+        object
+    };
+    for object in &objects {
+        assert_eq!(trimmed(object.clone()), *object);
+    }
+    let other = trimmed(stored(crds().remove(0)));
+    assert_eq!((&other["spec"], &other["metadata"]["uid"]), (&Json::Null, &json!("u1")));
+}

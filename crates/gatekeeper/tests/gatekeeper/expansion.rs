@@ -94,3 +94,25 @@ fn a_cycle_is_refused() {
     assert_eq!(faults.len(), 2);
     assert!(faults.iter().all(|fault| fault.ends_with("so there is no end")), "{faults:?}");
 }
+
+#[test]
+fn an_exception_sees_the_pod_only_if_nothing_else_is_judged() {
+    let sees_pod = |objects: &[Json], subject: &Json| {
+        let world = World::new(objects);
+        let rule = world.policies.rules().iter().find(|rule| rule.name == "rule").unwrap();
+        world.send(subject, |request, _| rule.logic.judges_pod_template(request))
+    };
+    let usual = [showing("1"), on_pods(), jobs()];
+    assert!(sees_pod(&usual, &job()));
+    assert!(!sees_pod(&usual, &pod("shop/web")));
+    assert!(!sees_pod(&[showing("1"), constraint(json!({})), jobs()], &job()));
+    let custom = [showing("1"), on_pods(), expansion("runs", "Run", "spec.template", "Pod")];
+    assert!(!sees_pod(&custom, &with(job(), "/kind", json!("Run"))));
+}
+
+#[test]
+fn a_constraint_without_kinds_judges_nodes() {
+    let mut world = World::new(&[showing("input.review.kind.kind"), constraint(json!({}))]);
+    world.path = ("nodes", "");
+    assert_eq!(world.judge(&object("v1", "Node", "worker", json!({}))), ["deny: Node"]);
+}

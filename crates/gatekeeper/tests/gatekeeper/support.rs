@@ -138,7 +138,11 @@ impl World {
         self
     }
 
-    fn send<T>(&self, object: &Json, stage: impl Fn(&Request<'_>, Environment<'_>) -> T) -> T {
+    pub(crate) fn send<T>(
+        &self,
+        object: &Json,
+        stage: impl Fn(&Request<'_>, Environment<'_>) -> T,
+    ) -> T {
         let PolicyObject { gvk, document } = parsed(object);
         let (root, user) = (document.root(), Document::from(json!({"username": "ada"})));
         let attributes = Attributes {
