@@ -24,6 +24,8 @@ pub(crate) enum Command {
     Serve(Box<serve::Options>),
     /// Judge what is already in a cluster, with its policies or with drafts
     Audit(audit::Options),
+    /// List what would differ if Portcullis took the place of a cluster's Gatekeeper
+    Preflight(crate::preflight::Options),
     /// Put Portcullis into a cluster
     Install(install::Options),
     /// Take it out again, the webhook configurations first

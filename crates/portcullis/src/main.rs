@@ -11,6 +11,7 @@ mod install;
 mod installation;
 mod offline;
 mod policy_files;
+mod preflight;
 mod report;
 mod serve;
 mod test;
@@ -41,6 +42,7 @@ fn main() -> ExitCode {
         Command::Explain(options) => check::run(&options, Purpose::Explain),
         Command::Test(options) => test::run(&options),
         Command::Audit(options) => audit::run(&options),
+        Command::Preflight(options) => preflight::run(&options),
         Command::Install(options) => install::run(&options),
         Command::Uninstall(options) => install::uninstall::run(&options),
     };

@@ -1,0 +1,62 @@
+//! `portcullis preflight`: what would differ if Portcullis took the place of a cluster's Gatekeeper.
+
+mod flags;
+mod namespaces;
+mod policies;
+mod report;
+mod rights;
+mod survey;
+mod webhooks;
+
+use std::path::PathBuf;
+
+use anyhow::{Context, bail};
+use clap::Args;
+
+use crate::Exit;
+use crate::check::Live;
+use crate::guards::RuleOptions;
+use report::{Format, Report};
+use survey::Survey;
+
+#[derive(Args)]
+#[command(after_help = "Exit codes: 0 nothing would differ, 1 something would, 2 could not look.")]
+pub(crate) struct Options {
+    /// The kubeconfig file [default: as in kubectl]
+    #[arg(long, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+
+    /// The context in it
+    #[arg(long, value_name = "NAME")]
+    context: Option<String>,
+
+    /// How to print the differences
+    #[arg(short, long, value_enum, default_value = "text", value_name = "FORMAT")]
+    output: Format,
+
+    /// The new installation would apply its rules in kube-system too, as `serve` does with this flag
+    #[arg(long)]
+    no_default_exemptions: bool,
+
+    #[command(flatten)]
+    rules: RuleOptions,
+}
+
+pub(crate) fn run(options: &Options) -> anyhow::Result<Exit> {
+    if !options.rules.policy.is_empty() {
+        bail!("preflight takes no -p; it reads the policies that the cluster stores");
+    }
+    let mut rules = options.rules.clone();
+    rules.gatekeeper = true;
+    let live = Live::connect(options.kubeconfig.as_deref(), options.context.as_deref())?;
+    let survey = Survey::take(&live, &rules)?;
+    let settings = rules.gatekeeper_settings();
+
+    let mut report = Report::default();
+    webhooks::compare(&survey, &settings, &mut report);
+    namespaces::compare(&survey, &rules, options.no_default_exemptions, &mut report);
+    flags::compare(&survey, &settings, &mut report);
+    policies::compare(&survey, &settings, &mut report);
+    rights::compare(&survey, &rules, &mut report)?;
+    report.finish(options.output).context("cannot write the report")
+}
