@@ -9,6 +9,7 @@ mod constraints;
 mod control_plane;
 mod defaults;
 mod derived;
+mod gatekeeper;
 mod ingress_hosts;
 mod installation;
 mod lifecycle;
