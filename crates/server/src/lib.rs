@@ -19,7 +19,6 @@ mod reply;
 mod review_log;
 mod routes;
 mod snapshot;
-
 mod tls;
 mod webhook;
 
@@ -27,7 +26,7 @@ pub use backend::{Backend, Recorder, World};
 pub use lifecycle::Lifecycle;
 pub use listener::{Handler, Transport, serve};
 pub use metrics::Metrics;
-pub use policies::{Files, Policies, PoliciesConfig};
+pub use policies::{Casualty, Files, Policies, PoliciesConfig};
 pub use probes::Probes;
 pub use routes::Callers;
 pub use snapshot::{Snapshot, Source};

@@ -1,9 +1,8 @@
 //! From what a caller wrote to the object that is stored.
 
-use std::collections::HashSet;
-
-use portcullis_admission::{Edition, Finding, PolicyObject, Standing};
+use portcullis_admission::PolicyObject;
 use portcullis_schema::names::{check_label_key, check_label_value};
+use portcullis_server::Casualty;
 use portcullis_value::{Document, quote};
 use serde_json::{Value as Json, json};
 
@@ -51,23 +50,6 @@ fn check_metadata(submitted: &Submitted, is_in_cluster: bool) -> Result<()> {
         }
     }
     Ok(())
-}
-
-/// A rule that works `before` and not `after`, with the reason. It would refuse everything, or nothing.
-fn casualty(before: &Edition, after: &Edition) -> Option<String> {
-    fn problem(standing: &Standing) -> Option<(&str, &Finding)> {
-        let Standing { object, remarks, .. } = standing;
-        let problem = remarks.faults.iter().chain(&remarks.missing).next()?;
-        (Kind::of(&object.gvk) == Some(Kind::Rule)).then_some((object.name(), problem))
-    }
-    let mut working: HashSet<_> = before.rules.iter().map(|rule| rule.name.as_str()).collect();
-    let broken = before.standings.iter().filter_map(problem).map(|(name, _)| name);
-    for name in broken.chain(after.disabled.iter().map(|rule| rule.name.as_str())) {
-        working.remove(name);
-    }
-    let mut problems = after.standings.iter().filter_map(problem);
-    let (name, problem) = problems.find(|(name, _)| working.contains(name))?;
-    Some(format!("the Rule {} ({problem})", quote(name)))
 }
 
 impl Service {
@@ -133,23 +115,22 @@ impl Service {
             let standings = snapshot.edition.standings.iter();
             let stored: Vec<_> = standings.map(|standing| standing.object.clone()).collect();
             let faults = library.check(&object, &stored, &snapshot.discovery).faults;
-            let has_dependents =
-                matches!(Kind::of(&object.gvk), Some(Kind::PolicyTemplate | Kind::Policy));
-            if !faults.is_empty() || !has_dependents {
+            if !faults.is_empty() || !Casualty::can_follow(&object) {
                 return (faults, None);
             }
             let after = library.try_out([stored, vec![object]].concat(), &snapshot.discovery);
-            (faults, casualty(&snapshot.edition, &after))
+            (faults, Casualty::between(&snapshot.edition, &after).into_iter().next())
         };
         // Changes go one at a time, and do not wait for evaluations.
         let (faults, casualty) = tokio::task::spawn_blocking(check).await?;
         if !faults.is_empty() {
             return Err(submitted.refuse_all(&faults));
         }
-        let Some(mut casualty) = casualty else { return Ok(()) };
-        if !caller.may(&Right::own("list", Kind::Rule, "")).await? {
-            casualty = "a rule".into();
-        }
+        let Some(Casualty { rule, problem, .. }) = casualty else { return Ok(()) };
+        let casualty = match caller.may(&Right::own("list", Kind::Rule, "")).await? {
+            true => format!("the Rule {} ({problem})", quote(&rule)),
+            false => "a rule".into(),
+        };
         Err(Code::InUse
             .because(format!("this would break {casualty}; change or disable that first")))
     }

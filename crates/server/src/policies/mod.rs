@@ -1,6 +1,8 @@
 //! Turns the sources of policy objects into snapshots. Compiling happens on the thread of whoever
 //! brings the change, and requests go on under the last snapshot meanwhile.
 
+mod casualty;
+mod neighbours;
 #[cfg(test)]
 mod tests;
 
@@ -11,12 +13,13 @@ use arc_swap::ArcSwap;
 use parking_lot::Mutex;
 use portcullis_admission::{
     Edition, Finding, Inventory, Library, ObjectRef, PolicyObject, PolicySet, Remarks, Standing,
-    Submissions,
 };
 use portcullis_schema::{Gvk, Resource};
 use tokio::sync::watch;
 
 use crate::{Backend, Snapshot, Source};
+pub use casualty::Casualty;
+use neighbours::Neighbours;
 
 /// What snapshots are made with.
 pub struct PoliciesConfig {
@@ -161,9 +164,16 @@ impl PoliciesConfig {
         let mut enforced = Edition { standings: Vec::new(), ..edition.clone() };
         let kinds = self.kinds_served(&edition);
         if self.checks_submissions && !kinds.is_empty() {
-            let (library, discovery) = (self.library.clone(), discovery.clone());
-            let check = Submissions { library, stored: objects, discovery, is_complete: true };
-            enforced.rules.push(check.rule(kinds));
+            let mut served = self.kinds_served(&Edition::default());
+            served.retain(|kind| inputs.served.iter().any(|own| own.gvk == kind.gvk));
+            let neighbours = Neighbours {
+                library: self.library.clone(),
+                discovery: discovery.clone(),
+                stored: inputs.cluster.clone(),
+                given: objects[inputs.cluster.len()..].to_vec(),
+                served,
+            };
+            enforced.rules.push(neighbours.rule(kinds));
         }
         let policies = (self.assemble)(enforced);
         let standings = standings_in_cluster(&edition, &sources, &inputs.cluster);

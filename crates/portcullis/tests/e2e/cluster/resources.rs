@@ -3,7 +3,7 @@
 use reqwest::Method;
 use serde_json::{Value as Json, json};
 
-use super::control_plane::{ControlPlane, crd, path};
+use super::control_plane::{Answer, ControlPlane, crd, path};
 use super::installation::*;
 use crate::support::*;
 
@@ -18,6 +18,12 @@ fn inline(name: &str, expression: &str) -> Json {
 
 fn rule(name: &str, kinds: &[&str], action: &str) -> Json {
     own("Rule", name, &json!({"policy": "names", "action": action, "match": {"kinds": kinds}}))
+}
+
+#[track_caller]
+fn assert_invalid(answer: &Answer, reason: &str) {
+    let message = answer.body["message"].as_str().unwrap_or("");
+    assert!(answer.status == 422 && message.contains(reason), "{answer:?}");
 }
 
 #[track_caller]
@@ -109,6 +115,41 @@ fn a_policy_lives_from_submission_to_deletion() {
             .stdout
             .contains("portcullis")
     });
+}
+
+#[test]
+fn a_submission_is_checked_with_what_was_applied_just_before_it() {
+    let cluster = Installation::new();
+    let [_replica] = cluster.replicas(&[]);
+    let policy = |name: &str, template| own("Policy", name, &json!({"template": template}));
+    let bound = |name: &str, parameters: Json| {
+        own("Rule", name, &json!({"policy": name, "parameters": parameters}))
+    };
+    eventually("submissions are checked", || {
+        !cluster.dry_run(&bound("early", json!({}))).warnings.is_empty()
+    });
+    for name in (0..5).map(|number| format!("ports-{number}")) {
+        cluster.create(&policy(&name, "host-ports")).ok();
+        assert_invalid(&cluster.dry_run(&bound(&name, json!({"allowed": 1}))), "must be a list");
+        let answer = cluster.create(&bound(&name, json!({"allowed": [1]})));
+        assert!(answer.is_ok() && answer.warnings.is_empty(), "{answer:?}");
+    }
+
+    // A slip in a policy must not switch its rule off. One that breaks it leaves the gate shut.
+    let edit = |template| {
+        cluster.patch(&path(&policy("ports-0", "")), &json!({"spec": {"template": template}}))
+    };
+    assert_invalid(&edit("host-port"), "the Rule \"ports-0\" would no longer be enforced");
+    let answer = edit("external-ips");
+    assert!(answer.warnings.concat().contains("breaks the Rule \"ports-0\""), "{answer:?}");
+    let mut service = in_shop("Service", "web");
+    service["spec"] = json!({"ports": [{"port": 80}]});
+    eventually("the rule fails", || {
+        cluster.dry_run(&service).denial().contains("its parameters have faults")
+    });
+    let mended = bound("ports-0", json!({"allowed": []}));
+    cluster.patch(&path(&mended), &json!({"spec": mended["spec"]})).ok();
+    eventually("it works again", || cluster.dry_run(&service).is_ok());
 }
 
 #[test]

@@ -1,0 +1,46 @@
+//! What a change to a policy or a template does to the rules that rest on it.
+
+use std::collections::HashSet;
+
+use portcullis_admission::{Edition, Finding, OWN_GROUP, PolicyObject, Standing};
+
+/// A Rule that works before a change, and not after it.
+#[derive(Clone, Debug)]
+pub struct Casualty {
+    /// Its name.
+    pub rule: String,
+    /// What would be wrong with it. It may quote the rule's parameters.
+    pub problem: Finding,
+    /// Whether it would fail by its failure policy. Otherwise it would judge nothing.
+    pub is_enforced: bool,
+}
+
+fn problem(standing: &Standing) -> Option<(&str, &Finding)> {
+    let Standing { object, remarks, .. } = standing;
+    let problem = remarks.faults.iter().chain(&remarks.missing).next()?;
+    (object.gvk.group == OWN_GROUP && object.gvk.kind == "Rule").then_some((object.name(), problem))
+}
+
+impl Casualty {
+    /// Whether rules can rest on an object.
+    pub fn can_follow(changed: &PolicyObject) -> bool {
+        changed.gvk.group == OWN_GROUP && matches!(&*changed.gvk.kind, "Policy" | "PolicyTemplate")
+    }
+
+    /// In order of name.
+    pub fn between(before: &Edition, after: &Edition) -> Vec<Self> {
+        let names = |edition: &Edition| edition.rules.iter().map(|own| own.name.clone()).collect();
+        let (mut working, enforced): (HashSet<_>, HashSet<_>) = (names(before), names(after));
+        let broken = before.standings.iter().filter_map(problem).map(|(name, _)| name);
+        for name in broken.chain(after.disabled.iter().map(|rule| rule.name.as_str())) {
+            working.remove(name);
+        }
+        let casualty = |(name, problem): (&str, &Finding)| Self {
+            rule: name.to_owned(),
+            problem: problem.clone(),
+            is_enforced: enforced.contains(name),
+        };
+        let problems = after.standings.iter().filter_map(problem);
+        problems.filter(|(name, _)| working.contains(*name)).map(casualty).collect()
+    }
+}

@@ -1,0 +1,115 @@
+//! Checks a policy resource that is submitted to a cluster, among those that are stored there.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use portcullis_admission::{
+    Abort, Context, Finding, Findings, Library, Listing, Logic, Pointing, PolicyObject, Reason,
+    Remarks, Rule, Submissions,
+};
+use portcullis_schema::{Discovery, Gvk, Resource};
+use portcullis_value::{Document, FieldPath, quote};
+
+use super::Casualty;
+
+/// The policy objects of one snapshot.
+#[derive(Clone)]
+pub(super) struct Neighbours {
+    pub(super) library: Arc<Library>,
+    pub(super) discovery: Arc<Discovery>,
+    /// The cluster's.
+    pub(super) stored: Vec<PolicyObject>,
+    /// Those from elsewhere, which take the place of the cluster's.
+    pub(super) given: Vec<PolicyObject>,
+    /// The kinds that can be read live.
+    pub(super) served: Vec<Resource>,
+}
+
+impl Neighbours {
+    /// The check of these kinds.
+    pub(super) fn rule(self, kinds: Vec<Resource>) -> Rule {
+        let rule = self.submissions().rule(kinds);
+        Rule { logic: Arc::new(self), ..rule }
+    }
+
+    fn submissions(&self) -> Submissions {
+        let (library, discovery) = (self.library.clone(), self.discovery.clone());
+        Submissions { library, stored: self.with(None), discovery, is_complete: true }
+    }
+
+    fn with(&self, submitted: Option<&PolicyObject>) -> Vec<PolicyObject> {
+        self.stored.iter().chain(submitted).chain(&self.given).cloned().collect()
+    }
+
+    fn casualties(&self, submitted: &PolicyObject) -> Vec<Casualty> {
+        if !Casualty::can_follow(submitted) {
+            return Vec::new();
+        }
+        let load = |submitted| self.library.try_out(self.with(submitted), &self.discovery);
+        Casualty::between(&load(None), &load(Some(submitted)))
+    }
+
+    /// With the other kinds of the same group as they are stored now.
+    fn refreshed(&self, own: &Gvk, context: &Context<'_>) -> Result<Self, Abort> {
+        let is_kin = |kind: &&Resource| kind.gvk.group == own.group && kind.gvk.kind != own.kind;
+        // All are asked for before one can abort, so that they are read in one round.
+        let lists: Vec<_> = (self.served.iter().filter(is_kin))
+            .map(|kind| (&kind.gvk, context.list(&Listing::of(kind))))
+            .collect();
+        let kin: HashSet<_> = lists.iter().map(|(gvk, _)| *gvk).collect();
+        let mut now = self.clone();
+        now.stored.retain(|object| !kin.contains(&object.gvk));
+        for (gvk, listed) in lists {
+            let object = |document| PolicyObject { gvk: gvk.clone(), document };
+            now.stored.extend(listed?.into_iter().map(object));
+        }
+        Ok(now)
+    }
+}
+
+impl Logic for Neighbours {
+    fn is_audited(&self) -> bool {
+        false
+    }
+
+    fn reads(&self) -> Vec<Resource> {
+        self.served.clone()
+    }
+
+    /// A snapshot lags behind objects that are applied together, so it is trusted only to find nothing.
+    fn validate(&self, context: &Context<'_>, findings: &mut Findings) -> Result<(), Abort> {
+        let request = &context.request;
+        let submitted = PolicyObject {
+            gvk: Gvk::new(request.group, request.version, request.kind),
+            document: Document::from(request.object).into(),
+        };
+        let remarks = self.library.check(&submitted, &self.with(None), &self.discovery);
+        if remarks == Remarks::default() && self.casualties(&submitted).is_empty() {
+            return Ok(());
+        }
+        let now = self.refreshed(&submitted.gvk, context)?;
+        now.submissions().validate(context, findings)?;
+        if findings.is_clean() {
+            now.casualties(&submitted).iter().for_each(|casualty| report(casualty, findings));
+        }
+        Ok(())
+    }
+}
+
+/// To refuse a rule's failure too would be a deadlock: its new parameters need the new policy first.
+/// The rule's problem is not quoted, since the sender may have no right to read it.
+fn report(casualty: &Casualty, findings: &mut Findings) {
+    let rule = quote(&casualty.rule);
+    let about_spec = |problem| Finding::at(FieldPath::of(&["spec"]), Pointing::Value, problem);
+    if casualty.is_enforced {
+        findings.notice(about_spec(format!(
+            "this breaks the Rule {rule}, which fails by its failure policy until it is changed too"
+        )));
+    } else {
+        let problem = format!(
+            "the Rule {rule} would no longer be enforced, for lack of a template or of kinds; \
+             supply those first, or disable it"
+        );
+        findings.report(Finding { reason: Reason::Invalid, ..about_spec(problem) });
+    }
+}
