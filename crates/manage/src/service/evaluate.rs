@@ -10,6 +10,7 @@ use portcullis_value::{Document, quote};
 use serde::Serialize;
 use serde_json::Value as Json;
 
+use super::reading::right_to;
 use crate::{Bench, Caller, Code, Kind, PermittedFacts, Result, Right, Service, Submitted, Trial};
 
 const MAX_DRAFTS: usize = 16;
@@ -45,11 +46,36 @@ pub(super) fn draft_of(submitted: &Submitted) -> Result<PolicyObject> {
     Ok(PolicyObject { gvk, document: Document::from(root).into() })
 }
 
+/// What binds a cluster-scoped policy is in no namespace, whatever a draft of that policy says.
+fn is_beside(binder: &PolicyObject, draft: &PolicyObject) -> bool {
+    let [own, drafted] = [binder, draft].map(|object| object.identity().name.namespace);
+    own.is_empty() || drafted.is_empty() || own == drafted
+}
+
 impl Service {
     /// Refuses a caller who may not see the policies and rules that a verdict tells of.
     pub async fn permit_evaluation(&self, caller: &Caller) -> Result<()> {
         caller.require(&Right::own("list", Kind::Policy, "")).await?;
         caller.require(&Right::own("list", Kind::Rule, "")).await
+    }
+
+    /// A draft that stands in for a policy is handed what binds it, and could quote that: a template
+    /// its constraints' parameters, a Casbin model its lines.
+    async fn permit_draft(
+        &self,
+        caller: &Caller,
+        draft: &PolicyObject,
+        snapshot: &Snapshot,
+    ) -> Result<()> {
+        for object in snapshot.edition.standings.iter().map(|standing| &standing.object) {
+            let bound = self.catalogue().place(object).and_then(|place| place.binds);
+            if bound.is_some_and(|(kind, name)| kind == draft.gvk.kind && name == draft.name())
+                && is_beside(object, draft)
+            {
+                caller.require(&right_to("list", object, snapshot)).await?;
+            }
+        }
+        Ok(())
     }
 
     /// Loads drafts of any provider beside the objects in force. One with a fault is refused.
@@ -59,13 +85,16 @@ impl Service {
             return Err(Code::Invalid.because(format!("there may be at most {MAX_DRAFTS} drafts")));
         }
         let (snapshot, drafts) = (self.config.policies.present(), drafts.to_vec());
+        let objects = drafts.iter().map(draft_of).collect::<Result<Vec<_>>>()?;
+        for object in &objects {
+            self.permit_draft(caller, object, &snapshot).await?;
+        }
         let (library, judge) = (self.config.library.clone(), self.config.judge.clone());
         let load = move || {
             if drafts.is_empty() {
                 let bench = judge.bench(&snapshot.edition, &snapshot.discovery);
                 return Ok(Drafted { snapshot, bench });
             }
-            let objects = drafts.iter().map(draft_of).collect::<Result<Vec<_>>>()?;
             let stored = snapshot.edition.standings.iter().map(|standing| &standing.object);
             let edition =
                 library.try_out(stored.chain(&objects).cloned().collect(), &snapshot.discovery);

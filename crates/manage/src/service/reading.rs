@@ -85,7 +85,7 @@ impl Filter {
 }
 
 /// What it takes to see another provider's object.
-fn right_to(verb: &'static str, object: &PolicyObject, snapshot: &Snapshot) -> Right {
+pub(super) fn right_to(verb: &'static str, object: &PolicyObject, snapshot: &Snapshot) -> Right {
     let defined = || snapshot.edition.resources.iter().find(|known| known.gvk == object.gvk);
     let resource = snapshot.discovery.find(&object.gvk).map(AsRef::as_ref).or_else(defined);
     let plural = resource.map_or("", |resource| &resource.plural);

@@ -2,7 +2,7 @@
 
 use serde_json::{Value as Json, json};
 
-use super::installation::Installation;
+use super::installation::{Installation, KEYRING};
 use crate::api::client::*;
 use crate::support::case::items;
 use crate::support::server::{Server, client_trusting};
@@ -92,6 +92,56 @@ fn the_api_serves_a_cluster_with_each_callers_own_rights() {
     }
     drafts_read_no_more_than_their_author(&cluster, &admin, &viewer);
     denials_are_seen_from_another_replica(&cluster, first, &viewer.token);
+}
+
+#[test]
+fn drafts_quote_no_hidden_constraint_and_peers_outlast_a_rotation() {
+    let template = |message: &str| {
+        let rego = format!("package word\nviolation[{{\"msg\": {message}}}] {{ true }}");
+        let schema = json!({"type": "object", "properties": {"word": {"type": "string"}}});
+        json!({
+            "apiVersion": "templates.gatekeeper.sh/v1", "kind": "ConstraintTemplate",
+            "metadata": {"name": "word"},
+            "spec": {
+                "crd": {"spec": {"names": {"kind": "Word"}, "validation": {"openAPIV3Schema": schema}}},
+                "targets": [{"target": "admission.k8s.gatekeeper.sh", "rego": rego}],
+            },
+        })
+    };
+    let constraint = json!({
+        "apiVersion": "constraints.gatekeeper.sh/v1beta1", "kind": "Word", "metadata": {"name": "one"},
+        "spec": {"match": {"kinds": [{"apiGroups": [""], "kinds": ["Pod"]}]}, "parameters": {"word": "sesame"}},
+    });
+    let folder = tempfile::tempdir().unwrap();
+    let given =
+        write(folder.path(), "given.yaml", format!("{}\n---\n{constraint}", template("\"no\"")));
+    let cluster = Installation::new();
+    let replicas = cluster.replicas::<2>(&["-p", &given, "--rotation-overlap=3s"]);
+    let admins = replicas.each_ref().map(|replica| Api::new(replica, "admin"));
+
+    let viewer = stranger(&cluster, &replicas[0], "viewer");
+    grant(&cluster, "viewer", "", &["get", "list"], "*.portcullis.dev");
+    eventually("the role counts", || viewer.get("policies").status == 200);
+    let mut trial =
+        json!({"object": pod("shop", "web", "web"), "drafts": [template("input.parameters.word")]});
+    assert_eq!(admins[0].post("evaluate", &trial).ok()["violations"][0]["message"], "sesame");
+    viewer.post("evaluate", &trial).refused(403, "may not list word.constraints.gatekeeper.sh");
+    trial["drafts"][0]["metadata"]["name"] = "other".into();
+    viewer.post("evaluate", &trial).refused(422, "metadata.name");
+
+    let are_whole = || admins.iter().all(|api| api.get("decisions").ok()["partial"] == false);
+    eventually("the replicas have met", are_whole);
+    let keys = || cluster.get(KEYRING).ok()["data"].take();
+    let first = keys();
+    cluster
+        .patch(KEYRING, &json!({"metadata": {"annotations": {"portcullis.dev/rotate": "now"}}}))
+        .ok();
+    eventually("the first authority is gone", || {
+        assert!(are_whole());
+        let now = keys();
+        now["current.crt"] != first["current.crt"] && now["previous.crt"].is_null()
+    });
+    assert!(are_whole());
 }
 
 fn kubectl_sees_the_same_objects(cluster: &Installation, admin: &Api) {
