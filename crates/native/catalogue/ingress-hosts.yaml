@@ -38,7 +38,8 @@ spec:
       - forEach: [object.spec.rules]
         expression: variables.host != '' && (params.allowWildcards || !variables.host.contains('*'))
         field: host
-        message: this rule takes the traffic of many hosts; name one host
+        messageExpression: >-
+          'this rule takes the traffic of %s; name one host'.format([variables.host == '' ? 'every host' : variables.host])
       - forEach: [object.spec.rules]
         expression: >-
           variables.host == '' || size(params.domains) == 0

@@ -68,6 +68,15 @@ pub(crate) fn load(
             Some(())
         });
     }
+    let judges_caller = logic.judges_caller()
+        || reach.iter().filter_map(|own| own.scope.filter.as_ref()).any(|own| own.judges_caller());
+    let spares_old = spec.get("newViolationsOnly");
+    if spares_old.is_true() && judges_caller {
+        loaded.read(object, |_, findings| {
+            findings.advise(&spares_old, "has no effect, since the rule looks at who is asking");
+            Some(())
+        });
+    }
     let action = match spec.get("action").text() {
         "warn" => Action::Warn,
         "audit" => Action::Audit,
@@ -81,7 +90,7 @@ pub(crate) fn load(
         Rule {
             action,
             failure_policy: if ignores { FailurePolicy::Ignore } else { FailurePolicy::Fail },
-            new_violations_only: spec.get("newViolationsOnly").is_true(),
+            new_violations_only: spares_old.is_true(),
             ..Rule::new(named.text(), object.name(), scope, Arc::new(logic))
         }
     });

@@ -143,9 +143,10 @@ impl Filter for Sieve {
             name => name,
         };
         let namespace = if request.is_for_namespace() { name } else { request.namespace };
-        let wants_namespace =
-            namespaces.is_for_some() || self.criteria.namespace_labels().is_some();
-        if wants_namespace && !request.is_namespaced() && !request.is_for_namespace() {
+        if self.criteria.wants_namespace()
+            && !request.is_namespaced()
+            && !request.is_for_namespace()
+        {
             Some(Mismatch::Scope)
         } else if !namespaces.passes(&once(namespace)) {
             Some(Mismatch::Namespace)

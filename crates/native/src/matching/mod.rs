@@ -4,6 +4,7 @@ mod filter;
 mod kinds;
 mod names;
 mod reach;
+mod subresources;
 
 use portcullis_admission::{Findings, LabelSelector, Operation};
 use portcullis_cel_admission::{Compiler, Conditions, Names};
@@ -112,6 +113,11 @@ impl Criteria {
             || self.names.is_for_exact_names()
             || self.users.is_for_some()
             || self.groups.is_for_some()
+    }
+
+    /// Whether only what is in a namespace can match.
+    fn wants_namespace(&self) -> bool {
+        self.namespaces.is_for_some() || self.namespace_labels().is_some()
     }
 
     fn labels(&self) -> Option<&LabelSelector> {

@@ -57,6 +57,7 @@ impl Reach {
                 .iter()
                 .filter_map(|name| obstacle(name))
                 .for_each(|o| findings.refuse(&field, o));
+            criteria.check_can_hold(&root.at(&["spec", "match"]), kinds, findings);
             Some(())
         });
         note_unserved(object, &criteria, has_keys, kinds, loaded);
@@ -158,9 +159,9 @@ impl Criteria {
         operations: &[Operation],
         kinds: &Kinds<'_>,
     ) -> Vec<Target> {
-        let whole = [String::new()];
-        let mut all =
-            targets(name, self.subresources.as_deref().unwrap_or(&whole), operations, kinds);
+        let mut all: Vec<_> = (self.requests_of(name).into_iter())
+            .flat_map(|(subresource, operations)| targets(name, &[subresource], &operations, kinds))
+            .collect();
         let writes = operations.iter().any(|operation| Operation::WRITES.contains(operation));
         if name.is("", "Pod") && writes && self.is_for_whole_objects() {
             all.extend(targets(

@@ -122,3 +122,16 @@ fn a_unique_key_names_its_holder() {
     );
     assert!(!gate.refuses(&create(ingress("b", "blog.example"))));
 }
+
+#[test]
+fn an_old_wildcard_host_may_stay_but_not_widen() {
+    let gate = Gate::new(from_template("ingress-hosts", "newViolationsOnly: true"));
+    let ingress = |rule: &str| {
+        let rules = yaml(&format!("[{rule}]"));
+        with(object("networking.k8s.io/v1", "Ingress", ""), &["spec", "rules"], rules)
+    };
+    let old = "{host: '*.shop.example'}";
+    for (new, is_refused) in [(old, false), ("{host: '*.example'}", true), ("{}", true)] {
+        assert_eq!(gate.refuses(&update(ingress(new), ingress(old))), is_refused, "{new}");
+    }
+}

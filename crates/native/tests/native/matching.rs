@@ -204,3 +204,51 @@ fn naming_a_subresource_does_not_open_the_way_for_debug_containers() {
         assert_eq!(gate.refuses(&debug), applies, "{criteria}");
     }
 }
+
+#[test]
+fn connections_are_judged_whichever_half_is_named() {
+    let connect = |subresource: &str| {
+        let request = with(create(pod("")), &["operation"], "CONNECT");
+        let options = json!({"group": "", "version": "v1", "kind": "PodExecOptions"});
+        with(with(request, &["kind"], options), &["subResource"], subresource)
+    };
+    for (criteria, applies) in [
+        ("kinds: [Pod], subresources: [exec]", [true, false, false]),
+        ("kinds: [Pod], subresources: ['', exec]", [true, false, true]),
+        ("kinds: [Pod], operations: [CONNECT]", [true, true, false]),
+        ("kinds: ['*'], operations: [CREATE, CONNECT]", [true, true, true]),
+        ("kinds: [Service], operations: [CONNECT]", [false; 3]),
+        ("kinds: [Pod], subresources: ['*']", [false, false, true]),
+    ] {
+        let gate = Gate::new(refusing(criteria));
+        let requests = [connect("exec"), connect("attach"), create(pod(""))];
+        assert_eq!(requests.map(|request| gate.refuses(&request)), applies, "{criteria}");
+    }
+}
+
+#[test]
+fn what_can_never_hold_is_pointed_out() {
+    for (criteria, remark) in [
+        (
+            "kinds: [Pod], subresources: [exec], operations: [CREATE]",
+            "fault r: spec.match.operations: must include CONNECT, the only operation of exec",
+        ),
+        (
+            "kinds: [Deployment], subresources: [scales]",
+            "notice r: spec.match.subresources: admission sees no subresource \"scales\" of these \
+             kinds; did you mean \"scale\"?",
+        ),
+        (
+            "kinds: [ClusterRole], namespaces: [shop]",
+            "notice r: spec.match: matches nothing: objects of these kinds are in no namespace",
+        ),
+        ("kinds: [ClusterRole, Role], namespaces: [shop]", ""),
+        ("kinds: [Namespace], namespaces: [shop], subresources: [finalize]", ""),
+    ] {
+        assert_eq!(remarks(&load(refusing(criteria))).concat(), remark, "{criteria}");
+    }
+    assert_eq!(
+        remarks(&load(from_template("role-bindings", "newViolationsOnly: true"))),
+        ["notice r: spec.newViolationsOnly: has no effect, since the rule looks at who is asking"]
+    );
+}
