@@ -9,7 +9,7 @@ spec:
     Admits only images from the listed registries, in containers of every kind and in image volumes. Names
     are read as a container runtime reads them, so `nginx` is `docker.io/library/nginx`. An entry matches
     whole path segments: `registry.example` admits neither `registry.example.evil.io/app` nor
-    `registry.example:5000/app`. In Casbin, image volumes are refused wherever they come from.
+    `registry.example:5000/app`.
   parameterSchema:
     type: object
     required: [registries]
@@ -109,7 +109,7 @@ spec:
     casbin:
       model: |
         [request_definition]
-        r = container, object, params
+        r = image, params
 
         # The full name of an image of this form is prefix, then what the * of rest stands for.
         [policy_definition]
@@ -120,17 +120,14 @@ spec:
 
         # An entry ends at a slash or, if it has a path, at a tag or a digest.
         [matchers]
-        m = (isNil(get(r.object, "spec", "volumes")) || \
-            every(volume in r.object.spec.volumes, isNil(get(volume, "image")))) && \
-          regexMatch(r.container.image, p.form) && !regexMatch(r.container.image, p.unless) && \
+        m = regexMatch(r.image, p.form) && !regexMatch(r.image, p.unless) && \
           some(entry in r.params.registries, some(end in ("", "/", ":", "@"), \
             (end == "" ? endsWith(entry, "/") : (end == "/" || regexMatch(entry, "/"))) && \
-            startsWith(p.prefix + keyGet(r.container.image, p.rest) + ":", entry + end)))
+            startsWith(p.prefix + keyGet(r.image, p.rest) + ":", entry + end)))
 
         [violation]
-        field = r.container.image
-        message = 'image "' + r.container.image + '" is not from a trusted registry, ' + \
-          "or the Pod has an image volume; use a trusted image, and no image volume"
+        message = 'image "' + r.image + '" is not from a trusted registry; ' + \
+          "use one from a registry that the rule lists"
       policy: |
         p, ., /, *, docker.io/library/
         p, ^docker\.io/, /.*/, docker.io/*, docker.io/library/
@@ -158,7 +155,6 @@ spec:
         - {name: h, image: "index.docker.io/nginx:1.27"}
         volumes: [{name: scratch, emptyDir: {}}]
   - name: An image volume from one of them
-    providers: [cel, rego]
     parameters: *registries
     object:
       apiVersion: v1
@@ -223,7 +219,6 @@ spec:
         containers: [{name: a, image: shop/web}, {name: b, image: localhost/web}]
     violations: ["spec.containers[1].image"]
   - name: An image volume from elsewhere
-    providers: [cel, rego]
     parameters: *registries
     object:
       apiVersion: v1
@@ -233,14 +228,3 @@ spec:
         containers: [{name: web, image: nginx}]
         volumes: [{name: tools, image: {reference: evil.example/tools}}]
     violations: ["spec.volumes[0].image.reference"]
-  - name: An image volume, in Casbin
-    providers: [casbin]
-    parameters: *registries
-    object:
-      apiVersion: v1
-      kind: Pod
-      metadata: {name: web}
-      spec:
-        containers: [{name: web, image: nginx}]
-        volumes: [{name: tools, image: {reference: evil.example/tools}}]
-    violations: ["spec.containers[0].image"]

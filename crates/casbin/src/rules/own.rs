@@ -82,6 +82,11 @@ fn sources(model: &Model) -> Result<Vec<Source>, Fault> {
     };
     let sources: Vec<_> =
         names.iter().zip(&model.request_offsets).map(source).collect::<Result<_, _>>()?;
+    let mut repeated =
+        sources.iter().zip(&model.request_offsets).filter(|(own, _)| own.is_repeated());
+    if let Some((_, offset)) = repeated.nth(1) {
+        return Err(Fault::at(*offset, "a request has container or image, not both"));
+    }
     match &model.culprit {
         Some(culprit)
             if !matches!(sources[culprit.request_field], Source::Object | Source::Container) =>
@@ -109,12 +114,19 @@ impl Logic for Bound {
             sources.iter().map(|source| source.read(&context.request, self.parameters.root()));
         let mut values: Vec<_> =
             values.collect::<Result<_, _>>().map_err(|why| abort(why, None))?;
-        let Some(slot) = sources.iter().position(|source| *source == Source::Container) else {
+        let Some(slot) = sources.iter().position(|source| source.is_repeated()) else {
             return self.judge(&values, None, context, findings);
         };
-        for container in containers(&context.request)? {
-            values[slot] = Datum::Node(*container, GoType("Container"));
-            self.judge(&values, Some(&container), context, findings)?;
+        let is_image = sources[slot] == Source::Image;
+        for part in if is_image { images(&context.request) } else { containers(&context.request) }?
+        {
+            values[slot] = match is_image {
+                true => {
+                    Datum::typed(*part, GoType("string")).map_err(|why| abort(why, Some(&part)))?
+                }
+                false => Datum::Node(*part, GoType("Container")),
+            };
+            self.judge(&values, Some(&part), context, findings)?;
         }
         Ok(())
     }
@@ -162,8 +174,19 @@ fn abort(failure: Failure, container: Option<&Field<'_>>) -> Abort {
     }
 }
 
-/// The containers of a Pod, or of a workload's template. A delete has none.
 fn containers<'a>(request: &Request<'a>) -> Result<Vec<Field<'a>>, Abort> {
+    pod_parts(request, &["initContainers", "containers", "ephemeralContainers"])
+}
+
+fn images<'a>(request: &Request<'a>) -> Result<Vec<Field<'a>>, Abort> {
+    let (containers, volumes) = (containers(request)?, pod_parts(request, &["volumes"])?);
+    let mounted = volumes.iter().map(|volume| volume.get("image")).filter(|image| !image.is_null());
+    let run = containers.iter().map(|container| container.get("image"));
+    Ok(run.chain(mounted.map(|image| image.get("reference"))).collect())
+}
+
+/// The entries of these lists in a Pod, or in a workload's template. A delete has none.
+fn pod_parts<'a>(request: &Request<'a>, lists: &[&'static str]) -> Result<Vec<Field<'a>>, Abort> {
     let template = match (request.group, request.kind) {
         _ if request.object.is_null() => return Ok(Vec::new()),
         ("", "Pod") => &[],
@@ -179,12 +202,12 @@ fn containers<'a>(request: &Request<'a>) -> Result<Vec<Field<'a>>, Abort> {
     for key in template.iter().chain(&["spec"]) {
         spec = require(spec.get(key), spec.get(key).is_map(), "a map")?;
     }
-    let mut containers = Vec::new();
-    for key in ["initContainers", "containers", "ephemeralContainers"] {
-        for container in require(spec.get(key), spec.get(key).is_list(), "a list")?.items() {
-            let is_map = container.is_map();
-            containers.push(require(container, is_map, "a map")?);
+    let mut parts = Vec::new();
+    for key in lists {
+        for part in require(spec.get(key), spec.get(key).is_list(), "a list")?.items() {
+            let is_map = part.is_map();
+            parts.push(require(part, is_map, "a map")?);
         }
     }
-    Ok(containers)
+    Ok(parts)
 }

@@ -33,11 +33,13 @@ pub(super) enum Source {
     OldObject,
     /// Each container in turn.
     Container,
+    /// The image of each container and image volume in turn.
+    Image,
     Parameters,
     Review,
 }
 
-pub(super) const SOURCES: [(&str, Source); 13] = [
+pub(super) const SOURCES: [(&str, Source); 14] = [
     ("sub", Source::Username),
     ("groups", Source::Groups),
     ("user", Source::User),
@@ -49,11 +51,17 @@ pub(super) const SOURCES: [(&str, Source); 13] = [
     ("object", Source::Object),
     ("oldObject", Source::OldObject),
     ("container", Source::Container),
+    ("image", Source::Image),
     ("params", Source::Parameters),
     ("review", Source::Review),
 ];
 
 impl Source {
+    /// Whether the model is enforced once for each of its values.
+    pub(super) fn is_repeated(self) -> bool {
+        matches!(self, Self::Container | Self::Image)
+    }
+
     pub(super) fn read<'a>(
         self,
         request: &Request<'a>,
@@ -73,7 +81,7 @@ impl Source {
             Self::Name => Datum::Text(request.name),
             Self::Object => object(request, request.object),
             Self::OldObject => object(request, request.old_object),
-            Self::Container => Datum::Nil,
+            Self::Container | Self::Image => Datum::Nil,
             Self::Parameters => Datum::json(parameters),
             Self::Review => review(request)?,
         })

@@ -155,3 +155,19 @@ fn refuses_source_at_its_field() {
         assert!(found.contains(expected), "{found}");
     }
 }
+
+#[test]
+fn images_are_those_of_containers_and_of_volumes() {
+    let trusting = model("image", "unused", ALLOW, "startsWith(r.image, 'ours/')");
+    let spec = json!({
+        "containers": [{"image": "ours/a"}, {"name": "blank"}],
+        "volumes": [{"emptyDir": {}}, {"image": {"reference": "ours/b"}}, {"image": {"reference": "c"}}],
+    });
+    assert_eq!(
+        violations(&rule(&trusting, "", &json!({}), Some("no")), &pod(&spec)),
+        ["spec.containers[1].image: no", "spec.volumes[2].image.reference: no"]
+    );
+    let both = model("image, container", "unused", ALLOW, "r.image == r.container.image");
+    let error = CasbinProgram::compile(&both, "").unwrap_err().to_string();
+    assert!(error.contains("container or image, not both"), "{error}");
+}
