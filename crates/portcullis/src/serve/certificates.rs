@@ -88,8 +88,16 @@ impl Certificates {
         self.reload()?;
         let Some(folder) = &self.data_dir else { return Ok(()) };
         folder.write("ca.crt", bundle)?;
-        folder.write("tls.crt", &identity.certificate)?;
-        folder.write("tls.key", &identity.key)
+        // These are only copies, and a full disk must not keep admission from starting.
+        let copied = (folder.write("tls.crt", &identity.certificate))
+            .and_then(|()| folder.write("tls.key", &identity.key));
+        if let Err(error) = copied {
+            tracing::warn!(
+                error = format!("{error:#}"),
+                "the serving certificate is only in memory"
+            );
+        }
+        Ok(())
     }
 
     /// Reads the given files again. On an error the last good certificate stays in use.

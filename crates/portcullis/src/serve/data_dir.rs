@@ -87,8 +87,11 @@ impl DataDir {
         }
     }
 
-    /// Replaces a file in one step. Only its owner may read a key.
+    /// Replaces a file in one step, unless it has this text. Only its owner may read a key.
     pub(super) fn write(&self, name: &str, text: &str) -> anyhow::Result<()> {
+        if std::fs::read(self.path(name)).is_ok_and(|stored| stored == text.as_bytes()) {
+            return Ok(());
+        }
         let write = || {
             let file = self.draft(text)?;
             #[cfg(unix)]

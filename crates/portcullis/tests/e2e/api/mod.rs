@@ -224,8 +224,16 @@ fn what_was_acknowledged_survives_a_kill() {
         writer.join().unwrap()
     });
 
+    // As on a full disk, the serving certificate cannot be written, and nothing else has to be.
+    let file = |name| server.folder.path().join(name);
+    let written = || file("ca.crt").metadata().unwrap().modified().unwrap();
+    let first_written = written();
+    std::fs::remove_file(file("tls.crt")).unwrap();
+    std::fs::create_dir(file("tls.crt")).unwrap();
     let folder = format!("--data-dir={}", server.folder.path().display());
     let next = Server::start(&[&folder]);
+    assert!(next.process.log().contains("the serving certificate is only in memory"));
+    assert_eq!(written(), first_written);
     server.address.clone_from(&next.address);
     assert_denied(&submit(&server, &pod("shop", "web", "nginx")), "[kept]");
     let api = Api::new(&next, &api.token);
