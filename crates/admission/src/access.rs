@@ -1,13 +1,13 @@
 //! What a user may do, and how RBAC objects answer that.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::fmt;
 
 use portcullis_schema::{GroupKind, Gvk, Resource, Scope};
 use portcullis_value::{Value, one_line};
 use serde_json::{Value as Json, json};
 
-use crate::{Inventory, LabelSelector, ObjectName};
+use crate::{Inventory, LabelSelector, ObjectName, Shelf};
 
 const RBAC_GROUP: &str = "rbac.authorization.k8s.io";
 
@@ -163,15 +163,6 @@ pub(crate) fn by_rbac(inventory: &Inventory, query: &AccessQuery) -> Access {
     };
     let (everywhere, local) = (shelf("ClusterRoleBinding"), shelf("RoleBinding"));
     let (cluster_roles, roles) = (shelf("ClusterRole"), shelf("Role"));
-    let grants = |role: Value<'_>| role.get("rules").items().any(|rule| query.is_granted_by(rule));
-    // A controller copies the rules of the roles that an aggregated one selects.
-    let aggregates = |role: Value<'_>| {
-        let selectors = role.at(&["aggregationRule", "clusterRoleSelectors"]).items();
-        selectors.filter_map(LabelSelector::read).any(|selector| {
-            let mut parts = cluster_roles.iter().map(|(_, part)| part.root());
-            parts.any(|part| selector.selects(part) && grants(part))
-        })
-    };
     let local = local.in_namespace(&query.namespace).filter(|_| !query.namespace.is_empty());
     for (name, binding) in everywhere.iter().chain(local) {
         let role_ref = binding.root().get("roleRef");
@@ -184,7 +175,7 @@ pub(crate) fn by_rbac(inventory: &Inventory, query: &AccessQuery) -> Access {
         let subject =
             subjects.find_map(|subject| describe_if(subject, &query.user, &name.namespace));
         if let (Some(subject), Some(role)) = (subject, role)
-            && (grants(role.root()) || aggregates(role.root()))
+            && grants(role.root(), &cluster_roles, query)
         {
             let binding = match name.namespace.as_str() {
                 "" => format!("ClusterRoleBinding {:?}", name.name),
@@ -196,6 +187,26 @@ pub(crate) fn by_rbac(inventory: &Inventory, query: &AccessQuery) -> Access {
         }
     }
     Access::default()
+}
+
+/// A controller copies the rules of the roles that an aggregated one selects, which may be
+/// aggregated in turn.
+fn grants(role: Value<'_>, cluster_roles: &Shelf, query: &AccessQuery) -> bool {
+    let (mut pending, mut seen) = (vec![role], HashSet::new());
+    while let Some(role) = pending.pop() {
+        if role.get("rules").items().any(|rule| query.is_granted_by(rule)) {
+            return true;
+        }
+        let selectors = role.at(&["aggregationRule", "clusterRoleSelectors"]).items();
+        for selector in selectors.filter_map(LabelSelector::read) {
+            for (name, part) in cluster_roles.iter() {
+                if selector.selects(part.root()) && seen.insert(name) {
+                    pending.push(part.root());
+                }
+            }
+        }
+    }
+    false
 }
 
 /// The subject in the API server's words, if it stands for this user.

@@ -210,7 +210,7 @@ impl<'a> Context<'a> {
     /// Whether a user may do something. A rule may go on after an unknown answer, with a guess, so
     /// that its next questions are fetched in the same round; it is aborted in the end.
     pub fn access(&self, query: &AccessQuery) -> Result<Access, Abort> {
-        self.known(self.environment.facts.access(query), || Query::Access(query.clone()))
+        self.known(self.environment.facts.access(query), || Query::Access(query.clone().into()))
             .map(Option::unwrap_or_default)
     }
 

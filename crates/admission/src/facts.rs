@@ -106,7 +106,7 @@ pub enum Query {
     /// See [`Facts::list`].
     List(Listing),
     /// See [`Facts::access`].
-    Access(AccessQuery),
+    Access(Box<AccessQuery>),
 }
 
 impl fmt::Display for Query {

@@ -272,9 +272,12 @@ fn in_order(objects: impl IntoIterator<Item = PolicyObject>) -> Vec<PolicyObject
 
 /// What a loader has compiled, kept while it is in use.
 pub struct Compiled<T> {
-    /// By source, with the number of the load that last asked for it.
-    entries: Mutex<(u64, HashMap<String, (u64, T)>)>,
+    /// The number of this load, and what is kept.
+    entries: Mutex<(u64, BySource<T>)>,
 }
+
+/// Each with the number of the load that last asked for it.
+type BySource<T> = HashMap<String, (u64, T)>;
 
 impl<T> Default for Compiled<T> {
     fn default() -> Self {

@@ -3,7 +3,7 @@
 use portcullis_admission::{Abort, Context, Findings, Request};
 use portcullis_cel::{Program, Type};
 use portcullis_schema::{Discovery, FieldFault, Gvk, Mistake, Resource, Scope};
-use portcullis_value::{Document, Draft, Field, Value, quote};
+use portcullis_value::{Document, Draft, Field, Step, Value, quote};
 use serde_json::Value as Json;
 
 use crate::json_patch::{self, PatchError};
@@ -17,7 +17,10 @@ enum PatchType {
 
 /// Edits that are made one after the other.
 #[derive(Clone, Debug, Default)]
-pub struct Mutations(Vec<(PatchType, Program)>);
+pub struct Mutations {
+    edits: Vec<(PatchType, Program)>,
+    has_api_server_limits: bool,
+}
 
 /// A mutation that could not be made.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -57,17 +60,23 @@ impl Mutations {
             }
             Some((patch_type, compiler.compile(&own.get("expression"), &[result], findings)?))
         });
-        Self(compiled.collect())
+        Self { edits: compiled.collect(), has_api_server_limits: false }
+    }
+
+    /// The same, failing on the apply configurations that have a meaning, but that Kubernetes 1.34
+    /// cannot merge.
+    pub fn with_api_server_limits(self) -> Self {
+        Self { has_api_server_limits: true, ..self }
     }
 
     /// Whether there are none.
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.edits.is_empty()
     }
 
     /// What they read.
     pub fn needs(&self) -> Needs {
-        Needs::of(self.0.iter().map(|(_, program)| program))
+        Needs::of(self.edits.iter().map(|(_, program)| program))
     }
 
     /// Makes each edit on the result of the last, beginning with the request's object, and returns
@@ -85,11 +94,15 @@ impl Mutations {
         let resource = known.unwrap_or_else(|| Resource::new(gvk, "", Scope::Namespaced).into());
         let namespace = Inputs::namespace_for(context, self.needs())?;
         let mut edited: Option<Document> = None;
-        for (patch_type, program) in &self.0 {
+        for (patch_type, program) in &self.edits {
             let object = edited.as_ref().map_or(request.object, Document::root);
             let context = context.about(Request { object, ..request });
             let inputs = Inputs::new(&context, params).with_namespace(namespace.as_deref());
-            match edit(*patch_type, program, &context, &inputs, &resource)? {
+            let patched = match self.patch(*patch_type, program, &inputs)? {
+                Ok(patch) => edit(*patch_type, &patch, &context, &resource)?,
+                Err(error) => Err(error.into()),
+            };
+            match patched {
                 Ok(Some(json)) => edited = Some(json.into()),
                 Ok(None) => {}
                 Err(error) => errors.push(error),
@@ -112,35 +125,42 @@ impl Mutations {
         }
         Ok(errors)
     }
+
+    fn patch(
+        &self,
+        patch_type: PatchType,
+        program: &Program,
+        inputs: &Inputs<'_>,
+    ) -> Result<Result<Json, String>, Abort> {
+        let evaluation = inputs.evaluation();
+        let value = match evaluation.run(program)? {
+            Ok(value) => value,
+            Err(error) => return Ok(Err(error)),
+        };
+        evaluation.sort(match patch_type {
+            PatchType::JsonPatch => value.to_json_patch(),
+            PatchType::ApplyConfiguration if self.has_api_server_limits => value
+                .to_apply_configuration()
+                .and_then(|patch| value.check_mergeable().map(|()| patch)),
+            PatchType::ApplyConfiguration => value.to_apply_configuration(),
+        })
+    }
 }
 
 fn edit(
     patch_type: PatchType,
-    program: &Program,
+    patch: &Json,
     context: &Context<'_>,
-    inputs: &Inputs<'_>,
     resource: &Resource,
 ) -> Result<Result<Option<Json>, MutationError>, Abort> {
-    let evaluation = inputs.evaluation();
-    let patch = match evaluation.run(program)? {
-        Err(error) => Err(error),
-        Ok(value) if patch_type == PatchType::JsonPatch => {
-            evaluation.sort(value.to_json_patch())?
-        }
-        Ok(value) => evaluation.sort(value.to_apply_configuration())?,
-    };
-    let patch = match patch {
-        Ok(patch) => patch,
-        Err(error) => return Ok(Err(error.into())),
-    };
     // For the copies of the object.
     context.budget.charge(context.request.size / 16)?;
     let mut object = context.request.object.to_json();
     let applied = match patch_type {
         PatchType::ApplyConfiguration => resource
-            .merge_apply_configuration(&mut object, &patch)
+            .merge_apply_configuration(&mut object, patch)
             .map_err(|error| format!("error applying patch: {error}")),
-        PatchType::JsonPatch => match json_patch::apply(&mut object, &patch, context.budget) {
+        PatchType::JsonPatch => match json_patch::apply(&mut object, patch, context.budget) {
             Ok(()) => Ok(()),
             Err(PatchError::TestFailed) => return Ok(Ok(None)),
             Err(PatchError::DoesNotApply(problem)) => Err(format!("JSON Patch: {problem}")),
@@ -169,7 +189,7 @@ fn decode(object: &mut Json, before: Value<'_>, resource: &Resource) -> Result<(
     // A custom resource keeps its unknown fields until it is stored.
     let counts = |fault: &&FieldFault| {
         (resource.is_built_in() || matches!(fault.mistake, Mistake::WrongType { .. }))
-            && !earlier.contains(fault)
+            && !earlier.iter().any(|old| is_same_fault(old, fault))
     };
     if let Some(FieldFault { path, mistake }) = faults.iter().find(counts) {
         return Err(format!("{path}: {mistake}"));
@@ -179,4 +199,11 @@ fn decode(object: &mut Json, before: Value<'_>, resource: &Resource) -> Result<(
         resource.apply_defaults(object);
     }
     Ok(())
+}
+
+/// A mutation may have moved the item of a list that it is in.
+fn is_same_fault(old: &FieldFault, new: &FieldFault) -> bool {
+    let [old_keys, new_keys] = [old, new]
+        .map(|fault| fault.path.steps().iter().filter(|step| matches!(step, Step::Key(_))));
+    old.mistake == new.mistake && old_keys.eq(new_keys)
 }

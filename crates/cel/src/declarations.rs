@@ -16,6 +16,7 @@ pub struct Declarations {
     pub(crate) lazy: BTreeMap<String, (Arc<Lazy>, Type)>,
     pub(crate) authorizer: bool,
     pub(crate) mutation_types: bool,
+    pub(crate) keeps_literals: bool,
 }
 
 /// Which rules an expression is held to. All have the same functions.
@@ -51,6 +52,7 @@ impl Declarations {
             lazy: BTreeMap::new(),
             authorizer: false,
             mutation_types: false,
+            keeps_literals: false,
         }
     }
 
@@ -83,6 +85,13 @@ impl Declarations {
     /// Offers or withdraws `Object{}`, `JSONPatch{}` and `jsonpatch.escapeKey`.
     pub fn mutation_types(&mut self, offered: bool) -> &mut Self {
         self.mutation_types = offered;
+        self
+    }
+
+    /// Whether constant lists and maps are built at each run, which
+    /// [`check_mergeable`](crate::Output::check_mergeable) needs to tell them from input.
+    pub fn keep_literals(&mut self, kept: bool) -> &mut Self {
+        self.keeps_literals = kept;
         self
     }
 

@@ -69,6 +69,42 @@ impl<'a> Output<'a> {
         self.to_json()
     }
 
+    /// Refuses what Kubernetes 1.34 cannot merge: a `null`, and a list or map that the expression
+    /// made directly inside another that it made.
+    pub fn check_mergeable(self) -> Result<(), EvalError> {
+        self.check_part(self.value, "Object", false, 0)
+    }
+
+    fn check_part(
+        self,
+        value: Val<'a>,
+        path: &str,
+        is_nested: bool,
+        depth: usize,
+    ) -> Result<(), EvalError> {
+        let depth = descend(self.budget, depth)?;
+        let below = |(key, part): (Val<'a>, Val<'a>), is_nested| {
+            self.check_part(part, &format!("{path}.{}", Shown(key)), is_nested, depth)
+        };
+        match value {
+            Val::Null => failed(format!(
+                "{path} is null, which an API server cannot merge; remove a field with a JSONPatch"
+            )),
+            Val::Map(_) if is_nested => failed(format!(
+                "{path} is a map inside a list or map, which an API server cannot merge; write {path}{{}}"
+            )),
+            Val::List(_) if is_nested => failed(format!(
+                "{path} is a list inside a list or map, which an API server cannot merge"
+            )),
+            Val::Object(object) => object.fields.iter().try_for_each(|field| below(field, false)),
+            Val::Map(entries) => entries.iter().try_for_each(|entry| below(*entry, true)),
+            Val::List(items) => {
+                items.iter().try_for_each(|item| self.check_part(*item, path, true, depth))
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// A list of `JSONPatch{}` as an RFC 6902 array, with the same check on `Object` values.
     pub fn to_json_patch(self) -> Result<Json, EvalError> {
         let Some(operations) = self.value.as_list() else {

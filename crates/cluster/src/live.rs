@@ -46,7 +46,7 @@ impl Scene {
                 Query::Resource(gvk) => gvks.push(gvk),
                 Query::Holders(key) => keys.push(key),
                 Query::List(listing) => listings.push(listing),
-                Query::Access(question) => questions.push(question),
+                Query::Access(question) => questions.push(*question),
             }
         }
         let (found, served, holders, lists, answers) = join5(
@@ -62,7 +62,7 @@ impl Scene {
         file(gvks, served, Query::Resource, &mut fetched.resources, failures);
         file(keys, holders, Query::Holders, &mut fetched.holders, failures);
         file(listings, lists, Query::List, &mut fetched.lists, failures);
-        file(questions, answers, Query::Access, &mut fetched.access, failures);
+        file(questions, answers, |q| Query::Access(q.into()), &mut fetched.access, failures);
     }
 
     async fn access(&self, question: &AccessQuery) -> Result<Access, ApiError> {
@@ -127,7 +127,9 @@ impl Scene {
                 } else {
                     Scope::Cluster
                 };
-                Arc::new(Resource::new(gvk.clone(), entry.get("name").text(), scope))
+                let served = Resource::new(gvk.clone(), entry.get("name").text(), scope);
+                let given = self.files.discovery.find(gvk).and_then(|given| given.schema.clone());
+                Arc::new(Resource { schema: given.or(served.schema), ..served })
             })
         });
         or_last_seen(live, || self.files.discovery.find(gvk).cloned().map(Some))

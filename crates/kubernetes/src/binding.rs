@@ -7,10 +7,11 @@ use portcullis_admission::{
     Subject, Target, namespaces,
 };
 use portcullis_cel_admission::Needs;
-use portcullis_schema::{Discovery, Gvk, Resource};
+use portcullis_schema::{Discovery, Resource};
 use portcullis_value::Document;
 
 use crate::GROUP;
+use crate::conversion::Converted;
 use crate::criteria::{Criteria, Fit};
 use crate::params::Params;
 use crate::policy::Policy;
@@ -68,6 +69,25 @@ impl<Body> Bound<Body> {
             findings.report(Finding { action, reason: Reason::Invalid, ..Finding::new(problem) });
         }
     }
+
+    /// `None` if the policy takes the request as it is.
+    pub(crate) fn convert(&self, request: &Request<'_>) -> Result<Option<Converted>, String> {
+        match self.policy.criteria.fit(request, &self.discovery) {
+            Ok(Fit::Converted(version)) => {
+                Converted::of(request, &version, &self.discovery).map(Some)
+            }
+            Ok(Fit::AsSent) | Err(_) => Ok(None),
+        }
+    }
+
+    /// Only wildcards can be tested on a request that does not name its resource.
+    fn without_a_plural(&self, request: &Request<'_>) -> Result<Option<Mismatch>, Abort> {
+        let both = [&self.policy.criteria, &self.criteria];
+        if both.iter().any(|criteria| criteria.names_plurals_in(request.resource_group)) {
+            return Err(Abort::Failed(format!("the plural of {} is not known", request.kind)));
+        }
+        Ok(both.iter().find_map(|criteria| criteria.fit(request, &self.discovery).err()))
+    }
 }
 
 impl<Body: Send + Sync> Filter for Bound<Body> {
@@ -90,17 +110,6 @@ impl<Body: Send + Sync> Filter for Bound<Body> {
         if request.resource.is_empty() {
             return self.without_a_plural(request);
         }
-        if let Ok(Fit::Converted(version)) = self.policy.criteria.fit(request, &self.discovery) {
-            // A Scale is the same whichever version its parent is asked for in.
-            let sent = self.discovery.find(&Gvk::new(request.group, request.version, request.kind));
-
-            if request.subresource != "scale" && !sent.is_some_and(|sent| sent.has_one_form()) {
-                return Err(Abort::Failed(format!(
-                    "the policy is for version {version}, and only an API server can convert a {} from {}",
-                    request.kind, request.version
-                )));
-            }
-        }
         Ok(None)
     }
 
@@ -111,16 +120,5 @@ impl<Body: Send + Sync> Filter for Bound<Body> {
     fn reads(&self) -> Vec<Resource> {
         let reads = self.policy.criteria.reads_namespaces() || self.criteria.reads_namespaces();
         Vec::from_iter(reads.then(namespaces))
-    }
-}
-
-impl<Body> Bound<Body> {
-    /// Only wildcards can be tested on a request that does not name its resource.
-    fn without_a_plural(&self, request: &Request<'_>) -> Result<Option<Mismatch>, Abort> {
-        let both = [&self.policy.criteria, &self.criteria];
-        if both.iter().any(|criteria| criteria.names_plurals_in(request.resource_group)) {
-            return Err(Abort::Failed(format!("the plural of {} is not known", request.kind)));
-        }
-        Ok(both.iter().find_map(|criteria| criteria.fit(request, &self.discovery).err()))
     }
 }

@@ -2,12 +2,15 @@
 
 use std::sync::Arc;
 
-use portcullis_admission::{Abort, Context, Finding, Findings, Logic, Mismatch, Request};
+use portcullis_admission::{
+    Abort, Context, Finding, Findings, Logic, Match, Mismatch, Request, Rule,
+};
 use portcullis_cel_admission::{Compiler, Inputs, Mutations, Tested};
 use portcullis_schema::Resource;
 use portcullis_value::{Document, Draft, Field, quote};
 
 use crate::binding::Bound;
+use crate::conversion::relabel;
 use crate::policy::Body;
 
 pub(crate) struct Edits {
@@ -16,7 +19,18 @@ pub(crate) struct Edits {
 }
 
 impl Body for Edits {
+    const KIND: &str = "MutatingAdmissionPolicy";
     const MUTATES: bool = true;
+    type Terms = ();
+
+    fn read_terms(binding: &Field<'_>, findings: &mut Findings) -> Option<()> {
+        refuse_deletes(&binding.get("matchResources"), findings);
+        Some(())
+    }
+
+    fn rule(bound: Arc<Bound<Self>>, (): (), policy: &str, binding: &str) -> Rule {
+        Rule::new(policy, binding, Match::default(), Arc::new(Mutating(bound)))
+    }
 
     fn compile(compiler: &Compiler, spec: &Field<'_>, findings: &mut Findings) -> Self {
         let (mutations, again) = (spec.get("mutations"), spec.get("reinvocationPolicy"));
@@ -30,12 +44,12 @@ impl Body for Edits {
             );
         }
         refuse_deletes(&spec.get("matchConstraints"), findings);
-        let mutations = Mutations::compile(compiler, &mutations, findings);
+        let mutations = Mutations::compile(compiler, &mutations, findings).with_api_server_limits();
         Self { mutations, is_reinvoked: again.text() == "IfNeeded" }
     }
 }
 
-pub(crate) fn refuse_deletes(criteria: &Field<'_>, findings: &mut Findings) {
+fn refuse_deletes(criteria: &Field<'_>, findings: &mut Findings) {
     let operations =
         criteria.get("resourceRules").items().flat_map(|r| r.get("operations").items());
     for operation in operations.filter(|operation| operation.text() == "DELETE") {
@@ -43,7 +57,7 @@ pub(crate) fn refuse_deletes(criteria: &Field<'_>, findings: &mut Findings) {
     }
 }
 
-pub(crate) struct Mutating(pub(crate) Arc<Bound<Edits>>);
+struct Mutating(Arc<Bound<Edits>>);
 
 impl Logic for Mutating {
     fn reads(&self) -> Vec<Resource> {
@@ -72,7 +86,9 @@ impl Logic for Mutating {
         draft: &mut Draft<'_>,
         findings: &mut Findings,
     ) -> Result<(), Abort> {
-        let Self(bound) = self;
+        let (Self(bound), sent) = (self, context.request);
+        let converted = bound.convert(&sent).map_err(Abort::Failed)?;
+        let context = &context.about(converted.as_ref().map_or(sent, |own| own.request(sent)));
         let (mut edited, mut errors) = (None::<Document>, Vec::new());
         let (mut skipped, mut has_run) = (None, false);
         for params in bound.parameters(context, findings)? {
@@ -100,7 +116,8 @@ impl Logic for Mutating {
             }
         }
         if let Some(edited) = edited {
-            draft.replace(edited.root().to_json());
+            let as_sent = relabel(edited.root(), sent.object.get("apiVersion").text());
+            draft.replace(as_sent.unwrap_or(edited).root().to_json());
         }
         Ok(())
     }

@@ -6,6 +6,8 @@ use portcullis_admission::{Abort, Context, Findings, LabelSelector, ObjectName, 
 use portcullis_schema::{Resource, Scope};
 use portcullis_value::{Document, Field, quote};
 
+use crate::conversion::relabel;
+
 #[derive(Clone, Debug)]
 enum Choice {
     Named(String),
@@ -115,6 +117,17 @@ impl Params {
             return misconfigured(
                 "no params found for policy binding with `Deny` parameterNotFoundAction",
             );
+        }
+        let api_version = resource.gvk.api_version();
+        for params in &mut found {
+            let Some(relabelled) = relabel(params.root(), &api_version) else { continue };
+            if resource.schema.is_some() && !resource.has_one_form() {
+                return Err(Abort::Failed(format!(
+                    "only an API server can convert the parameters from {} to {api_version}",
+                    quote(params.root().get("apiVersion").text())
+                )));
+            }
+            *params = relabelled.into();
         }
         Ok(Ok(found))
     }

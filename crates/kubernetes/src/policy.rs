@@ -1,10 +1,13 @@
 //! What validating and mutating policies have in common.
 
-use portcullis_admission::{FailurePolicy, Findings};
+use std::sync::Arc;
+
+use portcullis_admission::{FailurePolicy, Findings, Rule};
 use portcullis_cel_admission::{Compiler, Conditions, Names};
 use portcullis_schema::Gvk;
 use portcullis_value::{Field, quote};
 
+use crate::binding::Bound;
 use crate::criteria::Criteria;
 
 /// A policy, compiled.
@@ -17,8 +20,17 @@ pub(crate) struct Policy<Body> {
 }
 
 /// The validations, or the mutations.
-pub(crate) trait Body: Sized {
+pub(crate) trait Body: Sized + Send + Sync {
+    /// The kind of the policy.
+    const KIND: &str;
     const MUTATES: bool;
+    /// What only the bindings of this kind say.
+    type Terms;
+
+    fn read_terms(binding: &Field<'_>, findings: &mut Findings) -> Option<Self::Terms>;
+
+    /// The rule of one binding. The caller fills in its scope, origin and failure policy.
+    fn rule(bound: Arc<Bound<Self>>, terms: Self::Terms, policy: &str, binding: &str) -> Rule;
 
     fn compile(compiler: &Compiler, spec: &Field<'_>, findings: &mut Findings) -> Self;
 }
@@ -45,6 +57,7 @@ impl<B: Body> Policy<B> {
         }
         let names = Names { params: !kind.is_null(), authorizer: true, mutations: B::MUTATES };
         let mut compiler = Compiler::new(names);
+        compiler.declarations().keep_literals(B::MUTATES);
         // Conditions come before the variables, and cannot use them.
         let conditions = Conditions::compile(&compiler, &spec.get("matchConditions"), findings);
         compiler.variables(&spec.get("variables"), findings);

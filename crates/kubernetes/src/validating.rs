@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use portcullis_admission::{
-    Abort, Action, Context, FailurePolicy, Finding, Findings, Logic, Mismatch,
+    Abort, Action, Context, FailurePolicy, Finding, Findings, Logic, Match, Mismatch, Rule,
 };
 use portcullis_cel::{Program, Type};
 use portcullis_cel_admission::{Compiler, Failure, Inputs, Needs, Tested, Validations};
@@ -25,7 +25,20 @@ pub(crate) struct Checks {
 }
 
 impl Body for Checks {
+    const KIND: &str = "ValidatingAdmissionPolicy";
     const MUTATES: bool = false;
+    type Terms = Actions;
+
+    fn read_terms(binding: &Field<'_>, findings: &mut Findings) -> Option<Actions> {
+        Actions::read(&binding.get("validationActions"), findings)
+    }
+
+    fn rule(bound: Arc<Bound<Self>>, actions: Actions, policy: &str, binding: &str) -> Rule {
+        let (action, policy_name, binding_name) =
+            (actions.strongest, policy.into(), binding.into());
+        let logic = Arc::new(Validating { bound, actions, policy_name, binding_name });
+        Rule { action, ..Rule::new(policy, binding, Match::default(), logic) }
+    }
 
     fn compile(compiler: &Compiler, spec: &Field<'_>, findings: &mut Findings) -> Self {
         let (validations, annotations) = (spec.get("validations"), spec.get("auditAnnotations"));
@@ -59,12 +72,12 @@ impl Body for Checks {
 
 /// A binding's `validationActions`.
 pub(crate) struct Actions {
-    pub(crate) strongest: Action,
+    strongest: Action,
     words: Vec<String>,
 }
 
 impl Actions {
-    pub(crate) fn read(list: &Field<'_>, findings: &mut Findings) -> Option<Self> {
+    fn read(list: &Field<'_>, findings: &mut Findings) -> Option<Self> {
         let mut words = Vec::new();
         for item in list.items() {
             let word = item.text().to_owned();
@@ -92,11 +105,11 @@ impl Actions {
     }
 }
 
-pub(crate) struct Validating {
-    pub(crate) bound: Arc<Bound<Checks>>,
-    pub(crate) actions: Actions,
-    pub(crate) policy_name: String,
-    pub(crate) binding_name: String,
+struct Validating {
+    bound: Arc<Bound<Checks>>,
+    actions: Actions,
+    policy_name: String,
+    binding_name: String,
 }
 
 impl Validating {
@@ -153,6 +166,16 @@ impl Logic for Validating {
     }
 
     fn validate(&self, context: &Context<'_>, findings: &mut Findings) -> Result<(), Abort> {
+        let converted = match self.bound.convert(&context.request) {
+            Ok(converted) => converted,
+            // The policy has not failed, so `Ignore` must not make another version a way round it.
+            Err(problem) => {
+                findings.report(Finding::new(format!("the rule reached no verdict: {problem}")));
+                return Ok(());
+            }
+        };
+        let sent = context.request;
+        let context = &context.about(converted.as_ref().map_or(sent, |own| own.request(sent)));
         let policy = &self.bound.policy;
         let (mut skipped, mut has_run) = (None, false);
         for params in self.bound.parameters(context, findings)? {

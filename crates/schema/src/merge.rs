@@ -20,13 +20,23 @@ pub enum MergeError {
     /// The object itself has one of those. Two variables of one name are enough.
     #[error("failed to convert original object to typed object: {0}")]
     Object(String),
+    /// Both have this list, and nothing says what identifies its items.
+    #[error("only the CRD can tell how to merge the list {0}; give it with -p")]
+    NeedsSchema(String),
+}
+
+/// What a field is that the schema does not have.
+#[derive(Clone, Copy, PartialEq)]
+enum Strangers {
+    Refused,
+    Kept,
 }
 
 impl Resource {
     /// Merges `patch` into `object`, which an error leaves as it was. Call
     /// [`normalize`](Self::normalize) next.
     ///
-    /// In a kind without a schema, maps are merged and lists outside `metadata` are replaced.
+    /// In a kind without a schema, maps are merged, and a list outside `metadata` can only be added.
     pub fn merge_apply_configuration(
         &self,
         object: &mut Json,
@@ -36,17 +46,22 @@ impl Resource {
         let schema = match self.schema.as_deref().filter(|schema| schema.field("kind").is_some()) {
             Some(schema) => schema,
             None => {
+                if let Some(path) = shared_list(object, patch, "") {
+                    return Err(MergeError::NeedsSchema(path));
+                }
                 open = map(any()).with_identity();
                 &open
             }
         };
-        check(schema, patch).map_err(MergeError::Patch)?;
+        check(schema, patch, Strangers::Refused).map_err(MergeError::Patch)?;
         let mut atomics = Vec::new();
         find_atomics(schema, patch, "", &mut atomics);
         if !atomics.is_empty() {
             return Err(MergeError::Atomic(atomics));
         }
-        check(schema, object).map_err(MergeError::Object)?;
+        // In one of Kubernetes' own kinds they come from a cluster that is newer than we are.
+        let strangers = if self.is_built_in() { Strangers::Kept } else { Strangers::Refused };
+        check(schema, object, strangers).map_err(MergeError::Object)?;
         let identity = ["apiVersion", "kind"].map(|key| (key, object.get(key).cloned()));
         merge(Some(schema), object, patch);
         for (key, value) in identity {
@@ -58,20 +73,34 @@ impl Resource {
     }
 }
 
+/// The path of a list outside `metadata` that the patch would have to merge with items.
+fn shared_list(object: &Json, patch: &Json, path: &str) -> Option<String> {
+    match (object, patch) {
+        _ if path == ".metadata" => None,
+        (Json::Array(items), Json::Array(_)) if !items.is_empty() => Some(path.to_owned()),
+        (Json::Object(own), Json::Object(patch)) => patch
+            .iter()
+            .find_map(|(key, value)| shared_list(own.get(key)?, value, &format!("{path}.{key}"))),
+        _ => None,
+    }
+}
+
 /// The first misfit, as its path and `: ` and its cause.
-fn check(schema: &Schema, json: &Json) -> Result<(), String> {
+fn check(schema: &Schema, json: &Json, strangers: Strangers) -> Result<(), String> {
     let expected = match (&schema.resolved().shape, json) {
         (_, Json::Null) | (Shape::Any | Shape::Named(_) | Shape::Loose(_), _) => return Ok(()),
         (Shape::Object { .. }, Json::Object(entries)) => {
             return entries.iter().try_for_each(|(key, value)| {
-                let field =
-                    schema.field(key).ok_or_else(|| ": field not declared in schema".into());
-                let checked = field.and_then(|field| check(field, value));
+                let checked = match schema.field(key) {
+                    Some(field) => check(field, value, strangers),
+                    None if strangers == Strangers::Kept => Ok(()),
+                    None => Err(": field not declared in schema".into()),
+                };
                 checked.map_err(|misfit| format!(".{key}{misfit}"))
             });
         }
         (Shape::List(item), Json::Array(items)) => {
-            return check_items(schema, item, items);
+            return check_items(schema, item, items, strangers);
         }
         (Shape::Object { .. }, _) => "map",
         (Shape::List(_), _) => "list",
@@ -97,14 +126,19 @@ fn check(schema: &Schema, json: &Json) -> Result<(), String> {
     Err(format!(": expected {expected}, got {found}"))
 }
 
-fn check_items(list: &Schema, item: &Schema, items: &[Json]) -> Result<(), String> {
+fn check_items(
+    list: &Schema,
+    item: &Schema,
+    items: &[Json],
+    strangers: Strangers,
+) -> Result<(), String> {
     let mut seen = HashSet::new();
     for (index, json) in items.iter().enumerate() {
         let key = match list.merging.identity {
             Identity::None => format!("[{index}]"),
             _ => key_of(list, json).map_err(|cause| format!(": element {index}: {cause}"))?,
         };
-        check(item, json).map_err(|misfit| format!("{key}{misfit}"))?;
+        check(item, json, strangers).map_err(|misfit| format!("{key}{misfit}"))?;
         if let Some(key) = seen.replace(key) {
             return Err(format!(": duplicate entries for key {key}"));
         }

@@ -79,6 +79,10 @@ impl<'s> Checker<'_, 's> {
         }
         let folded = with_value(&node, |value| value.map(constant).map_err(Fault::into_error));
         match folded {
+            // A tree passes for input, which an apply configuration must tell from a literal.
+            Ok(Some(Constant::Tree(_))) if self.declarations.keeps_literals => {
+                Ok(Node::Free(Box::new(node)))
+            }
             Ok(Some(constant)) => Ok(Node::Constant(constant)),
             Ok(None) => Ok(Node::Free(Box::new(node))),
             Err(error) => Err(Refusal::new(at, format!("invalid {what} argument: {error}"))),

@@ -106,7 +106,7 @@ impl PermittedFacts {
             }
             Query::Access(question) => {
                 let found = self.access(question).await?;
-                self.fetched.access.insert(question.clone(), found);
+                self.fetched.access.insert((**question).clone(), found);
             }
             // Discovery is open to all, and is answered at once.
             Query::Resource(_) => {}
@@ -261,7 +261,7 @@ impl Facts for Unknown {
     }
 
     fn access(&self, query: &AccessQuery) -> Fact<Access> {
-        self.want(Query::Access(query.clone()))
+        self.want(Query::Access(query.clone().into()))
     }
 }
 

@@ -1,19 +1,17 @@
-//! One manifest's way through the API server: decode, mutate, name, validate.
+//! One manifest's way through the API server: from what is sent to what is stored.
 
-use std::collections::HashSet;
 use std::sync::Arc;
-use std::time::SystemTime;
 
 use clap::ValueEnum;
 use portcullis_admission::{
-    Action, Attributes, Decision, ObjectName, ObjectRef, Operation, Request, Violation, Work,
+    Attributes, Decision, ObjectName, ObjectRef, Operation, Request, Violation, Work,
 };
 use portcullis_schema::Gvk;
-use portcullis_value::{Document, Draft, FieldPath, Value};
-use rand::seq::IndexedRandom;
+use portcullis_value::{Document, FieldPath, Value};
 
 use super::between::ServerSteps;
 use super::decode::Incoming;
+use super::stages::{Stages, prepend_new};
 use super::{Change, Cluster, Decoding, Explanation, Validation, apply};
 use crate::input::{Manifest, Problem};
 
@@ -49,7 +47,6 @@ pub(crate) struct Outcome {
     pub(crate) decision: Decision,
     /// After defaults and mutation; `null` for a delete.
     pub(crate) object: Arc<Document>,
-
     pub(crate) explanation: Option<Explanation>,
     pub(super) change: Change,
 }
@@ -87,37 +84,7 @@ impl Cluster {
         submission: &Submission,
     ) -> Result<Outcome, Problem> {
         if manifest.is_review() {
-            let review = manifest.document.clone();
-            let request = Request::from_review(review.root(), review.size())
-                .map_err(|error| manifest.problem(&FieldPath::of(&["request"]), error))?;
-            let gvk = Gvk::new(request.group, request.version, request.kind);
-            if request.subresource.is_empty() && !self.catalog.policies.guards(&gvk) {
-                self.refuse_misspelled(&manifest, &gvk)?;
-            }
-            let resource = self.resource_of(&gvk);
-            let is_unnamed = request.resource.is_empty() && request.subresource.is_empty();
-            let request = if is_unnamed {
-                Request { resource: &resource.plural, ..request }
-            } else {
-                request
-            };
-            self.refuse_undiscovered(&manifest, &request, false)?;
-            let write = Write {
-                name: request.object_name(),
-                gvk,
-                operation: request.operation,
-                object: request.object.into(),
-                old_object: None,
-                field_violations: Vec::new(),
-                applied: None,
-            };
-            return self.conclude(
-                manifest,
-                self.run_stages(&request, ServerSteps::NONE),
-                write,
-                &request,
-                submission.explains,
-            );
+            return self.admit_review(manifest, submission.explains);
         }
         let write = self.decode(&manifest, submission)?;
         let (gvk, name) = (write.gvk.clone(), write.name.clone());
@@ -144,10 +111,38 @@ impl Cluster {
         self.conclude(manifest, stages, write, &request, submission.explains)
     }
 
+    /// A request that an API server has made already.
+    fn admit_review(&self, manifest: Manifest, explains: bool) -> Result<Outcome, Problem> {
+        let review = manifest.document.clone();
+        let request = Request::from_review(review.root(), review.size())
+            .map_err(|error| manifest.problem(&FieldPath::of(&["request"]), error))?;
+        let gvk = Gvk::new(request.group, request.version, request.kind);
+        if request.subresource.is_empty() && !self.catalog.policies.guards(&gvk) {
+            self.refuse_misspelled(&manifest, &gvk)?;
+        }
+        let resource = self.resource_of(&gvk);
+        let is_unnamed = request.resource.is_empty() && request.subresource.is_empty();
+        let request =
+            if is_unnamed { Request { resource: &resource.plural, ..request } } else { request };
+        self.refuse_undiscovered(&manifest, &request, false)?;
+        let write = Write {
+            name: request.object_name(),
+            gvk,
+            operation: request.operation,
+            object: request.object.into(),
+            old_object: None,
+            field_violations: Vec::new(),
+            applied: None,
+        };
+        let stages = self.run_stages(&request, ServerSteps::NONE);
+        self.conclude(manifest, stages, write, &request, explains)
+    }
+
     fn decode(&self, manifest: &Manifest, submission: &Submission) -> Result<Write, Problem> {
         let Submission { verb, decoding, .. } = submission;
         let gvk = manifest.gvk.clone();
         self.refuse_misspelled(manifest, &gvk)?;
+        self.refuse_lookalike(manifest)?;
         let resource = self.inventory.discovery.find(&gvk).map(Arc::as_ref);
         let (name, json) = decoding.submitted(manifest, resource)?;
         let target = ObjectRef { kind: gvk.group_kind(), name };
@@ -199,48 +194,6 @@ impl Cluster {
         })
     }
 
-    fn run_stages(&self, request: &Request<'_>, steps: ServerSteps<'_>) -> Stages {
-        let is_watched = self.catalog.policies.matching(request).next().is_some();
-        let Some(pod) = is_watched.then(|| steps.mount_token(request)).flatten() else {
-            return self.mutate_and_validate(request, steps);
-        };
-        let stages = self.mutate_and_validate(&Request { object: pod.root(), ..*request }, steps);
-        Stages { mutated: stages.mutated.map(|pod| steps.unmount_token(&pod)), ..stages }
-    }
-
-    fn mutate_and_validate(&self, request: &Request<'_>, steps: ServerSteps<'_>) -> Stages {
-        let environment = self.environment();
-        let mutation = self.catalog.policies.mutate(request, environment);
-        let mutated = mutation.object.map(|object| steps.decode_again(request, object));
-        let mut stages = Stages { mutated, decision: mutation.decision, named: None };
-        let is_covered = || self.catalog.policies.matching(request).next().is_some();
-        if !stages.decision.allowed() || !(steps.validates(request) || is_covered()) {
-            return stages;
-        }
-        let object = stages.mutated.as_ref().map_or(request.object, Document::root);
-        let named =
-            (request.operation == Operation::Create).then(|| give_identity(object)).flatten();
-        let object = named.as_ref().map_or(object, Document::root);
-        let prepared = steps.prepare(request, object);
-        let object = prepared.as_ref().map_or(object, Document::root);
-        let name = object.at(&["metadata", "name"]).as_str().unwrap_or(request.name);
-        let renamed = (name != request.name).then(|| with_name(request.attributes, name)).flatten();
-        let attributes = renamed.as_ref().map_or(request.attributes, Document::root);
-        let mut decision = self
-            .catalog
-            .policies
-            .validate(&Request { object, name, attributes, ..*request }, environment);
-        prepend_new(&mut decision.violations, steps.violations(request, object));
-        // A rule that only warns says the same in both stages.
-        let earlier = stages.decision;
-        prepend_new(&mut decision.violations, earlier.violations);
-        prepend_new(&mut decision.notices, earlier.notices);
-        decision.is_covered |= earlier.is_covered;
-        decision.assumed_namespace |= earlier.assumed_namespace;
-        stages.named = (name != request.name).then(|| name.to_owned());
-        Stages { decision, ..stages }
-    }
-
     fn conclude(
         &self,
         manifest: Manifest,
@@ -287,57 +240,4 @@ impl Cluster {
         let explanation = explains.then(|| self.explain(request, &name, submitted, object.root()));
         Ok(Outcome { manifest, gvk, name, operation, decision, object, explanation, change })
     }
-}
-
-/// What the two stages made of a request.
-struct Stages {
-    mutated: Option<Document>,
-    decision: Decision,
-    /// The generated name.
-    named: Option<String>,
-}
-
-/// Puts `earlier` in front of `violations`, without those that say nothing new.
-fn prepend_new(violations: &mut Vec<Violation>, mut earlier: Vec<Violation>) {
-    if earlier.is_empty() {
-        return;
-    }
-    let said: HashSet<_> = violations.iter().map(|v| (&v.field, &v.problem, v.action)).collect();
-    earlier.retain(|v| {
-        [v.action, Action::Deny]
-            .iter()
-            .all(|action| !said.contains(&(&v.field, &v.problem, *action)))
-    });
-    violations.splice(..0, earlier);
-}
-
-fn with_name(attributes: Value<'_>, name: &str) -> Option<Document> {
-    let mut draft = Draft::new(attributes);
-    draft.set(&FieldPath::of(&["name"]), name);
-    draft.finish()
-}
-
-/// What the API server fills in between the stages of a create.
-fn give_identity(object: Value<'_>) -> Option<Document> {
-    const SUFFIX_ALPHABET: &[u8] = b"bcdfghjklmnpqrstvwxz2456789";
-    const MAX_PREFIX_BYTES: usize = 58;
-    let metadata = object.get("metadata");
-    let mut draft = Draft::new(object);
-    let mut fill = |key, value: String| {
-        if metadata.get(key).is_blank() {
-            draft.set(&FieldPath::of(&["metadata", key]), value);
-        }
-    };
-    if let Some(prefix) = metadata.get("generateName").as_str().filter(|prefix| !prefix.is_empty())
-    {
-        let suffix =
-            (0..5).filter_map(|_| SUFFIX_ALPHABET.choose(&mut rand::rng()).map(|b| *b as char));
-        fill(
-            "name",
-            prefix[..prefix.floor_char_boundary(MAX_PREFIX_BYTES)].chars().chain(suffix).collect(),
-        );
-    }
-    fill("uid", uuid::Builder::from_random_bytes(rand::random()).into_uuid().to_string());
-    fill("creationTimestamp", humantime::format_rfc3339_seconds(SystemTime::now()).to_string());
-    draft.finish()
 }

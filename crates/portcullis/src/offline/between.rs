@@ -3,7 +3,7 @@
 
 use portcullis_admission::{Operation, Request, Violation};
 use portcullis_schema::{Mistake, Resource};
-use portcullis_value::{Document, Draft, Value};
+use portcullis_value::{Document, Draft, FieldPath, Value, quote};
 
 use super::Validation;
 
@@ -52,7 +52,32 @@ impl<'a> ServerSteps<'a> {
         unknown.for_each(|fault| draft.remove(&fault.path));
         let mut object = draft.finish().as_ref().unwrap_or(&mutated).root().to_json();
         resource.apply_defaults(&mut object);
+        // The URL says where the object goes, so a patch cannot take the namespace away.
+        let home = request.object.at(&["metadata", "namespace"]).as_str();
+        let metadata = object.get_mut("metadata").and_then(|metadata| metadata.as_object_mut());
+        if let Some((metadata, home)) = metadata.zip(home) {
+            metadata.entry("namespace").or_insert_with(|| home.into());
+        }
         object.into()
+    }
+
+    /// Refuses a mutation that moves the object to another namespace, or renames a stored one.
+    pub(super) fn displacement(
+        self,
+        request: &Request<'_>,
+        mutated: Value<'_>,
+    ) -> Option<Violation> {
+        self.resource?;
+        let fixed =
+            [("namespace", request.is_namespaced()), ("name", !request.old_object.is_null())];
+        fixed.into_iter().filter(|(_, is_fixed)| *is_fixed).find_map(|(key, _)| {
+            let path = ["metadata", key];
+            let (sent, now) = (request.object.at(&path).text(), mutated.at(&path).text());
+            let problem = (sent != now && !now.is_empty()).then(|| {
+                format!("a mutation changed it to {}, which an API server refuses", quote(now))
+            })?;
+            Validation::Strict.of_value(FieldPath::of(&path), problem)
+        })
     }
 
     /// The mutated object as the validating stage sees it.

@@ -1,6 +1,7 @@
 //! Catches an unknown kind that would match no rule, and pass, only because it is unknown.
 
 use portcullis_admission::{Origin, Request, Rule, Subject};
+use portcullis_kubernetes::POD_SECURITY_LABELS_RULE;
 use portcullis_schema::Gvk;
 use portcullis_value::{FieldPath, quote};
 
@@ -13,7 +14,49 @@ fn resembles(written: &str, group: &str) -> bool {
         || strsim::osa_distance(&written[..written.floor_char_boundary(253)], group) <= 3
 }
 
+/// Whether `written` is more likely a slip for `known` than a kind of another project.
+fn is_slip(written: &Gvk, known: &Gvk) -> bool {
+    let kind = written.kind[..written.kind.floor_char_boundary(63)].to_lowercase();
+    let slips = strsim::osa_distance(&kind, &known.kind.to_lowercase());
+    // The group of a CRD has a dot.
+    if written.group == known.group || !written.group.contains('.') {
+        slips <= 1 + known.kind.len() / 8
+    } else {
+        slips == 0 && known.group.contains('.') && resembles(&written.group, &known.group)
+    }
+}
+
 impl Cluster {
+    /// Refuses an unknown kind that looks like a known one, if a rule would judge only the latter.
+    pub(super) fn refuse_lookalike(&self, manifest: &Manifest) -> Result<(), Problem> {
+        let (gvk, discovery) = (&manifest.gvk, &self.inventory.discovery);
+        if discovery.find(gvk).is_some() {
+            return Ok(());
+        }
+        let policies = &self.catalog.policies;
+        let own: Vec<_> = policies.rules_for(&self.resource_of(gvk)).collect();
+        let is_evaded = |rule: &&Rule| {
+            rule.name != POD_SECURITY_LABELS_RULE
+                && !own.iter().any(|own| std::ptr::eq(*own, *rule))
+        };
+        let meant = discovery.resources().filter(|known| is_slip(gvk, &known.gvk));
+        let evaded = meant
+            .filter_map(|known| Some((&known.gvk, policies.rules_for(known).find(is_evaded)?)));
+        let Some((meant, rule)) = evaded.max_by_key(|(meant, _)| meant.to_string()) else {
+            return Ok(());
+        };
+        let cause = format!(
+            "kind {} of {} is unknown, and close to {} of {}, which the rule {} judges; correct it, or give its CRD with --inventory",
+            quote(&gvk.kind),
+            quote(&gvk.api_version()),
+            meant.kind,
+            meant.api_version(),
+            quote(&rule.name)
+        );
+        let key = if meant.kind == gvk.kind { "apiVersion" } else { "kind" };
+        Err(manifest.problem(&FieldPath::of(&[key]), cause))
+    }
+
     pub(super) fn refuse_misspelled(&self, manifest: &Manifest, gvk: &Gvk) -> Result<(), Problem> {
         let is_suspect = |guarded: &Gvk| {
             guarded.group.eq_ignore_ascii_case(&gvk.group)

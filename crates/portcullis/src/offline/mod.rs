@@ -6,6 +6,7 @@ mod between;
 mod decode;
 mod explanation;
 mod kinds;
+mod stages;
 mod stored;
 
 use std::collections::{HashMap, HashSet};

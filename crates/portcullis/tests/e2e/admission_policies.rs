@@ -164,3 +164,157 @@ spec:
     assert!(run.stdout.contains("warning[pod-security-labels]"), "{}", run.stdout);
     check(labelled.to_string().replace("baseline", "strict"), &[]).failed_with(1, "must be one of");
 }
+
+/// A policy of this kind for version `v1` of everything, and its binding.
+fn bound(kind: &str, mut spec: Json, mut binding: Json) -> String {
+    let rule =
+        json!({"apiGroups": ["*"], "apiVersions": ["v1"], "operations": ["*"], "resources": ["*"]});
+    spec["matchConstraints"] = json!({"resourceRules": [rule]});
+    binding["policyName"] = "rule".into();
+    let object = |kind: &str, spec| {
+        let api_version = "admissionregistration.k8s.io/v1beta1";
+        json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": "rule"}, "spec": spec})
+    };
+    format!("{}\n{}", object(kind, spec), object(&format!("{kind}Binding"), binding))
+}
+
+fn validating(expression: &str, mut spec: Json, mut binding: Json) -> String {
+    spec["validations"] = json!([{"expression": expression}]);
+    binding["validationActions"] = json!(["Deny"]);
+    bound("ValidatingAdmissionPolicy", spec, binding)
+}
+
+fn mutating(expression: &str) -> String {
+    let own = json!({"expression": expression});
+    let mutation = if expression.starts_with('[') {
+        json!({"patchType": "JSONPatch", "jsonPatch": own})
+    } else {
+        json!({"patchType": "ApplyConfiguration", "applyConfiguration": own})
+    };
+    let spec = json!({"mutations": [mutation], "reinvocationPolicy": "Never"});
+    bound("MutatingAdmissionPolicy", spec, json!({}))
+}
+
+fn mutated(policies: &[&str], input: &Json) -> Json {
+    let run = with_policies("check", policies, &input.to_string(), &["-o", "json"]);
+    run.succeeded().json()["results"][0]["object"].take()
+}
+
+#[test]
+fn a_policy_sees_objects_and_parameters_in_its_own_version() {
+    let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
+    let versions = ["v1", "v2"].map(|name| json!({"name": name, "served": true, "schema": schema}));
+    let crd = json!({
+        "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
+        "metadata": {"name": "geese.farm.example"},
+        "spec": {"group": "farm.example", "scope": "Cluster", "versions": versions,
+                 "names": {"kind": "Goose", "plural": "geese"}},
+    })
+    .to_string();
+    let goose =
+        json!({"apiVersion": "farm.example/v2", "kind": "Goose", "metadata": {"name": "a"}});
+    let sees_v1 = validating(
+        "[object, params].all(o, o.apiVersion == 'farm.example/v1') && request.kind.version == 'v1' \
+         && request.resource.version == 'v1' && request.requestKind.version == 'v2'",
+        json!({"paramKind": {"apiVersion": "farm.example/v1", "kind": "Goose"}}),
+        json!({"paramRef": {"name": "a", "parameterNotFoundAction": "Deny"}}),
+    );
+    let records = mutating("Object{seen: object.apiVersion}");
+    mutated(&[&crd, &sees_v1, &goose.to_string()], &goose);
+    let object = mutated(&[&crd, &records], &goose);
+    assert_eq!([&object["seen"], &object["apiVersion"]], ["farm.example/v1", "farm.example/v2"]);
+}
+
+#[test]
+fn another_version_is_no_way_round_a_policy_that_ignores_failures() {
+    let policy = validating("false", json!({"failurePolicy": "Ignore"}), json!({}));
+    let scaler = "{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: a}}";
+    with_policies("check", &[&policy], scaler, &[])
+        .failed_with(1, "only an API server can convert");
+}
+
+#[test]
+fn a_mutation_that_an_api_server_refuses_is_refused() {
+    for (expression, reason) in [
+        ("Object{data: {'a': null}}", "Object.data.a is null"),
+        ("Object{metadata: Object.metadata{labels: oldObject}}", "Object.metadata.labels is null"),
+        ("Object{metadata: {'labels': {'a': 'b'}}}", "write Object.metadata.labels{}"),
+        ("Object{metadata: {'finalizers': ['a.example/b']}}", "a list inside a list or map"),
+        ("[JSONPatch{op: 'add', path: '/metadata/namespace', value: 'b'}]", "changed it to \"b\""),
+    ] {
+        with_policies("check", &[&mutating(expression)], &large(), &[]).failed_with(1, reason);
+    }
+    let renames =
+        mutating("Object{metadata: Object.metadata{name: oldObject == null ? 'large' : 'b'}}");
+    with_policies("check", &[&renames], &large().repeat(2), &[])
+        .failed_with(1, "metadata.name: a mutation changed it");
+    let removes = mutating("[JSONPatch{op: 'remove', path: '/metadata/namespace'}]");
+    assert_eq!(
+        mutated(&[&removes], &config_map("a", &json!({})))["metadata"]["namespace"],
+        "default"
+    );
+}
+
+#[test]
+fn a_mutation_keeps_the_fields_of_a_newer_cluster() {
+    let (own, added) = (json!({"name": "a", "novel": 1}), json!({"name": "b"}));
+    let review = json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": {
+        "uid": "1", "operation": "CREATE", "namespace": "shop", "name": "a",
+        "kind": {"group": "", "version": "v1", "kind": "Pod"},
+        "object": {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "a"}, "spec": {"containers": [own]}},
+    }});
+    for expression in [
+        "Object{spec: Object.spec{containers: [Object.spec.containers{name: 'b'}, Object.spec.containers{name: 'a'}]}}",
+        "[JSONPatch{op: 'add', path: '/spec/containers/0', value: {'name': 'b'}}]",
+    ] {
+        let pod = mutated(&[&mutating(expression)], &review);
+        assert_eq!(pod["spec"]["containers"], json!([added, own]));
+    }
+}
+
+#[test]
+fn a_misspelled_kind_does_not_slip_past_a_rule() {
+    let object = |api_version, kind| {
+        json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": "a"}}).to_string()
+    };
+    for (api_version, kind, meant) in [
+        ("v1", "pod", "Pod of v1"),
+        ("core/v1", "Pod", "Pod of v1"),
+        ("apps/v1", "Deploymnet", "Deployment of apps/v1"),
+        ("extensions/v1beta1", "Deployment", "Deployment of apps/v1"),
+        ("v1", "CronJob", "CronJob of batch/v1"),
+    ] {
+        check(object(api_version, kind), &["--pod-security=baseline"]).failed_with(2, meant);
+        check(object(api_version, kind), &[]).succeeded();
+    }
+    check(object("batch.volcano.sh/v1alpha1", "Job"), &["--pod-security=baseline"]).succeeded();
+}
+
+#[test]
+fn roles_aggregate_through_others_and_in_circles() {
+    let object = |kind: &str, name: &str, mut rest: Json| {
+        (rest["apiVersion"], rest["kind"]) = ("rbac.authorization.k8s.io/v1".into(), kind.into());
+        rest["metadata"] = json!({"name": name, "labels": {name: "yes"}});
+        rest.to_string()
+    };
+    let of = |parts: [&str; 2]| {
+        let selectors = parts.map(|part| json!({"matchLabels": {part: "yes"}}));
+        json!({"aggregationRule": {"clusterRoleSelectors": selectors}})
+    };
+    let reads = json!({"rules": [{"apiGroups": [""], "resources": ["pods"], "verbs": ["get"]}]});
+    let binding = json!({"roleRef": {"kind": "ClusterRole", "name": "admin"}, "subjects": [{"kind": "User", "name": "ann"}]});
+    let roles = [
+        object("ClusterRole", "admin", of(["edit", "admin"])),
+        object("ClusterRole", "edit", of(["view", "admin"])),
+        object("ClusterRole", "view", reads),
+        object("ClusterRoleBinding", "ann", binding),
+    ]
+    .concat();
+    let may = |verb: &str| {
+        let expression = format!("authorizer.group('').resource('pods').check('{verb}').allowed()");
+        let policy = validating(&expression, json!({}), json!({}));
+        with_policies("check", &[&policy, &roles], &large(), &["--as=ann"])
+    };
+    may("get").succeeded();
+    may("delete").failed_with(1, "failed expression");
+}

@@ -95,10 +95,11 @@ fn a_crd_says_how_its_fields_merge() {
 #[test]
 fn without_a_schema_only_metadata_has_lists_that_merge() {
     let object = |list: Json| json!({"metadata": {"finalizers": list}, "spec": {"list": list}});
-    let result =
-        merged(&resource("farm.example/v1", "Goose"), object(json!(["a"])), &object(json!(["b"])));
+    let goose = resource("farm.example/v1", "Goose");
+    let error = merged(&goose, object(json!(["a"])), &object(json!(["b"]))).unwrap_err();
+    assert!(error.contains("only the CRD can tell how to merge the list .spec.list"), "{error}");
     assert_eq!(
-        result,
+        merged(&goose, json!({"metadata": {"finalizers": ["a"]}}), &object(json!(["b"]))),
         Ok(json!({"metadata": {"finalizers": ["a", "b"]}, "spec": {"list": ["b"]}}))
     );
 }

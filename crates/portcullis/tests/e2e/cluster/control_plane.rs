@@ -36,6 +36,10 @@ const CUSTOM_KINDS: [[&str; 4]; 9] = [
     ["core.oam.dev/v1beta1", "DefinitionRevision", "definitionrevisions", "Namespaced"],
 ];
 
+/// The flags that make an API server serve MutatingAdmissionPolicies.
+pub(super) const MUTATING_POLICIES: &str = "--feature-gates=MutatingAdmissionPolicy=true \
+    --runtime-config=admissionregistration.k8s.io/v1beta1=true";
+
 /// A port below the range that the kernel hands out, so that no outgoing connection takes it first.
 pub(super) fn free_port() -> u16 {
     static NEXT: AtomicU32 = AtomicU32::new(0);
@@ -127,7 +131,7 @@ pub(super) struct ControlPlane {
     client: Client,
     ports: [u16; 3],
     http: Version,
-    flags: &'static str,
+    flags: String,
     /// An administrator's.
     pub(super) kubeconfig: String,
     pub(super) folder: TempDir,
@@ -141,16 +145,14 @@ impl ControlPlane {
 
     /// One that serves MutatingAdmissionPolicies.
     pub(super) fn with_mutating_policies() -> Self {
-        let flags = "--feature-gates=MutatingAdmissionPolicy=true \
-                     --runtime-config=admissionregistration.k8s.io/v1beta1=true";
-        Self::with_flags(Version::HTTP_11, flags)
+        Self::with_flags(Version::HTTP_11, MUTATING_POLICIES)
     }
 
     pub(super) fn speaking(http: Version) -> Self {
         Self::with_flags(http, "")
     }
 
-    fn with_flags(http: Version, flags: &'static str) -> Self {
+    pub(super) fn with_flags(http: Version, flags: &str) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let authority = portcullis_pki::new_authority(Duration::from_secs(86_400)).unwrap();
         let serving = portcullis_pki::issue(&authority, &["127.0.0.1".into()]).unwrap();
@@ -181,7 +183,7 @@ impl ControlPlane {
             client: client_trusting(&authority.certificate).build().unwrap(),
             ports,
             http,
-            flags,
+            flags: flags.into(),
             kubeconfig: String::new(),
             folder,
         };

@@ -97,7 +97,7 @@ fn as_validated(resource: &Resource, mut object: Json, theirs: &Json, old: Value
 fn fields_are_what_the_api_server_has() {
     let server = Recorder::start();
     let generated = table::generate(&server, &OpenApi::of(&server));
-    let version = server.get("/version").ok()["minor"].as_str().unwrap().to_owned();
+    let version = server.plane.get("/version").ok()["minor"].as_str().unwrap().to_owned();
     let path =
         format!("{}/../schema/src/built_in/kubernetes-1.{version}.txt", env!("CARGO_MANIFEST_DIR"));
     if std::env::var_os("UPDATE_TABLES").is_some() {
@@ -187,7 +187,8 @@ fn applies(server: &Recorder, differences: &mut Differences) {
         whole.collect::<Vec<_>>()
     };
     let apply = |manifests: &[Json], flag| {
-        let applied = server.kubectl(&["apply", "-f", "-", "-o", "json", flag], &stream(manifests));
+        let applied =
+            server.plane.kubectl(&["apply", "-f", "-", "-o", "json", flag], &stream(manifests));
         items(&applied.succeeded().json()["items"]).to_vec()
     };
     let mut stored = apply(&manifests("first"), "--dry-run=none");
@@ -198,10 +199,10 @@ fn applies(server: &Recorder, differences: &mut Differences) {
         json_patch::patch(object, &edits).unwrap();
         let path =
             format!("{}/{}", server.route(object).1, object["metadata"]["name"].as_str().unwrap());
-        *object = server.send(Method::PUT, &path, object).ok();
+        *object = server.plane.send("admin", Method::PUT, &path, object).ok();
         object["metadata"].as_object_mut().unwrap().remove("managedFields");
     }
-    let old = write(server.folder.path(), "old.json", stream(&stored));
+    let old = write(server.plane.folder.path(), "old.json", stream(&stored));
     let next = manifests("next");
     let both = results(&next, &["--old", &old]).into_iter().zip(apply(&next, "--dry-run=server"));
     for ((result, mut theirs), (sent, old)) in both.zip(next.iter().zip(&stored)) {
@@ -219,7 +220,7 @@ fn applies(server: &Recorder, differences: &mut Differences) {
 fn custom_resources(server: &Recorder, differences: &mut Differences) {
     let [crd, specs] = &documents(include_str!("defaults/custom.yaml"))[..] else { panic!() };
     server.create(crd, "").ok();
-    eventually("the CRD is served", || server.get("/apis/farm.example/v1/barns").is_ok());
+    eventually("the CRD is served", || server.plane.get("/apis/farm.example/v1/barns").is_ok());
     let resource = resources_of_crd(Document::from(crd).root()).unwrap().remove(0);
     let barn = |(spec, number): (&Json, u32)| {
         let metadata = json!({"name": format!("b{number}"), "labels": {}});
@@ -227,7 +228,7 @@ fn custom_resources(server: &Recorder, differences: &mut Differences) {
     };
     let valid = items(&specs["valid"]);
     let objects: Vec<_> = valid.iter().chain(items(&specs["invalid"])).zip(0..).map(barn).collect();
-    let inventory = write(server.folder.path(), "crd.json", crd.to_string());
+    let inventory = write(server.plane.folder.path(), "crd.json", crd.to_string());
     let results = results(&objects, &["--operation=CREATE", "--inventory", &inventory]);
     for (index, (sent, result)) in objects.iter().zip(results).enumerate() {
         let answer = server.create(sent, "dryRun=All&fieldValidation=Strict");

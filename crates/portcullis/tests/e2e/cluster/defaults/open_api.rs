@@ -62,7 +62,7 @@ impl OpenApi {
         let mut structs = BTreeMap::new();
         for path in paths {
             eventually("OpenAPI is served", || {
-                let mut document = server.get(&format!("/openapi/v3/{path}")).body;
+                let mut document = server.plane.get(&format!("/openapi/v3/{path}")).body;
                 let Json::Object(all) = document["components"]["schemas"].take() else {
                     return false;
                 };
