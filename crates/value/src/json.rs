@@ -3,6 +3,7 @@
 use std::fmt;
 
 use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
+use serde_json::Deserializer;
 
 use crate::builder::Builder;
 use crate::document::{Document, MAX_DEPTH, Node, Span};
@@ -25,14 +26,20 @@ impl Document {
         let mut builder = Builder::without_spans();
         builder.reserve(bytes.len().min(1 << 20) / 12, bytes.len());
         let reader = Reader { builder, tokens: None, depth_left: MAX_DEPTH + ENVELOPE_DEPTH };
-        reader.read(bytes).map_err(JsonError)
+        // Checking the encoding once is quicker than for each string. The other way names the place.
+        match std::str::from_utf8(bytes) {
+            Ok(text) => reader.read(Deserializer::from_str(text)),
+            Err(_) => reader.read(Deserializer::from_slice(bytes)),
+        }
+        .map_err(JsonError)
     }
 }
 
 /// Reads a manifest that begins at `offset` in its source, as kubectl does.
 pub(crate) fn read_manifest(text: &str, offset: usize) -> Result<Document, serde_json::Error> {
     let tokens = Some(Tokens { bytes: text.as_bytes(), next: 0, offset });
-    Reader { builder: Builder::with_spans(), tokens, depth_left: MAX_DEPTH }.read(text.as_bytes())
+    Reader { builder: Builder::with_spans(), tokens, depth_left: MAX_DEPTH }
+        .read(Deserializer::from_str(text))
 }
 
 /// serde reports no positions, so this scanner follows it through the same text, a value at a time.
@@ -78,8 +85,10 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn read(mut self, bytes: &[u8]) -> Result<Document, serde_json::Error> {
-        let mut parser = serde_json::Deserializer::from_slice(bytes);
+    fn read<'de>(
+        mut self,
+        mut parser: Deserializer<impl serde_json::de::Read<'de>>,
+    ) -> Result<Document, serde_json::Error> {
         parser.disable_recursion_limit();
         (&mut self).deserialize(&mut parser)?;
         parser.end()?;

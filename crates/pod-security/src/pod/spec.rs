@@ -74,7 +74,9 @@ pub(super) fn check_volumes(standard: Standard, spec: &Place<'_>) {
                 }
             } else if key == "hostPath" {
                 let fix = "use an emptyDir or a persistentVolumeClaim";
-                let message = format!("volume {} mounts the node's files: {fix}", name());
+                // With the path, mounting another one is a new violation.
+                let path = quote(source.value.get("path").text());
+                let message = format!("volume {} mounts {path} of the node: {fix}", name());
                 source.report(Check::HostPathVolumes, message);
             }
         }

@@ -33,11 +33,13 @@ impl Dice {
 
     /// For each key of a map of lists, by chance, one item of its list.
     pub(super) fn some_of(&mut self, percent: u32, choices: &Json) -> Json {
-        let entries = choices.as_object().unwrap().iter();
-        let chosen = entries.filter_map(|(key, list)| {
-            self.chance(percent).then(|| (key.clone(), self.among(list)))
-        });
-        Json::Object(chosen.collect())
+        let mut chosen = serde_json::Map::new();
+        for (key, list) in choices.as_object().unwrap() {
+            if self.chance(percent) {
+                chosen.insert(key.clone(), self.among(list));
+            }
+        }
+        Json::Object(chosen)
     }
 }
 
