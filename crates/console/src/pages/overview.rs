@@ -64,7 +64,7 @@ fn figures(overview: &Overview, rules: &[Entry], findings: Option<&Findings>) ->
     let total = &overview.total;
     let all = total.allowed + total.warned + total.denied;
     let share = |count: u64| match all {
-        0 => "of no requests".into(),
+        0 => "no requests".into(),
         _ => format!("{:.1}% of requests", 100.0 * count as f64 / all as f64),
     };
     let figure = |class: &str, label: &str, value: String, aside: Markup| {

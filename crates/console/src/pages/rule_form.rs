@@ -144,11 +144,9 @@ impl RuleForm {
                     }))
                     details.card open[form.any_matters(&self.more)] {
                         summary { "More settings" }
-                        div.fields {
-                            (form.fields(&self.more))
-                            (editing::unshown(&draft.object["spec"]["match"], &shown))
-                        }
+                        div.fields { (form.fields(&self.more)) }
                     }
+                    (editing::unshown(&draft.object["spec"]["match"], &shown))
                     @if !manifests.is_empty() {
                         details.card {
                             summary { "As YAML, for your repository" }

@@ -125,7 +125,7 @@ fn explanation(rules: &[Json]) -> Markup {
     let content = html! {
         dl #explanation .facts.wide {
             @for rule in &matched {
-                dt { strong { (text(&rule["rule"])) } } dd { span.badge.good { "Matched" } }
+                dt { strong { (text(&rule["rule"])) } } dd { span.badge.info { "Matched" } }
             }
             @for rule in &others {
                 dt { (text(&rule["rule"])) } dd.muted { (text(&rule["detail"])) }

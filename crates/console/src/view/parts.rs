@@ -124,7 +124,12 @@ pub(crate) fn panel(title: &str, aside: impl Render, content: impl Render) -> Ma
 /// A violation's message begins with its field. Here the problem comes first.
 pub(crate) fn problem(message: &str, field: Option<&str>) -> Markup {
     let rest = field.and_then(|field| message.strip_prefix(field)?.strip_prefix(": "));
-    html! { (rest.unwrap_or(message)) @if let Some(field) = field { code.path { (field) } } }
+    html! {
+        (rest.unwrap_or(message))
+        @if let Some(field) = field {
+            code.path { @for step in field.split_inclusive('.') { (step) wbr; } }
+        }
+    }
 }
 
 pub(crate) fn breach(breach: &Breach) -> Markup {

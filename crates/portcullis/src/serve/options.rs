@@ -19,7 +19,7 @@ pub(crate) struct Options {
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8443")]
     pub(super) listen: SocketAddr,
 
-    /// The address of the API, /healthz, /readyz and /metrics: plain on loopback, TLS elsewhere
+    /// The address of the console, the API, /healthz, /readyz and /metrics: plain on loopback, TLS elsewhere
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8080")]
     pub(super) console_listen: SocketAddr,
 

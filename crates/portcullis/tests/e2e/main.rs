@@ -4,6 +4,8 @@
 mod admission_policies;
 mod api;
 mod audit;
+#[cfg(feature = "browser-tests")]
+mod browser;
 mod check;
 #[cfg(feature = "cluster-tests")]
 mod cluster;

@@ -5,6 +5,8 @@ mod admission_policies;
 mod api;
 mod audit;
 mod chart;
+#[cfg(feature = "browser-tests")]
+mod console;
 mod constraints;
 mod control_plane;
 mod defaults;

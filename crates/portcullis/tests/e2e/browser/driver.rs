@@ -1,0 +1,215 @@
+//! Headless Chromium, through as much of WebDriver as the tests need.
+
+use std::path::PathBuf;
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use reqwest::Method;
+use reqwest::blocking::Client;
+use serde_json::{Value as Json, json};
+use tempfile::TempDir;
+
+use crate::support::server::{Process, client_trusting};
+use crate::support::{command, eventually};
+
+const ELEMENT: &str = "element-6066-11e4-a52e-4f735466cecf";
+const FLAGS: &str = "--headless --disable-gpu --disable-quic --no-first-run \
+    --disable-background-networking --disable-component-update --disable-sync \
+    --disable-dev-shm-usage --no-proxy-server --window-size=1280,1000";
+
+pub(crate) struct Browser {
+    client: Client,
+    session: String,
+    _driver: Process,
+    _folder: TempDir,
+}
+
+fn on_path(names: &[&str]) -> PathBuf {
+    let path = std::env::var_os("PATH").unwrap();
+    let mut all =
+        std::env::split_paths(&path).flat_map(|dir| names.iter().map(move |n| dir.join(n)));
+    all.find(|file| file.is_file()).unwrap_or_else(|| panic!("{} is not on PATH", names[0]))
+}
+
+impl Browser {
+    pub(crate) fn start() -> Self {
+        Self::with_preferences(&json!({}))
+    }
+
+    pub(crate) fn without_scripts() -> Self {
+        Self::with_preferences(&json!({"profile.managed_default_content_settings.javascript": 2}))
+    }
+
+    fn with_preferences(preferences: &Json) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        // By default it listens on loopback only. Some of Chromium's files are outside its profile.
+        let mut driver = command("chromedriver");
+        driver.args(["--port=0", "--enable-chrome-logs"]);
+        driver.env("XDG_CONFIG_HOME", folder.path());
+        let mut driver = Process::start(&mut driver, &folder.path().join("chromedriver.log"));
+        let mut port = None;
+        eventually("chromedriver listens", || {
+            driver.assert_running();
+            let log = driver.log();
+            let rest =
+                log.split_once("successfully on port ").and_then(|(_, rest)| rest.split_once('.'));
+            port = rest.map(|(port, _)| port.to_owned());
+            port.is_some()
+        });
+        let mut flags: Vec<_> = FLAGS.split_whitespace().map(String::from).collect();
+        flags.push(format!("--user-data-dir={}", folder.path().join("profile").display()));
+        let is_root = Command::new("id").arg("-u").output().unwrap().stdout == b"0\n";
+        flags.extend(is_root.then(|| "--no-sandbox".into()));
+        let binary = on_path(&["chromium", "chromium-browser", "google-chrome"]);
+        let mut browser = Self {
+            client: client_trusting("").timeout(Duration::from_secs(120)).build().unwrap(),
+            session: format!("http://127.0.0.1:{}/session", port.unwrap()),
+            _driver: driver,
+            _folder: folder,
+        };
+        let wanted = json!({"capabilities": {"alwaysMatch": {
+            "goog:chromeOptions": {"binary": binary, "args": flags, "prefs": preferences},
+            "goog:loggingPrefs": {"browser": "WARNING"},
+        }}});
+        let id = browser.post("", &wanted)["sessionId"].take();
+        browser.session += &format!("/{}", id.as_str().unwrap());
+        browser
+    }
+
+    fn call(&self, method: Method, path: &str, body: &Json) -> Result<Json, String> {
+        let request = self.client.request(method, format!("{}{path}", self.session));
+        let response = if body.is_null() { request } else { request.json(body) }.send();
+        let response = response.map_err(|error| error.to_string())?;
+        let is_ok = response.status().is_success();
+        let value = response.json::<Json>().map_err(|error| error.to_string())?["value"].take();
+        if is_ok { Ok(value) } else { Err(value["message"].to_string()) }
+    }
+
+    #[track_caller]
+    fn post(&self, path: &str, body: &Json) -> Json {
+        self.call(Method::POST, path, body).unwrap()
+    }
+
+    pub(crate) fn open(&self, url: &str) {
+        self.post("/url", &json!({"url": url}));
+    }
+
+    pub(crate) fn url(&self) -> String {
+        self.call(Method::GET, "/url", &Json::Null).unwrap().as_str().unwrap().to_owned()
+    }
+
+    pub(crate) fn cookie(&self) -> Json {
+        self.call(Method::GET, "/cookie", &Json::Null).unwrap()[0].take()
+    }
+
+    pub(crate) fn resize(&self, width: u32) {
+        let metrics =
+            json!({"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": false});
+        self.post(
+            "/goog/cdp/execute",
+            &json!({"cmd": "Emulation.setDeviceMetricsOverride", "params": metrics}),
+        );
+    }
+
+    /// The driver's scripts run whatever the page's policy says.
+    #[track_caller]
+    pub(crate) fn run(&self, script: &str) -> Json {
+        self.post("/execute/sync", &json!({"script": script, "args": []}))
+    }
+
+    pub(crate) fn count(&self, selector: &str) -> u64 {
+        self.run(&format!("return document.querySelectorAll({}).length", json!(selector)))
+            .as_u64()
+            .unwrap()
+    }
+
+    /// Tries until the page has caught up. The limit is only there to end a test that has failed.
+    #[track_caller]
+    fn patiently(&self, mut attempt: impl FnMut() -> Result<(), String>) {
+        let start = Instant::now();
+        while let Err(problem) = attempt() {
+            if start.elapsed() > Duration::from_secs(30) {
+                panic!(
+                    "{problem}\nat {}: {}",
+                    self.url(),
+                    self.run("return document.body.innerText")
+                );
+            }
+            std::thread::sleep(Duration::from_millis(40));
+        }
+    }
+
+    /// Waits until what the selector picks shows this text.
+    #[track_caller]
+    pub(crate) fn expect(&self, selector: &str, wanted: &str) {
+        let script = "if (document.readyState !== 'complete') return '';
+            return [...document.querySelectorAll(arguments[0])].map((own) => own.innerText).join('\\n')";
+        self.patiently(|| {
+            let text = self.call(
+                Method::POST,
+                "/execute/sync",
+                &json!({"script": script, "args": [selector]}),
+            )?;
+            let is_there = text.as_str().is_some_and(|text| text.contains(wanted));
+            is_there.then_some(()).ok_or(format!("{selector} has {text}, not {wanted:?}"))
+        });
+    }
+
+    #[track_caller]
+    fn act(&self, locator: &Json, steps: &[(&str, Json)]) {
+        self.patiently(|| {
+            let element = self.call(Method::POST, "/element", locator)?;
+            let element = element[ELEMENT].as_str().unwrap();
+            steps.iter().try_for_each(|(step, body)| {
+                self.call(Method::POST, &format!("/element/{element}/{step}"), body).map(drop)
+            })
+        });
+    }
+
+    #[track_caller]
+    pub(crate) fn click(&self, selector: &str) {
+        self.act(&json!({"using": "css selector", "value": selector}), &[("click", json!({}))]);
+    }
+
+    /// Clicks the link or the button with these words.
+    #[track_caller]
+    pub(crate) fn press(&self, words: &str) {
+        let path = format!("//*[self::a or self::button][normalize-space() = '{words}']");
+        self.act(&json!({"using": "xpath", "value": path}), &[("click", json!({}))]);
+    }
+
+    /// Types into the field of this name, in place of what it holds.
+    #[track_caller]
+    pub(crate) fn fill(&self, name: &str, text: &str) {
+        let field = json!({"using": "css selector", "value": format!("[name='{name}']")});
+        self.act(&field, &[("clear", json!({})), ("value", json!({"text": text}))]);
+    }
+
+    /// As pasting does, which is faster than typing.
+    pub(crate) fn paste(&self, name: &str, text: &str) {
+        self.run(&format!(
+            "document.getElementsByName({})[0].value = {}",
+            json!(name),
+            json!(text)
+        ));
+    }
+
+    /// Nothing has reached the browser's console since the last call, such as a script's error or a
+    /// violation of the content security policy, but for pages with one of these statuses.
+    #[track_caller]
+    pub(crate) fn assert_no_errors(&self, but: &[u16]) {
+        let log = self.post("/se/log", &json!({"type": "browser"}));
+        let messages =
+            log.as_array().unwrap().iter().map(|entry| entry["message"].as_str().unwrap());
+        let is_expected =
+            |line: &str| but.iter().any(|own| line.contains(&format!("a status of {own}")));
+        assert_eq!(messages.filter(|line| !is_expected(line)).collect::<Vec<_>>(), [""; 0]);
+    }
+}
+
+impl Drop for Browser {
+    fn drop(&mut self) {
+        // Chromium would outlive a driver that is killed.
+        let _ = self.call(Method::DELETE, "", &Json::Null);
+    }
+}
