@@ -139,6 +139,25 @@ fn a_rule_cannot_swallow_an_abort_or_take_the_process_down() {
 }
 
 #[test]
+fn an_audit_quotes_no_secret_in_a_field() {
+    let quotes: Judge = |context, findings| {
+        let root = Field::root(context.request.object);
+        let (data, pin) = (root.get("data"), context.request.object.at(&["data", "pin"]).text());
+        [data.get("pin"), data.get(pin), root.get(pin)]
+            .iter()
+            .for_each(|field| findings.refuse(field, pin));
+        Ok(())
+    };
+    let secrets = Resource::new(Gvk::new("", "v1", "Secret"), "secrets", Scope::Namespaced);
+    let rules = vec![Rule::guard("probe", secrets.clone(), Probe(quotes, false))];
+    let secret = json!({"metadata": {"namespace": "shop", "name": "a"}, "data": {"pin": "MTIz"}});
+    let audit = Audit::new(&PolicySet::new(rules, Exemptions::default()));
+    let decision = audit.judge(&secrets, &secret.into(), offline(&NothingKnown));
+    let messages: Vec<_> = decision.violations.iter().map(Violation::message).collect();
+    assert_eq!(messages, ["data.pin: ", "data: ", ""].map(|at| format!("{at}{SECRET_MESSAGE}")));
+}
+
+#[test]
 fn a_failure_denies_only_under_fail_and_deny() {
     let late = Environment { deadline: Some(Instant::now()), ..offline(&NothingKnown) };
     for (base, action, failure_policy, allowed) in [

@@ -198,7 +198,7 @@ impl Recorder for Journal {
         let now = microseconds(time);
         let is_last = stage == Stage::Validate || outcome == Outcome::Denied;
         // The right to list Pods does not show what is run in them with `exec`.
-        let is_private = notice::is_secret(request) || request.operation == Operation::Connect;
+        let is_private = request.is_secret() || request.operation == Operation::Connect;
         let can_keep = request.size <= MAX_REQUEST_BYTES && !is_private;
         let is_notable = outcome != Outcome::Allowed;
         let mut refuser = None;

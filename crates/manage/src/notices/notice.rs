@@ -116,14 +116,6 @@ pub(super) fn name(text: &str) -> String {
     cut(text, MAX_NAME_BYTES)
 }
 
-/// Whether the object holds credentials, which a message may quote.
-pub(super) fn is_secret(request: &Request<'_>) -> bool {
-    matches!(
-        (request.group, request.kind),
-        ("", "Secret") | ("authentication.k8s.io", "TokenReview" | "TokenRequest")
-    )
-}
-
 impl Notice {
     /// Without what the journal adds: the id, the time, the replica and the two flags.
     pub(super) fn new(stage: Stage, request: &Request<'_>, decision: &Decision) -> Self {
@@ -133,8 +125,8 @@ impl Notice {
             policy: name(&violation.policy),
             rule: name(&violation.rule),
             action: violation.action,
-            field: violation.field.as_ref().map(|field| name(&field.to_string())),
-            message: (!is_secret(request)).then(|| cut(&violation.message(), MAX_MESSAGE_BYTES)),
+            field: violation.field_to_keep(request).map(|field| name(&field.to_string())),
+            message: (!request.is_secret()).then(|| cut(&violation.message(), MAX_MESSAGE_BYTES)),
         };
         let in_order = all().filter(denies).chain(all().filter(|violation| !denies(violation)));
         let groups = request.user.get("groups").items().take(MAX_GROUPS);

@@ -58,8 +58,9 @@ fn a_secret_leaves_only_its_name_rule_and_field() {
     let (server, api) = start(&[]);
     let quoting =
         json!({"expression": "false", "field": "data.key", "messageExpression": "object.data.key"});
-    let policy =
-        json!({"source": {"cel": {"validations": [quoting]}}, "match": {"kinds": ["Secret"]}});
+    let pointing = json!({"expression": "false", "fieldExpression": "'data.' + object.data.key"});
+    let source = json!({"cel": {"validations": [quoting, pointing]}});
+    let policy = json!({"source": source, "match": {"kinds": ["Secret"]}});
     api.enforce("secrets", &policy, &json!({}));
     let secret = json!({
         "apiVersion": "v1", "kind": "Secret",
