@@ -3,7 +3,9 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use portcullis_admission::{Audit, Decision, LeftOut, ObjectName, PolicySet, Request, Rule};
+use portcullis_admission::{
+    Audit, Decision, LeftOut, ObjectName, PolicySet, Request, Rule, namespaces,
+};
 use portcullis_audit::{Known, Page, Served, Store, Survey, Touched, Unread};
 use portcullis_server::Snapshot;
 use portcullis_value::Document;
@@ -151,6 +153,17 @@ pub(super) async fn store_of(caller: &Caller, snapshot: &Snapshot) -> Result<Sto
     Ok(Store { api: caller.api().cloned(), files, cache: None })
 }
 
+/// A mistyped name would pass for a namespace in which nothing is refused. Files need not have their
+/// Namespaces, and a caller need not be allowed to read one.
+async fn require_namespace(store: &Store, name: &str) -> Result<()> {
+    let is_missing = store.api.is_some()
+        && store.read_all(&namespaces(), name).await.is_ok_and(|own| own.iter().next().is_none());
+    match is_missing {
+        true => Err(Error::parameter("namespace", format!("there is no namespace {name}"))),
+        false => Ok(()),
+    }
+}
+
 impl Service {
     /// Which stored objects and recent requests the drafts would newly refuse.
     pub async fn preview(&self, caller: &Caller, proposal: &Proposal) -> Result<Preview> {
@@ -167,6 +180,9 @@ impl Service {
         rules.dedup();
 
         let (store, namespace) = (store_of(caller, &drafted.snapshot).await?, namespace.as_deref());
+        if let Some(name) = namespace {
+            require_namespace(&store, name).await?;
+        }
         let (served, audit) = (Served::read(&store).await?, Arc::new(Audit::new(&after)));
         let mut survey = Survey::new(&store, &served, &audit, namespace);
         let mut recent = self.recent_requests(caller, RECENT_REQUESTS).await?;

@@ -191,6 +191,8 @@ fn any_replica_shows_what_the_caller_may_read(cluster: &Installation, follower: 
     assert_eq!(groups(&teller.post("preview", &proposal).ok()["objects"]), owners[..2]);
     (proposal["namespace"], proposal["timeoutSeconds"]) = ("shop".into(), 0.into());
     assert_eq!(admin.post("preview", &proposal).ok()["objects"]["notReached"], REPLICAS);
+    proposal["namespace"] = "shpo".into();
+    admin.post("preview", &proposal).refused(400, "there is no namespace shpo");
 
     let scope =
         json!({"namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": "bank"}}});
