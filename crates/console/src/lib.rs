@@ -123,6 +123,7 @@ impl Console {
         let reply = routes::follow(&visit).await;
         Ok(match reply.unwrap_or_else(|error| pages::failure(&error).into()) {
             Reply::Page(page) => web::html(page.status, view::signed_in(&visit, &page)),
+            Reply::Stream(response) => response.map(|body| self.sessions.bind(session, body)),
             Reply::Other(response) => response,
         })
     }

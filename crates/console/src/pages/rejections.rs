@@ -35,7 +35,7 @@ fn filter(visit: &Visit) -> Result<NoticeFilter> {
 pub(crate) async fn events(visit: &Visit) -> Result<Reply> {
     let mut filter = filter(visit)?;
     filter.after = visit.last_event.clone().or(filter.after);
-    Ok(Reply::Other(event_stream(visit.service.follow(&visit.caller, filter).await?)))
+    Ok(Reply::Stream(event_stream(visit.service.follow(&visit.caller, filter).await?)))
 }
 
 fn outcome(notice: &Notice) -> Markup {

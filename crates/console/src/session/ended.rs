@@ -1,11 +1,15 @@
 //! The sessions that were ended before their time. Replicas tell each other of them.
 
 use std::collections::BTreeSet;
+use std::convert::Infallible;
+use std::pin::Pin;
 use std::sync::Arc;
+use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 
+use hyper::body::{Bytes, Frame};
 use parking_lot::Mutex;
-use portcullis_manage::Peers;
+use portcullis_manage::{Body, Peers};
 use portcullis_value::digest;
 use serde::{Deserialize, Serialize};
 
@@ -42,6 +46,27 @@ impl List {
 
 fn entry(session: &Session) -> (i64, String) {
     (session.expires, digest(&session.proof, 16))
+}
+
+/// A body that says no more once its session has ended.
+struct Bound {
+    body: Body,
+    list: Arc<Mutex<List>>,
+    entry: (i64, String),
+}
+
+impl hyper::body::Body for Bound {
+    type Data = Bytes;
+    type Error = Infallible;
+
+    fn poll_frame(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+    ) -> Poll<Option<Result<Frame<Bytes>, Infallible>>> {
+        let frame = Pin::new(&mut self.body).poll_frame(context);
+        let is_over = self.entry.0 <= now() || self.list.lock().has(&self.entry);
+        if is_over { Poll::Ready(None) } else { frame }
+    }
 }
 
 pub(super) struct Ended {
@@ -89,6 +114,10 @@ impl Ended {
         self.exchange().await;
     }
 
+    pub(super) fn bind(&self, session: &Session, body: Body) -> Body {
+        Body::new(Bound { body, list: self.list.clone(), entry: entry(session) })
+    }
+
     /// Says whether every replica took part.
     async fn exchange(&self) -> bool {
         let Some(peers) = &self.peers else { return true };
@@ -103,6 +132,18 @@ impl Ended {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[tokio::test]
+    async fn a_stream_ends_with_its_session() {
+        use http_body_util::BodyExt;
+        let session = Session { token: "t".into(), proof: "p".into(), expires: now() + 3600 };
+        let ended = Ended::start(None);
+        let open = || ended.bind(&session, crate::web::respond(200, "a/b", "news").into_body());
+        let (mut early, mut late) = (open(), open());
+        assert!(early.frame().await.is_some());
+        ended.add(&session).await;
+        assert!(late.frame().await.is_none());
+    }
 
     #[test]
     fn a_full_list_revives_no_session() {

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use http::{HeaderMap, HeaderValue, header};
 use jiff::Timestamp;
-use portcullis_manage::{Code, Peers, Result};
+use portcullis_manage::{Body, Code, Peers, Result};
 use serde::{Deserialize, Serialize};
 use subtle::ConstantTimeEq;
 
@@ -101,6 +101,11 @@ impl Sessions {
     pub(crate) async fn end(&self, session: &Session) -> Option<HeaderValue> {
         self.ended.add(session).await;
         self.cookie("", 0, self.is_secure)
+    }
+
+    /// Cuts a stream off when its session ends.
+    pub(crate) fn bind(&self, session: &Session, stream: Body) -> Body {
+        self.ended.bind(session, stream)
     }
 
     fn unseal(&self, headers: &HeaderMap, now: i64) -> Option<Session> {

@@ -21,6 +21,8 @@ const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; script-src 'self'; st
 /// What a visit leads to.
 pub(crate) enum Reply {
     Page(Page),
+    /// An answer that goes on, but not beyond the session.
+    Stream(Response<Body>),
     Other(Response<Body>),
 }
 
