@@ -14,7 +14,7 @@ mod open_api;
 pub mod shape;
 mod stages;
 
-pub use built_in::{TOKEN_VOLUME, pod_template_path};
+pub use built_in::{StructField, TOKEN_VOLUME, built_in_structs, pod_template_path};
 pub use crd::{CRD_GROUP, CRD_KIND, CrdError, resources_of_crd};
 pub use discovery::{Discovery, Resource, Scope};
 pub use fields::{FieldFault, Mistake};

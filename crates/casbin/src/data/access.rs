@@ -93,8 +93,8 @@ fn go_field<'a>(
     let Some((member, reach)) = kind.member(name) else {
         return methods::call(value, kind, name, budget);
     };
-    let inner = member.json_name.as_ref().map_or(value, |key| value.get(key));
-    let found = Datum::typed(inner, member.kind);
+    let inner = member.json_name.map_or(value, |key| value.get(key));
+    let found = Datum::typed(inner, member.kind());
     Some(match reach {
         Reach::Direct => found,
         Reach::Promoted => found.and_then(|embedded| embedded.field(name, Missing::Error, budget)),

@@ -76,7 +76,7 @@ fn an_error_is_a_rejection_with_its_cause() {
     assert_eq!(denial("false", &pod()), "[gate] gate rejected the request");
     for (matcher, cause) in [
         ("access(${OBJECT}, 'Annotations', 'owner') != ''", r#"the key "owner" is missing"#),
-        ("${OBJECT}.Spec.HostPid", r#"there is no field "HostPid"; did you mean HostPID?"#),
+        ("${OBJECT}.Spec.HostPIDs", r#"there is no field "HostPIDs"; did you mean HostPID?"#),
         ("isNil(get(${OBJECT}.Spec, 'Nonsense'))", r#"there is no field "Nonsense""#),
         ("${OBJECT}.Spec.SecurityContext.RunAsUser != 0", r#"there is no "RunAsUser" in nil"#),
         ("!${OBJECT}.Spec.HostIPC", "found a string where Go has a bool"),

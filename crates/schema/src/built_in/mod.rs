@@ -17,6 +17,7 @@ pub(crate) use plugins::{mount_token, run_plugins, unmount_token};
 pub(crate) use scalar::{Scalar, has_layout, parse_time};
 pub(crate) use strategies::{prepare, prepare_custom};
 pub(crate) use table::{Definition, schema_of};
+pub use table::{StructField, built_in_structs};
 
 /// Where a workload keeps the template of its Pods: a map with `metadata` and `spec`.
 ///

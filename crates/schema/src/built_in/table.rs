@@ -49,6 +49,36 @@ pub(crate) fn schema_of(gvk: &Gvk) -> Option<Schema> {
     (api_version == gvk.api_version()).then(|| Shape::Named(definition).into())
 }
 
+/// A field of one of Kubernetes' structs.
+#[derive(Clone, Copy, Debug)]
+pub struct StructField {
+    /// Its name in JSON.
+    pub name: &'static str,
+    /// Its type, in the notation of the table.
+    pub of_type: &'static str,
+    /// Whether it is written even if it was not given.
+    pub is_always_there: bool,
+    /// Whether a zero value is told from a missing one.
+    pub keeps_zero: bool,
+}
+
+/// Every struct of the table, by a name such as `core.v1.Container`, in no order.
+pub fn built_in_structs() -> impl Iterator<Item = (&'static str, Vec<StructField>)> {
+    let field = |line: &'static str| {
+        let mut words = line.split_whitespace();
+        let (name, of_type) = (words.next()?, words.next()?);
+        let has = |flag| words.clone().any(|word| word == flag);
+        let keeps_zero = has("keep") || has("null");
+        Some(StructField {
+            name,
+            of_type,
+            is_always_there: has("always") || has("null"),
+            keeps_zero,
+        })
+    };
+    DEFINITIONS.values().map(move |own| (own.name, own.fields.lines().filter_map(field).collect()))
+}
+
 impl Definition {
     pub(super) fn named(name: &str) -> Option<&'static Self> {
         DEFINITIONS.get(name)
