@@ -1,11 +1,13 @@
 //! Numbers, times and names as people read them.
 
+use std::fmt::Display;
+
 use jiff::Timestamp;
 use maud::{Markup, html};
 use serde_json::Value as Json;
 
 /// With commas between the thousands.
-pub(crate) fn number(count: impl ToString) -> String {
+pub(crate) fn number(count: impl Display) -> String {
     let digits = count.to_string();
     let mut text = String::new();
     for (index, digit) in digits.chars().enumerate() {
@@ -16,7 +18,7 @@ pub(crate) fn number(count: impl ToString) -> String {
 }
 
 /// `1 rule`, `2 rules`.
-pub(crate) fn counted(count: impl ToString, noun: &str) -> String {
+pub(crate) fn counted(count: impl Display, noun: &str) -> String {
     let count = number(count);
     format!("{count} {noun}{}", if count == "1" { "" } else { "s" })
 }

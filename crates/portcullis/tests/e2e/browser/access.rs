@@ -6,7 +6,7 @@ use std::net::TcpListener;
 use super::*;
 
 /// Serves one page on another port of loopback: another origin, but one that is sent our cookie.
-fn another_site(page: String) -> String {
+fn another_site(page: &str) -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let address = listener.local_addr().unwrap();
     let answer = format!(
@@ -37,7 +37,7 @@ fn a_session_begins_with_a_link_or_a_token_resists_other_sites_and_ends() {
     let switch = url(&server, "/rules/no-latest/enabled");
     let fields =
         format!("<input name=enabled value=false><input name=proof value={}>", proof(&browser));
-    browser.open(&another_site(format!(
+    browser.open(&another_site(&format!(
         "<form method=post action={switch}>{fields}<button>Win</button></form>"
     )));
     browser.press("Win");
