@@ -22,11 +22,7 @@ pub struct Record<'a> {
 
 impl<'a> Record<'a> {
     /// Reads a Lease.
-    pub async fn lease(
-        api: &'a Api,
-        namespace: &'a str,
-        name: &'a str,
-    ) -> Result<Self, ApiError> {
+    pub async fn lease(api: &'a Api, namespace: &'a str, name: &'a str) -> Result<Self, ApiError> {
         Self::read(api, Gvk::new("coordination.k8s.io", "v1", "Lease"), "leases", namespace, name)
             .await
     }

@@ -9,8 +9,8 @@ use portcullis_gatekeeper::Gatekeeper;
 use portcullis_karmada::{INTERPRETER_GUARD, OVERRIDE_GUARD, PROPAGATION_GUARD};
 use portcullis_kubernetes::AdmissionPolicies;
 use portcullis_kubevela::COMPONENT_GUARD;
-use portcullis_pod_security::Standard;
 use portcullis_native::NativeLoader;
+use portcullis_pod_security::Standard;
 use portcullis_schema::Discovery;
 use portcullis_schema::names::is_dns_label;
 

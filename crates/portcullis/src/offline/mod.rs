@@ -101,8 +101,10 @@ impl Cluster {
         let resource = self.inventory.discovery.find(&manifest.gvk).cloned();
         let (name, object) = decoding.stored(manifest, resource.as_deref())?;
         // An object with a `Spec` would seem to hold nothing, and conflict with nothing.
-        let faults =
-            resource.iter().filter_map(|r| r.schema.as_ref()).flat_map(|s| s.faults(manifest.document.root()));
+        let faults = resource
+            .iter()
+            .filter_map(|r| r.schema.as_ref())
+            .flat_map(|s| s.faults(manifest.document.root()));
         if let Some(fault) = faults
             .into_iter()
             .find(|f| f.path.steps().len() == 1 && matches!(f.mistake, Mistake::Miscased(_)))

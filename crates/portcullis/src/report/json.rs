@@ -55,7 +55,8 @@ struct ViolationEntry<'a> {
 impl<'a> ViolationEntry<'a> {
     fn new(violation: &'a Violation, manifest: &Manifest) -> Self {
         let field = violation.field.as_ref();
-        let start = field.filter(|_| !manifest.is_stored()).map(|_| manifest.range_of(violation).start);
+        let start =
+            field.filter(|_| !manifest.is_stored()).map(|_| manifest.range_of(violation).start);
         Self {
             policy: &violation.policy,
             rule: &violation.rule,

@@ -27,7 +27,8 @@ fn it_says_what_explain_says_and_leaves_no_trace() {
     assert_eq!(verdict["withheld"], json!([]));
 
     let policies = write(server.folder.path(), "drafts.json", stream(&drafts));
-    let mut explained = run(portcullis().args(["explain", "-", "-o", "json", "-p", &policies]), manifest).json();
+    let mut explained =
+        run(portcullis().args(["explain", "-", "-o", "json", "-p", &policies]), manifest).json();
     // Here a policy resource is checked as a draft.
     let rules = explained["results"][0]["rules"].as_array_mut().unwrap();
     rules.retain(|rule| rule["rule"] != "policy-check");
