@@ -46,8 +46,10 @@ fn is_audited(rule: &Rule) -> bool {
 }
 
 fn left_out(rule: &Rule) -> Option<LeftOut> {
-    let reason = if is_audited(rule) || !rule.logic.validates() {
+    let reason = if is_audited(rule) {
         return None;
+    } else if !rule.logic.validates() {
+        "it only mutates"
     } else if rule.judges_caller() {
         "it depends on who is asking"
     } else if rule.logic.is_audited() {

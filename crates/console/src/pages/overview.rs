@@ -64,7 +64,7 @@ fn figures(overview: &Overview, rules: &[Entry], findings: Option<&Findings>) ->
     let total = &overview.total;
     let all = total.allowed + total.warned + total.denied;
     let share = |count: u64| match all {
-        0 => "no requests".into(),
+        0 => "none in this time".into(),
         _ => format!("{:.1}% of requests", 100.0 * count as f64 / all as f64),
     };
     let figure = |class: &str, label: &str, value: String, aside: Markup| {
@@ -94,7 +94,7 @@ fn figures(overview: &Overview, rules: &[Entry], findings: Option<&Findings>) ->
             }))
             @if let Some((findings, run)) = findings.zip(last) {
                 @let objects = html! {
-                    a href="/findings" { "in " (counted(run.objects, "object")) }
+                    a href="/findings" { (counted(run.objects, "object")) " audited" }
                 };
                 (figure("", "Audit findings", number(findings.found.total), objects))
             } @else {

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use serde_json::{Value as Json, json};
 
 use super::client::{Api, own};
-use super::control_plane::{ControlPlane, path};
+use super::control_plane::ControlPlane;
 use super::installation::Installation;
 use crate::load::{Endpoint, memory_of};
 use crate::quantile;
@@ -55,9 +55,9 @@ fn store_pods(cluster: &Installation, recorded: &Review, pods: usize) {
 }
 
 /// Every stored Pod breaks this one, which is the worst case for memory.
-fn broken_rule(registry: &str) -> Json {
+fn broken_rule() -> Json {
     let scope = json!({"namespacePatterns": ["team-.*"]});
-    let spec = json!({"policy": "trusted-registries", "match": scope, "parameters": {"registries": [registry]}});
+    let spec = json!({"policy": "trusted-registries", "match": scope, "parameters": {"registries": ["other.example"]}});
     own("Rule", "moved", &spec)
 }
 
@@ -70,7 +70,7 @@ fn store_rules(cluster: &Installation) {
     for name in kept {
         cluster.create(&own("Rule", name, &json!({"policy": name}))).ok();
     }
-    cluster.create(&broken_rule("first.example")).ok();
+    cluster.create(&broken_rule()).ok();
 }
 
 pub(crate) fn run(pods: usize) {
@@ -92,7 +92,7 @@ pub(crate) fn run(pods: usize) {
 }
 
 fn in_the_server(cluster: &Installation, recorded: &Review, pods: usize) {
-    let server = cluster.replica(&["--audit-interval=1h"]);
+    let server = cluster.replica(&["--audit-interval=20s"]);
     let (api, endpoint) = (Api::new(&server, "admin"), Endpoint::of(&server));
     let state = || api.get("findings?rule=none").ok()["audit"].take();
     wait("the first audit ends", ROUND, || {
@@ -112,9 +112,8 @@ fn in_the_server(cluster: &Installation, recorded: &Review, pods: usize) {
 
     let round = || endpoint.load(recorded, CONNECTIONS, ROUND).latencies;
     let idle: Vec<_> = (0..IDLE_ROUNDS).flat_map(|_| round()).collect();
+    assert_eq!(state()["running"], false, "the second audit began too soon");
     // The second audit is made while the findings of the first are still held.
-    let edited = broken_rule("second.example");
-    cluster.patch(&path(&edited), &json!({"spec": edited["spec"]})).ok();
     let is_over = || state()["last"]["startedAt"] != first["startedAt"];
     wait("the second audit begins", ROUND / 20, || state()["running"] == true || is_over());
     let busy: Vec<_> =

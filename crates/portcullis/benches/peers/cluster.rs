@@ -105,6 +105,8 @@ pub(crate) fn run(library: Option<&Library>) {
     api.delete("policies/registries?cascade=true").ok();
 
     store_template(&cluster, &names_template());
+    // For five seconds after a CRD is made, the API server holds each create back for two.
+    std::thread::sleep(Duration::from_secs(6));
     report("a constraint stored until it refuses a write", |n| {
         let name = format!("constraint-{n}");
         let constraint = json!({

@@ -71,7 +71,10 @@ fn wrong_creations(wanted: Value<'_>, outcome: &Outcome) -> Vec<String> {
     for entry in wanted.items() {
         let name = ObjectName::new(entry.get("namespace").text(), entry.get("name").text());
         let title = format!("{} {name}", entry.get("kind").text());
-        match created.iter().position(|(own, _)| *own == title) {
+        let has_version = |object: &Document| {
+            entry.find("apiVersion").is_none_or(|own| own == object.root().get("apiVersion"))
+        };
+        match created.iter().position(|(own, object)| *own == title && has_version(object)) {
             Some(position) => {
                 let wrong =
                     wrong_fields(entry.get("fields"), &created.remove(position).1.root().to_json());
