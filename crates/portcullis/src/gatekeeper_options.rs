@@ -4,7 +4,7 @@ use clap::{Args, ValueEnum};
 use portcullis_admission::FailurePolicy;
 use portcullis_gatekeeper::{Glob, Settings};
 
-use crate::guards::parse_namespace;
+use crate::rule_options::parse_namespace;
 
 #[derive(Args, Clone, Default)]
 pub(crate) struct GatekeeperOptions {
@@ -81,7 +81,7 @@ impl GatekeeperOptions {
 
 #[cfg(test)]
 mod tests {
-    use crate::guards::RuleOptions;
+    use crate::rule_options::RuleOptions;
 
     #[test]
     fn the_flags_survive_being_stored_and_overlaid() {

@@ -5,7 +5,6 @@ mod catalog;
 mod check;
 mod cli;
 mod gatekeeper_options;
-mod guards;
 mod input;
 mod install;
 mod installation;
@@ -13,6 +12,7 @@ mod offline;
 mod policy_files;
 mod preflight;
 mod report;
+mod rule_options;
 mod serve;
 mod test;
 

@@ -16,10 +16,10 @@ use rayon::prelude::*;
 
 use crate::Exit;
 use crate::check::{Live, Progress, caution};
-use crate::guards::{RuleOptions, parse_namespace};
 use crate::input::Problem;
 use crate::offline::Outcome;
 use crate::report::{Format, Report};
+use crate::rule_options::{RuleOptions, parse_namespace};
 pub(crate) use foretold::Foretold;
 use gatekeeper::Comparison;
 pub(crate) use gatekeeper::{CONSTRAINT_GROUP, MAX_MESSAGE_BYTES, is_audited_by_gatekeeper};

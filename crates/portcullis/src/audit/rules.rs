@@ -11,10 +11,10 @@ use portcullis_schema::{Discovery, Resource};
 use super::{CONSTRAINT_GROUP, Foretold, Options, problem};
 use crate::catalog::Catalog;
 use crate::check::{Live, Setup, caution};
-use crate::guards::RuleOptions;
 use crate::input::Problem;
 use crate::offline::Decoding;
 use crate::policy_files::PolicyFiles;
+use crate::rule_options::RuleOptions;
 
 pub(super) struct Chosen {
     pub(super) catalog: Catalog,

@@ -11,9 +11,9 @@ use portcullis_schema::{CRD_GROUP, CRD_KIND, Discovery, Gvk, Resource, Scope, re
 use portcullis_value::Document;
 use tokio::runtime::Runtime;
 
-use crate::guards::RuleOptions;
 use crate::input::Item;
 use crate::offline::{Cluster, Submission};
+use crate::rule_options::RuleOptions;
 
 const CALL_TIMEOUT: Duration = Duration::from_secs(30);
 

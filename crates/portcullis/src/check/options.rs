@@ -7,9 +7,9 @@ use clap::{Args, ValueEnum};
 use serde_json::json;
 
 use super::Purpose;
-use crate::guards::{RuleOptions, parse_namespace};
 use crate::offline::{Decoding, Submission, Validation, Verb};
 use crate::report::Format;
+use crate::rule_options::{RuleOptions, parse_namespace};
 
 #[derive(Args)]
 pub(crate) struct Options {

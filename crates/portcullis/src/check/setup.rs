@@ -6,10 +6,10 @@ use portcullis_schema::Discovery;
 
 use super::live::Live;
 use crate::catalog::Catalog;
-use crate::guards::RuleOptions;
 use crate::input::{Item, Problem};
 use crate::offline::{Cluster, Decoding};
 use crate::policy_files::{PolicyFiles, discover};
+use crate::rule_options::RuleOptions;
 
 /// What a cluster in memory is made of.
 pub(crate) struct Setup<'a> {

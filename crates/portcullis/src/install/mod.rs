@@ -17,9 +17,9 @@ use portcullis_value::Document;
 use serde_json::{Value as Json, json};
 
 use crate::Exit;
-use crate::guards::RuleOptions;
 use crate::installation::{DEFAULT_NAMESPACE, WebhookUrl};
 use crate::report::to_yaml;
+use crate::rule_options::RuleOptions;
 use objects::Workload;
 use site::{Place, Site, say};
 

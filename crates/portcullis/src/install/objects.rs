@@ -6,7 +6,7 @@ use portcullis_cluster::names::{self, APP};
 use serde_json::{Value as Json, json};
 
 use super::rights::cluster_rules;
-use crate::guards::RuleOptions;
+use crate::rule_options::RuleOptions;
 
 const RBAC: &str = "rbac.authorization.k8s.io";
 /// In split mode: the guarded server's token, and the host's kubeconfig that holds it.

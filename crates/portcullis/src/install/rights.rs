@@ -5,7 +5,7 @@ use portcullis_cluster::names;
 use portcullis_schema::{CRD_GROUP, Resource};
 use serde_json::{Value as Json, json};
 
-use crate::guards::RuleOptions;
+use crate::rule_options::RuleOptions;
 
 pub(super) const CONSTRAINT_GROUP: &str = "constraints.gatekeeper.sh";
 const GATEKEEPER_GROUPS: [&str; 6] = [

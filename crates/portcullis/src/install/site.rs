@@ -12,8 +12,8 @@ use portcullis_value::Document;
 use serde_json::Value as Json;
 
 use super::objects;
-use crate::guards::parse_namespace;
 use crate::installation::{DEFAULT_NAMESPACE, KARMADA_NAMESPACE};
+use crate::rule_options::parse_namespace;
 
 const CALL_TIMEOUT: Duration = Duration::from_secs(30);
 

@@ -6,7 +6,7 @@ use super::objects::{self, Workload};
 use super::site::{Place, say};
 use super::{block_on, definitions, guarded_objects};
 use crate::Exit;
-use crate::guards::RuleOptions;
+use crate::rule_options::RuleOptions;
 
 #[derive(Args)]
 pub(crate) struct Options {

@@ -15,7 +15,7 @@ use clap::Args;
 
 use crate::Exit;
 use crate::check::Live;
-use crate::guards::RuleOptions;
+use crate::rule_options::RuleOptions;
 use report::{Format, Report};
 use survey::Survey;
 

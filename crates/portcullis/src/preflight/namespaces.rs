@@ -8,8 +8,8 @@ use serde_json::json;
 
 use super::report::{Report, some_of};
 use super::survey::{Hook, Survey, covers, name_of};
-use crate::guards::RuleOptions;
 use crate::installation::DEFAULT_NAMESPACE;
+use crate::rule_options::RuleOptions;
 
 const TOPIC: &str = "exempt-namespaces";
 const NAME_LABEL: &str = "kubernetes.io/metadata.name";

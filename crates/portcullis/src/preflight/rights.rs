@@ -7,7 +7,7 @@ use portcullis_value::Document;
 
 use super::report::{Report, some_of};
 use super::survey::{Hook, Survey, covers, name_of};
-use crate::guards::RuleOptions;
+use crate::rule_options::RuleOptions;
 
 pub(super) fn compare(
     survey: &Survey,

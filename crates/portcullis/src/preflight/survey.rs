@@ -7,7 +7,7 @@ use portcullis_schema::{Discovery, Gvk, Resource, Scope, resources_of_crd};
 use portcullis_value::{Document, Value};
 
 use crate::check::Live;
-use crate::guards::RuleOptions;
+use crate::rule_options::RuleOptions;
 
 pub(super) const CONSTRAINT_GROUP: &str = "constraints.gatekeeper.sh";
 const ADMISSION: &str = "admissionregistration.k8s.io";

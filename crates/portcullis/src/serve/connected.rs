@@ -16,7 +16,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::Shared;
 use super::options::Options;
-use crate::guards::RuleOptions;
+use crate::rule_options::RuleOptions;
 
 /// Short enough that a review can still be answered from the cache afterwards.
 const CALL_TIMEOUT: Duration = Duration::from_secs(5);

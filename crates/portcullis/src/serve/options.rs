@@ -10,8 +10,8 @@ use portcullis_karmada::RESERVED_NAMESPACES;
 use tracing::level_filters::LevelFilter;
 
 use super::management::ManagementOptions;
-use crate::guards::{RuleOptions, parse_namespace};
 use crate::installation::{DEFAULT_NAMESPACE, KARMADA_NAMESPACE, WebhookUrl};
+use crate::rule_options::{RuleOptions, parse_namespace};
 
 #[derive(Args)]
 pub(crate) struct Options {

@@ -10,10 +10,10 @@ use portcullis_value::{FieldPath, Value};
 
 use super::{Tested, Written, expectation};
 use crate::check::{self, Purpose, Setup};
-use crate::guards::RuleOptions;
 use crate::input::{self, Item, Problem};
 use crate::offline::Outcome;
 use crate::policy_files::PolicyFiles;
+use crate::rule_options::RuleOptions;
 
 /// A misspelled key must not make a case expect less.
 static SCHEMA: LazyLock<Schema> = LazyLock::new(|| {

@@ -16,8 +16,8 @@ use portcullis_value::{Document, FieldPath, Value};
 use rayon::prelude::*;
 
 use crate::Exit;
-use crate::guards::RuleOptions;
 use crate::input::{self, Entry, File, Problem};
+use crate::rule_options::RuleOptions;
 use filter::Filter;
 use report::{Format, Tally};
 

@@ -45,7 +45,7 @@ impl Providers {
             json!({"kind": "Guard", "metadata": {"name": name}, "spec": spec})
         };
         let guards = guards.into_iter().map(describe).collect();
-        Self { languages: crate::guards::native_loader().providers(), guards }
+        Self { languages: crate::rule_options::native_loader().providers(), guards }
     }
 }
 
