@@ -141,7 +141,16 @@ impl Results {
         self.by_rule.get(&(policy.to_owned(), rule.to_owned())).map_or(0, |own| own.total())
     }
 
-    /// Those of them that were kept.
+    /// How many findings there are, kept or not.
+    pub fn counts(&self) -> Counts {
+        self.by_rule.values().fold(Counts::default(), |sum, own| Counts {
+            deny: sum.deny + own.deny,
+            warn: sum.warn + own.warn,
+            audit: sum.audit + own.audit,
+        })
+    }
+
+    /// The findings of a rule that were kept.
     pub fn of_rule(&self, policy: &str, rule: &str) -> impl Iterator<Item = Finding> {
         let is_own =
             move |entry: &&Entry| entry.remark.rule.0 == policy && entry.remark.rule.1 == rule;

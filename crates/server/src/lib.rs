@@ -25,7 +25,7 @@ mod webhook;
 pub use backend::{Backend, Recorder, World};
 pub use lifecycle::Lifecycle;
 pub use listener::{Handler, Transport, serve};
-pub use metrics::Metrics;
+pub use metrics::{AuditFigures, Metrics};
 pub use policies::{Casualty, Files, Policies, PoliciesConfig};
 pub use probes::Probes;
 pub use routes::Callers;

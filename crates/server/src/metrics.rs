@@ -1,9 +1,10 @@
 //! Prometheus metrics. No label takes its value from a request, so callers cannot make them grow.
 
+use std::sync::atomic::AtomicU64;
 use std::time::{Duration, SystemTime};
 
 use http::{StatusCode, Version};
-use portcullis_admission::{Decision, Stage};
+use portcullis_admission::{Action, Decision, Stage};
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
@@ -26,6 +27,32 @@ pub struct Metrics {
     leader: Gauge,
     ready: Gauge,
     reports: Gauge,
+    audit_finished: Gauge,
+    audit_duration: Gauge<f64, AtomicU64>,
+    audit_objects: Gauge,
+    audit_unread: Gauge,
+    audit_findings: Family<Labels<1>, Gauge>,
+}
+
+/// What an audit came to.
+#[derive(Clone, Copy)]
+pub struct AuditFigures {
+    /// How long it took.
+    pub took: Duration,
+    /// How many objects it judged.
+    pub objects: usize,
+    /// How many kinds it could not read.
+    pub unread: usize,
+    /// How many findings there are of each action.
+    pub findings: [(Action, usize); 3],
+}
+
+fn level(count: impl TryInto<i64>) -> i64 {
+    count.try_into().unwrap_or(i64::MAX)
+}
+
+fn timestamp(time: SystemTime) -> i64 {
+    level(time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_secs())
 }
 
 impl Default for Metrics {
@@ -45,6 +72,11 @@ impl Default for Metrics {
             leader: Gauge::default(),
             ready: Gauge::default(),
             reports: Gauge::default(),
+            audit_finished: Gauge::default(),
+            audit_duration: Gauge::default(),
+            audit_objects: Gauge::default(),
+            audit_unread: Gauge::default(),
+            audit_findings: Family::default(),
         };
         macro_rules! register {
             ($($field:ident $name:literal $help:literal)*) => {
@@ -63,6 +95,11 @@ impl Default for Metrics {
             leader "leader" "1 on the replica that does the singleton work"
             reports "controller_reports" "On the leader, what controllers have found and cannot mend"
             ready "ready" "1 while this replica asks for reviews"
+            audit_finished "audit_finished_timestamp_seconds" "When this replica last finished an audit"
+            audit_duration "audit_duration_seconds" "How long that audit took"
+            audit_objects "audit_objects" "The objects that it judged"
+            audit_unread "audit_unread_kinds" "The kinds that it could not read"
+            audit_findings "audit_findings" "Its findings, by action"
         }
         metrics
     }
@@ -103,8 +140,18 @@ impl Metrics {
 
     /// The serving certificate has changed.
     pub fn set_certificate_expiry(&self, expiry: SystemTime) {
-        let seconds = expiry.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_secs();
-        self.certificate_expiry.set(i64::try_from(seconds).unwrap_or(i64::MAX));
+        self.certificate_expiry.set(timestamp(expiry));
+    }
+
+    /// An audit has just finished.
+    pub fn set_audit(&self, audit: AuditFigures) {
+        self.audit_duration.set(audit.took.as_secs_f64());
+        self.audit_objects.set(level(audit.objects));
+        self.audit_unread.set(level(audit.unread));
+        for (action, count) in audit.findings {
+            self.audit_findings.get_or_create(&[("action", action.as_str())]).set(level(count));
+        }
+        self.audit_finished.set(timestamp(SystemTime::now()));
     }
 
     /// This replica has won or lost the election.
@@ -114,7 +161,7 @@ impl Metrics {
 
     pub(crate) fn encode(&self, is_ready: bool, reports: usize) -> Result<String, std::fmt::Error> {
         self.ready.set(is_ready.into());
-        self.reports.set(i64::try_from(reports).unwrap_or(i64::MAX));
+        self.reports.set(level(reports));
         let mut text = String::new();
         prometheus_client::encoding::text::encode(&mut text, &self.registry)?;
         Ok(text)

@@ -1,6 +1,6 @@
 //! An audit of many Pods behind a real API server: its memory, and what it does to admission.
 
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use serde_json::{Value as Json, json};
@@ -17,8 +17,9 @@ const NAMESPACES: usize = 100;
 const WRITERS: usize = 4;
 const CONNECTIONS: usize = 2;
 const ROUND: Duration = Duration::from_secs(1);
-const IDLE_ROUNDS: usize = 10;
-const MAX_BUSY_ROUNDS: usize = 120;
+/// 500 reviews a second in all.
+const BEAT: Duration = Duration::from_millis(4);
+const IDLE_ROUNDS: usize = 15;
 const PATIENCE: Duration = Duration::from_secs(1200);
 
 fn wait(what: &str, pause: Duration, mut holds: impl FnMut() -> bool) {
@@ -78,7 +79,6 @@ pub(crate) fn run(pods: usize) {
         (Installation::in_empty(ControlPlane::start(), &[]), Review::named("pod-allowed"));
     store_pods(&cluster, &recorded, pods);
     store_rules(&cluster);
-    in_the_server(&cluster, &recorded, pods);
 
     let mut command = cluster.program(portcullis());
     command.args(["audit", "-o", "json"]).stdout(Stdio::null()).stderr(Stdio::null());
@@ -89,10 +89,20 @@ pub(crate) fn run(pods: usize) {
     });
     assert_eq!(child.wait().unwrap().code(), Some(1));
     println!("`audit -o json`: {:.1} s, at most {peak:.0} MiB", started.elapsed().as_secs_f64());
+    in_the_server(&cluster, &recorded, pods);
+}
+
+/// Lets the control plane run only where a core is free, as if it had a machine of its own.
+fn set_apart(plane: &ControlPlane) {
+    for process in plane.api_server.iter().chain([&plane.etcd]) {
+        let mut chrt = Command::new("chrt");
+        chrt.args(["--idle", "--all-tasks", "--pid", "0", &process.child.id().to_string()]);
+        assert!(chrt.status().unwrap().success());
+    }
 }
 
 fn in_the_server(cluster: &Installation, recorded: &Review, pods: usize) {
-    let server = cluster.replica(&["--audit-interval=20s"]);
+    let server = cluster.replica(&["--audit-interval=25s"]);
     let (api, endpoint) = (Api::new(&server, "admin"), Endpoint::of(&server));
     let state = || api.get("findings?rule=none").ok()["audit"].take();
     wait("the first audit ends", ROUND, || {
@@ -110,25 +120,32 @@ fn in_the_server(cluster: &Installation, recorded: &Review, pods: usize) {
         first["dropped"]
     );
 
-    let round = || endpoint.load(recorded, CONNECTIONS, ROUND).latencies;
-    let idle: Vec<_> = (0..IDLE_ROUNDS).flat_map(|_| round()).collect();
-    assert_eq!(state()["running"], false, "the second audit began too soon");
-    // The second audit is made while the findings of the first are still held.
-    let is_over = || state()["last"]["startedAt"] != first["startedAt"];
-    wait("the second audit begins", ROUND / 20, || state()["running"] == true || is_over());
-    let busy: Vec<_> =
-        (0..MAX_BUSY_ROUNDS).map_while(|_| (!is_over()).then(round)).flatten().collect();
-    wait("the second audit ends", ROUND, is_over);
-
+    // Later audits are made while the findings of the one before are still held.
+    let compare = |arrangement: &str| {
+        let round = || endpoint.paced(recorded, CONNECTIONS, ROUND, BEAT).latencies;
+        let earlier = state()["last"]["startedAt"].take();
+        let is_over = || state()["last"]["startedAt"] != earlier;
+        let idle: Vec<_> = (0..IDLE_ROUNDS).flat_map(|_| round()).collect();
+        assert!(state()["running"] == false && !is_over(), "the audit began too soon");
+        wait("an audit begins", ROUND / 20, || state()["running"] == true || is_over());
+        let (started, mut busy) = (Instant::now(), Vec::new());
+        wait("the audit ends", Duration::ZERO, || {
+            busy.extend(round());
+            is_over()
+        });
+        let (without, with) = (quantile(&idle, 0.99), quantile(&busy, 0.99));
+        println!(
+            "{arrangement}: admission's p99 is {without:.2} ms, and {with:.2} ms during an audit of {:.0} s \
+             ({:.2} times; {} and {} reviews)",
+            started.elapsed().as_secs_f64(),
+            with / without,
+            idle.len(),
+            busy.len()
+        );
+    };
+    compare("control plane on the same cores");
+    set_apart(cluster);
+    compare("control plane set apart");
     let peak = memory_of(server.process.child.id(), "VmHWM:").unwrap();
-    println!("the server's memory over two audits: at most {peak:.0} MiB");
-    assert!(!busy.is_empty(), "the audit was over before any review; give more --pods");
-    let (without, with) = (quantile(&idle, 0.99), quantile(&busy, 0.99));
-    println!(
-        "admission's p99 on {CONNECTIONS} connections: {without:.2} ms, and {with:.2} ms during an audit \
-         ({:.2} times; {} and {} reviews)",
-        with / without,
-        idle.len(),
-        busy.len()
-    );
+    println!("the server's memory over three audits: at most {peak:.0} MiB");
 }

@@ -70,6 +70,17 @@ impl Endpoint {
 
     /// Sends varied copies of a review on each connection, one after the other, and checks every answer.
     pub(crate) fn load(&self, review: &Review, connections: usize, time: Duration) -> Round {
+        self.paced(review, connections, time, Duration::ZERO)
+    }
+
+    /// The same, with at most one review to each `beat` on a connection.
+    pub(crate) fn paced(
+        &self,
+        review: &Review,
+        connections: usize,
+        time: Duration,
+        beat: Duration,
+    ) -> Round {
         static SERIAL: AtomicU64 = AtomicU64::new(0);
         let mut connections: Vec<_> = (0..connections).map(|_| self.connect()).collect();
         connections.iter_mut().for_each(|connection| drop(connection.ask(review.as_recorded())));
@@ -82,6 +93,7 @@ impl Endpoint {
                 let answer = connection.ask(&body);
                 latencies.push(sent.elapsed().as_secs_f64() * 1e3);
                 review.verify(&answer);
+                std::thread::sleep(beat.saturating_sub(sent.elapsed()));
             }
             latencies
         };

@@ -157,6 +157,8 @@ fn a_standalone_server_audits_its_inventory_and_previews_drafts() {
 
     api.enforce("registries", &policy, &rule);
     eventually("the new rule is audited", || api.get("findings").ok()["total"] == 2);
+    assert_eq!(server.metric("portcullis_audit_findings{action=\"deny\"}"), 2.0);
+    assert_eq!(server.metric("portcullis_audit_objects"), 4.0);
     let second = api.get("findings?page=2&limit=1&kind=pod&action=deny").ok();
     assert_eq!(second["items"][0]["name"], "web-2", "{second}");
     assert_eq!(second["items"][0]["field"], "spec.containers[0].image");
@@ -180,4 +182,19 @@ fn a_standalone_server_audits_its_inventory_and_previews_drafts() {
     assert_eq!(selection, json!({"selected": ["shop"], "exempt": ["free"], "others": ["bank"]}));
     api.post("preview/namespaces", &json!({"namespacePatterns": ["("]}))
         .refused(422, "is not a valid RE2 pattern");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn only_the_thread_that_audits_gives_way() {
+    const SCHED_IDLE: &str = "5";
+    let server = Server::start(&[]);
+    eventually("it has audited", || server.metric("portcullis_audit_finished") > 0.0);
+    let threads = std::fs::read_dir(format!("/proc/{}/task", server.process.child.id())).unwrap();
+    let stats = threads.flat_map(|thread| std::fs::read_to_string(thread?.path().join("stat")));
+    let idle_name = |stat: String| {
+        let (name, fields) = stat.split_once('(')?.1.rsplit_once(") ")?;
+        (fields.split(' ').nth(38)? == SCHED_IDLE).then(|| name.to_owned())
+    };
+    assert_eq!(stats.filter_map(idle_name).collect::<Vec<_>>(), ["audit"]);
 }

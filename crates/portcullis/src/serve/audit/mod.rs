@@ -1,4 +1,4 @@
-//! Audits beside admission: on one thread of low priority, with a connection of its own, and resting
+//! Audits beside admission: on one thread that yields to all others, with a connection of its own, and resting
 //! for as long as it has worked.
 
 mod status;
@@ -8,10 +8,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::Context;
 use clap::Args;
-use portcullis_admission::{Audit, Standing};
-use portcullis_audit::{Board, Collector, Known, Results, Served, Store, Survey, write_reports};
+use portcullis_admission::{Action, Audit, Standing};
+use portcullis_audit::{Board, Collector, Counts, Known, Results, Served, Store, Survey, write_reports};
 use portcullis_cluster::{Api, ApiError, names};
-use portcullis_server::{Policies, Snapshot};
+use portcullis_server::{AuditFigures, Metrics, Policies, Snapshot};
 use tokio::sync::watch;
 use tokio::time::sleep;
 
@@ -63,6 +63,7 @@ struct Auditor {
     api: Option<Api>,
     policies: Arc<Policies>,
     board: Arc<Board>,
+    metrics: Arc<Metrics>,
     interval: Duration,
     /// A shadow has none.
     status: Option<StatusWriter>,
@@ -86,6 +87,7 @@ pub(super) fn start(
         api: None,
         policies: policies.clone(),
         board: shared.audits.clone(),
+        metrics: shared.metrics.clone(),
         interval: options.audit.audit_interval,
         status: (!options.shadow).then(StatusWriter::default),
         writes_reports: options.audit.policy_reports,
@@ -113,11 +115,29 @@ pub(super) fn start(
     thread.map(drop).context("cannot start the thread that audits")
 }
 
-/// Only on Linux does a thread have a priority of its own.
+/// A thread that is merely nice keeps its core for a whole time slice, which is longer than a
+/// review. One in Linux's idle class gives way the moment that another wakes.
 fn lower_priority() {
     #[cfg(target_os = "linux")]
-    if let Err(error) = rustix::process::nice(10) {
-        tracing::debug!(%error, "audits keep the usual priority");
+    {
+        use thread_priority::{NormalThreadSchedulePolicy, ThreadPriority, ThreadSchedulePolicy};
+        let idle = ThreadSchedulePolicy::Normal(NormalThreadSchedulePolicy::Idle);
+        let thread = thread_priority::thread_native_id();
+        if let Err(error) =
+            thread_priority::set_thread_priority_and_policy(thread, ThreadPriority::Min, idle)
+        {
+            tracing::debug!(%error, "audits keep the usual priority");
+        }
+    }
+}
+
+fn figures(results: &Results, took: Duration) -> AuditFigures {
+    let Counts { deny, warn, audit } = results.counts();
+    AuditFigures {
+        took,
+        objects: results.run.objects,
+        unread: results.run.unread.len(),
+        findings: [(Action::Deny, deny), (Action::Warn, warn), (Action::Audit, audit)],
     }
 }
 
@@ -175,6 +195,7 @@ impl Auditor {
     /// Says whether it saw all that our rights let it see.
     async fn audit(&mut self, snapshot: &Snapshot) -> bool {
         self.board.begin();
+        let started = Instant::now();
         let (results, coverage, served, cautions) = match self.judge_all(snapshot).await {
             Ok(done) => done,
             Err(error) => {
@@ -183,6 +204,7 @@ impl Auditor {
             }
         };
         let (results, mut troubles) = (Arc::new(results), cautions);
+        self.metrics.set_audit(figures(&results, started.elapsed()));
         self.board.publish(results.clone());
         let run = &results.run;
         tracing::info!(objects = run.objects, dropped = run.dropped, "audited");

@@ -126,8 +126,9 @@ impl Answer {
 }
 
 pub(super) struct ControlPlane {
-    api_server: Option<Process>,
-    _etcd: Process,
+    pub(super) api_server: Option<Process>,
+    #[allow(dead_code, reason = "the tests only keep it alive")]
+    pub(super) etcd: Process,
     client: Client,
     ports: [u16; 3],
     http: Version,
@@ -179,7 +180,7 @@ impl ControlPlane {
         etcd.args(["--listen-peer-urls", &peers, "--initial-advertise-peer-urls", &peers]);
         let mut plane = Self {
             api_server: None,
-            _etcd: Process::start(&mut etcd, &folder.path().join("etcd.log")),
+            etcd: Process::start(&mut etcd, &folder.path().join("etcd.log")),
             client: client_trusting(&authority.certificate).build().unwrap(),
             ports,
             http,
