@@ -1,6 +1,6 @@
 {{- /*
 They are templates because Helm never upgrades a crds folder. They outlast the release, since they hold
-users' policies. The files are generated: see docs/install.md.
+users' policies. The files are generated: see docs/contributing.md.
 */}}
 {{- if ne .Values.part "karmada-workload" }}
 {{- $crds := .Files.Get "files/portcullis-crds.json" | fromJsonArray }}
