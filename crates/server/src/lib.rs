@@ -9,16 +9,22 @@
 mod backend;
 mod body;
 mod decide;
+mod lane;
 mod lifecycle;
 mod listener;
+mod memory;
 mod metrics;
+mod places;
 mod policies;
 mod probes;
 mod refusal;
 mod reply;
+mod review;
 mod review_log;
 mod routes;
 mod snapshot;
+#[cfg(test)]
+mod tests;
 mod tls;
 mod webhook;
 

@@ -21,6 +21,9 @@ use tokio_rustls::TlsAcceptor;
 use crate::{Lifecycle, Tls};
 
 const MAX_CONNECTIONS: usize = 2048;
+/// Each can make us hold a window for every stream. Further callers are offered HTTP/1.1 alone, which
+/// is all that an API server speaks, unless it calls loopback.
+const MAX_HTTP2_CONNECTIONS: usize = 8;
 /// For the handshake, and again for the first request.
 const GREETING_TIMEOUT: Duration = Duration::from_secs(10);
 /// The API server drops an idle connection after 90 s. If we were first, a request could be lost.
@@ -57,16 +60,19 @@ pub async fn serve<B: Body<Data = Bytes, Error = Infallible> + Send + 'static>(
     handler: Arc<dyn Handler<B>>,
     lifecycle: Lifecycle,
 ) {
+    #[cfg(target_os = "linux")]
+    raise_file_limit();
     let slots = Arc::new(Semaphore::new(MAX_CONNECTIONS));
+    let http2_slots = Arc::new(Semaphore::new(MAX_HTTP2_CONNECTIONS));
     let accept = async {
         while let Ok(slot) = slots.clone().acquire_owned().await {
             match listener.accept().await {
                 Ok((stream, _)) => {
                     let connection =
                         Connection { handler: handler.clone(), lifecycle: lifecycle.clone() };
-                    let transport = transport.clone();
+                    let (transport, http2_slots) = (transport.clone(), http2_slots.clone());
                     lifecycle.connections.spawn(async move {
-                        connection.open(stream, transport).await;
+                        connection.open(stream, transport, &http2_slots).await;
                         drop(slot);
                     });
                 }
@@ -81,13 +87,23 @@ pub async fn serve<B: Body<Data = Bytes, Error = Infallible> + Send + 'static>(
     lifecycle.closed.run_until_cancelled(accept).await;
 }
 
+/// Under the usual soft limit of 1024, connections could leave no descriptor for anything else.
+#[cfg(target_os = "linux")]
+fn raise_file_limit() {
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+    let limit = getrlimit(Resource::Nofile);
+    if let Err(error) = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit }) {
+        tracing::warn!(%error, "cannot raise the limit on open files");
+    }
+}
+
 struct Connection<B> {
     handler: Arc<dyn Handler<B>>,
     lifecycle: Lifecycle,
 }
 
 impl<B: Body<Data = Bytes, Error = Infallible> + Send + 'static> Connection<B> {
-    async fn open(self, stream: TcpStream, transport: Transport) {
+    async fn open(self, stream: TcpStream, transport: Transport, http2_slots: &Semaphore) {
         // Without it only latency suffers.
         let _ = stream.set_nodelay(true);
         let peer = stream.peer_addr().map(|address| address.to_string()).unwrap_or_default();
@@ -96,16 +112,21 @@ impl<B: Body<Data = Bytes, Error = Infallible> + Send + 'static> Connection<B> {
             Transport::Open(tls) => (tls, false),
             Transport::Guarded(tls) => (tls, true),
         };
+        let http2_slot = http2_slots.try_acquire().ok();
         let handshake = async {
             let configs = tls.configs().await.ok_or(std::io::ErrorKind::NotConnected)?;
-            TlsAcceptor::from(if is_guarded { configs.guarded } else { configs.open })
-                .accept(stream)
-                .await
+            let mut config = if is_guarded { configs.guarded } else { configs.open };
+            if http2_slot.is_none() {
+                Arc::make_mut(&mut config).alpn_protocols.retain(|protocol| protocol != b"h2");
+            }
+            TlsAcceptor::from(config).accept(stream).await
         };
-        match timeout(GREETING_TIMEOUT, handshake).await {
+        let greeted = timeout(GREETING_TIMEOUT, handshake).await;
+        match greeted {
             Ok(Ok(stream)) => {
                 let session = stream.get_ref().1;
                 let is_http2 = session.alpn_protocol() == Some(b"h2");
+                let _http2_slot = http2_slot.filter(|_| is_http2);
                 let is_certified = session.peer_certificates().is_some();
                 self.converse(stream, is_http2, is_certified).await;
             }

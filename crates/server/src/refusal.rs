@@ -25,6 +25,14 @@ impl Refusal {
         Self::new(StatusCode::SERVICE_UNAVAILABLE, reason)
     }
 
+    pub(crate) fn too_late() -> Self {
+        Self::unavailable("the review could not be read before its deadline")
+    }
+
+    pub(crate) fn bug() -> Self {
+        Self::new(StatusCode::INTERNAL_SERVER_ERROR, "the review hit a bug in Portcullis")
+    }
+
     pub(crate) fn into_response(self) -> Response<Full<Bytes>> {
         plain_text(self.status, self.reason + "\n")
     }
@@ -37,9 +45,9 @@ pub(crate) fn plain_text(status: StatusCode, text: String) -> Response<Full<Byte
 pub(crate) fn response(
     status: StatusCode,
     content_type: &'static str,
-    body: String,
+    body: impl Into<Bytes>,
 ) -> Response<Full<Bytes>> {
-    let mut response = Response::new(Full::from(body));
+    let mut response = Response::new(Full::new(body.into()));
     *response.status_mut() = status;
     let headers = response.headers_mut();
     headers.insert(header::CONTENT_TYPE, HeaderValue::from_static(content_type));

@@ -1,27 +1,30 @@
 //! One review's way from the socket to its answer, under one deadline.
 
+use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
+use futures_util::FutureExt;
 use http::request::Parts;
 use http::{HeaderValue, Method, Response, StatusCode, header};
 use http_body_util::Full;
 use hyper::body::Incoming;
 use portcullis_admission::{Decision, ProjectPath, Violation};
 use portcullis_value::quote;
-use tokio::sync::Semaphore;
 use tokio::time::{Instant, timeout_at};
 
-use crate::body::{Pool, discard};
-use crate::decide::{Evaluator, Verdict};
+use crate::body::{discard, receive};
+use crate::decide::Evaluator;
+use crate::memory::Pool;
+use crate::places::Places;
 use crate::refusal::{Refusal, response};
 use crate::reply::reply;
+use crate::review::Parser;
 use crate::review_log::log;
 use crate::routes::route;
 use crate::{Callers, Handler, Lifecycle, Metrics, Policies, Recorder, World};
 
-const MAX_IN_FLIGHT: usize = 1024;
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -46,8 +49,9 @@ pub struct WebhookConfig {
 /// Answers AdmissionReviews.
 pub struct Webhook {
     config: WebhookConfig,
-    in_flight: Semaphore,
-    pool: Pool,
+    places: Places,
+    bodies: Pool,
+    parser: Parser,
     evaluator: Evaluator,
 }
 
@@ -60,9 +64,11 @@ impl Handler for Webhook {
     ) -> Response<Full<Bytes>> {
         let (head, mut body) = request.into_parts();
         self.config.metrics.count_request(head.version);
-        let refusal = match self.answer(&head, &mut body, is_certified).await {
-            Ok(reply) => return response(StatusCode::OK, "application/json", reply),
-            Err(refusal) => refusal,
+        let answer = AssertUnwindSafe(self.answer(&head, &mut body, is_certified));
+        let refusal = match answer.catch_unwind().await {
+            Ok(Ok(reply)) => return response(StatusCode::OK, "application/json", reply),
+            Ok(Err(refusal)) => refusal,
+            Err(_) => Refusal::bug(),
         };
         // The path stays out of the log: it may hold the secret.
         tracing::warn!(
@@ -86,8 +92,13 @@ impl Handler for Webhook {
 impl Webhook {
     /// A webhook with nothing in flight.
     pub fn new(config: WebhookConfig) -> Self {
-        let in_flight = Semaphore::new(MAX_IN_FLIGHT);
-        Self { config, in_flight, pool: Pool::new(), evaluator: Evaluator::new() }
+        Self {
+            config,
+            places: Places::new(),
+            bodies: Pool::new(),
+            parser: Parser::new(),
+            evaluator: Evaluator::new(),
+        }
     }
 
     async fn answer(
@@ -95,7 +106,7 @@ impl Webhook {
         head: &Parts,
         body: &mut Incoming,
         is_certified: bool,
-    ) -> Result<String, Refusal> {
+    ) -> Result<Bytes, Refusal> {
         let WebhookConfig {
             policies,
             recorder,
@@ -107,10 +118,7 @@ impl Webhook {
         } = &self.config;
         let started = Instant::now();
         let deadline = started + time_to_answer(head.uri.query());
-        let _slot = self
-            .in_flight
-            .try_acquire()
-            .map_err(|_| Refusal::unavailable("too many reviews at once"))?;
+        let _place = self.places.take(deadline).await?;
         timeout_at(deadline, lifecycle.loaded.cancelled())
             .await
             .map_err(|_| Refusal::unavailable("Portcullis is still loading"))?;
@@ -119,12 +127,9 @@ impl Webhook {
         })?;
         check_form(head)?;
 
-        let reading = async {
-            let (body, memory) = self.pool.read(body).await?;
-            self.evaluator.parse(body, memory).await
-        };
-        let too_slow = |_| Refusal::unavailable("the review could not be read before its deadline");
-        let review = Arc::new(timeout_at(deadline, reading).await.map_err(too_slow)??);
+        let body = self.places.await_body(receive(body, &self.bodies), deadline).await?;
+        let parsed = timeout_at(deadline, self.parser.parse(body)).await;
+        let review = Arc::new(parsed.map_err(|_| Refusal::too_late())??);
         let request = review.request().map_err(Refusal::bad_request)?;
         let uid = review.document.root().at(&["request", "uid"]).text();
         if uid.is_empty() || uid.len() > 256 {
@@ -141,11 +146,8 @@ impl Webhook {
         }
 
         let snapshot = policies.present();
-        let verdict = self.evaluator.decide(route.stage, &review, &snapshot, deadline);
-        let mut verdict = verdict.await.unwrap_or_else(|| Verdict {
-            decision: snapshot.policies.fail(&request, "it could not finish before the deadline"),
-            patch: None,
-        });
+        let mut verdict =
+            self.evaluator.decide(route.stage, &review, &request, &snapshot, deadline).await;
         let is_trusted = route.is_trusted || is_certified;
         if !is_shadow {
             Self::carry_out(&*snapshot.world, &mut verdict.decision, is_trusted, deadline).await;
@@ -155,7 +157,7 @@ impl Webhook {
         }
         metrics.count_review(route.stage, &verdict.decision, started.elapsed());
         log(route.stage, uid, &request, &verdict.decision, is_trusted, *is_shadow);
-        Ok(reply(review.document.root(), &verdict, *is_shadow))
+        Ok(review.keep_for(reply(review.document.root(), &verdict, *is_shadow)))
     }
 
     /// An effect that fails is a failure of its rule: without the claim a key could be held twice.

@@ -7,6 +7,11 @@ const BASE_STEPS: usize = 10_000_000;
 const STEPS_PER_INPUT_BYTE: usize = 20;
 const BASE_MEMORY: usize = 64 << 20;
 const MEMORY_PER_INPUT_BYTE: usize = 4;
+const MAX_MEMORY: usize = 128 << 20;
+/// Some fifty times what a usual rule needs, and a few milliseconds.
+const TRIAL_STEPS: usize = 200_000;
+const TRIAL_STEPS_PER_INPUT_BYTE: usize = 2;
+const TRIAL_MEMORY: usize = 2 << 20;
 /// Reading the clock costs more than a step, so it is read this seldom.
 const STEPS_PER_CLOCK_READ: usize = 4096;
 
@@ -38,11 +43,21 @@ pub struct Budget {
 impl Budget {
     /// A budget that grows with the input, so that a large object is not refused for its size.
     pub fn for_input(bytes: usize, deadline: Option<Instant>) -> Self {
+        let steps = bytes.saturating_mul(STEPS_PER_INPUT_BYTE).saturating_add(BASE_STEPS);
+        let memory = bytes.saturating_mul(MEMORY_PER_INPUT_BYTE).saturating_add(BASE_MEMORY);
+        Self::new(steps, memory.min(MAX_MEMORY), deadline)
+    }
+
+    /// A small part of that budget, which tells quick work from work that has to queue.
+    pub fn for_trial(bytes: usize, deadline: Option<Instant>) -> Self {
+        let steps = bytes.saturating_mul(TRIAL_STEPS_PER_INPUT_BYTE).saturating_add(TRIAL_STEPS);
+        Self::new(steps, TRIAL_MEMORY + (bytes / 4).min(BASE_MEMORY / 4), deadline)
+    }
+
+    fn new(steps: usize, memory: usize, deadline: Option<Instant>) -> Self {
         Self {
-            steps: Cell::new(bytes.saturating_mul(STEPS_PER_INPUT_BYTE).saturating_add(BASE_STEPS)),
-            memory: Cell::new(
-                bytes.saturating_mul(MEMORY_PER_INPUT_BYTE).saturating_add(BASE_MEMORY),
-            ),
+            steps: Cell::new(steps),
+            memory: Cell::new(memory),
             deadline,
             until_clock_read: Cell::new(0),
             exhausted: Cell::new(None),
@@ -103,6 +118,13 @@ mod tests {
     fn grows_with_the_input() {
         assert_eq!(Budget::for_input(0, None).charge(BASE_STEPS + 1), Err(Exhausted::Steps));
         assert_eq!(Budget::for_input(1, None).charge(BASE_STEPS + 1), Ok(()));
+    }
+
+    #[test]
+    fn memory_stops_growing() {
+        let budget = Budget::for_input(usize::MAX, None);
+        assert_eq!(budget.allocate(MAX_MEMORY), Ok(()));
+        assert_eq!(budget.allocate(1), Err(Exhausted::Memory));
     }
 
     #[test]

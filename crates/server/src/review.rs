@@ -1,0 +1,89 @@
+//! Parses bodies into reviews, within a limit on the memory of all of them.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use portcullis_admission::{Request, ReviewError};
+use portcullis_value::Document;
+
+use crate::body::Received;
+use crate::lane::Lane;
+use crate::memory::{FREE_BYTES, MEDIUM_BYTES, Pool, Share};
+use crate::refusal::Refusal;
+
+/// An AdmissionReview, parsed.
+pub(crate) struct Review {
+    pub(crate) document: Document,
+    pub(crate) is_large: bool,
+    _memory: Share,
+}
+
+impl Review {
+    pub(crate) fn request(&self) -> Result<Request<'_>, ReviewError> {
+        Request::from_review(self.document.root(), self.document.size())
+    }
+
+    /// A large answer keeps the review's share until it is sent, or a caller who never reads could
+    /// make us hold any number of them.
+    pub(crate) fn keep_for(self: &Arc<Self>, answer: String) -> Bytes {
+        if answer.len() <= FREE_BYTES {
+            return answer.into();
+        }
+        Bytes::from_owner(Unsent { answer, _review: self.clone() })
+    }
+}
+
+struct Unsent {
+    answer: String,
+    _review: Arc<Review>,
+}
+
+impl AsRef<[u8]> for Unsent {
+    fn as_ref(&self) -> &[u8] {
+        self.answer.as_bytes()
+    }
+}
+
+pub(crate) struct Parser {
+    documents: Pool,
+    medium: Lane,
+    /// One at a time: on the way, a dense body can take twenty times its size.
+    huge: Lane,
+}
+
+impl Parser {
+    pub(crate) fn new() -> Self {
+        Self { documents: Pool::new(), medium: Lane::narrow(), huge: Lane::with_slots(1) }
+    }
+
+    /// A document can be eight times its body, and only parsing tells. If there is no room for it,
+    /// it is dropped, and made again once there is: what waits is the body, which is paid for.
+    pub(crate) async fn parse(&self, body: Received) -> Result<Review, Refusal> {
+        let is_large = body.bytes.len() > FREE_BYTES;
+        let (document, body) = self.read(body).await?;
+        // Room for text is reserved by the size of the body.
+        let size = document.size().max(body.bytes.len());
+        if let Some(memory) = self.documents.try_take(size) {
+            return Ok(Review { document, is_large, _memory: memory });
+        }
+        drop(document);
+        let memory = self.documents.take(size).await?;
+        Ok(Review { document: self.read(body).await?.0, is_large, _memory: memory })
+    }
+
+    async fn read(&self, body: Received) -> Result<(Document, Received), Refusal> {
+        let length = body.bytes.len();
+        let read = move || match Document::from_json(&body.bytes) {
+            Ok(document) => Ok((document, body)),
+            Err(error) => {
+                Err(Refusal::bad_request(format!("cannot read the body as JSON: {error}")))
+            }
+        };
+        let lane = match length {
+            ..=FREE_BYTES => return read(),
+            _ if length <= MEDIUM_BYTES => &self.medium,
+            _ => &self.huge,
+        };
+        lane.run(read).await.map_err(|_| Refusal::bug())?
+    }
+}

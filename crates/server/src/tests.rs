@@ -1,0 +1,219 @@
+//! The webhook on a socket, with rules and a backend that misbehave on demand.
+
+use std::io::{Read, Write};
+use std::net::{SocketAddr, TcpStream};
+use std::sync::{Arc, mpsc};
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+use parking_lot::RwLock;
+use portcullis_admission::{
+    Abort, Context, Controller, Decision, Effect, Exemptions, Facts, FailurePolicy, Fetched,
+    Finding, Findings, Inventory, Library, Logic, PolicySet, Query, Request, Rule, Stage,
+    Violation,
+};
+use portcullis_schema::{Discovery, Gvk, Resource, Scope};
+use serde_json::{Value as Json, json};
+use tokio::runtime::Runtime;
+
+use crate::*;
+
+struct Judge<F>(F);
+
+impl<F: Fn(&Context<'_>, &mut Findings) -> Result<(), Abort> + Send + Sync> Logic for Judge<F> {
+    fn validate(&self, context: &Context<'_>, findings: &mut Findings) -> Result<(), Abort> {
+        self.0(context, findings)
+    }
+}
+
+fn rule(
+    name: &str,
+    judge: impl Fn(&Context<'_>, &mut Findings) -> Result<(), Abort> + Send + Sync + 'static,
+) -> Rule {
+    let tills = Resource::new(Gvk::new("shop.example", "v1", "Till"), "tills", Scope::Cluster);
+    Rule::guard(name, tills, Judge(judge))
+}
+
+/// Refuses a name that ends in `bad`.
+fn strict() -> Rule {
+    rule("strict", |context, findings| {
+        if context.request.name.ends_with("bad") {
+            findings.report(Finding::new("it is bad"));
+        }
+        Ok(())
+    })
+}
+
+/// Knows nothing, and panics when it records the name `unrecordable`.
+struct Stub(Arc<Inventory>);
+
+impl Backend for Stub {
+    fn world(
+        &self,
+        _: &Arc<PolicySet>,
+        _: &Inventory,
+        _: Vec<Arc<dyn Controller>>,
+    ) -> Arc<dyn World> {
+        Arc::new(Self(self.0.clone()))
+    }
+}
+
+#[async_trait::async_trait]
+impl World for Stub {
+    fn facts(&self, _: bool) -> Arc<dyn Facts> {
+        self.0.clone()
+    }
+
+    async fn fetch(&self, _: Vec<Query>, _: &mut Fetched) {}
+
+    async fn carry_out(&self, _: &[Effect]) -> Vec<Violation> {
+        Vec::new()
+    }
+}
+
+impl Recorder for Stub {
+    fn record(&self, _: Stage, request: &Request<'_>, _: &Decision, _: Duration) {
+        assert_ne!(request.name, "unrecordable");
+    }
+}
+
+struct Running {
+    address: SocketAddr,
+    _runtime: Runtime,
+}
+
+impl Running {
+    fn with(rules: Vec<Rule>) -> Self {
+        let inventory = Inventory::new(&PolicySet::default(), Discovery::default());
+        let stub = Arc::new(Stub(inventory.clone().into()));
+        let config = PoliciesConfig {
+            library: Library::new(Vec::new()).into(),
+            assemble: Box::new(move |_| {
+                PolicySet::new(rules.clone(), Exemptions::default()).into()
+            }),
+            is_served: Box::new(|_| false),
+            checks_submissions: false,
+            backend: stub.clone(),
+        };
+        let lifecycle = Lifecycle::default();
+        lifecycle.mark_loaded();
+        let webhook: Arc<dyn Handler> = Arc::new(Webhook::new(WebhookConfig {
+            policies: Policies::new(config, Files { policies: Vec::new(), inventory }).into(),
+            recorder: Some(stub),
+            project_paths: Vec::new(),
+            callers: Callers::new(true).into(),
+            is_shadow: false,
+            metrics: Arc::default(),
+            lifecycle: lifecycle.clone(),
+        }));
+        let runtime = Runtime::new().unwrap();
+        let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
+        let address = listener.local_addr().unwrap();
+        runtime.spawn(serve(listener, Transport::Plain, webhook, lifecycle));
+        Self { address, _runtime: runtime }
+    }
+
+    /// The whole HTTP answer to the review of a Till.
+    fn send(&self, name: &str, seconds: u32) -> JoinHandle<String> {
+        let body = json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": {
+            "uid": "1", "operation": "CREATE", "name": name, "object": {},
+            "kind": {"group": "shop.example", "version": "v1", "kind": "Till"},
+        }});
+        let (body, mut socket) = (body.to_string(), TcpStream::connect(self.address).unwrap());
+        let head = format!(
+            "POST /validate?timeout={seconds}s HTTP/1.1\r\nHost: a\r\nConnection: close\r\n\
+             Content-Type: application/json\r\nContent-Length: {}\r\n\r\n",
+            body.len()
+        );
+        socket.write_all((head + &body).as_bytes()).unwrap();
+        std::thread::spawn(move || {
+            let mut answer = String::new();
+            socket.read_to_string(&mut answer).unwrap();
+            answer
+        })
+    }
+
+    fn ask(&self, name: &str) -> Json {
+        response(self.send(name, 30))
+    }
+}
+
+fn response(sent: JoinHandle<String>) -> Json {
+    let answer = sent.join().unwrap();
+    let review = answer.split_once("\r\n\r\n").and_then(|(_, body)| body.parse::<Json>().ok());
+    review.unwrap_or_else(|| panic!("{answer}"))["response"].take()
+}
+
+/// On a name that begins with `costly` it needs more than a trial, says that it has got it, and waits at the gate.
+fn costly(gate: &Arc<RwLock<()>>) -> (Rule, mpsc::Receiver<()>) {
+    let (gate, (arrived, arrivals)) = (gate.clone(), mpsc::channel());
+    let judge = move |context: &Context<'_>, _: &mut Findings| {
+        if context.request.name.starts_with("costly") {
+            context.budget.charge(5_000_000)?;
+            let _ = arrived.send(());
+            drop(gate.read());
+        }
+        Ok(())
+    };
+    (rule("costly", judge), arrivals)
+}
+
+/// More than any lane has slots.
+fn crowd() -> usize {
+    2 * std::thread::available_parallelism().unwrap().get() + 4
+}
+
+#[test]
+fn a_panic_takes_no_other_review_with_it() {
+    let gate = Arc::default();
+    let (costly, arrivals) = costly(&gate);
+    let fragile = rule("fragile", |context, _| {
+        assert_ne!(context.request.name, "unjudgeable");
+        Ok(())
+    });
+    let server = Running::with(vec![fragile, costly, strict()]);
+    let closed = gate.write();
+    let bystander = server.send("costly", 30);
+    arrivals.recv().unwrap();
+
+    for _ in 0..crowd() {
+        assert_eq!(
+            server.ask("unjudgeable")["status"]["message"],
+            "[fragile] the rule reached no verdict: it hit a bug in Portcullis"
+        );
+        let answer = server.send("unrecordable", 30).join().unwrap();
+        assert!(answer.starts_with("HTTP/1.1 500") && answer.contains("hit a bug"), "{answer}");
+    }
+    assert_eq!(server.ask("bad")["status"]["message"], "[strict] it is bad");
+    drop(closed);
+    assert_eq!(response(bystander)["allowed"], true);
+}
+
+#[test]
+fn quick_reviews_pass_costly_ones_however_many() {
+    let gate = Arc::default();
+    let (costly, arrivals) = costly(&gate);
+    let server = Running::with(vec![costly]);
+    let closed = gate.write();
+    let waiting: Vec<_> = (0..crowd()).map(|_| server.send("costly", 30)).collect();
+    arrivals.recv().unwrap();
+    for _ in 0..crowd() {
+        assert_eq!(server.ask("good")["allowed"], true);
+    }
+    assert!(!waiting.iter().any(JoinHandle::is_finished));
+    drop(closed);
+    waiting.into_iter().for_each(|sent| assert_eq!(response(sent)["allowed"], true));
+}
+
+#[test]
+fn a_rule_that_is_late_neither_fails_nor_excuses_another() {
+    let gate = Arc::default();
+    let ignoring = |rule| Rule { failure_policy: FailurePolicy::Ignore, ..rule };
+    let content = rule("content", |_, _| Ok(()));
+    let server = Running::with(vec![ignoring(costly(&gate).0), ignoring(strict()), content]);
+    let _closed = gate.write();
+    let [fair, bad] = ["costly", "costly and bad"].map(|name| server.send(name, 4)).map(response);
+    let late = "[costly] the rule reached no verdict: it could not finish before the deadline";
+    assert_eq!((&fair["allowed"], &fair["warnings"]), (&json!(true), &json!([late])));
+    assert_eq!(bad["status"]["message"], "[strict] it is bad");
+}
