@@ -1,15 +1,12 @@
 //! Judging what is stored already: each object as a dry-run create by nobody.
 
 use portcullis_schema::{Resource, Scope};
-use portcullis_value::{Document, FieldPath, Step, Value};
+use portcullis_value::{Document, Value};
 
 use crate::{
     Attributes, Decision, Environment, Mismatch, ObjectName, Operation, Origin, PolicySet, Purpose,
-    Request, Rule, Violation,
+    Request, Rule,
 };
-
-/// What stands for every message about a Secret, since any of them may quote it.
-pub const SECRET_MESSAGE: &str = "the message is withheld, because it may quote the Secret";
 
 /// A rule of which stored objects say nothing.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -96,60 +93,6 @@ fn as_any_request<T>(resource: &Resource, work: impl FnOnce(Request<'_>) -> T) -
     as_request(resource, &ObjectName::new(namespace, "any"), &Document::default(), work)
 }
 
-impl PolicySet {
-    /// Some of the rules, under the same exceptions and exemptions.
-    pub fn only(&self, keeps: impl Fn(&Rule) -> bool) -> Self {
-        self.with_rules(self.rules().iter().filter(|rule| keeps(rule)).cloned().collect())
-    }
-
-    /// Other rules, under the same exceptions and exemptions.
-    pub fn with_rules(&self, rules: Vec<Rule>) -> Self {
-        Self::new(rules, self.exemptions().clone()).with_exceptions(self.exceptions().to_vec())
-    }
-}
-
-impl Request<'_> {
-    /// Whether the object holds credentials, which a message may quote.
-    pub fn is_secret(&self) -> bool {
-        matches!(
-            (self.group, self.kind),
-            ("", "Secret") | ("authentication.k8s.io", "TokenReview" | "TokenRequest")
-        )
-    }
-}
-
-impl Violation {
-    /// The field, for a log or a record of the request. It quotes no secret.
-    pub fn field_to_keep(&self, request: &Request<'_>) -> Option<FieldPath> {
-        if request.is_secret() { self.field_within(request.subject()) } else { self.field.clone() }
-    }
-
-    /// The field, as far as `object` has it. A rule may compute the rest, and so quote a value in it.
-    fn field_within(&self, mut object: Value<'_>) -> Option<FieldPath> {
-        let steps = self.field.as_ref()?.steps();
-        let exists = |step: &&Step<'_>| {
-            let next = match step {
-                Step::Key(key) => object.get(key).present(),
-                Step::Index(index) => object.item(*index),
-            };
-            next.map(|next| object = next).is_some()
-        };
-        let depth = steps.iter().take_while(exists).count();
-        (depth > 0).then(|| FieldPath::from_steps(&steps[..depth]))
-    }
-}
-
-impl Decision {
-    /// Takes out whatever a rule has said of `object` in its own words.
-    pub fn withhold_messages(&mut self, object: Value<'_>) {
-        let withhold = |said: &mut Violation| {
-            (said.field, said.problem) = (said.field_within(object), SECRET_MESSAGE.into());
-        };
-        self.violations.iter_mut().chain(&mut self.notices).for_each(withhold);
-        self.annotations.clear();
-    }
-}
-
 impl Audit {
     /// Sorts out the rules that a stored object cannot answer to.
     pub fn new(all: &PolicySet) -> Self {
@@ -213,15 +156,14 @@ impl Audit {
         object: &Document,
         environment: Environment<'_>,
     ) -> Decision {
-        let mut decision =
-            as_request(resource, &ObjectName::of(object.root()), object, |request| {
-                let defaulted = self.defaults.mutate(&request, environment).object;
-                let object = defaulted.as_ref().map_or(request.object, Document::root);
-                self.policies.validate(&Request { object, ..request }, environment)
-            });
-        if resource.gvk.group.is_empty() && resource.gvk.kind == "Secret" {
-            decision.withhold_messages(object.root());
-        }
-        decision
+        as_request(resource, &ObjectName::of(object.root()), object, |request| {
+            let defaulted = self.defaults.mutate(&request, environment).object;
+            let object = defaulted.as_ref().map_or(request.object, Document::root);
+            let mut decision = self.policies.validate(&Request { object, ..request }, environment);
+            if request.is_secret() {
+                decision.withhold_messages(request.object);
+            }
+            decision
+        })
     }
 }

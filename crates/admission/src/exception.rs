@@ -6,10 +6,7 @@ use std::time::SystemTime;
 use portcullis_schema::names::namespace_is;
 use portcullis_schema::{CRD_GROUP, CRD_KIND};
 
-use crate::{Abort, Context, Match, Operation, Origin, Request, Rule};
-
-/// The group of our own resources.
-pub const OWN_GROUP: &str = "portcullis.dev";
+use crate::{Abort, Context, Match, OWN_GROUP, Operation, Origin, Request, Rule};
 
 /// The rules of this name, of this policy, or both.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -89,7 +89,8 @@ impl Listing {
         Self::all(resource.gvk.group_kind())
     }
 
-    pub(crate) fn all(kind: GroupKind) -> Self {
+    /// The same, by the name of the kind alone.
+    pub fn all(kind: GroupKind) -> Self {
         Self { kind, namespace: None, without_label: None }
     }
 }

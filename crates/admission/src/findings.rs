@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::fmt::Display;
 
 use portcullis_schema::{FieldFault, Mistake, Schema};
-use portcullis_value::{Document, Field, FieldPath, Value};
+use portcullis_value::{Document, Field, FieldPath, Value, quote};
 
 use crate::{Action, Mismatch, ObjectRef, Pointing, Reason, Work};
 
@@ -83,6 +83,18 @@ impl Findings {
         if !follows {
             self.report(Finding::at(field, pointing, problem));
         }
+    }
+
+    /// Reports a field that holds none of the words that `choices` lists, as in `Fail or Ignore`.
+    pub fn refuse_choice(&mut self, field: &Field<'_>, choices: impl Display) {
+        self.refuse(field, format_args!("must be {choices}, not {}", quote(field.text())));
+    }
+
+    /// Reports a fault that a schema found below `field`.
+    pub fn refuse_fault(&mut self, field: &Field<'_>, fault: FieldFault) {
+        let is_value = matches!(fault.mistake, Mistake::WrongType { .. });
+        let pointing = if is_value { Pointing::Value } else { Pointing::Key };
+        self.refuse_at(field.path().join(&fault.path), pointing, fault.mistake);
     }
 
     /// Reports the fields that the rule cannot judge because they are miscased or wrongly typed.

@@ -5,76 +5,11 @@ use std::sync::Arc;
 
 use portcullis_schema::{Discovery, GroupKind, Gvk, Resource};
 use portcullis_value::Document;
-use rpds::RedBlackTreeMapSync;
 
 use crate::{
     Access, AccessQuery, Fact, Facts, KeyRef, Listing, ObjectName, ObjectRef, PolicySet, Rule,
-    access,
+    Shelf, rbac,
 };
-
-/// The objects of one kind, in order of namespace and name. A clone shares them, and costs nothing.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Shelf(RedBlackTreeMapSync<ObjectName, Arc<Document>>);
-
-/// An entry of a [`Shelf`].
-pub type Shelved<'a> = (&'a ObjectName, &'a Arc<Document>);
-
-impl Shelf {
-    /// One object.
-    pub fn get(&self, name: &ObjectName) -> Option<&Arc<Document>> {
-        self.0.get(name)
-    }
-
-    /// Stores an object, in place of any of that name.
-    pub fn insert(&mut self, name: ObjectName, object: Arc<Document>) {
-        self.0.insert_mut(name, object);
-    }
-
-    /// Forgets an object.
-    pub fn remove(&mut self, name: &ObjectName) {
-        self.0.remove_mut(name);
-    }
-
-    /// The objects that a listing of this kind is for, in order of name.
-    pub fn select(&self, listing: &Listing) -> Vec<Arc<Document>> {
-        let first = ObjectName::new(listing.namespace.as_deref().unwrap_or(""), "");
-        let has_label = |object: &Document, label| {
-            object.root().at(&["metadata", "labels"]).find(label).is_some()
-        };
-        self.starting_at(first)
-            .take_while(|(name, _)| {
-                listing.namespace.as_ref().is_none_or(|own| *own == name.namespace)
-            })
-            .filter(|(_, object)| {
-                listing.without_label.is_none_or(|label| !has_label(object, label))
-            })
-            .map(|(_, object)| object.clone())
-            .collect()
-    }
-
-    /// Every object.
-    pub fn iter(&self) -> impl Iterator<Item = Shelved<'_>> {
-        self.0.iter()
-    }
-
-    /// The objects from one name on. With it a caller can skip from namespace to namespace.
-    pub fn starting_at(&self, first: ObjectName) -> impl Iterator<Item = Shelved<'_>> {
-        self.0.range(first..)
-    }
-
-    /// The objects in one namespace.
-    pub fn in_namespace(&self, namespace: &str) -> impl Iterator<Item = Shelved<'_>> + use<'_> {
-        let first = ObjectName::new(namespace, "");
-        let namespace = namespace.to_owned();
-        self.starting_at(first).take_while(move |(name, _)| name.namespace == namespace)
-    }
-}
-
-impl FromIterator<Arc<Document>> for Shelf {
-    fn from_iter<I: IntoIterator<Item = Arc<Document>>>(objects: I) -> Self {
-        Self(objects.into_iter().map(|object| (ObjectName::of(object.root()), object)).collect())
-    }
-}
 
 /// A whole cluster: what it does not hold does not exist.
 #[derive(Clone)]
@@ -143,14 +78,14 @@ impl Inventory {
         for key in self.keys(&object.kind, &document) {
             self.holders.entry(key).or_default().insert(object.name.clone());
         }
-        self.objects.entry(object.kind).or_default().0.insert_mut(object.name, document);
+        self.objects.entry(object.kind).or_default().insert(object.name, document);
     }
 
     /// Forgets an object, and frees its keys.
     pub fn remove(&mut self, object: &ObjectRef) {
         let Some(shelf) = self.objects.get_mut(&object.kind) else { return };
         let Some(document) = shelf.get(&object.name).cloned() else { return };
-        shelf.0.remove_mut(&object.name);
+        shelf.remove(&object.name);
         for key in self.keys(&object.kind, &document) {
             if let Some(holders) = self.holders.get_mut(&key) {
                 holders.remove(&object.name);
@@ -168,8 +103,7 @@ impl Inventory {
     }
 
     fn keys(&self, kind: &GroupKind, document: &Document) -> Vec<KeyRef> {
-        let is_kind =
-            |keyed: &Resource| keyed.gvk.group == kind.group && keyed.gvk.kind == kind.kind;
+        let is_kind = |keyed: &Resource| keyed.gvk.is(kind);
         let rules =
             self.keyed_rules.iter().filter(|rule| rule.keyed_resource().is_some_and(is_kind));
         let keys = rules.flat_map(|rule| {
@@ -202,7 +136,7 @@ impl Facts for Inventory {
     }
 
     fn access(&self, query: &AccessQuery) -> Fact<Access> {
-        Fact::Found(access::by_rbac(self, query))
+        Fact::Found(rbac::answer(self, query))
     }
 
     fn holders(&self, key: &KeyRef) -> Fact<Vec<ObjectName>> {

@@ -63,10 +63,7 @@ pub fn check_selector(selector: &Field<'_>, findings: &mut Findings) {
             (word @ ("Exists" | "DoesNotExist"), true) => {
                 findings.refuse(&values, format_args!("{word} takes no values"));
             }
-            (word, _) => findings.refuse(
-                &operator,
-                format_args!("must be In, NotIn, Exists or DoesNotExist, not {}", quote(word)),
-            ),
+            _ => findings.refuse_choice(&operator, "In, NotIn, Exists or DoesNotExist"),
         }
         values.items().for_each(|value| check_value(&value, findings));
     }

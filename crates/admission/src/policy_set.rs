@@ -52,6 +52,16 @@ impl PolicySet {
         Self { controllers, ..self }
     }
 
+    /// Some of the rules, under the same exceptions and exemptions.
+    pub fn only(&self, keeps: impl Fn(&Rule) -> bool) -> Self {
+        self.with_rules(self.rules().iter().filter(|rule| keeps(rule)).cloned().collect())
+    }
+
+    /// Other rules, under the same exceptions and exemptions.
+    pub fn with_rules(&self, rules: Vec<Rule>) -> Self {
+        Self::new(rules, self.exemptions().clone()).with_exceptions(self.exceptions().to_vec())
+    }
+
     /// Every rule.
     pub fn rules(&self) -> &[Rule] {
         &self.rules
@@ -92,7 +102,7 @@ impl PolicySet {
 
     /// Whether a built-in guard applies to objects of a kind.
     pub fn guards(&self, gvk: &Gvk) -> bool {
-        let is_kind = |known: &Resource| known.gvk.group == gvk.group && known.gvk.kind == gvk.kind;
+        let is_kind = |known: &Resource| known.gvk.is_same_kind(gvk);
         let mut rules = self.index.find(&gvk.kind, &gvk.kind).into_iter().map(|i| &self.rules[i]);
         rules.any(|rule| rule.origin == Origin::Guard && rule.scope.resources().any(is_kind))
     }
@@ -104,8 +114,7 @@ impl PolicySet {
 
     /// The rules whose keys objects of a kind hold.
     pub fn keyed_rules<'s>(&'s self, kind: &GroupKind) -> impl Iterator<Item = &'s Rule> {
-        let is_kind =
-            |keyed: &Resource| keyed.gvk.group == kind.group && keyed.gvk.kind == kind.kind;
+        let is_kind = |keyed: &Resource| keyed.gvk.is(kind);
         let rules = self.index.find(&kind.kind, &kind.kind).into_iter().map(|i| &self.rules[i]);
         rules.filter(move |rule| rule.keyed_resource().is_some_and(is_kind))
     }

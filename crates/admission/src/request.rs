@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use portcullis_schema::Gvk;
+use portcullis_schema::{Gvk, Scope};
 use portcullis_value::{Document, Value, View, quote};
 use serde_json::json;
 
@@ -208,6 +208,11 @@ impl<'a> Request<'a> {
     /// Whether the object lives in a namespace. A Namespace does not.
     pub fn is_namespaced(&self) -> bool {
         !self.namespace.is_empty() && !self.is_for_namespace()
+    }
+
+    /// The scope of the object's kind.
+    pub fn scope(&self) -> Scope {
+        if self.is_namespaced() { Scope::Namespaced } else { Scope::Cluster }
     }
 
     /// The object to be stored or, on a delete, the stored one.

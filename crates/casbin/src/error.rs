@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use portcullis_schema::names::nearest_within;
 use portcullis_value::{Exhausted, Position};
 
 /// One of the two texts that make a Casbin policy.
@@ -76,11 +77,6 @@ pub(crate) fn invalid<T>(cause: impl fmt::Display) -> Result<T, Failure> {
 
 /// `; did you mean …?` if one of `known` is spelled much like `name`.
 pub(crate) fn hint<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> String {
-    let name = name.to_lowercase();
-    let near = known
-        .filter(|known| known.len().abs_diff(name.len()) <= 2)
-        .map(|known| (strsim::osa_distance(&name, &known.to_lowercase()), known))
-        .filter(|(distance, _)| *distance <= 2 && *distance < name.len())
-        .min();
-    near.map(|(_, near)| format!("; did you mean {near}?")).unwrap_or_default()
+    let near = nearest_within(name.len().saturating_sub(1).min(2), name, known);
+    near.map(|near| format!("; did you mean {near}?")).unwrap_or_default()
 }

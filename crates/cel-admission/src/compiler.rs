@@ -92,7 +92,7 @@ impl Compiler {
     }
 
     /// The same without `authorizer`, as for messages.
-    pub fn without_authorizer(&self) -> Self {
+    pub(crate) fn without_authorizer(&self) -> Self {
         let mut compiler = self.clone();
         compiler.declarations.authorizer(false);
         compiler

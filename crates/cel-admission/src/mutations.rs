@@ -3,7 +3,7 @@
 use portcullis_admission::{Abort, Context, Findings, Request};
 use portcullis_cel::{Program, Type};
 use portcullis_schema::{Discovery, FieldFault, Gvk, Mistake, Resource, Scope};
-use portcullis_value::{Document, Draft, Field, Step, Value, quote};
+use portcullis_value::{Document, Draft, Field, Step, Value};
 use serde_json::Value as Json;
 
 use crate::json_patch::{self, PatchError};
@@ -19,6 +19,7 @@ enum PatchType {
 #[derive(Clone, Debug, Default)]
 pub struct Mutations {
     edits: Vec<(PatchType, Program)>,
+    needs: Needs,
     has_api_server_limits: bool,
 }
 
@@ -48,10 +49,11 @@ impl Mutations {
                     (PatchType::ApplyConfiguration, apply, patch, Type::apply_configuration())
                 }
                 "JSONPatch" => (PatchType::JsonPatch, patch, apply, Type::list(Type::json_patch())),
-                word => {
-                    let problem =
-                        format!("must be ApplyConfiguration or JSONPatch, not {}", quote(word));
-                    findings.refuse(&mutation.get("patchType"), problem);
+                _ => {
+                    findings.refuse_choice(
+                        &mutation.get("patchType"),
+                        "ApplyConfiguration or JSONPatch",
+                    );
                     return None;
                 }
             };
@@ -60,7 +62,9 @@ impl Mutations {
             }
             Some((patch_type, compiler.compile(&own.get("expression"), &[result], findings)?))
         });
-        Self { edits: compiled.collect(), has_api_server_limits: false }
+        let edits: Vec<_> = compiled.collect();
+        let needs = Needs::of(edits.iter().map(|(_, program)| program));
+        Self { edits, needs, has_api_server_limits: false }
     }
 
     /// The same, failing on the apply configurations that have a meaning, but that Kubernetes 1.34
@@ -76,7 +80,7 @@ impl Mutations {
 
     /// What they read.
     pub fn needs(&self) -> Needs {
-        Needs::of(self.edits.iter().map(|(_, program)| program))
+        self.needs
     }
 
     /// Makes each edit on the result of the last, beginning with the request's object, and returns
@@ -92,7 +96,7 @@ impl Mutations {
         let gvk = Gvk::new(request.group, request.version, request.kind);
         let known = discovery.find(&gvk).cloned();
         let resource = known.unwrap_or_else(|| Resource::new(gvk, "", Scope::Namespaced).into());
-        let namespace = Inputs::namespace_for(context, self.needs())?;
+        let namespace = Inputs::namespace_for(context, self.needs)?;
         let mut edited: Option<Document> = None;
         for (patch_type, program) in &self.edits {
             let object = edited.as_ref().map_or(request.object, Document::root);

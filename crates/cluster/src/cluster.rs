@@ -88,7 +88,7 @@ impl Cluster {
         let index = KeyIndex::new(watch.clone(), policies.keyed_rules(kind).cloned().collect());
         let present = self.present().and_then(|scene| scene.claims.get(kind).cloned());
         present.filter(|claims| claims.index.is_like(&index)).unwrap_or_else(|| {
-            let is_own = self.own_ledgers.iter().any(|own| own.gvk.group_kind() == *kind);
+            let is_own = self.own_ledgers.iter().any(|own| own.gvk.is(kind));
             let place = Place::new(&self.namespace, &watch.resource, is_own);
             Claims::start(&self.api, index, place).into()
         })

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use portcullis_schema::{CRD_GROUP, CRD_KIND, Gvk, Resource, Scope};
+use portcullis_schema::{Gvk, Resource, Scope, crd_resource};
 use portcullis_value::Value;
 use tokio::sync::watch;
 
@@ -30,13 +30,8 @@ pub(crate) struct Served {
     pub(crate) trouble: Option<String>,
 }
 
-/// The kind CustomResourceDefinition.
-pub fn crds() -> Resource {
-    Resource::new(Gvk::new(CRD_GROUP, "v1", CRD_KIND), "customresourcedefinitions", Scope::Cluster)
-}
-
 pub(crate) async fn follow(api: Api, watches: Arc<Watches>, served: watch::Sender<Served>) {
-    let definitions = [watches.of(&crds(), Detail::Metadata)];
+    let definitions = [watches.of(&crd_resource(), Detail::Metadata)];
     let (mut known, mut pause, mut changes) = (None::<Table>, LAST_PAUSE, 0);
     loop {
         let listener = Listener::new(&definitions);

@@ -27,7 +27,6 @@ mod watch;
 
 pub use api::{Anonymous, Api, ApiError, ConnectError, object_path};
 pub use cluster::Cluster;
-pub use discovery::crds;
 pub use keyring::Keyring;
 pub use reading::as_stored;
 pub use record::Record;

@@ -34,8 +34,7 @@ pub struct StoredPolicies {
 /// A kind that is served in other versions alone is read in one of those. Its loader may refuse that,
 /// but its objects do not go unnoticed.
 fn served_version<'r>(wanted: &'r Resource, served: Option<&'r [Resource]>) -> &'r Resource {
-    let is_kind =
-        |own: &&Resource| own.gvk.kind == wanted.gvk.kind && own.gvk.group == wanted.gvk.group;
+    let is_kind = |own: &&Resource| own.gvk.is_same_kind(&wanted.gvk);
     let mut versions = served.unwrap_or_default().iter().filter(is_kind);
     versions.clone().find(|own| own.gvk == wanted.gvk).or_else(|| versions.next()).unwrap_or(wanted)
 }

@@ -1,7 +1,7 @@
 //! What a constraint's violations do, at each enforcement point.
 
 use portcullis_admission::{Action, Findings, Purpose};
-use portcullis_value::{Field, quote};
+use portcullis_value::Field;
 
 const POINTS: [&str; 3] =
     ["validation.gatekeeper.sh", "audit.gatekeeper.sh", "gator.gatekeeper.sh"];
@@ -70,14 +70,8 @@ fn check_point(name: &Field<'_>, findings: &mut Findings) {
             format_args!("no admission policy is generated; name {} to enforce this", POINTS[0]),
         ),
         point if point == "*" || POINTS.contains(&point) => {}
-        other => findings.refuse(
-            name,
-            format_args!(
-                "must be {}, {GENERATED_POINT} or *, not {}",
-                POINTS.join(", "),
-                quote(other)
-            ),
-        ),
+        _ => findings
+            .refuse_choice(name, format_args!("{}, {GENERATED_POINT} or *", POINTS.join(", "))),
     }
 }
 
@@ -90,8 +84,8 @@ pub(crate) fn read_action(
         "deny" => Some(Action::Deny),
         "warn" => Some(Action::Warn),
         "dryrun" => Some(Action::Audit),
-        other => {
-            findings.refuse(field, format_args!("must be {choices}, not {}", quote(other)));
+        _ => {
+            findings.refuse_choice(field, choices);
             None
         }
     }

@@ -22,7 +22,7 @@ impl Config {
         let (name, namespace) =
             (object.at(&["metadata", "name"]), object.at(&["metadata", "namespace"]));
         if name.text() != "config" {
-            findings.refuse(&name, format_args!("must be \"config\", not {}", quote(name.text())));
+            findings.refuse_choice(&name, quote("config"));
         }
         let spec = object.get("spec");
         let synced = read_gvks(&spec.at(&["sync", "syncOnly"]), findings);

@@ -3,7 +3,7 @@
 use portcullis_admission::{
     Controller, Correction, Finding, ObjectName, ObjectRef, Plan, Snapshot, Standing,
 };
-use portcullis_schema::{CRD_GROUP, CRD_KIND, GroupKind, Gvk, Resource, Scope};
+use portcullis_schema::{GroupKind, Gvk, Resource, Scope, crd_resource};
 use portcullis_value::{FieldPath, Value, digest};
 use serde_json::{Value as Json, json};
 
@@ -19,10 +19,6 @@ const SPEC_FIELDS: &str = "/schema/openAPIV3Schema/properties/spec/properties";
 
 pub(crate) struct Upkeep {
     standings: Vec<Standing>,
-}
-
-fn crds() -> Resource {
-    Resource::new(Gvk::new(CRD_GROUP, "v1", CRD_KIND), "customresourcedefinitions", Scope::Cluster)
 }
 
 fn metadata<'a>(object: Value<'a>, key: &str) -> Value<'a> {
@@ -41,9 +37,9 @@ impl Controller for Upkeep {
     }
 
     fn writes(&self) -> Vec<Resource> {
-        let mut kinds = vec![crds()];
+        let mut kinds = vec![crd_resource()];
         for gvk in self.standings.iter().map(|standing| &standing.object.gvk) {
-            if kinds.iter().any(|own| own.gvk.group == gvk.group && own.gvk.kind == gvk.kind) {
+            if kinds.iter().any(|own| own.gvk.is_same_kind(gvk)) {
                 continue;
             } else if gvk.group == CONSTRAINT_GROUP {
                 let gvk = Gvk::new(CONSTRAINT_GROUP, CONSTRAINT_VERSIONS[0], &gvk.kind);
@@ -57,7 +53,7 @@ impl Controller for Upkeep {
 
     /// Other CRDs can be large. Those of constraints stay whole, since they are written back.
     fn trim(&self, kind: &GroupKind, object: &mut Json) {
-        if *kind == crds().gvk.group_kind() && object["spec"]["group"] != CONSTRAINT_GROUP {
+        if crd_resource().gvk.is(kind) && object["spec"]["group"] != CONSTRAINT_GROUP {
             let kept = ["name", "uid", "resourceVersion"].into_iter();
             let metadata: Json = kept.map(|key| (key, object["metadata"][key].clone())).collect();
             *object = json!({"metadata": metadata});
@@ -93,7 +89,7 @@ impl Controller for Upkeep {
 fn keep_crd(standing: &Standing, snapshot: &Snapshot, plan: &mut Plan) -> bool {
     let template = &standing.object;
     let name = ObjectName::new("", &format!("{}.{CONSTRAINT_GROUP}", template.name()));
-    let target = ObjectRef { kind: crds().gvk.group_kind(), name };
+    let target = ObjectRef { kind: crd_resource().gvk.group_kind(), name };
     let stored = snapshot.inventory.get(&target).map(|crd| crd.root());
     if !standing.remarks.faults.is_empty() {
         return stored.is_some();

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use portcullis_admission::{Finding, Findings, Pointing};
-use portcullis_schema::{Gvk, Mistake, Resource, Schema, Scope, resources_of_crd};
+use portcullis_schema::{Gvk, Resource, Schema, Scope, resources_of_crd};
 use portcullis_value::{Document, Field, FieldPath};
 use serde_json::{Value as Json, json};
 
@@ -95,11 +95,6 @@ pub(crate) fn check_fields(gvk: &Gvk, object: &Field<'_>, findings: &mut Finding
     findings.is_clean()
 }
 
-/// The path of `inner`, which starts at `outer`.
-pub(crate) fn below(outer: &Field<'_>, inner: &FieldPath) -> FieldPath {
-    FieldPath::from_steps(&[outer.path().steps(), inner.steps()].concat())
-}
-
 pub(crate) fn refuse_faults(schema: &Schema, field: &Field<'_>, findings: &mut Findings) {
     for fault in schema.faults(**field) {
         // Templates of Gatekeeper's first years have these, and it has always dropped them.
@@ -109,8 +104,6 @@ pub(crate) fn refuse_faults(schema: &Schema, field: &Field<'_>, findings: &mut F
             findings.notice(Finding::at(fault.path, Pointing::Key, advice));
             continue;
         }
-        let is_value = matches!(fault.mistake, Mistake::WrongType { .. });
-        let pointing = if is_value { Pointing::Value } else { Pointing::Key };
-        findings.refuse_at(below(field, &fault.path), pointing, fault.mistake);
+        findings.refuse_fault(field, fault);
     }
 }

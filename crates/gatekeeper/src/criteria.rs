@@ -75,9 +75,8 @@ impl Criteria {
                 "Original" => Some(Source::Original),
                 "Generated" => Some(Source::Generated),
                 "" | "All" => None,
-                other => {
-                    let problem = "must be All, Original or Generated";
-                    findings.refuse(&source, format_args!("{problem}, not {}", quote(other)));
+                _ => {
+                    findings.refuse_choice(&source, "All, Original or Generated");
                     None
                 }
             },
@@ -94,10 +93,9 @@ impl Criteria {
 
     /// The tests that need no facts. It is enough that the new or the old object passes them.
     pub(crate) fn excludes(&self, request: &Request<'_>, source: Source) -> Option<Mismatch> {
-        let scope = if request.is_namespaced() { Scope::Namespaced } else { Scope::Cluster };
         if !self.has_kind(request.group, request.kind) {
             Some(Mismatch::Kind)
-        } else if self.scope.is_some_and(|own| own != scope) {
+        } else if self.scope.is_some_and(|own| own != request.scope()) {
             Some(Mismatch::Scope)
         } else if !self.has_namespace(request) {
             Some(Mismatch::Namespace)
@@ -230,10 +228,7 @@ pub(crate) fn read_operations(
             None if item.text() == "*" => findings.refuse(&item, "`*` must stand alone"),
             None => {
                 let words = Vec::from_iter(allowed.iter().map(|own| own.as_str())).join(", ");
-                findings.refuse(
-                    &item,
-                    format_args!("must be {words} or *, not {}", quote(item.text())),
-                );
+                findings.refuse_choice(&item, format_args!("{words} or *"));
             }
         }
     }

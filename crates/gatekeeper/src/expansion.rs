@@ -7,7 +7,7 @@ use portcullis_admission::{
     Abort, Action, Context, Filter, Finding, Findings, Logic, Match, Mismatch, Operation, Purpose,
     Request, Rule, Stage, namespaces,
 };
-use portcullis_schema::{Gvk, Resource};
+use portcullis_schema::{Gvk, Resource, pod_template_path};
 use portcullis_value::{Document, Field, Value, quote};
 use serde_json::{Value as Json, json};
 
@@ -185,12 +185,7 @@ impl Expansions {
         criteria: &Criteria,
         action: Option<Action>,
     ) -> bool {
-        let is_workload = matches!(
-            (request.group, request.kind),
-            ("apps", "DaemonSet" | "Deployment" | "ReplicaSet" | "StatefulSet")
-                | ("batch", "CronJob" | "Job")
-                | ("", "PodTemplate" | "ReplicationController")
-        );
+        let is_workload = pod_template_path(request.group, request.kind).is_some();
         let is_reached =
             |own: &&Expansion| own.ancestors(&self.0).iter().any(|gvk| is_for(request, gvk));
         let mut reached = self.judged(criteria, action).filter(is_reached).peekable();

@@ -3,7 +3,8 @@
 use portcullis_schema::{Gvk, Scope};
 use portcullis_value::quote;
 
-pub(crate) const CONSTRAINT_GROUP: &str = "constraints.gatekeeper.sh";
+/// The group of the kinds that templates define.
+pub const CONSTRAINT_GROUP: &str = "constraints.gatekeeper.sh";
 pub(crate) const CONSTRAINT_VERSIONS: &[&str] = &["v1beta1", "v1alpha1"];
 pub(crate) const SUITE_GROUP: &str = "test.gatekeeper.sh";
 pub(crate) const NO_EXTERNAL_DATA: &str = "external data providers are not supported";

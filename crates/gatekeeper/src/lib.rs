@@ -30,6 +30,7 @@ mod template;
 
 pub use crds::crds;
 pub use glob::Glob;
+pub use kinds::CONSTRAINT_GROUP;
 pub use label::IGNORE_LABEL;
 pub use language::RegoLanguage;
 pub use loader::Gatekeeper;

@@ -52,9 +52,8 @@ impl Gatekeeper {
         let source = format!("{} {} {:?}", object.gvk, object.name(), Vec::from_iter(parts));
         let (template, remarks) = self.templates.get(source, || {
             let (mut own, mut template) = (Loaded::default(), None);
-            own.read(object, |root, findings| {
+            own.remark(object, |root, findings| {
                 template = Template::read(&object.gvk, root, &self.settings, findings);
-                Some(())
             });
             (template.map(Arc::new), own.remarks.into_values().next())
         });
@@ -110,7 +109,7 @@ impl Loader for Gatekeeper {
         let mut loaded = Loaded::default();
         let is_known = |object: &&PolicyObject| {
             let Some((key, problem)) = kinds::refusal(&object.gvk) else { return true };
-            remark(object, &mut loaded, |root, findings| findings.refuse(&root.get(key), problem));
+            loaded.remark(object, |root, findings| findings.refuse(&root.get(key), problem));
             false
         };
         let known: Vec<_> = objects.iter().filter(is_known).collect();
@@ -160,13 +159,6 @@ fn read<'o, T>(
     })
 }
 
-fn remark(object: &PolicyObject, loaded: &mut Loaded, say: impl FnOnce(&Field<'_>, &mut Findings)) {
-    loaded.read(object, |root, findings| {
-        say(root, findings);
-        Some(())
-    });
-}
-
 fn read_constraint(
     object: &PolicyObject,
     template: Option<&Arc<Template>>,
@@ -185,7 +177,7 @@ fn read_constraint(
     };
     let (mut parameters, mut stock) = Default::default();
     // A stored constraint stays in force when a new schema no longer fits its parameters.
-    remark(object, loaded, |_, findings| {
+    loaded.remark(object, |_, findings| {
         parameters = template.parameters_of(&spec, findings);
         stock = stock_for(&template, synced, config, &kind, findings);
     });
@@ -225,7 +217,7 @@ fn without_cycles(read: Vec<(&PolicyObject, Expansion)>, loaded: &mut Loaded) ->
     let (objects, all): (Vec<_>, Vec<_>) = read.into_iter().unzip();
     let circular: Vec<_> = all.iter().map(|own| own.is_circular(&all)).collect();
     for (object, _) in objects.into_iter().zip(&circular).filter(|(_, is_circular)| **is_circular) {
-        remark(object, loaded, |root, findings| {
+        loaded.remark(object, |root, findings| {
             let problem =
                 "this kind expands in turn to one in applyTo, or is one, so there is no end";
             findings.refuse(&root.at(&["spec", "generatedGVK"]), problem);
@@ -239,7 +231,7 @@ fn without_conflicts(read: Vec<(&PolicyObject, Mutator)>, loaded: &mut Loaded) -
         let Some((_, rival)) = read.iter().find(|(_, other)| own.conflicts_with(other)) else {
             return true;
         };
-        remark(object, loaded, |root, findings| {
+        loaded.remark(object, |root, findings| {
             let advice = "disagrees about the shape of this path, so neither is applied";
             findings
                 .advise(&root.at(&["spec", "location"]), format_args!("{} {advice}", rival.title));

@@ -6,7 +6,7 @@ use portcullis_schema::{Gvk, Resource, Schema};
 use portcullis_value::{Document, Field, quote};
 use serde_json::Value as Json;
 
-use crate::crds::{below, check_fields, constraint_crd, served_by};
+use crate::crds::{check_fields, constraint_crd, served_by};
 use crate::criteria::read_operations;
 use crate::engine::Engine;
 use crate::{Settings, schemas};
@@ -69,7 +69,7 @@ impl Template {
         }
         let parameters = Document::from(json);
         for invalid in parameters.root().present().iter().flat_map(|root| schema.validate(*root)) {
-            findings.refuse_at(below(&field, &invalid.path), Pointing::Value, invalid.problem);
+            findings.refuse_at(field.path().join(&invalid.path), Pointing::Value, invalid.problem);
         }
         parameters
     }
@@ -104,7 +104,7 @@ fn read_schema(gvk: &Gvk, object: &Field<'_>, findings: &mut Findings) -> Option
         false => Schema::from_open_api(field.present()?),
     };
     let schema = schema.unwrap_or_else(|error| {
-        findings.refuse_at(below(&field, &error.field), Pointing::Value, error.problem);
+        findings.refuse_at(field.path().join(&error.field), Pointing::Value, error.problem);
         portcullis_schema::shape::any()
     });
     for keyword in schema.unevaluated_keywords() {
@@ -121,7 +121,7 @@ fn read_target<'a>(list: &Field<'a>, findings: &mut Findings) -> Option<Field<'a
     };
     let name = target.get("target");
     if name.text() != TARGET {
-        findings.refuse(&name, format_args!("must be {TARGET}, not {}", quote(name.text())));
+        findings.refuse_choice(&name, TARGET);
     }
     Some(target)
 }

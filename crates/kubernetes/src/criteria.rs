@@ -4,7 +4,7 @@ use portcullis_admission::{
     Abort, Context, Findings, LabelSelector, Mismatch, Operation, Request, Subject, Target,
 };
 use portcullis_schema::{Discovery, Scope};
-use portcullis_value::{Field, Value, quote};
+use portcullis_value::{Field, Value};
 
 /// One entry of `resourceRules` or `excludeResourceRules`.
 #[derive(Clone, Debug)]
@@ -37,13 +37,7 @@ impl ResourceRule {
             match (word.text(), Operation::parse(word.text())) {
                 ("*", _) => operations = Operation::ALL.to_vec(),
                 (_, Some(operation)) => operations.push(operation),
-                (other, None) => findings.refuse(
-                    &word,
-                    format_args!(
-                        "must be CREATE, UPDATE, DELETE, CONNECT or *, not {}",
-                        quote(other)
-                    ),
-                ),
+                (_, None) => findings.refuse_choice(&word, "CREATE, UPDATE, DELETE, CONNECT or *"),
             }
         }
         for key in ["apiVersions", "resources"] {
@@ -59,10 +53,8 @@ impl ResourceRule {
             None | Some("*") => None,
             Some("Cluster") => Some(Scope::Cluster),
             Some("Namespaced") => Some(Scope::Namespaced),
-            Some(other) => {
-                let problem =
-                    format_args!("must be Cluster, Namespaced or *, not {}", quote(other));
-                findings.refuse(&rule.get("scope"), problem);
+            Some(_) => {
+                findings.refuse_choice(&rule.get("scope"), "Cluster, Namespaced or *");
                 None
             }
         };
@@ -80,7 +72,6 @@ impl ResourceRule {
     fn mismatch(&self, request: &Request<'_>) -> Option<Mismatch> {
         let mut resources =
             self.resources.iter().filter(|(own, _)| is(own, request.resource)).peekable();
-        let scope = if request.is_namespaced() { Scope::Namespaced } else { Scope::Cluster };
         let name = request.attributes.get("name").text();
         if !self.groups.iter().any(|own| is(own, request.resource_group))
             || resources.peek().is_none()
@@ -90,7 +81,7 @@ impl ResourceRule {
             Some(Mismatch::Subresource)
         } else if !self.operations.contains(&request.operation) {
             Some(Mismatch::Operation)
-        } else if self.scope.is_some_and(|own| own != scope) {
+        } else if self.scope.is_some_and(|own| own != request.scope()) {
             Some(Mismatch::Scope)
         } else {
             (!self.names.is_empty() && !self.names.iter().any(|own| own == name))
@@ -142,8 +133,7 @@ impl Criteria {
         let (rules, exclusions) = (rules("resourceRules"), rules("excludeResourceRules"));
         let policy = field.get("matchPolicy");
         if !matches!(policy.as_str(), None | Some("Exact" | "Equivalent")) {
-            let problem = format_args!("must be Exact or Equivalent, not {}", quote(policy.text()));
-            findings.refuse(&policy, problem);
+            findings.refuse_choice(&policy, "Exact or Equivalent");
         }
         Self {
             rules,
@@ -163,6 +153,10 @@ impl Criteria {
             rule.groups.iter().any(|own| is(own, group))
                 && rule.resources.iter().any(|(plural, _)| plural != "*")
         })
+    }
+
+    pub(crate) fn takes_equivalents(&self) -> bool {
+        self.takes_other_versions || self.rules.is_empty()
     }
 
     pub(crate) fn reads_namespaces(&self) -> bool {

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use portcullis_admission::{Compiled, Findings, Loaded, Loader, Origin, Pointing, PolicyObject};
-use portcullis_schema::{Discovery, Gvk, Mistake, Resource};
+use portcullis_admission::{Compiled, Findings, Loaded, Loader, Origin, PolicyObject};
+use portcullis_schema::{Discovery, Gvk, Resource};
 use portcullis_value::{Field, quote};
 
 use crate::lowering::Lowering;
@@ -50,9 +50,7 @@ impl AdmissionPolicies {
             return;
         }
         for fault in resource.schema.iter().flat_map(|schema| schema.faults(**object)) {
-            let is_value = matches!(fault.mistake, Mistake::WrongType { .. });
-            let pointing = if is_value { Pointing::Value } else { Pointing::Key };
-            findings.refuse_at(fault.path, pointing, fault.mistake);
+            findings.refuse_fault(object, fault);
         }
     }
 }

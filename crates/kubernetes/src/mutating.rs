@@ -7,7 +7,7 @@ use portcullis_admission::{
 };
 use portcullis_cel_admission::{Compiler, Inputs, Mutations, Tested};
 use portcullis_schema::Resource;
-use portcullis_value::{Document, Draft, Field, quote};
+use portcullis_value::{Document, Draft, Field};
 
 use crate::binding::Bound;
 use crate::conversion::relabel;
@@ -38,10 +38,7 @@ impl Body for Edits {
             findings.refuse(&mutations, "must have at least one mutation");
         }
         if !matches!(again.text(), "Never" | "IfNeeded") {
-            findings.refuse(
-                &again,
-                format_args!("must be Never or IfNeeded, not {}", quote(again.text())),
-            );
+            findings.refuse_choice(&again, "Never or IfNeeded");
         }
         refuse_deletes(&spec.get("matchConstraints"), findings);
         let mutations = Mutations::compile(compiler, &mutations, findings).with_api_server_limits();

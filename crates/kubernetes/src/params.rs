@@ -32,10 +32,7 @@ impl Reference {
         }
         let action = field.get("parameterNotFoundAction");
         if !matches!(action.text(), "Allow" | "Deny") {
-            findings.refuse(
-                &action,
-                format_args!("must be Allow or Deny, not {}", quote(action.text())),
-            );
+            findings.refuse_choice(&action, "Allow or Deny");
         }
         Some(Self {
             choice: match name {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use portcullis_admission::{FailurePolicy, Findings, Rule};
 use portcullis_cel_admission::{Compiler, Conditions, Names};
 use portcullis_schema::Gvk;
-use portcullis_value::{Field, quote};
+use portcullis_value::Field;
 
 use crate::binding::Bound;
 use crate::criteria::Criteria;
@@ -44,9 +44,8 @@ impl<B: Body> Policy<B> {
         let failure_policy = match spec.get("failurePolicy").as_str() {
             None | Some("Fail") => FailurePolicy::Fail,
             Some("Ignore") => FailurePolicy::Ignore,
-            Some(other) => {
-                let problem = format_args!("must be Fail or Ignore, not {}", quote(other));
-                findings.refuse(&spec.get("failurePolicy"), problem);
+            Some(_) => {
+                findings.refuse_choice(&spec.get("failurePolicy"), "Fail or Ignore");
                 FailurePolicy::Fail
             }
         };

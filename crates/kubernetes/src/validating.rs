@@ -10,7 +10,7 @@ use portcullis_cel::{Program, Type};
 use portcullis_cel_admission::{Compiler, Failure, Inputs, Needs, Tested, Validations};
 use portcullis_schema::Resource;
 use portcullis_schema::names::check_label_value;
-use portcullis_value::{Field, quote};
+use portcullis_value::Field;
 use serde_json::json;
 
 use crate::binding::Bound;
@@ -22,6 +22,7 @@ const MAX_ANNOTATION_BYTES: usize = 10 * 1024;
 pub(crate) struct Checks {
     validations: Validations,
     annotations: Vec<(String, Program)>,
+    needs: Needs,
 }
 
 impl Body for Checks {
@@ -65,8 +66,10 @@ impl Body for Checks {
                 compiler.compile(&value, &[Type::String, Type::Null], findings)?,
             ))
         });
-        let annotations = annotations.collect();
-        Self { validations: Validations::compile(compiler, &validations, findings), annotations }
+        let annotations: Vec<_> = annotations.collect();
+        let validations = Validations::compile(compiler, &validations, findings);
+        let needs = validations.needs() | Needs::of(annotations.iter().map(|(_, program)| program));
+        Self { validations, annotations, needs }
     }
 }
 
@@ -82,10 +85,7 @@ impl Actions {
         for item in list.items() {
             let word = item.text().to_owned();
             if !matches!(item.text(), "Deny" | "Warn" | "Audit") {
-                findings.refuse(
-                    &item,
-                    format_args!("must be Deny, Warn or Audit, not {}", quote(&word)),
-                );
+                findings.refuse_choice(&item, "Deny, Warn or Audit");
             } else if words.contains(&word) {
                 findings.refuse(&item, "is listed twice");
             }
@@ -114,8 +114,7 @@ struct Validating {
 
 impl Validating {
     fn needs(&self) -> Needs {
-        let Checks { validations, annotations } = &self.bound.policy.body;
-        validations.needs() | Needs::of(annotations.iter().map(|(_, program)| program))
+        self.bound.policy.body.needs
     }
 
     fn report(&self, failure: Failure, findings: &mut Findings) {

@@ -12,8 +12,8 @@ mod access;
 mod client;
 mod error;
 mod host;
-mod kind;
 mod notices;
+mod parameters;
 mod peers;
 mod service;
 mod store;
@@ -23,17 +23,17 @@ mod web;
 pub use access::{Caller, Gate, Right};
 pub use error::{Code, Detail, Error, Place, Result};
 pub use host::{Bench, Catalogue, Foreign, Judge, Provider, Trial, Verb};
-pub use kind::Kind;
-pub use notices::{
-    Breach, Journal, MAX_MINUTES, Notice, NoticeFilter, NotifyUrl, Outcome, Record, Sink, id_at,
-};
+use notices::MAX_MINUTES;
+pub use notices::{Breach, Journal, Notice, NoticeFilter, NotifyUrl, Outcome, Record, Sink, id_at};
+pub use parameters::Parameters;
 pub use peers::{Gathered, Peers};
+pub use portcullis_admission::Kind;
 pub use portcullis_audit::{Counts, Finding, Found, Owner, RuleCount, Run, Search, Unread};
 pub use service::{
     Affected, AuditState, Collection, Count, Drafted, Entry, Evaluation, Example, Feed, FeedItem,
-    Filter, Findings, Impact, Merged, Origin, Overview, Page, Paging, Period, PermittedFacts,
-    Preview, Proposal, STATES, Selection, Service, ServiceConfig,
+    Filter, Findings, Impact, Merged, Origin, Overview, Page, Paging, Period, Preview, Proposal,
+    STATES, Selection, Service, ServiceConfig,
 };
 pub use store::{ClusterStore, LocalStore, OpenError, Store};
 pub use submitted::{MAX_BODY_BYTES, Submitted};
-pub use web::{Body, PREFIX, Site, event_stream, read_body};
+pub use web::{Body, Site, event_stream, read_body};

@@ -2,9 +2,9 @@
 
 use std::sync::{Arc, LazyLock};
 
-use portcullis_admission::PolicyObject;
+use portcullis_admission::{Kind, PolicyObject};
 
-use crate::{Kind, embedded};
+use crate::embedded;
 
 macro_rules! files {
     ($($name:literal),* $(,)?) => {
@@ -54,6 +54,6 @@ pub fn built_in_templates() -> &'static [PolicyObject] {
 }
 
 /// The built-in template of a name.
-pub fn built_in_template(name: &str) -> Option<&'static PolicyObject> {
+pub(crate) fn built_in_template(name: &str) -> Option<&'static PolicyObject> {
     TEMPLATES.iter().find(|template| template.name() == name)
 }

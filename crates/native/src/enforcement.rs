@@ -8,7 +8,6 @@ use portcullis_admission::{
 use portcullis_schema::Resource;
 use portcullis_value::{Budget, Document, Draft, FieldPath, Step, Value};
 
-use crate::below;
 use crate::pods::{self, Workloads};
 
 pub(crate) struct Enforcement {
@@ -34,7 +33,7 @@ impl Enforcement {
         let (base, mut about_pod) = (pods::template_path(&context.request), Findings::default());
         let result = pods::about(context, |pod| work(pod, &mut about_pod));
         findings.absorb(about_pod, |finding| Finding {
-            field: finding.field.as_ref().map(|field| below(&base, field)),
+            field: finding.field.as_ref().map(|field| base.join(field)),
             ..finding
         });
         result

@@ -2,7 +2,7 @@
 //!
 //! Internal to Portcullis: this crate has no stable API.
 //!
-//! [`NativeLoader`] lowers the four [`Kind`]s to the core's rules and exceptions. It knows CEL and
+//! [`NativeLoader`] lowers the four [kinds](portcullis_admission::Kind) to the core's rules and exceptions. It knows CEL and
 //! the built-in checks; other [languages](portcullis_admission::Language) are handed to it.
 
 mod catalogue;
@@ -20,13 +20,14 @@ mod policies;
 mod rules;
 mod status;
 
-pub use catalogue::{built_in_template, built_in_templates};
-pub use kinds::{API_VERSION, Kind, crds};
+pub use catalogue::built_in_templates;
+pub use kinds::{API_VERSION, crds, schema};
 pub use loader::NativeLoader;
 pub use policies::provider_of;
 pub use status::{State, status};
 
-use portcullis_value::{Document, FieldPath, Source};
+use portcullis_schema::names::nearest;
+use portcullis_value::{Document, Source, quote};
 
 /// One of our embedded files. A test sees to it that each is read.
 fn embedded(yaml: &str) -> Document {
@@ -34,18 +35,7 @@ fn embedded(yaml: &str) -> Document {
     Source::decode(yaml.as_bytes()).ok().and_then(read).unwrap_or_default()
 }
 
-fn below(base: &FieldPath, path: &FieldPath) -> FieldPath {
-    FieldPath::from_steps(&[base.steps(), path.steps()].concat())
-}
-
 /// `; did you mean "x"?`, if one of `known` is spelled much like `name`.
 fn suggestion<'k>(name: &str, known: impl Iterator<Item = &'k str>) -> String {
-    let (name, reach) = (name.to_lowercase(), (name.len() / 3).min(3));
-    known
-        .filter(|known| known.len().abs_diff(name.len()) <= reach)
-        .map(|known| (strsim::osa_distance(&known.to_lowercase(), &name), known))
-        .filter(|(distance, _)| *distance <= reach)
-        .min()
-        .map(|(_, known)| format!("; did you mean {}?", portcullis_value::quote(known)))
-        .unwrap_or_default()
+    nearest(name, known).map(|near| format!("; did you mean {}?", quote(near))).unwrap_or_default()
 }

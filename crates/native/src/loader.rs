@@ -4,18 +4,18 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use portcullis_admission::{
-    Compiled, Controller, Language, Loaded, Loader, OWN_GROUP, PolicyObject, Standing,
+    Compiled, Controller, Kind, Language, Loaded, Loader, OWN_GROUP, PolicyObject, Standing,
 };
 use portcullis_schema::{Discovery, Gvk, Resource};
 
 use crate::cel::Cel;
 use crate::definition::Definition;
-use crate::kinds::check_fields;
+use crate::kinds::{self, check_fields};
 use crate::matching::{Criteria, Kinds};
 use crate::pod_security::BuiltIn;
 use crate::policies::Policies;
 use crate::status::StatusWriter;
-use crate::{Kind, exceptions, rules};
+use crate::{exceptions, rules};
 
 /// The loader of the group `portcullis.dev`.
 pub struct NativeLoader {
@@ -51,7 +51,7 @@ impl Loader for NativeLoader {
     }
 
     fn resources(&self) -> Vec<Resource> {
-        Kind::ALL.map(|kind| kind.resource().clone()).into()
+        kinds::resources()
     }
 
     fn load(&self, objects: &[PolicyObject], discovery: &Discovery) -> Loaded {

@@ -8,8 +8,6 @@ use portcullis_schema::{Mistake, Schema};
 use portcullis_value::{Document, Field, FieldPath, Value};
 use serde_json::{Value as Json, json};
 
-use crate::below;
-
 /// A `parameterSchema`. The default takes anything.
 #[derive(Clone, Default)]
 pub(crate) struct ParameterSchema(Option<(Schema, Document)>);
@@ -23,7 +21,7 @@ impl ParameterSchema {
             findings.refuse(&field.get("type"), "must be object, since parameters are a map");
             return Self::default();
         }
-        let place = |path| below(&field.path(), path);
+        let place = |path| field.path().join(path);
         let schema = match Schema::from_open_api(**field) {
             Ok(schema) => schema,
             Err(error) => {
@@ -70,7 +68,7 @@ pub(crate) fn conform(
     for invalid in invalid {
         let is_stranger = strangers.iter().any(|fault| fault.path == invalid.path);
         let pointing = if is_stranger { Pointing::Key } else { Pointing::Value };
-        findings.refuse_at(below(base, &invalid.path), pointing, invalid.problem);
+        findings.refuse_at(base.join(&invalid.path), pointing, invalid.problem);
     }
     value
 }

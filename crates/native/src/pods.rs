@@ -3,7 +3,7 @@
 use std::sync::{Arc, LazyLock};
 
 use portcullis_admission::{Abort, Attributes, Context, Operation, Request};
-use portcullis_schema::{GroupKind, Gvk, Resource, Scope, pod_template_path};
+use portcullis_schema::{CONTAINER_LISTS, GroupKind, Gvk, Resource, Scope, pod_template_path};
 use portcullis_value::{Document, FieldPath, Value};
 use serde_json::{Value as Json, json};
 
@@ -150,7 +150,7 @@ pub(crate) fn within_update(request: &Request<'_>, edited: Value<'_>) -> Json {
     let mut pod = request.object.to_json();
     let Some(fields) = pod.as_object_mut() else { return pod };
     fields.insert("metadata".into(), edited.get("metadata").to_json());
-    for list in ["initContainers", "containers", "ephemeralContainers"] {
+    for list in CONTAINER_LISTS {
         let named = |object: Value<'_>, name: &Json| {
             let mut containers = object.at(&["spec", list]).items();
             containers.find(|own| own.get("name").as_str() == name.as_str()).map(Value::to_json)

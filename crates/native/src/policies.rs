@@ -6,10 +6,11 @@ use std::sync::Arc;
 use portcullis_admission::{Compiled, Findings, Language, Loaded, PolicyObject, Program};
 use portcullis_value::{Field, Value, quote};
 
+use crate::catalogue::{built_in_template, built_in_templates};
 use crate::definition::Definition;
 use crate::kinds::{check_fields, is_enabled};
 use crate::matching::Criteria;
-use crate::{built_in_template, built_in_templates, suggestion};
+use crate::suggestion;
 
 /// A Policy, as its rules see it.
 pub(crate) struct Policy {

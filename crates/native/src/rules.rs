@@ -63,18 +63,16 @@ pub(crate) fn load(
     let reach =
         Reach::of_rule(object, own, defaults, logic.has_keys(), &surroundings.kinds, loaded);
     if !policy.is_enabled {
-        loaded.read(object, |_, findings| {
+        loaded.remark(object, |_, findings| {
             findings.advise(&named, SUSPENDED);
-            Some(())
         });
     }
     let judges_caller = logic.judges_caller()
         || reach.iter().filter_map(|own| own.scope.filter.as_ref()).any(|own| own.judges_caller());
     let spares_old = spec.get("newViolationsOnly");
     if spares_old.is_true() && judges_caller {
-        loaded.read(object, |_, findings| {
+        loaded.remark(object, |_, findings| {
             findings.advise(&spares_old, "has no effect, since the rule looks at who is asking");
-            Some(())
         });
     }
     let action = match spec.get("action").text() {

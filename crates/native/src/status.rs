@@ -2,14 +2,13 @@
 
 use std::time::SystemTime;
 
-use portcullis_admission::{Controller, Correction, Finding, Plan, Snapshot, Standing};
+use portcullis_admission::{Controller, Correction, Finding, Kind, Plan, Snapshot, Standing};
 use portcullis_schema::Resource;
 use portcullis_value::{FieldPath, Value, one_line};
 use serde_json::{Value as Json, json};
 
-use crate::Kind;
 use crate::exceptions::expiry;
-use crate::kinds::is_enabled;
+use crate::kinds::{is_enabled, resources};
 use crate::rules::SUSPENDED;
 
 const MAX_REMARKS: usize = 10;
@@ -147,7 +146,7 @@ pub(crate) struct StatusWriter(pub(crate) Vec<Standing>);
 
 impl Controller for StatusWriter {
     fn reads(&self) -> Vec<Resource> {
-        Kind::ALL.map(|kind| kind.resource().clone()).into()
+        resources()
     }
 
     fn writes(&self) -> Vec<Resource> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use clap::{Args, FromArgMatches, ValueEnum};
 use portcullis_admission::{Action, Edition, Library, Loader, OWN_GROUP, Origin, Rule};
-use portcullis_gatekeeper::Gatekeeper;
+use portcullis_gatekeeper::{CONSTRAINT_GROUP, Gatekeeper};
 use portcullis_karmada::{INTERPRETER_GUARD, OVERRIDE_GUARD, PROPAGATION_GUARD};
 use portcullis_kubernetes::AdmissionPolicies;
 use portcullis_kubevela::COMPONENT_GUARD;
@@ -148,7 +148,7 @@ impl RuleOptions {
         base.exemptions.namespaces.extend(self.exempt_namespaces.iter().cloned());
         base.exemptions.policy_groups =
             library.resources().into_iter().map(|resource| resource.gvk.group).collect();
-        base.exemptions.policy_groups.push("constraints.gatekeeper.sh".into());
+        base.exemptions.policy_groups.push(CONSTRAINT_GROUP.into());
         if !karmada.patterns {
             base.disabled = portcullis_karmada::derivation_rules();
         }

@@ -9,6 +9,11 @@ pub const CRD_GROUP: &str = "apiextensions.k8s.io";
 /// Their kind.
 pub const CRD_KIND: &str = "CustomResourceDefinition";
 
+/// The kind CustomResourceDefinition.
+pub fn crd_resource() -> Resource {
+    Resource::new(Gvk::new(CRD_GROUP, "v1", CRD_KIND), "customresourcedefinitions", Scope::Cluster)
+}
+
 /// A CRD that lacks what discovery needs.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{field}: {problem}")]

@@ -1,7 +1,7 @@
 //! Which kinds are served, under which plural and in which scope.
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use crate::{Gvk, Schema, built_in};
 
@@ -84,9 +84,12 @@ pub struct Discovery {
 impl Discovery {
     /// What Kubernetes 1.34 serves by default, and its mutating admission policies.
     pub fn kubernetes() -> Self {
-        let mut discovery = Self::default();
-        discovery.extend(Resource::table(KUBERNETES).chain(Resource::table(GATED)));
-        discovery
+        static BUILT_IN: LazyLock<Discovery> = LazyLock::new(|| {
+            let mut discovery = Discovery::default();
+            discovery.extend(Resource::table(KUBERNETES).chain(Resource::table(GATED)));
+            discovery
+        });
+        BUILT_IN.clone()
     }
 
     /// Looks a kind up. Letter case counts.

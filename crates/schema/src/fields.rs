@@ -5,6 +5,7 @@ use std::fmt;
 
 use portcullis_value::{FieldPath, Step, Value, View, quote};
 
+use crate::names::nearest;
 use crate::shape::{Schema, Shape};
 
 /// More than anyone reads. It bounds the work that a hostile object can ask for.
@@ -122,7 +123,9 @@ impl<'a> Search<'a> {
             self.report(Mistake::Miscased(real.clone()));
         } else if self.unknown < MAX_FAULTS {
             self.unknown += 1;
-            let mistake = Mistake::Unknown(nearest(key, fields.keys()).cloned());
+            let mistake = Mistake::Unknown(
+                nearest(key, fields.keys().map(String::as_str)).map(str::to_owned),
+            );
             self.faults.push(FieldFault { path: FieldPath::from_steps(&self.path), mistake });
         }
     }
@@ -132,16 +135,6 @@ impl<'a> Search<'a> {
             self.faults.push(FieldFault { path: FieldPath::from_steps(&self.path), mistake });
         }
     }
-}
-
-fn nearest<'n>(key: &str, names: impl Iterator<Item = &'n String>) -> Option<&'n String> {
-    let allowed = (key.len() / 3).min(3);
-    names
-        .filter(|name| name.len().abs_diff(key.len()) <= allowed)
-        .map(|name| (strsim::osa_distance(key, name), name))
-        .filter(|(distance, _)| *distance <= allowed)
-        .min()
-        .map(|(_, name)| name)
 }
 
 #[cfg(test)]

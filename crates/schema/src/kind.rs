@@ -54,6 +54,16 @@ impl Gvk {
         self.group.is_empty() && self.kind == "Namespace"
     }
 
+    /// Whether this is a version of `kind`.
+    pub fn is(&self, kind: &GroupKind) -> bool {
+        self.kind == kind.kind && self.group == kind.group
+    }
+
+    /// Whether both are versions of one kind.
+    pub fn is_same_kind(&self, other: &Self) -> bool {
+        self.kind == other.kind && self.group == other.group
+    }
+
     /// The kind without its version.
     pub fn group_kind(&self) -> GroupKind {
         GroupKind { group: self.group.clone(), kind: self.kind.clone() }

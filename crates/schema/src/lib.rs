@@ -14,8 +14,10 @@ mod open_api;
 pub mod shape;
 mod stages;
 
-pub use built_in::{StructField, TOKEN_VOLUME, built_in_structs, pod_template_path};
-pub use crd::{CRD_GROUP, CRD_KIND, CrdError, resources_of_crd};
+pub use built_in::{
+    CONTAINER_LISTS, StructField, TOKEN_VOLUME, built_in_structs, pod_template_path,
+};
+pub use crd::{CRD_GROUP, CRD_KIND, CrdError, crd_resource, resources_of_crd};
 pub use discovery::{Discovery, Resource, Scope};
 pub use fields::{FieldFault, Mistake};
 pub use kind::{GroupKind, Gvk, split_api_version};

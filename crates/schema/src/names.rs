@@ -19,6 +19,26 @@ pub fn namespace_is(entry: &str, namespace: &str) -> bool {
             .map_or(entry == namespace, |prefix| namespace.starts_with(prefix))
 }
 
+/// The one of `known` that `name` is most likely a slip for, whatever their letter case.
+pub fn nearest<'k>(name: &str, known: impl Iterator<Item = &'k str>) -> Option<&'k str> {
+    nearest_within((name.len() / 3).min(3), name, known)
+}
+
+/// The same, at most `reach` edits away.
+pub fn nearest_within<'k>(
+    reach: usize,
+    name: &str,
+    known: impl Iterator<Item = &'k str>,
+) -> Option<&'k str> {
+    let name = name.to_lowercase();
+    known
+        .filter(|known| known.len().abs_diff(name.len()) <= reach)
+        .map(|known| (strsim::osa_distance(&name, &known.to_lowercase()), known))
+        .filter(|(distance, _)| *distance <= reach)
+        .min()
+        .map(|(_, known)| known)
+}
+
 /// A qualified name: `name` or `example.com/name`.
 pub fn check_label_key(text: &str) -> Result<(), &'static str> {
     let name = match text.split_once('/') {

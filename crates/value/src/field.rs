@@ -57,6 +57,11 @@ impl FieldPath {
         path
     }
 
+    /// The path of `inner`, which starts at this one.
+    pub fn join(&self, inner: &Self) -> Self {
+        Self([self.steps(), inner.steps()].concat())
+    }
+
     /// The steps, outermost first.
     pub fn steps(&self) -> &[Step<'static>] {
         &self.0

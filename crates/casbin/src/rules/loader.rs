@@ -4,8 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, LazyLock};
 
 use portcullis_admission::{
-    Abort, Compiled, Context, Finding, Findings, Loaded, Loader, Logic, Pointing, PolicyObject,
-    Rule,
+    Abort, Compiled, Context, Finding, Findings, Loaded, Loader, Logic, PolicyObject, Rule,
 };
 use portcullis_schema::shape::{self, any, boolean, object, text};
 use portcullis_schema::{Discovery, Gvk, Resource, Schema, Scope};
@@ -89,8 +88,7 @@ impl CasbinLoader {
             (model_field.text(), policy_field.as_ref().map_or("", |field| field.text()));
         let source = format!("{} {text}{lines}", text.len());
         let mut refuse = |object, field: &Field<'_>, problem: String| {
-            let fault = Finding::at(field.path(), Pointing::Value, problem);
-            loaded.remarks.entry(PolicyObject::identity(object)).or_default().faults.push(fault);
+            loaded.remark(object, |_, findings| findings.refuse(field, problem));
         };
         let enforcer =
             match (self.compiled.get(source, || compile(text, lines)), policy.zip(policy_field)) {
@@ -110,8 +108,7 @@ impl CasbinLoader {
             };
         if let Err(fault) = enforcer.model.check_can_deny() {
             let advice = problem(&fault.locate(Part::Model, text));
-            let notice = Finding::at(model_field.path(), Pointing::Value, advice);
-            loaded.remarks.entry(model.identity()).or_default().notices.push(notice);
+            loaded.remark(model, |_, findings| findings.advise(&model_field, advice));
         }
         if is_disabled(model) {
             loaded.disabled.push(rule(model, enforcer));
@@ -137,7 +134,7 @@ fn check_fields(gvk: &Gvk, root: &Field<'_>, findings: &mut Findings) -> Option<
         return None;
     };
     for fault in resource.schema.iter().flat_map(|schema| schema.faults(**root)) {
-        findings.refuse_at(fault.path, Pointing::Value, fault.mistake);
+        findings.refuse_fault(root, fault);
     }
     let required = root.at(&["spec", if gvk.kind == MODEL { "enabled" } else { "policyItem" }]);
     if required.is_null() {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use portcullis_admission::{
     Abort, Context, Finding, Findings, Language, Logic, Pointing, Program, Request,
 };
-use portcullis_schema::pod_template_path;
+use portcullis_schema::{CONTAINER_LISTS, pod_template_path};
 use portcullis_value::{Document, Field, FieldPath, Step};
 
 use super::problem;
@@ -175,7 +175,7 @@ fn abort(failure: Failure, container: Option<&Field<'_>>) -> Abort {
 }
 
 fn containers<'a>(request: &Request<'a>) -> Result<Vec<Field<'a>>, Abort> {
-    pod_parts(request, &["initContainers", "containers", "ephemeralContainers"])
+    pod_parts(request, &CONTAINER_LISTS)
 }
 
 fn images<'a>(request: &Request<'a>) -> Result<Vec<Field<'a>>, Abort> {

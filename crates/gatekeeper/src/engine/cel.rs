@@ -105,8 +105,7 @@ fn check_source(source: &Field<'_>, findings: &mut Findings) {
 
     let policy = source.get("failurePolicy");
     if !policy.is_null() && !matches!(policy.text(), "Fail" | "Ignore") {
-        findings
-            .refuse(&policy, format_args!("must be Fail or Ignore, not {}", quote(policy.text())));
+        findings.refuse_choice(&policy, "Fail or Ignore");
     }
     for list in ["variables", "matchCondition"] {
         for name in source.get(list).items().map(|item| item.get("name")) {

@@ -7,7 +7,7 @@ use portcullis_admission::{Abort, Context, Findings, Pointing, Purpose};
 use portcullis_rego::{
     Arena, EvalError, Failure, LoadError, Module, Options, Program, ReadPath, RuleId, Val, Version,
 };
-use portcullis_value::{Field, Position, Value, quote};
+use portcullis_value::{Field, Position, Value};
 
 use crate::inventory::{Stock, View};
 use crate::kinds::NO_EXTERNAL_DATA;
@@ -40,8 +40,8 @@ pub(crate) fn read_version(
         "v0" => Version::V0,
         "v1" => Version::V1,
         _ if field.is_blank() => default,
-        other => {
-            findings.refuse(field, format_args!("must be v0 or v1, not {}", quote(other)));
+        _ => {
+            findings.refuse_choice(field, "v0 or v1");
             default
         }
     }
@@ -136,7 +136,11 @@ impl Rego {
             ..portcullis_rego::Context::new(&arena, context.budget)
         };
         match self.program.evaluate(self.violation, &evaluation) {
-            Ok(value) => Ok(Ok(read(value))),
+            Ok(value) => {
+                // In the program they can all be one string. The reader makes a copy for each.
+                context.budget.allocate(value.map_or(0, bytes_of_findings))?;
+                Ok(Ok(read(value)))
+            }
             Err(EvalError::Failed(failure)) => Ok(Err(failure)),
             Err(error @ EvalError::Unsupported(_)) => Err(Abort::Failed(error.to_string())),
             Err(EvalError::Aborted(portcullis_rego::Abort::Budget(spent))) => Err(spent.into()),
@@ -151,6 +155,18 @@ impl Rego {
 pub(crate) fn elements(violation: Val<'_>) -> Option<Vec<Val<'_>>> {
     let keys = || Some(violation.as_object()?.iter().map(|(key, _)| key).collect());
     violation.as_set().map(<[_]>::to_vec).or_else(keys)
+}
+
+/// The memory that the messages and fields of these violations take as findings.
+fn bytes_of_findings(violation: Val<'_>) -> usize {
+    /// A path can have a step for every second byte.
+    const BYTES_PER_FIELD_BYTE: usize = 16;
+    let length = |text: Option<Val<'_>>| text.and_then(Val::as_str).map_or(0, str::len);
+    let bytes = |element: Val<'_>| {
+        let field = element.field("details").and_then(|details| details.field("field"));
+        length(element.field("msg")) + length(field) * BYTES_PER_FIELD_BYTE
+    };
+    elements(violation).into_iter().flatten().map(bytes).fold(0, usize::saturating_add)
 }
 
 fn refuse(field: &Field<'_>, error: &LoadError, findings: &mut Findings) {

@@ -2,7 +2,7 @@
 
 use portcullis_admission::{Findings, Operation};
 use portcullis_schema::Gvk;
-use portcullis_value::{Document, Field, quote};
+use portcullis_value::{Document, Field};
 
 use super::edit::{Change, Stop};
 use super::image::Image;
@@ -123,9 +123,7 @@ fn with_tests(steps: Vec<Step>, tests: &Field<'_>, findings: &mut Findings) -> V
         let (place, condition) = (test.get("subPath"), test.get("condition"));
         let must_exist = condition.text() == "MustExist";
         if !must_exist && condition.text() != "MustNotExist" {
-            let word = quote(condition.text());
-            findings
-                .refuse(&condition, format_args!("must be MustExist or MustNotExist, not {word}"));
+            findings.refuse_choice(&condition, "MustExist or MustNotExist");
         }
         let Some(prefix) = read_location(&place, findings) else { continue };
         if !steps.starts_with(&prefix) {
@@ -151,9 +149,7 @@ fn read_assignment(assign: &Field<'_>, findings: &mut Findings) -> Option<Change
         _ if metadata.is_null() => return Some(Change::Assign(value.to_json())),
         "name" => return Some(Change::AssignName),
         "namespace" => return Some(Change::AssignNamespace),
-        other => {
-            findings.refuse(&field, format_args!("must be name or namespace, not {}", quote(other)))
-        }
+        _ => findings.refuse_choice(&field, "name or namespace"),
     }
     None
 }
@@ -167,9 +163,8 @@ fn read_set_change(parameters: &Field<'_>, findings: &mut Findings) -> Option<Ch
     match operation.text() {
         "" | "merge" => Some(Change::Merge(values)),
         "prune" => Some(Change::Prune(values)),
-        other => {
-            findings
-                .refuse(&operation, format_args!("must be merge or prune, not {}", quote(other)));
+        _ => {
+            findings.refuse_choice(&operation, "merge or prune");
             None
         }
     }

@@ -1,11 +1,9 @@
 //! `forEach` and `field`: the things that an expression runs on, and where each was written.
 
 use portcullis_admission::{Abort, Findings, field_path};
+use portcullis_schema::CONTAINER_LISTS;
 use portcullis_value::{Budget, Document, Field, FieldPath, Step, Value};
 
-use crate::below;
-
-const CONTAINER_LISTS: [&str; 3] = ["initContainers", "containers", "ephemeralContainers"];
 /// Bounds the recursion of a walk.
 const MAX_STEPS: usize = 32;
 /// What it costs to set up the evaluation of one item.
@@ -47,7 +45,7 @@ impl Item<'_, '_> {
     pub(super) fn place(&self, field: Option<&FieldPath>) -> Option<FieldPath> {
         let own = self.is_in_object.then(|| FieldPath::from_steps(self.steps));
         match (own, field) {
-            (Some(own), Some(field)) => Some(below(&own, field)),
+            (Some(own), Some(field)) => Some(own.join(field)),
             (own, field) => own.or(field.cloned()),
         }
     }

@@ -18,11 +18,6 @@ use validation::Validation;
 const ITEM: usize = FREE_SLOTS.start;
 const KEY: usize = ITEM + 1;
 
-/// Whether source with these needs looks at who is asking. Most that reads `request` does not.
-pub(crate) fn names_caller(needs: Needs, source: Value<'_>) -> bool {
-    needs.access || (needs.caller && format!("{source:?}").contains("userInfo"))
-}
-
 pub(crate) struct Cel;
 
 impl Language for Cel {
@@ -47,7 +42,6 @@ impl Language for Cel {
         let keys = keys.items().filter_map(|key| Key::compile(&key, findings)).collect();
         let needs =
             Needs::of(validations.iter().flat_map(Validation::programs)) | mutations.needs();
-        let needs = Needs { caller: names_caller(needs, **source), ..needs };
         let parts = Arc::new(Parts { validations, mutations, keys, needs });
         findings.is_clean().then(|| Arc::new(Compiled(parts)) as _)
     }

@@ -38,6 +38,8 @@ pub(super) struct Sieve {
     workloads: Workloads,
     /// The kinds whose labels it may look up.
     parents: Vec<Resource>,
+    /// What its conditions read.
+    needs: Needs,
 }
 
 impl Sieve {
@@ -48,11 +50,8 @@ impl Sieve {
         parents: Vec<Resource>,
     ) -> Self {
         let parents = if criteria.labels().is_some() { parents } else { Vec::new() };
-        Self { criteria, role, workloads, parents }
-    }
-
-    fn needs(&self) -> Needs {
-        self.criteria.conditions.iter().fold(Needs::default(), |all, own| all | own.needs())
+        let needs = criteria.conditions.iter().fold(Needs::default(), |all, own| all | own.needs());
+        Self { criteria, role, workloads, parents, needs }
     }
 
     /// A rule is not dodged by dropping a label in the same update, and an exception is not kept.
@@ -93,7 +92,7 @@ impl Sieve {
     }
 
     fn test_conditions(&self, context: &Context<'_>) -> Result<Option<Mismatch>, Abort> {
-        let namespace = Inputs::namespace_for(context, self.needs())?;
+        let namespace = Inputs::namespace_for(context, self.needs)?;
         let inputs = Inputs::new(context, Value::null()).with_namespace(namespace.as_deref());
         let mut failure = None;
         for conditions in &self.criteria.conditions {
@@ -187,16 +186,16 @@ impl Filter for Sieve {
     }
 
     fn reads(&self) -> Vec<Resource> {
-        let reads_namespace = self.criteria.namespace_labels().is_some() || self.needs().namespace;
+        let reads_namespace = self.criteria.namespace_labels().is_some() || self.needs.namespace;
         self.parents.iter().cloned().chain(reads_namespace.then(namespaces)).collect()
     }
 
     fn reads_access(&self) -> bool {
-        self.needs().access
+        self.needs.access
     }
 
     fn judges_caller(&self) -> bool {
-        let Criteria { users, groups, conditions_judge_caller, .. } = &*self.criteria;
-        !users.is_empty() || !groups.is_empty() || *conditions_judge_caller
+        let Criteria { users, groups, .. } = &*self.criteria;
+        !users.is_empty() || !groups.is_empty() || self.needs.caller
     }
 }

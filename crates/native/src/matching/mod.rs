@@ -10,7 +10,6 @@ use portcullis_admission::{Findings, LabelSelector, Operation};
 use portcullis_cel_admission::{Compiler, Conditions, Names};
 use portcullis_value::Field;
 
-use crate::cel::names_caller;
 pub(crate) use kinds::{KindName, Kinds};
 use names::{GROUPS, NAMES, NAMESPACES, NameTest, USERS};
 pub(crate) use reach::{Reach, exception_scope};
@@ -29,7 +28,6 @@ pub(crate) struct Criteria {
     labels: Option<LabelSelector>,
     namespace_labels: Option<LabelSelector>,
     conditions: Vec<Conditions>,
-    conditions_judge_caller: bool,
 }
 
 impl Criteria {
@@ -59,9 +57,6 @@ impl Criteria {
             groups: NameTest::read(field, &GROUPS, findings),
             labels,
             namespace_labels,
-            conditions_judge_caller: conditions
-                .iter()
-                .any(|own| names_caller(own.needs(), *field.get("conditions"))),
             conditions,
         }
     }
@@ -89,8 +84,6 @@ impl Criteria {
             labels: self.labels.or(defaults.labels),
             namespace_labels: self.namespace_labels.or(defaults.namespace_labels),
             conditions: [defaults.conditions, self.conditions].concat(),
-            conditions_judge_caller: self.conditions_judge_caller
-                || defaults.conditions_judge_caller,
         }
     }
 

@@ -48,7 +48,7 @@ impl Reach {
         };
         let direct: Vec<_> =
             names.iter().filter(|name| !(is_for_pods && is_workload(name))).collect();
-        loaded.read(object, |root, findings| {
+        loaded.remark(object, |root, findings| {
             let field = root.at(&["spec", "match", "kinds"]);
             if names.is_empty() {
                 findings.refuse(&field, "is required, since the policy names no kinds");
@@ -58,7 +58,6 @@ impl Reach {
                 .filter_map(|name| obstacle(name))
                 .for_each(|o| findings.refuse(&field, o));
             criteria.check_can_hold(&root.at(&["spec", "match"]), kinds, findings);
-            Some(())
         });
         note_unserved(object, &criteria, has_keys, kinds, loaded);
 
@@ -239,9 +238,8 @@ fn note_unserved(
                 format_args!("the kind {name} is not served, and its CRD is needed"),
             );
         } else {
-            loaded.read(object, |_, findings| {
+            loaded.remark(object, |_, findings| {
                 findings.advise(&field, format_args!("no CRD is known for the kind {name}"));
-                Some(())
             });
         }
     }

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::path::Path;
 
-use portcullis_native::{Kind, built_in_templates, crds};
+use portcullis_admission::{Kind, Loader};
+use portcullis_native::{NativeLoader, built_in_templates, crds};
 use portcullis_schema::Schema;
 use portcullis_value::{Document, Value};
 
@@ -70,10 +71,11 @@ fn the_schemas_are_structural_and_describe_every_field() {
     }
     for (kind, crd) in Kind::ALL.into_iter().zip(crds()) {
         assert_eq!(crd["metadata"]["name"], kind.resource().qualified_plural());
-        let schema = Document::from(kind.schema());
+        let schema = Document::from(portcullis_native::schema(kind));
         assert_eq!(Schema::from_open_api(schema.root()).unwrap().unknown_keywords(), []);
         assert!(
-            kind.resource().schema.is_some() && schema.root().at(&["properties", "spec"]).is_map()
+            NativeLoader::new(Vec::new()).resources()[kind as usize].schema.is_some()
+                && schema.root().at(&["properties", "spec"]).is_map()
         );
         check(kind.name(), schema.root());
     }

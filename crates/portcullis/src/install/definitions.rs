@@ -1,13 +1,13 @@
 //! The CRDs of policy resources. They hold users' policies, so they outlast an installation.
 
 use anyhow::Context;
-use portcullis_cluster::crds;
 use portcullis_cluster::names::APP;
+use portcullis_gatekeeper::CONSTRAINT_GROUP;
+use portcullis_schema::crd_resource;
 use portcullis_value::Value;
 use serde_json::{Value as Json, json};
 
 use super::objects::labels;
-use super::rights::CONSTRAINT_GROUP;
 use super::site::{Site, say};
 
 fn labelled(mut crds: Vec<Json>) -> Vec<Json> {
@@ -46,7 +46,7 @@ pub(super) async fn apply(site: &Site, has_gatekeeper: bool) -> anyhow::Result<(
 
 /// The CRDs that an installation has made in a cluster, those of constraints first.
 pub(super) async fn made_in(site: &Site) -> anyhow::Result<Vec<Json>> {
-    let stored = site.api.list(&crds()).await;
+    let stored = site.api.list(&crd_resource()).await;
     let stored =
         stored.with_context(|| format!("cannot list the CRDs in {}", site.api.server()))?;
     let find = |crd: &Json| {

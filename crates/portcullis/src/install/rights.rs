@@ -2,12 +2,12 @@
 
 use portcullis_admission::{OWN_GROUP, PolicySet};
 use portcullis_cluster::names;
+use portcullis_gatekeeper::CONSTRAINT_GROUP;
 use portcullis_schema::{CRD_GROUP, Resource};
 use serde_json::{Value as Json, json};
 
 use crate::rule_options::RuleOptions;
 
-pub(super) const CONSTRAINT_GROUP: &str = "constraints.gatekeeper.sh";
 const GATEKEEPER_GROUPS: [&str; 6] = [
     "config.gatekeeper.sh",
     CONSTRAINT_GROUP,
@@ -37,7 +37,7 @@ fn rule(groups: &[&str], resource: &str, verbs: &[&str]) -> Json {
 }
 
 /// The rules of the ClusterRole. They are not left to aggregation, which needs a controller.
-pub(super) fn cluster_rules(guards: &PolicySet, options: &RuleOptions) -> Vec<Json> {
+pub(crate) fn cluster_rules(guards: &PolicySet, options: &RuleOptions) -> Vec<Json> {
     let over = |kind: &Resource, verbs| rule(&[&kind.gvk.group], &kind.plural, verbs);
     let mut rules: Vec<_> = guards.kinds_watched().iter().map(|kind| over(kind, READ)).collect();
     rules.extend(guards.kinds_created().iter().map(|kind| over(kind, &["create"])));
@@ -76,6 +76,6 @@ pub(super) fn cluster_rules(guards: &PolicySet, options: &RuleOptions) -> Vec<Js
             rule(&[CRD_GROUP], "customresourcedefinitions", &["create", "update"]),
         ]);
     }
-    rules.extend(options.casbin.then(|| rule(&["auth.casbin.org"], "*", READ)));
+    rules.extend(options.casbin.then(|| rule(&[portcullis_casbin::CASBIN_GROUP], "*", READ)));
     rules
 }

@@ -1,11 +1,12 @@
 //! The resources that we cannot use, and the admission policies that Gatekeeper made of the others.
 
 use portcullis_admission::{Action, FailurePolicy, PolicyObject, Standing};
+use portcullis_gatekeeper::CONSTRAINT_GROUP;
 use portcullis_gatekeeper::Settings;
 use portcullis_value::{Document, Value};
 
 use super::report::{Report, some_of};
-use super::survey::{CONSTRAINT_GROUP, Hook, Survey, name_of};
+use super::survey::{Hook, Survey, name_of};
 
 pub(super) fn compare(survey: &Survey, settings: &Settings, report: &mut Report) {
     for Standing { object, remarks, .. } in &survey.edition.standings {

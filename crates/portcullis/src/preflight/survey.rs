@@ -2,14 +2,14 @@
 
 use anyhow::{Context, bail};
 use portcullis_admission::{Edition, PolicyObject, Rule, Stage, namespaces};
-use portcullis_cluster::{configurations, crds, object_path};
-use portcullis_schema::{Discovery, Gvk, Resource, Scope, resources_of_crd};
+use portcullis_cluster::{configurations, object_path};
+use portcullis_gatekeeper::CONSTRAINT_GROUP;
+use portcullis_schema::{Discovery, Gvk, Resource, Scope, crd_resource, resources_of_crd};
 use portcullis_value::{Document, Value};
 
 use crate::check::Live;
 use crate::rule_options::RuleOptions;
 
-pub(super) const CONSTRAINT_GROUP: &str = "constraints.gatekeeper.sh";
 const ADMISSION: &str = "admissionregistration.k8s.io";
 const GATEKEEPER_SELECTOR: &str = "labelSelector=gatekeeper.sh%2Fsystem%3Dyes";
 
@@ -61,7 +61,7 @@ impl Survey {
             Resource::new(Gvk::new(group, "v1", kind), plural, Scope::Cluster)
         };
         let mut discovery = Discovery::kubernetes();
-        for crd in list(&crds())? {
+        for crd in list(&crd_resource())? {
             discovery
                 .extend(resources_of_crd(crd.root()).context("cannot use a CRD of the cluster")?);
         }

@@ -19,6 +19,9 @@ pub(crate) use strategies::{prepare, prepare_custom};
 pub(crate) use table::{Definition, schema_of};
 pub use table::{StructField, built_in_structs};
 
+/// The lists of containers in a Pod's `spec`, in the order in which they start.
+pub const CONTAINER_LISTS: [&str; 3] = ["initContainers", "containers", "ephemeralContainers"];
+
 /// Where a workload keeps the template of its Pods: a map with `metadata` and `spec`.
 ///
 /// A Pod is no workload, and gives `None`.

@@ -4,7 +4,7 @@ use portcullis_value::Value;
 use serde_json::{Value as Json, json};
 
 use super::edit::{Edit, existing, items, text};
-use super::pods::CONTAINER_LISTS;
+use super::pods::LISTS_AT_CREATION;
 use crate::Gvk;
 
 /// The name of the volume with a Pod's token. In a cluster its last five letters are random.
@@ -81,7 +81,7 @@ pub(crate) fn mount_token(pod: &mut Json) -> bool {
         names.into_iter().find(|name| name.starts_with("kube-api-access-")).map(str::to_owned);
     let mount = json!({"name": own.as_deref().unwrap_or(TOKEN_VOLUME), "mountPath": TOKEN_PATH, "readOnly": true});
     let mut is_needed = false;
-    for list in CONTAINER_LISTS {
+    for list in LISTS_AT_CREATION {
         for container in spec.each(&[list]) {
             if !items(&container["volumeMounts"])
                 .iter()
@@ -116,7 +116,7 @@ pub(crate) fn unmount_token(pod: &mut Json) {
     }
     let Some(spec) = existing(pod, &["spec"]) else { return };
     drop_from(spec, "volumes");
-    for list in CONTAINER_LISTS {
+    for list in LISTS_AT_CREATION {
         spec.each(&[list]).for_each(|container| drop_from(container, "volumeMounts"));
     }
 }

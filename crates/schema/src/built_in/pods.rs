@@ -8,7 +8,8 @@ use serde_json::{Value as Json, json};
 use super::defaults::Defaulter;
 use super::edit::{Edit, entries, items, quantity, text};
 
-pub(super) const CONTAINER_LISTS: [&str; 2] = ["initContainers", "containers"];
+/// The lists of containers that a new Pod can have.
+pub(super) const LISTS_AT_CREATION: [&str; 2] = ["initContainers", "containers"];
 
 pub(super) fn constant(name: &str, field: &str) -> Option<Json> {
     Some(match (name, field) {
@@ -115,7 +116,7 @@ fn pod(pod: &mut Json) {
         spec.set(&["terminationGracePeriodSeconds"], 1);
     }
     let shares_network = spec["hostNetwork"] == true;
-    for list in CONTAINER_LISTS {
+    for list in LISTS_AT_CREATION {
         for container in spec.each(&[list]) {
             container
                 .fill_entries(&["resources", "requests"], container["resources"]["limits"].clone());
@@ -193,7 +194,7 @@ pub(super) fn qos_class(spec: &Json) -> &'static str {
         .flat_map(|side| entries(&spec["resources"][side]))
         .next()
         .is_some();
-    let containers = CONTAINER_LISTS.iter().flat_map(|list| items(&spec[list]));
+    let containers = LISTS_AT_CREATION.iter().flat_map(|list| items(&spec[list]));
     let holders: Vec<_> = if has_own { vec![spec] } else { containers.collect() };
     let amounts = |side: &'static str, name: &'static str| {
         let amounts =

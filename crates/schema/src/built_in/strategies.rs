@@ -193,7 +193,7 @@ fn app_armor_fields(spec: &mut Json, annotations: &Json) {
         return;
     }
     let inherited = spec.at(PROFILE).clone();
-    for list in pods::CONTAINER_LISTS {
+    for list in pods::LISTS_AT_CREATION {
         for container in spec.each(&[list]) {
             let key = format!(
                 "container.apparmor.security.beta.kubernetes.io/{}",

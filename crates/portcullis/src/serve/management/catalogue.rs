@@ -5,6 +5,7 @@ use std::time::SystemTime;
 
 use portcullis_admission::{OWN_GROUP, PolicyObject, Standing};
 use portcullis_casbin::CASBIN_GROUP;
+use portcullis_gatekeeper::CONSTRAINT_GROUP;
 use portcullis_manage::{Catalogue, Foreign, Kind, Provider};
 use portcullis_value::{Document, Value};
 use serde_json::{Value as Json, json};
@@ -60,7 +61,7 @@ impl Catalogue for Providers {
     }
 
     fn schema(&self, kind: Kind) -> Json {
-        portcullis_native::Kind::of(&kind.gvk()).map(|kind| kind.schema()).unwrap_or_default()
+        portcullis_native::schema(kind)
     }
 
     fn built_in_templates(&self) -> &[PolicyObject] {
@@ -93,7 +94,7 @@ impl Catalogue for Providers {
                 ("kubernetes", policy.map(|policy| (policy, bound())))
             }
             ("templates.gatekeeper.sh" | "mutations.gatekeeper.sh", _) => ("gatekeeper", None),
-            ("constraints.gatekeeper.sh", _) => {
+            (CONSTRAINT_GROUP, _) => {
                 ("gatekeeper", Some(("ConstraintTemplate", kind.to_lowercase())))
             }
             (CASBIN_GROUP, "CasbinModel") => ("casbin", None),

@@ -1,9 +1,13 @@
-//! The four kinds that the API writes.
+//! The names of our own resources.
 
-use portcullis_admission::{OWN_GROUP, ObjectName, ObjectRef};
 use portcullis_schema::{Gvk, Resource, Scope};
 
-const VERSION: &str = "v1alpha1";
+use crate::{ObjectName, ObjectRef};
+
+/// The group of our own resources.
+pub const OWN_GROUP: &str = "portcullis.dev";
+/// Their version.
+pub const OWN_VERSION: &str = "v1alpha1";
 
 /// One of our own kinds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -19,12 +23,12 @@ pub enum Kind {
 }
 
 impl Kind {
-    /// Every kind.
+    /// Each comes before those that refer to it.
     pub const ALL: [Self; 4] = [Self::PolicyTemplate, Self::Policy, Self::Rule, Self::Exception];
 
     /// The kind of an object, if it is one of these.
     pub fn of(gvk: &Gvk) -> Option<Self> {
-        let is_ours = gvk.group == OWN_GROUP && gvk.version == VERSION;
+        let is_ours = gvk.group == OWN_GROUP && gvk.version == OWN_VERSION;
         Self::ALL.into_iter().find(|kind| is_ours && kind.name() == gvk.kind)
     }
 
@@ -55,14 +59,16 @@ impl Kind {
 
     /// With its group and version.
     pub fn gvk(self) -> Gvk {
-        Gvk::new(OWN_GROUP, VERSION, self.name())
+        Gvk::new(OWN_GROUP, OWN_VERSION, self.name())
     }
 
-    pub(crate) fn resource(self) -> Resource {
+    /// Without its fields, which only their loader knows.
+    pub fn resource(self) -> Resource {
         Resource::new(self.gvk(), self.plural(), Scope::Cluster)
     }
 
-    pub(crate) fn identity(self, name: &str) -> ObjectRef {
+    /// The object of this kind and name.
+    pub fn identity(self, name: &str) -> ObjectRef {
         ObjectRef { kind: self.gvk().group_kind(), name: ObjectName::new("", name) }
     }
 }

@@ -1,0 +1,72 @@
+//! The stored objects of one kind.
+
+use std::sync::Arc;
+
+use portcullis_value::Document;
+use rpds::RedBlackTreeMapSync;
+
+use crate::{Listing, ObjectName};
+
+/// The objects of one kind, in order of namespace and name. A clone shares them, and costs nothing.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Shelf(RedBlackTreeMapSync<ObjectName, Arc<Document>>);
+
+/// An entry of a [`Shelf`].
+pub type Shelved<'a> = (&'a ObjectName, &'a Arc<Document>);
+
+impl Shelf {
+    /// One object.
+    pub fn get(&self, name: &ObjectName) -> Option<&Arc<Document>> {
+        self.0.get(name)
+    }
+
+    /// Stores an object, in place of any of that name.
+    pub fn insert(&mut self, name: ObjectName, object: Arc<Document>) {
+        self.0.insert_mut(name, object);
+    }
+
+    /// Forgets an object.
+    pub fn remove(&mut self, name: &ObjectName) {
+        self.0.remove_mut(name);
+    }
+
+    /// The objects that a listing of this kind is for, in order of name.
+    pub fn select(&self, listing: &Listing) -> Vec<Arc<Document>> {
+        let first = ObjectName::new(listing.namespace.as_deref().unwrap_or(""), "");
+        let has_label = |object: &Document, label| {
+            object.root().at(&["metadata", "labels"]).find(label).is_some()
+        };
+        self.starting_at(first)
+            .take_while(|(name, _)| {
+                listing.namespace.as_ref().is_none_or(|own| *own == name.namespace)
+            })
+            .filter(|(_, object)| {
+                listing.without_label.is_none_or(|label| !has_label(object, label))
+            })
+            .map(|(_, object)| object.clone())
+            .collect()
+    }
+
+    /// Every object.
+    pub fn iter(&self) -> impl Iterator<Item = Shelved<'_>> {
+        self.0.iter()
+    }
+
+    /// The objects from one name on. With it a caller can skip from namespace to namespace.
+    pub fn starting_at(&self, first: ObjectName) -> impl Iterator<Item = Shelved<'_>> {
+        self.0.range(first..)
+    }
+
+    /// The objects in one namespace.
+    pub fn in_namespace(&self, namespace: &str) -> impl Iterator<Item = Shelved<'_>> + use<'_> {
+        let first = ObjectName::new(namespace, "");
+        let namespace = namespace.to_owned();
+        self.starting_at(first).take_while(move |(name, _)| name.namespace == namespace)
+    }
+}
+
+impl FromIterator<Arc<Document>> for Shelf {
+    fn from_iter<I: IntoIterator<Item = Arc<Document>>>(objects: I) -> Self {
+        Self(objects.into_iter().map(|object| (ObjectName::of(object.root()), object)).collect())
+    }
+}
