@@ -1,6 +1,7 @@
 //! Builds a document bottom-up: children wait on a stack until their parent closes.
 
 use crate::document::{Document, Node, Span};
+use crate::key::Head;
 
 pub(crate) struct Builder {
     document: Document,
@@ -27,20 +28,24 @@ impl Builder {
     pub(crate) fn reserve(&mut self, nodes: usize, text: usize) {
         self.document.nodes.reserve(nodes);
         self.document.text.reserve(text);
+        self.waiting.reserve(nodes.min(256));
     }
 
+    #[inline]
     pub(crate) fn node_count(&self) -> usize {
         self.document.nodes.len() + self.waiting.len()
     }
 
+    #[inline]
     pub(crate) fn push(&mut self, node: Node, span: Span) {
         self.waiting.push((node, span));
     }
 
+    #[inline]
     pub(crate) fn push_text(&mut self, text: &str, span: Span) {
         let start = self.document.text.len();
         self.document.text.push_str(text);
-        self.push(Node::Text(Span::new(start, self.document.text.len())), span);
+        self.push(Node::Text(Head::of(text), Span::new(start, self.document.text.len())), span);
     }
 
     /// The node finished last. Pushing it again shares its children, which is how aliases work.
@@ -60,16 +65,16 @@ impl Builder {
     /// Of repeated keys the last one wins, as in Go's decoders.
     pub(crate) fn close_map(&mut self, mark: Mark, span: Span) {
         let text = &self.document.text;
-        let key = |entry: &[(Node, Span); 2]| match entry[0].0 {
-            Node::Text(key) => text.as_bytes().get(key.range()).unwrap_or_default(),
-            _ => &[],
+        let order = |a: &[(Node, Span); 2], b: &[(Node, Span); 2]| match (a[0].0, b[0].0) {
+            (Node::Text(a, _), Node::Text(b, _)) if a != b => a.cmp(&b),
+            (a, b) => a.bytes(text).cmp(b.bytes(text)),
         };
         let (entries, _) = self.waiting[mark.0..].as_chunks_mut::<2>();
-        if !entries.is_sorted_by(|a, b| key(a) < key(b)) {
-            entries.sort_by(|a, b| key(a).cmp(key(b)));
+        if !entries.is_sorted_by(|a, b| order(a, b).is_lt()) {
+            entries.sort_by(order);
             let mut kept = 0;
             for index in 0..entries.len() {
-                if entries.get(index + 1).is_none_or(|next| key(next) != key(&entries[index])) {
+                if entries.get(index + 1).is_none_or(|next| order(next, &entries[index]).is_ne()) {
                     entries[kept] = entries[index];
                     kept += 1;
                 }

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use crate::Value;
 use crate::builder::Builder;
+use crate::key::Head;
 
 /// How deeply lists and maps may nest in one object. It keeps every recursive walk off the end of
 /// the stack.
@@ -19,6 +20,7 @@ pub struct Span {
 
 impl Span {
     /// Readers refuse inputs whose offsets would not fit, so the saturation is never reached.
+    #[inline]
     pub(crate) fn new(start: usize, end: usize) -> Self {
         let narrow = |offset| u32::try_from(offset).unwrap_or(u32::MAX);
         Self { start: narrow(start), end: narrow(end) }
@@ -38,9 +40,20 @@ pub(crate) enum Node {
     Bool(bool),
     Int(i64),
     Float(f64),
-    Text(Span),
+    Text(Head, Span),
     List(Span),
     Map(Span),
+}
+
+impl Node {
+    /// The content of a string, in the text of its document.
+    #[inline]
+    pub(crate) fn bytes(self, text: &str) -> &[u8] {
+        match self {
+            Self::Text(_, span) => text.as_bytes().get(span.range()).unwrap_or_default(),
+            _ => &[],
+        }
+    }
 }
 
 /// One immutable JSON-shaped tree. The default is `null`.
@@ -58,6 +71,7 @@ pub(crate) static NULL: Document =
 
 impl Document {
     /// The whole tree.
+    #[inline]
     pub fn root(&self) -> Value<'_> {
         Value::new(self, self.nodes.len().saturating_sub(1))
     }
@@ -116,7 +130,7 @@ impl From<Value<'_>> for Document {
             let mark = builder.open();
             value.children().for_each(|child| add(builder, child));
             match value.node() {
-                Node::Text(_) => builder.push_text(value.text(), span),
+                Node::Text(..) => builder.push_text(value.text(), span),
                 Node::List(_) => builder.close_list(mark, span),
                 Node::Map(_) => builder.close_map(mark, span),
                 scalar => builder.push(scalar, span),

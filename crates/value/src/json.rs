@@ -50,6 +50,7 @@ struct Tokens<'a> {
 }
 
 impl Tokens<'_> {
+    #[inline(never)]
     fn advance(&mut self) -> Span {
         let is_filler = |byte: &u8| byte.is_ascii_whitespace() || b",:]}".contains(byte);
         while self.bytes.get(self.next).is_some_and(is_filler) {
@@ -95,6 +96,7 @@ impl Reader<'_> {
         Ok(self.builder.finish())
     }
 
+    #[inline]
     fn span(&mut self) -> Span {
         self.tokens.as_mut().map(Tokens::advance).unwrap_or_default()
     }

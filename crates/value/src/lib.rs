@@ -12,6 +12,7 @@ mod document;
 mod draft;
 mod field;
 mod json;
+mod key;
 mod quantity;
 mod source;
 mod text;

@@ -1,12 +1,14 @@
 //! The handle that evaluators read.
 
 use std::fmt;
+use std::ops::Range;
 
 use serde::ser::{Serialize, Serializer};
 
 use crate::document::{Document, NULL, Node, Span};
+use crate::key::{Head, is_short_equal};
 
-const SMALL_MAP: usize = 16;
+const SMALL_MAP: usize = 32;
 
 /// A node of a [`Document`].
 ///
@@ -39,6 +41,7 @@ pub enum View<'a> {
 
 impl<'a> Value<'a> {
     /// `null`, outside any document.
+    #[inline]
     pub fn null() -> Self {
         NULL.root()
     }
@@ -53,6 +56,7 @@ impl<'a> Value<'a> {
         self.document.nodes.get(self.index).copied().unwrap_or(Node::Null)
     }
 
+    #[inline]
     pub(crate) fn children(self) -> impl ExactSizeIterator<Item = Self> + Clone {
         let range = match self.node() {
             Node::List(children) | Node::Map(children) => children.range(),
@@ -80,7 +84,7 @@ impl<'a> Value<'a> {
             Node::Bool(flag) => View::Bool(flag),
             Node::Int(number) => View::Int(number),
             Node::Float(number) => View::Float(number),
-            Node::Text(span) => View::Text(self.document.text.get(span.range()).unwrap_or("")),
+            Node::Text(_, span) => View::Text(self.document.text.get(span.range()).unwrap_or("")),
             Node::List(_) => View::List,
             Node::Map(_) => View::Map,
         }
@@ -151,6 +155,7 @@ impl<'a> Value<'a> {
     }
 
     /// The items of a list.
+    #[inline]
     pub fn items(self) -> impl ExactSizeIterator<Item = Self> + Clone {
         if self.is_list() { self.children() } else { Self::null().children() }
     }
@@ -168,6 +173,7 @@ impl<'a> Value<'a> {
     }
 
     /// The entries of a map, sorted by key.
+    #[inline]
     pub fn entries(self) -> impl ExactSizeIterator<Item = (&'a str, Self)> + Clone {
         let range = if let Node::Map(children) = self.node() { children.range() } else { 0..0 };
         range.step_by(2).map(move |key| {
@@ -177,28 +183,47 @@ impl<'a> Value<'a> {
 
     /// The key and the value of one entry of a map.
     pub(crate) fn entry(self, key: &str) -> Option<(Self, Self)> {
-        let Node::Map(children) = self.node() else { return None };
-        let range = children.range();
-        let (entries, _) = self.document.nodes.get(range.clone())?.as_chunks::<2>();
-        let (text, key) = (self.document.text.as_bytes(), key.as_bytes());
-        let key_of = |entry: &[Node; 2]| match entry[0] {
-            Node::Text(span) => text.get(span.range()).unwrap_or_default(),
-            _ => &[],
-        };
-        // Lengths tell most keys apart without reading them, which beats a search in a small map.
-        let position = if entries.len() <= SMALL_MAP {
-            entries.iter().position(|entry| key_of(entry) == key)
-        } else {
-            entries.binary_search_by(|entry| key_of(entry).cmp(key)).ok()
-        };
-        let index = range.start + 2 * position?;
-        Some((Self::new(self.document, index), Self::new(self.document, index + 1)))
+        let value = self.find(key)?;
+        Some((Self::new(self.document, value.index - 1), value))
     }
 
     /// The field of a map, if it is there.
-    #[inline]
     pub fn find(self, key: &str) -> Option<Self> {
-        self.entry(key).map(|(_, value)| value)
+        let Some(Node::Map(children)) = self.document.nodes.get(self.index) else { return None };
+        let range = children.range();
+        let (entries, _) = self.document.nodes.get(range.clone())?.as_chunks::<2>();
+        if entries.len() > SMALL_MAP {
+            return self.search(range, key);
+        }
+        let head = Head::of(key);
+        let is_earlier = |entry: &&[Node; 2]| matches!(entry[0], Node::Text(own, _) if own < head);
+        let position = entries.iter().take_while(is_earlier).count();
+        let Node::Text(own, span) = entries.get(position)?[0] else { return None };
+        if own != head {
+            None
+        } else if is_short_equal(self.document.text.as_bytes().get(span.range())?, key.as_bytes()) {
+            Some(Self::new(self.document, range.start + 2 * position + 1))
+        } else {
+            self.scan(range.start + 2 * position..range.end, key)
+        }
+    }
+
+    /// Goes on from the first key with the right head.
+    #[inline(never)]
+    fn scan(self, children: Range<usize>, key: &str) -> Option<Self> {
+        let (entries, _) = self.document.nodes.get(children.clone())?.as_chunks::<2>();
+        let position = entries
+            .iter()
+            .position(|entry| entry[0].bytes(&self.document.text) == key.as_bytes())?;
+        Some(Self::new(self.document, children.start + 2 * position + 1))
+    }
+
+    #[inline(never)]
+    fn search(self, children: Range<usize>, key: &str) -> Option<Self> {
+        let (entries, _) = self.document.nodes.get(children.clone())?.as_chunks::<2>();
+        let key_of = |entry: &[Node; 2]| entry[0].bytes(&self.document.text);
+        let position = entries.binary_search_by(|entry| key_of(entry).cmp(key.as_bytes())).ok()?;
+        Some(Self::new(self.document, children.start + 2 * position + 1))
     }
 
     /// The field of a map, or `null`.
