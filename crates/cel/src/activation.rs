@@ -12,6 +12,9 @@ use crate::{Arena, Authorizer, EvalError, Output, Program};
 /// Kubernetes' limit on the cost of one expression.
 pub const COST_LIMIT: u64 = 1_000_000;
 
+/// Room for this many saves growing the list of those that are remembered.
+const USUAL_VARIABLES: usize = 16;
+
 /// The values of the variables for one request. It remembers lazy variables and sums cost.
 pub struct Activation<'a> {
     pub(crate) context: Context<'a>,
@@ -66,14 +69,18 @@ impl<'a> Activation<'a> {
         outcome
     }
 
+    #[inline(never)]
     pub(crate) fn evaluate_constant(&self, node: &'a Node) -> Outcome<'a> {
         Evaluator::new(self, false, u64::MAX).eval(node, &Scope::EMPTY)
     }
 
+    #[inline]
     pub(crate) fn lazy(&self, lazy: &'a Lazy) -> Outcome<'a> {
-        if let Some(outcome) = self.recall(lazy) {
-            return outcome;
-        }
+        self.recall(lazy).unwrap_or_else(|| self.work_out(lazy))
+    }
+
+    #[inline(never)]
+    fn work_out(&self, lazy: &'a Lazy) -> Outcome<'a> {
         let outcome = match &lazy.program {
             Ok(program) => match self.run(program) {
                 Err(fault @ (Fault::Exhausted(_) | Fault::Aborted)) => return Err(fault),
@@ -83,10 +90,15 @@ impl<'a> Activation<'a> {
             },
             Err(error) => Err(self.failure(lazy, "compile", error)),
         };
-        self.remembered.borrow_mut().push((lazy, outcome));
+        let mut remembered = self.remembered.borrow_mut();
+        if remembered.is_empty() {
+            remembered.reserve(USUAL_VARIABLES);
+        }
+        remembered.push((lazy, outcome));
         outcome
     }
 
+    #[inline]
     fn recall(&self, lazy: &Lazy) -> Option<Outcome<'a>> {
         let remembered = self.remembered.borrow();
         if let Err(exhausted) = self.context.budget.charge(remembered.len() / 16) {

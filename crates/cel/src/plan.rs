@@ -76,6 +76,7 @@ pub(crate) enum Constant {
 }
 
 impl Constant {
+    #[inline]
     pub(crate) fn value(&self) -> Val<'_> {
         match self {
             Self::Null => Val::Null,

@@ -64,6 +64,7 @@ pub(crate) struct Branch {
 }
 
 /// A step of a body. The steps after it run once for each of its solutions.
+#[repr(u8)]
 pub(crate) enum Op {
     /// The value is defined and not `false`.
     Test(Expr),
@@ -113,6 +114,7 @@ pub(crate) enum StandIn<V> {
     Function(Callee),
 }
 
+#[repr(u8)]
 pub(crate) enum Pattern {
     Any,
     Bind(Slot),
@@ -122,6 +124,7 @@ pub(crate) enum Pattern {
 }
 
 /// A computation with one value or none.
+#[repr(u8)]
 pub(crate) enum Expr {
     Scalar(Const),
     /// A constant collection.

@@ -17,6 +17,9 @@ const STEPS_PER_CLOCK_READ: usize = 4096;
 
 /// What an evaluation ran out of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+// A whole word, like all else that evaluators return: a copy of a value just written in smaller
+// parts stalls the processor.
+#[repr(usize)]
 pub enum Exhausted {
     /// Steps.
     #[error("it used up its budget of evaluation steps")]
@@ -33,10 +36,12 @@ pub enum Exhausted {
 /// error gets it again at its next charge.
 #[derive(Debug)]
 pub struct Budget {
+    /// The steps that can be taken before the clock is read again. None, once the budget is spent.
+    at_hand: Cell<usize>,
+    /// The others.
     steps: Cell<usize>,
     memory: Cell<usize>,
     deadline: Option<Instant>,
-    until_clock_read: Cell<usize>,
     exhausted: Cell<Option<Exhausted>>,
 }
 
@@ -59,7 +64,7 @@ impl Budget {
             steps: Cell::new(steps),
             memory: Cell::new(memory),
             deadline,
-            until_clock_read: Cell::new(0),
+            at_hand: Cell::new(0),
             exhausted: Cell::new(None),
         }
     }
@@ -67,17 +72,25 @@ impl Budget {
     /// Pays for `steps` of work, before doing it.
     #[inline]
     pub fn charge(&self, steps: usize) -> Result<(), Exhausted> {
-        self.take(&self.steps, steps, Exhausted::Steps)?;
-        match self.until_clock_read.get().checked_sub(steps.max(1)) {
-            Some(left) => self.until_clock_read.set(left),
-            None => {
-                self.until_clock_read.set(STEPS_PER_CLOCK_READ);
-                if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
-                    self.exhausted.set(Some(Exhausted::Time));
-                }
-            }
+        let at_hand = self.at_hand.get();
+        if steps >= at_hand {
+            return self.draw(steps);
         }
-        self.status()
+        self.at_hand.set(at_hand - steps);
+        Ok(())
+    }
+
+    /// Pays from all the steps that are left, reads the clock, and puts more at hand.
+    #[cold]
+    fn draw(&self, steps: usize) -> Result<(), Exhausted> {
+        self.steps.set(self.steps.get() + self.at_hand.take());
+        self.take(&self.steps, steps, Exhausted::Steps)?;
+        if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+            return self.spend(Exhausted::Time);
+        }
+        self.at_hand.set(self.steps.get().min(STEPS_PER_CLOCK_READ));
+        self.steps.set(self.steps.get() - self.at_hand.get());
+        Ok(())
     }
 
     /// Pays for `bytes` of memory, before allocating them.
@@ -95,11 +108,16 @@ impl Budget {
     #[inline]
     fn take(&self, from: &Cell<usize>, amount: usize, why: Exhausted) -> Result<(), Exhausted> {
         self.status()?;
-        match from.get().checked_sub(amount) {
-            Some(left) => from.set(left),
-            None => self.exhausted.set(Some(why)),
-        }
-        self.status()
+        let Some(left) = from.get().checked_sub(amount) else { return self.spend(why) };
+        from.set(left);
+        Ok(())
+    }
+
+    #[cold]
+    fn spend(&self, why: Exhausted) -> Result<(), Exhausted> {
+        self.at_hand.set(0);
+        self.exhausted.set(Some(why));
+        Err(why)
     }
 }
 
@@ -125,6 +143,16 @@ mod tests {
         let budget = Budget::for_input(usize::MAX, None);
         assert_eq!(budget.allocate(MAX_MEMORY), Ok(()));
         assert_eq!(budget.allocate(1), Err(Exhausted::Memory));
+    }
+
+    #[test]
+    fn gives_exactly_its_steps_however_they_are_taken() {
+        for size in [1, 7, STEPS_PER_CLOCK_READ, STEPS_PER_CLOCK_READ + 1] {
+            let budget = Budget::new(10_000, 0, None);
+            let paid = std::iter::repeat_n(size, 20_000).take_while(|n| budget.charge(*n).is_ok());
+            assert_eq!(paid.count(), 10_000 / size);
+            assert_eq!(budget.charge(0), Err(Exhausted::Steps));
+        }
     }
 
     #[test]

@@ -53,8 +53,17 @@ impl<'r, 'a> Evaluator<'r, 'a> {
         Self { activation, context: Context { plain, ..activation.context }, cost: 0, limit }
     }
 
-    // The larger arms are kept out of line, or every call would set up their frames.
+    /// Most operands are paths, which need not go through the whole dispatch.
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn eval(&mut self, node: &'a Node, scope: &Scope<'_, 'a>) -> Outcome<'a> {
+        match node {
+            Node::Path(path) => self.path(path, scope),
+            _ => self.dispatch(node, scope),
+        }
+    }
+
+    // The arms are kept out of line, or every call would set up their frames.
+    fn dispatch(&mut self, node: &'a Node, scope: &Scope<'_, 'a>) -> Outcome<'a> {
         match node {
             Node::Constant(constant) => Ok(constant.value()),
             Node::Free(inner) => self.activation.evaluate_constant(inner),
@@ -80,6 +89,7 @@ impl<'r, 'a> Evaluator<'r, 'a> {
         }
     }
 
+    #[inline]
     fn pay(&mut self, cost: u64) -> Result<(), Fault<'a>> {
         self.cost = self.cost.saturating_add(cost);
         if self.cost > self.limit { Err(Fault::CostLimit) } else { Ok(()) }
@@ -91,10 +101,12 @@ impl<'r, 'a> Evaluator<'r, 'a> {
         self.pay(cost).and(outcome)
     }
 
+    #[inline]
     fn slot(&self, slot: usize) -> Val<'a> {
         self.activation.slots.get(slot).copied().unwrap_or_else(Value::null).into()
     }
 
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn test(&mut self, node: &'a Node, scope: &Scope<'_, 'a>) -> Result<bool, Fault<'a>> {
         match self.eval(node, scope) {
             Ok(Val::Bool(flag)) => Ok(flag),
@@ -103,6 +115,7 @@ impl<'r, 'a> Evaluator<'r, 'a> {
         }
     }
 
+    #[inline(never)]
     fn not(&mut self, operand: &'a Node, scope: &Scope<'_, 'a>) -> Outcome<'a> {
         let outcome = self.test(operand, scope);
         self.settle(1, outcome).map(|flag| Val::Bool(!flag))
@@ -130,6 +143,7 @@ impl<'r, 'a> Evaluator<'r, 'a> {
         Ok(Val::Bool(equal(&self.context, a, b)? != negated))
     }
 
+    #[inline(never)]
     fn logic(&mut self, decisive: bool, terms: &'a [Node], scope: &Scope<'_, 'a>) -> Outcome<'a> {
         let mut outcome = Ok(Val::Bool(!decisive));
         for term in terms {
@@ -143,6 +157,7 @@ impl<'r, 'a> Evaluator<'r, 'a> {
         outcome
     }
 
+    #[inline(never)]
     fn conditional(&mut self, parts: &'a [Node; 3], scope: &Scope<'_, 'a>) -> Outcome<'a> {
         let branch = if self.test(&parts[0], scope)? { &parts[1] } else { &parts[2] };
         self.eval(branch, scope)
@@ -184,6 +199,7 @@ impl<'r, 'a> Evaluator<'r, 'a> {
         self.pay(cost).and(outcome)
     }
 
+    #[inline(never)]
     fn fallback(
         &mut self,
         operands: &'a [Node; 2],

@@ -1,43 +1,53 @@
 //! Takes fields and items out of values.
 
 use super::{Evaluator, Scope};
-use crate::plan::{Key, Node, Path};
+use crate::plan::{Key, Node, Path, Step};
 use crate::runtime::{Context, Fault, GoNative, Outcome, Shown, Val, exact_int};
 
 /// A step's key, and what it found.
 type Found<'a> = Result<(Val<'a>, Option<Val<'a>>), Fault<'a>>;
 
 impl<'a> Evaluator<'_, 'a> {
+    #[inline(never)]
     pub(super) fn path(&mut self, path: &'a Path, scope: &Scope<'_, 'a>) -> Outcome<'a> {
         let mut value = match &path.start {
             Node::Local(distance) => scope.get(*distance),
             Node::Slot(slot) => self.slot(*slot),
-            other => match self.eval(other, scope) {
+            other => match self.dispatch(other, scope) {
                 Ok(start) => start,
                 failure => return self.settle(path.cost, failure),
             },
         };
-        // Most paths are a variable and a few plain fields, or a test for the last of them.
-        let (mut taken, mut found) = (0, true);
-        for step in &path.steps {
-            match (&step.key, value) {
-                _ if step.optional => break,
-                (Key::Field(name), Val::InputMap(map)) => match map.find(name) {
-                    Some(field) => value = field.into(),
-                    None if path.tests_presence && taken + 1 == path.steps.len() => found = false,
-                    None => break,
-                },
-                (Key::Lazy(lazy), _) => match self.activation.lazy(lazy) {
-                    Ok(result) => value = result,
-                    failure => return self.settle(path.cost + 1, failure),
-                },
-                _ => break,
+        let mut rest = &path.steps[..];
+        if let [Step { key: Key::Lazy(lazy), optional: false }, later @ ..] = rest {
+            match self.activation.lazy(lazy) {
+                Ok(result) => (value, rest) = (result, later),
+                failure => return self.settle(path.cost + 1, failure),
             }
-            taken += 1;
         }
-        if taken == path.steps.len() {
+        // Most paths go on with a few plain fields, or a test for the last of them.
+        let mut found = true;
+        if let Val::InputMap(mut holder) = value {
+            while let [Step { key: Key::Field(name), optional: false }, later @ ..] = rest {
+                match holder.find(name) {
+                    Some(field) => holder = field,
+                    None if path.tests_presence && later.is_empty() && holder.is_map() => {
+                        found = false;
+                    }
+                    None => break,
+                }
+                rest = later;
+            }
+            if rest.is_empty() {
+                self.pay(path.cost + path.steps.len() as u64)?;
+                return Ok(if path.tests_presence { Val::Bool(found) } else { holder.into() });
+            }
+            value = holder.into();
+        }
+        let taken = path.steps.len() - rest.len();
+        if rest.is_empty() {
             self.pay(path.cost + taken as u64)?;
-            return Ok(if path.tests_presence { Val::Bool(found) } else { value });
+            return Ok(if path.tests_presence { Val::Bool(true) } else { value });
         }
         let outcome = self.walk(value, path, taken, scope);
         self.settle(path.cost + taken as u64, outcome)

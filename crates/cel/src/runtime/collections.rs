@@ -13,6 +13,7 @@ pub(crate) enum List<'a> {
 }
 
 impl<'a> List<'a> {
+    #[inline]
     pub(crate) fn len(self) -> usize {
         match self {
             Self::Input(list) => list.items().len(),
@@ -20,6 +21,7 @@ impl<'a> List<'a> {
         }
     }
 
+    #[inline]
     pub(crate) fn get(self, index: usize) -> Option<Val<'a>> {
         match self {
             Self::Input(list) => list.item(index).map(Val::from),

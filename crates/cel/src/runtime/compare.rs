@@ -46,7 +46,13 @@ pub(crate) fn equal<'a>(
     left: Val<'a>,
     right: Val<'a>,
 ) -> Result<bool, Fault<'a>> {
-    equal_at(context, left, right, 0)
+    match (left, right) {
+        (Val::Text(a), Val::Text(b)) => {
+            context.budget.charge(1 + left.steps().min(right.steps()))?;
+            Ok(a == b)
+        }
+        _ => equal_at(context, left, right, 0),
+    }
 }
 
 fn equal_at<'a>(

@@ -120,11 +120,24 @@ impl Rego {
 
         // On a DELETE `object` is the old object too.
         let objects = [("object", request.subject()), ("oldObject", request.old_object)];
-        let review = (request.attributes.entries().chain(amendments.entries()).chain(objects))
-            .chain(namespace.as_deref().map(|namespace| ("namespaceObject", namespace.root())))
-            .map(|(key, value)| (key, Val::from(value)));
+        let is_as_sent = |(key, object): &(&str, Value<'_>)| {
+            let sent = request.attributes.find(key);
+            sent.is_some_and(|sent| {
+                sent.identity() == object.identity() || (sent.is_null() && object.is_null())
+            })
+        };
+        let review = if amendments.is_null()
+            && namespace.is_none()
+            && objects.iter().all(is_as_sent)
+        {
+            Val::from(request.attributes)
+        } else {
+            let entries = (request.attributes.entries().chain(amendments.entries()).chain(objects))
+                .chain(namespace.as_deref().map(|namespace| ("namespaceObject", namespace.root())));
+            arena.object(entries.map(|(key, value)| (key, Val::from(value))))
+        };
         let parameters = parameters.present().map_or(Val::EMPTY_OBJECT, Val::from);
-        let input = arena.object([("parameters", parameters), ("review", arena.object(review))]);
+        let input = arena.object([("parameters", parameters), ("review", review)]);
 
         let since_epoch = context.now().duration_since(UNIX_EPOCH).unwrap_or_default();
         let data = &view;

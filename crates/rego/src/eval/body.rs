@@ -43,9 +43,7 @@ impl<'a> Machine<'a> {
         while let [op, rest @ ..] = body {
             self.heap.charge(1)?;
             let holds = match op {
-                Op::Test(value) => {
-                    defined(self.value(value))?.is_some_and(|value| !value.is_false())
-                }
+                Op::Test(value) => self.holds(value)?,
                 Op::Assign(slot, value) => {
                     defined(self.value(value))?.map(|value| self.set(*slot, value)).is_some()
                 }
@@ -53,7 +51,10 @@ impl<'a> Machine<'a> {
                     Some(value) => self.matches(pattern, value)?,
                     None => false,
                 },
-                Op::Not(negated) => !self.has_solution(negated)?,
+                Op::Not(negated) => match &negated[..] {
+                    [Op::Test(value)] => !self.holds(value)?,
+                    _ => !self.has_solution(negated)?,
+                },
                 Op::Every { domain, key, value, body } => self.every(domain, *key, *value, body)?,
                 Op::Each { collection, key, value } => {
                     return self.each(collection, key, *value, rest, found);
@@ -74,6 +75,16 @@ impl<'a> Machine<'a> {
             body = rest;
         }
         found(self)
+    }
+
+    /// Whether the value is defined and not `false`.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn holds(&mut self, expr: &'a Expr) -> Result<bool, Stop> {
+        let outcome = match expr {
+            Expr::Relation(relation, sides) => self.relation(*relation, sides),
+            _ => self.value(expr).map(|value| !value.is_false()),
+        };
+        Ok(defined(outcome)? == Some(true))
     }
 
     fn has_solution(&mut self, body: &'a [Op]) -> Result<bool, Stop> {

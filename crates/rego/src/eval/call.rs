@@ -7,18 +7,35 @@ use crate::check::flat::Callee;
 use crate::check::tree::NodeId;
 use crate::code::{BuiltinCall, Expr, StandIn};
 use crate::problem::At;
+use crate::value::Val;
 
 impl<'a> Machine<'a> {
     #[inline(never)]
     pub(super) fn builtin_call(&mut self, call: &'a BuiltinCall) -> Evaluated<'a> {
-        self.with_values(&call.arguments, |this, start| {
-            if !this.world.stand_ins.is_empty()
-                && let Some(value) = this.stand_in(Callee::Builtin(call.builtin), call.at, start)
-            {
-                return value;
+        let (builtin, prepared) = (call.builtin, call.prepared.as_deref());
+        // Few arguments need not go by way of the stack.
+        match (&call.arguments[..], self.world.stand_ins.is_empty()) {
+            ([only], true) => {
+                let arguments = [self.value(only)?];
+                self.heap.charge(1)?;
+                let outcome = self.apply(builtin, prepared, &arguments);
+                outcome.map_err(|fault| self.miss(builtin, call.at, fault))
             }
-            this.builtin(call.builtin, call.prepared.as_deref(), call.at, start)
-        })
+            ([first, second], true) => {
+                let arguments = [self.value(first)?, self.value(second)?];
+                self.heap.charge(2)?;
+                let outcome = self.apply(builtin, prepared, &arguments);
+                outcome.map_err(|fault| self.miss(builtin, call.at, fault))
+            }
+            _ => self.with_values(&call.arguments, |this, start| {
+                if !this.world.stand_ins.is_empty()
+                    && let Some(value) = this.stand_in(Callee::Builtin(builtin), call.at, start)
+                {
+                    return value;
+                }
+                this.builtin(builtin, prepared, call.at, start)
+            }),
+        }
     }
 
     #[inline(never)]
@@ -43,19 +60,33 @@ impl<'a> Machine<'a> {
         at: At,
         start: usize,
     ) -> Evaluated<'a> {
+        let outcome = self.apply(builtin, prepared, &self.stack[start..]);
+        outcome.map_err(|fault| self.miss(builtin, at, fault))
+    }
+
+    #[inline]
+    fn apply(
+        &self,
+        builtin: &Builtin,
+        prepared: Option<&Prepared>,
+        arguments: &[Val<'a>],
+    ) -> Result<Val<'a>, Fault> {
         let (now_ns, seed) = (self.context.now_ns, self.context.seed);
         let call = Call { heap: &self.heap, now_ns, seed, prepared: prepared.map(Box::as_ref) };
-        match (builtin.function)(&call, Args(&self.stack[start..])) {
-            Ok(value) => Ok(value),
-            Err(Fault::Abort(abort)) => Err(abort.into()),
-            Err(Fault::Unsupported(what)) => Err(self.unsupported(at, builtin.lacks(what)).into()),
-            Err(fault) if self.context.strict_builtin_errors => {
-                match fault.describe(builtin.name) {
-                    Some((code, message)) => Err(self.fail(at, code, message).into()),
-                    None => Err(Miss::Undefined),
-                }
-            }
-            Err(_) => Err(Miss::Undefined),
+        (builtin.function)(&call, Args(arguments))
+    }
+
+    /// What a built-in's failure means to its caller.
+    #[inline(never)]
+    fn miss(&mut self, builtin: &Builtin, at: At, fault: Fault) -> Miss {
+        match fault {
+            Fault::Abort(abort) => abort.into(),
+            Fault::Unsupported(what) => self.unsupported(at, builtin.lacks(what)).into(),
+            _ if self.context.strict_builtin_errors => match fault.describe(builtin.name) {
+                Some((code, message)) => self.fail(at, code, message).into(),
+                None => Miss::Undefined,
+            },
+            _ => Miss::Undefined,
         }
     }
 

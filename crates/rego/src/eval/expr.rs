@@ -6,6 +6,7 @@ use super::body::Flow;
 use super::rule::Entry;
 use super::{Evaluated, Machine, Miss, defined};
 use crate::code::{Branch, Expr};
+use crate::operators::Relation;
 use crate::problem::At;
 use crate::syntax::ast::Shape;
 use crate::value::Val;
@@ -33,10 +34,7 @@ impl<'a> Machine<'a> {
             Expr::Fields(base, keys) => self.fields(base, keys),
             Expr::Index(base, keys) => self.index(base, keys),
             Expr::Collection(shape, children) => self.collection(*shape, children),
-            Expr::Relation(relation, sides) => {
-                let (left, right) = (self.value(&sides[0])?, self.value(&sides[1])?);
-                Ok(relation.holds(&self.heap, left, right).into())
-            }
+            Expr::Relation(relation, sides) => self.relation(*relation, sides).map(Val::from),
             Expr::Builtin(call) => self.builtin_call(call),
             Expr::Function(node, arguments) => self.function_call(*node, arguments),
             Expr::Comprehension(shape, closure) => self.comprehension(*shape, closure),
@@ -45,6 +43,16 @@ impl<'a> Machine<'a> {
     }
 
     #[inline(never)]
+    pub(super) fn relation(
+        &mut self,
+        relation: Relation,
+        sides: &'a [Expr; 2],
+    ) -> Result<bool, Miss> {
+        let (left, right) = (self.value(&sides[0])?, self.value(&sides[1])?);
+        Ok(relation.holds(&self.heap, left, right))
+    }
+
+    #[inline]
     fn input(&mut self, path: Option<usize>) -> Evaluated<'a> {
         let Some(path) = path.map(|path| &self.code.inputs[path]) else {
             return self.world.input.ok_or(Miss::Undefined);
@@ -52,10 +60,10 @@ impl<'a> Machine<'a> {
         self.cached(path.cell, |this| this.input(path.parent)?.at(&path.key).ok_or(Miss::Undefined))
     }
 
-    #[inline]
+    #[inline(never)]
     fn fields(&mut self, base: &'a Expr, keys: &'a [Arc<str>]) -> Evaluated<'a> {
         self.heap.charge(keys.len())?;
-        keys.iter().try_fold(self.value(base)?, |value, key| value.at(key)).ok_or(Miss::Undefined)
+        self.value(base)?.along(keys).ok_or(Miss::Undefined)
     }
 
     #[inline(never)]

@@ -80,7 +80,6 @@ impl<'a> Object<'a> {
     }
 
     /// The value under a key that is a string.
-    #[inline]
     pub fn field(self, key: &str) -> Option<Val<'a>> {
         match self.0 {
             Store::Shared(map) => map.find(key).map(Val::from),

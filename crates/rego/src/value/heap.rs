@@ -1,16 +1,12 @@
 //! Where built values live, and the only way to build them: under the budget.
 
-use std::cell::Cell;
-
 use bumpalo::Bump;
 use portcullis_value::Budget;
 
-use super::{MAX_BUILT_DEPTH, Repr, Val};
+use super::{Built, MAX_BUILT_DEPTH, Repr, Val};
 use crate::Abort;
 use crate::syntax::ast::Shape;
 
-/// Steps are paid in batches of about this many, since a charge costs more than a step.
-const STEPS_PER_CHARGE: usize = 256;
 /// Scanning or copying this many bytes is one step.
 const BYTES_PER_STEP: usize = 32;
 
@@ -32,7 +28,8 @@ impl Arena {
         entries.sort_by_key(|entry| entry.0.as_str());
         entries.dedup_by_key(|entry| entry.0.as_str());
         let depth = entries.iter().map(|entry| entry.1.depth()).max().unwrap_or(0);
-        Val(Repr::Object(depth.saturating_add(1), self.0.alloc_slice_copy(&entries)))
+        let parts = self.0.alloc_slice_copy(&entries);
+        Val(Repr::Object(self.0.alloc(Built { depth: depth.saturating_add(1), parts })))
     }
 
     /// A string for the input, copied into the arena.
@@ -45,12 +42,11 @@ impl Arena {
 pub(crate) struct Heap<'a> {
     bump: &'a Bump,
     budget: &'a Budget,
-    unpaid: Cell<usize>,
 }
 
 impl<'a> Heap<'a> {
     pub(crate) fn new(arena: &'a Arena, budget: &'a Budget) -> Self {
-        Self { bump: &arena.0, budget, unpaid: Cell::new(0) }
+        Self { bump: &arena.0, budget }
     }
 
     pub(crate) fn budget(&self) -> &'a Budget {
@@ -60,9 +56,7 @@ impl<'a> Heap<'a> {
     /// Pays for work, before doing it. A step is about one item visited.
     #[inline]
     pub(crate) fn charge(&self, steps: usize) -> Result<(), Abort> {
-        let unpaid = self.unpaid.get().saturating_add(steps);
-        self.unpaid.set(unpaid);
-        if unpaid < STEPS_PER_CHARGE { Ok(()) } else { self.settle() }
+        Ok(self.budget.charge(steps)?)
     }
 
     /// Pays for one quick pass over `bytes` of text.
@@ -71,12 +65,9 @@ impl<'a> Heap<'a> {
         self.charge(bytes / BYTES_PER_STEP)
     }
 
-    /// Pays what is owed. After a failure the debt stays, so every later charge fails too.
-    #[cold]
+    /// Fails if any charge has, even one whose error was dropped.
     pub(crate) fn settle(&self) -> Result<(), Abort> {
-        self.budget.charge(self.unpaid.get())?;
-        self.unpaid.set(0);
-        Ok(())
+        Ok(self.budget.status()?)
     }
 
     /// Pays for memory. The builders below call it; call it too before filling a `Vec` or a
@@ -123,7 +114,7 @@ impl<'a> Heap<'a> {
 
     /// An array.
     pub(crate) fn array(&self, items: &[Val<'a>]) -> Result<Val<'a>, Abort> {
-        Ok(Val(Repr::Array(depth_around(items.iter().copied())?, self.slice(items)?)))
+        Ok(Val(Repr::Array(self.built(depth_around(items.iter().copied())?, items)?)))
     }
 
     /// A set of members in any order, with repeats. It leaves the slice in no useful order.
@@ -141,7 +132,7 @@ impl<'a> Heap<'a> {
 
     /// A set of members that are in order already, without repeats.
     pub(crate) fn sorted_set(&self, members: &[Val<'a>]) -> Result<Val<'a>, Abort> {
-        Ok(Val(Repr::Set(depth_around(members.iter().copied())?, self.slice(members)?)))
+        Ok(Val(Repr::Set(self.built(depth_around(members.iter().copied())?, members)?)))
     }
 
     /// An object of entries in any order. Of repeated keys the last wins. It leaves the slice in
@@ -161,7 +152,12 @@ impl<'a> Heap<'a> {
     /// An object of entries that are in the order of their keys already, without repeats.
     pub(crate) fn sorted_object(&self, entries: &[(Val<'a>, Val<'a>)]) -> Result<Val<'a>, Abort> {
         let depth = depth_around(entries.iter().flat_map(|&(key, value)| [key, value]))?;
-        Ok(Val(Repr::Object(depth, self.slice(entries)?)))
+        Ok(Val(Repr::Object(self.built(depth, entries)?)))
+    }
+
+    fn built<T: Copy>(&self, depth: u16, parts: &[T]) -> Result<&'a Built<'a, T>, Abort> {
+        self.reserve(size_of::<Built<'_, T>>())?;
+        Ok(self.bump.alloc(Built { depth, parts: self.slice(parts)? }))
     }
 }
 

@@ -10,6 +10,7 @@ mod order;
 mod print;
 
 use std::cmp::Ordering;
+use std::sync::Arc;
 
 use portcullis_value::{Value, View as DocumentView};
 
@@ -31,22 +32,31 @@ const SHORT_TEXT: usize = 256;
 #[derive(Clone, Copy)]
 pub struct Val<'a>(Repr<'a>);
 
-/// Flat, so that a value is three words. The `u16` is the depth of what was built.
+/// Three words. No part is smaller than a word, since copying what was just written in smaller
+/// parts stalls the processor.
 #[derive(Clone, Copy)]
+#[repr(usize)]
 enum Repr<'a> {
     Null,
-    Bool(bool),
+    False,
+    True,
     Int(i64),
     Float(f64),
     Decimal(&'a str),
     Str(&'a str),
     List(Value<'a>),
-    Array(u16, &'a [Val<'a>]),
+    Array(&'a Built<'a, Val<'a>>),
     Map(Value<'a>),
     /// Sorted by key, without repeats.
-    Object(u16, &'a [(Val<'a>, Val<'a>)]),
+    Object(&'a Built<'a, (Val<'a>, Val<'a>)>),
     /// Sorted, without repeats.
-    Set(u16, &'a [Val<'a>]),
+    Set(&'a Built<'a, Val<'a>>),
+}
+
+/// A collection in the arena.
+struct Built<'a, T> {
+    depth: u16,
+    parts: &'a [T],
 }
 
 /// A value's type and content.
@@ -72,29 +82,30 @@ impl<'a> Val<'a> {
     /// `null`.
     pub const NULL: Self = Self(Repr::Null);
     /// `true`.
-    pub const TRUE: Self = Self(Repr::Bool(true));
+    pub const TRUE: Self = Self(Repr::True);
     /// `[]`.
-    pub const EMPTY_ARRAY: Self = Self(Repr::Array(1, &[]));
+    pub const EMPTY_ARRAY: Self = Self(Repr::Array(&Built { depth: 1, parts: &[] }));
     /// `{}`.
-    pub const EMPTY_OBJECT: Self = Self(Repr::Object(1, &[]));
+    pub const EMPTY_OBJECT: Self = Self(Repr::Object(&Built { depth: 1, parts: &[] }));
     /// `set()`.
-    pub const EMPTY_SET: Self = Self(Repr::Set(1, &[]));
+    pub const EMPTY_SET: Self = Self(Repr::Set(&Built { depth: 1, parts: &[] }));
 
     /// The type and content.
     #[inline]
     pub fn view(self) -> View<'a> {
         match self.0 {
             Repr::Null => View::Null,
-            Repr::Bool(flag) => View::Bool(flag),
+            Repr::False => View::Bool(false),
+            Repr::True => View::Bool(true),
             Repr::Int(number) => View::Number(Number::Int(number)),
             Repr::Float(number) => View::Number(Number::Float(number)),
             Repr::Decimal(text) => View::Number(Number::Decimal(text)),
             Repr::Str(text) => View::Str(text),
             Repr::List(list) => View::Array(Array::shared(list)),
-            Repr::Array(_, items) => View::Array(Array::built(items)),
+            Repr::Array(items) => View::Array(Array::built(items.parts)),
             Repr::Map(map) => View::Object(Object::shared(map)),
-            Repr::Object(_, entries) => View::Object(Object::built(entries)),
-            Repr::Set(_, members) => View::Set(members),
+            Repr::Object(entries) => View::Object(Object::built(entries.parts)),
+            Repr::Set(members) => View::Set(members.parts),
         }
     }
 
@@ -106,7 +117,7 @@ impl<'a> Val<'a> {
     /// Whether the value is `false`, the one value that fails an expression.
     #[inline]
     pub fn is_false(self) -> bool {
-        matches!(self.0, Repr::Bool(false))
+        matches!(self.0, Repr::False)
     }
 
     /// Whether the value is an array, an object or a set.
@@ -118,7 +129,7 @@ impl<'a> Val<'a> {
     /// The boolean, if it is one.
     #[inline]
     pub fn as_bool(self) -> Option<bool> {
-        if let Repr::Bool(flag) = self.0 { Some(flag) } else { None }
+        if let View::Bool(flag) = self.view() { Some(flag) } else { None }
     }
 
     /// The number, if it is one.
@@ -148,7 +159,7 @@ impl<'a> Val<'a> {
     /// The members in order, if it is a set.
     #[inline]
     pub fn as_set(self) -> Option<&'a [Self]> {
-        if let Repr::Set(_, members) = self.0 { Some(members) } else { None }
+        if let Repr::Set(&Built { parts: members, .. }) = self.0 { Some(members) } else { None }
     }
 
     /// The items of an array or the members of a set.
@@ -158,11 +169,11 @@ impl<'a> Val<'a> {
     }
 
     /// The field of an object.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn field(self, key: &str) -> Option<Self> {
         match self.0 {
             Repr::Map(map) => map.find(key).map(Self::from),
-            Repr::Object(_, entries) => Object::built(entries).field(key),
+            Repr::Object(entries) => Object::built(entries.parts).field(key),
             _ => None,
         }
     }
@@ -170,11 +181,21 @@ impl<'a> Val<'a> {
     /// `value["key"]`: the field of an object, or the member of a set.
     #[inline]
     pub(crate) fn at(self, key: &str) -> Option<Self> {
-        let Repr::Set(_, members) = self.0 else { return self.field(key) };
+        let Repr::Set(&Built { parts: members, .. }) = self.0 else { return self.field(key) };
         members
             .binary_search_by(|member| member.compare_to_text(key))
             .ok()
             .map(|index| members[index])
+    }
+
+    /// `value["a"]["b"]`.
+    #[inline]
+    pub(crate) fn along(self, keys: &[Arc<str>]) -> Option<Self> {
+        match self.0 {
+            // A document holds no sets, and its handles are cheaper to pass on.
+            Repr::Map(map) => keys.iter().try_fold(map, |map, key| map.find(key)).map(Self::from),
+            _ => keys.iter().try_fold(self, |value, key| value.at(key)),
+        }
     }
 
     fn compare_to_text(self, text: &str) -> Ordering {
@@ -185,19 +206,16 @@ impl<'a> Val<'a> {
     #[inline]
     pub(crate) fn fingerprint(self) -> Option<u64> {
         match self.0 {
-            Repr::Null | Repr::Bool(false) => Some(0),
-            Repr::Bool(true) => Some(1),
+            Repr::Null | Repr::False => Some(0),
+            Repr::True => Some(1),
             Repr::Int(number) => Some(number.cast_unsigned()),
             Repr::Str(text) if text.len() <= SHORT_TEXT => {
-                let tail = text.bytes().rev().take(8);
-                Some(
-                    tail.fold(text.len() as u64, |hash, byte| {
-                        hash.rotate_left(7) ^ u64::from(byte)
-                    }),
-                )
+                let fold = |hash: u64, byte| hash << 8 | u64::from(byte);
+                let tail = text.as_bytes().last_chunk().copied().map(u64::from_le_bytes);
+                Some(tail.unwrap_or_else(|| text.bytes().fold(0, fold)) ^ text.len() as u64)
             }
-            Repr::Array(_, items) | Repr::Set(_, items) => Some(items.as_ptr().addr() as u64),
-            Repr::Object(_, entries) => Some(entries.as_ptr().addr() as u64),
+            Repr::Array(items) | Repr::Set(items) => Some(items.parts.as_ptr().addr() as u64),
+            Repr::Object(entries) => Some(entries.parts.as_ptr().addr() as u64),
             Repr::List(value) | Repr::Map(value) => Some(value.identity() as u64),
             _ => None,
         }
@@ -207,13 +225,15 @@ impl<'a> Val<'a> {
     #[inline]
     pub(crate) fn is_identical(self, other: Self) -> bool {
         match (self.0, other.0) {
-            (Repr::Null, Repr::Null) => true,
-            (Repr::Bool(left), Repr::Bool(right)) => left == right,
+            (Repr::Null, Repr::Null) | (Repr::False, Repr::False) | (Repr::True, Repr::True) => {
+                true
+            }
             (Repr::Int(left), Repr::Int(right)) => left == right,
             (Repr::Str(left), Repr::Str(right)) => left == right,
-            (Repr::Array(_, left), Repr::Array(_, right))
-            | (Repr::Set(_, left), Repr::Set(_, right)) => std::ptr::eq(left, right),
-            (Repr::Object(_, left), Repr::Object(_, right)) => std::ptr::eq(left, right),
+            (Repr::Array(left), Repr::Array(right)) | (Repr::Set(left), Repr::Set(right)) => {
+                std::ptr::eq(left.parts, right.parts)
+            }
+            (Repr::Object(left), Repr::Object(right)) => std::ptr::eq(left.parts, right.parts),
             (Repr::List(left), Repr::List(right)) | (Repr::Map(left), Repr::Map(right)) => {
                 left.identity() == right.identity()
             }
@@ -226,19 +246,20 @@ impl<'a> Val<'a> {
     fn rank(self) -> usize {
         match self.0 {
             Repr::Null => 0,
-            Repr::Bool(_) => 1,
+            Repr::False | Repr::True => 1,
             Repr::Int(_) | Repr::Float(_) | Repr::Decimal(_) => 2,
             Repr::Str(_) => 3,
-            Repr::List(_) | Repr::Array(..) => 4,
-            Repr::Map(_) | Repr::Object(..) => 5,
-            Repr::Set(..) => 6,
+            Repr::List(_) | Repr::Array(_) => 4,
+            Repr::Map(_) | Repr::Object(_) => 5,
+            Repr::Set(_) => 6,
         }
     }
 
     #[inline]
     fn depth(self) -> u16 {
         match self.0 {
-            Repr::Array(depth, _) | Repr::Object(depth, _) | Repr::Set(depth, _) => depth,
+            Repr::Array(built) | Repr::Set(built) => built.depth,
+            Repr::Object(built) => built.depth,
             Repr::List(_) | Repr::Map(_) => DOCUMENT_DEPTH,
             _ => 0,
         }
@@ -250,7 +271,7 @@ impl<'a> From<Value<'a>> for Val<'a> {
     fn from(value: Value<'a>) -> Self {
         Self(match value.view() {
             DocumentView::Null => Repr::Null,
-            DocumentView::Bool(flag) => Repr::Bool(flag),
+            DocumentView::Bool(flag) => return flag.into(),
             DocumentView::Int(number) => Repr::Int(number),
             DocumentView::Float(number) => Repr::Float(number),
             DocumentView::Text(text) => Repr::Str(text),
@@ -281,7 +302,7 @@ impl<'a> From<&'a str> for Val<'a> {
 impl From<bool> for Val<'_> {
     #[inline]
     fn from(flag: bool) -> Self {
-        Self(Repr::Bool(flag))
+        Self(if flag { Repr::True } else { Repr::False })
     }
 }
 

@@ -21,7 +21,7 @@ impl<'a> Heap<'a> {
                 left.len() == right.len() && self.scan(left.len()).is_ok() && left == right
             }
             (Repr::Int(left), Repr::Int(right)) => left == right,
-            (Repr::Bool(left), Repr::Bool(right)) => left == right,
+            (Repr::False, Repr::False) | (Repr::True, Repr::True) => true,
             _ => left.rank() == right.rank() && self.compare(left, right).is_eq(),
         }
     }
@@ -84,7 +84,7 @@ impl<'a> Heap<'a> {
     /// `collection[key]`: an array's item, an object's value or a set's member.
     #[inline]
     pub(crate) fn get(&self, collection: Val<'a>, key: Val<'a>) -> Option<Val<'a>> {
-        if let (Repr::Map(_) | Repr::Object(..), Repr::Str(key)) = (collection.0, key.0) {
+        if let (Repr::Map(_) | Repr::Object(_), Repr::Str(key)) = (collection.0, key.0) {
             return self.scan(key.len()).ok().and_then(|()| collection.field(key));
         }
         match collection.view() {
