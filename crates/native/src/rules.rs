@@ -12,7 +12,7 @@ use crate::definition::Definition;
 use crate::enforcement::{Broken, Enforcement};
 use crate::kinds::is_enabled;
 use crate::loader::Surroundings;
-use crate::matching::{Criteria, Reach};
+use crate::matching::{Criteria, Kinds, Reach};
 use crate::policies::{Policy, PolicyLogic};
 use crate::suggestion;
 
@@ -25,19 +25,31 @@ pub(crate) fn load(
     surroundings: &Surroundings<'_>,
     loaded: &mut Loaded,
 ) {
-    let Some(own) = surroundings.read_match(object, loaded) else { return };
     let spec = object.root().get("spec");
     let named = spec.get("policy");
-    let name = quote(named.text());
-    let Some(policy) = policies.get(named.text()) else {
+    let (name, policy) = (quote(named.text()), policies.get(named.text()));
+    let stand_in = |reason: &str, loaded: &mut Loaded| {
+        stand_in(object, policy, reason, &surroundings.kinds, loaded)
+    };
+    let lack = |reason: &str, hint: &str, loaded: &mut Loaded| {
+        let outcome = if stand_in(reason, loaded) {
+            "fails by its failure policy"
+        } else {
+            "is not enforced"
+        };
+        loaded.miss(object, &named, format_args!("the rule {outcome}: {reason}{hint}"));
+    };
+    let Some(own) = surroundings.read_match(object, loaded) else {
+        stand_in("it has faults", loaded);
+        return;
+    };
+    let Some(policy) = policy else {
         let near = suggestion(named.text(), policies.keys().copied());
-        let problem = format!("the rule is not enforced: there is no Policy {name}{near}");
-        return loaded.miss(object, &named, problem);
+        return lack(&format!("there is no Policy {name}"), &near, loaded);
     };
     let (defaults, logic, has_keys): (&Criteria, Arc<dyn Logic>, _) = match &policy.logic {
         PolicyLogic::Lacking => {
-            let problem = format!("the rule is not enforced: Policy {name} lacks its template");
-            return loaded.miss(object, &named, problem);
+            return lack(&format!("Policy {name} lacks its template"), "", loaded);
         }
         PolicyLogic::Broken { criteria, has_keys } => {
             let problem =
@@ -75,10 +87,47 @@ pub(crate) fn load(
             findings.advise(&spares_old, "has no effect, since the rule looks at who is asking");
         });
     }
+    lower(object, Some(policy), reach, &logic, has_keys, loaded);
+}
+
+/// A Rule that cannot be loaded must not admit what it was there to refuse. It fails on the requests
+/// that it is known to be for. Returns whether there are any.
+fn stand_in(
+    object: &PolicyObject,
+    policy: Option<&Policy>,
+    reason: &str,
+    kinds: &Kinds<'_>,
+    loaded: &mut Loaded,
+) -> bool {
+    let (defaults, has_keys) = match policy.map(|policy| &policy.logic) {
+        Some(PolicyLogic::Ready(definition, _)) => (&definition.criteria, definition.has_keys),
+        Some(PolicyLogic::Broken { criteria, has_keys }) => (&**criteria, *has_keys),
+        Some(PolicyLogic::Lacking) | None => (&Criteria::default(), false),
+    };
+    let Some(own) = Criteria::salvage(&object.root().at(&["spec", "match"]), defaults) else {
+        return false;
+    };
+    // What else is wrong with it follows from what has been said.
+    let reach = Reach::of_rule(object, own, defaults, false, kinds, &mut Loaded::default());
+    let reason = format!("{reason}; mend that, or delete the Rule {}", quote(object.name()));
+    lower(object, policy, reach, &Broken::because(reason), has_keys, loaded);
+    true
+}
+
+fn lower(
+    object: &PolicyObject,
+    policy: Option<&Policy>,
+    reach: Vec<Reach>,
+    logic: &Arc<dyn Logic>,
+    has_keys: bool,
+    loaded: &mut Loaded,
+) {
+    let spec = object.root().get("spec");
     let action = match spec.get("action").text() {
-        "warn" => Action::Warn,
+        "" | "deny" => Action::Deny,
         "audit" => Action::Audit,
-        _ => Action::Deny,
+        // A word that is not known is a fault, and no reason to deny.
+        _ => Action::Warn,
     };
     let ignores = spec.get("failurePolicy").text() == "Ignore" && !has_keys;
     let rules = reach.into_iter().map(|Reach { scope, workloads, holds_keys, obstacle }| {
@@ -88,11 +137,11 @@ pub(crate) fn load(
         Rule {
             action,
             failure_policy: if ignores { FailurePolicy::Ignore } else { FailurePolicy::Fail },
-            new_violations_only: spares_old.is_true(),
-            ..Rule::new(named.text(), object.name(), scope, Arc::new(logic))
+            new_violations_only: spec.get("newViolationsOnly").is_true(),
+            ..Rule::new(spec.get("policy").text(), object.name(), scope, Arc::new(logic))
         }
     });
-    let is_on = policy.is_enabled && is_enabled(object);
+    let is_on = policy.is_none_or(|policy| policy.is_enabled) && is_enabled(object);
     if is_on { &mut loaded.rules } else { &mut loaded.disabled }.extend(rules);
 }
 

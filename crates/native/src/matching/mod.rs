@@ -6,6 +6,7 @@ mod names;
 mod reach;
 mod subresources;
 
+use portcullis_admission::labels::check_selector;
 use portcullis_admission::{Findings, LabelSelector, Operation};
 use portcullis_cel_admission::{Compiler, Conditions, Names};
 use portcullis_value::Field;
@@ -36,7 +37,8 @@ impl Criteria {
         let listed = |key| Some(field.get(key)).filter(|list| list.has_items()).map(|l| l.items());
         let mut selector = |key| {
             let selector = field.get(key);
-            selector.present().map(|_| LabelSelector::parse(&selector, findings))
+            check_selector(&selector, findings);
+            selector.present().and_then(LabelSelector::read)
         };
         let (labels, namespace_labels) = (selector("labelSelector"), selector("namespaceSelector"));
         let conditions = Vec::from_iter(listed("conditions").map(|_| {
@@ -59,6 +61,16 @@ impl Criteria {
             namespace_labels,
             conditions,
         }
+    }
+
+    /// What can be read of a match, for the kinds that it is known to be for. `*` is left out: what
+    /// narrowed it may be the part that is lost, and to refuse every write would stop the cluster.
+    pub(crate) fn salvage(field: &Field<'_>, defaults: &Self) -> Option<Self> {
+        let own = Self::read(field, &mut Findings::default());
+        let mut kinds =
+            if field.get("kinds").is_null() { &defaults.kinds } else { &own.kinds }.clone()?;
+        kinds.retain(|name| name.group.is_some());
+        (!kinds.is_empty()).then_some(Self { kinds: Some(kinds), ..own })
     }
 
     /// Warns of what is valid and probably not meant.

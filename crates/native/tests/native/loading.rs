@@ -156,6 +156,68 @@ fn what_is_missing_is_said_and_not_enforced() {
 }
 
 #[test]
+fn a_rule_that_lacks_its_logic_fails_on_the_kinds_that_it_names() {
+    let (scope, map) =
+        ("match: {kinds: [ConfigMap], namespaces: [shop]}", object("v1", "ConfigMap", ""));
+    for (policy, reason) in [
+        (None, "there is no Policy \"p\""),
+        (Some("template: nowhere"), "Policy \"p\" lacks its template"),
+    ] {
+        for (fields, action) in [
+            ("", Some("deny")),
+            ("failurePolicy: Ignore", Some("warn")),
+            ("action: audit", Some("audit")),
+            ("enabled: false", None),
+        ] {
+            let rule = own("Rule", "r", &format!("{{policy: p, {scope}, {fields}}}"));
+            let policy = policy.map(|spec| own("Policy", "p", spec));
+            let edition = load(policy.into_iter().chain([rule]).collect());
+            assert_says(
+                &remarks(&edition),
+                &format!("missing r: spec.policy: the rule fails by its failure policy: {reason}"),
+            );
+            let gate = Gate::of(edition);
+            let said = |action| {
+                format!(
+                    "{action} the rule reached no verdict: {reason}; mend that, or delete the Rule \"r\""
+                )
+            };
+            assert_eq!(gate.judge(&create(map.clone())), Vec::from_iter(action.map(said)));
+            assert!(!gate.refuses(&create(with(map.clone(), &["metadata", "namespace"], "lab"))));
+            assert!(!gate.refuses(&create(pod(""))));
+        }
+    }
+}
+
+#[test]
+fn a_rule_with_a_faulty_match_fails_on_what_can_be_read_of_it() {
+    for faulty in [
+        "excludedNamespacePatterns: ['(']",
+        "conditions: [{name: a, expression: 'objct.a'}]",
+        "labelSelector: {matchExpressions: [{key: a, operator: Inn, values: [b]}]}",
+        "kinds: [Pod, Deploymnet]",
+    ] {
+        let gate = Gate::of(load(from_template("host-paths", &format!("match: {{{faulty}}}"))));
+        let said =
+            "deny the rule reached no verdict: it has faults; mend that, or delete the Rule \"r\"";
+        assert_eq!(gate.judge(&create(pod("a: b"))), [said], "{faulty}");
+        assert!(!gate.refuses(&create(object("v1", "ConfigMap", ""))));
+    }
+}
+
+#[test]
+fn a_rule_that_cannot_be_loaded_refuses_no_kind_on_a_guess() {
+    for objects in [
+        vec![own("Rule", "r", "{policy: p, match: {kinds: ['*']}}")],
+        refusing("kinds: ['*'], conditions: [{name: a, expression: 'objct.a'}]"),
+        from_template("host-paths", "match: {kinds: [Deploymnet]}"),
+    ] {
+        let edition = load(objects);
+        assert!(edition.rules.is_empty(), "{:?}", remarks(&edition));
+    }
+}
+
+#[test]
 fn a_kind_that_is_not_served_leaves_the_others_enforced() {
     let edition = load(refusing("kinds: [Pod, Deploy.apps]"));
     assert_eq!(

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use portcullis_admission::{Edition, Finding, OWN_GROUP, PolicyObject, Standing};
+use portcullis_value::FieldPath;
 
 /// A Rule that works before a change, and not after it.
 #[derive(Clone, Debug)]
@@ -11,7 +12,7 @@ pub struct Casualty {
     pub rule: String,
     /// What would be wrong with it. It may quote the rule's parameters.
     pub problem: Finding,
-    /// Whether it would fail by its failure policy. Otherwise it would judge nothing.
+    /// Whether it would keep its logic and its kinds, so that changing the rule too can mend it.
     pub is_enforced: bool,
 }
 
@@ -38,7 +39,8 @@ impl Casualty {
         let casualty = |(name, problem): (&str, &Finding)| Self {
             rule: name.to_owned(),
             problem: problem.clone(),
-            is_enforced: enforced.contains(name),
+            is_enforced: enforced.contains(name)
+                && problem.field != Some(FieldPath::of(&["spec", "policy"])),
         };
         let problems = after.standings.iter().filter_map(problem);
         problems.filter(|(name, _)| working.contains(*name)).map(casualty).collect()
