@@ -24,6 +24,7 @@ mod scene;
 mod steward;
 mod stored;
 mod watch;
+mod writing;
 
 pub use api::{Anonymous, Api, ApiError, ConnectError, object_path};
 pub use cluster::Cluster;

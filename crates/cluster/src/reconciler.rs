@@ -11,11 +11,10 @@ use portcullis_schema::{Discovery, Resource};
 use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::api::{Api, ApiError, object_path};
+use crate::api::{Api, ApiError};
 use crate::watch::{Listener, Watch};
+use crate::writing::{CONCURRENT_WRITES, declared};
 
-/// Our writes come back through our own webhooks, so a few at a time is what goes fastest.
-pub(crate) const CONCURRENT_WRITES: usize = 8;
 /// Changes that come together are planned for together.
 const SETTLING: Duration = Duration::from_millis(100);
 /// Plans also depend on the time.
@@ -180,25 +179,8 @@ impl Worker {
         correction: &Correction,
         seen: &str,
     ) -> Result<String, ApiError> {
-        let resource = writable.iter().find(|resource| resource.gvk.group_kind() == target.kind);
-        let resource = resource.ok_or_else(|| {
-            ApiError::Unusable("its controller does not declare that kind".into())
-        })?;
-        let path = |name| object_path(resource, &target.name.namespace, name);
-        let (verb, result) = match correction {
-            Correction::Create(object) => ("created", self.api.create(&path(""), object).await?),
-            Correction::Replace(object) => {
-                ("updated", self.api.replace(&path(&target.name.name), object).await?)
-            }
-            Correction::ReplaceStatus(object) => {
-                let path = format!("{}/status", path(&target.name.name));
-                ("updated the status", self.api.replace(&path, object).await?)
-            }
-            Correction::Delete => {
-                ("deleted", self.api.delete_version(&path(&target.name.name), seen).await?)
-            }
-        };
-        tracing::info!(object = %target, "{verb}");
+        let resource = declared(writable, target, "controller")?;
+        let result = self.api.correct(resource, target, correction, seen).await?;
         Ok(result.root().at(&["metadata", "resourceVersion"]).as_str().unwrap_or("gone").to_owned())
     }
 

@@ -4,15 +4,14 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use futures_util::StreamExt;
-use portcullis_admission::{Effect, Facts, Inventory, ObjectRef, PolicySet, Violation, Work};
+use portcullis_admission::{Correction, Effect, Facts, Inventory, PolicySet, Violation, Work};
 use portcullis_schema::{GroupKind, Resource};
-use portcullis_value::Document;
 
-use crate::api::{Api, ApiError, object_path};
+use crate::api::{Api, ApiError};
 use crate::cached::CachedFacts;
 use crate::claims::Claims;
-use crate::reconciler::CONCURRENT_WRITES;
 use crate::watch::Watch;
+use crate::writing::{CONCURRENT_WRITES, declared};
 
 /// Answers the questions of one set of rules, and carries out their effects.
 pub struct Scene {
@@ -47,44 +46,36 @@ impl Scene {
                 return violations;
             }
         }
+        if effects.iter().all(|effect| matches!(effect.work, Work::Claim(_))) {
+            return Vec::new();
+        }
+        let writable = &self.policies.kinds_created();
         let writes = effects.iter().map(|effect| async move {
-            let result = match &effect.work {
-                Work::Claim(_) => Ok(()),
-                Work::Create { target, object } => self.create(target, object).await,
-                Work::Replace { target, object } => self.replace(target, object).await,
-            };
-            result.err().map(|error| effect.failure(error))
+            self.write(&effect.work, writable).await.err().map(|error| effect.failure(error))
         });
         let writes = futures_util::stream::iter(writes.collect::<Vec<_>>());
         writes.buffered(CONCURRENT_WRITES).collect::<Vec<_>>().await.into_iter().flatten().collect()
     }
 
-    fn declared(&self, target: &ObjectRef) -> Result<Resource, ApiError> {
-        let mut writable = self.policies.kinds_created().into_iter();
-        let resource = writable.find(|resource| resource.gvk.group_kind() == target.kind);
-        resource.ok_or_else(|| ApiError::Unusable("its rule does not declare that kind".into()))
-    }
-
-    async fn replace(&self, target: &ObjectRef, object: &Document) -> Result<(), ApiError> {
-        let path = object_path(&self.declared(target)?, &target.name.namespace, &target.name.name);
-        self.api.replace(&path, &object.root().to_json()).await?;
-        tracing::info!(object = %target, "updated");
-        Ok(())
-    }
-
-    async fn create(&self, target: &ObjectRef, object: &Document) -> Result<(), ApiError> {
-        let resource = self.declared(target)?;
-        let collection = object_path(&resource, &target.name.namespace, "");
-        match self.api.create(&collection, &object.root().to_json()).await {
-            Ok(_) => tracing::info!(object = %target, "created"),
-            // Whoever won the race made the same object.
-            Err(error) if error.is_conflict() => {}
-            Err(error) if error.is_not_found() => {
-                let plural = resource.qualified_plural();
-                return Err(ApiError::Unusable(format!("{error}; is the CRD {plural} installed?")));
+    async fn write(&self, work: &Work, writable: &[Resource]) -> Result<(), ApiError> {
+        let (target, correction) = match work {
+            Work::Claim(_) => return Ok(()),
+            Work::Create { target, object } => {
+                (target, Correction::Create(object.root().to_json()))
             }
-            Err(error) => return Err(error),
+            Work::Replace { target, object } => {
+                (target, Correction::Replace(object.root().to_json()))
+            }
+        };
+        let resource = declared(writable, target, "rule")?;
+        match (self.api.correct(resource, target, &correction, "").await, work) {
+            // Whoever won the race made the same object.
+            (Err(error), Work::Create { .. }) if error.is_conflict() => Ok(()),
+            (Err(error), Work::Create { .. }) if error.is_not_found() => {
+                let plural = resource.qualified_plural();
+                Err(ApiError::Unusable(format!("{error}; is the CRD {plural} installed?")))
+            }
+            (result, _) => result.map(drop),
         }
-        Ok(())
     }
 }

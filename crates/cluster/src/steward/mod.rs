@@ -1,20 +1,22 @@
 //! Keeps an installation in order. Every replica follows the keyring; the leader alone rotates it,
 //! fills in the webhook configurations and sweeps reservations, so two releases never fight.
 
+mod configurations;
+mod keyring_secret;
+
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use portcullis_admission::Stage;
-use portcullis_value::Document;
-use serde_json::{Value as Json, json};
+use serde_json::Value as Json;
 use tokio_util::sync::CancellationToken;
 
-use crate::api::{Api, ApiError, object_path};
+use crate::api::{Api, ApiError};
 use crate::election::Election;
-use crate::record::Record;
-use crate::registration::configurations;
-use crate::{Cluster, Keyring, Registration, names};
+use crate::{Cluster, Keyring, Registration};
+use configurations::Configuration;
+use keyring_secret::KeyringSecret;
 
 const TICK: Duration = Duration::from_secs(2);
 const BETWEEN_SWEEPS: Duration = Duration::from_secs(10);
@@ -46,6 +48,15 @@ pub struct Steward {
     /// What was applied last, and the resource version that came of it.
     applied: HashMap<Stage, (Vec<Json>, String)>,
     last_sweep: Option<Instant>,
+}
+
+/// What one tick has read.
+struct Reading<'a> {
+    secret: KeyringSecret<'a>,
+    validating: Configuration,
+    is_leader: bool,
+    /// Why no review may be reaching this replica.
+    trouble: Option<String>,
 }
 
 fn unusable(error: impl std::fmt::Display) -> ApiError {
@@ -125,21 +136,23 @@ impl Steward {
         cluster: &Cluster,
         tell: &impl Fn(StewardEvent),
     ) -> Result<(), ApiError> {
-        let outcome = self.follow_and_campaign(cluster, tell).await;
-        let is_leader = matches!(outcome, Ok((_, true, _)));
+        let (api, namespace) = (self.api.clone(), self.namespace.clone());
+        let outcome = self.follow_and_campaign(&api, &namespace, cluster, tell).await;
+        let is_leader = outcome.as_ref().is_ok_and(|reading| reading.is_leader);
         if is_leader != self.is_leader {
             (self.is_leader, self.registered_since) = (is_leader, None);
             cluster.set_reconciling(is_leader && !self.registration.is_shadow);
             tell(StewardEvent::Leading(is_leader));
         }
-        let (keyring, _, standing) = outcome?;
+        let reading = outcome?;
         if is_leader {
-            return self.lead(cluster, &keyring).await;
+            return self.lead(cluster, reading).await;
         }
-        standing.map_or(Ok(()), |trouble| Err(unusable(trouble)))
+        reading.trouble.map_or(Ok(()), |trouble| Err(unusable(trouble)))
     }
 
-    async fn lead(&mut self, cluster: &Cluster, keyring: &Keyring) -> Result<(), ApiError> {
+    async fn lead(&mut self, cluster: &Cluster, reading: Reading<'_>) -> Result<(), ApiError> {
+        let Reading { secret, validating, .. } = reading;
         if !self.registration.is_shadow
             && self.last_sweep.is_none_or(|at| at.elapsed() > BETWEEN_SWEEPS)
         {
@@ -148,8 +161,14 @@ impl Steward {
         }
         // Mutating first, so that validation never meets an object without its defaults.
         let results = [
-            self.register(Stage::Mutate, self.webhooks(Stage::Mutate, cluster, keyring)).await,
-            self.register(Stage::Validate, self.webhooks(Stage::Validate, cluster, keyring)).await,
+            self.register(Stage::Mutate, self.webhooks(Stage::Mutate, cluster, &secret.keyring))
+                .await,
+            self.fill_in(
+                Stage::Validate,
+                self.webhooks(Stage::Validate, cluster, &secret.keyring),
+                validating,
+            )
+            .await,
         ];
         let missing = results
             .into_iter()
@@ -157,19 +176,21 @@ impl Steward {
             .inspect_err(|_| self.registered_since = None)?;
         let has_spread =
             self.registered_since.get_or_insert_with(Instant::now).elapsed() >= self.overlap;
-        self.rotate(keyring, has_spread).await?;
+        secret.rotate(has_spread).await?;
         let missing: Vec<_> = missing.into_iter().flatten().collect();
         if missing.is_empty() { Ok(()) } else { Err(unusable(missing.join("; "))) }
     }
 
-    /// The keyring, whether this replica leads, and why no review may be reaching it.
-    async fn follow_and_campaign(
+    async fn follow_and_campaign<'a>(
         &mut self,
+        api: &'a Api,
+        namespace: &'a str,
         cluster: &Cluster,
         tell: &impl Fn(StewardEvent),
-    ) -> Result<(Keyring, bool, Option<String>), ApiError> {
-        let keyring = self.load_keyring().await?;
-        if self.keyring.as_ref() != Some(&keyring) {
+    ) -> Result<Reading<'a>, ApiError> {
+        let secret = KeyringSecret::load(api, namespace, self.keyring.as_ref()).await?;
+        let keyring = &secret.keyring;
+        if self.keyring.as_ref() != Some(keyring) {
             (self.keyring, self.registered_since) = (Some(keyring.clone()), None);
             tell(StewardEvent::Keyring(keyring.clone().into()));
         }
@@ -190,114 +211,7 @@ impl Steward {
             "the webhooks are registered at another address than this replica's".to_owned()
         });
         let is_leader = !stands_aside && self.election.campaign().await?;
-        Ok((keyring, is_leader, standing.or(registered.err())))
-    }
-
-    /// Any replica fills an empty Secret, since none can serve without it. The first one wins.
-    async fn load_keyring(&self) -> Result<Keyring, ApiError> {
-        for _ in 0..3 {
-            let secret = Record::secret(&self.api, &self.namespace, names::KEYRING).await?;
-            if let Some(keyring) = Keyring::read(secret.object()) {
-                return Ok(keyring);
-            }
-            if secret.object().is_null() && self.keyring.is_some() {
-                let name = names::KEYRING;
-                return Err(unusable(format!(
-                    "the Secret {name} is gone; run `portcullis install` again"
-                )));
-            }
-            let keyring = self.keyring.clone().map_or_else(Keyring::new, Ok).map_err(unusable)?;
-            match secret.write(|secret| secret["data"] = keyring.data()).await {
-                Ok(_) => return Ok(keyring),
-                Err(error) if error.is_conflict() => {}
-                Err(error) if error.is_not_found() && self.keyring.is_none() => {
-                    self.create_namespace().await?
-                }
-                Err(error) => return Err(error),
-            }
-        }
-        Err(unusable("the keyring keeps changing"))
-    }
-
-    /// For a first try with an administrator's kubeconfig and no installation.
-    async fn create_namespace(&self) -> Result<(), ApiError> {
-        let namespace =
-            json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": self.namespace}});
-        match self.api.create("/api/v1/namespaces", &namespace).await {
-            Err(error) if !error.is_conflict() => Err(error),
-            _ => Ok(()),
-        }
-    }
-
-    async fn rotate(&self, keyring: &Keyring, has_spread: bool) -> Result<(), ApiError> {
-        let secret = Record::secret(&self.api, &self.namespace, names::KEYRING).await?;
-        if Keyring::read(secret.object()).as_ref() != Some(keyring) {
-            return Ok(());
-        }
-        let is_forced =
-            secret.annotation(names::ROTATE_ANNOTATION).is_some() && !keyring.is_rotating();
-        let Some(next) = keyring.step(secret.read_at, is_forced, has_spread).map_err(unusable)?
-        else {
-            return Ok(());
-        };
-        let edit = |secret: &mut Json| {
-            secret["data"] = next.data();
-            if let Some(annotations) =
-                secret["metadata"]["annotations"].as_object_mut().filter(|_| is_forced)
-            {
-                annotations.remove(names::ROTATE_ANNOTATION);
-            }
-        };
-        secret.write(edit).await?;
-        tracing::info!(finished = !next.is_rotating(), "took a step in rotating the keyring");
-        Ok(())
-    }
-
-    /// The configuration that the installation made, or why there is none.
-    async fn configuration(&self, stage: Stage) -> Result<Result<Document, String>, ApiError> {
-        let (resource, name, namespace) = (configurations(stage), names::WEBHOOKS, &self.namespace);
-        let stored = self.api.get(&object_path(&resource, "", name)).await?.unwrap_or_default();
-        let is_ours =
-            stored.root().at(&["metadata", "annotations", names::NAMESPACE_ANNOTATION]).text()
-                == namespace;
-        Ok(is_ours.then_some(stored).ok_or_else(|| {
-            format!(
-                "there is no {} {name} for namespace {namespace}; `portcullis install` makes it",
-                resource.gvk.kind
-            )
-        }))
-    }
-
-    /// Fills in a configuration, or says why there is none to fill in.
-    async fn register(
-        &mut self,
-        stage: Stage,
-        webhooks: Vec<Json>,
-    ) -> Result<Option<String>, ApiError> {
-        let stored = match self.configuration(stage).await? {
-            Ok(stored) => stored,
-            Err(missing) => return Ok(Some(missing)),
-        };
-        let (resource, metadata) = (configurations(stage), stored.root().get("metadata"));
-        let (kind, path) = (&resource.gvk.kind, object_path(&resource, "", names::WEBHOOKS));
-        let version = metadata.get("resourceVersion").text();
-        if self.applied.get(&stage).is_some_and(|(last, at)| *last == webhooks && at == version) {
-            return Ok(None);
-        }
-        // With the uid, an apply fails on an object that was deleted meanwhile, and does not make it.
-        let configuration = json!({
-            "apiVersion": resource.gvk.api_version(),
-            "kind": kind,
-            "metadata": {"name": names::WEBHOOKS, "uid": metadata.get("uid"),
-                "annotations": {names::SETTINGS_ANNOTATION: json!(self.registration.settings).to_string()}},
-            "webhooks": webhooks,
-        });
-        let result = self.api.apply(&path, "portcullis-serve", &configuration).await?;
-        let new_version = result.root().at(&["metadata", "resourceVersion"]).text();
-        if new_version != version {
-            tracing::info!(kind, "registered");
-        }
-        self.applied.insert(stage, (webhooks, new_version.to_owned()));
-        Ok(None)
+        let trouble = standing.or_else(|| registered.as_ref().err().cloned());
+        Ok(Reading { secret, validating: registered, is_leader, trouble })
     }
 }
