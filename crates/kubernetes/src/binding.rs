@@ -117,6 +117,10 @@ impl<Body: Send + Sync> Filter for Bound<Body> {
         matches!(self.policy.criteria.fit(request, &self.discovery), Ok(Fit::Converted(_)))
     }
 
+    fn takes_equivalents(&self) -> bool {
+        self.policy.criteria.takes_equivalents() && self.criteria.takes_equivalents()
+    }
+
     fn reads(&self) -> Vec<Resource> {
         let reads = self.policy.criteria.reads_namespaces() || self.criteria.reads_namespaces();
         Vec::from_iter(reads.then(namespaces))

@@ -3,16 +3,16 @@
 use std::sync::Arc;
 
 use clap::ValueEnum;
-use portcullis_admission::{
-    Attributes, Decision, ObjectName, ObjectRef, Operation, Request, Violation, Work,
-};
+use portcullis_admission::{Attributes, ObjectName, ObjectRef, Operation, Request, Violation};
 use portcullis_schema::Gvk;
 use portcullis_value::{Document, FieldPath, Value};
 
+use super::archive::Encoded;
 use super::between::ServerSteps;
 use super::decode::Incoming;
 use super::stages::{Stages, prepend_new};
-use super::{Change, Cluster, Decoding, Explanation, Validation, apply};
+use super::store::{Change, Previous, defined_by, unkept};
+use super::{Cluster, Decoding, Outcome, Validation, apply};
 use crate::input::{Manifest, Problem};
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -38,34 +38,6 @@ pub(crate) struct Submission {
     pub(crate) user: Document,
 }
 
-/// The verdict on one manifest.
-pub(crate) struct Outcome {
-    pub(crate) manifest: Manifest,
-    pub(crate) gvk: Gvk,
-    pub(crate) name: ObjectName,
-    pub(crate) operation: Operation,
-    pub(crate) decision: Decision,
-    /// After defaults and mutation; `null` for a delete.
-    pub(crate) object: Arc<Document>,
-    pub(crate) explanation: Option<Explanation>,
-    pub(super) change: Change,
-}
-
-impl Outcome {
-    pub(crate) fn target(&self) -> ObjectRef {
-        ObjectRef { kind: self.gvk.group_kind(), name: self.name.clone() }
-    }
-
-    /// The objects that rules created beside this one.
-    pub(crate) fn created(&self) -> impl Iterator<Item = (&ObjectRef, &Document)> {
-        let at_once = self.decision.effects.iter().filter_map(|effect| match &effect.work {
-            Work::Create { target, object } => Some((target, object)),
-            Work::Claim(_) | Work::Replace { .. } => None,
-        });
-        at_once.chain(self.decision.foreseen.iter().map(|(target, object)| (target, object)))
-    }
-}
-
 /// A write as it reaches the mutating stage.
 struct Write {
     gvk: Gvk,
@@ -74,7 +46,7 @@ struct Write {
     object: Document,
     old_object: Option<Arc<Document>>,
     field_violations: Vec<Violation>,
-    applied: Option<Document>,
+    applied: Encoded,
 }
 
 impl Cluster {
@@ -104,11 +76,16 @@ impl Cluster {
         let request = Request { name: &name.name, ..request };
         let sent = Request { object: write.object.root(), ..request };
         self.refuse_undiscovered(&manifest, &sent, !submission.decoding.no_defaults)?;
+        self.refuse_other_events(&manifest, &sent)?;
         let resource = self.inventory.discovery.find(&gvk).map(Arc::as_ref);
         let resource = resource.filter(|_| !submission.decoding.no_defaults);
         let steps = ServerSteps { resource, validation: submission.validation };
         let stages = self.run_stages(&sent, steps);
-        self.conclude(manifest, stages, write, &request, submission.explains)
+        let mut outcome = self.conclude(manifest, stages, write, &request, submission.explains)?;
+        if !old_object.root().is_null() && self.live_secrets.contains(&outcome.target()) {
+            outcome.withhold_secret(old_object.root());
+        }
+        Ok(outcome)
     }
 
     /// A request that an API server has made already.
@@ -132,7 +109,7 @@ impl Cluster {
             object: request.object.into(),
             old_object: None,
             field_violations: Vec::new(),
-            applied: None,
+            applied: Encoded::default(),
         };
         let stages = self.run_stages(&request, ServerSteps::NONE);
         self.conclude(manifest, stages, write, &request, explains)
@@ -146,14 +123,18 @@ impl Cluster {
         let resource = self.inventory.discovery.find(&gvk).map(Arc::as_ref);
         let (name, json) = decoding.submitted(manifest, resource)?;
         let target = ObjectRef { kind: gvk.group_kind(), name };
-        let stored = self.inventory.get(&target).cloned();
-        let applied =
-            (*verb == Verb::Apply && self.keeps(&gvk, &target)).then(|| Document::from(&json));
+        let Previous { object: stored, applied: last_applied } =
+            self.previous(&target).map_err(|error| unkept(manifest, &error))?;
+        let applied = if *verb == Verb::Apply && self.keeps(&gvk, &target) {
+            Encoded::of(&json).map_err(|error| unkept(manifest, &error.into()))?
+        } else {
+            Encoded::default()
+        };
         let (operation, mut json) = match (verb, &stored) {
             (Verb::Create, _) | (Verb::Apply, None) => (Operation::Create, json),
             (Verb::Apply, Some(stored)) => (
                 Operation::Update,
-                apply::merge(resource, stored.root(), self.last_applied.get(&target), json),
+                apply::merge(resource, stored.root(), last_applied.as_ref(), json),
             ),
             (Verb::Update, Some(stored)) => {
                 (Operation::Update, apply::replace(stored.root(), json))
@@ -223,8 +204,7 @@ impl Cluster {
         let stored_name =
             ObjectName::new(&name.namespace, stages.named.as_deref().unwrap_or(&name.name));
         let target = ObjectRef { kind: gvk.group_kind(), name: stored_name };
-        let defines =
-            if object.root().is_null() { None } else { Self::defined_by(&manifest, &object)? };
+        let defines = defined_by(&manifest, &object)?;
         let change = match operation {
             _ if !decision.allowed() || request.dry_run || !request.subresource.is_empty() => {
                 Change::None
@@ -232,9 +212,9 @@ impl Cluster {
             Operation::Connect => Change::None,
             Operation::Delete => Change::Delete(target),
             // The API server admits this, and then answers that the name is taken.
-            Operation::Create if self.inventory.get(&target).is_some() => Change::None,
+            Operation::Create if self.holds(&target) => Change::None,
             _ if defines.is_none() && !self.keeps(&gvk, &target) => Change::None,
-            _ => Change::Store { target, object: object.clone(), applied, defines },
+            _ => self.storing(&manifest, target, &object, applied, defines)?,
         };
 
         let explanation = explains.then(|| self.explain(request, &name, submitted, object.root()));

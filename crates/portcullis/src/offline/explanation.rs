@@ -1,6 +1,6 @@
 //! Why a manifest got its verdict: what `explain` adds to `check`.
 
-use portcullis_admission::{Mismatch, ObjectName, Request};
+use portcullis_admission::{Mismatch, ObjectName, Request, Rule};
 use portcullis_karmada::Routing;
 use portcullis_value::{Document, Value};
 use serde::Serialize;
@@ -36,18 +36,16 @@ impl Cluster {
     ) -> Explanation {
         let (policies, environment) = (&self.catalog.policies, self.environment());
         let sent = submitted.as_ref().map_or(object, Document::root);
-        let before = policies.explain(&Request { object: sent, ..*request }, environment);
-        let after = policies.explain(&Request { object, ..*request }, environment);
-        let enabled = before.into_iter().zip(after);
-        let mut all: Vec<_> = enabled
-            .map(|(before, after)| if before.0.logic.validates() { after } else { before })
-            .chain(self.catalog.disabled.iter().map(|rule| (rule, Some(Mismatch::Disabled))))
-            .collect();
+        let mut all = Vec::new();
+        // Each rule is asked about the object that its stage saw.
+        for (object, validates) in [(sent, false), (object, true)] {
+            let is_asked = |rule: &Rule| rule.logic.validates() == validates;
+            all.extend(policies.explain(&Request { object, ..*request }, environment, is_asked));
+        }
+        all.extend(self.catalog.disabled.iter().map(|rule| (rule, Some(Mismatch::Disabled))));
         all.sort_by_key(|(rule, _)| (&rule.name, &rule.policy));
         // One rule to its users may be several here, one for each kind. The one that got furthest speaks.
-        let is_one = |a: &portcullis_admission::Rule, b: &portcullis_admission::Rule| {
-            a.name == b.name && a.policy == b.policy
-        };
+        let is_one = |a: &Rule, b: &Rule| a.name == b.name && a.policy == b.policy;
         let rules = all.chunk_by(|a, b| is_one(a.0, b.0)).filter_map(|parts| {
             let (rule, mismatch) =
                 parts.iter().max_by_key(|(_, mismatch)| (mismatch.is_none(), mismatch))?;

@@ -1,4 +1,4 @@
-//! Catches an unknown kind that would match no rule, and pass, only because it is unknown.
+//! Catches an object that would pass only because its kind is unknown, or has a second name.
 
 use portcullis_admission::{Origin, Request, Rule, Subject};
 use portcullis_kubernetes::POD_SECURITY_LABELS_RULE;
@@ -26,6 +26,10 @@ fn is_slip(written: &Gvk, known: &Gvk) -> bool {
     }
 }
 
+fn is_among(rule: &Rule, rules: &[&Rule]) -> bool {
+    rules.iter().any(|own| std::ptr::eq(*own, rule))
+}
+
 impl Cluster {
     /// Refuses an unknown kind that looks like a known one, if a rule would judge only the latter.
     pub(super) fn refuse_lookalike(&self, manifest: &Manifest) -> Result<(), Problem> {
@@ -35,10 +39,8 @@ impl Cluster {
         }
         let policies = &self.catalog.policies;
         let own: Vec<_> = policies.rules_for(&self.resource_of(gvk)).collect();
-        let is_evaded = |rule: &&Rule| {
-            rule.name != POD_SECURITY_LABELS_RULE
-                && !own.iter().any(|own| std::ptr::eq(*own, *rule))
-        };
+        let is_evaded =
+            |rule: &&Rule| rule.name != POD_SECURITY_LABELS_RULE && !is_among(rule, &own);
         let meant = discovery.resources().filter(|known| is_slip(gvk, &known.gvk));
         let evaded = meant
             .filter_map(|known| Some((&known.gvk, policies.rules_for(known).find(is_evaded)?)));
@@ -77,6 +79,34 @@ impl Cluster {
         Err(manifest.problem(&FieldPath::of(&["kind"]), cause))
     }
 
+    /// Two groups serve the same Events, with other field names. An API server converts a request
+    /// for a rule on the other group, which we cannot.
+    pub(super) fn refuse_other_events(
+        &self,
+        manifest: &Manifest,
+        request: &Request<'_>,
+    ) -> Result<(), Problem> {
+        let group = match (request.group, request.kind) {
+            ("", "Event") => "events.k8s.io",
+            ("events.k8s.io", "Event") => "",
+            _ => return Ok(()),
+        };
+        let policies = &self.catalog.policies;
+        let own: Vec<_> = policies.matching(request).collect();
+        let is_evaded = |rule: &&Rule| {
+            rule.scope.filter.as_ref().is_none_or(|filter| filter.takes_equivalents())
+                && !is_among(rule, &own)
+        };
+        let converted = Request { group, resource_group: group, ..*request };
+        let Some(rule) = policies.matching(&converted).find(is_evaded) else { return Ok(()) };
+        let other = Gvk::new(group, "v1", "Event").api_version();
+        let cause = format!(
+            "the rule {} judges this Event as one of {other}, and only an API server can convert it; write it as {other}, or name both groups in the rule",
+            quote(&rule.name)
+        );
+        Err(manifest.problem(&FieldPath::of(&["apiVersion"]), cause))
+    }
+
     /// Refuses to judge an object of an unknown kind if that takes its plural or its scope.
     pub(super) fn refuse_undiscovered(
         &self,
@@ -98,7 +128,7 @@ impl Cluster {
         };
         let matching: Vec<_> = policies.matching(request).collect();
         let namespaced = Request { namespace: "default", ..*request };
-        let is_new = |rule: &&Rule| !matching.iter().any(|known| std::ptr::eq(*known, *rule));
+        let is_new = |rule: &&Rule| !is_among(rule, &matching);
         let is_in_doubt = may_be_namespaced && request.namespace.is_empty();
         let needs = matching.iter().copied().find(names_a_plural).map(|rule| (rule, "plural"));
         let needs = needs.or_else(|| {

@@ -318,3 +318,42 @@ fn roles_aggregate_through_others_and_in_circles() {
     may("get").succeeded();
     may("delete").failed_with(1, "failed expression");
 }
+
+#[test]
+fn an_event_cannot_pass_under_the_name_of_the_other_group() {
+    let event = |api_version: &str| {
+        json!({"apiVersion": api_version, "kind": "Event", "metadata": {"name": "e"}}).to_string()
+    };
+    let check = |groups: &str, match_policy: &str, api_version: &str| {
+        let policy = POLICY.replace("['*']", groups).replace("configmaps", "events");
+        let policy =
+            policy.replace("  matchConditions", &format!("{match_policy}  matchConditions"));
+        with_policies("check", &[&policy, BINDING], &event(api_version), &[])
+    };
+    check("['']", "", "events.k8s.io/v1").failed_with(2, "judges this Event as one of v1");
+    check("[events.k8s.io]", "", "v1").failed_with(2, "as one of events.k8s.io/v1");
+    check("['']", "", "v1").succeeded();
+    check("['', events.k8s.io]", "", "events.k8s.io/v1").succeeded();
+    check("['']", "    matchPolicy: Exact\n", "events.k8s.io/v1").succeeded();
+}
+
+#[test]
+fn an_object_that_no_rule_reads_is_still_updated_by_a_later_manifest() {
+    let policy = POLICY.replace("[CREATE]", "[CREATE, UPDATE]").replace(
+        "!has(object.data) ||\n        size(object.data) < 2",
+        "oldObject == null || oldObject.data.a == object.data.a",
+    );
+    let manifests = [
+        config_map("x", &json!({"a": "1", "b": "2"})),
+        config_map("y", &json!({"a": "2"})),
+        config_map("x", &json!({"a": "1", "c": "3"})),
+        config_map("x", &json!({"a": "2"})),
+    ];
+    let run = with_policies("check", &[&policy, BINDING], &stream(&manifests), &["-o", "json"]);
+    let results = &run.failed_with(1, "failed expression").json()["results"];
+    let said =
+        Vec::from_iter((0..4).map(|n| json!([results[n]["operation"], results[n]["allowed"]])));
+    let wanted = json!([["CREATE", true], ["CREATE", true], ["UPDATE", true], ["UPDATE", false]]);
+    assert_eq!(json!(said), wanted);
+    assert_eq!(results[2]["object"]["data"], json!({"a": "1", "c": "3"}));
+}

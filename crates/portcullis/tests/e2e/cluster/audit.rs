@@ -92,6 +92,7 @@ fn a_cluster_is_audited_by_the_command_and_by_the_leader() {
     let follower = cluster.launch(&FLAGS);
 
     the_command_judges_everything_once(&cluster);
+    check_compares_with_a_stored_secret_and_shows_none_of_it(&cluster);
     statuses_have_the_counts(&cluster);
     follower.wait_until_ready();
     any_replica_shows_what_the_caller_may_read(&cluster, &follower);
@@ -99,6 +100,26 @@ fn a_cluster_is_audited_by_the_command_and_by_the_leader() {
     gatekeeper_is_served_and_compared(&cluster, &leader);
     the_api_servers_own_rules_count(&cluster, &follower);
     assert!(!follower.process.log().contains("\"audited\""));
+}
+
+fn check_compares_with_a_stored_secret_and_shows_none_of_it(cluster: &Installation) {
+    let folder = tempfile::tempdir().unwrap();
+    let mut frozen = drafts("frozen", "oldObject == null", &json!({"kinds": ["Secret"]}));
+    *frozen[0].pointer_mut("/spec/source/cel/validations/0/messageExpression").unwrap() =
+        "oldObject.data.pin".into();
+    let frozen = write(folder.path(), "frozen.json", stream(&frozen));
+    let mut secret = in_shop("Secret", "till");
+    secret["stringData"] = json!({"note": "new"});
+    let secret = write(folder.path(), "secret.json", secret.to_string());
+    for command in ["check", "explain"] {
+        let run = cluster.portcullis(&[command, &secret, "--cluster", "-p", &frozen, "-o", "json"]);
+        let run = run.failed_with(1, "withheld");
+        let result = &run.json()["results"][0];
+        assert_eq!(result["operation"], "UPDATE");
+        assert_eq!(result["object"]["data"], json!({"note": "bmV3"}));
+        assert_eq!(violations(&run.json(), "frozen").len(), 1);
+        assert!(!run.stdout.contains("aHVudGVy"), "{}", run.stdout);
+    }
 }
 
 fn the_command_judges_everything_once(cluster: &Installation) {
