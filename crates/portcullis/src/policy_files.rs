@@ -74,7 +74,7 @@ impl PolicyFiles {
         let mut problems = Vec::new();
         for item in items {
             match item {
-                Err(problem) if problem.is_test_case => {}
+                Err(problem) if problem.sort == input::Sort::TestCase => {}
                 Err(problem) => problems.push(problem),
                 Ok(manifest) if is_test_suite(&manifest.gvk) || manifest.is_review() => {}
                 Ok(manifest) => problems.extend(self.sort(manifest, library).err()),

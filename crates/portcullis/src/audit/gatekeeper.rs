@@ -12,9 +12,8 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::Exit;
-use crate::check::caution;
 use crate::input::Problem;
-use crate::report::Format;
+use crate::report::{Format, caution, emit};
 
 pub(crate) const CONSTRAINT_GROUP: &str = "constraints.gatekeeper.sh";
 pub(crate) const MAX_MESSAGE_BYTES: usize = 256;
@@ -168,7 +167,7 @@ impl Comparison {
         }
     }
 
-    pub(super) fn finish(self, format: Format, problems: &[Problem]) -> io::Result<Exit> {
+    pub(super) fn finish(self, format: Format, problems: &[Problem]) -> anyhow::Result<Exit> {
         let (agreed, differing): (Vec<_>, Vec<_>) = self.0.values().partition(|own| own.agrees());
         let mut out = Vec::new();
         if format == Format::Json {
@@ -182,11 +181,11 @@ impl Comparison {
             writeln!(out, "{} constraints agree, {} disagree", agreed.len(), differing.len())?;
         }
         problems.iter().try_for_each(|problem| writeln!(io::stderr(), "error: {problem}"))?;
-        match io::stdout().write_all(&out) {
-            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error),
-            _ if !problems.is_empty() => Ok(Exit::CouldNotRun),
-            _ if !differing.is_empty() => Ok(Exit::Denied),
-            _ => Ok(Exit::Passed),
-        }
+        emit(io::stdout(), &out)?;
+        Ok(match (problems, &differing[..]) {
+            ([_, ..], _) => Exit::CouldNotRun,
+            ([], [_, ..]) => Exit::Denied,
+            ([], []) => Exit::Passed,
+        })
     }
 }

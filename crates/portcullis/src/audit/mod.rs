@@ -7,7 +7,7 @@ mod rules;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Context, bail};
+use anyhow::bail;
 use clap::Args;
 use portcullis_admission::{Audit, Decision, LeftOut, namespaces};
 use portcullis_audit::{Known, Page, Served, Store, Survey, Unread};
@@ -15,17 +15,15 @@ use portcullis_value::Document;
 use rayon::prelude::*;
 
 use crate::Exit;
-use crate::check::{Live, Progress, caution};
+use crate::check::Live;
 use crate::input::Problem;
 use crate::offline::Outcome;
-use crate::report::{Format, Report};
+use crate::report::{Format, Progress, Report, caution};
 use crate::rule_options::{RuleOptions, parse_namespace};
 pub(crate) use foretold::Foretold;
 use gatekeeper::Comparison;
 pub(crate) use gatekeeper::{CONSTRAINT_GROUP, MAX_MESSAGE_BYTES, is_audited_by_gatekeeper};
 use rules::Chosen;
-
-const UNWRITABLE: &str = "cannot write the report";
 
 #[derive(Args)]
 pub(crate) struct Options {
@@ -58,7 +56,7 @@ pub(crate) struct Options {
 }
 
 fn problem(unread: &Unread) -> Problem {
-    Problem::with_path(unread.resource.as_ref(), &unread.reason)
+    Problem::unread(&unread.resource, &unread.reason)
 }
 
 pub(crate) fn run(options: &Options) -> anyhow::Result<Exit> {
@@ -69,8 +67,8 @@ pub(crate) fn run(options: &Options) -> anyhow::Result<Exit> {
     let Chosen { catalog, stored, problems, ready } = rules::choose(options, &live)?;
     let mut report = Report::new(options.output, &catalog);
     let Some((store, served, audit)) = ready else {
-        report.add(problems.into_iter().map(Err).collect()).context(UNWRITABLE)?;
-        return Ok(report.finish().context(UNWRITABLE)?.exit());
+        report.add(problems.into_iter().map(Err).collect())?;
+        return report.finish();
     };
     for LeftOut { rule, reason, .. } in audit.left_out() {
         caution(&format!("the rule {rule} is left out: {reason}"));
@@ -90,7 +88,7 @@ pub(crate) fn run(options: &Options) -> anyhow::Result<Exit> {
             Ok(())
         })?;
         let problems: Vec<_> = problems.into_iter().chain(unread.iter().map(problem)).collect();
-        return comparison.finish(options.output, &problems).context(UNWRITABLE);
+        return comparison.finish(options.output, &problems);
     }
     let unread = scan.run(|page, decisions| {
         let outcome = |(object, decision): (&Arc<Document>, Decision)| {
@@ -99,11 +97,16 @@ pub(crate) fn run(options: &Options) -> anyhow::Result<Exit> {
         report.add(page.objects.iter().zip(decisions).map(outcome).collect())
     })?;
     let problems = problems.into_iter().chain(unread.iter().map(problem));
-    report.add(problems.map(Err).collect()).context(UNWRITABLE)?;
-    if report.summary().is_empty() {
-        caution("no rule matches the kind of any stored object, so nothing was judged");
+    report.add(problems.map(Err).collect())?;
+    if report.is_empty() {
+        // An empty namespace is in order. Rules that could never judge anything are a mistake.
+        if scan.survey().kinds().is_empty() {
+            let within = if namespace.is_some() { "a namespace" } else { "the cluster" };
+            bail!("no rule is for a kind that {within} can hold, so nothing was judged");
+        }
+        caution("no object of the kinds that the rules are for is stored, so nothing was judged");
     }
-    Ok(report.finish().context(UNWRITABLE)?.exit())
+    report.finish()
 }
 
 struct Scan<'a> {
@@ -115,13 +118,17 @@ struct Scan<'a> {
 }
 
 impl Scan<'_> {
+    fn survey(&self) -> Survey {
+        Survey::new(&self.store, &self.served, &self.audit, self.namespace)
+    }
+
     /// Hands `take` each page with its verdicts, and returns the kinds that could not be read.
     fn run(
         &self,
-        mut take: impl FnMut(&Page, Vec<Decision>) -> std::io::Result<()>,
+        mut take: impl FnMut(&Page, Vec<Decision>) -> anyhow::Result<()>,
     ) -> anyhow::Result<Vec<Unread>> {
         let Self { live, store, served, audit, namespace } = self;
-        let mut survey = Survey::new(store, served, audit, *namespace);
+        let mut survey = self.survey();
         let known =
             live.runtime.block_on(Known::read(store, served, survey.kinds_read(), *namespace));
         let (known, mut progress) = (known.indexed(audit.policies()), Progress::new(0));
@@ -131,7 +138,7 @@ impl Scan<'_> {
             };
             let decisions: Vec<_> = page.objects.par_iter().map(judge).collect();
             progress.advance(1, decisions.len());
-            progress.aside(|| take(&page, decisions)).context(UNWRITABLE)?;
+            progress.aside(|| take(&page, decisions))?;
         }
         Ok(survey.unread(known.missed()))
     }

@@ -10,10 +10,11 @@ use portcullis_schema::{Discovery, Resource};
 
 use super::{CONSTRAINT_GROUP, Foretold, Options, problem};
 use crate::catalog::Catalog;
-use crate::check::{Live, Setup, caution};
+use crate::check::{Live, Setup};
 use crate::input::Problem;
 use crate::offline::Decoding;
 use crate::policy_files::PolicyFiles;
+use crate::report::caution;
 use crate::rule_options::RuleOptions;
 
 pub(super) struct Chosen {
@@ -28,19 +29,14 @@ pub(super) struct Chosen {
 
 /// The flags on top of the installation's. One who may not read those can still audit.
 fn settings(options: &Options, live: &Live) -> anyhow::Result<RuleOptions> {
-    let installed = match live.settings() {
-        Err(error) if !is_forbidden(&error) => return Err(error),
-        Err(_) => {
+    let installed = match live.settings_or_default() {
+        Err(error) if is_forbidden(&error) => {
             caution("not allowed to read the installation's settings, so the default ones apply");
-            None
+            RuleOptions::default()
         }
-        Ok(None) => {
-            caution("no Portcullis is registered in the cluster, so the default settings apply");
-            None
-        }
-        Ok(installed) => installed,
+        installed => installed?,
     };
-    let mut rules = options.rules.over(installed.unwrap_or_default());
+    let mut rules = options.rules.over(installed);
     rules.gatekeeper |= options.compare_gatekeeper;
     Ok(rules)
 }
@@ -61,7 +57,7 @@ fn stored_policies(
     for group in groups.into_iter().filter(|group| rules.reads_group(group)) {
         match live.policies(&catalog.library, discovery, |own| own == group) {
             Ok(listed) => objects.extend(listed),
-            Err(error) => problems.push(Problem::with_path(group.as_ref(), format!("{error:#}"))),
+            Err(error) => problems.push(Problem::unread(group, format!("{error:#}"))),
         }
     }
     (objects, problems)

@@ -13,6 +13,7 @@ use tokio::runtime::Runtime;
 
 use crate::input::Item;
 use crate::offline::{Cluster, Submission};
+use crate::report::caution;
 use crate::rule_options::RuleOptions;
 
 const CALL_TIMEOUT: Duration = Duration::from_secs(30);
@@ -66,6 +67,14 @@ impl Live {
             .map(parse)
             .transpose()
             .context("cannot use the settings of the installation; is it newer than this program?")
+    }
+
+    /// The same, with a warning if there is none.
+    pub(crate) fn settings_or_default(&self) -> anyhow::Result<RuleOptions> {
+        Ok(self.settings()?.unwrap_or_else(|| {
+            caution("no Portcullis is registered in the cluster, so the default settings apply");
+            RuleOptions::default()
+        }))
     }
 
     /// Kubernetes' own kinds and those of the cluster's CRDs, and no others.
@@ -124,7 +133,10 @@ impl Live {
             else {
                 continue;
             };
-            if let Some(object) = self.get(&resource, &name.namespace, &name.name)? {
+            let stored = self.get(&resource, &name.namespace, &name.name).context(
+                "cannot tell a create from an update; give the stored object with --old",
+            )?;
+            if let Some(object) = stored {
                 cluster.adopt(&resource, object);
             }
         }

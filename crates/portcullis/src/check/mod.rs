@@ -1,26 +1,23 @@
 //! `portcullis check`: admits manifests in order, on every core where order cannot matter.
 
+mod doubts;
 mod live;
 mod options;
-mod progress;
 mod setup;
 
-use std::collections::{BTreeSet, HashMap, HashSet};
-use std::io::{self, Write};
+use std::collections::{HashMap, HashSet};
 
-use anyhow::{Context, bail};
-use portcullis_admission::Operation;
-use portcullis_value::one_line;
+use anyhow::bail;
 use rayon::prelude::*;
 
 use crate::Exit;
 use crate::input::{self, Item, Problem};
-use crate::offline::{Cluster, Decoding, Outcome, Submission, Validation};
+use crate::offline::{Cluster, Decoding, Outcome, Submission};
 use crate::policy_files::PolicyFiles;
-use crate::report::Report;
+use crate::report::{Progress, Report, caution};
+use doubts::Doubts;
 pub(crate) use live::Live;
 pub(crate) use options::Options;
-pub(crate) use progress::Progress;
 pub(crate) use setup::{Assembled, Setup, enforced_by_the_api_server, not_in_force};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -29,22 +26,12 @@ pub(crate) enum Purpose {
     Explain,
 }
 
-/// Something that changes no verdict, but makes one mean less than its reader may think.
-pub(crate) fn caution(text: &str) {
-    // It is not worth failing for.
-    let _ = writeln!(io::stderr(), "warning: {}", one_line(text));
-}
-
 pub(crate) fn run(options: &Options, purpose: Purpose) -> anyhow::Result<Exit> {
-    const UNWRITABLE: &str = "cannot write the report";
     let submission = options.submission(purpose)?;
     let connect = || Live::connect(options.kubeconfig.as_deref(), options.context.as_deref());
     let live = options.cluster.then(connect).transpose()?;
-    let installed = live.as_ref().map(Live::settings).transpose()?;
-    if matches!(installed, Some(None)) {
-        caution("no Portcullis is registered in the cluster, so the default settings apply");
-    }
-    let rules = options.rules.over(installed.flatten().unwrap_or_default());
+    let installed = live.as_ref().map(Live::settings_or_default).transpose()?;
+    let rules = options.rules.over(installed.unwrap_or_default());
     let mut catalog = rules.catalog()?;
     catalog.base.submitted_kinds = catalog.library.resources();
     catalog.base.submitted_kinds.retain(|kind| rules.reads_group(&kind.gvk.group));
@@ -68,56 +55,29 @@ pub(crate) fn run(options: &Options, purpose: Purpose) -> anyhow::Result<Exit> {
         }
     };
     assembled.cautions.iter().for_each(|text| caution(text));
-    report.add(assembled.problems.into_iter().map(Err).collect()).context(UNWRITABLE)?;
+    report.add(assembled.problems.into_iter().map(Err).collect())?;
     let Some(mut cluster) = assembled.cluster else {
-        return Ok(report.finish().context(UNWRITABLE)?.exit());
+        return report.finish();
     };
 
     let entries = input::list(&options.paths);
     let mut progress = Progress::new(entries.iter().flatten().map(|entry| entry.size).sum());
-    let (mut only_creates, mut without_schema, mut assumed) =
-        (true, BTreeSet::new(), BTreeSet::new());
+    let mut doubts = Doubts::default();
     input::read_in_batches(entries, |items, bytes| {
         if let Some(live) = &live {
             live.fill_for(&items, &mut cluster, &submission)?;
         }
         let results = admit_in_order(&mut cluster, items, &submission);
-        for outcome in results.iter().flatten() {
-            only_creates &= outcome.operation == Operation::Create;
-            assumed
-                .extend(outcome.decision.assumed_namespace.then(|| outcome.name.namespace.clone()));
-            without_schema
-                .extend((!cluster.knows_fields_of(&outcome.gvk)).then(|| outcome.gvk.kind.clone()));
-        }
+        results.iter().flatten().for_each(|outcome| doubts.note(outcome, &cluster));
         progress.advance(bytes, results.len());
-        progress.aside(|| report.add(results)).context(UNWRITABLE)
+        progress.aside(|| report.add(results))
     })?;
     drop(progress);
-    if report.summary().is_empty() {
+    if report.is_empty() {
         bail!("the input has no manifests, so nothing was checked");
     }
-    if !assumed.is_empty() {
-        const LISTED: usize = 5;
-        let more = if assumed.len() > LISTED { " and more" } else { "" };
-        let names = Vec::from_iter(assumed.into_iter().take(LISTED)).join(", ");
-        caution(&format!(
-            "a rule looked at a Namespace that is not in the inventory, and took it to have only \
-             its name label: {names}{more}"
-        ));
-    }
-    if only_creates && !options.old.is_empty() {
-        caution(
-            "no manifest has the kind, namespace and name of an --old object, so each was a create",
-        );
-    }
-    if options.validate.is_some_and(|mode| mode != Validation::Ignore) && !without_schema.is_empty()
-    {
-        let kinds = Vec::from_iter(without_schema).join(", ");
-        caution(&format!(
-            "--validate knows the fields only of built-in and guarded kinds and of given CRDs, not of {kinds}"
-        ));
-    }
-    Ok(report.finish().context(UNWRITABLE)?.exit())
+    doubts.tell(options);
+    report.finish()
 }
 
 /// Judges runs of manifests that cannot affect each other in parallel, and the rest one by one.

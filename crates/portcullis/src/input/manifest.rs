@@ -9,7 +9,7 @@ use portcullis_admission::{Finding, Pointing, Violation};
 use portcullis_schema::Gvk;
 use portcullis_value::{Document, FieldPath, Piece, Position, Value, quote};
 
-use super::{File, Item, Problem};
+use super::{File, Item, Problem, Sort};
 
 pub(crate) struct Manifest {
     pub(crate) file: Arc<File>,
@@ -61,7 +61,8 @@ pub(crate) fn unpack(
         Ok(gvk) => gvk,
         Err((value, cause)) => {
             let is_test_case = root.get("expect").is_map() && root.find("kind").is_none();
-            return items.push(problem(value, cause).map_err(|p| Problem { is_test_case, ..p }));
+            let sort = if is_test_case { Sort::TestCase } else { Sort::Input };
+            return items.push(problem(value, cause).map_err(|p| Problem { sort, ..p }));
         }
     };
     match (root.find("items"), gvk.kind.strip_suffix("List")) {

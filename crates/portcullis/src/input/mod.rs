@@ -12,10 +12,10 @@ use rayon::prelude::*;
 
 pub(crate) use files::{Entry, File, list};
 pub(crate) use manifest::{Manifest, objects_at, unpack};
-pub(crate) use problem::Problem;
+pub(crate) use problem::{Problem, Sort};
 
-/// Enough to keep every core busy, and little enough that a large run takes little memory.
-const BATCH_BYTES: u64 = 2 << 20;
+/// Enough to keep a core busy, and little enough that a large run takes little memory.
+const BATCH_BYTES_PER_THREAD: u64 = 512 << 10;
 
 /// A manifest, or what stands in its place.
 pub(crate) type Item = Result<Manifest, Problem>;
@@ -62,10 +62,11 @@ fn split(entry: Result<Entry, Problem>) -> Vec<Result<(Arc<File>, Piece), Proble
 }
 
 fn batches<T>(all: Vec<T>, size: impl Fn(&T) -> u64) -> impl Iterator<Item = Vec<T>> {
+    let limit = BATCH_BYTES_PER_THREAD * rayon::current_num_threads() as u64;
     let mut rest = all.into_iter();
     std::iter::from_fn(move || {
         let (mut batch, mut bytes) = (Vec::new(), 0);
-        while bytes < BATCH_BYTES
+        while bytes < limit
             && let Some(next) = rest.next()
         {
             bytes += size(&next);

@@ -15,8 +15,17 @@ pub(crate) struct Problem {
     pub(crate) cause: String,
     /// For an excerpt.
     pub(crate) file: Option<Arc<File>>,
-    /// Whether the document is no object because it is a case for `portcullis test`.
-    pub(crate) is_test_case: bool,
+    pub(crate) sort: Sort,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Sort {
+    /// A file, or a document in it, is at fault.
+    Input,
+    /// The document is no object because it is a case for `portcullis test`.
+    TestCase,
+    /// A kind in a cluster could not be read.
+    Unread,
 }
 
 impl Problem {
@@ -26,8 +35,12 @@ impl Problem {
             position: None,
             cause: cause.to_string(),
             file: None,
-            is_test_case: false,
+            sort: Sort::Input,
         }
+    }
+
+    pub(crate) fn unread(kind: &str, cause: impl Display) -> Self {
+        Self { sort: Sort::Unread, ..Self::with_path(kind.as_ref(), cause) }
     }
 
     pub(crate) fn in_file(file: &Arc<File>, position: Position, cause: impl Display) -> Self {
@@ -36,7 +49,7 @@ impl Problem {
             position: Some(position),
             cause: cause.to_string(),
             file: Some(file.clone()),
-            is_test_case: false,
+            sort: Sort::Input,
         }
     }
 }

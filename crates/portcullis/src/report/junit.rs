@@ -16,7 +16,7 @@ pub(super) struct Junit {
 }
 
 /// XML has no way to write the last two characters of the basic plane.
-fn xml_safe(text: &str) -> String {
+pub(crate) fn xml_safe(text: &str) -> String {
     text.replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
 }
 

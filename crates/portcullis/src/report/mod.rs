@@ -3,20 +3,27 @@
 mod explanation;
 mod json;
 mod junit;
+mod progress;
 mod sarif;
+mod streams;
 mod text;
 mod yaml;
 
-use std::io::{self, Write};
+use std::io;
 
 use anstream::{AutoStream, ColorChoice};
+use anyhow::Context;
 use clap::ValueEnum;
 
 use crate::Exit;
 use crate::catalog::Catalog;
-use crate::input::Problem;
+use crate::input::{Problem, Sort};
 use crate::offline::Outcome;
 pub(crate) use json::json_entry;
+pub(crate) use junit::xml_safe;
+pub(crate) use progress::Progress;
+use streams::{Output, UNWRITABLE};
+pub(crate) use streams::{caution, emit};
 pub(crate) use yaml::to_yaml;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -34,34 +41,25 @@ pub(crate) enum Format {
 }
 
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Summary {
+struct Summary {
     allowed: usize,
     denied: usize,
     /// Allowed objects to which no rule applied.
     uncovered: usize,
     warnings: usize,
     errors: usize,
+    /// Those among `errors` that are kinds in a cluster.
+    unread: usize,
 }
 
 impl Summary {
-    pub(crate) fn is_empty(self) -> bool {
-        self.allowed + self.denied + self.errors == 0
-    }
-
-    pub(crate) fn exit(self) -> Exit {
+    fn exit(self) -> Exit {
         match self {
             Self { errors: 1.., .. } => Exit::CouldNotRun,
             Self { denied: 1.., .. } => Exit::Denied,
             _ => Exit::Passed,
         }
     }
-}
-
-/// Text on its way to the two standard streams.
-#[derive(Default)]
-struct Output {
-    out: Vec<u8>,
-    err: Vec<u8>,
 }
 
 trait Writer {
@@ -93,11 +91,11 @@ impl Report {
         Self { writer, diagnostics, summary: Summary::default() }
     }
 
-    pub(crate) fn summary(&self) -> Summary {
-        self.summary
+    pub(crate) fn is_empty(&self) -> bool {
+        self.summary.allowed + self.summary.denied + self.summary.errors == 0
     }
 
-    pub(crate) fn add(&mut self, results: Vec<Result<Outcome, Problem>>) -> io::Result<()> {
+    pub(crate) fn add(&mut self, results: Vec<Result<Outcome, Problem>>) -> anyhow::Result<()> {
         let mut output = Output::default();
         for result in results {
             match result {
@@ -108,10 +106,11 @@ impl Report {
                     self.summary.uncovered +=
                         usize::from(is_allowed && !outcome.decision.is_covered);
                     self.summary.warnings += outcome.decision.warning_count();
-                    self.writer.outcome(&outcome, &mut output)?;
+                    self.writer.outcome(&outcome, &mut output).context(UNWRITABLE)?;
                 }
                 Err(problem) => {
                     self.summary.errors += 1;
+                    self.summary.unread += usize::from(problem.sort == Sort::Unread);
                     self.writer.problem(&problem);
                     self.diagnostics.write_problem(&problem, &mut output.err)?;
                 }
@@ -120,23 +119,11 @@ impl Report {
         output.flush()
     }
 
-    pub(crate) fn finish(mut self) -> io::Result<Summary> {
+    pub(crate) fn finish(mut self) -> anyhow::Result<Exit> {
         let mut output = Output::default();
-        self.writer.finish(self.summary, &mut output)?;
+        self.writer.finish(self.summary, &mut output).context(UNWRITABLE)?;
         output.flush()?;
-        Ok(self.summary)
-    }
-}
-
-impl Output {
-    /// A reader that has seen enough, as `head` has, does not change the exit code.
-    fn flush(self) -> io::Result<()> {
-        let forgive = |result: io::Result<()>| match result {
-            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-            result => result,
-        };
-        forgive(io::stdout().write_all(&self.out).and_then(|()| io::stdout().flush()))?;
-        forgive(io::stderr().write_all(&self.err))
+        Ok(self.summary.exit())
     }
 }
 

@@ -5,11 +5,10 @@ mod expectation;
 mod filter;
 mod report;
 
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, bail};
+use anyhow::bail;
 use clap::Args;
 use portcullis_gatekeeper::suite::{CaseResult, Runner, Verdict, is_suite};
 use portcullis_value::{Document, FieldPath, Value};
@@ -17,6 +16,7 @@ use rayon::prelude::*;
 
 use crate::Exit;
 use crate::input::{self, Entry, File, Problem};
+use crate::report::emit;
 use crate::rule_options::RuleOptions;
 use filter::Filter;
 use report::{Format, Tally};
@@ -121,10 +121,7 @@ pub(crate) fn run(options: &Options) -> anyhow::Result<Exit> {
         }
     }
     let report = report::render(&results, options.output, options.verbose)?;
-    match anstream::stdout().write_all(report.as_bytes()) {
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {}
-        written => written.context("cannot write the report")?,
-    }
+    emit(anstream::stdout(), report.as_bytes())?;
     Ok(tally.exit())
 }
 

@@ -8,6 +8,7 @@ use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
 use super::Tested;
 use crate::Exit;
+use crate::report::xml_safe;
 
 #[derive(Clone, Copy, ValueEnum)]
 pub(super) enum Format {
@@ -94,11 +95,9 @@ fn text(results: &[Tested], verbose: bool) -> String {
 }
 
 fn junit(results: &[Tested]) -> anyhow::Result<String> {
-    // XML has no way to write the last two characters of the basic plane.
-    let safe = |text: &str| text.replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}");
     let mut report = quick_junit::Report::new("portcullis");
     for results in results.chunk_by(|a, b| a.file == b.file) {
-        let file = safe(&one_line(&results[0].file));
+        let file = xml_safe(&one_line(&results[0].file));
         let mut suite = TestSuite::new(&file);
         for Tested { name, verdict, .. } in results {
             let mut status = match verdict {
@@ -109,9 +108,9 @@ fn junit(results: &[Tested]) -> anyhow::Result<String> {
             };
             let reasons = reasons(verdict);
             if let Some(first) = reasons.first() {
-                status.set_message(safe(first)).set_description(safe(&reasons.join("\n")));
+                status.set_message(xml_safe(first)).set_description(xml_safe(&reasons.join("\n")));
             }
-            let name = if name.is_empty() { "input".into() } else { safe(&one_line(name)) };
+            let name = if name.is_empty() { "input".into() } else { xml_safe(&one_line(name)) };
             let mut case = TestCase::new(name, status);
             case.set_classname(&file);
             suite.add_test_case(case);

@@ -46,11 +46,17 @@ fn answer(target: &str, expiries: &AtomicUsize) -> (u16, Json) {
             let token = if end < PODS { end.to_string() } else { String::new() };
             (200, json!({"metadata": {"continue": token}, "items": page}))
         }
+        ("/api/v1/namespaces/empty", _) => (200, namespace("empty")),
+        ("/api/v1/namespaces/empty/pods", _) => (200, json!({"items": []})),
         _ => (404, json!({})),
     }
 }
 
 fn audit_with(expiries: usize, format: &str) -> Run {
+    audit_of("Pod", expiries, &["-o", format])
+}
+
+fn audit_of(kind: &str, expiries: usize, flags: &[&str]) -> Run {
     let (listener, folder) =
         (TcpListener::bind("127.0.0.1:0").unwrap(), tempfile::tempdir().unwrap());
     let config = json!({
@@ -67,10 +73,10 @@ fn audit_with(expiries: usize, format: &str) -> Run {
             write!(stream, "HTTP/1.1 {status} -\r\nconnection: close\r\n\r\n{body}").unwrap();
         }
     });
-    let policy = drafts("names", "object.metadata.name != 'p110'", &json!({"kinds": ["Pod"]}));
+    let policy = drafts("names", "object.metadata.name != 'p110'", &json!({"kinds": [kind]}));
     let policy = write(folder.path(), "policy.json", stream(&policy));
     let config = write(folder.path(), "config", config.to_string());
-    run(portcullis().args(["audit", "--kubeconfig", &config, "-p", &policy, "-o", format]), "")
+    run(portcullis().args(["audit", "--kubeconfig", &config, "-p", &policy]).args(flags), "")
 }
 
 #[test]
@@ -80,7 +86,37 @@ fn an_expired_list_misses_and_repeats_nothing() {
     assert_eq!(json!(names), (0..PODS).map(|n| format!("p{n}")).collect::<Json>());
     assert_eq!(report["summary"], json!({"allowed": PODS - 1, "denied": 1}));
     audit_with(usize::MAX, "text")
-        .failed_with(2, "pods: cannot be read: the continue token is too old");
+        .failed_with(2, "pods: cannot be read: the continue token is too old")
+        .failed_with(2, "0 denied, 1 unreadable kind\n");
+}
+
+#[test]
+fn rules_that_can_judge_nothing_fail_and_an_empty_namespace_passes() {
+    audit_of("Rollout.argoproj.io", 0, &[])
+        .failed_with(2, "no rule is for a kind that the cluster");
+    audit_of("Pod", 0, &["-n", "empty"]).failed_with(0, "so nothing was judged");
+}
+
+#[test]
+fn a_preview_counts_what_a_rule_warns_of_as_newly_refused_once_it_denies() {
+    let folder = tempfile::tempdir().unwrap();
+    let objects =
+        [pod("shop", "game", "evil.example/game"), pod("shop", "cart", "registry.example/cart")];
+    let server =
+        Server::start(&["--inventory", &write(folder.path(), "pods.json", stream(&objects))]);
+    let token = std::fs::read_to_string(server.folder.path().join("token")).unwrap();
+    let (api, (policy, mut rule)) = (Api::new(&server, token.trim()), registries());
+    (rule["policy"], rule["action"]) = ("registries".into(), "warn".into());
+    api.enforce("registries", &policy, &rule);
+    server.ask("/validate", &review(&objects[0]));
+    for (action, wanted) in [("deny", [1, 0, 0, 0]), ("warn", [0, 0, 0, 1])] {
+        rule["action"] = action.into();
+        let preview = api.post("preview", &json!({"rule": own("Rule", "registries", &rule)})).ok();
+        for part in ["objects", "requests"] {
+            let keys = ["refused", "warned", "alreadyRefused", "alreadyWarned"];
+            assert_eq!(json!(keys.map(|key| &preview[part][key])), json!(wanted), "{preview}");
+        }
+    }
 }
 
 #[test]
@@ -158,7 +194,7 @@ fn a_standalone_server_audits_its_inventory_and_previews_drafts() {
     api.enforce("registries", &policy, &rule);
     eventually("the new rule is audited", || api.get("findings").ok()["total"] == 2);
     assert_eq!(server.metric("portcullis_audit_findings{action=\"deny\"}"), 2.0);
-    assert_eq!(server.metric("portcullis_audit_objects"), 4.0);
+    assert_eq!(server.metric("portcullis_audit_objects"), 5.0);
     let second = api.get("findings?page=2&limit=1&kind=pod&action=deny").ok();
     assert_eq!(second["items"][0]["name"], "web-2", "{second}");
     assert_eq!(second["items"][0]["field"], "spec.containers[0].image");
