@@ -22,9 +22,8 @@ pub use notice::{Breach, Notice, NoticeFilter, Outcome};
 pub use post::NotifyUrl;
 use ring::Ring;
 pub use sink::Sink;
-pub use tally::MAX_MINUTES;
 use tally::Tally;
-pub(crate) use tally::{Counts, Minute, Refuser};
+pub(crate) use tally::{Counts, MAX_MINUTES, Minute, Refuser};
 
 const MIB: usize = 1 << 20;
 /// A larger request is not kept.
@@ -201,19 +200,20 @@ impl Recorder for Journal {
         let is_private = request.is_secret() || request.operation == Operation::Connect;
         let can_keep = request.size <= MAX_REQUEST_BYTES && !is_private;
         let is_notable = outcome != Outcome::Allowed;
-        let mut refuser = None;
-        if is_notable || (is_last && can_keep && self.is_sample_due(now)) {
-            let text = can_keep.then(|| serde_json::to_string(&request.attributes).ok()).flatten();
-            let notice = self.keep(Notice::new(stage, request, decision), text.map(Arc::from), now);
-            refuser = (outcome == Outcome::Denied).then(|| Refuser::of(&notice));
-            if is_notable {
-                self.news.send_replace(());
-            }
-            // A dry run promises to have no effect outside.
-            if is_notable && !request.dry_run {
-                self.sinks.iter().for_each(|sink| sink.offer(&notice));
-            }
-        }
+        let is_kept = is_notable || (is_last && can_keep && self.is_sample_due(now));
+        let notice = is_kept.then(|| Notice::new(stage, request, decision));
+        // First, so that whoever hears of a decision finds it in the counts.
+        let refuser = notice.as_ref().filter(|_| outcome == Outcome::Denied).map(Refuser::of);
         self.tally.lock().count(minute_of(time), is_last.then_some(outcome), took, refuser);
+        let Some(notice) = notice else { return };
+        let text = can_keep.then(|| serde_json::to_string(&request.attributes).ok()).flatten();
+        let notice = self.keep(notice, text.map(Arc::from), now);
+        if is_notable {
+            self.news.send_replace(());
+        }
+        // A dry run promises to have no effect outside.
+        if is_notable && !request.dry_run {
+            self.sinks.iter().for_each(|sink| sink.offer(&notice));
+        }
     }
 }

@@ -25,6 +25,9 @@ pub enum Outcome {
 }
 
 impl Outcome {
+    /// Those of the decisions that are listed.
+    pub const NOTABLE: [Self; 3] = [Self::Denied, Self::Warned, Self::Audited];
+
     pub(super) fn of(decision: &Decision) -> Self {
         match decision {
             _ if !decision.allowed() => Self::Denied,
@@ -34,9 +37,14 @@ impl Outcome {
         }
     }
 
-    /// From its name in JSON.
-    pub fn parse(word: &str) -> Option<Self> {
-        serde_json::from_value(word.into()).ok()
+    /// Its name in JSON.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Denied => "denied",
+            Self::Warned => "warned",
+            Self::Audited => "audited",
+            Self::Allowed => "allowed",
+        }
     }
 }
 
@@ -157,7 +165,7 @@ impl Notice {
     }
 
     /// What it takes to see it.
-    pub fn right(&self) -> Right {
+    pub(crate) fn right(&self) -> Right {
         Right::list(&self.group, &self.resource, &self.namespace)
     }
 

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::{Notice, Outcome};
 
 /// How far back the counts go, in minutes.
-pub const MAX_MINUTES: u64 = 360;
+pub(crate) const MAX_MINUTES: u64 = 360;
 /// For one minute. Denials beyond that are counted, but not by rule and namespace.
 const MAX_REFUSERS: usize = 64;
 /// Bucket N holds the latencies up to 50 µs × 1.25^N, which reach past the longest review.

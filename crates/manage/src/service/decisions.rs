@@ -121,7 +121,7 @@ fn top(counts: BTreeMap<String, u64>) -> Vec<Count> {
 
 impl Caller {
     /// Those of `items` for which the caller has the right that `needs` names.
-    pub async fn keep_visible<T>(
+    pub(super) async fn keep_visible<T>(
         &self,
         mut items: Vec<T>,
         needs: impl Fn(&T) -> Right,
@@ -139,7 +139,7 @@ impl Caller {
 
 impl Service {
     /// Refuses a caller who may not see the rules that decisions tell of.
-    pub async fn permit_decisions(&self, caller: &Caller) -> Result<()> {
+    pub(crate) async fn permit_decisions(&self, caller: &Caller) -> Result<()> {
         caller.require(&Right::own("list", Kind::Rule, "")).await
     }
 
@@ -196,7 +196,7 @@ impl Service {
 
     /// Up to `limit` recent requests of each replica, admitted ones too, newest first. No Secret is
     /// among them.
-    pub async fn recent_requests(
+    pub(super) async fn recent_requests(
         &self,
         caller: &Caller,
         limit: usize,

@@ -10,8 +10,9 @@ use portcullis_value::{Document, quote};
 use serde::Serialize;
 use serde_json::Value as Json;
 
+use super::facts::PermittedFacts;
 use super::reading::right_to;
-use crate::{Bench, Caller, Code, Kind, PermittedFacts, Result, Right, Service, Submitted, Trial};
+use crate::{Bench, Caller, Code, Kind, Result, Right, Service, Submitted, Trial};
 
 const MAX_DRAFTS: usize = 16;
 /// The webhook's four for each stage, and one for the stored object.

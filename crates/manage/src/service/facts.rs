@@ -5,26 +5,23 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
-use parking_lot::Mutex;
 use portcullis_admission::{
-    Access, AccessQuery, Fact, Facts, Fetched, Inventory, KeyRef, Layered, Listing, ObjectName,
-    ObjectRef, Query, Shelf,
+    Access, AccessQuery, Fact, Facts, Fetched, Inventory, KeyRef, Listing, ObjectName, ObjectRef,
+    Query, Shelf,
 };
 use portcullis_cluster::{Api, object_path};
-use portcullis_schema::{Discovery, GroupKind, Gvk, Resource};
+use portcullis_schema::{Discovery, GroupKind, Gvk, Resource, Scope};
 use portcullis_value::Document;
 
+use super::view::{View, Wanted};
 use crate::{Caller, Code, Drafted, Result, Right};
 
 /// For one round: a rule's budget lets it ask for many more.
 const MAX_QUERIES: usize = 256;
 const FETCH_LIMIT: Duration = Duration::from_secs(10);
 
-/// What was asked for, and whether a verdict rests on it.
-type Wanted = Arc<Mutex<HashMap<Query, bool>>>;
-
 /// What one caller's rules have been let know so far.
-pub struct PermittedFacts {
+pub(super) struct PermittedFacts {
     caller: Caller,
     drafted: Drafted,
     fetched: Fetched,
@@ -41,13 +38,9 @@ fn known<T>(fact: Fact<T>) -> Option<Option<T>> {
     }
 }
 
-fn all_of(kind: &GroupKind) -> Listing {
-    Listing { kind: kind.clone(), namespace: None, without_label: None }
-}
-
 impl PermittedFacts {
     /// With nothing known.
-    pub fn new(caller: &Caller, drafted: &Drafted) -> Self {
+    pub(super) fn new(caller: &Caller, drafted: &Drafted) -> Self {
         Self {
             caller: caller.clone(),
             drafted: drafted.clone(),
@@ -58,14 +51,13 @@ impl PermittedFacts {
     }
 
     /// What is known now. It notes what else it is asked, for [`fetch`](Self::fetch).
-    pub fn view(&self) -> Arc<dyn Facts> {
+    pub(super) fn view(&self) -> Arc<dyn Facts> {
         let discovery = self.drafted.snapshot.discovery.clone();
-        let unknown = Unknown { wanted: self.wanted.clone(), discovery };
-        Arc::new(View { fetched: self.fetched.clone(), unknown })
+        Arc::new(View::new(self.fetched.clone(), self.wanted.clone(), discovery))
     }
 
     /// Reads what was asked for, as far as the caller may. Says whether to decide again.
-    pub async fn fetch(&mut self) -> bool {
+    pub(super) async fn fetch(&mut self) -> bool {
         let mut queries: Vec<_> = self.wanted.lock().keys().cloned().collect();
         queries.retain(|query| !self.fetched.failures.contains_key(query));
         queries.truncate(MAX_QUERIES);
@@ -81,7 +73,7 @@ impl PermittedFacts {
     }
 
     /// What a verdict needed and did not get, a line each.
-    pub fn withheld(&self) -> Vec<String> {
+    pub(super) fn withheld(&self) -> Vec<String> {
         let wanted = self.wanted.lock();
         let needed = wanted.iter().filter(|(_, is_needed)| **is_needed).map(|(query, _)| {
             let reason = self.fetched.failures.get(query);
@@ -131,13 +123,13 @@ impl PermittedFacts {
         let served = served.min_by_key(|known| &known.gvk.version).map(|known| (**known).clone());
         declared.or(served).unwrap_or_else(|| {
             let gvk = Gvk::new(&kind.group, "", &kind.kind);
-            Resource::new(gvk, "", portcullis_schema::Scope::Cluster)
+            Resource::new(gvk, "", Scope::Cluster)
         })
     }
 
     /// A role in a namespace says nothing of a cluster-scoped kind, whatever a rule asks for.
     fn right(resource: &Resource, namespace: &str) -> Right {
-        let is_namespaced = resource.scope == portcullis_schema::Scope::Namespaced;
+        let is_namespaced = resource.scope == Scope::Namespaced;
         Right::list(
             &resource.gvk.group,
             &resource.plural,
@@ -187,7 +179,7 @@ impl PermittedFacts {
     async fn holders(&mut self, key: &KeyRef) -> Result<Vec<ObjectName>> {
         if !self.key_holders.contains_key(&key.kind) {
             let (shelf, policies) =
-                (self.shelf(&all_of(&key.kind)).await?, self.drafted.bench.policies());
+                (self.shelf(&Listing::all(key.kind.clone())).await?, self.drafted.bench.policies());
             let mut inventory = Inventory::new(&policies, Discovery::default());
             inventory.set_shelf(key.kind.clone(), shelf);
             let indexed = tokio::task::spawn_blocking(move || inventory.reindexed(&policies));
@@ -218,95 +210,5 @@ impl PermittedFacts {
             reason: status.get("reason").text().to_owned(),
             error: status.get("evaluationError").as_str().map(String::from),
         })
-    }
-}
-
-/// Knows only which kinds are served.
-struct Unknown {
-    wanted: Wanted,
-    discovery: Arc<Discovery>,
-}
-
-impl Unknown {
-    fn want<T>(&self, query: Query) -> Fact<T> {
-        self.wanted.lock().insert(query, true);
-        Fact::Unknown
-    }
-}
-
-impl Facts for Unknown {
-    fn object(&self, object: &ObjectRef) -> Fact<Arc<Document>> {
-        self.want(Query::Object(object.clone()))
-    }
-
-    fn resource(&self, gvk: &Gvk) -> Fact<Arc<Resource>> {
-        self.discovery.find(gvk).cloned().into()
-    }
-
-    fn holders(&self, key: &KeyRef) -> Fact<Vec<ObjectName>> {
-        self.want(Query::Holders(key.clone()))
-    }
-
-    fn list(&self, listing: &Listing) -> Fact<Vec<Arc<Document>>> {
-        self.want(Query::List(listing.clone()))
-    }
-
-    fn glance(&self, listing: &Listing) -> Vec<Arc<Document>> {
-        self.wanted.lock().entry(Query::List(listing.clone())).or_insert(false);
-        Vec::new()
-    }
-
-    fn shelf(&self, kind: &GroupKind) -> Fact<Shelf> {
-        self.want(Query::List(all_of(kind)))
-    }
-
-    fn access(&self, query: &AccessQuery) -> Fact<Access> {
-        self.want(Query::Access(query.clone().into()))
-    }
-}
-
-/// A [`Layered`] that owns its layers.
-struct View {
-    fetched: Fetched,
-    unknown: Unknown,
-}
-
-impl View {
-    fn layers(&self) -> Layered<'_> {
-        Layered { fetched: &self.fetched, cached: &self.unknown }
-    }
-}
-
-impl Facts for View {
-    fn object(&self, object: &ObjectRef) -> Fact<Arc<Document>> {
-        self.layers().object(object)
-    }
-
-    fn resource(&self, gvk: &Gvk) -> Fact<Arc<Resource>> {
-        self.layers().resource(gvk)
-    }
-
-    fn holders(&self, key: &KeyRef) -> Fact<Vec<ObjectName>> {
-        self.layers().holders(key)
-    }
-
-    fn list(&self, listing: &Listing) -> Fact<Vec<Arc<Document>>> {
-        self.layers().list(listing)
-    }
-
-    fn glance(&self, listing: &Listing) -> Vec<Arc<Document>> {
-        self.fetched.lists.get(listing).cloned().unwrap_or_else(|| self.unknown.glance(listing))
-    }
-
-    fn shelf(&self, kind: &GroupKind) -> Fact<Shelf> {
-        self.layers().shelf(kind)
-    }
-
-    fn access(&self, query: &AccessQuery) -> Fact<Access> {
-        self.layers().access(query)
-    }
-
-    fn trouble(&self, query: &Query) -> Option<&str> {
-        self.fetched.failures.get(query).map(String::as_str)
     }
 }

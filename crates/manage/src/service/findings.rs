@@ -117,13 +117,6 @@ impl Service {
         Ok(Merged { answer: best, partial })
     }
 
-    /// How auditing is going, without any finding.
-    pub async fn audit_state(&self, caller: &Caller) -> Result<Merged<AuditState>> {
-        self.permit_decisions(caller).await?;
-        let Merged { answer: (_, offer), partial } = self.best_offer(None).await?;
-        Ok(Merged { answer: offer.state, partial })
-    }
-
     /// Findings in order of namespace, kind and name, as far as the caller may list their objects.
     pub async fn findings(
         &self,
@@ -141,7 +134,7 @@ impl Service {
         let order = Order {
             search: search.clone(),
             sight: sight_of(caller, places).await?,
-            skipped: (paging.page - 1).saturating_mul(paging.limit),
+            skipped: paging.skipped(),
             limit: paging.limit,
         };
         let filled = match replica.zip(self.peers()) {

@@ -58,6 +58,8 @@ pub struct Impact {
     pub warned: usize,
     /// Those that the rules in question refuse as they are now, and still would.
     pub already_refused: usize,
+    /// Those that the rules in question warn of or record now, with nothing new to come.
+    pub already_warned: usize,
     /// Those whose verdict needs something that could not be read.
     pub undecided: usize,
     /// Those that there was no time for.
@@ -128,7 +130,9 @@ impl Tally {
         let is_refused = news.first().is_some_and(|first| first.action == Action::Deny);
         if !is_refused && !after.allowed() {
             self.impact.already_refused += 1;
-        } else if !news.is_empty() {
+        } else if news.is_empty() {
+            self.impact.already_warned += 1;
+        } else {
             self.group(judged, &news, is_refused);
         }
     }

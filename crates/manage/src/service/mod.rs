@@ -11,6 +11,7 @@ mod intake;
 mod preview;
 mod reading;
 mod selection;
+mod view;
 mod writing;
 
 use std::num::NonZero;
@@ -26,7 +27,6 @@ use crate::{Caller, Catalogue, Code, Error, Gate, Journal, Judge, Peers, Result,
 pub use decisions::{Count, Merged, Overview, Period};
 pub use entry::{Entry, Origin, STATES};
 pub use evaluate::{Drafted, Evaluation};
-pub use facts::PermittedFacts;
 pub use feed::{Feed, FeedItem};
 pub use findings::{AuditState, Findings};
 pub use impact::{Affected, Example, Impact};
@@ -94,7 +94,7 @@ pub struct Page<T> {
 
 impl Paging {
     /// The length of a page, unless another is asked for.
-    pub const DEFAULT_LIMIT: usize = 100;
+    pub(crate) const DEFAULT_LIMIT: usize = 100;
     /// The longest page.
     pub const MAX_LIMIT: usize = 500;
 
@@ -109,10 +109,14 @@ impl Paging {
         Ok(Self { page, limit })
     }
 
+    fn skipped(self) -> usize {
+        (self.page - 1).saturating_mul(self.limit)
+    }
+
     /// This part of `all`.
-    pub fn of<T>(self, all: Vec<T>) -> Page<T> {
-        let (total, before) = (all.len(), (self.page - 1).saturating_mul(self.limit));
-        Page { total, items: all.into_iter().skip(before).take(self.limit).collect() }
+    fn of<T>(self, all: Vec<T>) -> Page<T> {
+        let total = all.len();
+        Page { total, items: all.into_iter().skip(self.skipped()).take(self.limit).collect() }
     }
 }
 

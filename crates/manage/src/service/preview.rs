@@ -33,9 +33,9 @@ pub struct Proposal {
 
 impl Proposal {
     /// The time limit, unless another is asked for.
-    pub const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(10);
+    const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(10);
     /// The longest.
-    pub const MAX_TIME_LIMIT: Duration = Duration::from_secs(60);
+    pub(crate) const MAX_TIME_LIMIT: Duration = Duration::from_secs(60);
 
     /// Everywhere, within the default time.
     pub fn new(drafts: Vec<Submitted>) -> Self {

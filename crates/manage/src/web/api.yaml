@@ -253,12 +253,13 @@ components:
         timeoutSeconds: {description: When to stop. With 0 the objects are only counted., type: integer, minimum: 0, maximum: 60, default: 10}
     Impact:
       type: object
-      required: [judged, refused, warned, alreadyRefused, undecided, notReached, groups, ungrouped]
+      required: [judged, refused, warned, alreadyRefused, alreadyWarned, undecided, notReached, groups, ungrouped]
       properties:
         judged: *number
         refused: {description: "Those that a rule would refuse, and does not now.", type: integer}
         warned: {description: Those that would newly get a warning or a record., type: integer}
         alreadyRefused: {description: Those that the same rules refuse now., type: integer}
+        alreadyWarned: {description: Those that the same rules warn of or record now., type: integer}
         undecided: {description: Those whose verdict needs something that could not be read., type: integer}
         notReached: {description: Those that there was no time for., type: integer}
         ungrouped: {description: Those refused or warned that are beyond the 500 groups., type: integer}

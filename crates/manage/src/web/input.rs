@@ -1,7 +1,5 @@
-//! Reads query strings and bodies. What is not understood is refused by name.
+//! Reads tokens and bodies. What is not understood is refused by name.
 
-use std::collections::HashMap;
-use std::str::FromStr;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -13,74 +11,10 @@ use portcullis_schema::names::is_dns_label;
 use portcullis_value::Value;
 use tokio::sync::Semaphore;
 
-use crate::{
-    Code, Error, Filter, MAX_BODY_BYTES, NoticeFilter, Outcome, Paging, Result, Submitted, Trial,
-    Verb,
-};
+use crate::{Code, Error, MAX_BODY_BYTES, Proposal, Result, Submitted, Trial, Verb};
 
 const SMALL_BODY_BYTES: usize = 16 * 1024;
 const BODY_TIME_LIMIT: Duration = Duration::from_secs(15);
-
-pub(super) struct Query(HashMap<String, String>);
-
-impl Query {
-    pub(super) fn parse(text: &str, known: &[&str]) -> Result<Self> {
-        let mut values = HashMap::new();
-        for (name, value) in form_urlencoded::parse(text.as_bytes()) {
-            if !known.contains(&&*name) {
-                let others = if known.is_empty() { "none".into() } else { known.join(", ") };
-                return Err(Error::parameter(
-                    &name,
-                    format!("is no parameter here; there are {others}"),
-                ));
-            }
-            if values.insert(name.to_string(), value.into_owned()).is_some() {
-                return Err(Error::parameter(&name, "is given twice"));
-            }
-        }
-        Ok(Self(values))
-    }
-
-    pub(super) fn text(&self, name: &str) -> Option<String> {
-        self.0.get(name).cloned()
-    }
-
-    /// `expected` reads on from "must be".
-    pub(super) fn value<T: FromStr>(&self, name: &str, default: T, expected: &str) -> Result<T> {
-        let wrong = |_| Error::parameter(name, format!("must be {expected}"));
-        self.0.get(name).map_or(Ok(default), |text| text.parse().map_err(wrong))
-    }
-
-    pub(super) fn paging(&self) -> Result<Paging> {
-        let number = |name, default| self.value(name, default, "a positive number");
-        Paging::new(number("page", 1)?, number("limit", Paging::DEFAULT_LIMIT)?)
-    }
-
-    pub(super) fn filter(&self) -> Filter {
-        let [template, provider, state, search] =
-            ["template", "provider", "state", "search"].map(|name| self.text(name));
-        Filter { template, provider, state, search }
-    }
-
-    pub(super) fn notice_filter(&self) -> Result<NoticeFilter> {
-        let outcome = self.text("outcome").map(|word| {
-            let outcome = Outcome::parse(&word).filter(|outcome| *outcome != Outcome::Allowed);
-            outcome.ok_or_else(|| Error::parameter("outcome", "must be denied, warned or audited"))
-        });
-        let [policy, rule, kind, namespace, name, user, after] =
-            ["policy", "rule", "kind", "namespace", "name", "user", "after"].map(|n| self.text(n));
-        Ok(NoticeFilter {
-            outcome: outcome.transpose()?,
-            policy,
-            rule,
-            kind,
-            namespace,
-            name,
-            user,
-            after,
-        })
-    }
-}
 
 /// The token in `Authorization`.
 pub(super) fn bearer_token(headers: &HeaderMap) -> Result<&str> {
@@ -137,7 +71,7 @@ fn part(body: &Submitted, key: &str, value: Value<'_>) -> Result<Submitted> {
 }
 
 /// The `policy`, `rule` and `drafts` of a body.
-pub(super) fn drafts(body: &Submitted) -> Result<Vec<Submitted>> {
+fn drafts(body: &Submitted) -> Result<Vec<Submitted>> {
     let (root, more) = (body.root(), body.root().get("drafts"));
     if !more.is_null() && !more.is_list() {
         return Err(body.refuse(&["drafts"], "must be a list"));
@@ -147,28 +81,53 @@ pub(super) fn drafts(body: &Submitted) -> Result<Vec<Submitted>> {
     all.map(|(key, value)| part(body, key, value)).collect()
 }
 
+fn refuse_unknown(body: &Submitted, known: &[&str]) -> Result<()> {
+    let Some((key, _)) = body.root().entries().find(|(key, _)| !known.contains(key)) else {
+        return Ok(());
+    };
+    Err(body.refuse(&[key], format!("is unknown; there are {}", known.join(", "))))
+}
+
+fn namespace(body: &Submitted) -> Result<Option<String>> {
+    match body.root().get("namespace").present().map(Value::text) {
+        Some(name) if !is_dns_label(name) => {
+            Err(body.refuse(&["namespace"], "must be the name of a namespace"))
+        }
+        name => Ok(name.map(str::to_owned)),
+    }
+}
+
+/// The body of `preview`.
+pub(super) fn proposal(body: &Submitted) -> Result<Proposal> {
+    refuse_unknown(body, &["rule", "policy", "drafts", "namespace", "timeoutSeconds"])?;
+    let root = body.root();
+    let mut proposal = Proposal { namespace: namespace(body)?, ..Proposal::new(drafts(body)?) };
+    if let Some(seconds) = root.get("timeoutSeconds").present() {
+        let most = Proposal::MAX_TIME_LIMIT.as_secs();
+        let seconds = seconds.as_int().and_then(|seconds| u64::try_from(seconds).ok());
+        let seconds = seconds.filter(|seconds| *seconds <= most);
+        let wrong = || body.refuse(&["timeoutSeconds"], format!("must be 0 to {most}"));
+        proposal.time_limit = Duration::from_secs(seconds.ok_or_else(wrong)?);
+    }
+    Ok(proposal)
+}
+
 /// The body of `evaluate`.
 pub(super) fn trial(body: &Submitted) -> Result<Trial> {
-    let root = body.root();
     let known =
         ["object", "oldObject", "operation", "namespace", "user", "policy", "rule", "drafts"];
-    if let Some((key, _)) = root.entries().find(|(key, _)| !known.contains(key)) {
-        return Err(body.refuse(&[key], format!("is unknown; there are {}", known.join(", "))));
-    }
+    refuse_unknown(body, &known)?;
+    let root = body.root();
     let optional = |key| root.get(key).present().map(|value| part(body, key, value)).transpose();
-    let word = |key, rule: &str, is_valid: fn(&str) -> bool| match root.get(key).present() {
-        Some(value) if !is_valid(value.text()) => Err(body.refuse(&[key], rule)),
-        given => Ok(given.map(Value::text)),
-    };
+    let verb = root.get("operation").present().map_or(Some(Verb::Apply), |w| Verb::parse(w.text()));
     let verb =
-        word("operation", "must be APPLY, CREATE, UPDATE or DELETE", |w| Verb::parse(w).is_some())?;
+        verb.ok_or_else(|| body.refuse(&["operation"], "must be APPLY, CREATE, UPDATE or DELETE"))?;
     let drafts = drafts(body)?;
     Ok(Trial {
         object: part(body, "object", root.get("object"))?,
         old_object: optional("oldObject")?,
-        verb: verb.and_then(Verb::parse).unwrap_or_default(),
-        namespace: word("namespace", "must be the name of a namespace", is_dns_label)?
-            .map(Into::into),
+        verb,
+        namespace: namespace(body)?,
         user: root.get("user").present().map(|user| self::user(body, user)).transpose()?,
         drafts,
     })

@@ -1,9 +1,9 @@
 //! The routes under `/api/v1alpha1`: a thin layer over the [`Service`].
 
-mod audit;
 mod input;
 mod openapi;
 mod output;
+mod query;
 mod routes;
 
 use std::sync::Arc;
@@ -15,12 +15,11 @@ use hyper::body::Incoming;
 use portcullis_server::{Handler, Probes};
 use tokio::sync::Semaphore;
 
-use crate::{Caller, Code, Kind, Page, Result, Service};
-use input::Query;
+use crate::{Caller, Code, Kind, Page, Parameters, Result, Right, Service};
 pub use input::read_body;
 pub use output::{Body, event_stream};
-pub use routes::PREFIX;
-use routes::{Captures, Operation, Verb};
+use query::Query;
+use routes::{Captures, Operation, PREFIX, Verb};
 
 const MAX_IN_FLIGHT: usize = 32;
 /// Apart, so that callers without a valid token cannot take the places of those at work.
@@ -70,7 +69,7 @@ async fn permit(
     operation: Operation,
     name: &str,
 ) -> Result<()> {
-    let may = async |verb, kind, name| caller.require(&crate::Right::own(verb, kind, name)).await;
+    let may = async |verb, kind, name| caller.require(&Right::own(verb, kind, name)).await;
     match operation {
         Operation::Objects(Verb::List, kind) => may("list", kind, "").await,
         Operation::Objects(Verb::Get | Verb::Export, kind) => may("get", kind, name).await,
@@ -85,10 +84,11 @@ async fn permit(
         Operation::Evaluate | Operation::Preview | Operation::Selection => {
             service.permit_evaluation(caller).await
         }
-        Operation::Findings => service.permit_decisions(caller).await,
-        Operation::Decisions | Operation::Stream | Operation::Decision | Operation::Overview => {
-            service.permit_decisions(caller).await
-        }
+        Operation::Findings
+        | Operation::Decisions
+        | Operation::Stream
+        | Operation::Decision
+        | Operation::Overview => service.permit_decisions(caller).await,
     }
 }
 
@@ -176,7 +176,7 @@ impl Call<'_> {
             }
             Operation::Preview => {
                 let body = input::object(&head.headers, body).await?;
-                let proposal = service.compute(move || audit::proposal(&body)).await??;
+                let proposal = service.compute(move || input::proposal(&body)).await??;
                 output::json(200, service.preview(caller, &proposal).await?).await
             }
             Operation::Selection => {

@@ -59,8 +59,6 @@ pub(super) fn document(catalogue: &dyn Catalogue) -> Json {
         if kind == Kind::Rule {
             // The path names the policy.
             properties["spec"].as_object_mut().map(|spec| spec.remove("required"));
-        }
-        if kind == Kind::Rule {
             schemas["Match"] = own["properties"]["spec"]["properties"]["match"].clone();
         }
         own["example"] = example(kind);

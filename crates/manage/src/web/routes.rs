@@ -8,7 +8,7 @@ use percent_encoding::percent_decode_str;
 use crate::{Code, Collection, Kind, Result};
 
 /// What every route begins with.
-pub const PREFIX: &str = "/api/v1alpha1";
+pub(super) const PREFIX: &str = "/api/v1alpha1";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Verb {

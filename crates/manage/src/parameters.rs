@@ -1,0 +1,39 @@
+//! The filters of lists, read from a query string: the API's and the console's have the same keys.
+
+use crate::{Error, Filter, NoticeFilter, Outcome, Result, Search};
+
+/// A query string.
+pub trait Parameters {
+    /// The value of a parameter, if it is given.
+    fn given(&self, name: &str) -> Option<String>;
+
+    /// Which policy objects to list.
+    fn filter(&self) -> Filter {
+        let [template, provider, state, search] =
+            ["template", "provider", "state", "search"].map(|name| self.given(name));
+        Filter { template, provider, state, search }
+    }
+
+    /// Which decisions to list.
+    fn notice_filter(&self) -> Result<NoticeFilter> {
+        let outcome = self.given("outcome").map(|word| {
+            let outcome = Outcome::NOTABLE.into_iter().find(|outcome| outcome.as_str() == word);
+            outcome.ok_or_else(|| Error::parameter("outcome", "must be denied, warned or audited"))
+        });
+        let outcome = outcome.transpose()?;
+        let [policy, rule, kind, namespace, name, user, after] =
+            ["policy", "rule", "kind", "namespace", "name", "user", "after"].map(|n| self.given(n));
+        Ok(NoticeFilter { outcome, policy, rule, kind, namespace, name, user, after })
+    }
+
+    /// Which findings to list.
+    fn search(&self) -> Result<Search> {
+        let action = self.given("action").map(|word| {
+            let wrong = |_| Error::parameter("action", "must be deny, warn or audit");
+            serde_json::from_value(word.into()).map_err(wrong)
+        });
+        let [policy, rule, kind, namespace, name, search] =
+            ["policy", "rule", "kind", "namespace", "name", "search"].map(|key| self.given(key));
+        Ok(Search { policy, rule, action: action.transpose()?, kind, namespace, name, search })
+    }
+}
