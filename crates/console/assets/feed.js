@@ -1,6 +1,6 @@
 // Follows decisions as they are made: a notification and a count on every page, and the list on its own.
 
-import { notify, update } from "./page.js";
+import { notify, refresh, update } from "./page.js";
 
 /**
  * @typedef {object} Notice
@@ -34,6 +34,7 @@ function announce(notices) {
   const hasList = document.querySelector("[data-follows]") !== null;
   if (hasList) update("[data-follows]", location.href);
   else setUnseen(Number(sessionStorage.getItem(UNSEEN)) + denials.length);
+  refresh("[data-counts]");
   const last = denials.at(-1);
   if (!last) return;
   const name = [last.namespace, last.name || last.generateName].filter(Boolean).join("/");

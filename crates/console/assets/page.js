@@ -44,15 +44,19 @@ function takeRegions(selector, page) {
   localizeTimes();
 }
 
-/** Keeps figures current, unless someone is working in them. */
+/**
+ * Brings the figures in a region up to date, unless someone is working in them.
+ * @param {string} selector
+ */
+export function refresh(selector) {
+  const region = document.querySelector(selector);
+  if (!region || document.hidden) return;
+  const isInUse = region.matches(":focus-within, :has([open])") || getSelection()?.type === "Range";
+  if (!isInUse) update(selector, location.href);
+}
+
 export function keepFresh() {
-  const region = document.querySelector("[data-refresh]");
-  if (!region) return;
-  setInterval(() => {
-    const isInUse =
-      region.matches(":focus-within, :has([open])") || getSelection()?.type === "Range";
-    if (!document.hidden && !isInUse) update("[data-refresh]", location.href);
-  }, REFRESH_MILLISECONDS);
+  setInterval(refresh, REFRESH_MILLISECONDS, "[data-refresh]");
 }
 
 export function localizeTimes() {

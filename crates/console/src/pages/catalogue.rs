@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use maud::{Markup, html};
-use portcullis_manage::{Entry, Filter, Kind, Origin, Result};
+use portcullis_manage::{Entry, Filter, Kind, Origin, Parameters, Result};
 
 use crate::view::words::{counted, prose};
 use crate::view::{Icon, Page, Section, parts};

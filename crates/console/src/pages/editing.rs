@@ -117,9 +117,8 @@ pub(super) fn unshown(matching: &Json, shown: &[&str]) -> Markup {
     html! {
         @if !others.is_empty() {
             p.help {
-                "It also has " code {
-                    (others.join(", "))
-                } ", which stay as they are. See its YAML."
+                "It also has " code { (others.join(", ")) }
+                ", which stay as they are. See its YAML."
             }
         }
     }

@@ -1,7 +1,7 @@
 //! What the last audit found in objects that are already stored.
 
 use maud::{Markup, html};
-use portcullis_manage::{AuditState, Error, Finding, Findings, Kind, Merged, Result, Search};
+use portcullis_manage::{AuditState, Finding, Findings, Kind, Merged, Parameters, Result};
 
 use crate::view::objects::ACTIONS;
 use crate::view::parts::{self, badge, note};
@@ -10,23 +10,14 @@ use crate::view::{Icon, Page, Section};
 use crate::visit::Visit;
 use crate::web::{Reply, Url};
 
-fn search(visit: &Visit) -> Result<Search> {
-    let action = visit.query.given("action").map(|word| serde_json::from_value(word.into()));
-    let action = action
-        .transpose()
-        .map_err(|_| Error::parameter("action", "must be deny, warn or audit"))?;
-    let [policy, rule, kind, namespace, name, search] =
-        ["policy", "rule", "kind", "namespace", "name", "search"].map(|key| visit.query.given(key));
-    Ok(Search { policy, rule, action, kind, namespace, name, search })
-}
-
 pub(crate) async fn show(visit: &Visit) -> Result<Reply> {
-    let (search, paging) = (search(visit)?, visit.paging()?);
+    let (search, paging) = (visit.query.search()?, visit.paging()?);
     let Merged { answer: Findings { found, audit }, partial } =
         visit.service.findings(&visit.caller, &search, paging).await?;
     let may_waive = visit.may("create", Kind::Exception, "").await;
-    let is_filtered = visit.here().to_string().contains('?');
+    let is_filtered = visit.here().has_query();
     let counts = [found.actions.deny, found.actions.warn, found.actions.audit];
+    let counts = ACTIONS.into_iter().zip(counts);
     let lead = "Stored objects that break a rule, whenever they were admitted.";
     let content = html! {
         (parts::heading("Audit findings", lead, ""))
@@ -44,15 +35,12 @@ pub(crate) async fn show(visit: &Visit) -> Result<Reply> {
                 @if let Some(run) = &audit.last {
                     header {
                         h2 { (counted(found.total, "finding")) }
-                        @for (action, count) in
-                        ACTIONS.into_iter().zip(counts).filter(|(_, count)| *count > 0) {
+                        @for (action, count) in counts.filter(|(_, count)| *count > 0) {
                             span.muted { (badge(action)) " " (number(count)) }
                         }
                         span.muted {
-                            (counted(run.objects, "object")) " audited " (ago(&run.finished_at)) @if
-                            audit.running {
-                                "; auditing again"
-                            }
+                            (counted(run.objects, "object")) " audited " (ago(&run.finished_at))
+                            @if audit.running { "; auditing again" }
                         }
                     }
                 }
@@ -64,9 +52,8 @@ pub(crate) async fn show(visit: &Visit) -> Result<Reply> {
                     table.events {
                         thead {
                             tr {
-                                th { "Action" } th { "Object" } th { "Why" } th {
-                                    span.unseen { "Exception" }
-                                }
+                                th { "Action" } th { "Object" } th { "Why" }
+                                th { span.unseen { "Exception" } }
                             }
                         }
                         tbody { @for finding in &found.items { (row(visit, finding, may_waive)) } }

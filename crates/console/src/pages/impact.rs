@@ -67,7 +67,7 @@ fn gaps(preview: &Preview) -> Markup {
 }
 
 fn part(noun: &str, impact: &Impact) -> Markup {
-    let Impact { judged, refused, warned, already_refused, .. } = *impact;
+    let Impact { judged, refused, warned, already_refused, already_warned, .. } = *impact;
     let unlisted = impact.groups.iter().skip(MAX_GROUPS).map(|own| own.refused + own.warned);
     let unlisted = impact.ungrouped + unlisted.sum::<usize>();
     html! {
@@ -81,7 +81,12 @@ fn part(noun: &str, impact: &Impact) -> Markup {
                 }
             }
             @if warned > 0 { p.muted { (number(warned)) " would get a warning, or be recorded." } }
-            @if already_refused > 0 { p.muted { (number(already_refused)) " already would be." } }
+            @if already_refused > 0 {
+                p.muted { (number(already_refused)) " would be refused already." }
+            }
+            @if already_warned > 0 {
+                p.muted { (number(already_warned)) " would be warned of or recorded already." }
+            }
             @if !impact.groups.is_empty() {
                 div.groups {
                     @for affected in impact.groups.iter().take(MAX_GROUPS) { (group(affected)) }

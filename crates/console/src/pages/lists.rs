@@ -1,7 +1,7 @@
 //! The lists of rules, policies and exceptions.
 
 use maud::{Markup, html};
-use portcullis_manage::{Filter, Kind, Result, STATES};
+use portcullis_manage::{Kind, Parameters, Result, STATES};
 
 use crate::view::objects::{Shown, list_title, noun, scope};
 use crate::view::parts::{self, badge};
@@ -11,10 +11,7 @@ use crate::visit::Visit;
 use crate::web::{Reply, Url};
 
 pub(crate) async fn show(visit: &Visit, kind: Kind) -> Result<Reply> {
-    let [search, state, provider, template] =
-        ["search", "state", "provider", "template"].map(|name| visit.query.given(name));
-    let is_filtered = [&search, &state, &provider, &template].iter().any(|own| own.is_some());
-    let filter = Filter { template, provider, state, search };
+    let (filter, is_filtered) = (visit.query.filter(), visit.here().has_query());
     let page = visit.service.list(&visit.caller, &kind.into(), &filter, visit.paging()?).await?;
     let (may_create, may_update) =
         (visit.may("create", kind, "").await, visit.may("update", kind, "").await);
@@ -74,19 +71,22 @@ fn none_yet(kind: Kind) -> Markup {
     )
 }
 
-pub(super) fn table(kind: Kind, all: &[Shown<'_>]) -> Markup {
-    let titles = match kind {
+fn titles(kind: Kind) -> [&'static str; 3] {
+    match kind {
         Kind::Rule => ["Rule", "Applies to", "Action"],
         Kind::Exception => ["Exception", "Covers", "Time left"],
         _ => ["Policy", "Made from", "Provider"],
-    };
+    }
+}
+
+pub(super) fn table(kind: Kind, all: &[Shown<'_>]) -> Markup {
     html! {
         table.objects {
             thead {
                 tr {
-                    th {
-                        span.unseen { "Enabled" }
-                    } @for title in titles { th { (title) } } th { "State" }
+                    th { span.unseen { "Enabled" } }
+                    @for title in titles(kind) { th { (title) } }
+                    th { "State" }
                 }
             }
             tbody { @for shown in all { (row(shown)) } }
@@ -102,7 +102,8 @@ fn row(shown: &Shown<'_>) -> Markup {
         Kind::Rule if spec["description"].is_null() => entry.policy.as_deref().unwrap_or(""),
         _ => text(&spec["description"]),
     };
-    let scope = scope(&spec["match"]);
+    // On a narrow screen there are no headings, and this cell does not speak for itself.
+    let ([_, subject, _], scope) = (titles(*kind), scope(&spec["match"]));
     html! {
         tr {
             td { (shown.switch()) }
@@ -112,7 +113,7 @@ fn row(shown: &Shown<'_>) -> Markup {
             }
             @match kind {
                 Kind::Rule => {
-                    td {
+                    td data-label=[shown.is_own().then_some(subject)] {
                         @if !shown.is_own() { span.muted { (own_kind) } }
                         @else if scope.is_empty() { span.muted { "The policy's default" } }
                         @else { (scope) }
@@ -122,11 +123,13 @@ fn row(shown: &Shown<'_>) -> Markup {
                 Kind::Exception => {
                     @let rules = items(&spec["rules"]).iter()
                         .map(|own| own["name"].as_str().unwrap_or(text(&own["policy"])));
-                    td { (rules.collect::<Vec<_>>().join(", ")) p.muted { (scope) } }
+                    td data-label=(subject) {
+                        (rules.collect::<Vec<_>>().join(", ")) p.muted { (scope) }
+                    }
                     td { (shown.time_left()) }
                 }
                 _ => {
-                    td {
+                    td data-label=(subject) {
                         @if let Some(template) = &entry.template {
                             a href=(Url::object(Kind::PolicyTemplate, template)) { (template) }
                         } @else {

@@ -32,7 +32,7 @@ pub(crate) async fn show(visit: &Visit) -> Result<Reply> {
         |name, value: &str| Url::new("/rejections").with("outcome", "denied").with(name, value);
     let content = html! {
         (parts::heading("Overview", "What the gate has let through, and what it has not.", spans))
-        div #overview .stack data-region data-refresh {
+        div #overview .stack data-region data-refresh data-counts {
             (parts::partial_note(partial))
             (troubles(&overview, &findings))
             (figures(&overview, &rules, findings.as_ref().ok()))

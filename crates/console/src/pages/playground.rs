@@ -2,7 +2,7 @@
 
 use maud::html;
 use portcullis_admission::User;
-use portcullis_manage::{Code, Error, Evaluation, Result, Submitted, Trial, Verb};
+use portcullis_manage::{Code, Error, Evaluation, Parameters, Result, Submitted, Trial, Verb};
 
 use super::verdict;
 use crate::view::words::sentence;

@@ -21,10 +21,9 @@ pub(crate) async fn show(visit: &Visit, id: &str) -> Result<Reply> {
     let mut fields = vec![Field::text("spec.description", "Description")];
     fields.extend(template.iter().map(|template| {
         let provider = Widget::One(Scalar::OneOf(template.providers.clone()));
-        let help = "Which of the template's implementations runs. ";
         Field::new("spec.provider", "Provider", provider)
             .or(shown.entry.providers.first().cloned())
-            .help(help)
+            .help("Which of the template's implementations runs.")
     }));
     let draft = Draft::new(editing::editable(&shown.entry), &fields, &visit.form)?;
     let error = match editing::save(visit, kind, Some(id), &draft).await {
@@ -72,9 +71,8 @@ pub(crate) async fn show(visit: &Visit, id: &str) -> Result<Reply> {
                                 @let template = Url::object(Kind::PolicyTemplate, name);
                                 a href=(template.join("yaml")) { (name) } "."
                             } @else {
-                                "Its logic is in " a href=(shown.url().join("yaml")) {
-                                    "its YAML"
-                                } "."
+                                "Its logic is in "
+                                a href=(shown.url().join("yaml")) { "its YAML" } "."
                             }
                         }
                     })

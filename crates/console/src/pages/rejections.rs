@@ -1,7 +1,7 @@
 //! Recent denials, warnings and audited violations.
 
 use maud::{Markup, html};
-use portcullis_manage::{Error, Kind, Merged, Notice, NoticeFilter, Outcome, Result, event_stream};
+use portcullis_manage::{Kind, Merged, Notice, Outcome, Parameters, Result, event_stream};
 
 use crate::view::parts::{self, badge, panel};
 use crate::view::words::{ago, number, qualified, sentence, time};
@@ -9,44 +9,18 @@ use crate::view::{Icon, Page, Section, source};
 use crate::visit::Visit;
 use crate::web::{Reply, Url};
 
-const OUTCOMES: [&str; 3] = ["denied", "warned", "audited"];
 const MESSAGES_IN_A_ROW: usize = 2;
-
-fn filter(visit: &Visit) -> Result<NoticeFilter> {
-    let unknown = || Error::parameter("outcome", "must be denied, warned or audited");
-    let outcome =
-        visit.query.given("outcome").map(|word| Outcome::parse(&word).ok_or_else(unknown));
-    let [policy, rule, kind, namespace, name, user, after] =
-        ["policy", "rule", "kind", "namespace", "name", "user", "after"]
-            .map(|key| visit.query.given(key));
-    Ok(NoticeFilter {
-        outcome: outcome.transpose()?,
-        policy,
-        rule,
-        kind,
-        namespace,
-        name,
-        user,
-        after,
-    })
-}
 
 /// The stream behind the notifications.
 pub(crate) async fn events(visit: &Visit) -> Result<Reply> {
-    let mut filter = filter(visit)?;
+    let mut filter = visit.query.notice_filter()?;
     filter.after = visit.last_event.clone().or(filter.after);
     Ok(Reply::Stream(event_stream(visit.service.follow(&visit.caller, filter).await?)))
 }
 
 fn outcome(notice: &Notice) -> Markup {
-    let word = match notice.outcome {
-        Outcome::Denied => "denied",
-        Outcome::Warned => "warned",
-        Outcome::Audited => "audited",
-        Outcome::Allowed => "allowed",
-    };
     html! {
-        (badge(word))
+        (badge(notice.outcome.as_str()))
         @if notice.shadow {
             " " span.tag title="The server only watches, so the request was admitted" { "shadow" }
         }
@@ -62,15 +36,16 @@ fn subject(notice: &Notice) -> String {
 }
 
 pub(crate) async fn list(visit: &Visit) -> Result<Reply> {
-    let (filter, paging) = (filter(visit)?, visit.paging()?);
+    let (filter, paging) = (visit.query.notice_filter()?, visit.paging()?);
     let Merged { answer: page, partial } =
         visit.service.decisions(&visit.caller, &filter, paging).await?;
-    let is_filtered = visit.here().to_string().contains('?');
+    let is_filtered = visit.here().has_query();
     let live = html! { span #live .live hidden { "Live" } };
     let content = html! {
         (parts::heading("Rejections", "Requests that broke a rule, newest first.", live))
         (parts::filters(visit, html! {
-            (parts::choice_filter(visit, "outcome", "Any outcome", &OUTCOMES))
+            @let outcomes = Outcome::NOTABLE.map(Outcome::as_str);
+            (parts::choice_filter(visit, "outcome", "Any outcome", &outcomes))
             @for name in ["namespace", "kind", "name", "rule", "user"] {
                 (parts::text_filter(visit, name, &sentence(name)))
             }

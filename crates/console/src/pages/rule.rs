@@ -1,7 +1,7 @@
 //! One rule: a stored one, a new one for a policy, or a new one straight from a template.
 
 use maud::{Markup, html};
-use portcullis_manage::{Code, Entry, Error, Filter, Kind, Result, Submitted};
+use portcullis_manage::{Code, Entry, Error, Filter, Kind, Parameters, Result, Submitted};
 use serde_json::{Value as Json, json};
 
 use super::rule_form::{RuleForm, Surroundings};

@@ -188,9 +188,8 @@ fn selected(selection: &Result<Selection>) -> Markup {
     html! {
         @if total == 0 {
             p.help {
-                "No namespace is known. Those of the cluster, or of " code {
-                    "--inventory"
-                } ", would be shown here."
+                "No namespace is known. Those of the cluster, or of "
+                code { "--inventory" } ", would be shown here."
             }
         } @else {
             p {

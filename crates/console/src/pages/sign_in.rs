@@ -5,7 +5,7 @@ use std::time::Instant;
 use http::request::Parts;
 use http::{Response, header};
 use maud::html;
-use portcullis_manage::{Body, Code, Error, Result};
+use portcullis_manage::{Body, Code, Error, Parameters, Result};
 
 use crate::Console;
 use crate::session::Session;

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use http::request::Parts;
 use hyper::body::Incoming;
-use portcullis_manage::{Code, Error, Result, read_body};
+use portcullis_manage::{Code, Error, Parameters, Result, read_body};
 
 const MAX_FIELDS: usize = 2000;
 
@@ -55,13 +55,15 @@ impl Params {
         self.raw(name).trim()
     }
 
-    /// An empty field is one that was not filled in.
-    pub(crate) fn given(&self, name: &str) -> Option<String> {
-        Some(self.text(name)).filter(|text| !text.is_empty()).map(str::to_owned)
-    }
-
     pub(crate) fn number<T: FromStr>(&self, name: &str, default: T) -> Result<T> {
         let wrong = |_| Error::parameter(name, "must be a positive number");
         self.given(name).map_or(Ok(default), |text| text.parse().map_err(wrong))
+    }
+}
+
+impl Parameters for Params {
+    /// An empty field is one that was not filled in.
+    fn given(&self, name: &str) -> Option<String> {
+        Some(self.text(name)).filter(|text| !text.is_empty()).map(str::to_owned)
     }
 }

@@ -59,6 +59,10 @@ impl Url {
         self
     }
 
+    pub(crate) fn has_query(&self) -> bool {
+        !self.query.is_empty()
+    }
+
     pub(crate) fn without_query(&self) -> Self {
         Self { path: self.path.clone(), query: Vec::new() }
     }

@@ -13,6 +13,7 @@ use crate::support::server::{Process, client_trusting};
 use crate::support::{command, eventually};
 
 const ELEMENT: &str = "element-6066-11e4-a52e-4f735466cecf";
+const START_ATTEMPTS: usize = 3;
 const FLAGS: &str = "--headless --disable-gpu --disable-quic --no-first-run \
     --disable-background-networking --disable-component-update --disable-sync \
     --disable-dev-shm-usage --no-proxy-server --window-size=1280,1000";
@@ -45,7 +46,8 @@ impl Browser {
         // By default it listens on loopback only. Some of Chromium's files are outside its profile.
         let mut driver = command("chromedriver");
         driver.args(["--port=0", "--enable-chrome-logs"]);
-        driver.env("XDG_CONFIG_HOME", folder.path());
+        // It makes a profile for each attempt, so none finds the lock of an earlier one.
+        driver.env("XDG_CONFIG_HOME", folder.path()).env("TMPDIR", folder.path());
         let mut driver = Process::start(&mut driver, &folder.path().join("chromedriver.log"));
         let mut port = None;
         eventually("chromedriver listens", || {
@@ -57,7 +59,6 @@ impl Browser {
             port.is_some()
         });
         let mut flags: Vec<_> = FLAGS.split_whitespace().map(String::from).collect();
-        flags.push(format!("--user-data-dir={}", folder.path().join("profile").display()));
         let is_root = Command::new("id").arg("-u").output().unwrap().stdout == b"0\n";
         flags.extend(is_root.then(|| "--no-sandbox".into()));
         let binary = on_path(&["chromium", "chromium-browser", "google-chrome"]);
@@ -71,7 +72,10 @@ impl Browser {
             "goog:chromeOptions": {"binary": binary, "args": flags, "prefs": preferences},
             "goog:loggingPrefs": {"browser": "WARNING"},
         }}});
-        let id = browser.post("", &wanted)["sessionId"].take();
+        // On a busy machine Chromium now and then fails to come up.
+        let start = || browser.call(Method::POST, "", &wanted);
+        let session = (1..START_ATTEMPTS).fold(start(), |earlier, _| earlier.or_else(|_| start()));
+        let id = session.unwrap()["sessionId"].take();
         browser.session += &format!("/{}", id.as_str().unwrap());
         browser
     }

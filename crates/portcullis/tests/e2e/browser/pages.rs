@@ -111,3 +111,36 @@ fn markup_stays_text() {
     expect("#results", "label ");
     browser.assert_no_errors(&[]);
 }
+
+#[test]
+fn a_phone_is_told_of_a_long_denial_and_loses_no_meaning() {
+    let server = Server::start(&[]);
+    let validation = json!({"expression": "false", "message": "many words ".repeat(60)});
+    let policy =
+        json!({"source": {"cel": {"validations": [validation]}}, "match": {"kinds": ["Pod"]}});
+    create(&server, "policies", "wordy", &policy);
+    create(&server, "rules", "wordy", &json!({"policy": "wordy"}));
+    let browser = signed_in(&server);
+    browser.resize(400);
+
+    // Without its timer, only the notification can bring the counts up to date.
+    browser.run("for (let timer = setInterval(() => {}); timer > 0; timer--) clearInterval(timer)");
+    server.ask("/validate", &review(&pod("shop", "cart", "cart:1")));
+    browser.expect(".toast", "Denied Pod shop/cart");
+    let cut = "const own = document.querySelector('.toast span');
+        return [own.scrollHeight > own.clientHeight, getComputedStyle(own).webkitLineClamp]";
+    assert_eq!(browser.run(cut), json!([true, "3"]));
+    browser.expect(".figure:has(.denied) strong", "1");
+
+    browser.open(&url(&server, "/rules"));
+    browser.expect("[data-label]", "The policy's default");
+    let label =
+        "return getComputedStyle(document.querySelector('[data-label]'), '::before').content";
+    assert_eq!(browser.run(label), "\"Applies to: \"");
+    browser.assert_no_errors(&[]);
+
+    let everything = with_cookie(&browser, "GET", &url(&server, "/rejections?outcome=allowed"));
+    assert!(
+        everything.send().unwrap().text().unwrap().contains("must be denied, warned or audited")
+    );
+}
