@@ -53,7 +53,12 @@ impl FileSource {
         let (catalog, loaded) = (catalog.clone(), Vec::new());
         let mut source = Self { catalog, policy_paths, inventory_paths, is_in_cluster, loaded };
         source.loaded = source.look();
-        let files = source.read(&Discovery::default())?;
+        let mut files = source.read(&Discovery::default())?;
+        if source.has_moved() {
+            source.loaded = source.look();
+            // A pipe cannot be read twice.
+            files = source.read(&Discovery::default()).unwrap_or(files);
+        }
         Ok((source, files))
     }
 
@@ -73,7 +78,11 @@ impl FileSource {
                 let pause = POLL_INTERVAL.max(started.elapsed() * PAUSE_PER_LOOK);
                 if seen == last_seen && seen != self.loaded {
                     self.loaded = seen.clone();
-                    let error = self.reload(&policies).err().map(|error| format!("{error:#}"));
+                    let Some(outcome) = self.reload(&policies) else {
+                        self.loaded.clear();
+                        continue;
+                    };
+                    let error = outcome.err().map(|error| format!("{error:#}"));
                     match &error {
                         None => tracing::info!("reloaded the {what}"),
                         Some(error) => {
@@ -91,14 +100,18 @@ impl FileSource {
         });
     }
 
-    fn reload(&self, policies: &Policies) -> anyhow::Result<()> {
+    /// `None` if the files changed meanwhile: some may have been read before that, and some after.
+    fn reload(&self, policies: &Policies) -> Option<anyhow::Result<()>> {
         let reload = || {
-            let files = self.read(&policies.present().discovery)?;
-            policies.set_files(files);
-            Ok(())
+            let files = self.read(&policies.present().discovery);
+            (!self.has_moved()).then(|| files.map(|files| drop(policies.set_files(files))))
         };
         catch_unwind(AssertUnwindSafe(reload))
-            .unwrap_or_else(|_| bail!("it hit a bug in Portcullis"))
+            .unwrap_or_else(|_| Some(Err(anyhow!("it hit a bug in Portcullis"))))
+    }
+
+    fn has_moved(&self) -> bool {
+        self.look() != self.loaded
     }
 
     fn look(&self) -> Vec<Option<Entry>> {
