@@ -35,7 +35,7 @@ pub enum Abort {
     #[error("it built a value that nests more than 256 deep, or 100 deep around a document")]
     ValueTooDeep,
     /// Too many rules, calls and loops were open at once.
-    #[error("its rules, calls and loops nest too deeply")]
+    #[error("its rules, calls and loops nest more than 128 deep")]
     TooDeep,
 }
 

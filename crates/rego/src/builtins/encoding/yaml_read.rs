@@ -9,8 +9,9 @@ use crate::value::{Heap, Number, Val};
 /// What a document may take for each byte of its text.
 const BYTES_PER_TEXT_BYTE: usize = 16;
 /// Parts of the messages with which our reader refuses what OPA's may read.
-const OWN_REFUSALS: [&str; 3] = ["YAML readers disagree", "aliases make", "kubectl would"];
-const TOO_DEEP: &str = "YAML that nests this deeply";
+const OWN_REFUSALS: [&str; 2] = ["YAML readers disagree", "kubectl would"];
+const TOO_DEEP: &str = "YAML that nests more than 256 deep";
+const TOO_LARGE: &str = "YAML whose aliases make it more than 100 times, or 64 MiB, larger";
 const DISPUTED: &str = "YAML on which readers disagree";
 
 pub(super) fn read<'a>(heap: &Heap<'a>, text: &str) -> Outcome<'a> {
@@ -26,6 +27,8 @@ pub(super) fn read<'a>(heap: &Heap<'a>, text: &str) -> Outcome<'a> {
     let document = source.parse(piece).map_err(|error| {
         if OWN_REFUSALS.iter().any(|refusal| error.cause.contains(refusal)) {
             Fault::Unsupported(DISPUTED)
+        } else if error.cause.contains("aliases make") {
+            Fault::Unsupported(TOO_LARGE)
         } else {
             Fault::Failed(format!("yaml: {}", error.cause))
         }

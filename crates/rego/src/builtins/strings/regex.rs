@@ -36,7 +36,9 @@ pub(super) fn compile(pattern: &str) -> Result<Matcher, Fault> {
 
 fn refused(error: &Error) -> Fault {
     if error.is_over_limit() {
-        Fault::Unsupported("a pattern this large")
+        Fault::Unsupported(
+            "a pattern this large: the limit is 8192 bytes, 50 levels, 16000 items or 2 MiB compiled",
+        )
     } else {
         Fault::Failed(format!("error parsing regexp: {error}"))
     }

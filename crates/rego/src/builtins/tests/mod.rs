@@ -117,7 +117,7 @@ fn what_we_lack_ends_the_evaluation_and_is_named() {
     ] {
         let error = evaluate(expression, &text, 0).unwrap_err();
         assert!(matches!(error, EvalError::Unsupported(_)), "{error}");
-        assert_eq!(error.to_string(), format!("test.rego:3: {reason}"));
+        assert!(error.to_string().starts_with(&format!("test.rego:3: {reason}")), "{error}");
     }
 }
 
@@ -137,5 +137,5 @@ fn deep_values_fit_the_stack() {
     let deeper = format!("\"{}{}\"", "[".repeat(9999), "]".repeat(9999));
     assert_eq!(evaluate("json.unmarshal(input)", &deeper, 0), Err(Abort::ValueTooDeep.into()));
     let error = evaluate("yaml.unmarshal(input)", &deeper, 0).unwrap_err();
-    assert!(error.to_string().ends_with("does not support YAML that nests this deeply"), "{error}");
+    assert!(error.to_string().ends_with("does not support YAML that nests more than 256 deep"), "{error}");
 }
