@@ -22,6 +22,13 @@ pub(crate) struct Received {
     _memory: Share,
 }
 
+#[cfg(test)]
+impl Received {
+    pub(crate) fn unpaid(bytes: Vec<u8>) -> Self {
+        Self { bytes, _memory: None }
+    }
+}
+
 /// A large body reserves all that it may need at once. Were it to take its share bit by bit,
 /// several could each hold a part and wait for each other.
 pub(crate) async fn receive(body: &mut Incoming, pool: &Pool) -> Result<Received, Refusal> {

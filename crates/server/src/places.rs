@@ -59,3 +59,25 @@ impl Places {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn only_a_body_that_is_late_loses_its_place() {
+        let (places, deadline) = (Places::new(), Instant::now() + Duration::from_secs(90));
+        let mut judging = places.free.try_acquire_many(MAX_IN_FLIGHT.try_into().unwrap()).unwrap();
+        let place = judging.split(1);
+        let full = places.take(Instant::now() + BETWEEN_CALLS_FOR_ROOM).await.err().unwrap();
+        assert_eq!(full.reason, "1024 other reviews are in flight");
+
+        let stalled = async {
+            let _place = place;
+            places.await_body::<()>(std::future::pending(), deadline).await
+        };
+        let (stalled, newcomer) = tokio::join!(stalled, places.take(deadline));
+        assert!(stalled.err().unwrap().reason.starts_with("the body has yet to arrive"));
+        assert!(newcomer.is_ok());
+    }
+}

@@ -87,3 +87,32 @@ impl Parser {
         lane.run(read).await.map_err(|_| Refusal::bug())?
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use futures_util::FutureExt;
+
+    use super::*;
+
+    #[test]
+    fn a_dense_body_waits_for_the_room_that_its_document_takes() {
+        let parser = Parser::new();
+        let parse = |text: String| Box::pin(parser.parse(Received::unpaid(text.into())));
+        let dense = || parse(format!("[{}0]", "0,".repeat(30_000)));
+        let mut others: Vec<_> =
+            std::iter::from_fn(|| parser.documents.try_take(MEDIUM_BYTES)).collect();
+
+        let mut waiting = dense();
+        assert!(waiting.as_mut().now_or_never().is_none());
+        assert!(parse(format!("\"{}\"", "0,".repeat(30_000))).now_or_never().is_some());
+        others.pop();
+        let first = Arc::new(waiting.now_or_never().unwrap().ok().unwrap());
+        let _second = dense().now_or_never().unwrap();
+
+        let unsent = first.keep_for("x".repeat(FREE_BYTES + 1));
+        drop(first);
+        assert!(dense().now_or_never().is_none());
+        drop(unsent);
+        assert!(dense().now_or_never().is_some());
+    }
+}

@@ -115,6 +115,12 @@ impl Running {
 
     /// The whole HTTP answer to the review of a Till.
     fn send(&self, name: &str, seconds: u32) -> JoinHandle<String> {
+        let socket = self.begin(name, seconds, 0);
+        std::thread::spawn(|| answer_on(socket))
+    }
+
+    /// Sends a whole review, in a body that is declared to go on for `missing` bytes.
+    fn begin(&self, name: &str, seconds: u32, missing: usize) -> TcpStream {
         let body = json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": {
             "uid": "1", "operation": "CREATE", "name": name, "object": {},
             "kind": {"group": "shop.example", "version": "v1", "kind": "Till"},
@@ -123,19 +129,21 @@ impl Running {
         let head = format!(
             "POST /validate?timeout={seconds}s HTTP/1.1\r\nHost: a\r\nConnection: close\r\n\
              Content-Type: application/json\r\nContent-Length: {}\r\n\r\n",
-            body.len()
+            body.len() + missing
         );
         socket.write_all((head + &body).as_bytes()).unwrap();
-        std::thread::spawn(move || {
-            let mut answer = String::new();
-            socket.read_to_string(&mut answer).unwrap();
-            answer
-        })
+        socket
     }
 
     fn ask(&self, name: &str) -> Json {
         response(self.send(name, 30))
     }
+}
+
+fn answer_on(mut socket: TcpStream) -> String {
+    let mut answer = String::new();
+    socket.read_to_string(&mut answer).unwrap();
+    answer
 }
 
 fn response(sent: JoinHandle<String>) -> Json {
@@ -216,4 +224,20 @@ fn a_rule_that_is_late_neither_fails_nor_excuses_another() {
     let late = "[costly] the rule reached no verdict: it could not finish before the deadline";
     assert_eq!((&fair["allowed"], &fair["warnings"]), (&json!(true), &json!([late])));
     assert_eq!(bad["status"]["message"], "[strict] it is bad");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn half_sent_reviews_keep_no_other_out_and_are_never_judged() {
+    let server = Running::with(vec![strict()]);
+    // By its first answer the server has raised this process's limit on open files.
+    assert_eq!(server.ask("good")["allowed"], true);
+    let half_sent: Vec<_> =
+        (0..places::MAX_IN_FLIGHT + 50).map(|_| server.begin("good", 30, 1)).collect();
+    assert_eq!(server.ask("bad")["status"]["message"], "[strict] it is bad");
+    for socket in half_sent {
+        let _ = socket.shutdown(std::net::Shutdown::Write);
+        let answer = answer_on(socket);
+        assert!(!answer.contains("allowed"), "{answer}");
+    }
 }
