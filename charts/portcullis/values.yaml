@@ -20,6 +20,10 @@ gatekeeper: false
 # Enforce CasbinModels and CasbinPolicies, whose CRDs are yours to install. Likewise for both parts.
 casbin: false
 
+# Apply the rules in the release's namespace, kube-system and Karmada's reserved namespaces too. A rule
+# for Pods can then keep Portcullis itself from starting.
+noDefaultExemptions: false
+
 # More flags for `portcullis serve`, such as --shadow or --guard=kubevela=warn.
 args: []
 

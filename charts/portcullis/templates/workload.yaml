@@ -92,6 +92,9 @@ spec:
             {{- if .Values.casbin }}
             - --casbin
             {{- end }}
+            {{- if .Values.noDefaultExemptions }}
+            - --no-default-exemptions
+            {{- end }}
             {{- range .Values.args }}
             - {{ quote . }}
             {{- end }}

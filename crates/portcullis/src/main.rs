@@ -19,10 +19,8 @@ mod test;
 use std::io::Write;
 use std::process::ExitCode;
 
-use clap::Parser;
-
 use check::Purpose;
-use cli::{Cli, Command};
+use cli::Command;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -35,8 +33,8 @@ enum Exit {
     CouldNotRun = 2,
 }
 
-fn main() -> ExitCode {
-    let outcome = match Cli::parse().command {
+fn run() -> anyhow::Result<Exit> {
+    match cli::parse()? {
         Command::Check(options) => check::run(&options, Purpose::Check),
         Command::Serve(options) => serve::run(&options),
         Command::Explain(options) => check::run(&options, Purpose::Explain),
@@ -45,8 +43,13 @@ fn main() -> ExitCode {
         Command::Preflight(options) => preflight::run(&options),
         Command::Install(options) => install::run(&options),
         Command::Uninstall(options) => install::uninstall::run(&options),
-    };
-    let exit = outcome.unwrap_or_else(|error| {
+        Command::Example { example } => cli::print(example.text()),
+        Command::Completions { shell } => cli::completions(shell),
+    }
+}
+
+fn main() -> ExitCode {
+    let exit = run().unwrap_or_else(|error| {
         // Nothing is left to tell if standard error is closed.
         let _ = writeln!(std::io::stderr(), "error: {error:#}");
         Exit::CouldNotRun

@@ -17,6 +17,7 @@ use portcullis_value::Document;
 use serde_json::{Value as Json, json};
 
 use crate::Exit;
+use crate::cli::print;
 use crate::installation::{DEFAULT_NAMESPACE, WebhookUrl};
 use crate::report::to_yaml;
 use crate::rule_options::RuleOptions;
@@ -37,7 +38,7 @@ pub(crate) struct Options {
     #[arg(long)]
     dry_run: bool,
 
-    /// The image to run [default: portcullis:VERSION]
+    /// The image to run, which is yours to build and push [default: portcullis:VERSION]
     #[arg(long)]
     image: Option<String>,
 
@@ -57,6 +58,10 @@ pub(crate) struct Options {
     #[arg(long)]
     shadow: bool,
 
+    /// Apply the rules in our own namespace, kube-system and Karmada's reserved namespaces too
+    #[arg(long)]
+    no_default_exemptions: bool,
+
     #[command(flatten)]
     rules: RuleOptions,
 }
@@ -73,6 +78,7 @@ impl Options {
         }
         let mut arguments = self.rules.to_arguments();
         arguments.extend(self.shadow.then(|| "--shadow".to_owned()));
+        arguments.extend(self.no_default_exemptions.then(|| "--no-default-exemptions".to_owned()));
         let namespace = self.place.workload_namespace();
         let url = self.webhook_url.as_ref().map(|url| url.base.clone());
         if url.is_some() && !self.place.is_split() {
@@ -120,16 +126,17 @@ pub(crate) fn run(options: &Options) -> anyhow::Result<Exit> {
     let crds = [definitions::own(), definitions::of_gatekeeper(options.rules.gatekeeper)].concat();
     let namespace = vec![objects::namespace(place.workload_namespace())];
     match (options.dry_run, place.is_split()) {
-        (true, false) => print(&[crds, namespace, guarded, workload].concat())?,
-        (true, true) => {
-            say("# For Karmada's API server.");
-            print(&[crds, guarded].concat())?;
-            say("---\n# For the host cluster, which also gets the Secret portcullis-kubeconfig.");
-            print(&[namespace, workload].concat())?;
+        (true, false) => print(to_stream(&[crds, namespace, guarded, workload].concat())?),
+        (true, true) => print(format!(
+            "# For Karmada's API server.\n{}---\n\
+             # For the host cluster, which also gets the Secret portcullis-kubeconfig.\n{}",
+            to_stream(&[crds, guarded].concat())?,
+            to_stream(&[namespace, workload].concat())?,
+        )),
+        (false, _) => {
+            block_on(install(options, &namespace, &guarded, &workload)).map(|()| Exit::Passed)
         }
-        (false, _) => block_on(install(options, &namespace, &guarded, &workload))?,
     }
-    Ok(Exit::Passed)
 }
 
 fn block_on<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
@@ -137,11 +144,10 @@ fn block_on<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<
     runtime.context("cannot start the runtime")?.block_on(work)
 }
 
-fn print(objects: &[Json]) -> anyhow::Result<()> {
-    for object in objects {
-        say(&format!("---\n{}", to_yaml(Document::from(object).root())?.trim_end()));
-    }
-    Ok(())
+fn to_stream(objects: &[Json]) -> anyhow::Result<String> {
+    let document =
+        |object| Ok(format!("---\n{}\n", to_yaml(Document::from(object).root())?.trim_end()));
+    objects.iter().map(document).collect()
 }
 
 async fn install(
@@ -190,6 +196,11 @@ async fn install(
         host.apply(&[namespace, guarded_objects, workload].concat()).await?;
     }
     say("\nNothing is guarded until the first replica is ready and registers the webhooks.");
+    if options.image.is_none() && !workload.is_empty() {
+        say(&format!(
+            "No registry has {DEFAULT_IMAGE}. Unless your nodes do, see `portcullis example dockerfile`."
+        ));
+    }
     if let Some(url) = options.webhook_url.as_ref().filter(|_| workload.is_empty()) {
         let namespace = Some(place.state_namespace()).filter(|name| *name != DEFAULT_NAMESPACE);
         let flag = namespace.map(|name| format!(" --namespace {name}")).unwrap_or_default();

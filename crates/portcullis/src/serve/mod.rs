@@ -10,7 +10,6 @@ mod management;
 mod options;
 mod standalone;
 
-use std::io::IsTerminal;
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
@@ -225,7 +224,10 @@ fn start_logging(options: &Options) {
     let layer = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
     let layer = match options.log_format {
         LogFormat::Json => layer.json().flatten_event(true).boxed(),
-        LogFormat::Text => layer.with_ansi(std::io::stderr().is_terminal()).boxed(),
+        LogFormat::Text => {
+            let colour = anstream::AutoStream::choice(&std::io::stderr());
+            layer.with_ansi(colour != anstream::ColorChoice::Never).boxed()
+        }
     };
     tracing_subscriber::registry().with(layer).with(filter).init();
 }

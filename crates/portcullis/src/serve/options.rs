@@ -27,7 +27,7 @@ pub(crate) struct Options {
     #[arg(long, value_name = "ADDR")]
     pub(super) probe_listen: Option<SocketAddr>,
 
-    /// Where to keep ca.crt, the API's token and its store [standalone default: ~/.local/state/portcullis]
+    /// Where to keep ca.crt, the API's token and its store [default: ~/.local/state/portcullis, if standalone]
     #[arg(long, value_name = "DIR")]
     pub(super) data_dir: Option<PathBuf>,
 

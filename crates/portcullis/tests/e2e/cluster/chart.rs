@@ -54,6 +54,7 @@ fn the_chart_renders_what_install_does() {
             vec![helm("123", "image=r/p:1,replicas=3,args={--shadow}")],
         ),
         ("--karmada-patterns", vec![helm(own, "karmadaPatterns=true")]),
+        ("--no-default-exemptions", vec![helm(own, "noDefaultExemptions=true")]),
         ("--gatekeeper --casbin", vec![helm(own, "gatekeeper=true,casbin=true")]),
         ("--webhook-url https://a", vec![helm(own, "part=no-workload")]),
         (
