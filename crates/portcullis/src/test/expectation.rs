@@ -48,7 +48,11 @@ pub(super) fn judge(expect: Value<'_>, outcome: &Outcome) -> Verdict {
     let violations =
         decision.violations.iter().map(|own| format!("{}: {own}", own.action.as_str()));
     let notices = decision.notices.iter().map(|notice| format!("notice: {notice}"));
-    Verdict::Failed { expected: unmet, actual: violations.chain(notices).collect() }
+    let mut actual = Vec::from_iter(violations.chain(notices));
+    if actual.is_empty() && !decision.is_covered {
+        actual.push("no rule applies; policies come from -p, `flags` and `policies`".into());
+    }
+    Verdict::Failed { expected: unmet, actual }
 }
 
 fn describe(found: Option<&Json>) -> String {

@@ -209,7 +209,7 @@ fn a_case_says_each_thing_that_is_not_as_expected() {
     expected: no /kind, but it is "ConfigMap"
     expected: /metadata/name to be "b", but it is "a"
     expected: Secret key to be created
-    actual:   no violation
+    actual:   no rule applies; policies come from -p, `flags` and `policies`
 0 passed, 1 failed
 "#
     );
