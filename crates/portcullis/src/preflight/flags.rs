@@ -84,7 +84,7 @@ pub(super) fn compare(survey: &Survey, settings: &Settings, report: &mut Report)
             "flags",
             "no Deployment with the label gatekeeper.sh/system=yes runs Gatekeeper's webhook, so its \
              flags are unknown",
-            "compare them yourself with the settings in docs/gatekeeper.md",
+            "compare them yourself with those in `portcullis preflight --help`",
         );
     }
 }

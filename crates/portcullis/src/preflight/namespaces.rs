@@ -32,9 +32,7 @@ pub(super) fn compare(
         }
         let has_label = namespace.at(&["metadata", "labels"]).find(IGNORE_LABEL).is_some();
         let way_back = if name == "kube-system" && !no_default_exemptions {
-            Some(format!(
-                "--no-default-exemptions --exempt-namespace={DEFAULT_NAMESPACE}, in the chart's `args`"
-            ))
+            Some(format!("--no-default-exemptions --exempt-namespace={DEFAULT_NAMESPACE}"))
         } else if let Some(own) = rules.exempt_namespaces.iter().find(|own| namespace_is(own, name))
         {
             Some(format!("leave out --exempt-namespace={own}"))
