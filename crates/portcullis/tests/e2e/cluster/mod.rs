@@ -22,3 +22,10 @@ mod races;
 mod references;
 mod resources;
 mod verdicts;
+
+/// An empty cluster for the tests outside this module: what keeps it running, and its kubeconfig.
+pub(crate) fn start() -> (impl Sized, String) {
+    let plane = control_plane::ControlPlane::start();
+    let kubeconfig = plane.kubeconfig.clone();
+    (plane, kubeconfig)
+}
