@@ -220,7 +220,7 @@ fn a_rule_that_is_late_neither_fails_nor_excuses_another() {
     let content = rule("content", |_, _| Ok(()));
     let server = Running::with(vec![ignoring(costly(&gate).0), ignoring(strict()), content]);
     let _closed = gate.write();
-    let [fair, bad] = ["costly", "costly and bad"].map(|name| server.send(name, 4)).map(response);
+    let [fair, bad] = ["costly", "costly and bad"].map(|name| server.send(name, 7)).map(response);
     let late = "[costly] the rule reached no verdict: it could not finish before the deadline";
     assert_eq!((&fair["allowed"], &fair["warnings"]), (&json!(true), &json!([late])));
     assert_eq!(bad["status"]["message"], "[strict] it is bad");

@@ -4,8 +4,11 @@
 //! from `/proc`, so it runs on Linux only.
 #![cfg(test)]
 
+#[path = "../../tests/e2e/faults/abuse.rs"]
+mod abuse;
 mod cel;
 mod cluster;
+mod faults;
 mod gatekeeper;
 mod load;
 mod offline;
@@ -36,6 +39,8 @@ enum Benchmark {
     Cluster,
     /// An audit of many Pods: its memory, and admission's latency meanwhile
     Audit,
+    /// Latency beside policies that never end, and memory under a flood
+    Faults,
 }
 
 #[derive(Parser)]
@@ -65,6 +70,7 @@ fn main() {
         match (benchmark, &library) {
             (Benchmark::Cel, _) => cel::run(),
             (Benchmark::Audit, _) => cluster::audit::run(options.pods),
+            (Benchmark::Faults, _) => faults::run(),
             (Benchmark::Cluster, library) => cluster::run(library.as_ref()),
             (Benchmark::Gatekeeper, Some(library)) => gatekeeper::run(library),
             (Benchmark::Scaling, Some(library)) => scaling::run(library),

@@ -31,6 +31,14 @@ impl Process {
         std::fs::read_to_string(&self.log).unwrap_or_default()
     }
 
+    /// The most memory that it has had resident, in MiB.
+    #[cfg(target_os = "linux")]
+    pub(crate) fn peak_memory(&self) -> usize {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", self.child.id())).unwrap();
+        let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
+        line.trim().trim_end_matches(" kB").parse::<usize>().unwrap() / 1024
+    }
+
     #[track_caller]
     pub(crate) fn assert_running(&mut self) {
         assert_eq!(self.child.try_wait().unwrap(), None, "it ended early");
@@ -74,8 +82,12 @@ impl Server {
 
     /// Returns once it listens, ready or not.
     pub(crate) fn launch(flags: &[&str]) -> Self {
+        Self::launch_as(portcullis(), flags)
+    }
+
+    /// The same with a command that ends by becoming the binary.
+    pub(crate) fn launch_as(mut command: Command, flags: &[&str]) -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let mut command = portcullis();
         command.args(["serve", "--console-listen=127.0.0.1:0"]).args(flags);
         for (flag, value) in [("--listen", "127.0.0.1:0".as_ref()), ("--data-dir", folder.path())] {
             if !flags.iter().any(|given| given.starts_with(flag)) {
@@ -137,7 +149,11 @@ impl Server {
 
     /// The `response` to a review.
     pub(crate) fn ask(&self, path: &str, review: &Json) -> Json {
-        let response = self.post(path).body(review.to_string()).send().unwrap();
+        self.ask_text(path, review.to_string())
+    }
+
+    pub(crate) fn ask_text(&self, path: &str, review: String) -> Json {
+        let response = self.post(path).body(review).send().unwrap();
         assert_eq!(response.status(), 200, "{:?}", response.text());
         response.json::<Json>().unwrap()["response"].take()
     }

@@ -1,0 +1,162 @@
+//! Size neither hides a violation nor is one.
+
+use serde_json::{Value as Json, json};
+
+use super::abuse::*;
+use super::{VALIDATE, denial};
+use crate::support::*;
+
+/// Each language reads every annotation, container and variable, and refuses the word `forbidden`.
+fn thorough_policies() -> Vec<Json> {
+    let in_rego = rego(
+        "pod := input.review.object\n\
+         values := [variable.value | some container in pod.spec.containers; some variable in container.env]\n\
+         some value in array.concat([note | some note in pod.metadata.annotations], values)\n\
+         contains(value, \"forbidden\")\nmsg := \"it is forbidden\"",
+    );
+    let in_cel = cel(
+        "object.metadata.annotations.all(key, !object.metadata.annotations[key].contains('forbidden')) && \
+         object.spec.containers.all(c, c.env.all(variable, !variable.value.matches('^(forbidden|banned|barred)$')))",
+        "it is forbidden",
+    );
+    let in_casbin = casbin(
+        "container, object",
+        "!endsWith(r.object.metadata.annotations.note, p.word) && \
+         every(variable in r.container.env, variable.value != p.word)",
+        "it is forbidden",
+    );
+    let all = [("casbin", in_casbin), ("cel", in_cel), ("rego", in_rego)];
+    all.iter().flat_map(|(name, source)| enforced(name, "Pod", source, json!({}))).collect()
+}
+
+const REFUSED: [&str; 3] =
+    ["[casbin] it is forbidden", "[cel] it is forbidden", "[rego] it is forbidden"];
+
+fn container(number: usize, values: impl Iterator<Item = String>) -> Json {
+    let env = values
+        .enumerate()
+        .map(|(n, value)| json!({"name": format!("SETTING_{n}"), "value": value}));
+    json!({
+        "name": format!("part-{number}"), "env": env.collect::<Json>(),
+        "image": format!("registry.example/part@sha256:{number:064}"),
+        "resources": {"limits": {"cpu": "100m", "memory": "64Mi"}},
+        "securityContext": {"allowPrivilegeEscalation": false, "runAsNonRoot": true},
+    })
+}
+
+/// Sends Pods of each size whose very last word is harmless, and then is not.
+fn assert_judged_on_its_merits(pad: impl Fn(&mut Json, usize)) {
+    let (server, _folder) = serving(&thorough_policies());
+    for bytes in [500_000, 1_000_000, 3_000_000] {
+        let mut pod = small_pod("shop", "padded");
+        pod["metadata"]["annotations"] = json!({"note": ""});
+        pod["spec"]["containers"] = json!([container(0, ["LAST".into()].into_iter())]);
+        pad(&mut pod, bytes);
+        let body = review(&pod).to_string();
+        assert!((bytes..bytes * 11 / 10).contains(&body.len()), "{} for {bytes}", body.len());
+        for (last, expected) in [("harmless", &[][..]), ("forbidden", &REFUSED)] {
+            let response = server.ask_text(VALIDATE, body.replace("LAST", last));
+            // Casbin names the container.
+            let last = pod["spec"]["containers"].as_array().unwrap().len() - 1;
+            let field = format!("spec.containers[{last}]: ");
+            let lines = denial(&response).into_iter().map(|line| line.replace(&field, ""));
+            assert_eq!(lines.collect::<Vec<_>>(), expected, "{bytes} bytes");
+        }
+    }
+}
+
+#[test]
+fn one_huge_annotation() {
+    assert_judged_on_its_merits(|pod, bytes| {
+        pod["metadata"]["annotations"]["note"] = ("x".repeat(bytes) + "LAST").into();
+        pod["spec"]["containers"][0]["env"] = json!([]);
+    });
+}
+
+#[test]
+fn thousands_of_variables() {
+    assert_judged_on_its_merits(|pod, bytes| {
+        let values = (0..bytes / 64).map(|n| format!("{n:032}")).chain(["LAST".into()]);
+        pod["spec"]["containers"][0] = container(0, values);
+    });
+}
+
+#[test]
+fn thousands_of_containers() {
+    assert_judged_on_its_merits(|pod, bytes| {
+        let part = |number| container(number, ["on".into()].into_iter());
+        let parts = (1..=bytes / part(1).to_string().len()).map(part);
+        pod["spec"]["containers"].as_array_mut().unwrap().splice(..0, parts);
+    });
+}
+
+#[test]
+fn the_update_of_a_legal_config_map_is_twelve_megabytes() {
+    let in_rego =
+        rego("contains(input.review.object.data[_], \"forbidden\")\nmsg := \"it is forbidden\"");
+    let in_cel =
+        cel("object.data.all(key, !object.data[key].contains('forbidden'))", "it is forbidden");
+    let in_casbin = casbin("object", "!endsWith(r.object.data.page, p.word)", "it is forbidden");
+    let all = [("casbin", in_casbin), ("cel", in_cel), ("rego", in_rego)];
+    let policies =
+        all.iter().flat_map(|(name, source)| enforced(name, "ConfigMap", source, json!({})));
+    let (server, _folder) = serving(&policies.collect::<Vec<_>>());
+
+    let page = |text: &str| json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "page", "namespace": "shop"}, "data": {"page": text}});
+    let mut update = review(&page("MARKUP LAST"));
+    update["request"]["operation"] = "UPDATE".into();
+    update["request"]["oldObject"] = page("MARKUP");
+    // As the API server writes a million of `<`.
+    let body = update.to_string().replace("MARKUP", &"\\u003c".repeat(1_000_000));
+    for (last, expected) in [("harmless", &[][..]), ("forbidden", &REFUSED)] {
+        assert_eq!(denial(&server.ask_text(VALIDATE, body.replace("LAST", last))), expected);
+    }
+}
+
+#[test]
+fn the_cost_limit_of_cel_grows_with_the_object_except_for_kubernetes_own_policies() {
+    // It costs a hundredth of the square of the length: 1.44 million.
+    let test = json!([{"expression": "object.data.word.contains(object.data.word)"}]);
+    let object = |api_version: &str, kind: &str, name: &str, spec: Json| json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": name}, "spec": spec});
+    let (kubernetes, kind) = ("admissionregistration.k8s.io/v1", "ValidatingAdmissionPolicy");
+    let rules = json!([{"apiGroups": [""], "apiVersions": ["v1"], "resources": ["configmaps"], "operations": ["CREATE"]}]);
+    let code = json!([{"engine": "K8sNativeValidation", "source": {"validations": test}}]);
+    let template = json!({"crd": {"spec": {"names": {"kind": "Costly"}}}, "targets": [{"target": "admission.k8s.gatekeeper.sh", "code": code}]});
+    let mut policies = vec![
+        object(
+            kubernetes,
+            kind,
+            "costly",
+            json!({"matchConstraints": {"resourceRules": rules}, "validations": test}),
+        ),
+        object(
+            kubernetes,
+            &format!("{kind}Binding"),
+            "kubernetes",
+            json!({"policyName": "costly", "validationActions": ["Deny"]}),
+        ),
+        object("templates.gatekeeper.sh/v1", "ConstraintTemplate", "costly", template),
+        object("constraints.gatekeeper.sh/v1beta1", "Costly", "gatekeeper", json!({})),
+    ];
+    policies.extend(enforced(
+        "own",
+        "ConfigMap",
+        &json!({"cel": {"validations": test}}),
+        json!({}),
+    ));
+    let (server, _folder) = serving(&policies);
+
+    for (padding, expected) in
+        [(0, &["[gatekeeper]", "[kubernetes]", "[own]"][..]), (64 << 10, &["[kubernetes]"])]
+    {
+        let data = json!({"word": "x".repeat(12_000), "padding": "x".repeat(padding)});
+        let map = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a", "namespace": "shop"}, "data": data});
+        let response = server.ask(VALIDATE, &review(&map));
+        let lines = denial(&response);
+        assert!(lines.iter().all(|line| line.contains("cost limit exceeded")), "{lines:?}");
+        assert_eq!(
+            Vec::from_iter(lines.iter().filter_map(|line| line.split(' ').next())),
+            expected
+        );
+    }
+}
