@@ -8,7 +8,6 @@
 mod derived;
 mod interpreter;
 mod kinds;
-
 mod overrides;
 mod patterns;
 mod placement;

@@ -75,8 +75,10 @@ pub fn route(
         name: &name.name,
         labels: Some(object.at(&["metadata", "labels"])),
     };
+    let has_none =
+        |own: &Resource| inventory.shelf_of(&own.gvk.group_kind()).iter().next().is_none();
     if all.iter().any(|r| r.gvk.kind == subject.kind && r.gvk.api_version() == subject.api_version)
-        || all.iter().all(|resource| inventory.select(&Listing::of(resource)).is_empty())
+        || all.iter().all(has_none)
     {
         return None;
     }

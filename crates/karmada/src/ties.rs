@@ -78,7 +78,6 @@ impl Search {
             for other in rival.at(&["spec", "resourceSelectors"]).items() {
                 self.spend(1)?;
                 let same = |key| selector.get(key).text() == other.get(key).text();
-
                 if ["name", "kind", "apiVersion"].into_iter().all(same)
                     && Precision::of(other) == Precision::of(**selector)
                     && (Precision::of(other) != Precision::Labels

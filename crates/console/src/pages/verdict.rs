@@ -45,9 +45,8 @@ pub(super) fn show(visit: &Visit, sent: &Submitted, evaluation: &Evaluation) -> 
                 @for violation in violations.iter().take(MAX_VIOLATIONS) {
                     li.violation {
                         div {
-                            (badge(text(&violation["action"]))) strong {
-                                (text(&violation["rule"]))
-                            }
+                            (badge(text(&violation["action"])))
+                            strong { (text(&violation["rule"])) }
                         }
                         p { (problem(text(&violation["message"]), violation["field"].as_str())) }
                         @if let Some(line) = line_of(violation) {
