@@ -151,7 +151,9 @@ fn the_cost_limit_of_cel_grows_with_the_object_except_for_kubernetes_own_policie
     {
         let data = json!({"word": "x".repeat(12_000), "padding": "x".repeat(padding)});
         let map = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a", "namespace": "shop"}, "data": data});
-        let response = server.ask(VALIDATE, &review(&map));
+        let mut creation = review(&map);
+        creation["request"]["resource"] = json!({"version": "v1", "resource": "configmaps"});
+        let response = server.ask(VALIDATE, &creation);
         let lines = denial(&response);
         assert!(lines.iter().all(|line| line.contains("cost limit exceeded")), "{lines:?}");
         assert_eq!(
