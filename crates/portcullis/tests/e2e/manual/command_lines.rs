@@ -16,7 +16,7 @@ pub(super) fn check(code: &Located) -> Result<(), Located> {
         // The arguments are parsed in order, so a wrong one is met before `--help` is.
         let parsed = run(portcullis().args(&arguments).arg("--help"), "");
         if parsed.code != 0 {
-            return Err(code.fault(format!(
+            return Err(code.with(format!(
                 "portcullis {}: {}",
                 arguments.join(" "),
                 parsed.stderr

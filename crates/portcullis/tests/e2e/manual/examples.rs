@@ -70,7 +70,7 @@ impl Reader {
             }
             (Some(Marker::PrintedBy(command)), _) => {
                 let shown = if language == "json" { Expected::Json } else { Expected::Text };
-                self.type_in(&body.fault(command), shown(&body.text), Duration::ZERO)
+                self.type_in(&body.with(command), shown(&body.text), Duration::ZERO)
             }
             (_, "sh" | "console") => {
                 let patience = if marker.is_some() { PATIENCE } else { Duration::ZERO };
@@ -80,9 +80,9 @@ impl Reader {
                 })
             }
             (None, "yaml") => {
-                self.yaml.take(&body.text, &self.shell.home()).map_err(|text| body.fault(text))
+                self.yaml.take(&body.text, &self.shell.home()).map_err(|text| body.with(text))
             }
-            _ => Err(body.fault("this block is neither run nor marked: see docs/contributing.md")),
+            _ => Err(body.with("this block is neither run nor marked: see docs/contributing.md")),
         }
     }
 
@@ -94,7 +94,7 @@ impl Reader {
     ) -> Result<(), Located> {
         let start = Instant::now();
         loop {
-            let printed = self.shell.run(&command.text).map_err(|text| command.fault(text))?;
+            let printed = self.shell.run(&command.text).map_err(|text| command.with(text))?;
             match expected.unmet_by(&printed) {
                 None => break,
                 Some(_) if start.elapsed() < patience => {
@@ -102,13 +102,13 @@ impl Reader {
                 }
                 Some(why) => {
                     let (typed, text) = (command.text.trim_end(), printed.text);
-                    return Err(command.fault(format!("{why}:\n$ {typed}\n{text}")));
+                    return Err(command.with(format!("{why}:\n$ {typed}\n{text}")));
                 }
             }
         }
         let code = command.text.split(" # ").next().unwrap_or_default();
         if code.contains("portcullis serve") && code.trim_end().ends_with('&') {
-            self.type_in(&command.fault(READINESS), Expected::Success, PATIENCE)?;
+            self.type_in(&command.with(READINESS), Expected::Success, PATIENCE)?;
         }
         Ok(())
     }
@@ -140,10 +140,10 @@ fn commands(
     let mut all = Vec::new();
     while let Some((line, text)) = lines.next() {
         let typed = if is_transcript { text.strip_prefix("$ ") } else { Some(text) };
-        let typed = typed.ok_or_else(|| body.fault("a transcript begins with `$ `"))?;
+        let typed = typed.ok_or_else(|| body.with("a transcript begins with `$ `"))?;
         let mut command = Located { line, text: typed.to_owned() };
         while !is_whole(&command.text) {
-            let next = lines.next().ok_or_else(|| command.fault("this is not a whole command"))?;
+            let next = lines.next().ok_or_else(|| command.with("this is not a whole command"))?;
             command.text += next.1;
         }
         let shown = std::iter::from_fn(|| lines.next_if(|(_, text)| !text.starts_with("$ ")));
@@ -157,5 +157,5 @@ fn is_excerpt(body: &Located, path: &str) -> Result<(), Located> {
     let flush = |text: &str| Vec::from_iter(text.lines().map(str::trim)).join("\n");
     let file = std::fs::read_to_string(repository().join(path)).unwrap_or_default();
     let fits = output::text_fits(&format!("…\n{}\n…", flush(&body.text)), &flush(&file));
-    fits.then_some(()).ok_or_else(|| body.fault(format!("{path} does not have these lines")))
+    fits.then_some(()).ok_or_else(|| body.with(format!("{path} does not have these lines")))
 }

@@ -10,7 +10,7 @@ const SOURCE_FOLDERS: [&str; 6] = [".ci/", "charts/", "crates/", "docs/", "examp
 pub(super) fn faults(page: &Page, all: &[Page]) -> Vec<String> {
     let links = page.links.iter().filter(|link| !leads_somewhere(&link.text, page, all));
     let paths = page.code_spans.iter().filter(|span| names_missing_source(&span.text));
-    let fault = |own: &Located| page.at(&own.fault(format!("{} leads nowhere", own.text)));
+    let fault = |own: &Located| page.at(&own.with(format!("{} leads nowhere", own.text)));
     links.chain(paths).map(fault).collect()
 }
 

@@ -75,7 +75,7 @@ impl Page {
                 }
                 Event::End(TagEnd::Heading(_)) => page.headings.push(text.clone()),
                 Event::End(TagEnd::HtmlBlock) => {
-                    waiting = page.read_comment(here(text.trim())).map(|marker| (line, marker));
+                    waiting = page.read_comment(&here(text.trim())).map(|marker| (line, marker));
                 }
                 Event::Code(code) => {
                     page.code_spans.push(here(&code));
@@ -90,7 +90,7 @@ impl Page {
     }
 
     /// Takes a comment as a step of its own, or returns it as the marker of the next block.
-    fn read_comment(&mut self, html: Located) -> Option<Marker> {
+    fn read_comment(&mut self, html: &Located) -> Option<Marker> {
         let comment = html.text.strip_prefix("<!--")?.strip_suffix("-->")?.trim();
         let (word, argument) = comment.split_once(':').unwrap_or((comment, ""));
         let argument = argument.trim().to_owned();
@@ -99,9 +99,9 @@ impl Page {
             ("eventually", true) => return Some(Marker::Eventually),
             ("printed by", false) => return Some(Marker::PrintedBy(argument)),
             ("from", false) => return Some(Marker::From(argument)),
-            ("given", false) => Step::Given(Located { text: argument, ..html }),
+            ("given", false) => Step::Given(html.with(argument)),
             ("cluster", true) => Step::Cluster,
-            _ => Step::Unreadable(Located { text: format!("{comment:?} is not a marker"), ..html }),
+            _ => Step::Unreadable(html.with(format!("{comment:?} is not a marker"))),
         };
         self.steps.push(step);
         None
@@ -119,8 +119,8 @@ impl Page {
 }
 
 impl Located {
-    /// Something to say about this place.
-    pub(super) fn fault(&self, text: impl Into<String>) -> Self {
+    /// Other text at the same place.
+    pub(super) fn with(&self, text: impl Into<String>) -> Self {
         Self { line: self.line, text: text.into() }
     }
 }
