@@ -4,6 +4,7 @@
 //! from `/proc`, so it runs on Linux only.
 #![cfg(test)]
 
+#[expect(dead_code, reason = "it is the tests' too")]
 #[path = "../../tests/e2e/faults/abuse.rs"]
 mod abuse;
 mod cel;
