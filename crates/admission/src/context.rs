@@ -12,7 +12,7 @@ use serde_json::json;
 
 use crate::{
     Access, AccessQuery, Decision, Fact, Facts, KeyRef, Listing, ObjectName, ObjectRef, Query,
-    Request, Shelf,
+    Request, Rule, Shelf,
 };
 
 /// The kind Namespace, for rules that call [`Context::namespace`] to declare.
@@ -33,6 +33,15 @@ pub struct Environment<'a> {
     pub seed: [u8; 16],
 }
 
+/// How much of its budget each rule gets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Allowance {
+    /// A small part. Unless [`Decision::outgrew_trial`] is set, the whole gives the same verdict.
+    Trial,
+    /// All of it.
+    Full,
+}
+
 /// Why a rule reached no verdict.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Abort {
@@ -50,6 +59,7 @@ pub enum Abort {
 /// What the rules that look at one object have in common.
 pub(crate) struct Shared<'a> {
     pub(crate) environment: Environment<'a>,
+    allowance: Allowance,
     ledger: Ledger,
 }
 
@@ -63,11 +73,29 @@ struct Ledger {
     remembered: RefCell<Vec<Remembered>>,
     namespace: RefCell<Option<(String, Arc<Document>, bool)>>,
     assumed_namespace: Cell<bool>,
+    outgrew_trial: Cell<bool>,
 }
 
 impl<'a> Shared<'a> {
-    pub(crate) fn new(environment: Environment<'a>) -> Self {
-        Self { environment, ledger: Ledger::default() }
+    pub(crate) fn new(environment: Environment<'a>, allowance: Allowance) -> Self {
+        Self { environment, allowance, ledger: Ledger::default() }
+    }
+
+    /// The budget of one rule.
+    pub(crate) fn budget(&self, input_bytes: usize) -> Budget {
+        match self.allowance {
+            Allowance::Trial => Budget::for_trial(input_bytes, self.environment.deadline),
+            Allowance::Full => Budget::for_input(input_bytes, self.environment.deadline),
+        }
+    }
+
+    /// The failure of a rule that has spent that budget.
+    pub(crate) fn spent(&self, exhausted: Exhausted) -> Abort {
+        if self.allowance == Allowance::Full || exhausted == Exhausted::Time {
+            return exhausted.into();
+        }
+        self.ledger.outgrew_trial.set(true);
+        Exhausted::Time.into()
     }
 
     pub(crate) fn unknown_count(&self) -> usize {
@@ -80,6 +108,7 @@ impl<'a> Shared<'a> {
 
     pub(crate) fn conclude(self, decision: &mut Decision) {
         decision.assumed_namespace |= self.ledger.assumed_namespace.get();
+        decision.outgrew_trial |= self.ledger.outgrew_trial.get();
         for query in self.ledger.unknown.into_inner() {
             if !decision.unknown.contains(&query) {
                 decision.unknown.push(query);
@@ -98,13 +127,21 @@ pub struct Context<'a> {
     pub request: Request<'a>,
     /// This rule's budget.
     pub budget: &'a Budget,
+    /// Whether the rule [decides as the API server would](crate::Logic::is_exact).
+    pub is_exact: bool,
     environment: Environment<'a>,
     ledger: &'a Ledger,
 }
 
 impl<'a> Context<'a> {
-    pub(crate) fn new(request: Request<'a>, budget: &'a Budget, shared: &'a Shared<'_>) -> Self {
-        Self { request, budget, environment: shared.environment, ledger: &shared.ledger }
+    pub(crate) fn new(
+        rule: &Rule,
+        request: Request<'a>,
+        budget: &'a Budget,
+        shared: &'a Shared<'_>,
+    ) -> Self {
+        let is_exact = rule.logic.is_exact();
+        Self { request, budget, is_exact, environment: shared.environment, ledger: &shared.ledger }
     }
 
     /// The same run, about an object that the request implies, such as the Pod of a template.

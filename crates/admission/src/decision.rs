@@ -165,6 +165,9 @@ pub struct Decision {
     pub is_covered: bool,
     /// Whether a rule looked at a Namespace that is not stored, and took it to have only its name.
     pub assumed_namespace: bool,
+    /// Whether a rule outgrew its [trial](crate::Allowance::Trial). It has failed as if out of time,
+    /// which is what it comes to unless the stage is run again in full.
+    pub outgrew_trial: bool,
 }
 
 /// The outcome of the mutating stage.

@@ -26,6 +26,7 @@ mod library;
 mod loading;
 mod matching;
 mod mismatch;
+mod old_violations;
 mod own;
 mod policy_set;
 mod provider;

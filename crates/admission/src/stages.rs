@@ -1,17 +1,17 @@
 //! The two stages: the decision function that every front end calls.
 
-use std::collections::HashMap;
 use std::fmt::Display;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use portcullis_value::{Budget, Document, Draft};
+use portcullis_value::{Document, Draft};
 
 use crate::context::Shared;
 use crate::finalizers::only_removes_finalizers;
+use crate::old_violations::{Creation, is_left_alone, may_spare, take_old};
 use crate::policy_set::Candidate;
 use crate::{
-    Abort, Action, Context, Decision, Effect, Environment, Finding, Findings, Mismatch, Mutation,
-    Operation, Origin, PolicySet, Request, Rule, Violation, Work, unique,
+    Abort, Action, Allowance, Context, Decision, Effect, Environment, Finding, Findings, Mismatch,
+    Mutation, Origin, PolicySet, Request, Rule, Violation, Work, unique,
 };
 
 /// What came of running one rule.
@@ -23,6 +23,16 @@ struct Run {
 impl PolicySet {
     /// The mutating stage. Each rule sees the edits of those before it.
     pub fn mutate(&self, request: &Request<'_>, environment: Environment<'_>) -> Mutation {
+        self.mutate_within(request, environment, Allowance::Full)
+    }
+
+    /// [`mutate`](Self::mutate), with this much of each rule's budget.
+    pub fn mutate_within(
+        &self,
+        request: &Request<'_>,
+        environment: Environment<'_>,
+        allowance: Allowance,
+    ) -> Mutation {
         let mut mutation = Mutation::default();
         if request.object.is_null() {
             return mutation;
@@ -31,14 +41,14 @@ impl PolicySet {
         let mut round: Vec<_> = self.candidates(request).collect();
         round.retain(|c| c.rule.logic.mutates() && (!is_leaving || c.rule.logic.is_exact()));
         round.retain(|candidate| {
-            mutate_with(*candidate, request, environment, &mut mutation)
+            mutate_with(*candidate, request, environment, allowance, &mut mutation)
                 && candidate.rule.logic.mutates_again()
         });
         if mutation.object.is_some() && mutation.decision.allowed() {
             let object = mutation.object.as_ref().map_or(request.object, Document::root);
             round.retain(|c| self.excludes(c.rule, &Request { object, ..*request }).is_none());
             for candidate in round {
-                mutate_with(candidate, request, environment, &mut mutation);
+                mutate_with(candidate, request, environment, allowance, &mut mutation);
             }
         }
         let is_as_sent = |object: &Document| object.root() == request.object;
@@ -48,11 +58,21 @@ impl PolicySet {
 
     /// The validating stage. It judges exactly the object that it is given.
     pub fn validate(&self, request: &Request<'_>, environment: Environment<'_>) -> Decision {
-        let (mut decision, shared) = (Decision::default(), Shared::new(environment));
+        self.validate_within(request, environment, Allowance::Full)
+    }
+
+    /// [`validate`](Self::validate), with this much of each rule's budget.
+    pub fn validate_within(
+        &self,
+        request: &Request<'_>,
+        environment: Environment<'_>,
+        allowance: Allowance,
+    ) -> Decision {
+        let (mut decision, shared) = (Decision::default(), Shared::new(environment, allowance));
         let is_leaving = only_removes_finalizers(request);
         // What rules remember about the request does not hold for the stored object.
-        let (stored, stored_shared) =
-            (Request { object: request.old_object, ..*request }, Shared::new(environment));
+        let stored = Request { object: request.old_object, ..*request };
+        let stored_shared = Shared::new(environment, allowance);
         for candidate in self.candidates(request).filter(|c| c.rule.logic.validates()) {
             let rule = candidate.rule;
             let mut run = judge(candidate, *request, &shared);
@@ -62,15 +82,21 @@ impl PolicySet {
                 run.findings.foreseen.clear();
                 run.findings.notices.clear();
             }
-            let spares_old = rule.new_violations_only
-                && request.operation == Operation::Update
-                && !rule.judges_caller()
-                && !run.findings.is_full();
+            let spares_old = may_spare(rule, request) && !run.findings.is_full();
             if (lets_go || spares_old) && run.outcome.is_ok() && !run.findings.violations.is_empty()
             {
                 let before = judge(candidate, stored, &stored_shared);
                 run.outcome = before.outcome;
-                let old = take_old(&mut run.findings.violations, before.findings.violations);
+                let mut had = before.findings.violations;
+                if !lets_go && !had.is_empty() {
+                    let (creation, shared) =
+                        (Creation::of(request), Shared::new(environment, allowance));
+                    let created = judge(candidate, creation.request(request), &shared);
+                    shared.conclude(&mut decision);
+                    had = take_old(&mut had, created.findings.violations);
+                    had.retain(|finding| is_left_alone(finding, request));
+                }
+                let old = take_old(&mut run.findings.violations, had);
                 let spared = |finding| Finding { action: Some(Action::Warn), ..finding };
                 if !lets_go {
                     let denies = rule.action == Action::Deny;
@@ -104,13 +130,14 @@ impl PolicySet {
         Decision { violations, ..Decision::default() }
     }
 
-    /// For every rule, why it does not apply to a request. A rule that fails does apply.
+    /// For each rule that `is_asked`, why it does not apply to a request. One that fails does apply.
     pub fn explain(
         &self,
         request: &Request<'_>,
         environment: Environment<'_>,
+        is_asked: impl Fn(&Rule) -> bool,
     ) -> Vec<(&Rule, Option<Mismatch>)> {
-        let shared = Shared::new(environment);
+        let shared = Shared::new(environment, Allowance::Full);
         let mismatch = |candidate: Candidate<'_>| {
             self.excludes(candidate.rule, request).or_else(|| {
                 let run = if candidate.rule.logic.validates() {
@@ -122,7 +149,8 @@ impl PolicySet {
             })
         };
         let candidates = (0..self.rules().len()).map(|position| self.candidate(position));
-        candidates.map(|candidate| (candidate.rule, mismatch(candidate))).collect()
+        let asked = candidates.filter(|candidate| is_asked(candidate.rule));
+        asked.map(|candidate| (candidate.rule, mismatch(candidate))).collect()
     }
 }
 
@@ -131,10 +159,11 @@ fn mutate_with(
     candidate: Candidate<'_>,
     request: &Request<'_>,
     environment: Environment<'_>,
+    allowance: Allowance,
     mutation: &mut Mutation,
 ) -> bool {
     let object = mutation.object.as_ref().map_or(request.object, Document::root);
-    let (mut draft, shared) = (Draft::new(object), Shared::new(environment));
+    let (mut draft, shared) = (Draft::new(object), Shared::new(environment, allowance));
     let run = edit(candidate, Request { object, ..*request }, &shared, &mut draft);
     let applied = run.outcome.is_ok() && run.findings.passed_over.is_none();
     if applied {
@@ -152,7 +181,7 @@ fn edit(
     draft: &mut Draft<'_>,
 ) -> Run {
     let rule = candidate.rule;
-    run(request, shared, |context, findings| {
+    run(rule, request, shared, |context, findings| {
         findings.passed_over = match rule.scope.examine(context)? {
             None if rule.origin != Origin::Guard => waiver(candidate, context)?,
             mismatch => mismatch,
@@ -166,7 +195,7 @@ fn edit(
 
 fn judge(candidate: Candidate<'_>, request: Request<'_>, shared: &Shared<'_>) -> Run {
     let rule = candidate.rule;
-    run(request, shared, |context, findings| {
+    run(rule, request, shared, |context, findings| {
         if let Some(mismatch) = rule.scope.examine(context)? {
             findings.pass_over(mismatch);
             return Ok(());
@@ -190,22 +219,22 @@ fn waiver(candidate: Candidate<'_>, context: &Context<'_>) -> Result<Option<Mism
 
 /// Runs one rule on its own budget. A bug in it is its failure, not the process's.
 fn run(
+    rule: &Rule,
     request: Request<'_>,
     shared: &Shared<'_>,
     logic: impl FnOnce(&Context<'_>, &mut Findings) -> Result<(), Abort>,
 ) -> Run {
-    let (budget, mut findings) =
-        (Budget::for_input(request.size, shared.environment.deadline), Findings::default());
+    let (budget, mut findings) = (shared.budget(request.size), Findings::default());
     let asked_before = shared.unknown_count();
     let work = || {
         budget.charge(1)?;
-        logic(&Context::new(request, &budget, shared), &mut findings)
+        logic(&Context::new(rule, request, &budget, shared), &mut findings)
     };
     let result = catch_unwind(AssertUnwindSafe(work))
         .unwrap_or_else(|_| Err(Abort::Failed("it hit a bug in Portcullis".into())));
     // A rule cannot swallow a spent budget or an unknown fact.
     let outcome = match (budget.status(), shared.unknown_at(asked_before)) {
-        (Err(exhausted), _) => Err(exhausted.into()),
+        (Err(exhausted), _) => Err(shared.spent(exhausted)),
         (_, Some(query)) => {
             // They may rest on a guess.
             findings = Findings::default();
@@ -214,16 +243,6 @@ fn run(
         _ => result,
     };
     Run { findings, outcome }
-}
-
-/// Takes out of `now` each finding that `before` has too, as often as it has it.
-fn take_old(now: &mut Vec<Finding>, before: Vec<Finding>) -> Vec<Finding> {
-    let mut counts = HashMap::<Finding, usize>::new();
-    before.into_iter().for_each(|finding| *counts.entry(finding).or_default() += 1);
-    let is_old = |finding: &mut Finding| {
-        counts.get_mut(finding).filter(|left| **left > 0).map(|left| *left -= 1).is_some()
-    };
-    now.extract_if(.., is_old).collect()
 }
 
 fn report(rule: &Rule, run: Run, environment: Environment<'_>, decision: &mut Decision) {

@@ -82,6 +82,52 @@ fn an_old_violator_may_be_updated_if_it_gets_no_worse() {
 }
 
 #[test]
+fn an_update_may_not_change_the_value_at_fault() {
+    let sparing = Rule { new_violations_only: true, ..users_rule(refuses) };
+    for (before, after, is_allowed) in [
+        (json!(6), json!(6), true),
+        (json!(6), json!(600), false),
+        (json!(null), json!(true), false),
+        (json!(["CHOWN"]), json!(["CHOWN", "SYS_ADMIN"]), false),
+        (json!({"image": "a"}), json!({"image": "b"}), true),
+        (json!([{"image": "a"}]), json!([{"image": "b"}]), true),
+    ] {
+        let request = json!({"object": {"spec": after, "other": 1}, "oldObject": {"spec": before}});
+        let denial = decide(vec![sparing.clone()], &request, offline(&NothingKnown)).denial();
+        assert_eq!(denial, if is_allowed { "" } else { r"[probe] spec: no\nnever" }, "{request}");
+    }
+}
+
+#[test]
+fn a_rule_against_updates_spares_none() {
+    let by_old_object: Judge = |context, findings| {
+        if context.request.old_object.get("frozen").is_true() {
+            findings.report(Finding::new("frozen"));
+        }
+        Ok(())
+    };
+    let by_operation: Judge = |context, findings| {
+        if context.request.attributes.get("operation").text() == "UPDATE" {
+            findings.report(Finding::new("frozen"));
+        }
+        Ok(())
+    };
+    let mut by_match = users_rule(|_, findings| {
+        findings.report(Finding::new("frozen"));
+        Ok(())
+    });
+    by_match.scope.targets[0].operations = vec![Operation::Update];
+    for rule in [users_rule(by_old_object), users_rule(by_operation), by_match] {
+        let sparing = Rule { new_violations_only: true, ..rule };
+        let request = json!({"object": {"frozen": true, "size": 2}, "oldObject": {"frozen": true}});
+        assert_eq!(
+            decide(vec![sparing], &request, offline(&NothingKnown)).denial(),
+            "[probe] frozen"
+        );
+    }
+}
+
+#[test]
 fn a_rule_about_the_caller_spares_no_update() {
     struct ForGuests;
     impl Filter for ForGuests {
