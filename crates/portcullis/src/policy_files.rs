@@ -113,6 +113,13 @@ impl PolicyFiles {
         self.policies.iter().map(|(object, _)| object.clone()).collect()
     }
 
+    pub(crate) fn with_file_names(&self) -> Vec<(PolicyObject, Arc<str>)> {
+        self.policies
+            .iter()
+            .map(|(object, manifest)| (object.clone(), Arc::from(&*manifest.file.name)))
+            .collect()
+    }
+
     /// Places what an edition says of these objects. A gate cannot wait for what is missing, so that
     /// is an error too.
     pub(crate) fn remarks(&self, edition: &Edition) -> Remarks {

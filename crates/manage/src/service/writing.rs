@@ -169,7 +169,7 @@ impl Service {
             tracing::info!(user = caller.user().name, kind = kind.name(), name, "deleted");
         }
         let uid = current.object.root().at(&["metadata", "uid"]);
-        // Those that were made anew meanwhile may stay; rules do nothing without their policy.
+        // Those that were made anew meanwhile may stay.
         let is_gone = |snapshot: &Snapshot| {
             loaded(snapshot, kind, id).is_none_or(|own| *own.root().at(&["metadata", "uid"]) != uid)
         };

@@ -7,6 +7,7 @@ use std::io::{self, Write};
 use anyhow::bail;
 use portcullis_admission::{Decision, ObjectName, PolicyObject, SECRET_MESSAGE};
 use portcullis_audit::{Page, distinct};
+use portcullis_gatekeeper::CONSTRAINT_GROUP;
 use portcullis_value::{Value, one_line};
 use serde::Serialize;
 use serde_json::json;
@@ -15,7 +16,6 @@ use crate::Exit;
 use crate::input::Problem;
 use crate::report::{Format, caution, emit};
 
-pub(crate) const CONSTRAINT_GROUP: &str = "constraints.gatekeeper.sh";
 pub(crate) const MAX_MESSAGE_BYTES: usize = 256;
 /// Of our violations that one constraint's status lacks.
 const MAX_LISTED: usize = 100;

@@ -6,9 +6,10 @@ use std::sync::Arc;
 use anyhow::{Context, bail};
 use portcullis_admission::{Audit, Inventory, Origin, PolicyObject, PolicySet, Rule};
 use portcullis_audit::{Served, Store, Touched};
+use portcullis_gatekeeper::CONSTRAINT_GROUP;
 use portcullis_schema::{Discovery, Resource};
 
-use super::{CONSTRAINT_GROUP, Foretold, Options, problem};
+use super::{Foretold, Options, problem};
 use crate::catalog::Catalog;
 use crate::check::{Live, Setup};
 use crate::input::Problem;

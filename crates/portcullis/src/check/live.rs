@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::Context;
 use portcullis_admission::{Library, PolicyObject, Stage};
 use portcullis_cluster::{Api, configurations, names, object_path};
-use portcullis_schema::{CRD_GROUP, CRD_KIND, Discovery, Gvk, Resource, Scope, resources_of_crd};
+use portcullis_schema::{Discovery, Resource, crd_resource, resources_of_crd};
 use portcullis_value::Document;
 use tokio::runtime::Runtime;
 
@@ -79,9 +79,8 @@ impl Live {
 
     /// Kubernetes' own kinds and those of the cluster's CRDs, and no others.
     pub(super) fn discovery(&self) -> anyhow::Result<Discovery> {
-        let crds = Gvk::new(CRD_GROUP, "v1", CRD_KIND);
         let mut discovery = Discovery::kubernetes();
-        for crd in self.list(&Resource::new(crds, "customresourcedefinitions", Scope::Cluster))? {
+        for crd in self.list(&crd_resource())? {
             discovery
                 .extend(resources_of_crd(crd.root()).context("cannot use a CRD of the cluster")?);
         }

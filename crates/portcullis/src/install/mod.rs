@@ -2,7 +2,7 @@
 
 mod definitions;
 mod objects;
-mod rights;
+pub(crate) mod rights;
 mod site;
 pub(crate) mod uninstall;
 

@@ -1,12 +1,13 @@
 //! The kinds in `data.inventory` that the new installation could not watch. Gatekeeper may read all.
 
-use portcullis_admission::OWN_GROUP;
 use portcullis_cluster::names::{APP, READER_LABEL};
-use portcullis_schema::{CRD_GROUP, Resource};
-use portcullis_value::Document;
+use portcullis_schema::Resource;
+use portcullis_value::{Document, Value};
+use serde_json::Value as Json;
 
 use super::report::{Report, some_of};
 use super::survey::{Hook, Survey, covers, name_of};
+use crate::install::rights::cluster_rules;
 use crate::rule_options::RuleOptions;
 
 pub(super) fn compare(
@@ -14,19 +15,18 @@ pub(super) fn compare(
     options: &RuleOptions,
     report: &mut Report,
 ) -> anyhow::Result<()> {
-    let guarded = RuleOptions::widest(options.karmada_patterns).catalog()?.policies.kinds_watched();
-    // What the role of `install` has.
-    let is_shipped = |kind: &Resource| {
-        let group = kind.gvk.group.as_str();
-        guarded.iter().any(|own| own.gvk.group_kind() == kind.gvk.group_kind())
-            || [OWN_GROUP, CRD_GROUP].contains(&group)
-            || options.reads_group(group)
-            || (group, kind.plural.as_str()) == ("networking.k8s.io", "ingresses")
-    };
+    let guards = RuleOptions::widest(options.karmada_patterns).catalog()?.policies;
+    let shipped = Document::from(Json::from(cluster_rules(&guards, options)));
+    // The roles that are there already, and are or would be ours.
+    let ours = survey.cluster_roles.iter().map(Document::root).filter(|role| {
+        name_of(*role) == APP || role.at(&["metadata", "labels", READER_LABEL]).text() == "true"
+    });
+    let grants = ours.flat_map(|role| role.get("rules").items()).chain(shipped.root().items());
+    let grants = Vec::from_iter(grants);
     let mut lacking = std::collections::BTreeMap::<_, Vec<_>>::new();
     for rule in survey.rules(Hook::Validation) {
         for kind in rule.logic.reads() {
-            if !is_shipped(&kind) && !is_granted(survey, &kind) {
+            if !allow_watching(&grants, &kind) {
                 lacking.entry(kind.qualified_plural()).or_default().push(rule.name.as_str());
             }
         }
@@ -48,12 +48,8 @@ pub(super) fn compare(
     Ok(())
 }
 
-/// Whether the roles that are there already, and are or would be ours, let us watch a kind.
-fn is_granted(survey: &Survey, kind: &Resource) -> bool {
-    let ours = survey.cluster_roles.iter().map(Document::root).filter(|role| {
-        name_of(*role) == APP || role.at(&["metadata", "labels", READER_LABEL]).text() == "true"
-    });
-    let rules = ours.flat_map(|role| role.get("rules").items()).filter(|rule| {
+fn allow_watching(grants: &[Value<'_>], kind: &Resource) -> bool {
+    let rules = grants.iter().filter(|rule| {
         covers(rule.get("apiGroups"), &kind.gvk.group)
             && covers(rule.get("resources"), &kind.plural)
             && !rule.get("resourceNames").has_items()

@@ -4,11 +4,9 @@ use std::io::{IsTerminal, Write};
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 
-use portcullis_cluster::Keyring;
 use portcullis_console::{Console, ConsoleConfig, SessionKeys, SignInLink};
 use portcullis_manage::{Body, Service};
 use portcullis_server::Handler;
-use tokio::sync::watch;
 
 use super::data_dir::DataDir;
 use super::{Options, Shared};
@@ -25,7 +23,8 @@ pub(super) fn start(
     let is_secure = !address.ip().is_loopback();
     let (keys, link) = if options.cluster.is_on {
         let keys = Arc::<SessionKeys>::default();
-        tokio::spawn(follow_keyring(keys.clone(), shared.keyring.subscribe()));
+        let renewed = keys.clone();
+        shared.follow_keyring(move |keyring| renewed.set(keyring.private_keys()));
         (keys, None)
     } else {
         let folder = DataDir::open(options.data_dir.as_deref())?;
@@ -65,16 +64,5 @@ fn hand_over(folder: &DataDir, link: &str) {
         drop(std::io::stderr().write_all(text.as_bytes()));
     } else if std::io::stdout().is_terminal() {
         drop(std::io::stdout().write_all(text.as_bytes()));
-    }
-}
-
-async fn follow_keyring(keys: Arc<SessionKeys>, mut keyrings: watch::Receiver<Option<Keyring>>) {
-    loop {
-        if let Some(keyring) = &*keyrings.borrow_and_update() {
-            keys.set(keyring.private_keys());
-        }
-        if keyrings.changed().await.is_err() {
-            return;
-        }
     }
 }

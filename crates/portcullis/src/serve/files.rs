@@ -1,13 +1,11 @@
 //! `-p` and `--inventory` as a source of policies: read at the start, and again when they change.
 
-use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{anyhow, bail};
-use portcullis_admission::{ObjectName, ObjectRef};
 use portcullis_schema::Discovery;
 use portcullis_server::{Files, Metrics, Policies};
 
@@ -32,9 +30,13 @@ pub(super) struct FileSource {
     loaded: Vec<Option<Entry>>,
 }
 
-fn refuse(problems: &[Problem]) -> anyhow::Result<()> {
+fn refusal(problems: &[Problem]) -> anyhow::Error {
     let listed: Vec<_> = problems.iter().take(MAX_PROBLEMS).map(ToString::to_string).collect();
-    if listed.is_empty() { Ok(()) } else { Err(anyhow!(listed.join("; "))) }
+    anyhow!(listed.join("; "))
+}
+
+fn refuse(problems: &[Problem]) -> anyhow::Result<()> {
+    if problems.is_empty() { Ok(()) } else { Err(refusal(problems)) }
 }
 
 impl FileSource {
@@ -121,7 +123,8 @@ impl FileSource {
 
     /// `served` holds the kinds that were known last, a cluster's among them.
     fn read(&self, served: &Discovery) -> anyhow::Result<Files> {
-        let (mut given, file_names) = self.read_policies()?;
+        let mut given = PolicyFiles::read(&self.policy_paths, &self.catalog.library)
+            .map_err(|problems| refusal(&problems))?;
         let mut objects = input::read_all(&self.inventory_paths);
         if objects.is_empty() && !self.inventory_paths.is_empty() {
             tracing::warn!("the inventory holds no objects");
@@ -140,33 +143,6 @@ impl FileSource {
         let remarks = given.remarks(&edition);
         refuse(&remarks.errors)?;
         remarks.cautions.iter().for_each(|caution| tracing::warn!(%caution, "check this policy"));
-        let policies = given.objects().into_iter().map(|object| {
-            let file = file_names.get(&object.identity()).cloned().unwrap_or_default();
-            (object, file)
-        });
-        Ok(Files { policies: policies.collect(), inventory })
-    }
-
-    /// What `-p` gives, and the file that each object is in.
-    fn read_policies(&self) -> anyhow::Result<(PolicyFiles, HashMap<ObjectRef, Arc<str>>)> {
-        let library = &self.catalog.library;
-        let (mut given, mut file_names) = (PolicyFiles::default(), HashMap::new());
-        for path in &self.policy_paths {
-            let items = input::read_all(std::slice::from_ref(path));
-            let policies = items.iter().flatten().filter(|manifest| library.owns(&manifest.gvk));
-            let has_policies = policies.clone().next().is_some();
-            file_names.extend(policies.map(|manifest| {
-                let name = ObjectName::of(manifest.document.root());
-                (
-                    ObjectRef { kind: manifest.gvk.group_kind(), name },
-                    Arc::from(&*manifest.file.name),
-                )
-            }));
-            refuse(&given.add(items, library))?;
-            if !has_policies {
-                refuse(&[Problem::with_path(path, "no policy resource is here")])?;
-            }
-        }
-        Ok((given, file_names))
+        Ok(Files { policies: given.with_file_names(), inventory })
     }
 }

@@ -8,6 +8,7 @@ mod data_dir;
 mod files;
 mod management;
 mod options;
+mod process;
 mod standalone;
 
 use std::net::SocketAddr;
@@ -24,9 +25,6 @@ use portcullis_server::{
 use tokio::net::TcpListener;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
-use tracing::level_filters::LevelFilter;
-use tracing_subscriber::filter::Targets;
-use tracing_subscriber::prelude::*;
 
 use crate::Exit;
 use crate::catalog::Catalog;
@@ -34,8 +32,8 @@ use certificates::Certificates;
 use connected::Connected;
 use files::FileSource;
 use management::Management;
-use options::LogFormat;
 pub(crate) use options::Options;
+use process::{start_logging, stop_signal};
 use standalone::Standalone;
 
 /// Certificates are polled: change notifications miss the swap of a mounted Secret, and network drives.
@@ -52,6 +50,20 @@ struct Shared {
     leads: watch::Sender<bool>,
     metrics: Arc<Metrics>,
     lifecycle: Lifecycle,
+}
+
+impl Shared {
+    /// Calls `follow` with the keyring once there is one, and whenever it changes.
+    fn follow_keyring(&self, follow: impl Fn(&Keyring) + Send + 'static) {
+        let mut keyrings = self.keyring.subscribe();
+        keyrings.mark_changed();
+        tokio::spawn(async move {
+            while keyrings.changed().await.is_ok() {
+                let keyring = keyrings.borrow_and_update().clone();
+                keyring.iter().for_each(&follow);
+            }
+        });
+    }
 }
 
 pub(crate) fn run(options: &Options) -> anyhow::Result<Exit> {
@@ -197,37 +209,4 @@ fn keep_reloading(
             last_error = error;
         }
     });
-}
-
-#[cfg(unix)]
-fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
-    use tokio::signal::unix::{SignalKind, signal};
-    let (mut terminate, mut interrupt) =
-        (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    Ok(async move {
-        tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
-        }
-    })
-}
-
-#[cfg(not(unix))]
-fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
-    Ok(async { drop(tokio::signal::ctrl_c().await) })
-}
-
-fn start_logging(options: &Options) {
-    // Our libraries' errors reach the log through our own lines, once and with their context.
-    let filter =
-        Targets::new().with_default(LevelFilter::OFF).with_target("portcullis", options.log_level);
-    let layer = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
-    let layer = match options.log_format {
-        LogFormat::Json => layer.json().flatten_event(true).boxed(),
-        LogFormat::Text => {
-            let colour = anstream::AutoStream::choice(&std::io::stderr());
-            layer.with_ansi(colour != anstream::ColorChoice::Never).boxed()
-        }
-    };
-    tracing_subscriber::registry().with(layer).with(filter).init();
 }

@@ -8,12 +8,13 @@ use portcullis_admission::Kind;
 use portcullis_admission::{Action, Audit, PolicyObject, Rule};
 use portcullis_audit::{Finding, Results, Served, Unread, cut};
 use portcullis_cluster::{Api, ApiError, object_path};
+use portcullis_gatekeeper::CONSTRAINT_GROUP;
 use portcullis_schema::Resource;
 use portcullis_server::{Snapshot, Source};
 use portcullis_value::Value;
 use serde_json::{Value as Json, json};
 
-use crate::audit::{CONSTRAINT_GROUP, MAX_MESSAGE_BYTES, is_audited_by_gatekeeper};
+use crate::audit::{MAX_MESSAGE_BYTES, is_audited_by_gatekeeper};
 
 const LISTED_VIOLATIONS: usize = 20;
 const LISTED_KINDS: usize = 20;

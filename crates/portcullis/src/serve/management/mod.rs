@@ -9,12 +9,11 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Context;
-use portcullis_cluster::{Api, Keyring};
+use portcullis_cluster::Api;
 use portcullis_manage::{
     ClusterStore, Code, Gate, Journal, LocalStore, Peers, Service, ServiceConfig, Sink, Store,
 };
 use portcullis_server::{Policies, Transport};
-use tokio::sync::watch;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
@@ -120,7 +119,12 @@ async fn join_peers(
         peers.clone(),
         shared.lifecycle.clone(),
     ));
-    tokio::spawn(follow_keyring(peers.clone(), shared.keyring.subscribe()));
+    let renewed = peers.clone();
+    shared.follow_keyring(move |keyring| {
+        if let Err(error) = renewed.set_keyring(keyring) {
+            tracing::error!(%error, "cannot renew the certificate for other replicas");
+        }
+    });
     let peers = peers.clone();
     Ok(tokio::spawn(async move {
         let find = move || match given {
@@ -136,18 +140,6 @@ async fn join_peers(
             None => {}
         }
     }))
-}
-
-async fn follow_keyring(peers: Arc<Peers>, mut keyrings: watch::Receiver<Option<Keyring>>) {
-    loop {
-        let keyring = keyrings.borrow_and_update().clone();
-        if let Some(Err(error)) = keyring.map(|keyring| peers.set_keyring(&keyring)) {
-            tracing::error!(%error, "cannot renew the certificate for other replicas");
-        }
-        if keyrings.changed().await.is_err() {
-            return;
-        }
-    }
 }
 
 /// Our own address on the way to a server: in a pod, the pod's. Connecting a UDP socket sends nothing.

@@ -88,6 +88,10 @@ fn a_policy_lives_from_submission_to_deletion() {
     assert!(is_refused());
     cluster.delete(&path(&policy)).ok();
     cluster.patch(&path(&policy), &json!({"metadata": {"finalizers": null}})).ok();
+    wait_for_state(&cluster, &maps, "Unresolved");
+    let denial = cluster.dry_run(&in_shop("ConfigMap", "good")).denial().to_owned();
+    assert!(denial.contains("there is no Policy \"names\"; mend that, or delete"), "{denial}");
+    enable(&maps, false);
     eventually("it is no longer registered", || {
         !cluster.get(VALIDATING).ok().to_string().contains("configmaps")
     });
