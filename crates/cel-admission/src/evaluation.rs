@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use portcullis_admission::{Abort, Context};
-use portcullis_cel::{Activation, Arena, EvalError, Output, Program};
+use portcullis_cel::{Activation, Arena, COST_LIMIT, EvalError, Output, Program};
 use portcullis_value::{Budget, Document, Value};
 
 use crate::authorizer::FromFacts;
@@ -19,6 +19,10 @@ pub const FREE_SLOTS: Range<usize> = 5..8;
 /// What Kubernetes says when the expressions of one policy cost too much together.
 pub(crate) const OUT_OF_BUDGET: &str =
     "validation failed due to running out of cost budget, no further validation rules will be run";
+
+/// Kubernetes' limits on cost would refuse a large object for its size. So for every rule but its
+/// own they count once more for each of this many bytes in the request.
+const BYTES_PER_COST_LIMIT: usize = 64 << 10;
 
 /// The values of the variables.
 pub struct Inputs<'a> {
@@ -66,14 +70,16 @@ impl<'a> Inputs<'a> {
 
     /// An evaluation in which no variable has been worked out yet.
     pub fn evaluation(&self) -> Evaluation<'_> {
-        let Evaluation { activation, budget } = self.evaluation_without_authorizer();
-        Evaluation { activation: activation.with_authorizer(&self.authorizer), budget }
+        let plain = self.evaluation_without_authorizer();
+        Evaluation { activation: plain.activation.with_authorizer(&self.authorizer), ..plain }
     }
 
     /// The same for messages and annotations, which may not ask what a user can do.
     pub fn evaluation_without_authorizer(&self) -> Evaluation<'_> {
-        let budget = self.authorizer.0.budget;
-        Evaluation { activation: Activation::new(&self.arena, &self.slots, budget), budget }
+        let Context { budget, request, is_exact, .. } = &self.authorizer.0;
+        let scale = if *is_exact { 1 } else { 1 + (request.size / BYTES_PER_COST_LIMIT) as u64 };
+        let activation = Activation::new(&self.arena, &self.slots, budget);
+        Evaluation { activation: activation.with_cost_limit(COST_LIMIT * scale), budget, scale }
     }
 }
 
@@ -81,6 +87,8 @@ impl<'a> Inputs<'a> {
 pub struct Evaluation<'a> {
     activation: Activation<'a>,
     budget: &'a Budget,
+    /// How many times Kubernetes' limits on cost count.
+    scale: u64,
 }
 
 impl<'a> Evaluation<'a> {
@@ -107,8 +115,8 @@ impl<'a> Evaluation<'a> {
         }
     }
 
-    /// What has been run so far costs this much in Kubernetes' units.
+    /// What has been run so far costs this much, in units for which Kubernetes' limits hold.
     pub fn cost(&self) -> u64 {
-        self.activation.cost()
+        self.activation.cost() / self.scale
     }
 }
