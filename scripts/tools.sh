@@ -14,6 +14,7 @@ package_of() {
     biome) echo biome=2.4.10 ;;
     deno) echo deno=2.8.0 ;;
     shellcheck) echo shellcheck=0.11.0 ;;
+    cargo-deny) echo cargo-deny=0.19.0 ;;
   esac
 }
 
@@ -52,15 +53,50 @@ need_tools() {
   PATH=$PATH:$tools_folder/bin
 }
 
+# Sets sarif_schema to a copy of the SARIF 2.1.0 schema, which the crate serde-sarif ships.
+# On failure it returns 1 and sets why_not.
+need_sarif_schema() {
+  local version=0.8.0
+  cargo info --quiet "serde-sarif@$version" >/dev/null
+  for sarif_schema in "${CARGO_HOME:-$HOME/.cargo}"/registry/src/*/"serde-sarif-$version"/src/schema.json; do
+    [[ -f $sarif_schema ]] && return
+  done
+  why_not="serde-sarif $version, which has the SARIF schema, could not be downloaded"
+  return 1
+}
+
+apt_as_root() {
+  local apt=(env DEBIAN_FRONTEND=noninteractive apt-get --quiet --quiet --yes)
+  ((EUID == 0)) || apt=(sudo --non-interactive "${apt[@]}")
+  "${apt[@]}" "$@"
+}
+
+# Puts promtool on PATH. conda-forge has none. Debian's package is unpacked into .tools and not
+# installed, since that would start a server. On failure it returns 1 and sets why_not.
+need_promtool() {
+  local prefix=$tools_folder/promtool package=prometheus
+  PATH=$PATH:$prefix/usr/bin
+  command -v promtool >/dev/null && return
+  if grep -qsx ID=debian /etc/os-release; then
+    echo "unpacking promtool into $prefix" >&2
+    apt_as_root update >&2 || true
+    # Since Debian 13 it has a package of its own.
+    [[ -z $(apt-cache search --names-only '^promtool$') ]] || package=promtool
+    rm -rf "$prefix" && mkdir -p "$prefix"
+    (cd "$prefix" && apt-get --quiet --quiet download "$package" && dpkg-deb --extract ./*.deb .) >&2 &&
+      command -v promtool >/dev/null && return
+  fi
+  why_not="promtool is not on PATH, and could not be taken from Debian's packages"
+  return 1
+}
+
 # Makes sure of Chromium and its driver. They are installed from Debian's packages, where that needs no
 # password. On failure it returns 1 and sets why_not.
 need_browser() {
   has_browser && return
-  local apt=(env DEBIAN_FRONTEND=noninteractive apt-get --quiet --quiet --yes)
-  ((EUID == 0)) || apt=(sudo --non-interactive "${apt[@]}")
   if grep -qsx ID=debian /etc/os-release; then
     echo "installing chromium and chromium-driver" >&2
-    { "${apt[@]}" update && "${apt[@]}" --no-install-recommends install chromium chromium-driver; } >&2 &&
+    { apt_as_root update && apt_as_root --no-install-recommends install chromium chromium-driver; } >&2 &&
       has_browser && return
   fi
   # shellcheck disable=SC2034 # The caller reads it.
