@@ -7,11 +7,13 @@ mod audit;
 #[cfg(feature = "browser-tests")]
 mod browser;
 mod check;
+mod cli;
 #[cfg(feature = "cluster-tests")]
 mod cluster;
 mod explain;
 mod formats;
 mod gatekeeper;
+mod monitoring;
 mod native;
 mod patterns;
 mod serve;
