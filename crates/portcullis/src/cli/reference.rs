@@ -15,7 +15,8 @@ This page is generated from the definitions behind `--help`, by
 
 Exit codes: 0 all admitted or passed, 1 something denied or failed, 2 could not run. A closed pipe, as
 after `| head`, is not an error and leaves the code as it is. Reports, help and text logs are in colour on
-a terminal, unless `NO_COLOR` is set. `portcullis --version` prints the version.
+a terminal, unless `NO_COLOR` is set. `portcullis --version` prints the version. In the tables, … marks an
+argument that may be repeated.
 
 ## Environment variables
 
