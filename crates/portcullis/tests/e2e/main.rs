@@ -13,6 +13,7 @@ mod cluster;
 mod explain;
 mod formats;
 mod gatekeeper;
+mod manual;
 mod monitoring;
 mod native;
 mod patterns;
