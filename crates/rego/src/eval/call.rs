@@ -19,13 +19,13 @@ impl<'a> Machine<'a> {
                 let arguments = [self.value(only)?];
                 self.heap.charge(1)?;
                 let outcome = self.apply(builtin, prepared, &arguments);
-                outcome.map_err(|fault| self.miss(builtin, call.at, fault))
+                outcome.map_err(|fault| self.miss(builtin, call.at, &fault))
             }
             ([first, second], true) => {
                 let arguments = [self.value(first)?, self.value(second)?];
                 self.heap.charge(2)?;
                 let outcome = self.apply(builtin, prepared, &arguments);
-                outcome.map_err(|fault| self.miss(builtin, call.at, fault))
+                outcome.map_err(|fault| self.miss(builtin, call.at, &fault))
             }
             _ => self.with_values(&call.arguments, |this, start| {
                 if !this.world.stand_ins.is_empty()
@@ -61,7 +61,7 @@ impl<'a> Machine<'a> {
         start: usize,
     ) -> Evaluated<'a> {
         let outcome = self.apply(builtin, prepared, &self.stack[start..]);
-        outcome.map_err(|fault| self.miss(builtin, at, fault))
+        outcome.map_err(|fault| self.miss(builtin, at, &fault))
     }
 
     #[inline]
@@ -78,8 +78,8 @@ impl<'a> Machine<'a> {
 
     /// What a built-in's failure means to its caller.
     #[inline(never)]
-    fn miss(&mut self, builtin: &Builtin, at: At, fault: Fault) -> Miss {
-        match fault {
+    fn miss(&mut self, builtin: &Builtin, at: At, fault: &Fault) -> Miss {
+        match *fault {
             Fault::Abort(abort) => abort.into(),
             Fault::Unsupported(what) => self.unsupported(at, builtin.lacks(what)).into(),
             _ if self.context.strict_builtin_errors => match fault.describe(builtin.name) {
