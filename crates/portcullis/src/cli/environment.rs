@@ -87,18 +87,20 @@ impl Settings {
                 (None, Some(_)) => {}
             }
         }
-        let is_misspelled =
-            |name: &&String| name.starts_with(&own_prefix) && !is_service_link(name);
-        if let Some(name) = unread.keys().find(is_misspelled) {
+        let is_stray = |name: &&String| name.starts_with(&own_prefix) && !is_service_link(name);
+        for name in unread.keys().filter(is_stray) {
             let known =
                 command.get_arguments().filter_map(|flag| variable(command.get_name(), flag));
-            let nearest = known.min_by_key(|known| strsim::damerau_levenshtein(known, name));
-            let advice = nearest.map(|nearest| format!("; the nearest is {nearest}"));
-            bail!(
-                "{name} is the variable of no flag of `{}`{}",
-                command.get_name(),
-                advice.unwrap_or_default()
-            );
+            let nearest = known.map(|known| (strsim::damerau_levenshtein(&known, name), known));
+            let stray = format!("{name} is the variable of no flag of `{}`", command.get_name());
+            // A slip must not leave a gate open, but a script may have variables of its own.
+            let slip = ((name.len() - own_prefix.len()) * 2 / 5).clamp(1, 3);
+            match nearest.min() {
+                Some((edits, nearest)) if edits <= slip => {
+                    bail!("{stray}; the nearest is {nearest}")
+                }
+                _ => settings.cautions.push(stray),
+            }
         }
         Ok(settings)
     }

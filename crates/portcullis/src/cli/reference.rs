@@ -27,7 +27,7 @@ Each flag is also the variable `PORTCULLIS_<COMMAND>_<FLAG>`, which only that co
 | A switch | `true`, `false`, `1` or `0`. |
 | A repeatable flag | Items are separated by commas. An item that holds a comma needs the command line. |
 | Both the flag and its variable | The flag wins. A repeatable one replaces the whole list, with a warning. |
-| An empty value, or a name that is no flag of the command | Exit 2, so that a slip cannot leave a gate open. |
+| An empty value, or a misspelled flag of the command | Exit 2, so that a slip cannot leave a gate open. A name like none of its flags gets a warning. |
 | What Kubernetes sets for a Service, such as `PORTCULLIS_PORT` | Never read. |
 | `PORTCULLIS_NOTIFY_URL` | Stands in for `PORTCULLIS_SERVE_NOTIFY_URL`. Help and errors show neither's value. |
 ";

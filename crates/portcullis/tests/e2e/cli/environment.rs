@@ -57,6 +57,7 @@ fn a_slip_is_named() {
         ("CHECK_POLICY", "", 2, "cannot use PORTCULLIS_CHECK_POLICY: it is empty"),
         ("CHECK_POLICY", "policies,", 2, "an item between its commas is empty"),
         ("CHECK_POLICIES", "policies", 2, "the nearest is PORTCULLIS_CHECK_POLICY"),
+        ("CHECK_DIR", "policies", 0, "PORTCULLIS_CHECK_DIR is the variable of no flag"),
         ("CHECK_NO_DEFAULTS", "no", 2, "a switch is true, false, 1 or 0"),
         ("CHECK_OUTPUT", "xml", 2, "also set by PORTCULLIS_CHECK_OUTPUT"),
         (
