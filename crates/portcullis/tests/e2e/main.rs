@@ -11,12 +11,15 @@ mod cli;
 #[cfg(feature = "cluster-tests")]
 mod cluster;
 mod explain;
+mod faults;
 mod formats;
 mod gatekeeper;
+mod layers;
 mod manual;
 mod monitoring;
 mod native;
 mod patterns;
+mod properties;
 mod serve;
 mod suites;
 mod support;
