@@ -100,6 +100,7 @@ fn selectors() -> BoxedStrategy<Json> {
     list(one_of(&json!([
         {"apiVersion": "v1", "kind": "Pod"},
         {"apiVersion": "v1", "kind": "Pod", "namespace": ""},
+        {"apiVersion": "v1", "kind": "Pod", "namespace": "elsewhere"},
         {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web", "namespace": "shop"},
         {"apiVersion": "multicluster.x-k8s.io/v1alpha1", "kind": "ServiceImport"},
     ])))
