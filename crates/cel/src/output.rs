@@ -29,7 +29,7 @@ fn failed<T>(message: impl Into<String>) -> Result<T, EvalError> {
 impl<'a> Output<'a> {
     /// The boolean, if it is one.
     pub fn as_bool(self) -> Option<bool> {
-        if let Val::Bool(flag) = self.value { Some(flag) } else { None }
+        if let Val::Bool(flag) = self.value { Some(flag.holds()) } else { None }
     }
 
     /// The string, if it is one.
@@ -201,7 +201,7 @@ impl<'a> Output<'a> {
         self.budget.allocate(value.steps() * crate::runtime::BYTES_PER_STEP)?;
         Ok(match value {
             Val::Null => Json::Null,
-            Val::Bool(flag) => flag.into(),
+            Val::Bool(flag) => flag.holds().into(),
             Val::Int(number) => number.into(),
             Val::Uint(number) => number.into(),
             Val::Double(number) if number.is_finite() => number.into(),

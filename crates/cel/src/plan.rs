@@ -80,7 +80,7 @@ impl Constant {
     pub(crate) fn value(&self) -> Val<'_> {
         match self {
             Self::Null => Val::Null,
-            Self::Bool(flag) => Val::Bool(*flag),
+            Self::Bool(flag) => Val::from(*flag),
             Self::Int(number) => Val::Int(*number),
             Self::Uint(number) => Val::Uint(*number),
             Self::Double(number) => Val::Double(*number),

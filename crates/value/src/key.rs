@@ -16,7 +16,7 @@ impl Head {
 }
 
 /// Whether two texts of one head are equal, and short enough to tell in a few words.
-#[inline]
+#[inline(always)]
 pub(crate) fn is_short_equal(left: &[u8], right: &[u8]) -> bool {
     left.len() == right.len()
         && match left.len() {

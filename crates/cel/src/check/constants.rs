@@ -29,7 +29,7 @@ fn exact_json(value: Val<'_>) -> Option<Json> {
     }
     match value {
         Val::Null => Some(Json::Null),
-        Val::Bool(flag) => Some(flag.into()),
+        Val::Bool(flag) => Some(flag.holds().into()),
         Val::Int(number) => Some(number.into()),
         Val::Double(number) if number.is_finite() => Some(number.into()),
         Val::Text(text) => Some(text.into()),
@@ -40,7 +40,7 @@ fn exact_json(value: Val<'_>) -> Option<Json> {
 fn constant(value: Val<'_>) -> Option<Constant> {
     Some(match value {
         Val::Null => Constant::Null,
-        Val::Bool(flag) => Constant::Bool(flag),
+        Val::Bool(flag) => Constant::Bool(flag.holds()),
         Val::Int(number) => Constant::Int(number),
         Val::Uint(number) => Constant::Uint(number),
         Val::Double(number) => Constant::Double(number),

@@ -96,7 +96,7 @@ impl<'a> Evaluator<'_, 'a> {
         scope: &Scope<'_, 'a>,
     ) -> Outcome<'a> {
         let loop_test = 2 * UNIT + u64::from(decisive);
-        let (mut outcome, mut decided) = (Ok(Val::Bool(!decisive)), false);
+        let (mut outcome, mut decided) = (Ok(Val::from(!decisive)), false);
         for round in range.rounds(plan.two_variables) {
             self.pay(if decided { loop_test } else { loop_test + UNIT })?;
             if decided {
@@ -108,7 +108,7 @@ impl<'a> Evaluator<'_, 'a> {
                 Err(fatal) => return Err(fatal),
             }
         }
-        if decided { Ok(Val::Bool(decisive)) } else { outcome }
+        if decided { Ok(Val::from(decisive)) } else { outcome }
     }
 
     fn collect(&mut self, plan: &'a Loop, range: Range<'a>, scope: &Scope<'_, 'a>) -> Outcome<'a> {
@@ -159,7 +159,7 @@ impl<'a> Evaluator<'_, 'a> {
         let items = failure.map_or(Ok(items.finish()), Err);
         match (plan.kind, range) {
             (LoopKind::ExistsOne, _) => {
-                self.settle(UNIT, items.map(|held| Val::Bool(held.len() == 1)))
+                self.settle(UNIT, items.map(|held| Val::from(held.len() == 1)))
             }
             (LoopKind::MapValues | LoopKind::MapEntries, _) => {
                 items.and_then(|_| entries.into_map(&self.context, Repeats::Fail)).map(Val::Map)

@@ -109,7 +109,7 @@ impl<'r, 'a> Evaluator<'r, 'a> {
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn test(&mut self, node: &'a Node, scope: &Scope<'_, 'a>) -> Result<bool, Fault<'a>> {
         match self.eval(node, scope) {
-            Ok(Val::Bool(flag)) => Ok(flag),
+            Ok(Val::Bool(flag)) => Ok(flag.holds()),
             Ok(_) => Err(NO_OVERLOAD),
             Err(fault) => Err(fault),
         }
@@ -118,7 +118,7 @@ impl<'r, 'a> Evaluator<'r, 'a> {
     #[inline(never)]
     fn not(&mut self, operand: &'a Node, scope: &Scope<'_, 'a>) -> Outcome<'a> {
         let outcome = self.test(operand, scope);
-        self.settle(1, outcome).map(|flag| Val::Bool(!flag))
+        self.settle(1, outcome).map(|flag| Val::from(!flag))
     }
 
     #[inline(never)]
@@ -140,15 +140,15 @@ impl<'r, 'a> Evaluator<'r, 'a> {
         if !negated && is_incomparable(a, b) {
             return Err(NO_OVERLOAD);
         }
-        Ok(Val::Bool(equal(&self.context, a, b)? != negated))
+        Ok(Val::from(equal(&self.context, a, b)? != negated))
     }
 
     #[inline(never)]
     fn logic(&mut self, decisive: bool, terms: &'a [Node], scope: &Scope<'_, 'a>) -> Outcome<'a> {
-        let mut outcome = Ok(Val::Bool(!decisive));
+        let mut outcome = Ok(Val::from(!decisive));
         for term in terms {
             match self.test(term, scope) {
-                Ok(flag) if flag == decisive => return Ok(Val::Bool(decisive)),
+                Ok(flag) if flag == decisive => return Ok(Val::from(decisive)),
                 Ok(_) => {}
                 Err(error @ Fault::Error(_)) => outcome = outcome.and(Err(error)),
                 Err(fatal) => return Err(fatal),

@@ -40,14 +40,14 @@ impl<'a> Evaluator<'_, 'a> {
             }
             if rest.is_empty() {
                 self.pay(path.cost + path.steps.len() as u64)?;
-                return Ok(if path.tests_presence { Val::Bool(found) } else { holder.into() });
+                return Ok(if path.tests_presence { Val::from(found) } else { holder.into() });
             }
             value = holder.into();
         }
         let taken = path.steps.len() - rest.len();
         if rest.is_empty() {
             self.pay(path.cost + taken as u64)?;
-            return Ok(if path.tests_presence { Val::Bool(true) } else { value });
+            return Ok(if path.tests_presence { Val::from(true) } else { value });
         }
         let outcome = self.walk(value, path, taken, scope);
         self.settle(path.cost + taken as u64, outcome)
@@ -89,7 +89,7 @@ impl<'a> Evaluator<'_, 'a> {
             }
         }
         if path.tests_presence && !(optional && path.leaks_optional && !self.context.plain) {
-            Ok(Val::Bool(found))
+            Ok(Val::from(found))
         } else if optional {
             self.context.optional(found.then_some(value))
         } else {

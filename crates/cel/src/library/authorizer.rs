@@ -81,10 +81,10 @@ pub(super) fn declare(library: &mut Library) {
     for signature in ["PathCheck.(string) -> Decision", "ResourceCheck.(string) -> Decision"] {
         library.add("check", signature, check).cost(|_, _, _| CHECK_COST);
     }
-    library.add("allowed", "Decision.() -> bool", |_, args| Ok(Val::Bool(answer(args)?.allowed)));
+    library.add("allowed", "Decision.() -> bool", |_, args| Ok(Val::from(answer(args)?.allowed)));
     library.add("reason", "Decision.() -> string", |_, args| Ok(Val::Text(answer(args)?.reason)));
     library.add("errored", "Decision.() -> bool", |_, args| {
-        Ok(Val::Bool(answer(args)?.error.is_some()))
+        Ok(Val::from(answer(args)?.error.is_some()))
     });
     library.add("error", "Decision.() -> string", |_, args| {
         Ok(Val::Text(answer(args)?.error.unwrap_or_default()))

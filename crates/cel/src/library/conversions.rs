@@ -39,8 +39,8 @@ fn unreadable<'a>(context: &Context<'a>, target: &str) -> Fault<'a> {
 
 fn to_bool<'a>(context: &Context<'a>, args: &Args<'a>) -> Outcome<'a> {
     match args.get(0) {
-        Val::Text("1" | "t" | "T" | "true" | "TRUE" | "True") => Ok(Val::Bool(true)),
-        Val::Text("0" | "f" | "F" | "false" | "FALSE" | "False") => Ok(Val::Bool(false)),
+        Val::Text("1" | "t" | "T" | "true" | "TRUE" | "True") => Ok(Val::from(true)),
+        Val::Text("0" | "f" | "F" | "false" | "FALSE" | "False") => Ok(Val::from(false)),
         Val::Text(_) => Err(unreadable(context, "bool")),
         same => Ok(same),
     }

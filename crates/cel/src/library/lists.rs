@@ -93,11 +93,11 @@ fn declare_sets(library: &mut Library) {
     fn pairs(args: &Args<'_>) -> u64 {
         size(args.get(0)).saturating_mul(size(args.get(1)))
     }
-    let contains: Run = |cx, args| Ok(Val::Bool(!any(cx, args.list(1), args.list(0), false)?));
-    let intersects: Run = |cx, args| Ok(Val::Bool(any(cx, args.list(0), args.list(1), true)?));
+    let contains: Run = |cx, args| Ok(Val::from(!any(cx, args.list(1), args.list(0), false)?));
+    let intersects: Run = |cx, args| Ok(Val::from(any(cx, args.list(0), args.list(1), true)?));
     let equivalent: Run = |cx, args| {
         let (left, right) = (args.list(0), args.list(1));
-        Ok(Val::Bool(!any(cx, right, left, false)? && !any(cx, left, right, false)?))
+        Ok(Val::from(!any(cx, right, left, false)? && !any(cx, left, right, false)?))
     };
     library.add("sets.contains", SIGNATURE, contains).cost(|_, args, _| 1 + pairs(args));
     library.add("sets.intersects", SIGNATURE, intersects).cost(|_, args, _| 1 + pairs(args));
@@ -153,11 +153,11 @@ fn is_sorted<'a>(context: &Context<'a>, args: &Args<'a>) -> Outcome<'a> {
     let mut previous = Val::Null;
     for item in args.list(0).iter() {
         if matches!(order(previous, ordered(context, item)?), Ok(Ordering::Greater)) {
-            return Ok(Val::Bool(false));
+            return Ok(Val::from(false));
         }
         previous = item;
     }
-    Ok(Val::Bool(true))
+    Ok(Val::from(true))
 }
 
 fn extreme<'a>(

@@ -34,10 +34,10 @@ impl Cidr {
 pub(super) fn declare(library: &mut Library) {
     let ip: Run = |cx, args| cx.keep(address(cx, args.get(0))?).map(Val::Ip);
     let canonical: Run =
-        |cx, args| Ok(Val::Bool(address(cx, args.get(0))?.to_string() == args.text(0)));
+        |cx, args| Ok(Val::from(address(cx, args.get(0))?.to_string() == args.text(0)));
     library.add("ip", "(string) -> IP", ip).cost(one_pass);
     library
-        .add("isIP", "(string) -> bool", |_, args| Ok(Val::Bool(parse_ip(args.text(0)).is_ok())))
+        .add("isIP", "(string) -> bool", |_, args| Ok(Val::from(parse_ip(args.text(0)).is_ok())))
         .cost(one_pass);
     library.add("ip.isCanonical", "(string) -> bool", canonical).cost(two_passes);
     library.add("string", "(IP) -> string", |cx, args| cx.text(address(cx, args.get(0))?));
@@ -60,7 +60,7 @@ pub(super) fn declare(library: &mut Library) {
         .cost(one_pass);
     library
         .add("isCIDR", "(string) -> bool", |_, args| {
-            Ok(Val::Bool(parse_cidr(args.text(0)).is_ok()))
+            Ok(Val::from(parse_cidr(args.text(0)).is_ok()))
         })
         .cost(one_pass);
     library.add("ip", "CIDR.() -> IP", |cx, args| {
@@ -120,7 +120,7 @@ fn range<'a>(context: &Context<'a>, value: Val<'a>) -> Result<Cidr, Fault<'a>> {
 }
 
 fn test<'a>(context: &Context<'a>, args: &Args<'a>, holds: fn(IpAddr) -> bool) -> Outcome<'a> {
-    address(context, args.get(0)).map(holds).map(Val::Bool)
+    address(context, args.get(0)).map(holds).map(Val::from)
 }
 
 fn is_link_local_multicast(address: IpAddr) -> bool {
@@ -145,12 +145,12 @@ fn is_global_unicast(address: IpAddr) -> bool {
 fn contains_ip<'a>(context: &Context<'a>, args: &Args<'a>) -> Outcome<'a> {
     // Kubernetes loses the reason why an address does not parse.
     let address = address(context, args.get(1)).or(Err(NO_OVERLOAD))?;
-    Ok(Val::Bool(range(context, args.get(0))?.contains(address)))
+    Ok(Val::from(range(context, args.get(0))?.contains(address)))
 }
 
 fn contains_cidr<'a>(context: &Context<'a>, args: &Args<'a>) -> Outcome<'a> {
     let (outer, inner) = (range(context, args.get(0))?, range(context, args.get(1))?);
-    Ok(Val::Bool(outer.bits <= inner.bits && outer.contains(inner.address)))
+    Ok(Val::from(outer.bits <= inner.bits && outer.contains(inner.address)))
 }
 
 fn unmapped(address: IpAddr, text: &str) -> Result<IpAddr, String> {

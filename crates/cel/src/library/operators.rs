@@ -129,7 +129,7 @@ fn compare<'a>(
     if !is_ordered(args.get(0)) {
         return Err(lacks(context, name, args.get(0)));
     }
-    Ok(Val::Bool(holds(order(args.get(0), args.get(1))?)))
+    Ok(Val::from(holds(order(args.get(0), args.get(1))?)))
 }
 
 fn shift(time: Timestamp, nanos: i128) -> Outcome<'static> {
@@ -218,8 +218,8 @@ fn negate<'a>(context: &Context<'a>, args: &Args<'a>) -> Outcome<'a> {
 fn contains<'a>(context: &Context<'a>, args: &Args<'a>) -> Outcome<'a> {
     let (wanted, holder) = (args.get(0), args.get(1));
     match (holder.as_list(), holder.as_map()) {
-        (Some(list), _) => Ok(Val::Bool(position(context, list.iter(), wanted)?.is_some())),
-        (_, Some(map)) => Ok(Val::Bool(map.get(wanted).is_some())),
+        (Some(list), _) => Ok(Val::from(position(context, list.iter(), wanted)?.is_some())),
+        (_, Some(map)) => Ok(Val::from(map.get(wanted).is_some())),
         _ => Err(NO_OVERLOAD),
     }
 }

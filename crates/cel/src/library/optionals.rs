@@ -2,7 +2,7 @@
 
 use super::operators::BUILT_IN;
 use super::{Args, Library};
-use crate::runtime::{Context, Fault, Outcome, Shown, Timestamp, Val};
+use crate::runtime::{Context, Fault, Outcome, Shown, Timestamp, Truth, Val};
 
 pub(super) fn declare(library: &mut Library) {
     for (name, signature) in [
@@ -23,7 +23,7 @@ pub(super) fn declare(library: &mut Library) {
         cx.optional(Some(args.get(0)).filter(|value| !is_zero(*value)))
     });
     library.add("hasValue", "optional<A>.() -> bool", |_, args| {
-        Ok(Val::Bool(matches!(args.get(0), Val::Optional(Some(_)))))
+        Ok(Val::from(matches!(args.get(0), Val::Optional(Some(_)))))
     });
     library.add("value", "optional<A>.() -> A", |_, args| match args.get(0) {
         Val::Optional(Some(value)) => Ok(*value),
@@ -39,7 +39,7 @@ pub(super) fn declare(library: &mut Library) {
 
 fn is_zero(value: Val<'_>) -> bool {
     match value {
-        Val::Null | Val::Bool(false) | Val::Int(0) | Val::Uint(0) | Val::Duration(0) => true,
+        Val::Null | Val::Bool(Truth::False) | Val::Int(0) | Val::Uint(0) | Val::Duration(0) => true,
         Val::Double(number) => number == 0.0,
         Val::Timestamp(time) => time.nanos() == Timestamp::EARLIEST.nanos(),
         Val::Object(object) => object.name != "JSONPatch" && object.fields.len() == 0,

@@ -160,7 +160,7 @@ impl<'a> Writer<'_, 'a> {
                 integer(verb, number < 0, number.unsigned_abs())
             }
             ('d' | 'b' | 'o' | 'x' | 'X', Val::Uint(number)) => integer(verb, false, number),
-            ('b', Val::Bool(flag)) => u8::from(flag).to_string(),
+            ('b', Val::Bool(flag)) => u8::from(flag.holds()).to_string(),
             ('x' | 'X', Val::Text(text)) => hex(text.as_bytes()),
             ('x' | 'X', Val::Bytes(bytes)) => hex(bytes),
             ('f' | 'e', Val::Double(number)) => double(verb, precision, number),

@@ -13,14 +13,14 @@ pub(super) fn declare(library: &mut Library) {
         .add("quantity", "(string) -> Quantity", |cx, args| keep(cx, parse(cx, args)?, false))
         .cost(one_pass);
     library
-        .add("isQuantity", "(string) -> bool", |cx, args| Ok(Val::Bool(parse(cx, args)?.is_ok())))
+        .add("isQuantity", "(string) -> bool", |cx, args| Ok(Val::from(parse(cx, args)?.is_ok())))
         .cost(one_pass);
     // Kubernetes documents `sign` as a method, and declares it as a function.
     library.add("sign", "(Quantity) -> int", |cx, args| {
         Ok(Val::Int(cx.quantity(args.get(0))?.sign()))
     });
     library.add("isInteger", "Quantity.() -> bool", |cx, args| {
-        Ok(Val::Bool(cx.quantity(args.get(0))?.as_int().is_some()))
+        Ok(Val::from(cx.quantity(args.get(0))?.as_int().is_some()))
     });
     library.add("asInteger", "Quantity.() -> int", |cx, args| {
         cx.quantity(args.get(0))?
@@ -32,10 +32,10 @@ pub(super) fn declare(library: &mut Library) {
         Ok(Val::Double(cx.quantity(args.get(0))?.as_approximate_float()))
     });
     library.add("isGreaterThan", "Quantity.(Quantity) -> bool", |cx, args| {
-        Ok(Val::Bool(compare(cx, args)?.is_gt()))
+        Ok(Val::from(compare(cx, args)?.is_gt()))
     });
     library.add("isLessThan", "Quantity.(Quantity) -> bool", |cx, args| {
-        Ok(Val::Bool(compare(cx, args)?.is_lt()))
+        Ok(Val::from(compare(cx, args)?.is_lt()))
     });
     library.add("compareTo", "Quantity.(Quantity) -> int", |cx, args| {
         Ok(Val::Int(compare(cx, args)? as i64))

@@ -55,7 +55,7 @@ fn matches<'a>(context: &Context<'a>, args: &Args<'a>) -> Outcome<'a> {
         (_, _, Some(_)) => return Err(NO_OVERLOAD),
         (other, _, None) => return Err(lacks(context, "matches", other)),
     };
-    Ok(Val::Bool(found?))
+    Ok(Val::from(found?))
 }
 
 fn finder<'a>(context: &Context<'a>, args: &Args<'a>) -> Result<Finder, Fault<'a>> {

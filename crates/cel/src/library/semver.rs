@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use super::cost::one_pass;
 use super::{Args, Library};
-use crate::runtime::{Context, Fault, NO_OVERLOAD, Outcome, Quoted, Val};
+use crate::runtime::{Context, Fault, NO_OVERLOAD, Outcome, Quoted, Truth, Val};
 
 /// A version, without its build metadata, which nothing reads.
 #[derive(Clone, Copy, Debug)]
@@ -29,8 +29,8 @@ pub(super) fn declare(library: &mut Library) {
         library.add("semver", &format!("{params} -> Semver"), semver).cost(one_pass);
         library
             .add("isSemver", &format!("{params} -> bool"), |cx, args| match semver(cx, args) {
-                Err(Fault::Error(_)) => Ok(Val::Bool(false)),
-                outcome => outcome.and(Ok(Val::Bool(true))),
+                Err(Fault::Error(_)) => Ok(Val::from(false)),
+                outcome => outcome.and(Ok(Val::from(true))),
             })
             .cost(one_pass);
     }
@@ -38,10 +38,10 @@ pub(super) fn declare(library: &mut Library) {
     library.add("minor", "Semver.() -> int", |_, args| part(args, 1));
     library.add("patch", "Semver.() -> int", |_, args| part(args, 2));
     library.add("isGreaterThan", "Semver.(Semver) -> bool", |_, args| {
-        Ok(Val::Bool(compare(args)?.is_gt()))
+        Ok(Val::from(compare(args)?.is_gt()))
     });
     library.add("isLessThan", "Semver.(Semver) -> bool", |_, args| {
-        Ok(Val::Bool(compare(args)?.is_lt()))
+        Ok(Val::from(compare(args)?.is_lt()))
     });
     library
         .add("compareTo", "Semver.(Semver) -> int", |_, args| Ok(Val::Int(compare(args)? as i64)));
@@ -61,7 +61,7 @@ fn compare(args: &Args<'_>) -> Result<Ordering, Fault<'static>> {
 
 fn semver<'a>(context: &Context<'a>, args: &Args<'a>) -> Outcome<'a> {
     let text = match args.get(1) {
-        Val::Bool(true) => context.copy(&normalize(args.text(0))?)?,
+        Val::Bool(Truth::True) => context.copy(&normalize(args.text(0))?)?,
         _ => args.text(0),
     };
     context.keep(parse(text).map_err(|why| context.error(why))?).map(Val::Semver)

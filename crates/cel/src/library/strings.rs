@@ -46,7 +46,7 @@ pub(super) fn declare(library: &mut Library) {
 
 fn test(args: &Args<'_>, holds: impl Fn(&str, &str) -> bool) -> Outcome<'static> {
     match (args.get(0), args.get(1)) {
-        (Val::Text(text), Val::Text(part)) => Ok(Val::Bool(holds(text, part))),
+        (Val::Text(text), Val::Text(part)) => Ok(Val::from(holds(text, part))),
         _ => Err(NO_OVERLOAD),
     }
 }

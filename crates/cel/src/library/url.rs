@@ -53,7 +53,7 @@ impl Url<'_> {
 pub(super) fn declare(library: &mut Library) {
     library.add("url", "(string) -> URL", url).cost(one_pass);
     library.add("isURL", "(string) -> bool", |_, args| {
-        Ok(Val::Bool(parse_request(args.text(0)).is_ok()))
+        Ok(Val::from(parse_request(args.text(0)).is_ok()))
     });
     let parts: [(_, Run); 5] = [
         ("getScheme", |cx, args| cx.text(receiver(args)?.scheme.to_ascii_lowercase())),

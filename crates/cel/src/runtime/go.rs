@@ -67,7 +67,7 @@ impl Display for Shown<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         match self.0 {
             Val::Null => f.write_str("0"),
-            Val::Bool(flag) => flag.fmt(f),
+            Val::Bool(flag) => flag.holds().fmt(f),
             Val::Int(number) => number.fmt(f),
             Val::Uint(number) => number.fmt(f),
             Val::Double(number) => GoFloat(number).fmt(f),

@@ -13,4 +13,4 @@ pub use context::Arena;
 pub(crate) use context::{Context, Fault, NO_OVERLOAD, Outcome, descend};
 pub(crate) use go::{GoFloat, GoNative, GoType, Quoted, QuotedBytes, Shown};
 pub(crate) use timestamp::{NANOS_PER_SECOND, Timestamp, parse_date};
-pub(crate) use value::{BYTES_PER_STEP, Object, Val, int};
+pub(crate) use value::{BYTES_PER_STEP, Object, Truth, Val, int};

@@ -16,7 +16,7 @@ pub(crate) const BYTES_PER_STEP: usize = 16;
 #[repr(u64)]
 pub(crate) enum Val<'a> {
     Null,
-    Bool(bool),
+    Bool(Truth),
     Int(i64),
     Uint(u64),
     Double(f64),
@@ -48,6 +48,28 @@ pub(crate) enum Val<'a> {
     Answer(&'a Answer<'a>),
 }
 
+/// A boolean as wide as a word, since copying what was just written in smaller parts stalls the
+/// processor.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[repr(u64)]
+pub(crate) enum Truth {
+    False,
+    True,
+}
+
+impl Truth {
+    pub(crate) fn holds(self) -> bool {
+        self == Self::True
+    }
+}
+
+impl From<bool> for Val<'_> {
+    #[inline]
+    fn from(flag: bool) -> Self {
+        Self::Bool(if flag { Truth::True } else { Truth::False })
+    }
+}
+
 /// An `Object{}` or a `JSONPatch{}`.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Object<'a> {
@@ -65,7 +87,7 @@ impl<'a> From<Value<'a>> for Val<'a> {
     fn from(value: Value<'a>) -> Self {
         match value.view() {
             View::Null => Self::Null,
-            View::Bool(flag) => Self::Bool(flag),
+            View::Bool(flag) => flag.into(),
             View::Int(number) => Self::Int(number),
             View::Float(number) => Self::Double(number),
             View::Text(text) => Self::Text(text),
