@@ -3,10 +3,16 @@
 use std::num::NonZero;
 use std::sync::Arc;
 
+use tokio::runtime::{Builder, Runtime};
 use tokio::sync::Semaphore;
 
 /// First come, first served, a few at a time.
-pub(crate) struct Lane(Arc<Semaphore>);
+pub(crate) struct Lane {
+    slots: Arc<Semaphore>,
+    /// Only its blocking threads are used. In the shared pool, work wanders over dozens of threads,
+    /// and each keeps memory and has cold caches.
+    pool: Option<Runtime>,
+}
 
 /// The work hit a bug.
 pub(crate) struct Panicked;
@@ -16,9 +22,10 @@ fn cores() -> usize {
 }
 
 impl Lane {
-    /// For work that is soon over.
+    /// For work that is soon over. Each thread has its next piece waiting, so it need not sleep.
     pub(crate) fn wide() -> Self {
-        Self::with_slots(2 * cores())
+        let threads = cores().max(2);
+        Self::new(threads, 2 * threads)
     }
 
     /// For long work. It leaves half the cores to the rest, and its slots bound its memory.
@@ -27,15 +34,30 @@ impl Lane {
     }
 
     pub(crate) fn with_slots(slots: usize) -> Self {
-        Self(Semaphore::new(slots).into())
+        Self::new(slots, slots)
+    }
+
+    fn new(threads: usize, slots: usize) -> Self {
+        let mut builder = Builder::new_current_thread();
+        // Without I/O or timers, building cannot fail.
+        let pool = builder.max_blocking_threads(threads).thread_name("lane").build().ok();
+        Self { slots: Semaphore::new(slots).into(), pool }
     }
 
     pub(crate) async fn run<T: Send + 'static>(
         &self,
         work: impl FnOnce() -> T + Send + 'static,
     ) -> Result<T, Panicked> {
-        let slot = self.0.clone().acquire_owned().await.map_err(|_| Panicked)?;
+        let slot = self.slots.clone().acquire_owned().await.map_err(|_| Panicked)?;
+        let pool = self.pool.as_ref().ok_or(Panicked)?;
         // The slot goes with the work, which runs on even if the caller stops waiting.
-        tokio::task::spawn_blocking(move || (work(), slot).0).await.map_err(|_| Panicked)
+        pool.spawn_blocking(move || (work(), slot).0).await.map_err(|_| Panicked)
+    }
+}
+
+impl Drop for Lane {
+    /// A runtime that is simply dropped waits for its threads, which a task may not do.
+    fn drop(&mut self) {
+        self.pool.take().into_iter().for_each(Runtime::shutdown_background);
     }
 }
