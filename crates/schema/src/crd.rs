@@ -48,17 +48,21 @@ pub fn resources_of_crd(crd: Value<'_>) -> Result<Vec<Resource>, CrdError> {
         return Err(fault(&spec.get("versions"), "must list at least one version"));
     }
     let served = spec.get("versions").items().filter(|version| version.get("served").is_true());
-    served
-        .map(|version| {
-            let gvk = Gvk::new(group, required(&version.get("name"))?, kind);
-            let schema = version.at(&["schema", "openAPIV3Schema"]).present();
-            let has_status = version.at(&["subresources", "status"]).is_map();
-            let is_converted = spec.at(&["conversion", "strategy"]).text() == "Webhook";
-            let schema =
-                schema.map(|schema| Schema::of_crd(schema, has_status, is_converted).into());
-            Ok(Resource { schema, ..Resource::new(gvk, plural, scope) })
-        })
-        .collect()
+    let is_converted = spec.at(&["conversion", "strategy"]).text() == "Webhook";
+    let (mut resources, mut earlier) = (Vec::<Resource>::new(), None);
+    for version in served {
+        let gvk = Gvk::new(group, required(&version.get("name"))?, kind);
+        let written = version.at(&["schema", "openAPIV3Schema"]).present();
+        let has_status = version.at(&["subresources", "status"]).is_map();
+        // Versions often repeat one schema, which is most of what a resource takes in memory.
+        let is_repeated = earlier.replace((written, has_status)) == Some((written, has_status));
+        let schema = match resources.last() {
+            Some(last) if is_repeated => last.schema.clone(),
+            _ => written.map(|schema| Schema::of_crd(schema, has_status, is_converted).into()),
+        };
+        resources.push(Resource { schema, ..Resource::new(gvk, plural, scope) });
+    }
+    Ok(resources)
 }
 
 #[cfg(test)]
@@ -98,6 +102,22 @@ mod tests {
             faults.iter().map(|f| f.path.to_string()).collect::<Vec<_>>(),
             ["extra", "port"]
         );
+    }
+
+    #[test]
+    fn only_versions_with_one_schema_share_it() {
+        let mut crd = crd(&json!({}));
+        let version = |name, of| {
+            let schema = json!({"type": "object", "properties": {"age": {"type": of}}});
+            json!({"name": name, "served": true, "schema": {"openAPIV3Schema": schema}})
+        };
+        crd["spec"]["versions"] =
+            json!([version("v3", "integer"), version("v2", "integer"), version("v1", "string")]);
+        let resources = resources_of_crd(Document::from(crd).root()).unwrap();
+        let [a, b, c] = [0, 1, 2].map(|place| resources[place].schema.clone().unwrap());
+        assert!(std::sync::Arc::ptr_eq(&a, &b));
+        let goose = Document::from(json!({"age": 3}));
+        assert_eq!([b, c].map(|schema| schema.faults(goose.root()).len()), [0, 1]);
     }
 
     #[test]

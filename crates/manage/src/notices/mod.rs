@@ -42,8 +42,8 @@ pub struct Record {
     pub review: Option<serde_json::Value>,
 }
 
-/// A notice with the `request` of its review, as JSON.
-type Kept = (Arc<Notice>, Arc<str>);
+/// A notice with the `request` of its review, as compressed JSON.
+type Kept = (Arc<Notice>, Arc<[u8]>);
 
 struct Logs {
     notices: Ring<Arc<Notice>>,
@@ -79,7 +79,8 @@ pub(crate) fn minute_of(time: SystemTime) -> u64 {
 }
 
 fn record_of((notice, request): &Kept) -> Record {
-    let request = portcullis_value::Document::from_json(request.as_bytes()).ok();
+    let text = lz4_flex::block::decompress_size_prepended(request).ok();
+    let request = text.and_then(|text| portcullis_value::Document::from_json(&text).ok());
     let review = request.map(|request| {
         serde_json::json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request})
     });
@@ -167,7 +168,7 @@ impl Journal {
                 .is_ok()
     }
 
-    fn keep(&self, mut notice: Notice, request: Option<Arc<str>>, now: u64) -> Arc<Notice> {
+    fn keep(&self, mut notice: Notice, request: Option<Arc<[u8]>>, now: u64) -> Arc<Notice> {
         notice.replica.clone_from(&self.replica);
         (notice.shadow, notice.replayable) = (self.is_shadow, request.is_some());
         let time = SystemTime::UNIX_EPOCH + Duration::from_micros(now);
@@ -183,7 +184,8 @@ impl Journal {
             logs.notices.push(notice.clone(), size);
         }
         if let Some(request) = request {
-            let bytes = size + request.len();
+            // By its whole length, since readers unpack many at once.
+            let bytes = size + lz4_flex::block::uncompressed_size(&request).map_or(0, |(n, _)| n);
             let ring = if is_clean { &mut logs.samples } else { &mut logs.requests };
             ring.push((notice.clone(), request), bytes);
         }
@@ -206,7 +208,7 @@ impl Recorder for Journal {
         let refuser = notice.as_ref().filter(|_| outcome == Outcome::Denied).map(Refuser::of);
         self.tally.lock().count(minute_of(time), is_last.then_some(outcome), took, refuser);
         let Some(notice) = notice else { return };
-        let text = can_keep.then(|| serde_json::to_string(&request.attributes).ok()).flatten();
+        let text = can_keep.then(|| serde_json::to_vec(&request.attributes).ok()).flatten();
         let notice = self.keep(notice, text.map(Arc::from), now);
         if is_notable {
             self.news.send_replace(());

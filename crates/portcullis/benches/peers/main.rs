@@ -12,6 +12,7 @@ mod cluster;
 mod faults;
 mod gatekeeper;
 mod load;
+mod memory;
 mod offline;
 mod opa;
 mod scaling;
@@ -34,6 +35,8 @@ enum Benchmark {
     Gatekeeper,
     /// Ten and a hundred times as many constraints, and start-up
     Scaling,
+    /// The same library, over a million reviews
+    Memory,
     /// `check` against conftest
     Offline,
     /// Behind a real API server: how soon a change is enforced and a denial is seen
@@ -75,6 +78,7 @@ fn main() {
             (Benchmark::Cluster, library) => cluster::run(library.as_ref()),
             (Benchmark::Gatekeeper, Some(library)) => gatekeeper::run(library),
             (Benchmark::Scaling, Some(library)) => scaling::run(library),
+            (Benchmark::Memory, Some(library)) => memory::run(library),
             (Benchmark::Offline, Some(library)) => offline::run(library),
             (_, None) => println!("left out: it needs --library"),
         }
