@@ -9,9 +9,10 @@ use super::client::{Api, own};
 use super::control_plane::ControlPlane;
 use super::installation::Installation;
 use crate::load::{Endpoint, memory_of};
-use crate::quantile;
+
 use crate::support::portcullis;
 use crate::workload::Review;
+use crate::{median, quantile};
 
 const NAMESPACES: usize = 100;
 const WRITERS: usize = 4;
@@ -19,7 +20,7 @@ const CONNECTIONS: usize = 2;
 const ROUND: Duration = Duration::from_secs(1);
 /// 500 reviews a second in all.
 const BEAT: Duration = Duration::from_millis(4);
-const IDLE_ROUNDS: usize = 15;
+const IDLE_ROUNDS: usize = 25;
 const PATIENCE: Duration = Duration::from_secs(1200);
 
 fn wait(what: &str, pause: Duration, mut holds: impl FnMut() -> bool) {
@@ -102,50 +103,45 @@ fn set_apart(plane: &ControlPlane) {
 }
 
 fn in_the_server(cluster: &Installation, recorded: &Review, pods: usize) {
-    let server = cluster.replica(&["--audit-interval=25s"]);
+    let server = cluster.replica(&["--audit-interval=33s"]);
     let (api, endpoint) = (Api::new(&server, "admin"), Endpoint::of(&server));
     let state = || api.get("findings?rule=none").ok()["audit"].take();
-    wait("the first audit ends", ROUND, || {
-        state()["last"].is_object() && state()["running"] == false
-    });
-    let (first, found) = (state()["last"].take(), api.get("findings?limit=1").ok()["total"].take());
-    assert!(
-        first["objects"].as_u64() >= Some(pods as u64) && first["unread"] == json!([]),
-        "{first}"
-    );
-    let time = |key: &str| humantime::parse_rfc3339(first[key].as_str().unwrap()).unwrap();
-    let took = time("finishedAt").duration_since(time("startedAt")).unwrap().as_secs_f64();
-    println!(
-        "{pods} Pods in the server: {took:.1} s, {found} findings kept, {} dropped",
-        first["dropped"]
-    );
-
-    // Later audits are made while the findings of the one before are still held.
+    let round = || endpoint.paced(recorded, CONNECTIONS, ROUND, BEAT).latencies;
     let compare = |arrangement: &str| {
-        let round = || endpoint.paced(recorded, CONNECTIONS, ROUND, BEAT).latencies;
-        let earlier = state()["last"]["startedAt"].take();
-        let is_over = || state()["last"]["startedAt"] != earlier;
-        let idle: Vec<_> = (0..IDLE_ROUNDS).flat_map(|_| round()).collect();
-        assert!(state()["running"] == false && !is_over(), "the audit began too soon");
+        let earlier = state()["last"].take();
+        let is_over = || state()["last"] != earlier;
         wait("an audit begins", ROUND / 20, || state()["running"] == true || is_over());
         let (started, mut busy) = (Instant::now(), Vec::new());
         wait("the audit ends", Duration::ZERO, || {
             busy.extend(round());
             is_over()
         });
+        let (took, last) = (started.elapsed().as_secs_f64(), state()["last"].take());
+        assert!(
+            last["objects"].as_u64() >= Some(pods as u64) && last["unread"] == json!([]),
+            "{last}"
+        );
+        wait("its status is written", ROUND, || state()["running"] == false);
+        let idle: Vec<_> = (0..IDLE_ROUNDS).flat_map(|_| round()).collect();
+        assert!(state()["running"] == false, "the next audit began too soon");
         let (without, with) = (quantile(&idle, 0.99), quantile(&busy, 0.99));
         println!(
-            "{arrangement}: admission's p99 is {without:.2} ms, and {with:.2} ms during an audit of {:.0} s \
-             ({:.2} times; {} and {} reviews)",
-            started.elapsed().as_secs_f64(),
+            "{arrangement}: admission's p99 is {without:.2} ms, and {with:.2} ms during an audit of \
+             {took:.0} s ({:.2} times; {} and {} reviews; medians {:.2} and {:.2} ms)",
             with / without,
             idle.len(),
-            busy.len()
+            busy.len(),
+            median(&idle),
+            median(&busy),
         );
     };
     compare("control plane on the same cores");
+    // The second audit is made while the findings of the first are still held.
     set_apart(cluster);
     compare("control plane set apart");
-    let peak = memory_of(server.process.child.id(), "VmHWM:").unwrap();
-    println!("the server's memory over three audits: at most {peak:.0} MiB");
+    let (peak, found) = (
+        memory_of(server.process.child.id(), "VmHWM:").unwrap(),
+        api.get("findings?limit=1").ok()["total"].take(),
+    );
+    println!("the server over both audits of {pods} Pods: {found} findings, at most {peak:.0} MiB");
 }

@@ -223,14 +223,14 @@ fn a_standalone_server_audits_its_inventory_and_previews_drafts() {
 #[test]
 #[cfg(target_os = "linux")]
 fn only_the_thread_that_audits_gives_way() {
-    const SCHED_IDLE: &str = "5";
+    const SCHED_BATCH: &str = "3";
     let server = Server::start(&[]);
     eventually("it has audited", || server.metric("portcullis_audit_finished") > 0.0);
     let threads = std::fs::read_dir(format!("/proc/{}/task", server.process.child.id())).unwrap();
     let stats = threads.flat_map(|thread| std::fs::read_to_string(thread?.path().join("stat")));
-    let idle_name = |stat: String| {
+    let batch_name = |stat: String| {
         let (name, fields) = stat.split_once('(')?.1.rsplit_once(") ")?;
-        (fields.split(' ').nth(38)? == SCHED_IDLE).then(|| name.to_owned())
+        (fields.split(' ').nth(38)? == SCHED_BATCH).then(|| name.to_owned())
     };
-    assert_eq!(stats.filter_map(idle_name).collect::<Vec<_>>(), ["audit"]);
+    assert_eq!(stats.filter_map(batch_name).collect::<Vec<_>>(), ["audit"]);
 }

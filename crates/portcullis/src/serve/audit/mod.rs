@@ -1,5 +1,5 @@
-//! Audits beside admission: on one thread that yields to all others, with a connection of its own, and resting
-//! for as long as it has worked.
+//! Audits beside admission: on one thread of low priority, with a connection of its own, in short
+//! stretches with rests between.
 
 mod status;
 
@@ -9,7 +9,9 @@ use std::time::{Duration, Instant};
 use anyhow::Context;
 use clap::Args;
 use portcullis_admission::{Action, Audit, Standing};
-use portcullis_audit::{Board, Collector, Counts, Known, Results, Served, Store, Survey, write_reports};
+use portcullis_audit::{
+    Board, Collector, Counts, Known, Results, Served, Store, Survey, write_reports,
+};
 use portcullis_cluster::{Api, ApiError, names};
 use portcullis_server::{AuditFigures, Metrics, Policies, Snapshot};
 use tokio::sync::watch;
@@ -21,12 +23,12 @@ use status::{Coverage, StatusWriter};
 
 /// A page may be megabytes, from a busy API server.
 const CALL_TIMEOUT: Duration = Duration::from_secs(60);
-const LONGEST_STRETCH: Duration = Duration::from_millis(10);
+/// A review that wakes on the audit's core may have to wait this long.
+const LONGEST_STRETCH: Duration = Duration::from_millis(1);
+const REST_PER_STRETCH: u32 = 3;
 const LONGEST_REST: Duration = Duration::from_secs(1);
 /// Policies that change together are audited together.
 const SETTLING: Duration = Duration::from_millis(500);
-/// However often the policies change, audits take no more than a fifth of the time.
-const PAUSE_PER_AUDIT: u32 = 4;
 const AFTER_FAILURE: Duration = Duration::from_secs(15);
 
 #[derive(Args)]
@@ -115,17 +117,18 @@ pub(super) fn start(
     thread.map(drop).context("cannot start the thread that audits")
 }
 
-/// A thread that is merely nice keeps its core for a whole time slice, which is longer than a
-/// review. One in Linux's idle class gives way the moment that another wakes.
+/// Only on Linux does a thread have a priority of its own. In the batch class it takes no core from
+/// another when it wakes. In the idle class it would starve on a busy machine.
 fn lower_priority() {
     #[cfg(target_os = "linux")]
     {
         use thread_priority::{NormalThreadSchedulePolicy, ThreadPriority, ThreadSchedulePolicy};
-        let idle = ThreadSchedulePolicy::Normal(NormalThreadSchedulePolicy::Idle);
+        /// Of 99, which is a niceness of 9.
+        const LOW: u8 = 25;
+        let batch = ThreadSchedulePolicy::Normal(NormalThreadSchedulePolicy::Batch);
+        let low = LOW.try_into().map_or(ThreadPriority::Min, ThreadPriority::Crossplatform);
         let thread = thread_priority::thread_native_id();
-        if let Err(error) =
-            thread_priority::set_thread_priority_and_policy(thread, ThreadPriority::Min, idle)
-        {
+        if let Err(error) = thread_priority::set_thread_priority_and_policy(thread, low, batch) {
             tracing::debug!(%error, "audits keep the usual priority");
         }
     }
@@ -172,7 +175,8 @@ impl Auditor {
             changes.mark_unchanged();
             let (snapshot, started) = (self.policies.present(), Instant::now());
             let has_failed = !self.audit(&snapshot).await;
-            let pause = started.elapsed() * PAUSE_PER_AUDIT;
+            // However often the policies change, audits run for no more than half the time.
+            let pause = started.elapsed();
             let changed = async {
                 sleep(pause).await;
                 while changes.changed().await.is_ok() {
@@ -242,7 +246,7 @@ impl Auditor {
             for object in &page.objects {
                 // The wait for a page counts as work, which spares the API server too.
                 if rested.elapsed() > LONGEST_STRETCH {
-                    sleep(rested.elapsed().min(LONGEST_REST)).await;
+                    sleep((rested.elapsed() * REST_PER_STRETCH).min(LONGEST_REST)).await;
                     rested = Instant::now();
                 }
                 let decision = page.audit.judge(&page.resource, object, known.environment(None));
