@@ -39,7 +39,8 @@ resources:
     cpu: 100m
     memory: 128Mi
   limits:
-    memory: 1Gi
+    # Room for the worst flood on the largest node: see docs/limits.md.
+    memory: 3Gi
 
 priorityClassName: ""
 nodeSelector: {}

@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 
-use portcullis_value::{Document, Step, Value};
+use portcullis_value::{Document, FieldPath, Step, Value};
 use serde_json::Value as Json;
 
 use crate::{Finding, Operation, Request, Rule};
@@ -42,19 +42,27 @@ impl Creation {
     }
 }
 
-/// Whether the value at fault is the same in both objects. A message need not name it.
-///
+/// Keeps the findings whose value at fault is the same in both objects. A message need not name it.
+pub(crate) fn keep_left_alone(findings: &mut Vec<Finding>, request: &Request<'_>) {
+    // A thousand of them may be about one long list.
+    let mut compared = HashMap::new();
+    findings.retain(|finding| {
+        finding.field.as_ref().is_none_or(|field| {
+            *compared.entry(field.clone()).or_insert_with(|| is_left_alone(field, request))
+        })
+    });
+}
+
 /// A finding about a map, or a list of maps, is about some part that it does not name, as with a
 /// missing label. The other parts must stay free to change, so only its words count.
-pub(crate) fn is_left_alone(finding: &Finding, request: &Request<'_>) -> bool {
-    let Some(field) = &finding.field else { return true };
+fn is_left_alone(field: &FieldPath, request: &Request<'_>) -> bool {
     let [new, old] = [request.object, request.old_object].map(|object| {
         field.steps().iter().fold(object, |value, step| match step {
             Step::Key(key) => value.get(key),
             Step::Index(index) => value.item(*index).unwrap_or_else(Value::null),
         })
     });
-    new == old || new.is_map() || new.items().any(|item| item.is_map())
+    new.is_map() || new.items().any(|item| item.is_map()) || new == old
 }
 
 /// Takes out of `now` each finding that `before` has too, as often as it has it.

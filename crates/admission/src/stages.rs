@@ -7,7 +7,7 @@ use portcullis_value::{Document, Draft};
 
 use crate::context::Shared;
 use crate::finalizers::only_removes_finalizers;
-use crate::old_violations::{Creation, is_left_alone, may_spare, take_old};
+use crate::old_violations::{Creation, keep_left_alone, may_spare, take_old};
 use crate::policy_set::Candidate;
 use crate::{
     Abort, Action, Allowance, Context, Decision, Effect, Environment, Finding, Findings, Mismatch,
@@ -94,7 +94,7 @@ impl PolicySet {
                     let created = judge(candidate, creation.request(request), &shared);
                     shared.conclude(&mut decision);
                     had = take_old(&mut had, created.findings.violations);
-                    had.retain(|finding| is_left_alone(finding, request));
+                    keep_left_alone(&mut had, request);
                 }
                 let old = take_old(&mut run.findings.violations, had);
                 let spared = |finding| Finding { action: Some(Action::Warn), ..finding };
@@ -186,10 +186,12 @@ fn edit(
             None if rule.origin != Origin::Guard => waiver(candidate, context)?,
             mismatch => mismatch,
         };
-        match findings.passed_over {
-            None => rule.logic.mutate(context, draft, findings),
-            Some(_) => Ok(()),
+        if findings.passed_over.is_some() {
+            return Ok(());
         }
+        // An edit, and then the patch, work on copies.
+        context.budget.afford(request.object.json_size())?;
+        rule.logic.mutate(context, draft, findings)
     })
 }
 

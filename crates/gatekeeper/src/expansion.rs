@@ -226,6 +226,7 @@ impl Expansions {
             return Err(Abort::Failed(format!("maximum recursion depth of {MAX_DEPTH} reached")));
         }
         let parent = &context.request;
+        context.budget.afford(parent.subject().json_size())?;
         let mut child = Child {
             expansion: expansion.name.clone(),
             action: expansion.action,

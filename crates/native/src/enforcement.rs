@@ -119,11 +119,11 @@ impl Logic for Enforcement {
         self.on_subject(context, findings, |subject, findings| {
             self.inner.validate(subject, findings)
         })?;
-        if self.inner.mutates()
-            && !self.may_mutate
-            && let Some(edited) = self.edited(context, findings)?
-        {
-            report_edits(context.request.object, edited.root(), &mut Vec::new(), findings);
+        if self.inner.mutates() && !self.may_mutate {
+            context.budget.afford(context.request.object.json_size())?;
+            if let Some(edited) = self.edited(context, findings)? {
+                report_edits(context.request.object, edited.root(), &mut Vec::new(), findings);
+            }
         }
         Ok(())
     }

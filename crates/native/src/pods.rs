@@ -1,5 +1,7 @@
 //! The Pod that a workload's template stands for, and the way back for edits to it.
 
+use std::cell::LazyCell;
+use std::collections::HashMap;
 use std::sync::{Arc, LazyLock};
 
 use portcullis_admission::{Abort, Attributes, Context, Operation, Request};
@@ -57,6 +59,7 @@ pub(crate) fn about<T>(
     let request = context.request;
     let creation = context.remember(0, || {
         let template = template(&request, request.object);
+        context.budget.afford(template.json_size())?;
         let mut metadata = template.get("metadata").to_json();
         if !metadata.is_object() {
             metadata = json!({});
@@ -126,13 +129,12 @@ fn carry_over(written: Value<'_>, before: Value<'_>, after: Value<'_>) -> Json {
             .chain(dropped_as_zero.map(|(key, value)| (key, value.to_json())))
             .collect()
     } else if after.is_list() && written.items().len() == before.items().len() {
+        let places = LazyCell::new(|| places_by_name(before));
         let item = |(index, item): (usize, Value<'_>)| {
-            let is_same = |own: Value<'_>| own.get("name") == item.get("name");
-            let pairs = || written.items().zip(before.items());
-            let in_place =
-                written.item(index).zip(before.item(index)).filter(|(_, own)| is_same(*own));
-            let moved = || pairs().find(|(_, own)| is_same(*own) && !item.get("name").is_null());
-            let origin = in_place.or_else(moved);
+            let name = item.get("name");
+            let pair = |index| written.item(index).zip(before.item(index));
+            let in_place = pair(index).filter(|(_, own)| own.get("name") == name);
+            let origin = in_place.or_else(|| pair(*places.get(name.as_str()?)?));
             origin.map_or_else(
                 || item.to_json(),
                 |(written, before)| carry_over(written, before, item),
@@ -144,6 +146,17 @@ fn carry_over(written: Value<'_>, before: Value<'_>, after: Value<'_>) -> Json {
     }
 }
 
+/// Where each name first occurs in a list. A search for each would be quadratic, and unpaid.
+fn places_by_name(list: Value<'_>) -> HashMap<&str, usize> {
+    let mut places = HashMap::new();
+    for (place, item) in list.items().enumerate() {
+        if let Some(name) = item.get("name").as_str() {
+            places.entry(name).or_insert(place);
+        }
+    }
+    places
+}
+
 /// As much of `edited` as an API server lets an update change in a Pod: its metadata, its images, and
 /// the ephemeral containers that the update adds.
 pub(crate) fn within_update(request: &Request<'_>, edited: Value<'_>) -> Json {
@@ -151,18 +164,16 @@ pub(crate) fn within_update(request: &Request<'_>, edited: Value<'_>) -> Json {
     let Some(fields) = pod.as_object_mut() else { return pod };
     fields.insert("metadata".into(), edited.get("metadata").to_json());
     for list in CONTAINER_LISTS {
-        let named = |object: Value<'_>, name: &Json| {
-            let mut containers = object.at(&["spec", list]).items();
-            containers.find(|own| own.get("name").as_str() == name.as_str()).map(Value::to_json)
-        };
+        let edited = edited.at(&["spec", list]);
+        let [places, stored] = [edited, request.old_object.at(&["spec", list])].map(places_by_name);
         let containers = fields.get_mut("spec").and_then(|spec| spec.get_mut(list)?.as_array_mut());
-        for container in containers.into_iter().flatten().filter(|container| container.is_object())
-        {
-            let Some(wanted) = named(edited, &container["name"]) else { continue };
+        for container in containers.into_iter().flatten() {
+            let Some(name) = container["name"].as_str() else { continue };
+            let Some(wanted) = places.get(name).and_then(|at| edited.item(*at)) else { continue };
             if list != "ephemeralContainers" {
-                container["image"] = wanted["image"].clone();
-            } else if named(request.old_object, &container["name"]).is_none() {
-                *container = wanted;
+                container["image"] = wanted.get("image").to_json();
+            } else if !stored.contains_key(name) {
+                *container = wanted.to_json();
             }
         }
     }

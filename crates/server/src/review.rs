@@ -11,6 +11,10 @@ use crate::lane::Lane;
 use crate::memory::{FREE_BYTES, MEDIUM_BYTES, Pool, Share};
 use crate::refusal::Refusal;
 
+/// Rules copy the rest of a request, such as `userInfo`, without asking their budget.
+const MAX_ATTRIBUTES_BYTES: usize = 16 << 20;
+const BYTES_PER_FIELD: usize = 64;
+
 /// An AdmissionReview, parsed.
 pub(crate) struct Review {
     pub(crate) document: Document,
@@ -21,6 +25,18 @@ pub(crate) struct Review {
 impl Review {
     pub(crate) fn request(&self) -> Result<Request<'_>, ReviewError> {
         Request::from_review(self.document.root(), self.document.size())
+    }
+
+    pub(crate) fn check_attributes(&self) -> Result<(), Refusal> {
+        let all = self.document.root().get("request").entries();
+        let attributes = all.filter(|(key, _)| !matches!(*key, "object" | "oldObject"));
+        let bytes = attributes.map(|(key, value)| key.len() + value.json_size() + BYTES_PER_FIELD);
+        if self.is_large && bytes.sum::<usize>() > MAX_ATTRIBUTES_BYTES {
+            return Err(Refusal::bad_request(
+                "apart from its objects, a request may take at most 16 MiB of memory",
+            ));
+        }
+        Ok(())
     }
 
     /// A large answer keeps the review's share until it is sent, or a caller who never reads could

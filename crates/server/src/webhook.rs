@@ -135,6 +135,7 @@ impl Webhook {
         if uid.is_empty() || uid.len() > 256 {
             return Err(Refusal::bad_request("request.uid must be a string of 1 to 256 bytes"));
         }
+        review.check_attributes()?;
         if let Some(ProjectPath { path, kind, .. }) = route.project
             && (kind.group != request.group || kind.kind != request.kind)
         {

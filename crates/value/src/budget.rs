@@ -99,6 +99,13 @@ impl Budget {
         self.take(&self.memory, bytes, Exhausted::Memory)
     }
 
+    /// Makes sure of room for `bytes` that will soon be freed again.
+    pub fn afford(&self, bytes: usize) -> Result<(), Exhausted> {
+        self.allocate(bytes)?;
+        self.memory.update(|left| left + bytes);
+        Ok(())
+    }
+
     /// The error of any earlier charge.
     #[inline]
     pub fn status(&self) -> Result<(), Exhausted> {
@@ -130,6 +137,14 @@ mod tests {
         let budget = Budget::for_input(0, None);
         assert_eq!(budget.allocate(BASE_MEMORY + 1), Err(Exhausted::Memory));
         assert_eq!(budget.charge(1), Err(Exhausted::Memory));
+    }
+
+    #[test]
+    fn what_it_affords_does_not_add_up() {
+        let budget = Budget::for_input(0, None);
+        assert_eq!([BASE_MEMORY; 2].map(|bytes| budget.afford(bytes)), [Ok(()); 2]);
+        assert_eq!(budget.afford(BASE_MEMORY + 1), Err(Exhausted::Memory));
+        assert_eq!(budget.status(), Err(Exhausted::Memory));
     }
 
     #[test]

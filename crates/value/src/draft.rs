@@ -77,8 +77,41 @@ fn slot<'j>(root: &'j mut Json, steps: &[Step<'_>]) -> Option<&'j mut Json> {
 }
 
 /// The RFC 6902 patch that turns `from` into `to`, as JSON text.
+///
+/// Each operation repeats the keys above it, so a patch can be the square of its object. One that
+/// would be large replaces whole fields of the root instead.
 pub fn json_patch(from: Value<'_>, to: Value<'_>) -> String {
-    json_patch::diff(&from.to_json(), &to.to_json()).to_string()
+    const MAX_OPERATIONS_BYTES: u64 = 4 << 20;
+    let mut before = from.to_json();
+    if operations_size(from, to, 0) > MAX_OPERATIONS_BYTES {
+        let is_changed = |key: &str| to.get(key).present().is_some_and(|own| own != from.get(key));
+        let fields = before.as_object_mut().into_iter().flatten();
+        fields.filter(|(key, _)| is_changed(key)).for_each(|(_, field)| *field = Json::Null);
+    }
+    json_patch::diff(&before, &to.to_json()).to_string()
+}
+
+/// Roughly what the operations of a patch take without their values, below a path of `path` bytes.
+fn operations_size(from: Value<'_>, to: Value<'_>, path: u64) -> u64 {
+    let operation = |path| path + 128;
+    if from.is_map() && to.is_map() {
+        let removed = from.entries().filter(|(key, _)| to.find(key).is_none());
+        let field = |(key, _): (&str, _)| {
+            let path = path + 1 + key.len() as u64;
+            let both = from.find(key).zip(to.find(key));
+            both.map_or(operation(path), |(from, to)| operations_size(from, to, path))
+        };
+        to.entries().chain(removed).map(field).sum()
+    } else if from.is_list() && to.is_list() {
+        let unpaired = from.items().len().abs_diff(to.items().len()) as u64;
+        let pairs = from.items().zip(to.items());
+        let paired: u64 = pairs.map(|(from, to)| operations_size(from, to, path + 4)).sum();
+        paired + unpaired * operation(path)
+    } else if from == to {
+        0
+    } else {
+        operation(path)
+    }
 }
 
 #[cfg(test)]
@@ -100,6 +133,22 @@ mod tests {
             json!([
                 {"op": "add", "path": "/metadata/finalizers", "value": ["f"]},
                 {"op": "add", "path": "/metadata/labels", "value": {"a/b": "c"}},
+            ])
+        );
+    }
+
+    #[test]
+    fn a_patch_is_never_the_square_of_its_object() {
+        let item = |number: u8| json!({"k".repeat(10_000): vec![number; 10_000]});
+        let from = json!({"kind": "Till", "spec": [item(0), item(1)], "status": 1});
+        let to = json!({"kind": "Till", "spec": [item(1)], "status": null});
+        let patch = json_patch(Document::from(&from).root(), Document::from(&to).root());
+        assert!(patch.len() < 40_000, "{} bytes", patch.len());
+        assert_eq!(
+            patch.parse::<Json>().unwrap(),
+            json!([
+                {"op": "replace", "path": "/spec", "value": to["spec"]},
+                {"op": "replace", "path": "/status", "value": null},
             ])
         );
     }

@@ -249,6 +249,21 @@ impl<'a> Value<'a> {
             View::Map => self.entries().map(|(key, value)| (key, value.to_json())).collect(),
         }
     }
+
+    /// Roughly the memory that [`to_json`](Self::to_json) takes. For many small maps that is over a
+    /// hundred times their text.
+    pub fn json_size(self) -> usize {
+        // Of the nodes of a `BTreeMap`.
+        const ENTRIES_PER_NODE: usize = 11;
+        const NODE_BYTES: usize = 640;
+        let own = match self.node() {
+            Node::Text(_, span) => return span.range().len().next_multiple_of(16),
+            Node::List(items) => items.range().len() * size_of::<serde_json::Value>(),
+            Node::Map(_) => self.entries().len().div_ceil(ENTRIES_PER_NODE) * NODE_BYTES,
+            _ => return 0,
+        };
+        own + self.children().map(Self::json_size).sum::<usize>()
+    }
 }
 
 /// Deep equality. An integer never equals a float.

@@ -1,5 +1,6 @@
 //! Size neither hides a violation nor is one.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value as Json, json};
 
 use super::abuse::*;
@@ -88,6 +89,29 @@ fn thousands_of_containers() {
         let parts = (1..=bytes / part(1).to_string().len()).map(part);
         pod["spec"]["containers"].as_array_mut().unwrap().splice(..0, parts);
     });
+}
+
+/// Were each container searched for among the others, this would outlast the deadline.
+#[test]
+fn tens_of_thousands_of_containers_are_mutated() {
+    let patch = "[JSONPatch{op: 'remove', path: '/spec/containers/0'}, \
+                 JSONPatch{op: 'add', path: '/metadata/labels', value: {'a': 'b'}}]";
+    let mutation = json!({"patchType": "JSONPatch", "jsonPatch": {"expression": patch}});
+    let rule = json!({"match": {"operations": ["CREATE", "UPDATE"]}});
+    let (server, _folder) =
+        serving(&enforced("edits", "Pod", &json!({"cel": {"mutations": [mutation]}}), rule));
+    let mut pod = small_pod("shop", "padded");
+    pod["spec"]["containers"] =
+        (0..20_000).map(|n| json!({"name": n.to_string(), "image": "a"})).collect();
+    let mut update = review(&pod);
+    (update["request"]["operation"], update["request"]["oldObject"]) = ("UPDATE".into(), pod);
+    let response = server.ask("/mutate?timeout=30s", &update);
+    assert_eq!(denial(&response), [""; 0]);
+    let patch = BASE64_STANDARD.decode(response["patch"].as_str().unwrap()).unwrap();
+    assert_eq!(
+        serde_json::from_slice::<Json>(&patch).unwrap(),
+        json!([{"op": "add", "path": "/metadata/labels", "value": {"a": "b"}}])
+    );
 }
 
 #[test]
