@@ -4,6 +4,7 @@
 //! every rule's budget, and one that needs more starts again in a lane of its own. Stages are pure,
 //! so that is safe, and steps are counted, not time, so a busy machine sends no quick review there.
 
+use std::fmt::Display;
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -19,6 +20,7 @@ use crate::lane::Lane;
 use crate::places::MAX_IN_FLIGHT;
 use crate::review::Review;
 
+/// For the trial, and again for the full run.
 const MAX_ROUNDS: usize = 4;
 /// The other places are kept for quick reviews.
 const MAX_COSTLY_IN_FLIGHT: usize = MAX_IN_FLIGHT / 2;
@@ -68,70 +70,116 @@ impl Evaluator {
         }
     }
 
-    /// Every verdict on the way is safe as it stands: a rule that lacked a fact, or needed more than
-    /// its trial, has failed in it, and the others have had their say. When time is up, the last
-    /// one is the answer.
+    /// The trial gets its facts first, so that no rule lacks them because another is costly.
     pub(crate) async fn decide(
         &self,
         stage: Stage,
         review: &Arc<Review>,
         request: &Request<'_>,
-        Snapshot { policies, world, .. }: &Snapshot,
+        snapshot: &Snapshot,
         deadline: Instant,
     ) -> Verdict {
-        if policies.matching(request).next().is_none() {
+        if snapshot.policies.matching(request).next().is_none() {
             return Verdict::default();
         }
-        let (now, seed) = (SystemTime::now(), rand::random());
-        let attempt = async |lane: &Lane, allowance, fetched: &Fetched| {
-            let (cached, fetched) = (world.facts(!request.dry_run), fetched.clone());
-            let (review, policies) = (review.clone(), policies.clone());
-            let work = lane.run(move || {
-                let facts = Layered { fetched: &fetched, cached: cached.as_ref() };
-                let environment =
-                    Environment { facts: &facts, deadline: Some(deadline.into_std()), now, seed };
-                Some(evaluate(stage, &review.request().ok()?, &policies, environment, allowance))
-            });
-            let outcome = timeout_at(deadline, work).await.map_err(|_| Lost::Late)?;
-            outcome.ok().flatten().ok_or(Lost::Panicked)
+        let mut case = Case {
+            stage,
+            review,
+            request,
+            snapshot,
+            deadline,
+            early_deadline: deadline - deadline.saturating_duration_since(Instant::now()) / 4,
+            now: SystemTime::now(),
+            seed: rand::random(),
+            fetched: Fetched::default(),
         };
-        let failed = |lost| {
-            let decision = match lost {
-                Lost::Late => policies.fail(request, Exhausted::Time),
-                Lost::Panicked => policies.fail(request, "it hit a bug in Portcullis"),
-            };
-            Verdict { decision, patch: None }
-        };
-
         let lane = if review.is_large { &self.large } else { &self.small };
-        let (mut fetched, mut earlier, mut round) = (Fetched::default(), None, 1);
+        let trial = case.settle(lane, Allowance::Trial, None).await;
+        if !trial.decision.outgrew_trial {
+            return trial;
+        }
+        let Ok(_place) = self.costly_places.try_acquire() else { return trial };
+        case.settle(&self.costly, Allowance::Full, Some(trial.abridged())).await
+    }
+}
+
+/// One stage of one review, with the facts that have been fetched for it.
+struct Case<'a> {
+    stage: Stage,
+    review: &'a Arc<Review>,
+    request: &'a Request<'a>,
+    snapshot: &'a Snapshot,
+    deadline: Instant,
+    /// It leaves time for effects.
+    early_deadline: Instant,
+    now: SystemTime,
+    seed: [u8; 16],
+    fetched: Fetched,
+}
+
+impl Case<'_> {
+    /// Evaluates and fetches by turns. Every verdict on the way is safe as it stands: a rule that
+    /// lacked a fact, or needed more than its trial, has failed in it, and the others have had their
+    /// say. When time is up, the last one is the answer.
+    async fn settle(
+        &mut self,
+        lane: &Lane,
+        allowance: Allowance,
+        mut standing: Option<Verdict>,
+    ) -> Verdict {
+        let mut round = 1;
         loop {
-            let mut verdict = match attempt(lane, Allowance::Trial, &fetched).await {
-                Ok(verdict) => verdict,
-                Err(Lost::Late) if let Some(earlier) = earlier => return earlier,
-                Err(lost) => return failed(lost),
+            let deadline = standing.as_ref().map_or(self.deadline, |own| self.time_to_improve(own));
+            let verdict = match (self.attempt(lane, allowance, deadline).await, standing) {
+                (Ok(verdict), None) => verdict,
+                (Ok(verdict), Some(_)) if Instant::now() < deadline => verdict,
+                // In a run that was cut short, one slow rule has failed all those after it.
+                (Ok(_) | Err(Lost::Late), Some(standing)) => return standing,
+                (Err(Lost::Late), None) => return self.fail(Exhausted::Time),
+                (Err(Lost::Panicked), _) => return self.fail("it hit a bug in Portcullis"),
             };
-            if verdict.decision.outgrew_trial {
-                let Ok(_place) = self.costly_places.try_acquire() else { return verdict };
-                let trial = verdict.abridged();
-                verdict = match attempt(&self.costly, Allowance::Full, &fetched).await {
-                    Ok(full) if Instant::now() < deadline => full,
-                    // In a run that was cut short, one slow rule has failed all those after it.
-                    Ok(_) | Err(Lost::Late) => return trial,
-                    Err(lost) => return failed(lost),
-                };
-            }
             let mut wanted = verdict.decision.unknown.clone();
-            wanted.retain(|query| !fetched.failures.contains_key(query));
+            wanted.retain(|query| !self.fetched.failures.contains_key(query));
             if wanted.is_empty() || round == MAX_ROUNDS {
                 return verdict;
             }
-            let verdict = verdict.abridged();
-            if timeout_at(deadline, world.fetch(wanted, &mut fetched)).await.is_err() {
+            let (deadline, verdict) = (self.time_to_improve(&verdict), verdict.abridged());
+            let fetch = self.snapshot.world.fetch(wanted, &mut self.fetched);
+            if timeout_at(deadline, fetch).await.is_err() {
                 return verdict;
             }
-            (earlier, round) = (Some(verdict), round + 1);
+            (standing, round) = (Some(verdict), round + 1);
         }
+    }
+
+    /// Effects fail if no time is left for them. A rule that may not deny by being slow must not
+    /// deny that way either.
+    fn time_to_improve(&self, standing: &Verdict) -> Instant {
+        if standing.decision.effects.is_empty() { self.deadline } else { self.early_deadline }
+    }
+
+    async fn attempt(
+        &self,
+        lane: &Lane,
+        allowance: Allowance,
+        deadline: Instant,
+    ) -> Result<Verdict, Lost> {
+        let Self { stage, now, seed, .. } = *self;
+        let (review, policies) = (self.review.clone(), self.snapshot.policies.clone());
+        let cached = self.snapshot.world.facts(!self.request.dry_run);
+        let fetched = self.fetched.clone();
+        let work = lane.run(move || {
+            let facts = Layered { fetched: &fetched, cached: cached.as_ref() };
+            let environment =
+                Environment { facts: &facts, deadline: Some(deadline.into_std()), now, seed };
+            Some(evaluate(stage, &review.request().ok()?, &policies, environment, allowance))
+        });
+        let outcome = timeout_at(deadline, work).await.map_err(|_| Lost::Late)?;
+        outcome.ok().flatten().ok_or(Lost::Panicked)
+    }
+
+    fn fail(&self, reason: impl Display) -> Verdict {
+        Verdict { decision: self.snapshot.policies.fail(self.request, reason), patch: None }
     }
 }
 

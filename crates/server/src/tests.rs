@@ -8,11 +8,12 @@ use std::time::Duration;
 
 use parking_lot::RwLock;
 use portcullis_admission::{
-    Abort, Context, Controller, Decision, Effect, Exemptions, Facts, FailurePolicy, Fetched,
-    Finding, Findings, Inventory, Library, Logic, PolicySet, Query, Request, Rule, Stage,
-    Violation,
+    Abort, Access, AccessQuery, Context, Controller, Decision, Effect, Exemptions, Fact, Facts,
+    FailurePolicy, Fetched, Finding, Findings, Inventory, KeyRef, Library, Listing, Logic,
+    ObjectName, ObjectRef, PolicySet, Query, Request, Rule, Shelf, Stage, Violation,
 };
-use portcullis_schema::{Discovery, Gvk, Resource, Scope};
+use portcullis_schema::{Discovery, GroupKind, Gvk, Resource, Scope};
+use portcullis_value::Document;
 use serde_json::{Value as Json, json};
 use tokio::runtime::Runtime;
 
@@ -44,8 +45,8 @@ fn strict() -> Rule {
     })
 }
 
-/// Knows nothing, and panics when it records the name `unrecordable`.
-struct Stub(Arc<Inventory>);
+/// An empty cluster of which nothing is cached. It panics when it records the name `unrecordable`.
+struct Stub;
 
 impl Backend for Stub {
     fn world(
@@ -54,19 +55,55 @@ impl Backend for Stub {
         _: &Inventory,
         _: Vec<Arc<dyn Controller>>,
     ) -> Arc<dyn World> {
-        Arc::new(Self(self.0.clone()))
+        Arc::new(Self)
+    }
+}
+
+impl Facts for Stub {
+    fn object(&self, _: &ObjectRef) -> Fact<Arc<Document>> {
+        Fact::Unknown
+    }
+
+    fn resource(&self, _: &Gvk) -> Fact<Arc<Resource>> {
+        Fact::Unknown
+    }
+
+    fn holders(&self, _: &KeyRef) -> Fact<Vec<ObjectName>> {
+        Fact::Unknown
+    }
+
+    fn list(&self, _: &Listing) -> Fact<Vec<Arc<Document>>> {
+        Fact::Unknown
+    }
+
+    fn glance(&self, _: &Listing) -> Vec<Arc<Document>> {
+        Vec::new()
+    }
+
+    fn shelf(&self, _: &GroupKind) -> Fact<Shelf> {
+        Fact::Unknown
+    }
+
+    fn access(&self, _: &AccessQuery) -> Fact<Access> {
+        Fact::Unknown
     }
 }
 
 #[async_trait::async_trait]
 impl World for Stub {
     fn facts(&self, _: bool) -> Arc<dyn Facts> {
-        self.0.clone()
+        Arc::new(Self)
     }
 
-    async fn fetch(&self, _: Vec<Query>, _: &mut Fetched) {}
+    async fn fetch(&self, queries: Vec<Query>, fetched: &mut Fetched) {
+        for query in queries {
+            let Query::Object(object) = query else { panic!("{query}") };
+            fetched.objects.insert(object, None);
+        }
+    }
 
     async fn carry_out(&self, _: &[Effect]) -> Vec<Violation> {
+        tokio::time::sleep(Duration::from_millis(20)).await;
         Vec::new()
     }
 }
@@ -85,7 +122,7 @@ struct Running {
 impl Running {
     fn with(rules: Vec<Rule>) -> Self {
         let inventory = Inventory::new(&PolicySet::default(), Discovery::default());
-        let stub = Arc::new(Stub(inventory.clone().into()));
+        let stub = Arc::new(Stub);
         let config = PoliciesConfig {
             library: Library::new(Vec::new()).into(),
             assemble: Box::new(move |_| {
@@ -166,6 +203,15 @@ fn costly(gate: &Arc<RwLock<()>>) -> (Rule, mpsc::Receiver<()>) {
     (rule("costly", judge), arrivals)
 }
 
+fn ignoring(rule: Rule) -> Rule {
+    Rule { failure_policy: FailurePolicy::Ignore, ..rule }
+}
+
+fn licence() -> ObjectRef {
+    let kind = GroupKind { group: "shop.example".into(), kind: "Licence".into() };
+    ObjectRef { kind, name: ObjectName::new("", "trade") }
+}
+
 /// More than any lane has slots.
 fn crowd() -> usize {
     2 * std::thread::available_parallelism().unwrap().get() + 4
@@ -216,7 +262,6 @@ fn quick_reviews_pass_costly_ones_however_many() {
 #[test]
 fn a_rule_that_is_late_neither_fails_nor_excuses_another() {
     let gate = Arc::default();
-    let ignoring = |rule| Rule { failure_policy: FailurePolicy::Ignore, ..rule };
     let content = rule("content", |_, _| Ok(()));
     let server = Running::with(vec![ignoring(costly(&gate).0), ignoring(strict()), content]);
     let _closed = gate.write();
@@ -224,6 +269,39 @@ fn a_rule_that_is_late_neither_fails_nor_excuses_another() {
     let late = "[costly] the rule reached no verdict: it could not finish before the deadline";
     assert_eq!((&fair["allowed"], &fair["warnings"]), (&json!(true), &json!([late])));
     assert_eq!(bad["status"]["message"], "[strict] it is bad");
+}
+
+#[test]
+fn a_rule_that_is_late_keeps_neither_facts_nor_effects_from_another() {
+    let gate = Arc::default();
+    let reader = rule("reader", |context, findings| {
+        if context.request.name.ends_with("bad") && context.object(&licence())?.is_none() {
+            findings.report(Finding::new("it has no licence"));
+        }
+        Ok(())
+    });
+    let maker = rule("maker", |_, findings| {
+        findings.create(licence(), Document::default());
+        Ok(())
+    });
+    let server = Running::with(vec![ignoring(costly(&gate).0), ignoring(reader), maker]);
+    let _closed = gate.write();
+    let [fair, bad] = ["costly", "costly and bad"].map(|name| server.send(name, 11)).map(response);
+    assert_eq!(fair["allowed"], true, "{fair}");
+    assert_eq!(bad["status"]["message"], "[reader] it has no licence");
+}
+
+#[test]
+fn a_costly_rule_gets_its_facts_too() {
+    let reader = rule("reader", |context, findings| {
+        context.budget.charge(5_000_000)?;
+        if context.object(&licence())?.is_none() {
+            findings.report(Finding::new("it has no licence"));
+        }
+        Ok(())
+    });
+    let server = Running::with(vec![ignoring(reader)]);
+    assert_eq!(server.ask("any")["status"]["message"], "[reader] it has no licence");
 }
 
 #[test]
