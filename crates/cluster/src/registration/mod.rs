@@ -14,9 +14,13 @@ use tokio::sync::watch;
 
 use crate::{Keyring, names};
 use conditions::Conditions;
-use traffic::Traffic;
+use traffic::{Need, Traffic};
 
 const TIMEOUT_SECONDS: u32 = 10;
+/// Two groups serve the same Events. The API server converts one for an entry only if no rule of that
+/// entry takes it as it is, and match conditions see the group that it was sent to. So each group
+/// needs an entry of its own, here with the start of its name.
+const EVENT_GROUPS: [(&str, &str); 2] = [("", "core-events."), ("events.k8s.io", "events.")];
 
 /// The kind of configuration that registers a stage.
 pub fn configurations(stage: Stage) -> Resource {
@@ -65,7 +69,8 @@ pub struct Registration {
 }
 
 impl Registration {
-    /// The `webhooks` of one configuration. No request matches two entries, so a stage costs one call.
+    /// The `webhooks` of one configuration. No request but an Event matches two entries, so a stage
+    /// costs one call.
     pub(crate) fn webhooks(
         &self,
         stage: Stage,
@@ -73,21 +78,28 @@ impl Registration {
         discovery: &Discovery,
         keyring: &Keyring,
     ) -> Vec<Json> {
-        let (closed, open): (Traffic, Traffic) = traffic::of(policies, stage, discovery)
-            .into_iter()
-            .partition(|(_, need)| need.fails_closed && !self.is_shadow);
-        let entries = [("Fail", &closed, &Traffic::new()), ("Ignore", &open, &closed)];
-        let entries = entries.into_iter().filter(|(_, own, _)| !own.is_empty());
+        let fails_closed = |need: &Need| need.fails_closed && !self.is_shadow;
+        let entry = |prefix: &str, own: &Traffic, earlier: &Traffic| {
+            let mut entry = self.entry(stage, keyring);
+            entry["name"] = format!("{prefix}{}.portcullis.dev", stage.as_str()).into();
+            entry["failurePolicy"] =
+                if own.values().any(fails_closed) { "Fail" } else { "Ignore" }.into();
+            select(&mut entry, policies, own, earlier);
+            entry
+        };
+        let (mut all, none) = (traffic::of(policies, stage, discovery), Traffic::new());
+        let events = EVENT_GROUPS.map(|(group, prefix)| {
+            let own: Traffic = all.extract_if(.., |route, _| route.is_events_of(group)).collect();
+            (!own.is_empty()).then(|| entry(prefix, &own, &none))
+        });
+        let (closed, open): (Traffic, Traffic) =
+            all.into_iter().partition(|(_, need)| fails_closed(need));
+        let entries = [(&closed, &none), (&open, &closed)];
+        let entries = entries.into_iter().filter(|(own, _)| !own.is_empty());
         // The first keeps its name when its failure policy changes, and with it the fields of others.
-        let named =
-            entries.zip(["", "optional."]).map(|((failure_policy, own, earlier), prefix)| {
-                let mut entry = self.entry(stage, keyring);
-                entry["name"] = format!("{prefix}{}.portcullis.dev", stage.as_str()).into();
-                entry["failurePolicy"] = failure_policy.into();
-                select(&mut entry, policies, own, earlier);
-                entry
-            });
-        named.collect()
+        let named = entries.zip(["", "optional."]);
+        let named = named.map(|((own, earlier), prefix)| entry(prefix, own, earlier));
+        named.chain(events.into_iter().flatten()).collect()
     }
 
     /// Whether a registered entry sends its reviews to another address than ours.

@@ -103,6 +103,15 @@ fn entries_are_disjoint_and_a_denying_rule_decides() {
 }
 
 #[test]
+fn each_group_of_events_has_an_entry_of_its_own() {
+    let rules = vec![rule("/Event"), warning("events.k8s.io/*"), rule("*/*")];
+    assert_eq!(
+        registered(Stage::Validate, rules),
+        "Fail */* if Fail /events Ignore events.k8s.io/*"
+    );
+}
+
+#[test]
 fn a_stage_is_called_only_for_the_rules_that_take_part_in_it() {
     let mutator = Rule { logic: Arc::new(Stages(&[Stage::Mutate])), ..rule("/pods") };
     let rules = vec![mutator, rule("/services")];

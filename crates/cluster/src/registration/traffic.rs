@@ -61,6 +61,12 @@ impl Route {
         self.plural.is_none() && admits(self.group.as_ref(), "")
     }
 
+    /// Whether it is for the Events of this group, and nothing else.
+    pub(super) fn is_events_of(&self, group: &str) -> bool {
+        self.group.as_deref() == Some(group)
+            && self.plural.as_ref().map_or(!group.is_empty(), |plural| plural == "events")
+    }
+
     pub(super) fn overlaps(&self, other: &Self) -> bool {
         let meet = |a: &Option<String>, b: &Option<String>| a.is_none() || b.is_none() || a == b;
         meet(&self.group, &other.group)

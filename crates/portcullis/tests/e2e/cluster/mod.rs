@@ -11,6 +11,7 @@ mod constraints;
 mod control_plane;
 mod defaults;
 mod derived;
+mod events;
 mod gatekeeper;
 mod ingress_hosts;
 mod installation;
