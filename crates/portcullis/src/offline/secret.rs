@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use portcullis_schema::GroupKind;
+use portcullis_schema::names::LAST_APPLIED;
 use portcullis_value::{Document, Draft, FieldPath, Value};
 
-use super::{LAST_APPLIED, Outcome};
+use super::Outcome;
 
 pub(super) fn is_secret(kind: &GroupKind) -> bool {
     kind.group.is_empty() && kind.kind == "Secret"
@@ -18,8 +20,13 @@ fn without_stored_values(
     manifest: Value<'_>,
 ) -> Option<Document> {
     let mut draft = Draft::new(object);
-    let is_written =
-        |key| ["data", "stringData"].iter().any(|map| !manifest.at(&[map, key]).is_null());
+    // To name a key is not to replace it: `stringData` with a number in it is never folded in.
+    let is_written = |key: &str| {
+        let encoded =
+            manifest.at(&["stringData", key]).as_str().map(|own| BASE64_STANDARD.encode(own));
+        let written = [encoded.as_deref(), manifest.at(&["data", key]).as_str()];
+        object.at(&["data", key]).as_str().is_some_and(|value| written.contains(&Some(value)))
+    };
     for (key, _) in stored.get("data").entries().filter(|(key, _)| !is_written(key)) {
         draft.remove(&FieldPath::of(&["data", key]));
     }
@@ -45,6 +52,29 @@ impl Outcome {
             && let Some(object) = without_stored_values(submitted.root(), stored, manifest)
         {
             *submitted = object;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_stored_value_shows_only_where_the_manifest_has_it_too() {
+        let stored = Document::from(json!({"data": {"pin": "MTIz", "other": "eA=="}}));
+        for (manifest, shown) in [
+            (json!({"data": {"pin": "MTIz"}}), json!({"pin": "MTIz"})),
+            (json!({"stringData": {"pin": "123"}}), json!({"pin": "MTIz"})),
+            // Neither was folded into `data`.
+            (json!({"stringData": {"pin": 456}}), json!({})),
+            (json!({"stringData": {"pin": "456", "count": 1}}), json!({})),
+        ] {
+            let manifest = Document::from(manifest);
+            let object = without_stored_values(stored.root(), stored.root(), manifest.root());
+            assert_eq!(object.unwrap().root().get("data").to_json(), shown);
         }
     }
 }
