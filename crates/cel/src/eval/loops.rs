@@ -22,17 +22,6 @@ enum Range<'a> {
 /// The values of a round's variables. The second is unused if there is one variable.
 type Round<'a> = (Val<'a>, Val<'a>);
 
-impl<'a> Range<'a> {
-    fn rounds(self, two_variables: bool) -> impl Iterator<Item = Round<'a>> {
-        let (list, map) = match self {
-            Self::List(list) => (list, Map::Built(&[])),
-            Self::Map(map) => (List::Built(&[]), map),
-        };
-        let round = move |(index, item)| (if two_variables { int(index) } else { item }, item);
-        list.iter().enumerate().map(round).chain(map.iter())
-    }
-}
-
 impl<'a> Evaluator<'_, 'a> {
     #[inline(never)]
     pub(super) fn comprehension(&mut self, plan: &'a Loop, scope: &Scope<'_, 'a>) -> Outcome<'a> {
@@ -44,12 +33,29 @@ impl<'a> Evaluator<'_, 'a> {
             (Err(fault), LoopKind::SortBy { typed }) => return self.unsorted(typed, fault),
             (Err(fault), _) => return Err(fault),
         };
-        let outcome = match plan.kind {
-            LoopKind::All => self.quantify(plan, range, false, scope),
-            LoopKind::Exists => self.quantify(plan, range, true, scope),
-            _ => self.collect(plan, range, scope),
+        let outcome = match range {
+            Range::List(list) => {
+                let round =
+                    |(index, item)| (if plan.two_variables { int(index) } else { item }, item);
+                self.go_round(plan, range, list.iter().enumerate().map(round), scope)
+            }
+            Range::Map(map) => self.go_round(plan, range, map.iter(), scope),
         };
         self.settle(UNIT, outcome)
+    }
+
+    fn go_round(
+        &mut self,
+        plan: &'a Loop,
+        range: Range<'a>,
+        rounds: impl Iterator<Item = Round<'a>>,
+        scope: &Scope<'_, 'a>,
+    ) -> Outcome<'a> {
+        match plan.kind {
+            LoopKind::All => self.quantify(plan, rounds, false, scope),
+            LoopKind::Exists => self.quantify(plan, rounds, true, scope),
+            _ => self.collect(plan, range, rounds, scope),
+        }
     }
 
     /// The end of a `sortBy` that has no keys to sort by.
@@ -91,13 +97,13 @@ impl<'a> Evaluator<'_, 'a> {
     fn quantify(
         &mut self,
         plan: &'a Loop,
-        range: Range<'a>,
+        rounds: impl Iterator<Item = Round<'a>>,
         decisive: bool,
         scope: &Scope<'_, 'a>,
     ) -> Outcome<'a> {
         let loop_test = 2 * UNIT + u64::from(decisive);
         let (mut outcome, mut decided) = (Ok(Val::from(!decisive)), false);
-        for round in range.rounds(plan.two_variables) {
+        for round in rounds {
             self.pay(if decided { loop_test } else { loop_test + UNIT })?;
             if decided {
                 break;
@@ -111,10 +117,16 @@ impl<'a> Evaluator<'_, 'a> {
         if decided { Ok(Val::from(decisive)) } else { outcome }
     }
 
-    fn collect(&mut self, plan: &'a Loop, range: Range<'a>, scope: &Scope<'_, 'a>) -> Outcome<'a> {
+    fn collect(
+        &mut self,
+        plan: &'a Loop,
+        range: Range<'a>,
+        rounds: impl Iterator<Item = Round<'a>>,
+        scope: &Scope<'_, 'a>,
+    ) -> Outcome<'a> {
         let (items, entries) = (self.context.builder(), self.context.builder());
         let mut so_far = Collected { items, entries, failure: None };
-        for round in range.rounds(plan.two_variables) {
+        for round in rounds {
             match self.round(plan, round, scope) {
                 Ok(None) => {}
                 Ok(Some(result)) => self.add(plan, &mut so_far, round.0, result)?,

@@ -15,9 +15,9 @@ const BYTES_PER_STEP: usize = 32;
 pub struct Arena(Bump);
 
 impl Arena {
-    /// An empty arena. It allocates nothing until it is used.
+    /// An empty arena, with room for what most evaluations build.
     pub fn new() -> Self {
-        Self::default()
+        Self(Bump::with_capacity(3000))
     }
 
     /// An object for the input, which copies none of its values. Of repeated keys the last wins.
