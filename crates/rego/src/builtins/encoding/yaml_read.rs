@@ -8,8 +8,10 @@ use crate::value::{Heap, Number, Val};
 
 /// What a document may take for each byte of its text.
 const BYTES_PER_TEXT_BYTE: usize = 16;
-/// Parts of the messages with which our reader refuses what OPA's may read.
-const OWN_REFUSALS: [&str; 2] = ["YAML readers disagree", "kubectl would"];
+/// The starts of the messages with which our reader refuses well-formed YAML that OPA's is known to refuse
+/// too. Whatever else it refuses, OPA may read, so that must not be taken for "undefined".
+const SHARED_REFUSALS: [&str; 3] =
+    ["a key must be a string", "an alias cannot stand inside", "`<<` merges"];
 const TOO_DEEP: &str = "YAML that nests more than 256 deep";
 const TOO_LARGE: &str = "YAML whose aliases make it more than 100 times, or 64 MiB, larger";
 const DISPUTED: &str = "YAML on which readers disagree";
@@ -24,14 +26,13 @@ pub(super) fn read<'a>(heap: &Heap<'a>, text: &str) -> Outcome<'a> {
     }
     let source = Source::decode(text.as_bytes()).map_err(|error| Fault::Failed(error.cause))?;
     let [piece] = &source.pieces()[..] else { return Err(Fault::Unsupported(DISPUTED)) };
-    let document = source.parse(piece).map_err(|error| {
-        if OWN_REFUSALS.iter().any(|refusal| error.cause.contains(refusal)) {
-            Fault::Unsupported(DISPUTED)
-        } else if error.cause.contains("aliases make") {
-            Fault::Unsupported(TOO_LARGE)
-        } else {
-            Fault::Failed(format!("yaml: {}", error.cause))
+    let document = source.parse(piece).map_err(|error| match &error.cause {
+        cause if SHARED_REFUSALS.iter().any(|refusal| cause.starts_with(refusal)) => {
+            Fault::Failed(format!("yaml: {cause}"))
         }
+        cause if cause.starts_with("aliases make") => Fault::Unsupported(TOO_LARGE),
+        cause if cause.starts_with("lists and maps nest") => Fault::Unsupported(TOO_DEEP),
+        _ => Fault::Unsupported(DISPUTED),
     })?;
     copy(heap, document.root(), source.text())
 }

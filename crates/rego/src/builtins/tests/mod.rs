@@ -137,5 +137,26 @@ fn deep_values_fit_the_stack() {
     let deeper = format!("\"{}{}\"", "[".repeat(9999), "]".repeat(9999));
     assert_eq!(evaluate("json.unmarshal(input)", &deeper, 0), Err(Abort::ValueTooDeep.into()));
     let error = evaluate("yaml.unmarshal(input)", &deeper, 0).unwrap_err();
-    assert!(error.to_string().ends_with("does not support YAML that nests more than 256 deep"), "{error}");
+    assert!(
+        error.to_string().ends_with("does not support YAML that nests more than 256 deep"),
+        "{error}"
+    );
+}
+
+/// OPA reads each of these. Were the call undefined, a rule that looks into the text would not fire.
+#[test]
+fn yaml_that_only_opa_reads_ends_the_evaluation() {
+    let nested = |depth, inner| format!("{}{inner}{}", "[".repeat(depth), "]".repeat(depth));
+    let deep = format!("a: &a {}\nb: {}", nested(200, ""), nested(100, "*a"));
+    for (text, reason) in [
+        (&*deep, "YAML that nests more than 256 deep"),
+        ("a: !!binary QR==", "YAML on which readers disagree"),
+        ("a: !!int 18446744073709551615", "YAML on which readers disagree"),
+        ("a: .inf\na: 1", "YAML on which readers disagree"),
+        ("a: {~: 1}\na: 1", "YAML on which readers disagree"),
+    ] {
+        let input = serde_json::to_string(text).unwrap();
+        let error = evaluate("yaml.unmarshal(input)", &input, 0).unwrap_err();
+        assert!(error.to_string().ends_with(reason), "{text}: {error}");
+    }
 }
