@@ -9,8 +9,8 @@
 mod board;
 mod drafts;
 mod known;
-mod listing;
 mod owner;
+mod pager;
 mod reports;
 mod results;
 mod search;
@@ -26,7 +26,7 @@ pub use known::Known;
 pub use owner::Owner;
 pub use reports::{REPORT_NAME, policy_reports, write_reports};
 pub use results::{Collector, Counts, Finding, Results, distinct};
-pub use search::{Found, RuleCount, Search, Shelved, Sight};
+pub use search::{Area, Found, RuleCount, Search, Sight};
 pub use served::Served;
 pub use store::{Store, Unread};
 pub use survey::{Page, Survey};

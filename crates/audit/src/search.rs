@@ -29,7 +29,7 @@ pub struct Search {
 
 /// One resource in some namespaces. The empty namespace is for cluster-scoped objects.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Shelved {
+pub struct Area {
     /// The resource's group.
     pub group: String,
     /// Its plural.
@@ -39,7 +39,7 @@ pub struct Shelved {
 }
 
 /// What a reader may see.
-pub type Sight = Vec<Shelved>;
+pub type Sight = Vec<Area>;
 
 /// The findings of one rule.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -93,11 +93,11 @@ impl Results {
             let resource = (&subject.resource.gvk.group, &subject.resource.plural);
             places.entry(resource).or_default().insert(&subject.name.namespace);
         }
-        let shelved = |((group, plural), namespaces): ((&String, &String), BTreeSet<&String>)| {
+        let area = |((group, plural), namespaces): ((&String, &String), BTreeSet<&String>)| {
             let namespaces = Some(namespaces.into_iter().cloned().collect());
-            Shelved { group: group.clone(), plural: plural.clone(), namespaces }
+            Area { group: group.clone(), plural: plural.clone(), namespaces }
         };
-        places.into_iter().map(shelved).collect()
+        places.into_iter().map(area).collect()
     }
 
     /// Up to `limit` findings, after the first `skipped` that are in sight.

@@ -7,7 +7,7 @@ use portcullis_cluster::{Api, ApiError};
 use portcullis_schema::Resource;
 use serde::{Deserialize, Serialize};
 
-use crate::listing::Listing;
+use crate::pager::Pager;
 
 /// A cluster, or files that stand in for one.
 #[derive(Clone)]
@@ -23,9 +23,8 @@ pub struct Store {
 impl Store {
     /// Every object of a kind in a namespace, or with an empty one everywhere.
     pub async fn read_all(&self, resource: &Resource, namespace: &str) -> Result<Shelf, ApiError> {
-        let (mut listing, mut objects) =
-            (Listing::new(resource.clone().into(), namespace), Vec::new());
-        while let Some(page) = listing.next(self).await? {
+        let (mut pager, mut objects) = (Pager::new(resource.clone().into(), namespace), Vec::new());
+        while let Some(page) = pager.next(self).await? {
             objects.extend(page);
         }
         Ok(objects.into_iter().collect())

@@ -8,7 +8,7 @@ use portcullis_admission::{Audit, Rule, Subject};
 use portcullis_schema::{Resource, Scope};
 use portcullis_value::Document;
 
-use crate::listing::Listing;
+use crate::pager::Pager;
 use crate::{Served, Store, Unread};
 
 const CONCURRENT_COUNTS: usize = 8;
@@ -26,7 +26,7 @@ pub struct Page {
 /// The objects that are still to be judged.
 pub struct Survey {
     store: Store,
-    queue: VecDeque<(Listing, Arc<Audit>)>,
+    queue: VecDeque<(Pager, Arc<Audit>)>,
     unread: Vec<Unread>,
 }
 
@@ -78,8 +78,8 @@ impl Survey {
                 Some(_) => continue,
             };
             if !audit.rules_for(resource).is_empty() {
-                let listing = Listing::new(resource.clone().into(), namespace.unwrap_or(""));
-                queue.push_back((listing, audit));
+                let pager = Pager::new(resource.clone().into(), namespace.unwrap_or(""));
+                queue.push_back((pager, audit));
             }
         }
         let rules = audit.policies().rules();
@@ -95,23 +95,22 @@ impl Survey {
 
     /// The kinds that it has yet to finish.
     pub fn kinds(&self) -> Vec<Arc<Resource>> {
-        self.queue.iter().map(|(listing, _)| listing.resource.clone()).collect()
+        self.queue.iter().map(|(pager, _)| pager.resource.clone()).collect()
     }
 
     /// The kinds that the verdicts on those can depend on.
     pub fn kinds_read(&self) -> Vec<Resource> {
-        let read = |(listing, audit): &(Listing, Arc<Audit>)| {
-            audit.policies().kinds_read_for(&listing.resource)
-        };
+        let read =
+            |(pager, audit): &(Pager, Arc<Audit>)| audit.policies().kinds_read_for(&pager.resource);
         self.queue.iter().flat_map(read).collect()
     }
 
     /// The next page, or `None` at the end. Dropping the call loses nothing.
     pub async fn next(&mut self) -> Option<Page> {
         loop {
-            let (listing, audit) = self.queue.front_mut()?;
-            let resource = listing.resource.clone();
-            match listing.next(&self.store).await {
+            let (pager, audit) = self.queue.front_mut()?;
+            let resource = pager.resource.clone();
+            match pager.next(&self.store).await {
                 Ok(Some(objects)) => return Some(Page { resource, audit: audit.clone(), objects }),
                 Ok(None) => {}
                 Err(error) => self.unread.push(Unread::new(&resource, &error)),
@@ -123,11 +122,11 @@ impl Survey {
     /// How many objects are left, and the kinds that could not be counted.
     pub async fn remaining(&self) -> (usize, Vec<String>) {
         let counts: Vec<_> =
-            self.queue.iter().map(|(listing, _)| listing.remaining(&self.store)).collect();
+            self.queue.iter().map(|(pager, _)| pager.remaining(&self.store)).collect();
         let counts: Vec<_> =
             futures_util::stream::iter(counts).buffered(CONCURRENT_COUNTS).collect().await;
         let uncounted = self.queue.iter().zip(&counts).filter(|(_, count)| count.is_none());
-        let uncounted = uncounted.map(|((listing, _), _)| listing.resource.qualified_plural());
+        let uncounted = uncounted.map(|((pager, _), _)| pager.resource.qualified_plural());
         (counts.iter().flatten().sum(), uncounted.collect())
     }
 

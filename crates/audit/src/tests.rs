@@ -4,7 +4,7 @@ use portcullis_admission::{Action, Decision, Pointing, Reason, Violation};
 use portcullis_schema::{Gvk, Resource, Scope};
 use serde_json::json;
 
-use crate::{Collector, Search, Shelved, cut};
+use crate::{Area, Collector, Search, cut};
 
 fn violation(rule: &str, action: Action, problem: &str) -> Violation {
     Violation {
@@ -62,7 +62,7 @@ fn pages_hold_only_what_is_in_sight() {
     }
     let (results, search) = (collector.finish(), Search::default());
     let namespaces = Some(["shop".to_owned()].into());
-    let sight = vec![Shelved { group: String::new(), plural: "pods".into(), namespaces }];
+    let sight = vec![Area { group: String::new(), plural: "pods".into(), namespaces }];
     let found = results.find(&search, &sight, 2, 2);
     let names: Vec<_> = found.items.iter().map(|own| own.name.as_str()).collect();
     assert_eq!((found.total, found.rules[0].count, names), (5, 5, vec!["p00004", "p00006"]));

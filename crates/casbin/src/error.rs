@@ -2,8 +2,7 @@
 
 use std::fmt;
 
-use portcullis_schema::names::nearest_within;
-use portcullis_value::{Exhausted, Position};
+use portcullis_value::{Exhausted, Position, nearest_within};
 
 /// One of the two texts that make a Casbin policy.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

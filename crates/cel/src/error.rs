@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use portcullis_value::{Exhausted, one_line};
+use portcullis_value::{Exhausted, nearest_within, one_line};
 
 /// How many characters an excerpt shows on each side of the fault.
 const EXCERPT_RADIUS: usize = 60;
@@ -47,14 +47,9 @@ impl Refusal {
 
     /// Suggests the one of `known` that is nearest to `name`, if any is near.
     pub(crate) fn suggest<'k>(mut self, name: &str, known: impl Iterator<Item = &'k str>) -> Self {
-        let name = name.to_lowercase();
-        let reach = name.len().div_ceil(3);
-        self.0.2 = known
-            .filter(|known| known.len().abs_diff(name.len()) <= reach && known.len() < 256)
-            .map(|known| (strsim::osa_distance(&known.to_lowercase(), &name), known))
-            .filter(|(distance, _)| *distance <= reach && *distance < name.len())
-            .min()
-            .map(|(_, known)| known.to_owned());
+        let reach = name.len().div_ceil(3).min(name.len().saturating_sub(1));
+        let known = known.filter(|known| known.len() < 256);
+        self.0.2 = nearest_within(reach, name, known).map(str::to_owned);
         self
     }
 

@@ -51,27 +51,6 @@ pub struct Settings {
     pub patterns: bool,
 }
 
-/// The kinds of a Karmada control plane that no guard judges.
-const OTHER_KINDS: &str = "
-apps.karmada.io/v1alpha1 WorkloadRebalancer workloadrebalancers Cluster
-autoscaling.karmada.io/v1alpha1 CronFederatedHPA cronfederatedhpas Namespaced
-autoscaling.karmada.io/v1alpha1 FederatedHPA federatedhpas Namespaced
-cluster.karmada.io/v1alpha1 Cluster clusters Cluster
-config.karmada.io/v1alpha1 ResourceInterpreterWebhookConfiguration resourceinterpreterwebhookconfigurations Cluster
-multicluster.x-k8s.io/v1alpha1 ServiceExport serviceexports Namespaced
-multicluster.x-k8s.io/v1alpha1 ServiceImport serviceimports Namespaced
-networking.karmada.io/v1alpha1 MultiClusterIngress multiclusteringresses Namespaced
-networking.karmada.io/v1alpha1 MultiClusterService multiclusterservices Namespaced
-policy.karmada.io/v1alpha1 ClusterTaintPolicy clustertaintpolicies Cluster
-policy.karmada.io/v1alpha1 FederatedResourceQuota federatedresourcequotas Namespaced
-remedy.karmada.io/v1alpha1 Remedy remedies Cluster
-work.karmada.io/v1alpha1 ClusterResourceBinding clusterresourcebindings Cluster
-work.karmada.io/v1alpha1 ResourceBinding resourcebindings Namespaced
-work.karmada.io/v1alpha1 Work works Namespaced
-work.karmada.io/v1alpha2 ClusterResourceBinding clusterresourcebindings Cluster
-work.karmada.io/v1alpha2 ResourceBinding resourcebindings Namespaced
-";
-
 /// Karmada's kinds, our guards on them, and the paths of karmada-webhook that those guards serve.
 pub fn provider(settings: Settings) -> Provider {
     let schema = Arc::new(schemas::customization());
@@ -88,7 +67,7 @@ pub fn provider(settings: Settings) -> Provider {
     }));
     let guarded = rules.iter().flat_map(|rule| rule.scope.resources()).cloned();
     let mut provider = Provider {
-        resources: guarded.chain(Resource::table(OTHER_KINDS)).collect(),
+        resources: guarded.chain(Resource::table(kinds::UNGUARDED)).collect(),
         paths: rules.iter().flat_map(paths).collect(),
         generated_fields: scopes.map(|scope| permanent_id(scope, Value::null()).path()).into(),
         controllers: Vec::new(),

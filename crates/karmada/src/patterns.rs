@@ -25,9 +25,12 @@ pub(crate) struct PatternSelector<'a> {
 }
 
 /// Anything but the empty text and a namespace's name is a pattern.
-fn has_pattern(selector: &Field<'_>) -> bool {
-    let text = selector.get("namespace").text();
+pub(crate) fn is_pattern(text: &str) -> bool {
     !text.is_empty() && !is_dns_label(text)
+}
+
+fn has_pattern(selector: &Field<'_>) -> bool {
+    is_pattern(selector.get("namespace").text())
 }
 
 /// Validates each pattern, and hands the valid ones to `then`, one at a time: together their

@@ -3,11 +3,11 @@
 use portcullis_admission::{Context, Findings, Listing};
 use portcullis_re2::{Pattern, common_dns_label};
 use portcullis_schema::Scope;
-use portcullis_schema::names::is_dns_label;
 use portcullis_value::{Field, Value, quote};
 
 use crate::derived::{is_leaving, origin};
 use crate::kinds;
+use crate::patterns::is_pattern;
 use crate::ranking::{Precision, priority, requirements};
 
 /// Advice must never cost a request its verdict, so the search stops at the first of these limits.
@@ -30,12 +30,13 @@ pub(crate) fn advise(
         context.glance(&Listing { namespace, ..kinds::written(&kinds::propagation(scope)) });
     let own_priority = priority(own);
     let mut search = Search { effort_left: MAX_EFFORT, patterns_are_live };
-    let selectors: Vec<_> = Field::root(own).at(&["spec", "resourceSelectors"]).items().collect();
+    let selectors = Field::root(own).at(&["spec", "resourceSelectors"]);
+    let selectors: Vec<_> = selectors.items().map(Selector::read).collect();
     let ties = rivals.iter().map(|rival| rival.root()).filter_map(|rival| {
-        let name = rival.at(&["metadata", "name"]).text();
-        let tie = (name != request.name && priority(rival) == own_priority)
+        let name = || rival.at(&["metadata", "name"]).text();
+        let tie = (priority(rival) == own_priority && name() != request.name)
             .then(|| search.tie(&selectors, rival))??;
-        (!is_leaving(rival)).then_some((name, tie))
+        (!is_leaving(rival)).then(|| (name(), tie))
     });
     for (rival, (selector, namespace)) in ties.take(MAX_WARNINGS) {
         let example = if namespace.is_empty() {
@@ -56,6 +57,21 @@ pub(crate) fn advise(
     }
 }
 
+/// What two selectors must have in common to tie, the most telling first.
+const TARGET: [&str; 3] = ["name", "kind", "apiVersion"];
+
+/// One of the policy's own selectors, read once for all its rivals.
+struct Selector<'a> {
+    field: Field<'a>,
+    target: [&'a str; 3],
+}
+
+impl<'a> Selector<'a> {
+    fn read(field: Field<'a>) -> Self {
+        Self { target: TARGET.map(|key| field.get(key).text()), field }
+    }
+}
+
 struct Search {
     effort_left: usize,
     patterns_are_live: bool,
@@ -70,15 +86,14 @@ impl Search {
     /// A selector of `own` that ties with one of `rival`, and a namespace in which they do.
     fn tie<'s, 'a>(
         &mut self,
-        own: &'s [Field<'a>],
+        own: &'s [Selector<'a>],
         rival: Value<'_>,
     ) -> Option<(&'s Field<'a>, String)> {
-        for selector in own {
+        for Selector { field: selector, target } in own {
             self.spend(1)?;
             for other in rival.at(&["spec", "resourceSelectors"]).items() {
                 self.spend(1)?;
-                let same = |key| selector.get(key).text() == other.get(key).text();
-                if ["name", "kind", "apiVersion"].into_iter().all(same)
+                if TARGET.iter().zip(target).all(|(key, own)| other.get(key).text() == *own)
                     && Precision::of(other) == Precision::of(**selector)
                     && (Precision::of(other) != Precision::Labels
                         || self.share_labels(**selector, other)?)
@@ -113,8 +128,7 @@ impl Search {
 
     /// Empty if both take every namespace.
     fn common_namespace(&mut self, a: &str, b: &str) -> Option<String> {
-        let is_plain = |text: &str| text.is_empty() || is_dns_label(text);
-        if is_plain(a) && is_plain(b) {
+        if !is_pattern(a) && !is_pattern(b) {
             return (a.is_empty() || b.is_empty() || a == b).then(|| a.max(b).to_owned());
         }
         self.spend(EFFORT_OF_TWO_PATTERNS).filter(|()| self.patterns_are_live)?;

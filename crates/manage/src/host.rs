@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
+use clap::ValueEnum;
 use portcullis_admission::{Edition, Facts, PolicyObject, PolicySet, Standing, User};
 use portcullis_schema::Discovery;
 use portcullis_value::Value;
@@ -33,7 +34,7 @@ pub struct Foreign {
 }
 
 /// The providers' knowledge of policy objects.
-pub trait Catalogue: Send + Sync {
+pub trait Knowledge: Send + Sync {
     /// Every provider.
     fn providers(&self) -> Vec<Provider>;
     /// The structural schema of a whole object.
@@ -53,9 +54,10 @@ pub trait Catalogue: Send + Sync {
 }
 
 /// How an object is sent, as with `check --operation`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+#[value(rename_all = "UPPER")]
 pub enum Verb {
-    /// Create, or merge onto the stored object.
+    /// Create, or merge onto the stored object of that name.
     #[default]
     Apply,
     /// Create.
@@ -69,13 +71,7 @@ pub enum Verb {
 impl Verb {
     /// From its name in upper case.
     pub fn parse(word: &str) -> Option<Self> {
-        let all = [
-            ("APPLY", Self::Apply),
-            ("CREATE", Self::Create),
-            ("UPDATE", Self::Update),
-            ("DELETE", Self::Delete),
-        ];
-        all.into_iter().find_map(|(name, verb)| (name == word).then_some(verb))
+        Self::from_str(word, false).ok()
     }
 }
 

@@ -6,7 +6,7 @@
 //! [`Caller`], and each operation holds that caller to their rights. Objects are kept in a [`Store`],
 //! and decisions in each replica's [`Journal`], which the others read through [`Peers`]. The [`Site`]
 //! puts the routes on a listener, and has a place for the console. The binary supplies a
-//! [`Catalogue`] and a [`Judge`].
+//! [`Knowledge`] and a [`Judge`].
 
 mod access;
 mod client;
@@ -20,9 +20,10 @@ mod store;
 mod submitted;
 mod web;
 
-pub use access::{Caller, Gate, Right};
+use access::Right;
+pub use access::{Caller, Gate};
 pub use error::{Code, Detail, Error, Place, Result};
-pub use host::{Bench, Catalogue, Foreign, Judge, Provider, Trial, Verb};
+pub use host::{Bench, Foreign, Judge, Knowledge, Provider, Trial, Verb};
 use notices::MAX_MINUTES;
 pub use notices::{Breach, Journal, Notice, NoticeFilter, NotifyUrl, Outcome, Record, Sink, id_at};
 pub use parameters::Parameters;

@@ -93,7 +93,7 @@ impl Finder {
     }
 
     /// The pattern as it was written.
-    pub fn pattern(&self) -> &str {
+    pub(crate) fn pattern(&self) -> &str {
         &self.0.pattern
     }
 
@@ -109,7 +109,7 @@ impl Finder {
     }
 
     /// The numbers of the groups called `name`. Go lets several share one.
-    pub fn groups_named(&self, name: &str) -> impl Iterator<Item = usize> {
+    pub(crate) fn groups_named(&self, name: &str) -> impl Iterator<Item = usize> {
         let numbered = self.0.group_names.iter().zip(1..);
         numbered.filter(move |(own, _)| !name.is_empty() && ***own == *name).map(|group| group.1)
     }

@@ -71,4 +71,4 @@ pub use error::Error;
 pub use finder::{Captures, Finder};
 pub use intersect::{common_dns_label, common_match};
 pub use matcher::Matcher;
-pub use pattern::Pattern;
+pub use pattern::{Pattern, push_literal};

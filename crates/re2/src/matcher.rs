@@ -58,14 +58,9 @@ impl Matcher {
         })))
     }
 
-    /// The steps that matching a text of `bytes` costs.
-    pub fn steps(&self, bytes: usize) -> usize {
-        search_steps(self.0.items, bytes)
-    }
-
     /// [`is_match`](Self::is_match), paid for from `budget`.
     pub fn is_match_within(&self, text: &str, budget: &Budget) -> Result<bool, Exhausted> {
-        budget.charge(self.steps(text.len()))?;
+        budget.charge(search_steps(self.0.items, text.len()))?;
         Ok(self.is_match(text))
     }
 

@@ -61,6 +61,14 @@ impl fmt::Debug for Pattern {
     }
 }
 
+/// Appends what matches just `c`, inside a class or outside.
+pub fn push_literal(pattern: &mut String, c: char) {
+    if c.is_ascii_punctuation() {
+        pattern.push('\\');
+    }
+    pattern.push(c);
+}
+
 /// `(?s:.*?)`
 pub(crate) fn skip_characters() -> Hir {
     let sub = Box::new(Hir::dot(Dot::AnyChar));

@@ -1,5 +1,10 @@
 //! Kubernetes' rules for names. Each error completes the sentence "it must …".
 
+use portcullis_value::nearest_within;
+
+/// The annotation in which `kubectl apply` keeps the manifest that it last sent.
+pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
 /// Lower-case letters, digits and `-`: the name of a namespace.
 pub fn is_dns_label(text: &str) -> bool {
     text.len() <= 63 && is_dns_part(text)
@@ -22,21 +27,6 @@ pub fn namespace_is(entry: &str, namespace: &str) -> bool {
 /// The one of `known` that `name` is most likely a slip for, whatever their letter case.
 pub fn nearest<'k>(name: &str, known: impl Iterator<Item = &'k str>) -> Option<&'k str> {
     nearest_within((name.len() / 3).min(3), name, known)
-}
-
-/// The same, at most `reach` edits away.
-pub fn nearest_within<'k>(
-    reach: usize,
-    name: &str,
-    known: impl Iterator<Item = &'k str>,
-) -> Option<&'k str> {
-    let name = name.to_lowercase();
-    known
-        .filter(|known| known.len().abs_diff(name.len()) <= reach)
-        .map(|known| (strsim::osa_distance(&name, &known.to_lowercase()), known))
-        .filter(|(distance, _)| *distance <= reach)
-        .min()
-        .map(|(_, known)| known)
 }
 
 /// A qualified name: `name` or `example.com/name`.

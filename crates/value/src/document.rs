@@ -11,6 +11,11 @@ use crate::key::Head;
 /// the stack.
 pub const MAX_DEPTH: usize = 256;
 
+/// What every reader says of more.
+pub(crate) fn too_deep() -> String {
+    format!("lists and maps nest more than {MAX_DEPTH} deep")
+}
+
 /// A range of bytes in a [`Source`](crate::Source), or of nodes or text in an arena.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Span {

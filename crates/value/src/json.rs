@@ -6,7 +6,7 @@ use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
 use serde_json::Deserializer;
 
 use crate::builder::Builder;
-use crate::document::{Document, MAX_DEPTH, Node, Span};
+use crate::document::{Document, MAX_DEPTH, Node, Span, too_deep};
 use crate::yaml::manifest_number;
 
 /// An AdmissionReview wraps its objects in two more maps.
@@ -108,8 +108,7 @@ impl Reader<'_> {
     }
 
     fn descend<E: de::Error>(&mut self) -> Result<Span, E> {
-        let too_deep = || E::custom(format!("lists and maps nest more than {MAX_DEPTH} deep"));
-        self.depth_left = self.depth_left.checked_sub(1).ok_or_else(too_deep)?;
+        self.depth_left = self.depth_left.checked_sub(1).ok_or_else(|| E::custom(too_deep()))?;
         Ok(self.span())
     }
 }

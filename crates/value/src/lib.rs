@@ -27,5 +27,5 @@ pub use field::{Field, FieldPath, Located, Step};
 pub use json::JsonError;
 pub use quantity::{Quantity, QuantityError};
 pub use source::{Piece, Position, ReadError, Source};
-pub use text::{one_line, quote};
+pub use text::{nearest_within, one_line, quote};
 pub use value::{Value, View};

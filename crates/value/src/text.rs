@@ -1,4 +1,4 @@
-//! Puts users' text into messages without letting it break lines or drive a terminal.
+//! Users' text in messages: kept from breaking lines or driving a terminal, and what it may have meant.
 
 use std::borrow::Cow;
 
@@ -27,6 +27,21 @@ pub fn one_line(text: &str) -> Cow<'_, str> {
         if is_unsafe(c) { line.extend(c.escape_default()) } else { line.push(c) }
     }
     Cow::Owned(line)
+}
+
+/// The one of `known` that is nearest to `name` in any letter case, at most `reach` edits away.
+pub fn nearest_within<'k>(
+    reach: usize,
+    name: &str,
+    known: impl Iterator<Item = &'k str>,
+) -> Option<&'k str> {
+    let name = name.to_lowercase();
+    known
+        .filter(|known| known.len().abs_diff(name.len()) <= reach)
+        .map(|known| (strsim::osa_distance(&name, &known.to_lowercase()), known))
+        .filter(|(distance, _)| *distance <= reach)
+        .min()
+        .map(|(_, known)| known)
 }
 
 #[cfg(test)]

@@ -176,10 +176,8 @@ impl<'a, 'c> Call<'a, 'c> {
 
 /// NaN is refused: it would pass every limit, since no comparison with it holds.
 fn parse_float(text: &str) -> Result<f64, Failure> {
-    let overflowed =
-        |number: f64| number.is_infinite() && text.contains(|c: char| c.is_ascii_digit());
-    match text.parse::<f64>() {
-        Ok(number) if !number.is_nan() && !overflowed(number) => Ok(number),
+    match portcullis_go::float::parse(text) {
+        Ok(number) if !number.is_nan() => Ok(number),
         _ => invalid(format_args!("parseFloat: {} is no number", quote(text))),
     }
 }

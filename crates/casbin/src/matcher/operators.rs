@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::cmp::Ordering;
 
+use portcullis_go::float::Shortest;
 use portcullis_value::Budget;
 
 use super::expr::{Operator, Prefix};
@@ -116,19 +117,7 @@ fn calculate(operator: Operator, left: f64, right: f64) -> Result<f64, Failure> 
 fn printed<'d>(datum: &'d Datum<'_>) -> Result<Cow<'d, str>, Failure> {
     match datum {
         Datum::Bool(flag) => Ok(flag.to_string().into()),
-        Datum::Number(number) if number.is_infinite() => {
-            Ok(if *number > 0.0 { "+Inf" } else { "-Inf" }.into())
-        }
-        Datum::Number(number) => {
-            let scientific = format!("{number:e}");
-            let parts = scientific.split_once('e');
-            Ok(match parts.map(|(digits, exponent)| (digits, exponent.parse().unwrap_or(0))) {
-                Some((digits, exponent @ (..-4 | 6..))) => {
-                    format!("{digits}e{exponent:+03}").into()
-                }
-                _ => number.to_string().into(),
-            })
-        }
+        Datum::Number(number) => Ok(Shortest(*number).to_string().into()),
         _ => datum
             .as_text()
             .map(Cow::from)

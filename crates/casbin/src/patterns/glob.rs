@@ -2,6 +2,8 @@
 
 use std::str::Chars;
 
+use portcullis_re2::push_literal;
+
 /// The regular expression for a glob. A `deep` one has `**`, `{a,b}` and `[!a]`.
 pub(super) fn to_regex(glob: &str, deep: bool) -> Result<String, &'static str> {
     let mut regex = String::from("(?s)^");
@@ -69,11 +71,4 @@ fn push_class(regex: &mut String, rest: &mut Chars<'_>, deep: bool) -> Result<()
             return Ok(());
         }
     }
-}
-
-fn push_literal(regex: &mut String, c: char) {
-    if c.is_ascii_punctuation() {
-        regex.push('\\');
-    }
-    regex.push(c);
 }

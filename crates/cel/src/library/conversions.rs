@@ -1,13 +1,15 @@
 //! `int()`, `string()` and the other conversions.
 
+use portcullis_go::float::{self, Shortest};
+use portcullis_go::time::parse_duration;
+
 use super::cost::{one_pass, whole};
 use super::operators::{INT_OVERFLOW, UINT_OVERFLOW};
 use super::overload::Run;
-use super::time::{duration_text, parse_duration};
+use super::time::duration_text;
 use super::{Args, Library};
 use crate::runtime::{
-    Context, Fault, GoFloat, NANOS_PER_SECOND, NO_OVERLOAD, Outcome, Shown, Timestamp, Val,
-    exact_int,
+    Context, Fault, NANOS_PER_SECOND, NO_OVERLOAD, Outcome, Shown, Timestamp, Val, exact_int,
 };
 
 pub(super) fn declare(library: &mut Library) {
@@ -55,39 +57,10 @@ fn to_double<'a>(context: &Context<'a>, args: &Args<'a>) -> Outcome<'a> {
         Val::Int(number) => Ok(Val::Double(number as f64)),
         Val::Uint(number) => Ok(Val::Double(number as f64)),
         Val::Text(text) => {
-            parse_double(text).map(Val::Double).ok_or_else(|| unreadable(context, "double"))
+            float::parse(text).map(Val::Double).map_err(|_| unreadable(context, "double"))
         }
         same => Ok(same),
     }
-}
-
-/// Go's `ParseFloat`, which also reads hexadecimal, and refuses what is too large.
-fn parse_double(text: &str) -> Option<f64> {
-    let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
-    let number = match unsigned.strip_prefix("0x").or(unsigned.strip_prefix("0X")) {
-        Some(hex) => {
-            let (digits, power) = hex.split_once(['p', 'P'])?;
-            let (before, after) = digits.split_once('.').unwrap_or((digits, ""));
-            let mantissa = u128::from_str_radix(&[before, after].concat(), 16)
-                .ok()
-                .filter(|_| !digits.contains('+'))?;
-            let power =
-                power.parse::<i32>().ok()?.checked_sub(i32::try_from(4 * after.len()).ok()?)?;
-            mantissa as f64 * 2_f64.powi(power) * if text.starts_with('-') { -1.0 } else { 1.0 }
-        }
-        None if text.contains('_') => {
-            let is_digit = |c: char| c.is_ascii_digit();
-            let between_digits =
-                |(at, _)| text[..at].ends_with(is_digit) && text[at + 1..].starts_with(is_digit);
-            text.replace('_', "")
-                .parse()
-                .ok()
-                .filter(|_| text.match_indices('_').all(between_digits))?
-        }
-        None => text.parse().ok()?,
-    };
-    let spelled_out = unsigned.starts_with(['i', 'I']) || text.starts_with(['n', 'N']);
-    (number.is_finite() || spelled_out).then_some(number)
 }
 
 fn to_int<'a>(context: &Context<'a>, args: &Args<'a>) -> Outcome<'a> {
@@ -118,9 +91,9 @@ fn to_uint<'a>(context: &Context<'a>, args: &Args<'a>) -> Outcome<'a> {
 
 fn to_duration<'a>(context: &Context<'a>, args: &Args<'a>) -> Outcome<'a> {
     let Val::Text(text) = args.get(0) else { return Ok(args.get(0)) };
-    parse_duration(text)
+    parse_duration(text, &[])
         .map(Val::Duration)
-        .ok_or_else(|| unreadable(context, "google.protobuf.Duration"))
+        .map_err(|_| unreadable(context, "google.protobuf.Duration"))
 }
 
 fn to_timestamp<'a>(context: &Context<'a>, args: &Args<'a>) -> Outcome<'a> {
@@ -148,7 +121,7 @@ pub(super) fn text_of<'a>(context: &Context<'a>, value: Val<'a>) -> Result<&'a s
             return str::from_utf8(bytes).or(Err(invalid));
         }
         Val::Bool(_) | Val::Int(_) | Val::Uint(_) => Shown(value).to_string(),
-        Val::Double(number) => GoFloat(number).to_string(),
+        Val::Double(number) => Shortest(number).to_string(),
         Val::Timestamp(time) => time.to_string(),
         Val::Duration(nanos) => duration_text(nanos),
         _ => return Err(NO_OVERLOAD),

@@ -2,27 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, percent_encode};
+use percent_encoding::percent_decode_str;
+use portcullis_go::url::{
+    escape_path, find_bad_escape, is_escaped_path, is_host_character, is_made_of, is_optional_port,
+    is_user_info, split_host,
+};
 
 use super::cost::one_pass;
 use super::overload::Run;
 use super::{Args, Library};
 use crate::runtime::{Context, Fault, NO_OVERLOAD, Outcome, Quoted, QuotedBytes, Repeats, Val};
-
-const ESCAPED_IN_PATH: &AsciiSet = &NON_ALPHANUMERIC
-    .remove(b'-')
-    .remove(b'_')
-    .remove(b'.')
-    .remove(b'~')
-    .remove(b'$')
-    .remove(b'&')
-    .remove(b'+')
-    .remove(b',')
-    .remove(b'/')
-    .remove(b':')
-    .remove(b';')
-    .remove(b'=')
-    .remove(b'@');
 
 /// The parts are as written, escapes and all.
 #[derive(Clone, Copy, Debug, Default)]
@@ -58,8 +47,8 @@ pub(super) fn declare(library: &mut Library) {
     let parts: [(_, Run); 5] = [
         ("getScheme", |cx, args| cx.text(receiver(args)?.scheme.to_ascii_lowercase())),
         ("getHost", |cx, args| cx.text(decoded(receiver(args)?.host))),
-        ("getHostname", |cx, args| cx.text(decoded(host_and_port(receiver(args)?.host).0))),
-        ("getPort", |_, args| Ok(Val::Text(host_and_port(receiver(args)?.host).1))),
+        ("getHostname", |cx, args| cx.text(decoded(split_host(receiver(args)?.host).0))),
+        ("getPort", |_, args| Ok(Val::Text(split_host(receiver(args)?.host).1))),
         ("getEscapedPath", |cx, args| cx.text(escaped(receiver(args)?.path))),
     ];
     for (name, run) in parts {
@@ -121,17 +110,13 @@ fn parse(text: &str, in_request: bool) -> Result<Url<'_>, String> {
         let user;
         (user, host) = authority.rsplit_once('@').unwrap_or(("", authority));
         check_host(host)?;
-        if !is_made_of(user, "-._:~!$&'()*+,;=%@") {
+        if !is_user_info(user) {
             return Err("net/url: invalid userinfo".into());
         }
         user.splitn(2, ':').try_for_each(check_escapes)?;
     }
     check_escapes(path)?;
     Ok(Url { text, scheme, host, path, query })
-}
-
-fn is_made_of(text: &str, punctuation: &str) -> bool {
-    text.chars().all(|c| c.is_ascii_alphanumeric() || punctuation.contains(c))
 }
 
 fn bad_escape(from: &str) -> String {
@@ -145,7 +130,7 @@ fn escape(from: &str) -> Result<u8, String> {
 }
 
 fn check_escapes(text: &str) -> Result<(), String> {
-    text.match_indices('%').try_for_each(|(at, _)| escape(&text[at..]).map(drop))
+    find_bad_escape(text).map_or(Ok(()), |at| Err(bad_escape(&text[at..])))
 }
 
 fn check_host(host: &str) -> Result<(), String> {
@@ -156,7 +141,7 @@ fn check_host(host: &str) -> Result<(), String> {
             .ok_or("missing ']' in host")?,
         None => (None, &host[host.rfind(':').unwrap_or(host.len())..]),
     };
-    if !port.is_empty() && !port.strip_prefix(':').is_some_and(is_digits) {
+    if !is_optional_port(port) {
         return Err(format!("invalid port {} after host", Quoted(port)));
     }
     let zone = literal.and_then(|_| host.find("%25")).unwrap_or(host.len());
@@ -167,7 +152,7 @@ fn check_host(host: &str) -> Result<(), String> {
             {
                 return Err(bad_escape(&host[at..]));
             }
-        } else if c.is_ascii() && !is_made_of(&host[at..=at], "-_.~!$&'()*+,;=:[]<>\"") {
+        } else if !is_host_character(c) {
             return Err(format!("invalid character {} in host name", Quoted(&host[at..=at])));
         }
     }
@@ -178,26 +163,16 @@ fn check_host(host: &str) -> Result<(), String> {
     }
 }
 
-fn is_digits(text: &str) -> bool {
-    text.bytes().all(|byte| byte.is_ascii_digit())
-}
-
-fn host_and_port(host: &str) -> (&str, &str) {
-    let (name, port) =
-        host.rsplit_once(':').filter(|(_, port)| is_digits(port)).unwrap_or((host, ""));
-    (name.strip_prefix('[').and_then(|name| name.strip_suffix(']')).unwrap_or(name), port)
-}
-
 fn decoded(text: &str) -> String {
     percent_decode_str(text).decode_utf8_lossy().into_owned()
 }
 
 /// The path as written if that needs no more escapes, and otherwise escaped anew.
 fn escaped(path: &str) -> String {
-    if is_made_of(path, "-_.~$&+,/:;=@!'()*[]%") {
+    if is_escaped_path(path) {
         return path.to_owned();
     }
-    percent_encode(&percent_decode_str(path).collect::<Vec<_>>(), ESCAPED_IN_PATH).to_string()
+    escape_path(&percent_decode_str(path).collect::<Vec<_>>())
 }
 
 fn query<'a>(context: &Context<'a>, args: &Args<'a>) -> Outcome<'a> {

@@ -2,27 +2,9 @@
 
 use std::fmt::{self, Display, Formatter, Write};
 
+use portcullis_go::float::Shortest;
+
 use super::Val;
-
-/// Go's `%g`: the shortest digits, with an exponent when they are far from the point.
-pub(crate) struct GoFloat(pub(crate) f64);
-
-impl Display for GoFloat {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let number = self.0;
-        if number.is_infinite() {
-            return f.write_str(if number > 0.0 { "+Inf" } else { "-Inf" });
-        }
-        let scientific = format!("{number:e}");
-        match scientific
-            .split_once('e')
-            .and_then(|(digits, power)| Some((digits, power.parse::<i32>().ok()?)))
-        {
-            Some((digits, power)) if !(-4..6).contains(&power) => write!(f, "{digits}e{power:+03}"),
-            _ => write!(f, "{number}"),
-        }
-    }
-}
 
 /// Go's `%q` of a string.
 pub(crate) struct Quoted<'a>(pub(crate) &'a str);
@@ -70,7 +52,7 @@ impl Display for Shown<'_> {
             Val::Bool(flag) => flag.holds().fmt(f),
             Val::Int(number) => number.fmt(f),
             Val::Uint(number) => number.fmt(f),
-            Val::Double(number) => GoFloat(number).fmt(f),
+            Val::Double(number) => Shortest(number).fmt(f),
             Val::Text(text) | Val::Type(text) => f.write_str(text),
             other => f.write_str(other.type_name()),
         }

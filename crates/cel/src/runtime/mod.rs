@@ -11,6 +11,6 @@ pub(crate) use collections::{Builder, List, Map, Repeats};
 pub(crate) use compare::{equal, exact_int, is_incomparable, order};
 pub use context::Arena;
 pub(crate) use context::{Context, Fault, NO_OVERLOAD, Outcome, descend};
-pub(crate) use go::{GoFloat, GoNative, GoType, Quoted, QuotedBytes, Shown};
+pub(crate) use go::{GoNative, GoType, Quoted, QuotedBytes, Shown};
 pub(crate) use timestamp::{NANOS_PER_SECOND, Timestamp, parse_date};
 pub(crate) use value::{BYTES_PER_STEP, Object, Truth, Val, int};

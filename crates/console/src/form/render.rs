@@ -1,7 +1,7 @@
 //! The controls of a form, filled in from an object, with each fault beside its field.
 
 use maud::{Markup, html};
-use portcullis_manage::{Catalogue, Detail, Error};
+use portcullis_manage::{Detail, Error, Knowledge};
 use serde_json::{Value as Json, json};
 
 use super::read::{shown, yaml_name};
@@ -21,7 +21,7 @@ const SPANS: [(&str, &str); 6] = [
 pub(crate) struct Rendering<'a> {
     pub(crate) draft: &'a Draft,
     pub(crate) error: Option<&'a Error>,
-    pub(crate) catalogue: &'a dyn Catalogue,
+    pub(crate) knowledge: &'a dyn Knowledge,
 }
 
 impl Rendering<'_> {
@@ -95,7 +95,7 @@ impl Rendering<'_> {
         let text = match control.value {
             _ if sent.has(&name) => sent.raw(&name).to_owned(),
             Json::Null => String::new(),
-            value => self.catalogue.to_yaml(value),
+            value => self.knowledge.to_yaml(value),
         };
         control.text_area(&name, &text)
     }

@@ -88,7 +88,7 @@ pub(super) fn simple_form(
     button: Option<&str>,
     content: impl Fn(&Rendering<'_>) -> Markup,
 ) -> Markup {
-    let rendering = Rendering { draft, error, catalogue: visit.service.catalogue() };
+    let rendering = Rendering { draft, error, knowledge: visit.service.knowledge() };
     html! {
         (parts::refusal(error))
         form.narrow method="post" {

@@ -18,7 +18,7 @@ pub(crate) async fn show(visit: &Visit, kind: Kind) -> Result<Reply> {
     let shown: Vec<_> =
         page.items.into_iter().map(|entry| Shown::new(visit, kind, entry, may_update)).collect();
     let providers: Vec<_> =
-        visit.service.catalogue().providers().iter().map(|own| own.name).collect();
+        visit.service.knowledge().providers().iter().map(|own| own.name).collect();
     let (title, blank) = (
         list_title(kind),
         if kind == Kind::Rule { Url::new("/catalogue") } else { Url::blank(kind) },

@@ -16,7 +16,7 @@ const OPERATIONS: [&str; 4] = ["APPLY", "CREATE", "UPDATE", "DELETE"];
 async fn replayed(visit: &Visit, id: &str) -> Result<String> {
     let review = visit.service.decision(&visit.caller, id).await?.review;
     let review = review.ok_or_else(|| Code::NotFound.because("that request is no longer kept"))?;
-    Ok(visit.service.catalogue().to_yaml(&review))
+    Ok(visit.service.knowledge().to_yaml(&review))
 }
 
 async fn evaluate(visit: &Visit, text: &str) -> Result<(Submitted, Evaluation)> {

@@ -129,7 +129,7 @@ pub(crate) async fn show(visit: &Visit, id: &str) -> Result<Reply> {
         request.map(|own| if own["object"].is_null() { &own["oldObject"] } else { &own["object"] });
     let object = html! {
         @if let Some(object) = object {
-            (source::listing(&visit.service.catalogue().to_yaml(object)))
+            (source::listing(&visit.service.knowledge().to_yaml(object)))
         }
         @else {
             p.blank {

@@ -115,10 +115,10 @@ impl RuleForm {
         page: Surroundings<'_>,
     ) -> Markup {
         let selection = self.selection(visit, &draft.object).await;
-        let catalogue = visit.service.catalogue();
-        let form = Rendering { draft, error: page.error, catalogue };
+        let knowledge = visit.service.knowledge();
+        let form = Rendering { draft, error: page.error, knowledge };
         let shown = [NAMESPACE_KEYS.as_flattened(), &["kinds", "labelSelector"]].concat();
-        let manifests: Vec<_> = page.manifests.iter().map(|own| catalogue.to_yaml(own)).collect();
+        let manifests: Vec<_> = page.manifests.iter().map(|own| knowledge.to_yaml(own)).collect();
         html! {
             (parts::refusal(page.error))
             form.split method="post" data-live {

@@ -106,10 +106,10 @@ fn mutations(visit: &Visit, sent: &Submitted, result: &Json) -> Markup {
     }
     let is_review = root.get("kind").text() == "AdmissionReview";
     let sent = if is_review { root.at(&["request", "object"]) } else { root }.to_json();
-    let catalogue = visit.service.catalogue();
+    let knowledge = visit.service.knowledge();
     let difference = source::difference(
-        &catalogue.to_yaml(&undo(patch, after, &sent)),
-        &catalogue.to_yaml(after),
+        &knowledge.to_yaml(&undo(patch, after, &sent)),
+        &knowledge.to_yaml(after),
     );
     panel(
         "Mutations",

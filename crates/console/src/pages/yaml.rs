@@ -67,14 +67,14 @@ pub(crate) async fn show(visit: &Visit, kind: Kind, id: &str) -> Result<Reply> {
         Err(error) if !shown.may_update => return Err(error),
         attempt => attempt,
     };
-    let (heading, catalogue) = (shown.heading("yaml").await, visit.service.catalogue());
+    let (heading, knowledge) = (shown.heading("yaml").await, visit.service.knowledge());
     let content = html! {
         (heading)
         @if shown.may_update {
-            @let stored = catalogue.to_yaml(&editing::editable(&shown.entry));
+            @let stored = knowledge.to_yaml(&editing::editable(&shown.entry));
             (editor(visit, &stored, attempt.as_ref(), "Save"))
         } @else {
-            div.card { (source::listing(&catalogue.to_yaml(&shown.entry.to_manifest()))) }
+            div.card { (source::listing(&knowledge.to_yaml(&shown.entry.to_manifest()))) }
         }
     };
     Ok(Page::new(kind, shown.name(), content).failing(attempt.as_ref().err()).into())

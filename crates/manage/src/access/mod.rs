@@ -17,27 +17,27 @@ const MAX_TOKEN_BYTES: usize = 16 * 1024;
 
 /// A verb on a resource, as a role grants it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Right {
+pub(crate) struct Right {
     /// `get`, `list` and so on.
-    pub verb: &'static str,
+    pub(crate) verb: &'static str,
     /// The resource's group.
-    pub group: String,
+    pub(crate) group: String,
     /// Its plural.
-    pub resource: String,
+    pub(crate) resource: String,
     /// Empty for the whole cluster.
-    pub namespace: String,
+    pub(crate) namespace: String,
     /// Empty for every object.
-    pub name: String,
+    pub(crate) name: String,
 }
 
 impl Right {
     /// On the objects of one of our kinds, or on one of them.
-    pub fn own(verb: &'static str, kind: Kind, name: &str) -> Self {
+    pub(crate) fn own(verb: &'static str, kind: Kind, name: &str) -> Self {
         Self { verb, name: name.to_owned(), ..Self::list(OWN_GROUP, kind.plural(), "") }
     }
 
     /// To list a resource. One whose plural is not known takes the right to list its whole group.
-    pub fn list(group: &str, resource: &str, namespace: &str) -> Self {
+    pub(crate) fn list(group: &str, resource: &str, namespace: &str) -> Self {
         Self {
             verb: "list",
             group: group.to_owned(),
@@ -82,7 +82,7 @@ impl Caller {
     }
 
     /// Whether the caller has a right.
-    pub async fn may(&self, right: &Right) -> Result<bool> {
+    pub(crate) async fn may(&self, right: &Right) -> Result<bool> {
         let Some(session) = &self.session else { return Ok(true) };
         // One answer for the whole cluster saves a question for each namespace.
         if !right.namespace.is_empty()
@@ -94,7 +94,7 @@ impl Caller {
     }
 
     /// Refuses a caller who lacks a right.
-    pub async fn require(&self, right: &Right) -> Result<()> {
+    pub(crate) async fn require(&self, right: &Right) -> Result<()> {
         if self.may(right).await? {
             return Ok(());
         }

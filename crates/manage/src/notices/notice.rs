@@ -120,7 +120,7 @@ fn cut(text: &str, limit: usize) -> String {
     }
 }
 
-pub(super) fn name(text: &str) -> String {
+fn name(text: &str) -> String {
     cut(text, MAX_NAME_BYTES)
 }
 

@@ -4,12 +4,13 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use portcullis_admission::{ObjectName, ObjectRef, PolicyObject, Remarks, Standing};
+use portcullis_schema::names::LAST_APPLIED;
 use portcullis_server::{Snapshot, Source};
 use portcullis_value::{Document, Value};
 use serde::{Serialize, Serializer};
 use serde_json::{Value as Json, json};
 
-use crate::{Catalogue, Foreign, Kind};
+use crate::{Foreign, Kind, Knowledge};
 
 /// Stored, and not yet seen by this replica.
 const PENDING: &str = "Pending";
@@ -17,8 +18,6 @@ const PENDING: &str = "Pending";
 /// The values of [`Entry::state`].
 pub const STATES: [&str; 8] =
     ["Active", "Disabled", "Suspended", "Expired", "Unresolved", "Stale", "Invalid", PENDING];
-
-const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 /// Where an object comes from.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -143,15 +142,15 @@ pub(super) fn is_at_least(loaded: &PolicyObject, written: &PolicyObject) -> bool
 /// Makes entries by what one snapshot says.
 pub(super) struct Describer<'a> {
     snapshot: &'a Snapshot,
-    catalogue: &'a dyn Catalogue,
+    knowledge: &'a dyn Knowledge,
     standings: HashMap<ObjectRef, &'a Standing>,
 }
 
 impl<'a> Describer<'a> {
-    pub(super) fn new(snapshot: &'a Snapshot, catalogue: &'a dyn Catalogue) -> Self {
+    pub(super) fn new(snapshot: &'a Snapshot, knowledge: &'a dyn Knowledge) -> Self {
         let standings = snapshot.edition.standings.iter();
         let standings = standings.map(|standing| (standing.object.identity(), standing)).collect();
-        Self { snapshot, catalogue, standings }
+        Self { snapshot, knowledge, standings }
     }
 
     fn file_of(&self, identity: &ObjectRef) -> Option<Origin> {
@@ -162,7 +161,7 @@ impl<'a> Describer<'a> {
     }
 
     fn built_in(&self, name: &str) -> Option<&'a PolicyObject> {
-        self.catalogue.built_in_templates().iter().find(|template| template.name() == name)
+        self.knowledge.built_in_templates().iter().find(|template| template.name() == name)
     }
 
     /// The object of a name that counts: a file's, else `stored`, else a built-in one.
@@ -203,12 +202,12 @@ impl<'a> Describer<'a> {
     /// The names of a kind that need not be in the store.
     pub(super) fn given_names(&self, kind: Kind) -> Vec<&'a str> {
         let loaded = self.snapshot.edition.standings.iter().map(|standing| &standing.object);
-        let all = loaded.chain(self.catalogue.built_in_templates());
+        let all = loaded.chain(self.knowledge.built_in_templates());
         all.filter(|object| Kind::of(&object.gvk) == Some(kind)).map(PolicyObject::name).collect()
     }
 
     fn entry(&self, id: String, standing: &Standing, origin: Origin) -> Entry {
-        let status = self.catalogue.status(standing);
+        let status = self.knowledge.status(standing);
         let ready = |key: &str| status["conditions"][0][key].as_str().unwrap_or("").to_owned();
         Entry {
             id,
@@ -247,7 +246,7 @@ impl<'a> Describer<'a> {
             let name = policy.at(&["spec", "template"]).as_str();
             let template = name.and_then(|n| loaded(Kind::PolicyTemplate, n).or(self.built_in(n)));
             let template = template.map(|template| template.document.root());
-            entry.providers.extend(self.catalogue.provider_of(policy, template));
+            entry.providers.extend(self.knowledge.provider_of(policy, template));
             entry.template = name.map(str::to_owned);
         }
         entry
@@ -257,7 +256,7 @@ impl<'a> Describer<'a> {
     pub(super) fn foreign(&self, kind: Kind) -> Vec<(&'a PolicyObject, Entry)> {
         let describe = |standing: &'a Standing| {
             let (object, identity) = (&standing.object, standing.object.identity());
-            let Foreign { provider, binds } = self.catalogue.place(object)?;
+            let Foreign { provider, binds } = self.knowledge.place(object)?;
             (kind == if binds.is_some() { Kind::Rule } else { Kind::Policy }).then_some(())?;
             let origin = self.file_of(&identity).unwrap_or(Origin::Cluster);
             let mut entry =
@@ -271,7 +270,7 @@ impl<'a> Describer<'a> {
     }
 
     pub(super) fn guards(&self) -> impl Iterator<Item = Entry> {
-        self.catalogue.guards().into_iter().map(|guard| {
+        self.knowledge.guards().into_iter().map(|guard| {
             let object = Document::from(&guard);
             Entry {
                 id: foreign_id("guard", &ObjectName::of(object.root())),

@@ -69,7 +69,7 @@ impl Service {
         snapshot: &Snapshot,
     ) -> Result<()> {
         for object in snapshot.edition.standings.iter().map(|standing| &standing.object) {
-            let bound = self.catalogue().place(object).and_then(|place| place.binds);
+            let bound = self.knowledge().place(object).and_then(|place| place.binds);
             if bound.is_some_and(|(kind, name)| kind == draft.gvk.kind && name == draft.name())
                 && is_beside(object, draft)
             {

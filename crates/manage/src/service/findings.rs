@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use portcullis_audit::{Board, Found, Run, Search, Shelved, Sight};
+use portcullis_audit::{Area, Board, Found, Run, Search, Sight};
 use serde::{Deserialize, Serialize};
 
 use crate::{Caller, Code, Merged, Paging, Peers, Result, Right, Service};
@@ -86,7 +86,7 @@ async fn sight_of(caller: &Caller, places: Sight) -> Result<Sight> {
             let visible = caller.keep_visible(all, |namespace: &String| right(namespace)).await?;
             namespaces = Some(BTreeSet::from_iter(visible));
         }
-        sight.push(Shelved { namespaces, ..place });
+        sight.push(Area { namespaces, ..place });
     }
     Ok(sight)
 }

@@ -88,7 +88,7 @@ impl Service {
             *field.iter().fold(&mut object, |parent, key| &mut parent[*key]) = json!(wanted);
         }
 
-        let schema = self.catalogue().schema(collection.kind);
+        let schema = self.knowledge().schema(collection.kind);
         let properties = schema["properties"]["spec"]["properties"].as_object();
         for (key, property) in properties.into_iter().flatten() {
             if let Some(default) = property.get("default")

@@ -23,7 +23,7 @@ use portcullis_server::{Lifecycle, Policies};
 use serde::Serialize;
 use tokio::sync::Semaphore;
 
-use crate::{Caller, Catalogue, Code, Error, Gate, Journal, Judge, Peers, Result, Store};
+use crate::{Caller, Code, Error, Gate, Journal, Judge, Knowledge, Peers, Result, Store};
 pub use decisions::{Count, Merged, Overview, Period};
 pub use entry::{Entry, Origin, STATES};
 pub use evaluate::{Drafted, Evaluation};
@@ -46,7 +46,7 @@ pub struct ServiceConfig {
     /// The loaders.
     pub library: Arc<Library>,
     /// What the providers know.
-    pub catalogue: Arc<dyn Catalogue>,
+    pub knowledge: Arc<dyn Knowledge>,
     /// The way of `check`.
     pub judge: Arc<dyn Judge>,
     /// Who may call.
@@ -160,8 +160,8 @@ impl Service {
     }
 
     /// What the providers know. None of it is secret.
-    pub fn catalogue(&self) -> &dyn Catalogue {
-        &*self.config.catalogue
+    pub fn knowledge(&self) -> &dyn Knowledge {
+        &*self.config.knowledge
     }
 
     /// The other replicas, in a cluster.

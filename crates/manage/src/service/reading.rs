@@ -98,7 +98,7 @@ impl Service {
     /// The providers.
     pub async fn providers(&self, caller: &Caller) -> Result<Vec<Provider>> {
         caller.require(&Right::own("list", Kind::Policy, "")).await?;
-        Ok(self.catalogue().providers())
+        Ok(self.knowledge().providers())
     }
 
     /// Our own objects in order of name, then those of other providers that the caller may list.
@@ -111,11 +111,11 @@ impl Service {
     ) -> Result<Page<Entry>> {
         let kind = collection.kind;
         caller.require(&Right::own("list", kind, "")).await?;
-        filter.check(&self.catalogue().providers())?;
+        filter.check(&self.knowledge().providers())?;
         let stored = self.config.store.list(caller, kind).await?;
-        let (snapshot, catalogue) = (self.config.policies.present(), self.config.catalogue.clone());
+        let (snapshot, knowledge) = (self.config.policies.present(), self.config.knowledge.clone());
         let describe = move || {
-            let describer = Describer::new(&snapshot, &*catalogue);
+            let describer = Describer::new(&snapshot, &*knowledge);
             let stored: HashMap<_, _> = stored.iter().map(|own| (own.name(), own)).collect();
             let names: BTreeSet<_> =
                 describer.given_names(kind).into_iter().chain(stored.keys().copied()).collect();
@@ -151,7 +151,7 @@ impl Service {
             false => None,
         };
         let snapshot = self.config.policies.present();
-        let describer = Describer::new(&snapshot, self.catalogue());
+        let describer = Describer::new(&snapshot, self.knowledge());
         let guard = || describer.guards().find(|guard| kind == Kind::Policy && guard.id == id);
         let mut found = describer.own(kind, id, stored.as_ref()).or_else(guard);
         if found.is_none()
@@ -182,8 +182,8 @@ impl Service {
             let id = quote(id);
             return Err(Code::NotFound.because(format!("{id} is set by a flag, and is no object")));
         }
-        let catalogue = self.config.catalogue.clone();
-        self.compute(move || catalogue.to_yaml(&entry.to_manifest())).await
+        let knowledge = self.config.knowledge.clone();
+        self.compute(move || knowledge.to_yaml(&entry.to_manifest())).await
     }
 
     /// Refuses the rules of a policy that is not there, as far as the caller may know that.

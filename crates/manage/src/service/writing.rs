@@ -184,7 +184,7 @@ impl Service {
         name: &str,
         cascade: bool,
     ) -> Result<Vec<(Kind, String)>> {
-        let has_stand_in = self.catalogue().built_in_templates().iter().any(|t| t.name() == name);
+        let has_stand_in = self.knowledge().built_in_templates().iter().any(|t| t.name() == name);
         let (dependent, field, advice) = match kind {
             Kind::Policy => (Kind::Rule, "policy", "delete them first, or cascade"),
             Kind::PolicyTemplate if !has_stand_in => {
@@ -258,7 +258,7 @@ impl Service {
         let is_in_force =
             |now: &Snapshot| loaded(now, kind, name).is_some_and(|own| is_at_least(own, stored));
         let snapshot = self.until(is_in_force).await?;
-        let entry = Describer::new(&snapshot, self.catalogue()).own(kind, name, Some(stored));
+        let entry = Describer::new(&snapshot, self.knowledge()).own(kind, name, Some(stored));
         entry.ok_or_else(|| not_found(kind, name))
     }
 

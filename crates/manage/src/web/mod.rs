@@ -183,7 +183,7 @@ impl Call<'_> {
                 let criteria = input::object(&head.headers, body).await?;
                 output::json(200, service.select_namespaces(caller, &criteria).await?).await
             }
-            Operation::Document => output::json(200, openapi::document(service.catalogue())).await,
+            Operation::Document => output::json(200, openapi::document(service.knowledge())).await,
         }
     }
 

@@ -3,7 +3,7 @@
 use serde_json::{Value as Json, json};
 
 use super::routes::{Operation, PREFIX, ROUTES, Route, Verb};
-use crate::{Catalogue, Kind, MAX_MINUTES, Paging, STATES, Submitted};
+use crate::{Kind, Knowledge, MAX_MINUTES, Paging, STATES, Submitted};
 
 fn schema(name: &str) -> Json {
     json!({"$ref": format!("#/components/schemas/{name}")})
@@ -31,7 +31,7 @@ fn example(kind: Kind) -> Json {
     json!({"metadata": {"name": "example"}, "spec": spec})
 }
 
-pub(super) fn document(catalogue: &dyn Catalogue) -> Json {
+pub(super) fn document(knowledge: &dyn Knowledge) -> Json {
     // A test sees to it that the file is read.
     let written = Submitted::parse(include_bytes!("api.yaml"));
     let mut document = written.map_or_else(|_| json!({}), |written| written.root().to_json());
@@ -43,12 +43,12 @@ pub(super) fn document(catalogue: &dyn Catalogue) -> Json {
     parameters["minutes"]["schema"]["maximum"] = MAX_MINUTES.into();
     parameters["state"]["schema"]["enum"] = json!(STATES);
     parameters["provider"]["schema"]["enum"] =
-        catalogue.providers().iter().map(|p| p.name).collect();
+        knowledge.providers().iter().map(|p| p.name).collect();
 
     let schemas = &mut document["components"]["schemas"];
     schemas["Status"]["properties"]["state"]["enum"] = json!(STATES);
     for kind in Kind::ALL {
-        let mut own = catalogue.schema(kind);
+        let mut own = knowledge.schema(kind);
         let properties = &mut own["properties"];
         schemas["Status"]["properties"]["conditions"] =
             properties["status"]["properties"]["conditions"].take();

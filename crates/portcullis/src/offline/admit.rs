@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use clap::ValueEnum;
 use portcullis_admission::{Attributes, ObjectName, ObjectRef, Operation, Request, Violation};
+use portcullis_manage::Verb;
 use portcullis_schema::Gvk;
 use portcullis_value::{Document, FieldPath, Value};
 
@@ -14,19 +14,6 @@ use super::stages::{Stages, prepend_new};
 use super::store::{Change, Previous, defined_by, unkept};
 use super::{Cluster, Decoding, Outcome, Validation, apply};
 use crate::input::{Manifest, Problem};
-
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-#[value(rename_all = "UPPER")]
-pub(crate) enum Verb {
-    /// Create, or merge onto the stored object of that name
-    Apply,
-    /// Create
-    Create,
-    /// Replace the stored object
-    Update,
-    /// Delete
-    Delete,
-}
 
 /// How the manifests of one run are sent.
 pub(crate) struct Submission {

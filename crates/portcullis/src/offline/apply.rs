@@ -1,10 +1,9 @@
 //! The object that an update sends, given the manifest and what is stored.
 
+use portcullis_schema::names::LAST_APPLIED;
 use portcullis_schema::{Resource, Schema};
 use portcullis_value::{Document, Value};
 use serde_json::Value as Json;
-
-pub(crate) const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 /// The metadata that the API server owns, and carries over when an update leaves it out.
 pub(crate) const SERVER_METADATA: [&str; 6] = [

@@ -24,12 +24,13 @@ use portcullis_schema::{CRD_GROUP, CRD_KIND, GroupKind, Gvk, Resource, Scope};
 
 use crate::catalog::Catalog;
 use crate::input::Manifest;
-pub(crate) use admit::{Submission, Verb};
-pub(crate) use apply::{LAST_APPLIED, SERVER_METADATA};
+pub(crate) use admit::Submission;
+pub(crate) use apply::SERVER_METADATA;
 use archive::Archive;
 pub(crate) use decode::{Decoding, Validation};
 pub(crate) use explanation::Explanation;
 pub(crate) use outcome::Outcome;
+pub(crate) use portcullis_manage::Verb;
 
 pub(crate) struct Cluster {
     catalog: Catalog,

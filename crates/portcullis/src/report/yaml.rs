@@ -4,10 +4,11 @@ use std::collections::HashSet;
 use std::io::{self, Write};
 
 use portcullis_admission::Operation;
+use portcullis_schema::names::LAST_APPLIED;
 use portcullis_value::{Document, Draft, FieldPath, Source, Value};
 
 use super::{Output, Summary, Writer, text};
-use crate::offline::{LAST_APPLIED, Outcome, SERVER_METADATA};
+use crate::offline::{Outcome, SERVER_METADATA};
 
 pub(super) struct Yaml {
     diagnostics: text::Style,

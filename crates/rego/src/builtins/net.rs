@@ -1,9 +1,10 @@
-//! IP networks. As in Go, an IPv4 address is the IPv6 address that it maps to.
+//! IP networks.
 
-use std::fmt;
-use std::net::{IpAddr, Ipv6Addr};
+use std::net::IpAddr;
 
-use super::text::{excerpt, is_digits};
+use portcullis_go::net::{Network, canonical, parse_address};
+
+use super::text::excerpt;
 use super::{Args, Builtin, Call, Fault, Outcome};
 use crate::value::{Heap, Val, View};
 
@@ -22,77 +23,29 @@ pub(super) const BUILTINS: &[Builtin] = &[
 
 const STEPS_PER_ADDRESS: usize = 8;
 
-#[derive(Clone, Copy)]
-struct Network {
-    first: u128,
-    host_bits: u32,
+fn parse_network(text: &str) -> Result<Network, Fault> {
+    Network::parse(text)
+        .ok_or_else(|| Fault::Failed(format!("invalid CIDR address: {}", excerpt(text))))
 }
 
-impl Network {
-    fn around(address: u128, host_bits: u32) -> Self {
-        Self { first: address & !low_bits(host_bits), host_bits }
+/// `inner` is an address or a network.
+fn includes(outer: Network, inner: &str) -> Result<bool, Fault> {
+    if let Some(address) = parse_address(inner) {
+        return Ok(outer.has(address));
     }
-
-    fn parse(text: &str) -> Result<Self, Fault> {
-        let parsed = text.split_once('/').and_then(|(address, prefix)| {
-            let bits = if address.contains(':') { 128_u32 } else { 32 };
-            let host_bits = bits.checked_sub(prefix.parse().ok().filter(|_| is_digits(prefix))?)?;
-            Some(Self::around(parse_address(address)?, host_bits))
-        });
-        parsed.ok_or_else(|| Fault::Failed(format!("invalid CIDR address: {}", excerpt(text))))
-    }
-
-    fn last(self) -> u128 {
-        self.first | low_bits(self.host_bits)
-    }
-
-    fn has(self, address: u128) -> bool {
-        (self.first..=self.last()).contains(&address)
-            && shown(address).is_ipv4() == shown(self.first).is_ipv4()
-    }
-
-    /// `inner` is an address or a network.
-    fn includes(self, inner: &str) -> Result<bool, Fault> {
-        if let Some(address) = parse_address(inner) {
-            return Ok(self.has(address));
-        }
-        let inner = Self::parse(inner).map_err(|_| {
-            let cause = "not a valid textual representation of an IP address or CIDR";
-            Fault::Failed(format!("{cause}: {}", excerpt(inner)))
-        })?;
-        Ok(self.has(inner.first) && self.has(inner.last()))
-    }
-}
-
-impl fmt::Display for Network {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let address = shown(self.first);
-        let bits = if address.is_ipv4() { 32_u32 } else { 128 };
-        write!(f, "{address}/{}", bits.saturating_sub(self.host_bits))
-    }
-}
-
-fn low_bits(count: u32) -> u128 {
-    u128::MAX.unbounded_shr(128 - count)
-}
-
-fn parse_address(text: &str) -> Option<u128> {
-    Some(match text.parse().ok()? {
-        IpAddr::V4(address) => address.to_ipv6_mapped().to_bits(),
-        IpAddr::V6(address) => address.to_bits(),
-    })
-}
-
-fn shown(address: u128) -> IpAddr {
-    Ipv6Addr::from_bits(address).to_canonical()
+    let inner = Network::parse(inner).ok_or_else(|| {
+        let cause = "not a valid textual representation of an IP address or CIDR";
+        Fault::Failed(format!("{cause}: {}", excerpt(inner)))
+    })?;
+    Ok(outer.has(inner.first) && outer.has(inner.last()))
 }
 
 fn network<'a>(heap: &Heap<'a>, args: Args<'a, '_>, index: usize) -> Result<Network, Fault> {
-    Network::parse(args.parsed(heap, index)?)
+    parse_network(args.parsed(heap, index)?)
 }
 
 fn contains<'a>(call: &Call<'a, '_>, args: Args<'a, '_>) -> Outcome<'a> {
-    Ok(network(call, args, 0)?.includes(args.parsed(call, 1)?)?.into())
+    Ok(includes(network(call, args, 0)?, args.parsed(call, 1)?)?.into())
 }
 
 /// The keys and elements of a collection. A lone string is its own key.
@@ -120,7 +73,7 @@ fn contains_matches<'a>(call: &Call<'a, '_>, args: Args<'a, '_>) -> Outcome<'a> 
         let outer = head(outer, 1)?;
         for &(inner_key, inner) in &inners {
             let pair = Args(&[outer, head(inner, 2)?]);
-            if network(call, pair, 0)?.includes(pair.str(1)?)? {
+            if includes(network(call, pair, 0)?, pair.str(1)?)? {
                 pairs.push(call.array(&[outer_key, inner_key])?);
             }
         }
@@ -130,9 +83,10 @@ fn contains_matches<'a>(call: &Call<'a, '_>, args: Args<'a, '_>) -> Outcome<'a> 
 
 fn expand<'a>(call: &Call<'a, '_>, args: Args<'a, '_>) -> Outcome<'a> {
     let network = network(call, args, 0)?;
-    let count = usize::try_from(low_bits(network.host_bits)).unwrap_or(usize::MAX);
+    let count = usize::try_from(network.last() - network.first).unwrap_or(usize::MAX);
     call.charge(count.saturating_mul(STEPS_PER_ADDRESS))?;
-    let addresses = (network.first..=network.last()).map(|at| call.string(&shown(at).to_string()));
+    let addresses =
+        (network.first..=network.last()).map(|at| call.string(&canonical(at).to_string()));
     Ok(call.set(&mut addresses.collect::<Result<Vec<_>, _>>()?)?)
 }
 
@@ -146,8 +100,8 @@ struct Run {
 impl Run {
     /// A bare IPv4 address stands for the network of its class, and keeps its host part.
     fn parse(text: &str) -> Result<Self, Fault> {
-        let written = match parse_address(text).map(|first| (first, shown(first))) {
-            None => Network::parse(text)?,
+        let written = match parse_address(text).map(|first| (first, canonical(first))) {
+            None => parse_network(text)?,
             Some((first, IpAddr::V4(address))) => {
                 Network { first, host_bits: 24 - 8 * address.octets()[0].leading_ones().min(2) }
             }

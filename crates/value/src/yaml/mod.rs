@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use granit_parser::{ErrorKind, Event, Options, Parser, ScalarStyle, ScanError, StructureStyle};
 
 use crate::builder::{Builder, Mark};
-use crate::document::{Document, MAX_DEPTH, Node, Span};
+use crate::document::{Document, MAX_DEPTH, Node, Span, too_deep};
 use scalar::Scalar;
 pub(crate) use scalar::manifest_number;
 
@@ -53,10 +53,6 @@ fn scan_fault(error: &ScanError, offset: usize) -> Fault {
         _ => format!("invalid YAML: {}", error.info()),
     };
     (offset + error.marker().byte_offset().unwrap_or(0), cause)
-}
-
-fn too_deep() -> String {
-    format!("lists and maps nest more than {MAX_DEPTH} deep")
 }
 
 /// What the next node is to the collection around it.

@@ -12,7 +12,7 @@ use serde_json::{Value as Json, json};
 
 use crate::catalog::Catalog;
 use crate::input::{self, File, Manifest, Problem};
-use crate::offline::{self, Cluster, Decoding, Submission, Validation};
+use crate::offline::{Cluster, Decoding, Submission, Validation};
 
 pub(super) struct Offline(pub(super) Catalog);
 
@@ -54,12 +54,7 @@ fn submission(trial: &Trial) -> Submission {
         info["extra"] = json!(user.extra);
     }
     Submission {
-        verb: match trial.verb {
-            Verb::Apply => offline::Verb::Apply,
-            Verb::Create => offline::Verb::Create,
-            Verb::Update => offline::Verb::Update,
-            Verb::Delete => offline::Verb::Delete,
-        },
+        verb: trial.verb,
         decoding: Decoding { namespace: trial.namespace.clone(), no_defaults: false },
         validation: Validation::Strict,
         explains: true,

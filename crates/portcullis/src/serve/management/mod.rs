@@ -1,7 +1,7 @@
 //! Wires up the management API: its store, its gate, the journal of decisions and the peers.
 
-mod catalogue;
 mod judge;
+mod knowledge;
 mod options;
 
 use std::net::{IpAddr, SocketAddr, ToSocketAddrs, UdpSocket};
@@ -20,8 +20,8 @@ use tokio_util::sync::CancellationToken;
 use super::data_dir::DataDir;
 use super::{Options, Shared, bind};
 use crate::catalog::Catalog;
-use catalogue::Providers;
 use judge::Offline;
+use knowledge::Providers;
 pub(super) use options::ManagementOptions;
 
 const STORE_FILE: &str = "store.db";
@@ -77,7 +77,7 @@ impl Management {
         let service = Service::new(ServiceConfig {
             policies: policies.clone(),
             library: catalog.library.clone(),
-            catalogue: Arc::new(Providers::new(catalog)),
+            knowledge: Arc::new(Providers::new(catalog)),
             judge: Arc::new(Offline(catalog.clone())),
             gate,
             store,

@@ -77,7 +77,7 @@ pub(crate) fn to_hex(bytes: &[u8]) -> String {
 }
 
 /// The byte that two hexadecimal digits stand for.
-pub(crate) fn hex_byte(digits: &[u8]) -> Option<u8> {
+fn hex_byte(digits: &[u8]) -> Option<u8> {
     let [high, low] = digits else { return None };
     u8::try_from(char::from(*high).to_digit(16)? * 16 + char::from(*low).to_digit(16)?).ok()
 }

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode, percent_encode};
+use percent_encoding::{percent_decode, percent_encode};
+use portcullis_go::url::{RESERVED, find_bad_escape};
 
-use super::binary::hex_byte;
 use super::json::named_entries;
 use crate::builtins::operands::object_of;
 use crate::builtins::text::{Text, from_bytes, quoted, to_bytes};
@@ -22,9 +22,6 @@ pub(crate) const BUILTINS: &[Builtin] = &[
     Builtin::new("urlquery.decode_object", 1, decode_object),
 ];
 
-/// What is escaped in every part of a URL, unless that part allows it.
-pub(crate) const RESERVED: &AsciiSet =
-    &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 /// Go refuses a query with more.
 const MAX_PARAMETERS: usize = 10_000;
 
@@ -36,11 +33,9 @@ fn push_escaped(out: &mut Text<'_, '_>, text: &str) -> Result<(), Fault> {
 /// Undoes `%` escapes, all of which must be well formed.
 pub(crate) fn unescape<'a>(heap: &Heap<'a>, text: &str) -> Result<&'a str, Fault> {
     heap.charge(1 + text.len() / 4)?;
-    for (at, _) in text.match_indices('%') {
-        if text.as_bytes().get(at + 1..at + 3).and_then(hex_byte).is_none() {
-            let escape = quoted(&text[at..text.ceil_char_boundary(at + 3)]);
-            return Err(Fault::Failed(format!("invalid URL escape {escape}")));
-        }
+    if let Some(at) = find_bad_escape(text) {
+        let escape = quoted(&text[at..text.ceil_char_boundary(at + 3)]);
+        return Err(Fault::Failed(format!("invalid URL escape {escape}")));
     }
     from_bytes(heap, &percent_decode(&to_bytes(text)).collect::<Vec<_>>())
 }

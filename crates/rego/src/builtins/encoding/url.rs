@@ -3,9 +3,11 @@
 use std::fmt;
 use std::net::Ipv6Addr;
 
-use percent_encoding::{AsciiSet, percent_encode};
+use portcullis_go::url::{
+    escape_path, is_escaped_path, is_host_character, is_optional_port, is_user_info, split_host,
+};
 
-use super::query::{RESERVED, unescape};
+use super::query::unescape;
 use crate::builtins::operands::object_of;
 use crate::builtins::text::{quoted, split_while, to_bytes};
 use crate::builtins::{Args, Builtin, Call, Fault, Outcome};
@@ -18,17 +20,6 @@ pub(crate) const BUILTINS: &[Builtin] = &[
         Some(text) => Fault::succeeded(Url::parse(call, text)),
     }),
 ];
-
-const ESCAPED_IN_PATH: &AsciiSet = &RESERVED
-    .remove(b'$')
-    .remove(b'&')
-    .remove(b'+')
-    .remove(b',')
-    .remove(b'/')
-    .remove(b':')
-    .remove(b';')
-    .remove(b'=')
-    .remove(b'@');
 
 /// The parts of a URL. Those that are not called raw have their escapes undone.
 #[derive(Default)]
@@ -56,7 +47,7 @@ impl<'a> Url<'a> {
         }
         let fragment = unescape(heap, raw_fragment)?;
         let mut url = Self { fragment, raw_fragment, ..Self::default() };
-        let (scheme, after) = split_while(rest, |c| is_word_or(c, "+-."));
+        let (scheme, after) = split_while(rest, |c| c.is_ascii_alphanumeric() || "+-.".contains(c));
         if scheme.starts_with(char::is_alphabetic)
             && let Some(after) = after.strip_prefix(':')
         {
@@ -76,7 +67,7 @@ impl<'a> Url<'a> {
             let mut host;
             (host, rest) = split_while(after, |c| c != '/');
             if let Some((user, after)) = host.rsplit_once('@') {
-                if !user.chars().all(|c| is_word_or(c, "-._:~!$&'()*+,;=%@")) {
+                if !is_user_info(user) {
                     return Err(invalid("net/url: invalid userinfo"));
                 }
                 unescape(heap, user)?;
@@ -86,7 +77,7 @@ impl<'a> Url<'a> {
             url.host = Some(unescape(heap, host)?);
         }
         url.path = unescape(heap, rest)?;
-        if rest != "*" && escape_path(url.path) != rest {
+        if rest != "*" && escape_path(&to_bytes(url.path)) != rest {
             url.raw_path = rest;
         }
         Ok(url)
@@ -94,11 +85,10 @@ impl<'a> Url<'a> {
 
     /// The path as it is sent.
     pub(crate) fn escaped_path(&self) -> String {
-        let is_usable = self.raw_path.chars().all(|c| is_word_or(c, "-_.~$&+,/:;=@!'()*[]%"));
-        if is_usable && !self.raw_path.is_empty() {
+        if is_escaped_path(self.raw_path) && !self.raw_path.is_empty() {
             self.raw_path.into()
         } else {
-            escape_path(self.path)
+            escape_path(&to_bytes(self.path))
         }
     }
 }
@@ -121,14 +111,6 @@ impl fmt::Display for Url<'_> {
     }
 }
 
-fn is_word_or(c: char, others: &str) -> bool {
-    c.is_ascii_alphanumeric() || others.contains(c)
-}
-
-fn escape_path(path: &str) -> String {
-    percent_encode(&to_bytes(path), ESCAPED_IN_PATH).to_string()
-}
-
 /// With `one_colon`, the first colon of a name starts the port. Otherwise the last does.
 fn check_host(host: &str, one_colon: bool) -> Result<(), &'static str> {
     let port = match host.rfind('[') {
@@ -145,13 +127,12 @@ fn check_host(host: &str, one_colon: bool) -> Result<(), &'static str> {
             if one_colon { host.find(':') } else { host.rfind(':') }.map_or("", |at| &host[at..])
         }
     };
-    let is_port = |digits: &str| digits.bytes().all(|byte| byte.is_ascii_digit());
     let escapes_ascii = |after: &str| after.starts_with(|c| c < '8') && !after.starts_with("25");
-    if !port.is_empty() && !port.strip_prefix(':').is_some_and(is_port) {
+    if !is_optional_port(port) {
         Err("invalid port after host")
     } else if host.split('%').skip(1).any(escapes_ascii) {
         Err("invalid URL escape in host name")
-    } else if host.contains(|c: char| c.is_ascii() && !is_word_or(c, "-_.~!$&'()*+,;=:[]<>\"%")) {
+    } else if !host.chars().all(is_host_character) {
         Err("invalid character in host name")
     } else {
         Ok(())
@@ -160,15 +141,10 @@ fn check_host(host: &str, one_colon: bool) -> Result<(), &'static str> {
 
 fn parse<'a>(call: &Call<'a, '_>, args: Args<'a, '_>) -> Outcome<'a> {
     let url = Url::parse(call, args.str(0)?)?;
-    let host = url.host.unwrap_or("");
-    let with_port = host.rsplit_once(':').filter(|(_, port)| !port.contains(']'));
-    let (name, port) = with_port.unwrap_or((host, ""));
+    let (name, port) = split_host(url.host.unwrap_or(""));
     let fields = [
         ("scheme", url.scheme),
-        (
-            "hostname",
-            name.strip_prefix('[').and_then(|name| name.strip_suffix(']')).unwrap_or(name),
-        ),
+        ("hostname", name),
         ("port", port),
         ("path", url.path),
         ("raw_path", if url.raw_path.is_empty() { url.path } else { url.raw_path }),

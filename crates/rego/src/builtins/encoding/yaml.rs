@@ -2,10 +2,11 @@
 
 use std::cmp::Ordering;
 
+use portcullis_go::float::Shortest;
+
 use super::json::named_entries;
 use super::yaml_read::read;
 use super::yaml_scalar::Writer;
-use crate::builtins::sprintf::shortest;
 use crate::builtins::text::split_while;
 use crate::builtins::{Builtin, Fault};
 use crate::value::{Number, Val, View};
@@ -99,7 +100,7 @@ fn number_text(number: Number<'_>) -> String {
         Ok(integer) if (i64::MIN.into()..=u64::MAX.into()).contains(&integer) => {
             integer.to_string()
         }
-        _ if float.is_finite() => shortest(float),
+        _ if float.is_finite() => Shortest(float).to_string(),
         _ => text,
     }
 }

@@ -29,7 +29,7 @@ pub(super) fn power(heap: &Heap<'_>, base: u32, exponent: i64) -> Result<BigUint
 }
 
 /// A decimal number taken apart: its digits, read as an integer, times ten to the `exponent`.
-pub(crate) struct Decimal<'t> {
+pub(super) struct Decimal<'t> {
     pub(super) negative: bool,
     whole: &'t str,
     fraction: &'t str,
@@ -38,7 +38,7 @@ pub(crate) struct Decimal<'t> {
 
 impl<'t> Decimal<'t> {
     /// Takes what Go takes: also `+1`, `007`, `.5` and `5.`.
-    pub(crate) fn parse(text: &'t str) -> Option<Self> {
+    pub(super) fn parse(text: &'t str) -> Option<Self> {
         let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
         let (mantissa, exponent) = unsigned.split_once(['e', 'E']).unwrap_or((unsigned, "0"));
         let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
@@ -63,7 +63,7 @@ impl<'t> Decimal<'t> {
 }
 
 /// `digits`, with the decimal point after the first `point` of them and zeros where needed.
-pub(crate) fn positional(digits: &str, point: i64) -> String {
+pub(super) fn positional(digits: &str, point: i64) -> String {
     let zeros = |count: u64| "0".repeat(usize::try_from(count).unwrap_or(0));
     match usize::try_from(point) {
         Ok(0) | Err(_) => format!("0.{}{digits}", zeros(point.unsigned_abs())),

@@ -9,11 +9,6 @@ use crate::builtins::text::Text;
 const MAX_DIGITS: usize = 1100;
 const FRACTION_BITS: u32 = 52;
 
-/// The number as Go's `%v` writes it.
-pub(crate) fn shortest(number: f64) -> String {
-    Spec::default().sign(number.is_sign_negative()).to_owned() + &compact(number.abs(), None)
-}
-
 /// Tells whether the verb suits a float.
 pub(super) fn write(
     out: &mut Text<'_, '_>,

@@ -9,7 +9,6 @@ use std::borrow::Cow;
 use num_bigint::BigInt;
 
 use self::directive::{Reader, Spec};
-pub(super) use self::float::shortest;
 use super::numbers::decimal::charge_digits;
 use super::text::{Text, is_digits};
 use super::{Args, Builtin, Call, Fault, Outcome};

@@ -2,9 +2,9 @@
 
 use std::str::Chars;
 
-use portcullis_re2::Matcher;
+use portcullis_re2::{Matcher, push_literal};
 
-use super::regex::{compile, matcher, push_literal, run};
+use super::regex::{compile, matcher, run};
 use crate::builtins::text::Text;
 use crate::builtins::{Args, Builtin, Call, Fault, Outcome, Prepared};
 use crate::value::View;

@@ -2,7 +2,9 @@
 
 use std::borrow::Cow;
 
-use portcullis_re2::{Error, Finder, Matcher, Pattern, cached_finder, cached_matcher};
+use portcullis_re2::{
+    Error, Finder, Matcher, Pattern, cached_finder, cached_matcher, push_literal,
+};
 
 use crate::builtins::operands::array_of;
 use crate::builtins::text::quoted;
@@ -49,8 +51,7 @@ pub(super) fn matcher(heap: &Heap<'_>, pattern: &str) -> Result<Matcher, Fault> 
 }
 
 pub(super) fn run<'a>(heap: &Heap<'a>, matcher: &Matcher, text: &str) -> Outcome<'a> {
-    heap.charge(matcher.steps(text.len()))?;
-    Ok(matcher.is_match(text).into())
+    Ok(matcher.is_match_within(text, heap.budget())?.into())
 }
 
 fn finder<'c>(call: &Call<'_, 'c>, pattern: &str) -> Result<Cow<'c, Finder>, Fault> {
@@ -142,12 +143,4 @@ fn template_match<'a>(call: &Call<'a, '_>, args: Args<'a, '_>) -> Outcome<'a> {
         return Err(unbalanced());
     }
     run(call, &matcher(call, &(pattern + "$"))?, text)
-}
-
-/// Appends what matches just `c`, inside a class or outside.
-pub(super) fn push_literal(pattern: &mut String, c: char) {
-    if c.is_ascii_punctuation() {
-        pattern.push('\\');
-    }
-    pattern.push(c);
 }

@@ -6,7 +6,7 @@ use std::time::SystemTime;
 use portcullis_admission::{OWN_GROUP, PolicyObject, Standing};
 use portcullis_casbin::CASBIN_GROUP;
 use portcullis_gatekeeper::CONSTRAINT_GROUP;
-use portcullis_manage::{Catalogue, Foreign, Kind, Provider};
+use portcullis_manage::{Foreign, Kind, Knowledge, Provider};
 use portcullis_value::{Document, Value};
 use serde_json::{Value as Json, json};
 
@@ -50,7 +50,7 @@ impl Providers {
     }
 }
 
-impl Catalogue for Providers {
+impl Knowledge for Providers {
     fn providers(&self) -> Vec<Provider> {
         let describe = |(name, description)| Provider {
             name,

@@ -19,7 +19,7 @@ const PAGE_BYTES: usize = 1 << 20;
 /// How often a list may expire before it has shown anything new.
 const MAX_VAIN_RESTARTS: usize = 3;
 
-pub(crate) struct Listing {
+pub(crate) struct Pager {
     pub(crate) resource: Arc<Resource>,
     /// Empty for all. For the kind Namespace it is the one object.
     namespace: String,
@@ -32,7 +32,7 @@ pub(crate) struct Listing {
     vain_restarts: usize,
 }
 
-impl Listing {
+impl Pager {
     pub(crate) fn new(resource: Arc<Resource>, namespace: &str) -> Self {
         Self {
             resource,
