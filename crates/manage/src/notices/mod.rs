@@ -209,7 +209,8 @@ impl Recorder for Journal {
         self.tally.lock().count(minute_of(time), is_last.then_some(outcome), took, refuser);
         let Some(notice) = notice else { return };
         let text = can_keep.then(|| serde_json::to_vec(&request.attributes).ok()).flatten();
-        let notice = self.keep(notice, text.map(Arc::from), now);
+        let packed = text.map(|text| lz4_flex::block::compress_prepend_size(&text).into());
+        let notice = self.keep(notice, packed, now);
         if is_notable {
             self.news.send_replace(());
         }
