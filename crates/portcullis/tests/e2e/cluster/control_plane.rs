@@ -1,8 +1,6 @@
 //! An etcd and a kube-apiserver of a test's own.
 
-use std::net::TcpListener;
 use std::process::Command;
-use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
 use reqwest::blocking::Client;
@@ -39,21 +37,6 @@ const CUSTOM_KINDS: [[&str; 4]; 9] = [
 /// The flags that make an API server serve MutatingAdmissionPolicies.
 pub(super) const MUTATING_POLICIES: &str = "--feature-gates=MutatingAdmissionPolicy=true \
     --runtime-config=admissionregistration.k8s.io/v1beta1=true";
-
-/// A port below the range that the kernel hands out, so that no outgoing connection takes it first.
-pub(super) fn free_port() -> u16 {
-    static NEXT: AtomicU32 = AtomicU32::new(0);
-    let candidate = || {
-        u16::try_from(
-            20_000 + (std::process::id() * 500 + NEXT.fetch_add(1, Ordering::Relaxed)) % 12_000,
-        )
-        .unwrap()
-    };
-    std::iter::repeat_with(candidate)
-        .take(1000)
-        .find(|port| TcpListener::bind(("127.0.0.1", *port)).is_ok())
-        .unwrap()
-}
 
 pub(super) fn crd([api_version, kind, plural, scope]: [&str; 4]) -> Json {
     let (group, version) = api_version.split_once('/').unwrap();

@@ -2,7 +2,7 @@
 
 use serde_json::{Value as Json, json};
 
-use super::control_plane::{ControlPlane, crd, free_port, path};
+use super::control_plane::{ControlPlane, crd, path};
 use super::installation::*;
 use crate::support::*;
 

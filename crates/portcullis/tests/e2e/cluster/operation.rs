@@ -5,7 +5,7 @@ use std::time::Duration;
 use base64::Engine;
 use serde_json::{Value as Json, json};
 
-use super::control_plane::{Answer, free_port};
+use super::control_plane::Answer;
 use super::installation::*;
 use crate::support::case::items;
 use crate::support::server::{Server, assert_denied, client_trusting};

@@ -1,18 +1,16 @@
 //! The terminal of a page's reader: one bash in an empty folder, with `portcullis` on its path.
 
 use std::io::{BufRead, BufReader, Write};
-use std::net::TcpListener;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Stdio};
-use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::mpsc::{Receiver, channel};
 use std::time::Duration;
 
 use tempfile::TempDir;
 
 use super::repository;
-use crate::support::{command, run, write};
+use crate::support::{command, free_port, run, write};
 
 /// Only there to end a test that has failed.
 const COMMAND_LIMIT: Duration = Duration::from_secs(90);
@@ -100,15 +98,6 @@ impl Drop for Shell {
         run(command("bash").args(["-c", &group]), "");
         let _ = self.bash.wait();
     }
-}
-
-/// Below the ports of the control planes, and of outgoing connections.
-fn free_port() -> u32 {
-    static NEXT: AtomicU32 = AtomicU32::new(0);
-    let candidate =
-        || 12_000 + (std::process::id() * 200 + NEXT.fetch_add(1, Ordering::Relaxed)) % 4000;
-    let mut candidates = std::iter::repeat_with(candidate).take(1000);
-    candidates.find(|port| TcpListener::bind(format!("127.0.0.1:{port}")).is_ok()).unwrap()
 }
 
 /// Whether bash would run this text, and not wait for more.

@@ -2,8 +2,10 @@ pub(crate) mod case;
 pub(crate) mod server;
 
 use std::io::Write;
+use std::net::TcpListener;
 use std::path::Path;
 use std::process::{Command, Stdio};
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
 use portcullis_value::Source;
@@ -93,6 +95,21 @@ pub(crate) fn documents(text: &str) -> Vec<Json> {
     let all =
         source.pieces().into_iter().map(|piece| source.parse(&piece).unwrap().root().to_json());
     all.filter(|document| !document.is_null()).collect()
+}
+
+/// A port below the range that the kernel hands out, so that no outgoing connection takes it first.
+pub(crate) fn free_port() -> u16 {
+    static NEXT: AtomicU32 = AtomicU32::new(0);
+    let candidate = || {
+        u16::try_from(
+            20_000 + (std::process::id() * 500 + NEXT.fetch_add(1, Ordering::Relaxed)) % 12_000,
+        )
+        .unwrap()
+    };
+    std::iter::repeat_with(candidate)
+        .take(1000)
+        .find(|port| TcpListener::bind(("127.0.0.1", *port)).is_ok())
+        .unwrap()
 }
 
 /// Waits for a condition. The limit is only there to end a test that has failed.
