@@ -13,6 +13,7 @@ use serde_json::Value as Json;
 use crate::names::READER_LABEL;
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
+const APPLY_PATCH: &str = "application/apply-patch+yaml";
 
 /// A kubeconfig that cannot be used.
 #[derive(Debug, thiserror::Error)]
@@ -111,6 +112,10 @@ pub fn object_path(resource: &Resource, namespace: &str, name: &str) -> String {
         path += &format!("/{}", escape(name));
     }
     path
+}
+
+fn apply_path(path: &str, manager: &str) -> String {
+    format!("{path}?fieldManager={}&force=true", escape(manager))
 }
 
 /// An error with its causes, which is where the useful part of a connection error is.
@@ -226,8 +231,18 @@ impl Api {
         manager: &str,
         object: &Json,
     ) -> Result<Document, ApiError> {
-        let path = format!("{path}?fieldManager={}&force=true", escape(manager));
-        self.write(Method::PATCH, &path, "application/apply-patch+yaml", object).await
+        self.write(Method::PATCH, &apply_path(path, manager), APPLY_PATCH, object).await
+    }
+
+    /// The same as a dry run: it goes through admission, and stores nothing.
+    pub async fn try_apply(
+        &self,
+        path: &str,
+        manager: &str,
+        object: &Json,
+    ) -> Result<Document, ApiError> {
+        let path = apply_path(path, manager) + "&dryRun=All";
+        self.write(Method::PATCH, &path, APPLY_PATCH, object).await
     }
 
     /// Deletes an object, and says whether there was one.

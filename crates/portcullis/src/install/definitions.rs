@@ -30,18 +30,18 @@ fn is_ours(crd: Value<'_>) -> bool {
         && labels.find("gatekeeper.sh/system").is_none()
 }
 
-/// Applies ours, and those of Gatekeeper's that nobody else has made.
-pub(super) async fn apply(site: &Site, has_gatekeeper: bool) -> anyhow::Result<()> {
-    site.apply(&own()).await?;
+/// Ours, and those of Gatekeeper's that nobody else has made.
+pub(super) async fn to_apply(site: &Site, has_gatekeeper: bool) -> anyhow::Result<Vec<Json>> {
+    let mut crds = own();
     for crd in of_gatekeeper(has_gatekeeper) {
         if site.get(&crd).await?.is_none_or(|stored| is_ours(stored.root())) {
-            site.apply(&[crd]).await?;
+            crds.push(crd);
         } else {
             let name = crd["metadata"]["name"].as_str().unwrap_or_default();
             say(&format!("CustomResourceDefinition {name} left in place"));
         }
     }
-    Ok(())
+    Ok(crds)
 }
 
 /// The CRDs that an installation has made in a cluster, those of constraints first.

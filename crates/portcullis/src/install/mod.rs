@@ -18,7 +18,7 @@ use serde_json::{Value as Json, json};
 
 use crate::Exit;
 use crate::cli::print;
-use crate::installation::{DEFAULT_NAMESPACE, WebhookUrl};
+use crate::installation::{DEFAULT_NAMESPACE, KARMADA_NAMESPACE, WebhookUrl};
 use crate::report::to_yaml;
 use crate::rule_options::RuleOptions;
 use objects::Workload;
@@ -178,9 +178,19 @@ async fn install(
                 place.workload_namespace()
             );
         }
+        if guarded.get(&objects::namespace(KARMADA_NAMESPACE)).await?.is_none() {
+            bail!(
+                "{} has no namespace {KARMADA_NAMESPACE}; is --karmada-kubeconfig that of Karmada's API server?",
+                guarded.api.server()
+            );
+        }
+        let empty_secret = objects::kubeconfig_secret(place.workload_namespace(), "");
+        host.try_out(&[namespace, &[empty_secret], workload].concat()).await?;
         say(&format!("In Karmada, {}:", guarded.api.server()));
-        definitions::apply(&guarded, options.rules.gatekeeper).await?;
-        guarded.apply(guarded_objects).await?;
+        let crds = definitions::to_apply(&guarded, options.rules.gatekeeper).await?;
+        let all = [&crds, guarded_objects].concat();
+        guarded.try_out(&all).await?;
+        guarded.apply(&all).await?;
         let (kubeconfig, mut workload) = (kubeconfig(options, &guarded).await?, workload.to_vec());
         objects::restart_with(&mut workload, &kubeconfig);
         let secret = objects::kubeconfig_secret(place.workload_namespace(), &kubeconfig);
@@ -192,8 +202,10 @@ async fn install(
             place.workload_namespace()
         );
     } else {
-        definitions::apply(&host, options.rules.gatekeeper).await?;
-        host.apply(&[namespace, guarded_objects, workload].concat()).await?;
+        let crds = definitions::to_apply(&host, options.rules.gatekeeper).await?;
+        let all = [&crds, namespace, guarded_objects, workload].concat();
+        host.try_out(&all).await?;
+        host.apply(&all).await?;
     }
     say("\nNothing is guarded until the first replica is ready and registers the webhooks.");
     if options.image.is_none() && !workload.is_empty() {

@@ -4,9 +4,9 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::Context;
+use anyhow::{Context, bail};
 use clap::Args;
-use portcullis_cluster::{Api, names, object_path};
+use portcullis_cluster::{Api, ApiError, names, object_path};
 use portcullis_schema::{Discovery, Gvk};
 use portcullis_value::Document;
 use serde_json::Value as Json;
@@ -16,6 +16,7 @@ use crate::installation::{DEFAULT_NAMESPACE, KARMADA_NAMESPACE};
 use crate::rule_options::parse_namespace;
 
 const CALL_TIMEOUT: Duration = Duration::from_secs(30);
+const FIELD_MANAGER: &str = "portcullis-install";
 
 /// Where an installation is.
 #[derive(Args)]
@@ -83,6 +84,20 @@ fn title(object: &Json) -> String {
     }
 }
 
+/// How to go on, if it is our own webhook that stands in the way.
+fn advice(refusals: &str) -> &'static str {
+    if refusals.contains(".portcullis.dev\" denied the request") {
+        "\nThe rules in force judge an upgrade too. Give the rule in brackets an Exception for your \
+         user, or set its action to `warn`, and install again."
+    } else if refusals.contains("failed calling webhook") && refusals.contains(".portcullis.dev\"")
+    {
+        "\nNo replica answers. If you delete the two webhook configurations named 00-portcullis, \
+         `install` can go on, but nothing is enforced until a replica is ready."
+    } else {
+        ""
+    }
+}
+
 /// A closed pipe must not stop an installation halfway.
 pub(super) fn say(line: &str) {
     let _ = writeln!(io::stdout(), "{line}");
@@ -115,6 +130,29 @@ impl Site {
         self.api.get(&self.path(object)?).await.with_context(|| self.failed("read", object))
     }
 
+    /// Fails if the server would refuse any of them, so that an installation is not left halfway.
+    pub(super) async fn try_out(&self, objects: &[Json]) -> anyhow::Result<()> {
+        let mut refusals = String::new();
+        for object in objects {
+            if object["kind"] == "Namespace" && self.get(object).await?.is_some() {
+                continue;
+            }
+            match self.api.try_apply(&self.path(object)?, FIELD_MANAGER, object).await {
+                // Its namespace, or its role, is among the objects before it.
+                Ok(_) | Err(ApiError::Refused { code: 404, .. }) => {}
+                Err(ApiError::Refused { message, .. }) => {
+                    refusals += &format!("\n  {}: {message}", title(object));
+                }
+                Err(error) => return Err(error).with_context(|| self.failed("try out", object)),
+            }
+        }
+        if !refusals.is_empty() {
+            let (server, advice) = (self.api.server(), advice(&refusals));
+            bail!("nothing was changed, since {server} would refuse:{refusals}{advice}");
+        }
+        Ok(())
+    }
+
     /// A namespace that exists is someone else's, and is left as it is.
     pub(super) async fn apply(&self, objects: &[Json]) -> anyhow::Result<()> {
         for object in objects {
@@ -123,7 +161,7 @@ impl Site {
                 Some(namespace) if object["kind"] == "Namespace" => namespace.clone(),
                 _ => self
                     .api
-                    .apply(&self.path(object)?, "portcullis-install", object)
+                    .apply(&self.path(object)?, FIELD_MANAGER, object)
                     .await
                     .with_context(|| self.failed("apply", object))?,
             };

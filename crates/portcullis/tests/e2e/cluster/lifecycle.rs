@@ -85,6 +85,39 @@ fn the_way_out_always_works() {
 }
 
 #[test]
+fn an_upgrade_that_a_rule_refuses_changes_nothing_and_says_how_to_go_on() {
+    let cluster = Installation::new();
+    let [replica] = cluster.replicas(&[]);
+    let rule = include_str!("../manual/fixtures/blocks-everything.yaml");
+    cluster.kubectl(&["apply", "-f-"], rule).succeeded();
+    let is_blocked = || cluster.dry_run(&namespace("new")).denial().contains("[owners]");
+    eventually("the rule is in force", is_blocked);
+    let upgrade =
+        || cluster.portcullis(&["install", "--gatekeeper", "--webhook-url", &cluster.proxy.url()]);
+    let crds = || cluster.kubectl(&["get", "crds", "-o", "name"], "").succeeded().stdout;
+    let before = crds();
+    upgrade()
+        .failed_with(2, "nothing was changed")
+        .failed_with(2, "ClusterRoleBinding portcullis-reader: ")
+        .failed_with(2, "an Exception for your user");
+    assert_eq!(crds(), before);
+
+    let exception = json!({
+        "apiVersion": "portcullis.dev/v1alpha1", "kind": "Exception", "metadata": {"name": "upgrade"},
+        "spec": {
+            "rules": [{"name": "owners"}], "reason": "An upgrade.",
+            "match": {"users": ["admin"], "labelSelector": {"matchLabels": {"app.kubernetes.io/name": "portcullis"}}},
+        },
+    });
+    cluster.create(&exception).ok();
+    eventually("the upgrade passes", || upgrade().code == 0);
+    assert!(crds() != before && is_blocked());
+
+    drop(replica);
+    upgrade().failed_with(2, "No replica answers");
+}
+
+#[test]
 fn the_workload_is_restricted_and_registers_its_service() {
     let plane = ControlPlane::start();
     plane.portcullis(&["install", "--guard=kubevela=warn"]).succeeded();
@@ -137,13 +170,16 @@ fn the_workload_is_restricted_and_registers_its_service() {
 fn split_mode_guards_one_api_server_from_another() {
     let (host, karmada, proxy) = (ControlPlane::start(), ControlPlane::start(), Proxy::start());
     let _tokens = karmada.start_controller("serviceaccount-token");
+    let split = ["--karmada-kubeconfig", &karmada.kubeconfig];
+    host.portcullis(&[&["install"], &split[..]].concat())
+        .failed_with(2, "has no namespace karmada-system");
+    assert_eq!(karmada.kubectl(&["get", "crds", "-o", "name"], "").succeeded().stdout, "");
     karmada.add_custom_kinds();
     for namespace in ["karmada-system", "karmada-cluster", "karmada-es-east"] {
         karmada.create_namespace(namespace);
     }
     host.portcullis(&["install", "--karmada-kubeconfig", &host.kubeconfig])
         .failed_with(2, "the host cluster and Karmada are both");
-    let split = ["--karmada-kubeconfig", &karmada.kubeconfig];
     host.portcullis(&[&["install", "--webhook-url", &proxy.url()], &split[..]].concat())
         .succeeded();
     assert_eq!(
