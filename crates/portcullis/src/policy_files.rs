@@ -1,14 +1,16 @@
 //! What `-p` gives: policy resources, and the other objects beside them.
 
-use std::collections::HashMap;
-use std::path::PathBuf;
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use portcullis_admission::{Edition, Finding, Library, ObjectRef, PolicyObject};
+use portcullis_admission::{Edition, Finding, Kind, Library, ObjectRef, PolicyObject};
+use portcullis_gatekeeper::CONSTRAINT_GROUP;
 use portcullis_schema::{CRD_GROUP, CRD_KIND, Discovery, Gvk, resources_of_crd};
-use portcullis_value::{FieldPath, quote};
+use portcullis_value::{FieldPath, Value, quote};
 
 use crate::input::{self, Item, Manifest, Problem};
+use crate::report::first_few;
 
 /// Passing over these would let a gate pass by accident.
 const FOREIGN_GROUPS: [(&str, &str); 3] = [
@@ -22,6 +24,8 @@ pub(crate) struct PolicyFiles {
     policies: Vec<(PolicyObject, Manifest)>,
     /// Parameters, CRDs and the like, for the inventory.
     pub(crate) others: Vec<Manifest>,
+    /// Of files that look like policies and are not read.
+    passed_over: Vec<Problem>,
 }
 
 /// What is to be said of the files.
@@ -41,6 +45,13 @@ fn foreign_engine(gvk: &Gvk) -> Option<&'static str> {
         gvk.group.strip_suffix(group).is_some_and(|s| s.is_empty() || s.ends_with('.'))
     };
     FOREIGN_GROUPS.into_iter().find(|(group, _)| is_in(group)).map(|(_, engine)| engine)
+}
+
+fn bare_modules(folder: &Path) -> Option<Problem> {
+    let modules = input::with_extension(folder, "rego");
+    let names = first_few(modules.iter().map(|module| module.display()))?;
+    let cause = format!("Rego runs only in a Policy or a ConstraintTemplate; not read: {names}");
+    Some(Problem::with_path(folder, cause))
 }
 
 /// Adds the kinds that the CRDs among `manifests` define. A broken CRD is reported when it is stored.
@@ -65,6 +76,7 @@ impl PolicyFiles {
                 let cause = "no policy resource is here; other objects are given with --inventory";
                 problems.push(Problem::with_path(path, cause));
             }
+            files.passed_over.extend(bare_modules(path));
         }
         if problems.is_empty() { Ok(files) } else { Err(problems) }
     }
@@ -120,10 +132,37 @@ impl PolicyFiles {
             .collect()
     }
 
+    /// Names the logic among these objects that nothing in the edition puts to work.
+    pub(crate) fn idle(&self, edition: &Edition) -> impl Iterator<Item = String> {
+        let (mut named, mut constrained) = (HashSet::new(), HashSet::new());
+        for object in edition.standings.iter().map(|standing| &standing.object) {
+            if Kind::of(&object.gvk) == Some(Kind::Rule) {
+                named.insert(object.document.root().at(&["spec", "policy"]).text());
+            } else if object.gvk.group == CONSTRAINT_GROUP {
+                constrained.insert(object.gvk.kind.as_str());
+            }
+        }
+        let objects = || self.policies.iter().map(|(object, _)| object);
+        let policies = objects().filter(|object| Kind::of(&object.gvk) == Some(Kind::Policy));
+        let policies = policies.map(PolicyObject::name).filter(|name| !named.contains(name));
+        let templates = objects().filter(|object| object.gvk.kind == "ConstraintTemplate");
+        let kinds = templates
+            .map(|object| object.document.root().at(&["spec", "crd", "spec", "names", "kind"]));
+        let kinds = kinds.map(Value::text).filter(|kind| !constrained.contains(kind));
+        let said = [
+            first_few(policies)
+                .map(|names| format!("a Policy does nothing without a Rule: {names}")),
+            first_few(kinds).map(|kinds| {
+                format!("a ConstraintTemplate does nothing without a constraint: {kinds}")
+            }),
+        ];
+        said.into_iter().flatten()
+    }
+
     /// Places what an edition says of these objects. A gate cannot wait for what is missing, so that
     /// is an error too.
     pub(crate) fn remarks(&self, edition: &Edition) -> Remarks {
-        let mut remarks = Remarks::default();
+        let mut remarks = Remarks { errors: Vec::new(), cautions: self.passed_over.clone() };
         let mut places: HashMap<ObjectRef, &(PolicyObject, Manifest)> = HashMap::new();
         for entry @ (object, manifest) in &self.policies {
             let earlier = places.insert(object.identity(), entry).filter(|(own, _)| own != object);

@@ -5,13 +5,13 @@ use std::collections::BTreeSet;
 use portcullis_admission::Operation;
 
 use super::Options;
+use crate::input::Exclusions;
 use crate::offline::{Cluster, Outcome, Validation};
-use crate::report::caution;
-
-const LISTED_NAMESPACES: usize = 5;
+use crate::report::{caution, first_few, note};
 
 #[derive(Default)]
 pub(super) struct Doubts {
+    pub(super) met_a_non_manifest: bool,
     met_a_stored_object: bool,
     assumed_namespaces: BTreeSet<String>,
     kinds_without_schema: BTreeSet<String>,
@@ -29,13 +29,14 @@ impl Doubts {
     }
 
     pub(super) fn tell(self, options: &Options) {
-        let assumed = self.assumed_namespaces;
-        if !assumed.is_empty() {
-            let more = if assumed.len() > LISTED_NAMESPACES { " and more" } else { "" };
-            let names = Vec::from_iter(assumed.into_iter().take(LISTED_NAMESPACES)).join(", ");
+        let has_a_folder = options.paths.iter().any(|path| path.is_dir());
+        if self.met_a_non_manifest && has_a_folder && options.exclude.is_empty() {
+            note("--exclude leaves out files that are not meant for a cluster");
+        }
+        if let Some(names) = first_few(self.assumed_namespaces) {
             caution(&format!(
                 "a rule looked at a Namespace that is not in the inventory, and took it to have \
-                 only its name label: {names}{more}"
+                 only its name label: {names}"
             ));
         }
         if !self.met_a_stored_object && !options.old.is_empty() {
@@ -52,5 +53,16 @@ impl Doubts {
                  not of {kinds}"
             ));
         }
+    }
+}
+
+pub(super) fn tell_of_exclusions(exclusions: &Exclusions<'_>) {
+    for glob in exclusions.unused() {
+        caution(&format!(
+            "--exclude {glob} left nothing out; it has to match a whole path as reports show it"
+        ));
+    }
+    if let Some(paths) = first_few(exclusions.left_out.iter().map(|path| path.display())) {
+        note(&format!("left out by --exclude ({}): {paths}", exclusions.left_out.len()));
     }
 }

@@ -11,7 +11,7 @@ use anyhow::bail;
 use rayon::prelude::*;
 
 use crate::Exit;
-use crate::input::{self, Item, Problem};
+use crate::input::{self, Exclusions, Item, Problem};
 use crate::offline::{Cluster, Decoding, Outcome, Submission};
 use crate::policy_files::PolicyFiles;
 use crate::report::{Progress, Report, caution};
@@ -60,13 +60,16 @@ pub(crate) fn run(options: &Options, purpose: Purpose) -> anyhow::Result<Exit> {
         return report.finish();
     };
 
-    let entries = input::list(&options.paths);
+    let mut exclusions = Exclusions::new(&options.exclude);
+    let entries = input::list_without(&options.paths, &mut exclusions);
+    doubts::tell_of_exclusions(&exclusions);
     let mut progress = Progress::new(entries.iter().flatten().map(|entry| entry.size).sum());
     let mut doubts = Doubts::default();
     input::read_in_batches(entries, |items, bytes| {
         if let Some(live) = &live {
             live.fill_for(&items, &mut cluster, &submission)?;
         }
+        doubts.met_a_non_manifest |= items.iter().any(Result::is_err);
         let results = admit_in_order(&mut cluster, items, &submission);
         results.iter().flatten().for_each(|outcome| doubts.note(outcome, &cluster));
         progress.advance(bytes, results.len());

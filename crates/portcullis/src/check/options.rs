@@ -7,6 +7,7 @@ use clap::{Args, ValueEnum};
 use serde_json::json;
 
 use super::Purpose;
+use crate::input::PathGlob;
 use crate::offline::{Decoding, Submission, Validation, Verb};
 use crate::report::Format;
 use crate::rule_options::{RuleOptions, parse_namespace};
@@ -16,6 +17,10 @@ pub(crate) struct Options {
     /// Manifests or AdmissionReviews: files, folders, or `-` for standard input
     #[arg(required = true, value_name = "PATH")]
     pub(crate) paths: Vec<PathBuf>,
+
+    /// Leave out the files and folders under PATH whose whole path matches, such as `charts` or `**/values.yaml`. Repeatable
+    #[arg(long, value_name = "GLOB", value_parser = PathGlob::parse)]
+    pub(crate) exclude: Vec<PathGlob>,
 
     /// Objects that are in the cluster already, CRDs included. Repeatable
     #[arg(long, value_name = "PATH")]

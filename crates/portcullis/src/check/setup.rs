@@ -63,6 +63,7 @@ impl Setup<'_> {
         if !remarks.errors.is_empty() {
             return Assembled { cluster: None, problems: remarks.errors, cautions };
         }
+        cautions.extend(files.idle(&edition));
         let foretold = enforced_by_the_api_server().load(api_servers, &discovery);
         let problems = [&edition, &foretold].into_iter().flat_map(not_in_force).collect::<Vec<_>>();
         cautions.extend(problems);

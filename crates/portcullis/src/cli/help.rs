@@ -18,6 +18,10 @@ pub(super) fn examples(command: &str) -> &'static [(&'static str, &'static str)]
         "check" => &[
             ("Gate a folder", "portcullis check -p policies/ manifests/"),
             (
+                "Gate a whole repository",
+                "portcullis check -p policies/ --exclude .github --exclude policies .",
+            ),
+            (
                 "Gate a rendered chart",
                 "helm template chart/ | portcullis check -p policies/ -n shop -",
             ),

@@ -12,7 +12,7 @@ use std::io::{self, Write};
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use clap_complete::Shell;
 
-use crate::report::{caution, emit};
+use crate::report::{caution, emit, note};
 use crate::{Exit, audit, check, install, serve};
 use environment::Settings;
 use example::Example;
@@ -84,7 +84,13 @@ pub(crate) fn parse() -> anyhow::Result<Command> {
         }
         std::process::exit(error.exit_code())
     });
-    Ok(Cli::from_arg_matches(&matches)?.command)
+    let command = Cli::from_arg_matches(&matches)?.command;
+    // A forgotten variable could open a gate, and the command line would not show it. A server is
+    // configured that way on purpose, and its standard error is a log.
+    if !sources.is_empty() && !matches!(command, Command::Serve(_)) {
+        note(&format!("flags were also set by {}", sources.join(", ")));
+    }
+    Ok(command)
 }
 
 pub(crate) fn completions(shell: Shell) -> anyhow::Result<Exit> {

@@ -20,7 +20,8 @@ argument that may be repeated.
 
 ## Environment variables
 
-Each flag is also the variable `PORTCULLIS_<COMMAND>_<FLAG>`, which only that command reads.
+Each flag is also the variable `PORTCULLIS_<COMMAND>_<FLAG>`, which only that command reads. Every
+command but `serve` names on standard error the variables that it has used.
 
 | Case | Rule |
 |---|---|

@@ -8,7 +8,7 @@ use std::time::SystemTime;
 use portcullis_value::Source;
 use walkdir::{DirEntry, WalkDir};
 
-use super::Problem;
+use super::{Exclusions, Problem};
 
 const STANDARD_INPUT: &str = "-";
 /// One more byte than a source may have, so that an endless stream is refused and not swallowed.
@@ -32,27 +32,65 @@ pub(crate) struct File {
 
 /// The files that `paths` name, in order. A folder gives its manifests in order of name.
 pub(crate) fn list(paths: &[PathBuf]) -> Vec<Result<Entry, Problem>> {
-    paths.iter().flat_map(|path| list_one(path)).collect()
+    list_without(paths, &mut Exclusions::default())
 }
 
-fn list_one(path: &Path) -> Vec<Result<Entry, Problem>> {
+/// The same, less some of what the folders hold. What is itself among `paths` is never left out.
+pub(crate) fn list_without(
+    paths: &[PathBuf],
+    exclusions: &mut Exclusions<'_>,
+) -> Vec<Result<Entry, Problem>> {
+    paths.iter().flat_map(|path| list_one(path, exclusions)).collect()
+}
+
+/// The files of another sort in a folder, which [`list`] passes over.
+pub(crate) fn with_extension(folder: &Path, extension: &str) -> Vec<PathBuf> {
+    let entries = walk(folder).filter_entry(|entry| !is_bookkeeping(entry)).flatten();
+    let is_wanted =
+        |entry: &DirEntry| entry.file_type().is_file() && has_extension(entry.path(), extension);
+    entries.filter(is_wanted).map(DirEntry::into_path).collect()
+}
+
+/// What is in a folder, without the folder itself.
+fn walk(folder: &Path) -> walkdir::IntoIter {
+    WalkDir::new(folder).min_depth(1).follow_links(true).sort_by_file_name().into_iter()
+}
+
+fn list_one(path: &Path, exclusions: &mut Exclusions<'_>) -> Vec<Result<Entry, Problem>> {
     if path.as_os_str() == STANDARD_INPUT {
         return vec![Ok(Entry { path: path.into(), size: 0, modified: None })];
     }
     if !path.is_dir() {
         return vec![Entry::of(path)];
     }
-    let walk = WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter();
-    let found: Vec<_> = walk
-        .filter_entry(|entry| entry.depth() == 0 || !is_bookkeeping(entry))
-        .filter_map(|entry| match entry {
-            Ok(entry) => (entry.file_type().is_file() && is_manifest(entry.path()))
-                .then(|| Entry::of(entry.path())),
-            Err(error) => walk_problem(&error, path).map(Err),
-        })
-        .collect();
+    let (mut found, mut entries) = (Vec::new(), walk(path));
+    let left_out_before = exclusions.left_out.len();
+    while let Some(entry) = entries.next() {
+        match entry {
+            Ok(entry) if entry.file_type().is_dir() => {
+                if is_bookkeeping(&entry) || exclusions.leave_out(entry.path()) {
+                    entries.skip_current_dir();
+                }
+            }
+            Ok(entry) => {
+                let is_wanted = entry.file_type().is_file()
+                    && is_manifest(entry.path())
+                    && !exclusions.leave_out(entry.path());
+                found.extend(is_wanted.then(|| Entry::of(entry.path())));
+            }
+            Err(error) => {
+                let is_wanted = |_: &Problem| {
+                    !error.path().is_some_and(|own| own != path && exclusions.leave_out(own))
+                };
+                found.extend(walk_problem(&error, path).filter(is_wanted).map(Err));
+            }
+        }
+    }
     if found.is_empty() {
-        return vec![Err(Problem::with_path(path, "the folder has no .yaml, .yml or .json file"))];
+        let has_excluded = exclusions.left_out.len() > left_out_before;
+        let but = if has_excluded { " that --exclude leaves in" } else { "" };
+        let cause = format!("the folder has no .yaml, .yml or .json file{but}");
+        return vec![Err(Problem::with_path(path, cause))];
     }
     found
 }
@@ -72,8 +110,11 @@ fn is_bookkeeping(entry: &DirEntry) -> bool {
 }
 
 fn is_manifest(path: &Path) -> bool {
-    let has = |extension| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension));
-    has("yaml") || has("yml") || has("json")
+    ["yaml", "yml", "json"].into_iter().any(|extension| has_extension(path, extension))
+}
+
+fn has_extension(path: &Path, extension: &str) -> bool {
+    path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension))
 }
 
 impl Entry {

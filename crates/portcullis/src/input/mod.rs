@@ -1,5 +1,6 @@
 //! From paths to manifests.
 
+mod exclusions;
 mod files;
 mod manifest;
 mod problem;
@@ -10,7 +11,8 @@ use std::sync::Arc;
 use portcullis_value::Piece;
 use rayon::prelude::*;
 
-pub(crate) use files::{Entry, File, list};
+pub(crate) use exclusions::{Exclusions, PathGlob};
+pub(crate) use files::{Entry, File, list, list_without, with_extension};
 pub(crate) use manifest::{Manifest, objects_at, unpack};
 pub(crate) use problem::{Problem, Sort};
 

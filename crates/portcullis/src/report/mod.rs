@@ -14,6 +14,7 @@ use std::io;
 use anstream::{AutoStream, ColorChoice};
 use anyhow::Context;
 use clap::ValueEnum;
+use portcullis_admission::Action;
 
 use crate::Exit;
 use crate::catalog::Catalog;
@@ -23,7 +24,7 @@ pub(crate) use json::json_entry;
 pub(crate) use junit::xml_safe;
 pub(crate) use progress::Progress;
 use streams::{Output, UNWRITABLE};
-pub(crate) use streams::{caution, emit};
+pub(crate) use streams::{caution, emit, first_few, note};
 pub(crate) use yaml::to_yaml;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -47,6 +48,8 @@ struct Summary {
     /// Allowed objects to which no rule applied.
     uncovered: usize,
     warnings: usize,
+    /// Violations that are only recorded.
+    audited: usize,
     errors: usize,
     /// Those among `errors` that are kinds in a cluster.
     unread: usize,
@@ -106,6 +109,8 @@ impl Report {
                     self.summary.uncovered +=
                         usize::from(is_allowed && !outcome.decision.is_covered);
                     self.summary.warnings += outcome.decision.warning_count();
+                    let actions = outcome.decision.violations.iter().map(|own| own.action);
+                    self.summary.audited += actions.filter(|own| *own == Action::Audit).count();
                     self.writer.outcome(&outcome, &mut output).context(UNWRITABLE)?;
                 }
                 Err(problem) => {

@@ -66,14 +66,18 @@ impl Style {
     }
 
     pub(super) fn write_summary(self, summary: Summary, out: &mut Vec<u8>) -> io::Result<()> {
-        let Summary { allowed, denied, uncovered, warnings, errors, unread } = summary;
+        let Summary { allowed, denied, uncovered, warnings, audited, errors, unread } = summary;
         let mut line = format!("{allowed} allowed");
         if uncovered > 0 {
             line += &format!(" ({uncovered} under no rule)");
         }
         line += &format!(", {denied} denied");
-        let counts =
-            [(warnings, "warning"), (errors - unread, "input error"), (unread, "unreadable kind")];
+        let counts = [
+            (warnings, "warning"),
+            (audited, "audit finding"),
+            (errors - unread, "input error"),
+            (unread, "unreadable kind"),
+        ];
         for (count, noun) in counts {
             if count > 0 {
                 line += &format!(", {count} {noun}{}", if count == 1 { "" } else { "s" });

@@ -112,7 +112,7 @@ fn options_of(case: Value<'_>) -> Result<check::Options, String> {
     })?;
     match options.paths.len() {
         _ if options.cluster => Err("a case cannot use --cluster".into()),
-        1 => Ok(options),
+        1 if options.exclude.is_empty() => Ok(options),
         _ => Err("a case has one object, so it can name no manifests".into()),
     }
 }

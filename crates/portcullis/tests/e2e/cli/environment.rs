@@ -27,6 +27,13 @@ fn a_variable_is_its_flag() {
 }
 
 #[test]
+fn a_variable_that_opens_the_gate_is_named() {
+    let run = with(&[("CHECK_EXEMPT_NAMESPACE", "team-*")], "check -p policies manifests");
+    let said = run.succeeded().stderr;
+    assert_eq!(said, "note: flags were also set by PORTCULLIS_CHECK_EXEMPT_NAMESPACE\n");
+}
+
+#[test]
 fn the_command_line_wins() {
     let run = with(&[("CHECK_OUTPUT", "nonsense")], "check manifests -o json").succeeded();
     assert_eq!(run.json()["summary"]["allowed"], 1);

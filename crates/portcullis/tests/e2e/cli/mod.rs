@@ -1,6 +1,7 @@
 //! What people expect of any command-line tool, and the files that we offer for their CI.
 
 mod environment;
+mod passed_over;
 mod streams;
 
 use std::path::Path;
