@@ -139,13 +139,23 @@ fn has(object: Value<'_>, fields: &Fields) -> bool {
     fields.iter().all(|(key, value)| object.at(&["status", key]).to_json() == *value)
 }
 
-/// Sets the fields, unless the object is no longer the one that was audited.
-async fn set(api: &Api, path: &str, audited: Value<'_>, fields: &Fields) -> Result<(), ApiError> {
+/// Sets the fields, unless the object is no longer the one that was audited, or `is_taken` meanwhile.
+async fn set(
+    api: &Api,
+    path: &str,
+    audited: Value<'_>,
+    fields: &Fields,
+    is_taken: impl Fn(Value<'_>) -> bool,
+) -> Result<(), ApiError> {
     let mut attempt = 1;
     loop {
         let stored = api.get(path).await?.unwrap_or_default();
         let is_same = |key| stored.root().at(&["metadata", key]) == audited.at(&["metadata", key]);
-        if !is_same("uid") || !is_same("generation") || has(stored.root(), fields) {
+        if !is_same("uid")
+            || !is_same("generation")
+            || has(stored.root(), fields)
+            || is_taken(stored.root())
+        {
             return Ok(());
         }
         let status = stored.root().get("status").entries();
@@ -196,9 +206,10 @@ impl StatusWriter {
                 continue;
             };
             let Some(resource) = served.discovery.find(&object.gvk) else { continue };
+            let path = object_path(resource, "", object.name());
             if !has(root, &fields)
                 && let Err(error) =
-                    set(api, &object_path(resource, "", object.name()), root, &fields).await
+                    set(api, &path, root, &fields, |now| self.is_gatekeepers(now)).await
             {
                 failure.get_or_insert(format!("cannot write the status of {identity}: {error}"));
             }
