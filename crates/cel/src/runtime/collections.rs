@@ -108,7 +108,7 @@ pub(crate) struct Builder<'a, T> {
 }
 
 impl<'a, T: Copy> Builder<'a, T> {
-        #[inline]
+    #[inline]
     pub(crate) fn reserve(&mut self, more: usize) -> Result<(), Fault<'a>> {
         if self.items.capacity() - self.items.len() < more {
             // The arena does not reuse what a growing vector leaves behind.
