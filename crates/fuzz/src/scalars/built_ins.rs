@@ -55,7 +55,7 @@ const REGO: &[(&str, &str)] = &[
 
 /// The same in CEL.
 const CEL: &[(&str, &str)] = &[
-    ("url(o.a).getQuery().size() >= 0 && isURL(o.a)", "https://u@[::1]:80/a%20?b=%41"),
+    ("url(o.a).getQuery().size() >= 0 ? isURL(o.a) : false", "https://u@[::1]:80/a%20?b=%41"),
     ("[url(o.a).getEscapedPath(), url(o.a).getHostname(), url(o.a).getPort()]", "h://a:1/é | /b"),
     ("ip(string(ip(o.a))) == ip(o.a)", "10.0.0.1 | 2001:db8::1"),
     ("cidr(o.a).containsIP(cidr(o.a).masked().ip())", "10.1.0.0/8 | 2001:db8::/32"),
