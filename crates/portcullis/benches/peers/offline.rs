@@ -11,6 +11,7 @@ use crate::opa::write_policies;
 use crate::support::{command, portcullis, write};
 use crate::workload::{Library, Review};
 
+const ROUNDS: usize = 3;
 const DENY: &str = r#"package main
 
 deny[line] {
@@ -65,13 +66,22 @@ pub(crate) fn run(library: &Library) {
     let folder = tempfile::tempdir().unwrap();
     let folder = folder.path();
     let policies = library.write(folder, 1);
-    let [small, large] = [10_000, 100_000].map(|count| {
-        let manifests = folder.join(count.to_string());
-        write_manifests(&manifests, count);
-        let figures =
-            measure(portcullis().args(["check", "-p", &policies]).arg(manifests), folder, FINDING);
+    let counts = [10_000, 100_000];
+    counts.into_iter().for_each(|count| write_manifests(&folder.join(count.to_string()), count));
+    // Or the kernel writes them out beside the runs.
+    assert!(Command::new("sync").status().unwrap().success());
+    let check = |count: u64| {
+        let mut check = portcullis();
+        check.args(["check", "-p", &policies]).arg(folder.join(count.to_string()));
+        let figures = measure(&mut check, folder, FINDING);
         assert_eq!(figures.2 as u64, count / 1000);
         figures
+    };
+    let rounds = [(); ROUNDS].map(|()| counts.map(check));
+    let [small, large] = [0, 1].map(|size| {
+        let mut runs = rounds.map(|round| round[size]);
+        runs.sort_by(|a, b| a.0.total_cmp(&b.0));
+        runs[ROUNDS / 2]
     });
     write_policies(library, &folder.join("rego"));
     write(folder, "rego/main.rego", DENY);
