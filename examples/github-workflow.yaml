@@ -25,7 +25,7 @@ jobs:
           persist-credentials: false
 
       - id: cache
-        uses: actions/cache@v4
+        uses: actions/cache/restore@v4
         with:
           path: ~/.cargo/bin/portcullis
           key: portcullis-${{ runner.os }}-${{ runner.arch }}-${{ env.COMMIT }}
@@ -33,6 +33,13 @@ jobs:
       - name: Install Portcullis
         if: steps.cache.outputs.cache-hit != 'true'
         run: cargo install --locked --git "$GIT_URL" --rev "$COMMIT" portcullis
+
+      # Saved here, since a job that the gate fails saves nothing at its end.
+      - if: steps.cache.outputs.cache-hit != 'true'
+        uses: actions/cache/save@v4
+        with:
+          path: ~/.cargo/bin/portcullis
+          key: ${{ steps.cache.outputs.cache-primary-key }}
 
       - name: Test the policies
         run: portcullis test policies/
