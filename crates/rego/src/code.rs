@@ -68,6 +68,7 @@ pub(crate) struct Branch {
 pub(crate) enum Op {
     /// The value is defined and not `false`.
     Test(Expr),
+    Check(Check),
     Assign(Slot, Expr),
     Match(Pattern, Expr),
     /// Each key and value of a collection.
@@ -101,6 +102,21 @@ pub(crate) enum Op {
         body: Vec<Op>,
         slots: Range<Slot>,
     },
+}
+
+/// A test of a slot's value, which needs no evaluation and cannot fail.
+pub(crate) struct Check {
+    pub(crate) slot: Slot,
+    pub(crate) wanted: Wanted,
+    /// If not, the value has to be anything else.
+    pub(crate) holds: bool,
+}
+
+#[derive(Clone)]
+pub(crate) enum Wanted {
+    /// A type, by its place in OPA's order.
+    Rank(usize),
+    Scalar(Const),
 }
 
 pub(crate) struct Override {

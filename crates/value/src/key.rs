@@ -34,6 +34,19 @@ pub(crate) fn is_short_equal(left: &[u8], right: &[u8]) -> bool {
         }
 }
 
+/// `left == right`, without a call for the short texts that most are.
+#[inline]
+pub fn is_same_text(left: &str, right: &str) -> bool {
+    let (left, right) = (left.as_bytes(), right.as_bytes());
+    left.len() == right.len()
+        && match left.len() {
+            ..=3 => left.iter().zip(right).all(|(left, right)| left == right),
+            4..=7 => left.first_chunk::<4>() == right.first_chunk() && is_short_equal(left, right),
+            8..=32 => is_short_equal(left, right),
+            _ => left == right,
+        }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -48,6 +61,7 @@ mod tests {
             .flat_map(|(length, place)| ['\0', 'é'].map(|odd| with(length, place, odd)))
             .collect();
         for (left, right) in texts.iter().flat_map(|a| texts.iter().map(move |b| (a, b))) {
+            assert_eq!(is_same_text(left, right), left == right);
             match Head::of(left).cmp(&Head::of(right)) {
                 order if order.is_ne() => assert_eq!(order, left.cmp(right)),
                 _ => assert_eq!(

@@ -25,6 +25,7 @@ pub use document::{Document, MAX_DEPTH, Span};
 pub use draft::{Draft, json_patch};
 pub use field::{Field, FieldPath, Located, Step};
 pub use json::JsonError;
+pub use key::is_same_text;
 pub use quantity::{Quantity, QuantityError};
 pub use source::{Piece, Position, ReadError, Source};
 pub use text::{nearest_within, one_line, quote};

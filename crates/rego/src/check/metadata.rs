@@ -63,7 +63,7 @@ pub(super) fn of(globals: &Globals<'_>, rule: &ast::Rule<'_>, chain: bool) -> Ch
     } else {
         own.into_iter().next_back().unwrap_or_else(|| json!({}))
     };
-    let (document, arena) = (Document::from(value), Arena::new());
+    let (document, arena) = (Document::from(value), Arena::default());
     Const::from_val(document.root().into(), &Heap::new(&arena, globals.effort))
         .or_else(|_| at.refuse(Class::Compile, "the rule's METADATA is too large"))
 }

@@ -1,7 +1,8 @@
 //! Finds the solutions of a body.
 
 use super::{Machine, Miss, Stop, defined};
-use crate::code::{Branch, Expr, Op, Pattern, Slot};
+use crate::code::{Branch, Check, Expr, Op, Pattern, Slot, Wanted};
+use crate::constant::Const;
 use crate::value::{Val, View};
 
 /// Whether the search goes on.
@@ -25,10 +26,15 @@ impl<'a> Machine<'a> {
         flow
     }
 
-    /// Runs a branch. An error counts only if OPA would have run it too.
+    /// Runs what is left of a branch. An error counts only if OPA would have run the branch too.
     #[inline]
-    pub(super) fn run_branch(&mut self, branch: &'a Branch, found: Found<'_, 'a>) -> Search {
-        match self.run(&branch.body, found) {
+    pub(super) fn run_branch(
+        &mut self,
+        branch: &'a Branch,
+        rest: &'a [Op],
+        found: Found<'_, 'a>,
+    ) -> Search {
+        match self.run(rest, found) {
             Err(Stop::Failed | Stop::Unsupported) if self.is_passed_over(branch)? => Ok(Flow::More),
             flow => flow,
         }
@@ -44,6 +50,7 @@ impl<'a> Machine<'a> {
             self.heap.charge(1)?;
             let holds = match op {
                 Op::Test(value) => self.holds(value)?,
+                Op::Check(check) => self.passes(check),
                 Op::Assign(slot, value) => {
                     defined(self.value(value))?.map(|value| self.set(*slot, value)).is_some()
                 }
@@ -77,6 +84,19 @@ impl<'a> Machine<'a> {
         found(self)
     }
 
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(super) fn passes(&self, check: &'a Check) -> bool {
+        let value = self.get(check.slot);
+        check.holds
+            == match &check.wanted {
+                Wanted::Rank(rank) => value.rank() == *rank,
+                Wanted::Scalar(Const::Str(wanted)) => self.heap.equal((&**wanted).into(), value),
+                Wanted::Scalar(wanted) => {
+                    wanted.scalar().is_some_and(|wanted| self.heap.equal(wanted, value))
+                }
+            }
+    }
+
     /// Whether the value is defined and not `false`.
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn holds(&mut self, expr: &'a Expr) -> Result<bool, Stop> {
@@ -98,20 +118,23 @@ impl<'a> Machine<'a> {
         collection: Val<'a>,
         mut visit: impl FnMut(&mut Self, Val<'a>, Val<'a>) -> Search,
     ) -> Search {
-        let mut step = |(key, value)| {
-            self.heap.charge(1)?;
-            visit(self, key, value)
-        };
-        let ends = |flow: &Search| !matches!(flow, Ok(Flow::More));
-        let end = match collection.view() {
-            View::Array(array) => {
-                array.iter().enumerate().map(|(index, item)| step((index.into(), item))).find(ends)
+        if let Some(items) = collection.as_sequence() {
+            let is_set = collection.as_set().is_some();
+            for (index, item) in items.iter().enumerate() {
+                self.heap.charge(1)?;
+                if visit(self, if is_set { item } else { index.into() }, item)? == Flow::Enough {
+                    return Ok(Flow::Enough);
+                }
             }
-            View::Object(object) => object.iter().map(step).find(ends),
-            View::Set(members) => members.iter().map(|member| step((*member, *member))).find(ends),
-            _ => None,
-        };
-        end.unwrap_or(Ok(Flow::More))
+        } else if let Some(object) = collection.as_object() {
+            for (key, value) in object.iter() {
+                self.heap.charge(1)?;
+                if visit(self, key, value)? == Flow::Enough {
+                    return Ok(Flow::Enough);
+                }
+            }
+        }
+        Ok(Flow::More)
     }
 
     #[inline(never)]
@@ -187,17 +210,13 @@ impl<'a> Machine<'a> {
         Ok(Flow::More)
     }
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn matches(&mut self, pattern: &'a Pattern, value: Val<'a>) -> Result<bool, Stop> {
         match pattern {
             Pattern::Any => Ok(true),
             Pattern::Bind(slot) => {
                 self.set(*slot, value);
                 Ok(true)
-            }
-            Pattern::Equal(wanted) => {
-                Ok(defined(self.value(wanted))?
-                    .is_some_and(|wanted| self.heap.equal(wanted, value)))
             }
             _ => Ok(defined(self.destructure(pattern, value))?.is_some()),
         }
@@ -206,6 +225,10 @@ impl<'a> Machine<'a> {
     fn destructure(&mut self, pattern: &'a Pattern, value: Val<'a>) -> Result<(), Miss> {
         let require = |holds: bool| if holds { Ok(()) } else { Err(Miss::Undefined) };
         match (pattern, value.view()) {
+            (Pattern::Equal(wanted), _) => {
+                let wanted = self.value(wanted)?;
+                require(self.heap.equal(wanted, value))
+            }
             (Pattern::Array(patterns), View::Array(array)) if patterns.len() == array.len() => {
                 self.heap.charge(patterns.len())?;
                 for (pattern, item) in patterns.iter().zip(array.iter()) {

@@ -13,19 +13,19 @@ impl<'a> Machine<'a> {
     #[inline(never)]
     pub(super) fn builtin_call(&mut self, call: &'a BuiltinCall) -> Evaluated<'a> {
         let (builtin, prepared) = (call.builtin, call.prepared.as_deref());
-        // Few arguments need not go by way of the stack.
+        // Few arguments need not go by way of the stack, and most are in slots.
         match (&call.arguments[..], self.world.stand_ins.is_empty()) {
+            ([Expr::Slot(only)], true) => self.direct(call, &[self.get(*only)]),
+            ([Expr::Slot(first), Expr::Slot(second)], true) => {
+                self.direct(call, &[self.get(*first), self.get(*second)])
+            }
             ([only], true) => {
                 let arguments = [self.value(only)?];
-                self.heap.charge(1)?;
-                let outcome = self.apply(builtin, prepared, &arguments);
-                outcome.map_err(|fault| self.miss(builtin, call.at, &fault))
+                self.direct(call, &arguments)
             }
             ([first, second], true) => {
                 let arguments = [self.value(first)?, self.value(second)?];
-                self.heap.charge(2)?;
-                let outcome = self.apply(builtin, prepared, &arguments);
-                outcome.map_err(|fault| self.miss(builtin, call.at, &fault))
+                self.direct(call, &arguments)
             }
             _ => self.with_values(&call.arguments, |this, start| {
                 if !this.world.stand_ins.is_empty()
@@ -36,6 +36,13 @@ impl<'a> Machine<'a> {
                 this.builtin(builtin, prepared, call.at, start)
             }),
         }
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn direct(&mut self, call: &BuiltinCall, arguments: &[Val<'a>]) -> Evaluated<'a> {
+        self.heap.charge(arguments.len())?;
+        let outcome = self.apply(call.builtin, call.prepared.as_deref(), arguments);
+        outcome.map_err(|fault| self.miss(call.builtin, call.at, &fault))
     }
 
     #[inline(never)]
@@ -90,7 +97,7 @@ impl<'a> Machine<'a> {
         }
     }
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn function(&mut self, node: NodeId, start: usize) -> Evaluated<'a> {
         let rule = &self.code.rules[node];
         let key = if rule.is_memoised { Key::new(node, &self.stack[start..]) } else { None };

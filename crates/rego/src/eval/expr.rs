@@ -87,6 +87,10 @@ impl<'a> Machine<'a> {
         let start = self.stack.len();
         self.heap.charge(exprs.len())?;
         for expr in exprs {
+            if let Expr::Slot(slot) = expr {
+                self.stack.push(self.get(*slot));
+                continue;
+            }
             match self.value(expr) {
                 Ok(value) => self.stack.push(value),
                 Err(miss) => {
@@ -125,7 +129,7 @@ impl<'a> Machine<'a> {
         branch: &'a Branch,
         values: &mut Vec<Val<'a>>,
     ) -> Result<(), Miss> {
-        self.run_branch(branch, &mut |this| {
+        self.run_branch(branch, &branch.body, &mut |this| {
             this.heap.reserve(size_of::<Val<'_>>())?;
             values.extend(defined(this.value(&branch.value))?);
             Ok(Flow::More)

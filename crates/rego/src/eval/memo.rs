@@ -55,8 +55,9 @@ impl<'a> Memo<'a> {
     #[inline]
     pub(super) fn get(&self, key: Key, arguments: &[Val<'a>]) -> Option<Option<Val<'a>>> {
         let call = self.calls.get(usize::from(self.places[key.place]))?;
-        let same = arguments.iter().zip(call.arguments).all(|(new, old)| new.is_identical(old));
-        (call.function == key.function && same).then_some(call.result)
+        let same =
+            || arguments.iter().zip(&call.arguments).all(|(new, old)| new.is_identical(*old));
+        (call.function == key.function && same()).then_some(call.result)
     }
 
     pub(super) fn put(&mut self, key: Key, arguments: &[Val<'a>], result: Option<Val<'a>>) {

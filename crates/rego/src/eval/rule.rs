@@ -3,7 +3,7 @@
 use super::body::Flow;
 use super::{Evaluated, Machine, Miss, Stop, defined};
 use crate::check::tree::Role;
-use crate::code::{Branch, Clause, Expr, Op, Pattern, Rule};
+use crate::code::{Branch, Clause, Op, Rule};
 use crate::problem::At;
 use crate::value::Val;
 
@@ -42,6 +42,7 @@ impl<'a> Machine<'a> {
         value
     }
 
+    #[inline]
     fn single_value(&mut self, rule: &'a Rule) -> Evaluated<'a> {
         let mut result = None;
         for clause in &rule.clauses {
@@ -56,7 +57,8 @@ impl<'a> Machine<'a> {
         result.ok_or(Miss::Undefined)
     }
 
-    #[inline]
+    /// It passes quickly over the clauses of a table such as `unit("Ki") := 1024`.
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn clause_value(
         &mut self,
         rule: &Rule,
@@ -64,12 +66,14 @@ impl<'a> Machine<'a> {
         result: &mut Option<Val<'a>>,
     ) -> Result<(), Stop> {
         for branch in &clause.branches {
-            let mut solved = false;
             self.heap.charge(1)?;
-            if self.fails_at_once(branch) {
-                continue;
-            }
-            self.run_branch(branch, &mut |this| {
+            let rest = match &branch.body[..] {
+                [Op::Check(check), rest @ ..] if self.passes(check) => rest,
+                [Op::Check(_), ..] => continue,
+                body => body,
+            };
+            let mut solved = false;
+            self.run_branch(branch, rest, &mut |this| {
                 let Some(value) = defined(this.value(&branch.value))? else {
                     return Ok(Flow::More);
                 };
@@ -88,17 +92,6 @@ impl<'a> Machine<'a> {
             }
         }
         Ok(())
-    }
-
-    /// Passes quickly over the clauses of a table such as `unit("Ki") := 1024`.
-    #[inline]
-    fn fails_at_once(&self, branch: &'a Branch) -> bool {
-        let [Op::Match(Pattern::Equal(Expr::Scalar(wanted)), Expr::Slot(slot)), ..] =
-            &branch.body[..]
-        else {
-            return false;
-        };
-        wanted.scalar().is_some_and(|wanted| !self.heap.equal(wanted, self.get(*slot)))
     }
 
     #[inline(never)]
@@ -131,7 +124,7 @@ impl<'a> Machine<'a> {
         entries: &mut Vec<Entry<'a>>,
     ) -> Result<(), Stop> {
         self.heap.charge(1)?;
-        self.run_branch(branch, &mut |this| {
+        self.run_branch(branch, &branch.body, &mut |this| {
             this.heap.reserve(size_of::<Entry<'_>>())?;
             let entry = this.with_values(&branch.keys, |this, start| {
                 let keys = this.heap.slice(&this.stack[start..])?;

@@ -133,13 +133,13 @@ impl<'u> Frame<'_, 'u> {
 
     pub(super) fn test(&mut self, value: Expr) {
         if value.as_const().is_none_or(|value| *value == Const::Bool(false)) {
-            self.ops.push(Op::Test(value));
+            self.require(Op::Test(value));
         }
     }
 
     fn not(&mut self, body: &'u [Literal]) -> Lowered<()> {
         let (body, ()) = self.nested(&[], body, |_| Ok(()))?;
-        self.ops.push(Op::Not(body));
+        self.require(Op::Not(body));
         Ok(())
     }
 

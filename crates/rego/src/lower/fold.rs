@@ -73,7 +73,7 @@ impl Frame<'_, '_> {
         operation: impl for<'a> FnOnce(&Heap<'a>, &mut [Val<'a>]) -> Option<Val<'a>>,
     ) -> Option<Expr> {
         let operands: Vec<_> = operands.iter().map(Expr::as_const).collect::<Option<_>>()?;
-        let arena = Arena::new();
+        let arena = Arena::default();
         let heap = Heap::new(&arena, &self.shared.folding);
         let values = operands.iter().map(|operand| operand.build(&heap).ok());
         let mut values: Vec<_> = values.collect::<Option<_>>()?;

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::Shared;
+use super::check::simplified;
 use crate::check::flat::{self, Term, Var};
 use crate::code::{Branch, Cell, Expr, Op, Slot};
 use crate::constant::Const;
@@ -117,6 +118,11 @@ impl<'f, 'u> Frame<'f, 'u> {
         let preconditions = self.preconditions(&branch.body)?;
         self.rewind(start);
         Ok(Branch { body: ops, preconditions, ..lowered })
+    }
+
+    /// Adds a step that binds nothing, or what its pattern does.
+    pub(super) fn require(&mut self, op: Op) {
+        self.ops.push(simplified(op, self.shared.unit.replaces_functions));
     }
 
     pub(super) fn mark(&self) -> Mark {

@@ -2,6 +2,7 @@
 //! gives them slots, and folds what is constant.
 
 mod body;
+mod check;
 mod expr;
 mod fold;
 mod frame;

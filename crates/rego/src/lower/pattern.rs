@@ -78,7 +78,7 @@ impl<'u> Frame<'_, 'u> {
             return self.bind(*var, binding);
         }
         let pattern = self.pattern(term)?;
-        self.ops.push(Op::Match(pattern, value));
+        self.require(Op::Match(pattern, value));
         Ok(())
     }
 

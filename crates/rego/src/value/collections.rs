@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use portcullis_value::Value;
+use portcullis_value::{Value, is_same_text};
 
 use super::Val;
 
@@ -83,9 +83,10 @@ impl<'a> Object<'a> {
     pub fn field(self, key: &str) -> Option<Val<'a>> {
         match self.0 {
             Store::Shared(map) => map.find(key).map(Val::from),
-            Store::Built(entries) if entries.len() <= 16 => {
-                entries.iter().find(|entry| entry.0.as_str() == Some(key)).map(|entry| entry.1)
-            }
+            Store::Built(entries) if entries.len() <= 16 => entries
+                .iter()
+                .find(|entry| entry.0.as_str().is_some_and(|own| is_same_text(own, key)))
+                .map(|entry| entry.1),
             Store::Built(_) => self.search(|candidate| candidate.compare_to_text(key)),
         }
     }

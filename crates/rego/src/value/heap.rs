@@ -22,13 +22,15 @@ impl Arena {
 
     /// An object for the input, which copies none of its values. Of repeated keys the last wins.
     pub fn object<'a>(&'a self, fields: impl IntoIterator<Item = (&'a str, Val<'a>)>) -> Val<'a> {
-        let mut entries: Vec<_> =
-            fields.into_iter().map(|(key, value)| (Val::from(key), value)).collect();
-        entries.reverse();
-        entries.sort_by_key(|entry| entry.0.as_str());
-        entries.dedup_by_key(|entry| entry.0.as_str());
+        let entries = fields.into_iter().map(|(key, value)| (Val::from(key), value));
+        let mut entries = bumpalo::collections::Vec::from_iter_in(entries, &self.0);
+        if !entries.is_sorted_by(|left, right| left.0.as_str() < right.0.as_str()) {
+            entries.reverse();
+            entries.sort_by_key(|entry| entry.0.as_str());
+            entries.dedup_by_key(|entry| entry.0.as_str());
+        }
         let depth = entries.iter().map(|entry| entry.1.depth()).max().unwrap_or(0);
-        let parts = self.0.alloc_slice_copy(&entries);
+        let parts = entries.into_bump_slice();
         Val(Repr::Object(self.0.alloc(Built { depth: depth.saturating_add(1), parts })))
     }
 

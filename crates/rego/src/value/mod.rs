@@ -12,7 +12,7 @@ mod print;
 use std::cmp::Ordering;
 use std::sync::Arc;
 
-use portcullis_value::{Value, View as DocumentView};
+use portcullis_value::{Value, View as DocumentView, is_same_text};
 
 pub use collections::{Array, Object};
 pub use heap::Arena;
@@ -27,6 +27,10 @@ pub(crate) const MAX_BUILT_DEPTH: u16 = 256;
 const DOCUMENT_DEPTH: u16 = MAX_BUILT_DEPTH - 100;
 /// Strings up to this length are cheap to compare.
 const SHORT_TEXT: usize = 256;
+
+/// In OPA's order.
+pub(crate) const TYPE_NAMES: [&str; 7] =
+    ["null", "boolean", "number", "string", "array", "object", "set"];
 
 /// A Rego value. Read it through [`view`](Self::view) or the `as_` methods.
 #[derive(Clone, Copy)]
@@ -111,7 +115,7 @@ impl<'a> Val<'a> {
 
     /// The type as OPA names it: `string`, `array`.
     pub fn type_name(self) -> &'static str {
-        ["null", "boolean", "number", "string", "array", "object", "set"][self.rank()]
+        TYPE_NAMES[self.rank()]
     }
 
     /// Whether the value is `false`, the one value that fails an expression.
@@ -229,7 +233,7 @@ impl<'a> Val<'a> {
                 true
             }
             (Repr::Int(left), Repr::Int(right)) => left == right,
-            (Repr::Str(left), Repr::Str(right)) => left == right,
+            (Repr::Str(left), Repr::Str(right)) => is_same_text(left, right),
             (Repr::Array(left), Repr::Array(right)) | (Repr::Set(left), Repr::Set(right)) => {
                 std::ptr::eq(left.parts, right.parts)
             }
@@ -243,7 +247,7 @@ impl<'a> Val<'a> {
 
     /// The place of the type in OPA's order.
     #[inline]
-    fn rank(self) -> usize {
+    pub(crate) fn rank(self) -> usize {
         match self.0 {
             Repr::Null => 0,
             Repr::False | Repr::True => 1,

@@ -6,6 +6,8 @@
 
 use std::cmp::Ordering;
 
+use portcullis_value::is_same_text;
+
 use super::{Heap, Repr, Val, View};
 use crate::Abort;
 
@@ -18,7 +20,9 @@ impl<'a> Heap<'a> {
     pub(crate) fn equal(&self, left: Val<'a>, right: Val<'a>) -> bool {
         match (left.0, right.0) {
             (Repr::Str(left), Repr::Str(right)) => {
-                left.len() == right.len() && self.scan(left.len()).is_ok() && left == right
+                left.len() == right.len()
+                    && self.scan(left.len()).is_ok()
+                    && is_same_text(left, right)
             }
             (Repr::Int(left), Repr::Int(right)) => left == right,
             (Repr::False, Repr::False) | (Repr::True, Repr::True) => true,
@@ -27,9 +31,16 @@ impl<'a> Heap<'a> {
     }
 
     /// The order: null, booleans, numbers, strings, arrays, objects, sets.
+    #[inline]
     pub(crate) fn compare(&self, left: Val<'a>, right: Val<'a>) -> Ordering {
+        match (left.0, right.0) {
+            (Repr::Int(left), Repr::Int(right)) => left.cmp(&right),
+            _ => self.compare_others(left, right),
+        }
+    }
+
+    fn compare_others(&self, left: Val<'a>, right: Val<'a>) -> Ordering {
         let cost = match (left.0, right.0) {
-            (Repr::Int(left), Repr::Int(right)) => return left.cmp(&right),
             (Repr::Str(left), Repr::Str(right)) => left.len().min(right.len()) / 32,
             (Repr::Decimal(left), Repr::Decimal(right)) => (left.len() + right.len()) / 8,
             (Repr::Decimal(text), _) | (_, Repr::Decimal(text)) => text.len() / 8,

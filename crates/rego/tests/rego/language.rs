@@ -18,6 +18,11 @@ pub(crate) fn input() -> Json {
 /// Rules, and the value of `p`: JSON, "undefined", or the words of an error.
 #[rustfmt::skip]
 pub(crate) const CASES: &[(Version, &str, &str)] = &[
+    // Tests of one variable.
+    (V1, "p := [x | some x in [null, false, 1.5, input.s, input.xs, input.o, {1}]; not is_null(x); not is_array(x); not is_object(x)]", r#"[false,1.5,"a",[1]]"#),
+    (V1, "xs := [null, false, input.half, input.s, {1}]\np := [[x | some x in xs; is_boolean(x)], [x | some x in xs; is_number(x)], [x | some x in xs; is_string(x)], [x | some x in xs; is_set(x)]]", r#"[[false],[0.5],["a"],[[1]]]"#),
+    (V1, "p := [[i | some i, x in [2.0, input.n, \"2\"]; 2 == x], [i | some i, x in [[], {}, set()]; not x != {}]]", "[[0,1],[1]]"),
+    (V1, "f(false) := 0\nf(x) := 1 if x == null\nelse := 2 if not x == false\np := [f(input.no), f(null), f(input.s)]", "[0,1,2]"),
     // Syntax.
     (V0, "p = x { y := 3\n x := y\n (y + 1) == 4 }", "3"),
     (V0, "p = x { x := input.xs\n [1] == [1] }", "[1,2,3]"),
@@ -117,6 +122,7 @@ pub(crate) const CASES: &[(Version, &str, &str)] = &[
     (V1, "q := input.xs[_]\np if { q; not input.s == \"a\" }", COMPLETE),
     (V1, "q := input.xs[_]\np := [1 | q; input.s == \"b\"]", COMPLETE),
     // With.
+    (V1, "f(x) if not is_string(x)\np := [x | some x in [1, input.s]; f(x) with is_string as false]", r#"[1,"a"]"#),
     (V1, "q := input.n\np := [q, a, q] if a := q with input.n as 5", "[2,5,2]"),
     (V1, "p := [[x, input.n] | x := input.n[_] with input.n as [7, 8]]", "[[7,2],[8,2]]"),
     (V1, "p := [y | some x in input.xs; n := input.n with input.n as x; y := n + 1]", "[2,3,4]"),

@@ -107,7 +107,9 @@ fn substring<'a>(call: &Call<'a, '_>, args: Args<'a, '_>) -> Outcome<'a> {
     let start = usize::try_from(start).map_err(|_| Fault::failed("negative offset"))?;
     let offset = |text: &str, characters: usize| {
         call.charge(characters.min(text.len()) / 8)?;
-        Ok::<_, Fault>(text.char_indices().nth(characters).map_or(text.len(), |found| found.0))
+        let head = text.get(..characters.min(text.len())).filter(|head| head.is_ascii());
+        let counted = || text.char_indices().nth(characters).map_or(text.len(), |found| found.0);
+        Ok::<_, Fault>(head.map_or_else(counted, str::len))
     };
     let rest = &text[offset(text, start)?..];
     let Ok(length) = usize::try_from(length) else { return Ok(rest.into()) };
