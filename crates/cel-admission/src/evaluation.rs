@@ -21,7 +21,8 @@ pub(crate) const OUT_OF_BUDGET: &str =
     "validation failed due to running out of cost budget, no further validation rules will be run";
 
 /// Kubernetes' limits on cost would refuse a large object for its size. So for every rule but its
-/// own they count once more for each of this many bytes in the request.
+/// own they count once more for each of this many bytes in the request, and such a request
+/// has its searches indexed.
 const BYTES_PER_COST_LIMIT: usize = 64 << 10;
 
 /// The values of the variables.
@@ -78,7 +79,7 @@ impl<'a> Inputs<'a> {
     pub fn evaluation_without_authorizer(&self) -> Evaluation<'_> {
         let Context { budget, request, is_exact, .. } = &self.authorizer.0;
         let scale = if *is_exact { 1 } else { 1 + (request.size / BYTES_PER_COST_LIMIT) as u64 };
-        let activation = Activation::new(&self.arena, &self.slots, budget);
+        let activation = Activation::new(&self.arena, &self.slots, budget).with_indexes(scale > 1);
         Evaluation { activation: activation.with_cost_limit(COST_LIMIT * scale), budget, scale }
     }
 }

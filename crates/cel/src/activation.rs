@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 
 use portcullis_value::{Budget, Value};
 
-use crate::eval::{Evaluator, Scope};
+use crate::eval::{Evaluator, Scope, Searches};
 use crate::plan::{Lazy, Node};
 use crate::runtime::{Context, Fault, Outcome, Quoted};
 use crate::{Arena, Authorizer, EvalError, Output, Program};
@@ -18,11 +18,12 @@ const USUAL_VARIABLES: usize = 16;
 /// The values of the variables for one request. It remembers lazy variables and sums cost.
 pub struct Activation<'a> {
     pub(crate) context: Context<'a>,
-    pub(crate) slots: &'a [Value<'a>],
+    slots: &'a [Value<'a>],
     cost_limit: u64,
     cost: Cell<u64>,
     /// Found by address, so that programs of different declarations can share an activation.
     remembered: RefCell<Vec<(&'a Lazy, Outcome<'a>)>>,
+    pub(crate) searches: Option<Searches<'a>>,
 }
 
 impl<'a> Activation<'a> {
@@ -34,6 +35,7 @@ impl<'a> Activation<'a> {
             cost_limit: COST_LIMIT,
             cost: Cell::new(0),
             remembered: RefCell::default(),
+            searches: None,
         }
     }
 
@@ -46,6 +48,13 @@ impl<'a> Activation<'a> {
     /// The most that one expression, or one lazy variable, may cost. [`COST_LIMIT`] by default.
     pub fn with_cost_limit(mut self, limit: u64) -> Self {
         self.cost_limit = limit;
+        self
+    }
+
+    /// Whether a long list that is searched again and again gets an index. The items that it passes
+    /// over cost nothing, so the cost is no longer cel-go's.
+    pub fn with_indexes(mut self, wanted: bool) -> Self {
+        self.searches = wanted.then(Searches::default);
         self
     }
 
@@ -75,8 +84,16 @@ impl<'a> Activation<'a> {
     }
 
     #[inline]
+    pub(crate) fn slot(&self, slot: usize) -> Value<'a> {
+        self.slots.get(slot).copied().unwrap_or_else(Value::null)
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn lazy(&self, lazy: &'a Lazy) -> Outcome<'a> {
-        self.recall(lazy).unwrap_or_else(|| self.work_out(lazy))
+        match lazy.alias_of {
+            Some(slot) => Ok(self.slot(slot).into()),
+            None => self.recall(lazy).unwrap_or_else(|| self.work_out(lazy)),
+        }
     }
 
     #[inline(never)]
@@ -104,7 +121,11 @@ impl<'a> Activation<'a> {
         if let Err(exhausted) = self.context.budget.charge(remembered.len() / 16) {
             return Some(Err(exhausted.into()));
         }
-        remembered.iter().find(|(known, _)| std::ptr::eq(*known, lazy)).map(|(_, outcome)| *outcome)
+        // The latest is the likeliest.
+        remembered
+            .iter()
+            .rfind(|(known, _)| std::ptr::eq(*known, lazy))
+            .map(|(_, outcome)| *outcome)
     }
 
     fn failure(&self, lazy: &Lazy, verb: &str, why: &dyn std::fmt::Display) -> Fault<'a> {

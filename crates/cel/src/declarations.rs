@@ -64,7 +64,7 @@ impl Declarations {
 
     /// Declares a variable that has the value of `program`, which need not be one that JSON has.
     pub fn define(&mut self, name: &str, program: Program, of_type: Type) -> &mut Self {
-        let lazy = Arc::new(Lazy { name: name.to_owned(), program: Ok(program) });
+        let lazy = Arc::new(Lazy { name: name.to_owned(), program: Ok(program), alias_of: None });
         self.variables.insert(name.to_owned(), (Binding::Defined(lazy), of_type));
         self
     }
@@ -102,9 +102,22 @@ impl Declarations {
         let program = self.compile(source, &[]);
         let of_type = program.as_ref().map_or(Type::Dyn, |ok| as_field(ok.result_type()));
         let outcome = program.as_ref().map(drop).map_err(Clone::clone);
-        let lazy = Arc::new(Lazy { name: name.to_owned(), program });
+        let lazy = Arc::new(Lazy { name: name.to_owned(), program, alias_of: None });
         self.lazy.insert(name.to_owned(), (lazy, of_type));
         outcome
+    }
+
+    /// Declares `variables.name` as another name for the variable `original`.
+    pub fn alias(&mut self, name: &str, original: &str) -> Result<(), CompileError> {
+        let program = self.compile(original, &[])?;
+        let alias_of = match self.variables.get(original) {
+            Some((Binding::Slot(slot), _)) => Some(*slot),
+            _ => None,
+        };
+        let of_type = as_field(program.result_type());
+        let lazy = Arc::new(Lazy { name: name.to_owned(), program: Ok(program), alias_of });
+        self.lazy.insert(name.to_owned(), (lazy, of_type));
+        Ok(())
     }
 
     /// Compiles an expression whose type must be exactly one of `wanted` (`dyn` is not `bool`).

@@ -57,6 +57,18 @@ impl Node {
     pub(crate) fn is_constant(&self) -> bool {
         matches!(self, Self::Constant(_) | Self::Free(_))
     }
+
+    /// For a variable, or a fixed path from one: whether it is the innermost comprehension's.
+    fn reads_item(&self) -> Option<bool> {
+        let Self::Path(path) = self else { return None };
+        let is_fixed = |step: &Step| !matches!(&step.key, Key::Computed(key) if !key.is_constant());
+        match path.start {
+            _ if !path.steps.iter().all(is_fixed) => None,
+            Self::Local(distance) => Some(distance == 0),
+            Self::Slot(_) | Self::Constant(_) => Some(false),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -126,6 +138,8 @@ pub(crate) enum Key {
 pub(crate) struct Lazy {
     pub(crate) name: String,
     pub(crate) program: Result<Program, CompileError>,
+    /// The slot that it only gives another name to, at no cost.
+    pub(crate) alias_of: Option<usize>,
 }
 
 #[derive(Debug)]
@@ -160,6 +174,26 @@ pub(crate) struct Loop {
     pub(crate) result: Option<Node>,
     /// The budget's steps for one round.
     pub(crate) steps: usize,
+}
+
+impl Loop {
+    /// A key of the item and a value that is the same in every round, if no round counts in which
+    /// the two are different strings.
+    pub(crate) fn join(&self) -> Option<(&Node, &Node)> {
+        let is_all = self.kind == LoopKind::All;
+        let first = match self.condition.as_ref().filter(|_| !self.two_variables)? {
+            Node::Logic { decisive, terms } if *decisive == is_all => terms.first()?,
+            only => only,
+        };
+        let Node::Equal { operands, negated } = first else { return None };
+        let [left, right] = &**operands;
+        match (left.reads_item()?, right.reads_item()?) {
+            _ if *negated != is_all => None,
+            (true, false) => Some((left, right)),
+            (false, true) => Some((right, left)),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -34,6 +34,13 @@ impl<'a> Evaluator<'_, 'a> {
             (Err(fault), _) => return Err(fault),
         };
         let outcome = match range {
+            Range::List(list)
+                if self.activation.searches.is_some()
+                    && let Some(matches) = self.rounds_that_count(plan, list, scope)? =>
+            {
+                let items = matches.positions().filter_map(|position| list.get(position));
+                self.go_round(plan, range, items.map(|item| (item, item)), scope)
+            }
             Range::List(list) => {
                 let round =
                     |(index, item)| (if plan.two_variables { int(index) } else { item }, item);

@@ -6,12 +6,12 @@
 mod literals;
 mod loops;
 mod paths;
+mod search;
 
-use portcullis_value::Value;
-
+pub(crate) use self::search::Searches;
 use crate::Activation;
 use crate::library::{self, Args};
-use crate::plan::{Call, Node};
+use crate::plan::{Call, Constant, Node};
 use crate::runtime::{Context, Fault, NO_OVERLOAD, Outcome, Val, equal, is_incomparable};
 
 /// The comprehension variables in force, innermost first. They live on the stack.
@@ -31,6 +31,8 @@ impl<'a> Scope<'_, 'a> {
         (0..distance).fold(self, |scope, _| scope.outer.unwrap_or(scope)).value
     }
 }
+
+type Tested<'a> = Result<bool, Fault<'a>>;
 
 /// One run of one program.
 pub(crate) struct Evaluator<'r, 'a> {
@@ -58,6 +60,7 @@ impl<'r, 'a> Evaluator<'r, 'a> {
     pub(crate) fn eval(&mut self, node: &'a Node, scope: &Scope<'_, 'a>) -> Outcome<'a> {
         match node {
             Node::Path(path) => self.path(path, scope),
+            Node::Constant(Constant::Text(text)) => Ok(Val::Text(text)),
             _ => self.dispatch(node, scope),
         }
     }
@@ -67,14 +70,16 @@ impl<'r, 'a> Evaluator<'r, 'a> {
         match node {
             Node::Constant(constant) => Ok(constant.value()),
             Node::Free(inner) => self.activation.evaluate_constant(inner),
-            Node::Slot(slot) => Ok(self.slot(*slot)),
+            Node::Slot(slot) => Ok(self.activation.slot(*slot).into()),
             Node::Local(distance) => Ok(scope.get(*distance)),
             Node::Authorizer => library::authorizer(&self.context),
             Node::RequestResource => library::request_resource(&self.context),
             Node::Path(path) => self.path(path, scope),
-            Node::Not(operand) => self.not(operand, scope),
-            Node::Equal { operands, negated } => self.equal(operands, *negated, scope),
-            Node::Logic { decisive, terms } => self.logic(*decisive, terms, scope),
+            Node::Not(operand) => self.not(operand, scope).map(Val::from),
+            Node::Equal { operands, negated } => {
+                self.equal(operands, *negated, scope).map(Val::from)
+            }
+            Node::Logic { decisive, terms } => self.logic(*decisive, terms, scope).map(Val::from),
             Node::Conditional(parts) => self.conditional(parts, scope),
             Node::Call(call) => self.call(call, scope),
             Node::Fallback { operands, unwraps } => self.fallback(operands, *unwraps, scope),
@@ -96,29 +101,32 @@ impl<'r, 'a> Evaluator<'r, 'a> {
     }
 
     /// Pays for a step whether it gave a value or an error.
+    #[inline(never)]
     fn settle<T>(&mut self, cost: u64, outcome: Result<T, Fault<'a>>) -> Result<T, Fault<'a>> {
         let outcome = absorb(outcome)?;
         self.pay(cost).and(outcome)
     }
 
-    #[inline]
-    fn slot(&self, slot: usize) -> Val<'a> {
-        self.activation.slots.get(slot).copied().unwrap_or_else(Value::null).into()
-    }
-
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn test(&mut self, node: &'a Node, scope: &Scope<'_, 'a>) -> Result<bool, Fault<'a>> {
-        match self.eval(node, scope) {
-            Ok(Val::Bool(flag)) => Ok(flag.holds()),
-            Ok(_) => Err(NO_OVERLOAD),
-            Err(fault) => Err(fault),
+    fn test(&mut self, node: &'a Node, scope: &Scope<'_, 'a>) -> Tested<'a> {
+        match node {
+            Node::Logic { decisive, terms } => self.logic(*decisive, terms, scope),
+            Node::Not(operand) => self.not(operand, scope),
+            Node::Equal { operands, negated } => self.equal(operands, *negated, scope),
+            _ => match self.eval(node, scope) {
+                Ok(Val::Bool(flag)) => Ok(flag.holds()),
+                Ok(_) => Err(NO_OVERLOAD),
+                Err(fault) => Err(fault),
+            },
         }
     }
 
     #[inline(never)]
-    fn not(&mut self, operand: &'a Node, scope: &Scope<'_, 'a>) -> Outcome<'a> {
-        let outcome = self.test(operand, scope);
-        self.settle(1, outcome).map(|flag| Val::from(!flag))
+    fn not(&mut self, operand: &'a Node, scope: &Scope<'_, 'a>) -> Tested<'a> {
+        match self.test(operand, scope) {
+            Ok(flag) => self.pay(1).map(|()| !flag),
+            failure => self.settle(1, failure),
+        }
     }
 
     #[inline(never)]
@@ -127,34 +135,46 @@ impl<'r, 'a> Evaluator<'r, 'a> {
         operands: &'a [Node; 2],
         negated: bool,
         scope: &Scope<'_, 'a>,
-    ) -> Outcome<'a> {
+    ) -> Tested<'a> {
         let left = absorb(self.eval(&operands[0], scope))?;
         let right = absorb(self.eval(&operands[1], scope))?;
-        self.compare(left, right, negated)
+        let same = match (&left, &right) {
+            (Ok(Val::Text(a)), Ok(Val::Text(b))) => {
+                let (a, b) = (Val::Text(a), Val::Text(b));
+                self.pay(library::comparison_cost(a, b))?;
+                equal(&self.context, a, b)?
+            }
+            (Ok(Val::Int(a)), Ok(Val::Int(b))) => self.pay(1).map(|()| a == b)?,
+            (Ok(Val::Bool(a)), Ok(Val::Bool(b))) => self.pay(1).map(|()| a == b)?,
+            _ => self.compare(left, right, negated)?,
+        };
+        Ok(same != negated)
     }
 
-    fn compare(&mut self, left: Outcome<'a>, right: Outcome<'a>, negated: bool) -> Outcome<'a> {
+    /// Whether they are equal.
+    #[inline(never)]
+    fn compare(&mut self, left: Outcome<'a>, right: Outcome<'a>, negated: bool) -> Tested<'a> {
         let (a, b) = (left.unwrap_or(Val::Null), right.unwrap_or(Val::Null));
         self.pay(if a.is_opaque() && !negated { 1 } else { library::comparison_cost(a, b) })?;
         left.and(right)?;
         if !negated && is_incomparable(a, b) {
             return Err(NO_OVERLOAD);
         }
-        Ok(Val::from(equal(&self.context, a, b)? != negated))
+        equal(&self.context, a, b)
     }
 
     #[inline(never)]
-    fn logic(&mut self, decisive: bool, terms: &'a [Node], scope: &Scope<'_, 'a>) -> Outcome<'a> {
-        let mut outcome = Ok(Val::from(!decisive));
+    fn logic(&mut self, decisive: bool, terms: &'a [Node], scope: &Scope<'_, 'a>) -> Tested<'a> {
+        let mut failure = None;
         for term in terms {
             match self.test(term, scope) {
-                Ok(flag) if flag == decisive => return Ok(Val::from(decisive)),
+                Ok(flag) if flag == decisive => return Ok(decisive),
                 Ok(_) => {}
-                Err(error @ Fault::Error(_)) => outcome = outcome.and(Err(error)),
+                Err(Fault::Error(message)) => failure = failure.or(Some(message)),
                 Err(fatal) => return Err(fatal),
             }
         }
-        outcome
+        failure.map_or(Ok(!decisive), |message| Err(Fault::Error(message)))
     }
 
     #[inline(never)]
@@ -186,6 +206,12 @@ impl<'r, 'a> Evaluator<'r, 'a> {
         failure: Option<Fault<'a>>,
     ) -> Outcome<'a> {
         self.context.budget.charge(args.steps())?;
+        if self.activation.searches.is_some()
+            && failure.is_none()
+            && let Some(is_member) = self.is_member(call, args)?
+        {
+            return self.pay(1).map(|()| is_member.into());
+        }
         let outcome = match failure {
             Some(error) => Err(error),
             None => absorb(library::dispatch(&self.context, call, args))?,

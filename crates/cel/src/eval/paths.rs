@@ -10,21 +10,22 @@ type Found<'a> = Result<(Val<'a>, Option<Val<'a>>), Fault<'a>>;
 impl<'a> Evaluator<'_, 'a> {
     #[inline(never)]
     pub(super) fn path(&mut self, path: &'a Path, scope: &Scope<'_, 'a>) -> Outcome<'a> {
-        let mut value = match &path.start {
-            Node::Local(distance) => scope.get(*distance),
-            Node::Slot(slot) => self.slot(*slot),
-            other => match self.dispatch(other, scope) {
+        let mut rest = &path.steps[..];
+        let mut value = match (&path.start, rest) {
+            (Node::Local(distance), _) => scope.get(*distance),
+            (Node::Slot(slot), _) => self.activation.slot(*slot).into(),
+            (_, [Step { key: Key::Lazy(lazy), optional: false }, later @ ..]) => {
+                rest = later;
+                match self.activation.lazy(lazy) {
+                    Ok(result) => result,
+                    failure => return self.settle(path.cost + 1, failure),
+                }
+            }
+            (other, _) => match self.dispatch(other, scope) {
                 Ok(start) => start,
                 failure => return self.settle(path.cost, failure),
             },
         };
-        let mut rest = &path.steps[..];
-        if let [Step { key: Key::Lazy(lazy), optional: false }, later @ ..] = rest {
-            match self.activation.lazy(lazy) {
-                Ok(result) => (value, rest) = (result, later),
-                failure => return self.settle(path.cost + 1, failure),
-            }
-        }
         // Most paths go on with a few plain fields, or a test for the last of them.
         let mut found = true;
         if let Val::InputMap(mut holder) = value {

@@ -173,7 +173,7 @@ impl<'a> Args<'a> {
         &self.values[..self.count]
     }
 
-    pub(super) fn get(&self, position: usize) -> Val<'a> {
+    pub(crate) fn get(&self, position: usize) -> Val<'a> {
         self.values.get(position).copied().unwrap_or(Val::Null)
     }
 

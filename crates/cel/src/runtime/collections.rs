@@ -29,6 +29,14 @@ impl<'a> List<'a> {
         }
     }
 
+    /// Equal only for the same list, while its activation lives.
+    pub(crate) fn identity(self) -> (usize, usize) {
+        match self {
+            Self::Input(list) => (list.identity(), self.len()),
+            Self::Built(items) => (items.as_ptr().addr(), items.len()),
+        }
+    }
+
     pub(crate) fn iter(
         self,
     ) -> impl DoubleEndedIterator<Item = Val<'a>> + ExactSizeIterator + Clone {

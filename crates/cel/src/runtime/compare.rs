@@ -2,6 +2,8 @@
 
 use std::cmp::Ordering;
 
+use portcullis_value::is_same_text;
+
 use super::{Context, Fault, List, Map, NO_OVERLOAD, Val, descend};
 
 /// The `int` that a number of any type is equal to.
@@ -49,7 +51,7 @@ pub(crate) fn equal<'a>(
     match (left, right) {
         (Val::Text(a), Val::Text(b)) => {
             context.budget.charge(1 + left.steps().min(right.steps()))?;
-            Ok(a == b)
+            Ok(is_same_text(a, b))
         }
         _ => equal_at(context, left, right, 0),
     }

@@ -130,8 +130,18 @@ impl<'a> Val<'a> {
 
     /// The budget's steps for reading it once, items and entries aside.
     pub(crate) fn steps(self) -> usize {
+        match self {
+            Self::Text(text) => text.len() / BYTES_PER_STEP,
+            Self::Bytes(_) | Self::Url(_) | Self::Semver(_) | Self::Optional(_) => {
+                self.other_steps()
+            }
+            _ => 0,
+        }
+    }
+
+    #[cold]
+    fn other_steps(self) -> usize {
         let bytes = match self {
-            Self::Text(text) => text.len(),
             Self::Bytes(bytes) => bytes.len(),
             Self::Url(url) => url.text.len(),
             Self::Semver(version) => version.prerelease.len(),

@@ -6,6 +6,7 @@ mod authorizer;
 mod diagnostics;
 mod limits;
 mod mutation;
+mod searches;
 mod table;
 mod variables;
 

@@ -30,7 +30,7 @@ impl Cel {
         for (name, slot) in GIVEN_VARIABLES {
             let hidden = format!("{RESERVED_PREFIX}{name}");
             let declarations = compiler.declarations().variable(&hidden, slot, Type::Dyn);
-            if let Err(error) = declarations.lazy_variable(name, &hidden) {
+            if let Err(error) = declarations.alias(name, &hidden) {
                 findings.refuse(source, error);
             }
         }

@@ -91,6 +91,25 @@ fn thousands_of_containers() {
     });
 }
 
+#[test]
+fn thousands_of_mounts_are_looked_up_among_as_many_volumes() {
+    let declared = cel(
+        "object.spec.containers.all(c, c.volumeMounts.all(mount, \
+         object.spec.volumes.exists(volume, volume.name == mount.name && has(volume.emptyDir))))",
+        "it is no scratch volume",
+    );
+    let (server, _folder) = serving(&enforced("scratch", "Pod", &declared, json!({})));
+    let mut pod = small_pod("shop", "padded");
+    let names = || (0..30_000).map(|n| format!("v{n}"));
+    pod["spec"]["volumes"] = names().map(|name| json!({"name": name, "emptyDir": {}})).collect();
+    pod["spec"]["containers"][0]["volumeMounts"] =
+        names().map(|name| json!({"name": name})).collect();
+    assert_eq!(denial(&server.ask(VALIDATE, &review(&pod))), [""; 0]);
+
+    pod["spec"]["volumes"][29_999] = json!({"name": "v29999", "hostPath": {"path": "/"}});
+    assert_eq!(denial(&server.ask(VALIDATE, &review(&pod))), ["[scratch] it is no scratch volume"]);
+}
+
 /// Were each container searched for among the others, this would outlast the deadline.
 #[test]
 fn tens_of_thousands_of_containers_are_mutated() {
