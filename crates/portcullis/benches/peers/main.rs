@@ -15,6 +15,7 @@ mod load;
 mod memory;
 mod offline;
 mod opa;
+mod padding;
 mod scaling;
 #[expect(dead_code, reason = "it is the tests' too")]
 #[path = "../../tests/e2e/support/mod.rs"]
@@ -45,6 +46,8 @@ enum Benchmark {
     Audit,
     /// Latency beside policies that never end, and memory under a flood
     Faults,
+    /// The library on Pods of up to 3 MB
+    Padding,
 }
 
 #[derive(Parser)]
@@ -80,6 +83,7 @@ fn main() {
             (Benchmark::Scaling, Some(library)) => scaling::run(library),
             (Benchmark::Memory, Some(library)) => memory::run(library),
             (Benchmark::Offline, Some(library)) => offline::run(library),
+            (Benchmark::Padding, Some(library)) => padding::run(library),
             (_, None) => println!("left out: it needs --library"),
         }
     }

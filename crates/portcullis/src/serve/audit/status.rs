@@ -4,8 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use portcullis_admission::Kind;
-use portcullis_admission::{Action, Audit, PolicyObject, Rule};
+use portcullis_admission::{Action, Audit, Kind, PolicyObject, Rule};
 use portcullis_audit::{Finding, Results, Served, Unread, cut};
 use portcullis_cluster::{Api, ApiError, object_path};
 use portcullis_gatekeeper::CONSTRAINT_GROUP;
