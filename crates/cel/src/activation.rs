@@ -90,10 +90,7 @@ impl<'a> Activation<'a> {
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn lazy(&self, lazy: &'a Lazy) -> Outcome<'a> {
-        match lazy.alias_of {
-            Some(slot) => Ok(self.slot(slot).into()),
-            None => self.recall(lazy).unwrap_or_else(|| self.work_out(lazy)),
-        }
+        self.recall(lazy).unwrap_or_else(|| self.work_out(lazy))
     }
 
     #[inline(never)]

@@ -2,10 +2,15 @@
 //!
 //! Its cost fields hold what cel-go would count, which depends on the shape of the expression as
 //! well as on the values.
+//!
+//! A review reads most of it just once, and waits for the memory behind each pointer that it follows.
+//! So short lists and names lie inline.
 
 use std::sync::Arc;
 
 use portcullis_value::Document;
+use smallvec::SmallVec;
+use smol_str::SmolStr;
 
 use crate::library::{CostRule, Overload, Regex};
 use crate::runtime::{Timestamp, Val};
@@ -78,7 +83,7 @@ pub(crate) enum Constant {
     Int(i64),
     Uint(u64),
     Double(f64),
-    Text(Box<str>),
+    Text(SmolStr),
     Bytes(Box<[u8]>),
     Duration(i64),
     Timestamp(Timestamp),
@@ -110,7 +115,7 @@ impl Constant {
 #[derive(Debug)]
 pub(crate) struct Path {
     pub(crate) start: Node,
-    pub(crate) steps: Vec<Step>,
+    pub(crate) steps: SmallVec<[Step; 3]>,
     /// Inside `has()`.
     pub(crate) tests_presence: bool,
     /// cel-go forgets to make a bool of `has(a.?b.c)` when it is a branch of a conditional.
@@ -127,8 +132,8 @@ pub(crate) struct Step {
 
 #[derive(Debug)]
 pub(crate) enum Key {
-    Field(Box<str>),
-    Computed(Node),
+    Field(SmolStr),
+    Computed(Box<Node>),
     /// A field of `variables`, which has no value of its own.
     Lazy(Arc<Lazy>),
 }
@@ -138,7 +143,7 @@ pub(crate) enum Key {
 pub(crate) struct Lazy {
     pub(crate) name: String,
     pub(crate) program: Result<Program, CompileError>,
-    /// The slot that it only gives another name to, at no cost.
+    /// The slot that it only gives another name to. The checker reads that instead.
     pub(crate) alias_of: Option<usize>,
 }
 
@@ -146,8 +151,8 @@ pub(crate) struct Lazy {
 pub(crate) struct Call {
     pub(crate) name: &'static str,
     /// Tried in order against the arguments' run-time types.
-    pub(crate) overloads: Vec<&'static Overload>,
-    pub(crate) args: Vec<Node>,
+    pub(crate) overloads: SmallVec<[&'static Overload; 2]>,
+    pub(crate) args: SmallVec<[Node; 2]>,
     pub(crate) cost: CostRule,
     /// Whether cel-go evaluates the second argument after the first has failed.
     pub(crate) eager: bool,

@@ -1,7 +1,13 @@
 //! What the evaluator runs. Variables are slots, calls are resolved, and loops are explicit.
+//!
+//! A review reads most of it just once, and waits for the memory behind each pointer that it follows.
+//! So short lists and names lie inline.
 
 use std::ops::Range;
 use std::sync::Arc;
+
+use smallvec::SmallVec;
+use smol_str::SmolStr;
 
 use crate::builtins::{Builtin, Prepared};
 use crate::check::flat::{Callee, Target};
@@ -29,7 +35,7 @@ pub(crate) struct Code {
 pub(crate) struct InputPath {
     /// An index into [`Code::inputs`], or `None` for `input` itself.
     pub(crate) parent: Option<usize>,
-    pub(crate) key: Arc<str>,
+    pub(crate) key: SmolStr,
     pub(crate) cell: Cell,
 }
 
@@ -50,11 +56,13 @@ pub(crate) struct Rule {
 pub(crate) struct Clause {
     pub(crate) is_member: bool,
     /// The first that has a solution counts.
-    pub(crate) branches: Vec<Branch>,
+    pub(crate) branches: SmallVec<[Branch; 1]>,
 }
 
 pub(crate) struct Branch {
     pub(crate) at: At,
+    /// It comes before the body. A table such as `unit("Ki") := 1024` has nothing else.
+    pub(crate) guard: Option<Check>,
     pub(crate) body: Vec<Op>,
     /// What OPA's rule index asks before it runs the body. They hold for every solution.
     pub(crate) preconditions: Box<[Op]>,
@@ -68,6 +76,8 @@ pub(crate) struct Branch {
 pub(crate) enum Op {
     /// The value is defined and not `false`.
     Test(Expr),
+    /// The value is undefined or `false`.
+    Refute(Expr),
     Check(Check),
     Assign(Slot, Expr),
     Match(Pattern, Expr),
@@ -105,6 +115,7 @@ pub(crate) enum Op {
 }
 
 /// A test of a slot's value, which needs no evaluation and cannot fail.
+#[derive(Clone)]
 pub(crate) struct Check {
     pub(crate) slot: Slot,
     pub(crate) wanted: Wanted,
@@ -152,8 +163,7 @@ pub(crate) enum Expr {
     Data(Box<DataPath>),
     /// What is the same throughout an evaluation, though it stands in a loop or a function.
     Once(Cell, Box<Expr>),
-    /// A path of constant strings.
-    Fields(Box<Expr>, Vec<Arc<str>>),
+    Fields(Box<Fields>),
     Index(Box<Expr>, Vec<Expr>),
     /// An object's children alternate key and value.
     Collection(Shape, Vec<Expr>),
@@ -165,6 +175,12 @@ pub(crate) enum Expr {
     Template(At, Vec<Expr>),
 }
 
+/// A path of constant strings.
+pub(crate) struct Fields {
+    pub(crate) base: Expr,
+    pub(crate) keys: SmallVec<[SmolStr; 3]>,
+}
+
 pub(crate) struct DataPath {
     /// The slot of an enclosing [`Op::EachChild`], or `None` for `data` itself.
     pub(crate) from: Option<Slot>,
@@ -174,7 +190,7 @@ pub(crate) struct DataPath {
 pub(crate) struct BuiltinCall {
     pub(crate) at: At,
     pub(crate) builtin: &'static Builtin,
-    pub(crate) arguments: Vec<Expr>,
+    pub(crate) arguments: SmallVec<[Expr; 2]>,
     pub(crate) prepared: Option<Arc<Prepared>>,
 }
 

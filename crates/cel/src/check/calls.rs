@@ -153,7 +153,7 @@ impl<'s> Checker<'_, 's> {
                 let name = first.name;
                 let eager = args.len() == 2 && (overloads.len() == 1 || !first.guarded);
                 let (cost, overloads) = match overloads.len() {
-                    1 => (first.resolved_cost, overloads),
+                    1 => (first.resolved_cost, overloads.into_iter().collect()),
                     // Values need not be of their declared types, so any overload may yet fit.
                     _ => {
                         let all = self.overloads(name).iter();
@@ -163,6 +163,7 @@ impl<'s> Checker<'_, 's> {
                         )
                     }
                 };
+                let args = args.into_iter().collect();
                 self.precompute(at, Call { name, overloads, args, cost, eager, regex: None })?
             }
         };

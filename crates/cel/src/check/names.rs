@@ -12,11 +12,11 @@ use crate::plan::{Constant, Key, Lazy, Node, Path, Step};
 /// Entering a lazy variable takes as much stack as this many levels of an expression.
 const LAZY_HEIGHT: usize = 2;
 
-fn variable(start: Node, steps: Vec<Step>, of_type: Type) -> Checked {
+fn variable(start: Node, step: Option<Step>, of_type: Type) -> Checked {
     typed(
         Node::Path(Box::new(Path {
             start,
-            steps,
+            steps: step.into_iter().collect(),
             tests_presence: false,
             leaks_optional: false,
             cost: 1,
@@ -60,8 +60,7 @@ impl Checker<'_, '_> {
         if !rooted && let Some((distance, local)) = locals.find(|(_, local)| local.name == first) {
             local.read = true;
             let of_type = local.of_type.clone();
-            return (parts.len() == 1)
-                .then(|| variable(Node::Local(distance), Vec::new(), of_type));
+            return (parts.len() == 1).then(|| variable(Node::Local(distance), None, of_type));
         }
         let name = parts.join(".");
         let mut container = if rooted { "" } else { &self.declarations.container };
@@ -97,7 +96,7 @@ impl Checker<'_, '_> {
             }
         };
         self.needs.authorizer |= !matches!(start, Node::Slot(_));
-        Some(variable(start, Vec::new(), of_type))
+        Some(variable(start, None, of_type))
     }
 
     pub(super) fn object_type(&self, name: &str) -> Option<Type> {
@@ -148,8 +147,11 @@ impl Checker<'_, '_> {
                 format!("an expression and the variables it reads {limit}"),
             ));
         }
+        if let (Some(slot), false) = (lazy.alias_of, optional) {
+            return variable(Node::Slot(slot), None, of_type.clone());
+        }
         let of_type = if optional { Type::optional(of_type.clone()) } else { of_type.clone() };
         let step = Step { key: Key::Lazy(lazy.clone()), optional };
-        variable(Node::Constant(Constant::Null), vec![step], of_type)
+        variable(Node::Constant(Constant::Null), Some(step), of_type)
     }
 }

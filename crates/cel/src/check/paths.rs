@@ -1,5 +1,7 @@
 //! Field selection, indexing and `has()`.
 
+use smallvec::SmallVec;
+
 use super::{Checked, Checker, Typed, fixed, typed};
 use crate::error::Refusal;
 use crate::plan::{Constant, Key, Node, Path, Step};
@@ -21,7 +23,7 @@ fn extend(operand: Node, step: Step) -> Node {
             let cost = u64::from(!matches!(start, Node::Conditional(_)));
             Box::new(Path {
                 start,
-                steps: Vec::new(),
+                steps: SmallVec::new(),
                 tests_presence: false,
                 leaks_optional: false,
                 cost,
@@ -96,13 +98,13 @@ impl<'s> Checker<'_, 's> {
             Node::Constant(Constant::Text(field)) => Key::Field(field),
             Node::Constant(
                 Constant::Bool(_) | Constant::Int(_) | Constant::Uint(_) | Constant::Double(_),
-            ) => Key::Computed(key),
+            ) => Key::Computed(key.into()),
             _ if key.is_constant() && self.is_strict() => {
                 return Err(Refusal::new(at, "an index must be a string, a number or a bool"));
             }
             mut key => {
                 inline(&mut key);
-                Key::Computed(key)
+                Key::Computed(key.into())
             }
         };
         typed(extend(operand, Step { key, optional }), of_type)

@@ -26,15 +26,14 @@ impl<'a> Machine<'a> {
         flow
     }
 
-    /// Runs what is left of a branch. An error counts only if OPA would have run the branch too.
-    #[inline]
-    pub(super) fn run_branch(
-        &mut self,
-        branch: &'a Branch,
-        rest: &'a [Op],
-        found: Found<'_, 'a>,
-    ) -> Search {
-        match self.run(rest, found) {
+    /// Runs a branch. An error counts only if OPA would have run it too.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(super) fn run_branch(&mut self, branch: &'a Branch, found: Found<'_, 'a>) -> Search {
+        if branch.guard.as_ref().is_some_and(|guard| !self.passes(guard)) {
+            self.heap.charge(1)?;
+            return Ok(Flow::More);
+        }
+        match self.run(&branch.body, found) {
             Err(Stop::Failed | Stop::Unsupported) if self.is_passed_over(branch)? => Ok(Flow::More),
             flow => flow,
         }
@@ -50,6 +49,7 @@ impl<'a> Machine<'a> {
             self.heap.charge(1)?;
             let holds = match op {
                 Op::Test(value) => self.holds(value)?,
+                Op::Refute(value) => !self.holds(value)?,
                 Op::Check(check) => self.passes(check),
                 Op::Assign(slot, value) => {
                     defined(self.value(value))?.map(|value| self.set(*slot, value)).is_some()
@@ -58,10 +58,7 @@ impl<'a> Machine<'a> {
                     Some(value) => self.matches(pattern, value)?,
                     None => false,
                 },
-                Op::Not(negated) => match &negated[..] {
-                    [Op::Test(value)] => !self.holds(value)?,
-                    _ => !self.has_solution(negated)?,
-                },
+                Op::Not(negated) => !self.has_solution(negated)?,
                 Op::Every { domain, key, value, body } => self.every(domain, *key, *value, body)?,
                 Op::Each { collection, key, value } => {
                     return self.each(collection, key, *value, rest, found);
@@ -85,7 +82,7 @@ impl<'a> Machine<'a> {
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(super) fn passes(&self, check: &'a Check) -> bool {
+    fn passes(&self, check: &'a Check) -> bool {
         let value = self.get(check.slot);
         check.holds
             == match &check.wanted {

@@ -1,11 +1,9 @@
 //! The value of an expression.
 
-use std::sync::Arc;
-
 use super::body::Flow;
 use super::rule::Entry;
 use super::{Evaluated, Machine, Miss, defined};
-use crate::code::{Branch, Expr};
+use crate::code::{Branch, Expr, Fields};
 use crate::operators::Relation;
 use crate::problem::At;
 use crate::syntax::ast::Shape;
@@ -31,7 +29,7 @@ impl<'a> Machine<'a> {
             Expr::Rule(rule) => self.rule(*rule),
             Expr::Data(path) => self.data(path),
             Expr::Once(cell, expr) => self.cached(*cell, |this| this.computed(expr)),
-            Expr::Fields(base, keys) => self.fields(base, keys),
+            Expr::Fields(path) => self.fields(path),
             Expr::Index(base, keys) => self.index(base, keys),
             Expr::Collection(shape, children) => self.collection(*shape, children),
             Expr::Relation(relation, sides) => self.relation(*relation, sides).map(Val::from),
@@ -61,7 +59,7 @@ impl<'a> Machine<'a> {
     }
 
     #[inline(never)]
-    fn fields(&mut self, base: &'a Expr, keys: &'a [Arc<str>]) -> Evaluated<'a> {
+    fn fields(&mut self, Fields { base, keys }: &'a Fields) -> Evaluated<'a> {
         self.heap.charge(keys.len())?;
         self.value(base)?.along(keys).ok_or(Miss::Undefined)
     }
@@ -129,7 +127,7 @@ impl<'a> Machine<'a> {
         branch: &'a Branch,
         values: &mut Vec<Val<'a>>,
     ) -> Result<(), Miss> {
-        self.run_branch(branch, &branch.body, &mut |this| {
+        self.run_branch(branch, &mut |this| {
             this.heap.reserve(size_of::<Val<'_>>())?;
             values.extend(defined(this.value(&branch.value))?);
             Ok(Flow::More)

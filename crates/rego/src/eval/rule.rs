@@ -3,7 +3,7 @@
 use super::body::Flow;
 use super::{Evaluated, Machine, Miss, Stop, defined};
 use crate::check::tree::Role;
-use crate::code::{Branch, Clause, Op, Rule};
+use crate::code::{Branch, Clause, Rule};
 use crate::problem::At;
 use crate::value::Val;
 
@@ -57,7 +57,6 @@ impl<'a> Machine<'a> {
         result.ok_or(Miss::Undefined)
     }
 
-    /// It passes quickly over the clauses of a table such as `unit("Ki") := 1024`.
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn clause_value(
         &mut self,
@@ -67,13 +66,8 @@ impl<'a> Machine<'a> {
     ) -> Result<(), Stop> {
         for branch in &clause.branches {
             self.heap.charge(1)?;
-            let rest = match &branch.body[..] {
-                [Op::Check(check), rest @ ..] if self.passes(check) => rest,
-                [Op::Check(_), ..] => continue,
-                body => body,
-            };
             let mut solved = false;
-            self.run_branch(branch, rest, &mut |this| {
+            self.run_branch(branch, &mut |this| {
                 let Some(value) = defined(this.value(&branch.value))? else {
                     return Ok(Flow::More);
                 };
@@ -124,7 +118,7 @@ impl<'a> Machine<'a> {
         entries: &mut Vec<Entry<'a>>,
     ) -> Result<(), Stop> {
         self.heap.charge(1)?;
-        self.run_branch(branch, &branch.body, &mut |this| {
+        self.run_branch(branch, &mut |this| {
             this.heap.reserve(size_of::<Entry<'_>>())?;
             let entry = this.with_values(&branch.keys, |this, start| {
                 let keys = this.heap.slice(&this.stack[start..])?;

@@ -90,7 +90,7 @@ impl<'u> Frame<'_, 'u> {
     ) -> Lowered<Branch> {
         let head = |this: &mut Self| Ok((this.exprs(keys)?, this.expr(value)?));
         let (body, (keys, value)) = self.nested(&[], body, head)?;
-        Ok(Branch { at: self.at, body, preconditions: Box::default(), keys, value })
+        Ok(Branch { at: self.at, guard: None, body, preconditions: Box::default(), keys, value })
     }
 
     fn literal(&mut self, literal: &'u Literal) -> Lowered<()> {

@@ -7,7 +7,23 @@ use crate::value::TYPE_NAMES;
 /// The same step, as a check if it can be one. `is_string` and its like count only if `with`
 /// replaces no function.
 pub(super) fn simplified(op: Op, replaces_functions: bool) -> Op {
-    as_check(&op, replaces_functions).map_or(op, Op::Check)
+    match (as_check(&op, replaces_functions), op) {
+        (Some(check), _) => Op::Check(check),
+        (None, Op::Not(body)) => match <[Op; 1]>::try_from(body) {
+            Ok([Op::Test(value)]) => Op::Refute(value),
+            Ok(body) => Op::Not(body.into()),
+            Err(body) => Op::Not(body),
+        },
+        (None, op) => op,
+    }
+}
+
+/// Removes the first step of a body, if it is a check.
+pub(super) fn take_guard(body: &mut Vec<Op>) -> Option<Check> {
+    let Op::Check(check) = body.first()? else { return None };
+    let guard = check.clone();
+    body.remove(0);
+    Some(guard)
 }
 
 fn as_check(op: &Op, replaces_functions: bool) -> Option<Check> {

@@ -6,7 +6,7 @@ use super::frame::{Frame, Lowered};
 use super::narrow::Narrowing;
 use crate::check::flat::{Callee, Keys, Literal, Root, Term};
 use crate::check::tree::{NodeId, Role};
-use crate::code::{DataPath, Expr, Op, Slot};
+use crate::code::{DataPath, Expr, Fields, Op, Slot};
 use crate::limits::MAX_PATH;
 use crate::syntax::ast::Shape;
 
@@ -145,11 +145,12 @@ impl<'u> Frame<'_, 'u> {
 }
 
 fn indexed(base: Expr, keys: Vec<Expr>) -> Expr {
-    let fields =
-        keys.iter().map(|key| key.as_str().filter(|key| key.len() <= LONGEST_FIELD).cloned());
+    let fields = keys
+        .iter()
+        .map(|key| key.as_str().filter(|key| key.len() <= LONGEST_FIELD).map(|key| (**key).into()));
     match fields.collect() {
         _ if keys.is_empty() => base,
-        Some(fields) => Expr::Fields(Box::new(base), fields),
+        Some(keys) => Expr::Fields(Box::new(Fields { base, keys })),
         None => Expr::Index(Box::new(base), keys),
     }
 }

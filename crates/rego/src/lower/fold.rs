@@ -50,6 +50,7 @@ impl Frame<'_, '_> {
             }
         }
         let prepared = self.prepare(builtin, &arguments)?;
+        let arguments = arguments.into_iter().collect();
         Ok(Expr::Builtin(Box::new(BuiltinCall { at: self.at, builtin, arguments, prepared })))
     }
 

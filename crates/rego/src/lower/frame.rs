@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Shared;
-use super::check::simplified;
+use super::check::{simplified, take_guard};
 use crate::check::flat::{self, Term, Var};
 use crate::code::{Branch, Cell, Expr, Op, Slot};
 use crate::constant::Const;
@@ -117,10 +117,11 @@ impl<'f, 'u> Frame<'f, 'u> {
         ops.append(&mut lowered.body);
         let preconditions = self.preconditions(&branch.body)?;
         self.rewind(start);
-        Ok(Branch { body: ops, preconditions, ..lowered })
+        let guard = take_guard(&mut ops);
+        Ok(Branch { guard, body: ops, preconditions, ..lowered })
     }
 
-    /// Adds a step that binds nothing, or what its pattern does.
+    /// Adds a step that may fail, in its simplest form.
     pub(super) fn require(&mut self, op: Op) {
         self.ops.push(simplified(op, self.shared.unit.replaces_functions));
     }

@@ -75,7 +75,7 @@ impl Shared<'_> {
         }
         let cell = self.cell();
         self.input_ids.insert((parent, key.clone()), self.inputs.len());
-        self.inputs.push(InputPath { parent, key: key.clone(), cell });
+        self.inputs.push(InputPath { parent, key: (**key).into(), cell });
         self.inputs.len() - 1
     }
 
@@ -120,7 +120,10 @@ impl Shared<'_> {
                 let mut branches = frame.branches(&known)?;
                 branches.iter_mut().for_each(|branch| drop(branch.keys.splice(..0, prefix())));
                 slots = slots.max(frame.most_slots);
-                let lowered = Clause { is_member: clause.is_member, branches };
+                let lowered = Clause {
+                    is_member: clause.is_member,
+                    branches: branches.into_iter().collect(),
+                };
                 if clause.is_default { default = Some(lowered) } else { clauses.push(lowered) }
             }
         }
@@ -128,8 +131,10 @@ impl Shared<'_> {
         let first = branches().next().and_then(|branch| branch.value.as_const());
         let is_unanimous =
             first.is_some() && branches().all(|other| other.value.as_const() == first);
-        let is_memoised =
-            branches().map(|branch| branch.body.len()).sum::<usize>() >= STEPS_WORTH_A_MEMO;
+        let is_memoised = branches()
+            .map(|branch| branch.body.len() + usize::from(branch.guard.is_some()))
+            .sum::<usize>()
+            >= STEPS_WORTH_A_MEMO;
         Ok(Rule { node, role, clauses, default, slots, cell, is_unanimous, is_memoised })
     }
 }
@@ -137,6 +142,7 @@ impl Shared<'_> {
 /// A clause that puts the value of a complete rule into the object rule above it.
 fn inclusion(unit: &Unit, rule: NodeId, keys: Vec<Expr>) -> Clause {
     let (at, body) = (unit.tree[rule].at, vec![Op::Assign(0, Expr::Rule(rule))]);
-    let branch = Branch { at, body, preconditions: Box::default(), keys, value: Expr::Slot(0) };
-    Clause { is_member: false, branches: vec![branch] }
+    let branch =
+        Branch { at, guard: None, body, preconditions: Box::default(), keys, value: Expr::Slot(0) };
+    Clause { is_member: false, branches: [branch].into() }
 }

@@ -10,9 +10,9 @@ mod order;
 mod print;
 
 use std::cmp::Ordering;
-use std::sync::Arc;
 
 use portcullis_value::{Value, View as DocumentView, is_same_text};
+use smol_str::SmolStr;
 
 pub use collections::{Array, Object};
 pub use heap::Arena;
@@ -194,7 +194,7 @@ impl<'a> Val<'a> {
 
     /// `value["a"]["b"]`.
     #[inline]
-    pub(crate) fn along(self, keys: &[Arc<str>]) -> Option<Self> {
+    pub(crate) fn along(self, keys: &[SmolStr]) -> Option<Self> {
         match self.0 {
             // A document holds no sets, and its handles are cheaper to pass on.
             Repr::Map(map) => keys.iter().try_fold(map, |map, key| map.find(key)).map(Self::from),
