@@ -47,6 +47,7 @@ impl<'a> Evaluator<'_, 'a> {
         key: fn(&mut Self, &'a Key, &Scope<'_, 'a>) -> Outcome<'a>,
     ) -> Result<Builder<'a, (Val<'a>, Val<'a>)>, Fault<'a>> {
         let mut entries = self.context.builder();
+        entries.reserve(parts.len())?;
         for part in parts {
             let key = key(self, &part.key, scope)?;
             if let Some(value) = self.part(part, scope)? {

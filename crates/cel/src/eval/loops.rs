@@ -34,6 +34,13 @@ impl<'a> Evaluator<'_, 'a> {
             (Err(fault), _) => return Err(fault),
         };
         let outcome = match range {
+            // Most lists of exemptions are empty, and so is most of what `filter` leaves.
+            Range::List(list)
+                if list.len() == 0
+                    && let Some(value) = of_no_rounds(plan.kind) =>
+            {
+                return self.pay(UNIT).map(|()| value);
+            }
             Range::List(list)
                 if self.activation.searches.is_some()
                     && let Some(matches) = self.rounds_that_count(plan, list, scope)? =>
@@ -197,6 +204,15 @@ impl<'a> Evaluator<'_, 'a> {
             ),
             _ => items.map(Val::List),
         }
+    }
+}
+
+fn of_no_rounds(kind: LoopKind) -> Option<Val<'static>> {
+    match kind {
+        LoopKind::All => Some(true.into()),
+        LoopKind::Exists => Some(false.into()),
+        LoopKind::List => Some(Val::List(&[])),
+        _ => None,
     }
 }
 

@@ -95,7 +95,12 @@ fn rank(key: Val<'_>) -> Option<u8> {
     })
 }
 
+#[inline]
 fn key_order(left: Val<'_>, right: Val<'_>) -> Ordering {
+    if let (Val::Text(left), Val::Text(right)) = (left, right) {
+        // Most keys differ in their first byte.
+        return left.bytes().next().cmp(&right.bytes().next()).then_with(|| left.cmp(right));
+    }
     rank(left).cmp(&rank(right)).then_with(|| match (exact_int(left), exact_int(right)) {
         (Some(left), Some(right)) => left.cmp(&right),
         _ => order(left, right).unwrap_or(Ordering::Equal),

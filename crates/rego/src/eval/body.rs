@@ -29,7 +29,9 @@ impl<'a> Machine<'a> {
     /// Runs a branch. An error counts only if OPA would have run it too.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn run_branch(&mut self, branch: &'a Branch, found: Found<'_, 'a>) -> Search {
-        if branch.guard.as_ref().is_some_and(|guard| !self.passes(guard)) {
+        if let Some(guard) = &branch.guard
+            && !self.passes(guard)
+        {
             self.heap.charge(1)?;
             return Ok(Flow::More);
         }
@@ -144,6 +146,28 @@ impl<'a> Machine<'a> {
         found: Found<'_, 'a>,
     ) -> Search {
         let Some(collection) = defined(self.value(collection))? else { return Ok(Flow::More) };
+        if let (Pattern::Any, Some(items)) = (key_pattern, collection.as_sequence()) {
+            for index in 0..items.len() {
+                self.heap.charge(1)?;
+                self.set(slot, items.get(index).unwrap_or(Val::NULL));
+                if self.run(rest, found)? == Flow::Enough {
+                    return Ok(Flow::Enough);
+                }
+            }
+            return Ok(Flow::More);
+        }
+        self.each_entry(collection, key_pattern, slot, rest, found)
+    }
+
+    #[inline(never)]
+    fn each_entry(
+        &mut self,
+        collection: Val<'a>,
+        key_pattern: &'a Pattern,
+        slot: Slot,
+        rest: &'a [Op],
+        found: Found<'_, 'a>,
+    ) -> Search {
         self.entries(collection, |this, key, value| {
             if !this.matches(key_pattern, key)? {
                 return Ok(Flow::More);

@@ -101,7 +101,9 @@ impl<'a> Machine<'a> {
     fn function(&mut self, node: NodeId, start: usize) -> Evaluated<'a> {
         let rule = &self.code.rules[node];
         let key = if rule.is_memoised { Key::new(node, &self.stack[start..]) } else { None };
-        if let Some(known) = key.and_then(|key| self.world.memo.get(key, &self.stack[start..])) {
+        if let Some(key) = key
+            && let Some(known) = self.world.memo.get(key, &self.stack[start..])
+        {
             return known.ok_or(Miss::Undefined);
         }
         let value = defined(self.enter(rule, start))?;

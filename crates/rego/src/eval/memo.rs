@@ -52,7 +52,7 @@ impl Default for Memo<'_> {
 }
 
 impl<'a> Memo<'a> {
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn get(&self, key: Key, arguments: &[Val<'a>]) -> Option<Option<Val<'a>>> {
         let call = self.calls.get(usize::from(self.places[key.place]))?;
         let same =

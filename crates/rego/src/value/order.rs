@@ -16,7 +16,7 @@ const SHORT_RUN: usize = 12;
 
 impl<'a> Heap<'a> {
     /// Whether two values are equal.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn equal(&self, left: Val<'a>, right: Val<'a>) -> bool {
         match (left.0, right.0) {
             (Repr::Str(left), Repr::Str(right)) => {
@@ -26,7 +26,7 @@ impl<'a> Heap<'a> {
             }
             (Repr::Int(left), Repr::Int(right)) => left == right,
             (Repr::False, Repr::False) | (Repr::True, Repr::True) => true,
-            _ => left.rank() == right.rank() && self.compare(left, right).is_eq(),
+            _ => left.rank() == right.rank() && self.compare_others(left, right).is_eq(),
         }
     }
 

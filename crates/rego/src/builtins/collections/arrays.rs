@@ -24,7 +24,10 @@ fn count<'a>(call: &Call<'a, '_>, args: Args<'a, '_>) -> Outcome<'a> {
         View::Array(array) => array.len(),
         View::Object(object) => object.len(),
         View::Set(members) => members.len(),
-        View::Str(_) => args.scanned(call, 0)?.chars().count(),
+        View::Str(_) => match args.scanned(call, 0)? {
+            text if text.is_ascii() => text.len(),
+            text => text.chars().count(),
+        },
         _ => return Err(args.mismatch(0, "one of {array, object, set, string}")),
     }
     .into())

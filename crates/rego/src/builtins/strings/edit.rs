@@ -59,12 +59,14 @@ fn replace<'a>(call: &Call<'a, '_>, args: Args<'a, '_>) -> Outcome<'a> {
     if old.is_empty() {
         return replace_all(call, text, &[(old, new)]);
     }
+    // Policies often drop a unit this way, which needs no copy.
+    if let (Some(stem), "") = (text.strip_suffix(old), new)
+        && old.bytes().next().is_some_and(|first| !stem.as_bytes().contains(&first))
+    {
+        return Ok(stem.into());
+    }
     let (mut replaced, mut copied) = (Text::new(call), 0);
     for (at, _) in text.match_indices(old) {
-        // Policies often drop a suffix this way, which needs no copy.
-        if copied == 0 && new.is_empty() && at + old.len() == text.len() {
-            return Ok(text[..at].into());
-        }
         replaced.push(&text[copied..at])?;
         replaced.push(new)?;
         copied = at + old.len();
