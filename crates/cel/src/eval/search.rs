@@ -14,24 +14,25 @@ use crate::runtime::{Fault, List, Outcome, Val};
 
 /// A shorter list is quicker to go through.
 const MIN_ITEMS: usize = 32;
-/// By then, sorting the list costs no more than searching it has.
+/// By then, sorting the list costs about as much as going through it that often.
 const SEARCHES_BEFORE_INDEX: usize = 16;
 
 /// The key and the position of each item, in order.
 type Index<'a> = Rc<[(&'a str, usize)]>;
 
-/// For each place in a plan that searches, by its address: the list that it searched last.
-#[derive(Default)]
-pub(crate) struct Searches<'a>(RefCell<HashMap<usize, Searched<'a>>>);
+/// The address of the place in a plan that searches, and the identity of the list.
+type Search = (usize, (usize, usize));
 
+/// One place may take turns among many lists, such as the mounts of each container. Each keeps its
+/// index, so that none is sorted twice.
 #[derive(Default)]
+pub(crate) struct Searches<'a>(RefCell<HashMap<Search, Searched<'a>>>);
+
+#[derive(Clone, Default)]
 struct Searched<'a> {
-    list: (usize, usize),
     times: usize,
     /// A list has none if one of its keys fails or is no string.
     index: Option<Index<'a>>,
-    /// A new index takes the memory of the last.
-    bytes_paid: usize,
 }
 
 /// The positions of the items with one key.
@@ -94,19 +95,21 @@ impl<'a> Evaluator<'_, 'a> {
         wanted: &'a str,
     ) -> Result<Option<Matches<'a>>, Fault<'a>> {
         let Some(Searches(searches)) = &self.activation.searches else { return Ok(None) };
-        let mut last = searches.borrow_mut().remove(&place).unwrap_or_default();
-        if last.list != list.identity() {
-            last = Searched { list: list.identity(), times: 0, index: None, ..last };
+        let search = (place, list.identity());
+        let Searched { times, mut index } = {
+            let mut searches = searches.borrow_mut();
+            let searched = searches.entry(search).or_default();
+            searched.times += 1;
+            searched.clone()
+        };
+        if times == 1 {
+            // A table that has just grown is half empty.
+            self.context.budget.allocate(2 * size_of::<(Search, Searched<'_>)>())?;
+        } else if times == SEARCHES_BEFORE_INDEX {
+            self.context.budget.allocate(list.len() * size_of::<(&str, usize)>())?;
+            index = self.index(list, key)?;
+            searches.borrow_mut().insert(search, Searched { times, index: index.clone() });
         }
-        last.times += 1;
-        if last.times == SEARCHES_BEFORE_INDEX {
-            let bytes = list.len() * size_of::<(&str, usize)>();
-            self.context.budget.allocate(bytes.saturating_sub(last.bytes_paid))?;
-            last.bytes_paid = last.bytes_paid.max(bytes);
-            last.index = self.index(list, key)?;
-        }
-        let index = last.index.clone();
-        searches.borrow_mut().insert(place, last);
         let Some(index) = index else { return Ok(None) };
         let probes = 2 * (index.len().ilog2() as usize + 1);
         self.context.budget.charge(probes * (1 + Val::Text(wanted).steps()))?;

@@ -7,7 +7,7 @@ use serde_json::{Value as Json, json};
 use crate::declarations;
 
 /// Each is worked out for every `x` of `o.a`.
-const INDEXED: [&str; 11] = [
+const INDEXED: [&str; 12] = [
     "o.b.exists(y, y.name == x.name)",
     "o.b.exists(y, x.name == y.name && 6 / y.n > 1)",
     "o.b.all(y, y.name != x.name)",
@@ -19,6 +19,7 @@ const INDEXED: [&str; 11] = [
     "variables.pairs.exists(pair, pair[0] == x.name && pair[1] > 1)",
     "x.name in variables.names",
     "variables.names.filter(name, name == x.name)",
+    "[o.a, o.b].map(list, list.filter(y, y.name == x.name))",
 ];
 
 /// They look alike, and an index would get them wrong.
@@ -101,4 +102,23 @@ fn a_join_of_thousands_fits_in_the_budget() {
     let source = "o.a.all(x, x.name in variables.names && o.b.exists(y, y.name == x.name))";
     assert_eq!(run(source, &input, true).0, Ok(json!(true)));
     assert_eq!(run(source, &input, false).0, Err(EvalError::CostLimit));
+}
+
+#[test]
+fn lists_that_take_turns_keep_their_indexes() {
+    let input = json!({"a": items(3000, 7), "lists": [items(3000, 1), items(3000, 3)]});
+    let source = "o.a.all(x, o.lists.all(list, !list.exists(y, y.name == x.name && y.n > 4)))";
+    assert_eq!(run(source, &input, true).0, Ok(json!(true)));
+    assert_eq!(run(source, &input, false).0, Err(EvalError::CostLimit));
+}
+
+/// Each search ends at the first item, so sorting at every turn would be all of the work.
+#[test]
+fn an_index_does_not_use_up_the_budget_of_quick_searches() {
+    let lists = [items(5000, 1), items(5000, 1)];
+    let input = json!({"a": items(300, 1), "names": vec!["name-0"; 16], "lists": lists});
+    let source = "o.a.all(x, o.lists.all(list, o.names.all(n, list.exists(y, y.name == n))))";
+    for has_indexes in [false, true] {
+        assert_eq!(run(source, &input, has_indexes).0, Ok(json!(true)));
+    }
 }
