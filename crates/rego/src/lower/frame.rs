@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::Shared;
 use super::check::{simplified, take_guard};
 use crate::check::flat::{self, Term, Var};
@@ -89,7 +91,7 @@ impl<'f, 'u> Frame<'f, 'u> {
     }
 
     /// Lowers the clause, with some variables known beforehand.
-    pub(super) fn branches(&mut self, known: &[(Var, Arc<str>)]) -> Checked<Vec<Branch>> {
+    pub(super) fn branches(&mut self, known: &[(Var, Arc<str>)]) -> Checked<SmallVec<[Branch; 1]>> {
         let clause = self.clause;
         let lowered = clause.branches.iter().map(|branch| self.branch(branch, known));
         lowered.collect::<Lowered<_>>().map_err(|snag| match snag {

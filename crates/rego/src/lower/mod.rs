@@ -120,10 +120,7 @@ impl Shared<'_> {
                 let mut branches = frame.branches(&known)?;
                 branches.iter_mut().for_each(|branch| drop(branch.keys.splice(..0, prefix())));
                 slots = slots.max(frame.most_slots);
-                let lowered = Clause {
-                    is_member: clause.is_member,
-                    branches: branches.into_iter().collect(),
-                };
+                let lowered = Clause { is_member: clause.is_member, branches };
                 if clause.is_default { default = Some(lowered) } else { clauses.push(lowered) }
             }
         }
@@ -131,10 +128,8 @@ impl Shared<'_> {
         let first = branches().next().and_then(|branch| branch.value.as_const());
         let is_unanimous =
             first.is_some() && branches().all(|other| other.value.as_const() == first);
-        let is_memoised = branches()
-            .map(|branch| branch.body.len() + usize::from(branch.guard.is_some()))
-            .sum::<usize>()
-            >= STEPS_WORTH_A_MEMO;
+        let steps = |branch: &Branch| branch.body.len() + usize::from(branch.guard.is_some());
+        let is_memoised = branches().map(steps).sum::<usize>() >= STEPS_WORTH_A_MEMO;
         Ok(Rule { node, role, clauses, default, slots, cell, is_unanimous, is_memoised })
     }
 }
