@@ -15,6 +15,7 @@ mod patterns;
 mod rego;
 mod resources;
 mod scalars;
+mod searches;
 mod seeds;
 
 use std::collections::BTreeSet;
@@ -31,6 +32,7 @@ pub use patterns::PATTERNS;
 pub use rego::REGO;
 pub use resources::RESOURCES;
 pub use scalars::SCALARS;
+pub use searches::SEARCHES;
 
 /// libFuzzer's limit on a word of a dictionary.
 const MAX_WORD: usize = 64;
@@ -102,7 +104,7 @@ mod tests {
     /// A fuzzer that starts from refused inputs alone hardly gets past the first check.
     #[test]
     fn every_target_passes_its_seeds_and_accepts_many() {
-        for target in [CASBIN, CEL, DOCUMENTS, LUA, PATTERNS, REGO, RESOURCES, SCALARS] {
+        for target in [CASBIN, CEL, DOCUMENTS, LUA, PATTERNS, REGO, RESOURCES, SCALARS, SEARCHES] {
             let seeds = (target.seeds)();
             let accepted = seeds.iter().filter(|seed| (target.check)(seed.as_bytes())).count();
             assert!(accepted >= 40, "{}: {accepted} of {}", target.name, seeds.len());
