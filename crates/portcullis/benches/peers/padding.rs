@@ -65,16 +65,26 @@ fn padded(review: &Review, pad: Pad, bytes: usize) -> String {
 
 pub(crate) fn run(library: &Library) {
     let folder = tempfile::tempdir().unwrap();
-    let server = Server::start(&["-p", &library.write(folder.path(), 1)]);
+    let policies = library.write(folder.path(), 1);
     println!("seconds for {SIZES:?} bytes; each answer is that for the Pod without padding");
+    println!("CEL where a template has it");
+    measure(&Server::start(&["-p", &policies]));
+    println!("Rego only");
+    measure(&Server::start(&["-p", &policies, "--gatekeeper-force-rego"]));
+}
+
+fn measure(server: &Server) {
     for (padding, pad) in PADDINGS {
         for name in ["pod-allowed", "pod-denied"] {
             let review = Review::named(name);
+            // A template's Rego and its CEL word some violations differently.
+            let unpadded = server.ask_text("/validate", review.as_recorded().to_owned());
+            assert_eq!(unpadded["allowed"], review.violations.is_empty(), "{unpadded}");
             let seconds = SIZES.map(|bytes| {
                 let (body, start) = (padded(&review, pad, bytes), Instant::now());
                 let response = server.ask_text("/validate?timeout=3s", body);
                 let seconds = start.elapsed().as_secs_f64();
-                review.verify(json!({"response": response}).to_string().as_bytes());
+                assert_eq!(response, unpadded, "{name}, with {bytes} bytes of {padding}");
                 seconds
             });
             println!("{padding:18} {name:12} {seconds:.2?}");
