@@ -11,11 +11,13 @@ use portcullis_cluster::{
     Address, Api, Cluster, Registration, Scene, Steward, StewardEvent, Stock, StoredPolicies,
 };
 use portcullis_server::{Backend, Policies, World};
+use tokio::runtime::Handle;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
 use super::Shared;
 use super::options::Options;
+use super::runtimes::run_on;
 use crate::rule_options::RuleOptions;
 
 /// Short enough that a review can still be answered from the cache afterwards.
@@ -24,10 +26,15 @@ const CALL_TIMEOUT: Duration = Duration::from_secs(5);
 pub(super) struct Connected {
     pub(super) api: Api,
     cluster: Arc<Cluster>,
+    runtime: Handle,
     steward_trouble: Mutex<Option<String>>,
 }
 
-struct ClusterWorld(Arc<Scene>);
+struct ClusterWorld {
+    scene: Arc<Scene>,
+    /// Calls to the API server run here: parsing a long list would hold up the webhook's thread.
+    runtime: Handle,
+}
 
 impl Connected {
     pub(super) async fn new(options: &Options) -> anyhow::Result<Arc<Self>> {
@@ -38,7 +45,12 @@ impl Connected {
         tracing::info!(server = api.server(), namespace, "connecting");
         let own_ledgers = RuleOptions::widest(false).catalog()?.policies.keyed_kinds();
         let cluster = Arc::new(Cluster::start(&api, namespace, own_ledgers));
-        Ok(Arc::new(Self { api, cluster, steward_trouble: Mutex::default() }))
+        Ok(Arc::new(Self {
+            api,
+            cluster,
+            runtime: Handle::current(),
+            steward_trouble: Mutex::default(),
+        }))
     }
 
     /// Starts following the stored policies, and the steward. The handle ends once the steward has
@@ -124,15 +136,21 @@ async fn follow_policies(cluster: Arc<Cluster>, policies: Arc<Policies>) {
 #[async_trait::async_trait]
 impl World for ClusterWorld {
     fn facts(&self, will_claim: bool) -> Arc<dyn Facts> {
-        self.0.clone().facts(will_claim)
+        self.scene.clone().facts(will_claim)
     }
 
     async fn fetch(&self, queries: Vec<Query>, fetched: &mut Fetched) {
-        self.0.fetch(queries, fetched).await;
+        let (scene, mut more) = (self.scene.clone(), fetched.clone());
+        let fetch = async move {
+            scene.fetch(queries, &mut more).await;
+            more
+        };
+        *fetched = run_on(&self.runtime, fetch).await;
     }
 
     async fn carry_out(&self, effects: &[Effect]) -> Vec<Violation> {
-        self.0.carry_out(effects).await
+        let (scene, effects) = (self.scene.clone(), effects.to_vec());
+        run_on(&self.runtime, async move { scene.carry_out(&effects).await }).await
     }
 }
 
@@ -143,7 +161,8 @@ impl Backend for Connected {
         files: &Inventory,
         controllers: Vec<Arc<dyn Controller>>,
     ) -> Arc<dyn World> {
-        Arc::new(ClusterWorld(self.cluster.enforce(policies, files, controllers)))
+        let scene = self.cluster.enforce(policies, files, controllers);
+        Arc::new(ClusterWorld { scene, runtime: self.runtime.clone() })
     }
 
     fn reports(&self) -> Vec<String> {

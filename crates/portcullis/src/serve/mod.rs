@@ -9,6 +9,7 @@ mod files;
 mod management;
 mod options;
 mod process;
+mod runtimes;
 mod standalone;
 
 use std::net::SocketAddr;
@@ -23,6 +24,7 @@ use portcullis_server::{
     Webhook, WebhookConfig,
 };
 use tokio::net::TcpListener;
+use tokio::runtime::{Handle, Runtime};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
@@ -34,6 +36,7 @@ use files::FileSource;
 use management::Management;
 pub(crate) use options::Options;
 use process::{start_logging, stop_signal};
+use runtimes::run_on;
 use standalone::Standalone;
 
 /// Certificates are polled: change notifications miss the swap of a mounted Secret, and network drives.
@@ -71,13 +74,19 @@ pub(crate) fn run(options: &Options) -> anyhow::Result<Exit> {
     let cluster = &options.cluster;
     catalog.base.exemptions.own_namespace = cluster.is_on.then(|| cluster.namespace().to_owned());
     start_logging(options);
-    let runtime = tokio::runtime::Runtime::new().context("cannot start the runtime")?;
-    let result = runtime.block_on(serve(options, catalog));
+    let runtime = Runtime::new().context("cannot start the runtime")?;
+    let webhook_runtime = runtimes::for_webhook().context("cannot start the webhook's runtime")?;
+    let result = runtime.block_on(serve(options, catalog, webhook_runtime.handle()));
+    webhook_runtime.shutdown_background();
     runtime.shutdown_background();
     result.map(|()| Exit::Passed)
 }
 
-async fn serve(options: &Options, catalog: Catalog) -> anyhow::Result<()> {
+async fn serve(
+    options: &Options,
+    catalog: Catalog,
+    webhook_runtime: &Handle,
+) -> anyhow::Result<()> {
     let signal = stop_signal().context("cannot listen for signals")?;
     let metrics = Arc::new(Metrics::default());
     let shared = Shared {
@@ -96,7 +105,7 @@ async fn serve(options: &Options, catalog: Catalog) -> anyhow::Result<()> {
         options.cluster.is_on,
     )?;
     // Bound before anything is registered, so that a port in use changes nothing in the cluster.
-    let webhook_listener = bind("webhook", options.listen).await?;
+    let webhook_listener = run_on(webhook_runtime, bind("webhook", options.listen)).await?;
     let console_listener = bind("console", options.console_listen).await?;
     let probe_listener = match options.probe_listen {
         Some(address) => Some(bind("probes", address).await?),
@@ -140,8 +149,8 @@ async fn serve(options: &Options, catalog: Catalog) -> anyhow::Result<()> {
         metrics,
         lifecycle: lifecycle.clone(),
     }));
-    let spawn = |listener, transport, handler: Arc<dyn Handler>| {
-        tokio::spawn(portcullis_server::serve(listener, transport, handler, lifecycle.clone()));
+    let listen = |listener, transport, handler: Arc<dyn Handler>| {
+        portcullis_server::serve(listener, transport, handler, lifecycle.clone())
     };
     let is_local = options.console_listen.ip().is_loopback();
     tokio::spawn(portcullis_server::serve(
@@ -150,9 +159,9 @@ async fn serve(options: &Options, catalog: Catalog) -> anyhow::Result<()> {
         Arc::new(Site::new(service, probes.clone(), console)),
         lifecycle.clone(),
     ));
-    spawn(webhook_listener, Transport::Guarded(tls), webhook);
+    webhook_runtime.spawn(listen(webhook_listener, Transport::Guarded(tls), webhook));
     if let Some(listener) = probe_listener {
-        spawn(listener, Transport::Plain, probes);
+        tokio::spawn(listen(listener, Transport::Plain, probes));
     }
 
     signal.await;
