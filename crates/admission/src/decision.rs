@@ -1,15 +1,11 @@
-//! The outcome of a stage, and the words that a caller reads.
+//! The outcome of a stage.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 
 use portcullis_value::{Document, FieldPath, Position, one_line};
 
 use crate::{Action, Claim, ObjectRef, Query, Rule};
-
-/// Past this the API server cuts every warning short.
-const MAX_WARNING_CHARACTERS: usize = 4096;
-const MAX_DENIAL_CHARACTERS: usize = 32 * 1024;
 
 /// Which part of a field is at fault.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -92,12 +88,22 @@ impl Violation {
             None => self.problem.clone(),
         }
     }
+
+    pub(crate) fn write_unescaped(&self, out: &mut impl fmt::Write) -> fmt::Result {
+        write!(out, "[{}] ", self.rule)?;
+        if let Some(field) = &self.field {
+            write!(out, "{field}: ")?;
+        }
+        out.write_str(&self.problem)
+    }
 }
 
 /// `[rule] message`, always on one line.
 impl Display for Violation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "[{}] {}", one_line(&self.rule), one_line(&self.message()))
+        let mut line = String::new();
+        self.write_unescaped(&mut line)?;
+        f.write_str(&one_line(&line))
     }
 }
 
@@ -204,65 +210,12 @@ impl Decision {
         self.foreseen.clear();
     }
 
-    /// Every denying violation, one a line.
-    pub fn denial(&self) -> String {
-        let lines = self.with_action(Action::Deny).map(ToString::to_string).collect();
-        fit(lines, MAX_DENIAL_CHARACTERS, "violations").join("\n")
-    }
-
-    /// The warnings, in a form that the API server passes on whole.
-    pub fn warnings(&self) -> Vec<String> {
-        let mut seen = HashSet::new();
-        let all = self.with_action(Action::Warn).chain(&self.notices).map(ToString::to_string);
-        fit(
-            all.filter(|line| seen.insert(line.clone())).collect(),
-            MAX_WARNING_CHARACTERS,
-            "warnings",
-        )
-    }
-
     /// How many warnings there are, before any are merged or left out.
     pub fn warning_count(&self) -> usize {
         self.with_action(Action::Warn).count() + self.notices.len()
     }
 
-    fn with_action(&self, action: Action) -> impl Iterator<Item = &Violation> {
+    pub(crate) fn with_action(&self, action: Action) -> impl Iterator<Item = &Violation> {
         self.violations.iter().filter(move |violation| violation.action == action)
-    }
-}
-
-/// As many lines as fit in `limit` characters, then a count of the rest.
-fn fit(mut lines: Vec<String>, limit: usize, noun: &str) -> Vec<String> {
-    const ROOM_FOR_COUNT: usize = 48;
-    if lines.iter().map(|line| line.chars().count()).sum::<usize>() <= limit {
-        return lines;
-    }
-    let (total, mut left) = (lines.len(), limit - ROOM_FOR_COUNT);
-    if let Some(first) = lines.first_mut().filter(|first| first.chars().count() > left) {
-        *first = first.chars().take(left - 1).chain(['…']).collect();
-    }
-    let fits = |line: &&String| left.checked_sub(line.chars().count()).map(|l| left = l).is_some();
-    lines.truncate(lines.iter().take_while(fits).count());
-    if lines.len() < total {
-        lines.push(format!("… and {} more {noun}", total - lines.len()));
-    }
-    lines
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn what_does_not_fit_is_counted() {
-        let lines = fit(vec!["é".repeat(1000); 30], MAX_WARNING_CHARACTERS, "warnings");
-        assert_eq!(lines.len(), 5);
-        assert_eq!(lines[4], "… and 26 more warnings");
-    }
-
-    #[test]
-    fn one_long_line_is_cut_not_dropped() {
-        let lines = fit(vec!["a".repeat(9000)], MAX_WARNING_CHARACTERS, "warnings");
-        assert!(matches!(&lines[..], [only] if only.ends_with("a…") && only.len() < 4096));
     }
 }

@@ -39,6 +39,7 @@ mod stages;
 mod submission;
 mod unique;
 mod vital;
+mod wording;
 
 pub use access::{Access, AccessQuery, User};
 pub use audit::{Audit, LeftOut};

@@ -113,7 +113,8 @@ impl Target {
 
 /// A provider's own, exact test among the requests of the targets.
 pub trait Filter: Send + Sync {
-    /// The tests that need only the request, and take no time to speak of.
+    /// The tests that need only the request. They take no time to speak of, unless it
+    /// [has long names](Request::has_long_names).
     fn excludes(&self, request: &Request<'_>) -> Option<Mismatch>;
 
     /// The other tests: those that read facts or run expressions. They come second.
@@ -195,13 +196,14 @@ impl Match {
 
     /// Why the request does not match, as far as that shows without facts.
     pub fn excludes(&self, request: &Request<'_>) -> Option<Mismatch> {
+        self.misses_targets(request).or_else(|| self.filter.as_ref()?.excludes(request))
+    }
+
+    pub(crate) fn misses_targets(&self, request: &Request<'_>) -> Option<Mismatch> {
         // The target that got furthest speaks.
         let mut furthest = Mismatch::Kind;
         for target in &self.targets {
-            match target.mismatch(request) {
-                Some(mismatch) => furthest = furthest.max(mismatch),
-                None => return self.filter.as_ref().and_then(|filter| filter.excludes(request)),
-            }
+            furthest = furthest.max(target.mismatch(request)?);
         }
         Some(furthest)
     }

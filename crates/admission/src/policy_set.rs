@@ -112,6 +112,21 @@ impl PolicySet {
         self.candidates(request).map(|candidate| candidate.rule)
     }
 
+    /// [`matching`](Self::matching), for a caller that cannot wait. Long names would take too long to
+    /// hold against every pattern, so for such a request any rule for its kind may apply.
+    pub fn matching_at_a_glance<'s>(
+        &'s self,
+        request: &Request<'_>,
+    ) -> impl Iterator<Item = &'s Rule> {
+        let has_long_names = request.has_long_names();
+        let found = self.index.for_request(request).into_iter().map(|i| &self.rules[i]);
+        let mismatch = move |rule: &Rule| match has_long_names {
+            true => rule.scope.misses_targets(request).or_else(|| self.spares(rule, request)),
+            false => self.excludes(rule, request),
+        };
+        found.filter(move |rule| mismatch(rule).is_none())
+    }
+
     /// The rules whose keys objects of a kind hold.
     pub fn keyed_rules<'s>(&'s self, kind: &GroupKind) -> impl Iterator<Item = &'s Rule> {
         let is_kind = |keyed: &Resource| keyed.gvk.is(kind);
@@ -150,11 +165,15 @@ impl PolicySet {
 
     /// The first reason, among those that need no facts, why a rule does not apply to a request.
     pub(crate) fn excludes(&self, rule: &Rule, request: &Request<'_>) -> Option<Mismatch> {
-        rule.scope.excludes(request).or_else(|| match rule.origin {
+        rule.scope.excludes(request).or_else(|| self.spares(rule, request))
+    }
+
+    fn spares(&self, rule: &Rule, request: &Request<'_>) -> Option<Mismatch> {
+        match rule.origin {
             Origin::ApiServer => None,
             _ if self.exemptions.has_namespace_of(request) => Some(Mismatch::Exempt),
             Origin::User | Origin::Guard => self.shields(rule, request),
-        })
+        }
     }
 
     /// Why a request that a rule matches is kept from it all the same, to keep the cluster working.

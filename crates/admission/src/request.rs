@@ -8,6 +8,9 @@ use serde_json::json;
 
 use crate::ObjectName;
 
+/// Room for an object's names at their longest, and for a user in some fifty groups.
+const MAX_SHORT_NAMES_BYTES: usize = 4096;
+
 /// What the caller wants to do to an object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Operation {
@@ -130,6 +133,24 @@ impl<'a> Request<'a> {
         size: usize,
     ) -> Result<Self, ReviewError> {
         Self::from_attributes(attributes.root(), Some((object, old_object)), size)
+    }
+
+    /// Whether the names that rules match, of the objects and of the caller, are unusually long together.
+    /// The API server calls a mutating webhook before it has checked them.
+    pub fn has_long_names(&self) -> bool {
+        let of_objects = [self.object, self.old_object].into_iter().flat_map(|object| {
+            let metadata = object.get("metadata");
+            [metadata.get("name"), metadata.get("generateName")]
+        });
+        let of_caller =
+            [self.user.get("username")].into_iter().chain(self.user.get("groups").items());
+        let names = of_objects.chain(of_caller).map(Value::text).chain([self.name, self.namespace]);
+        let mut bytes = 0;
+        // An empty one is matched too.
+        names.map(|name| 1 + name.len()).any(|length| {
+            bytes += length;
+            bytes > MAX_SHORT_NAMES_BYTES
+        })
     }
 
     fn from_attributes(

@@ -126,8 +126,8 @@ impl PolicySet {
 
     /// The verdict when a stage could not run at all: every rule that may apply fails for `reason`.
     pub fn fail(&self, request: &Request<'_>, reason: impl Display) -> Decision {
-        let violations = self.matching(request).map(|rule| undecided(rule, &reason)).collect();
-        Decision { violations, ..Decision::default() }
+        let violations = self.matching_at_a_glance(request).map(|rule| undecided(rule, &reason));
+        Decision { violations: violations.collect(), ..Decision::default() }
     }
 
     /// For each rule that `is_asked`, why it does not apply to a request. One that fails does apply.

@@ -17,6 +17,7 @@ use tokio::time::{Instant, timeout_at};
 
 use crate::Snapshot;
 use crate::lane::Lane;
+use crate::memory::FREE_BYTES;
 use crate::places::MAX_IN_FLIGHT;
 use crate::review::Review;
 
@@ -26,6 +27,8 @@ const MAX_ROUNDS: usize = 4;
 const MAX_COSTLY_IN_FLIGHT: usize = MAX_IN_FLIGHT / 2;
 /// A verdict that is kept through a wait lists no more than this, or one for each rule and action.
 const MAX_KEPT_WHILE_WAITING: usize = 100;
+/// What it takes to count and name one text of a verdict, as if it were that much longer.
+const BYTES_PER_TEXT: usize = 256;
 
 #[derive(Default)]
 pub(crate) struct Verdict {
@@ -34,6 +37,17 @@ pub(crate) struct Verdict {
 }
 
 impl Verdict {
+    /// Whether writing it out could take more than a moment.
+    pub(crate) fn is_long(&self) -> bool {
+        let Decision { violations, notices, annotations, .. } = &self.decision;
+        let problems = violations.iter().chain(notices).map(|violation| &violation.problem);
+        let mut bytes = 0;
+        problems.chain(annotations.values().flatten()).chain(&self.patch).any(|text| {
+            bytes += BYTES_PER_TEXT + text.len();
+            bytes > FREE_BYTES
+        })
+    }
+
     /// The same answer in fewer words, since hundreds may be waiting.
     fn abridged(mut self) -> Self {
         for list in [&mut self.decision.violations, &mut self.decision.notices] {
@@ -79,7 +93,7 @@ impl Evaluator {
         snapshot: &Snapshot,
         deadline: Instant,
     ) -> Verdict {
-        if snapshot.policies.matching(request).next().is_none() {
+        if snapshot.policies.matching_at_a_glance(request).next().is_none() {
             return Verdict::default();
         }
         let mut case = Case {
@@ -93,7 +107,8 @@ impl Evaluator {
             seed: rand::random(),
             fetched: Fetched::default(),
         };
-        let lane = if review.is_large { &self.large } else { &self.small };
+        let is_large = review.is_large || request.has_long_names();
+        let lane = if is_large { &self.large } else { &self.small };
         let trial = case.settle(lane, Allowance::Trial, None).await;
         if !trial.decision.outgrew_trial {
             return trial;

@@ -1,16 +1,20 @@
 //! `/healthz`, `/readyz` and `/metrics`.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use bytes::Bytes;
 use http::{Method, Request, Response, StatusCode};
 use http_body_util::Full;
 use hyper::body::Incoming;
+use tokio::runtime::Handle;
+use tokio::time::timeout;
 
 use crate::refusal::{Refusal, plain_text, response};
 use crate::{Handler, Lifecycle, Metrics, Policies};
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+const STUCK_AFTER: Duration = Duration::from_secs(2);
 
 /// Says how the server is.
 pub struct Probes {
@@ -20,6 +24,14 @@ pub struct Probes {
     pub metrics: Arc<Metrics>,
     /// For readiness.
     pub lifecycle: Lifecycle,
+    /// Where the webhook runs. It can be stuck alone, as on a log that nobody reads.
+    pub webhook_runtime: Handle,
+}
+
+impl Probes {
+    async fn is_webhook_stuck(&self) -> bool {
+        timeout(STUCK_AFTER, self.webhook_runtime.spawn(async {})).await.is_err()
+    }
 }
 
 #[async_trait::async_trait]
@@ -28,6 +40,9 @@ impl Handler for Probes {
         let is_ready = self.lifecycle.is_ready();
         let is_read = matches!(*request.method(), Method::GET | Method::HEAD);
         match request.uri().path() {
+            "/healthz" | "/readyz" if is_read && self.is_webhook_stuck().await => {
+                plain_text(StatusCode::SERVICE_UNAVAILABLE, "the webhook is stuck\n".into())
+            }
             "/healthz" if is_read => plain_text(StatusCode::OK, "ok\n".into()),
             "/readyz" if is_read => {
                 let (status, state) = match (is_ready, self.lifecycle.leaving.is_cancelled()) {

@@ -2,20 +2,20 @@
 
 use std::io::{Read, Write};
 use std::net::{SocketAddr, TcpStream};
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, Barrier, mpsc};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
 use parking_lot::RwLock;
 use portcullis_admission::{
     Abort, Access, AccessQuery, Context, Controller, Decision, Effect, Exemptions, Fact, Facts,
-    FailurePolicy, Fetched, Finding, Findings, Inventory, KeyRef, Library, Listing, Logic,
-    ObjectName, ObjectRef, PolicySet, Query, Request, Rule, Shelf, Stage, Violation,
+    FailurePolicy, Fetched, Filter, Finding, Findings, Inventory, KeyRef, Library, Listing, Logic,
+    Mismatch, ObjectName, ObjectRef, PolicySet, Query, Request, Rule, Shelf, Stage, Violation,
 };
 use portcullis_schema::{Discovery, GroupKind, Gvk, Resource, Scope};
 use portcullis_value::Document;
 use serde_json::{Value as Json, json};
-use tokio::runtime::Runtime;
+use tokio::runtime::{Builder, Runtime};
 
 use crate::*;
 
@@ -45,8 +45,11 @@ fn strict() -> Rule {
     })
 }
 
-/// An empty cluster of which nothing is cached. It panics when it records the name `unrecordable`.
+/// An empty cluster of which nothing is cached. It panics when it records the name `unrecordable`,
+/// and meets the test twice while it records `wordy`.
 struct Stub;
+
+static RECORDING: Barrier = Barrier::new(2);
 
 impl Backend for Stub {
     fn world(
@@ -111,12 +114,24 @@ impl World for Stub {
 impl Recorder for Stub {
     fn record(&self, _: Stage, request: &Request<'_>, _: &Decision, _: Duration) {
         assert_ne!(request.name, "unrecordable");
+        if request.name == "wordy" {
+            RECORDING.wait();
+            RECORDING.wait();
+        }
     }
 }
 
 struct Running {
     address: SocketAddr,
-    _runtime: Runtime,
+    runtime: Runtime,
+    policies: Arc<Policies>,
+}
+
+fn listen(runtime: &Runtime, handler: Arc<dyn Handler>, lifecycle: Lifecycle) -> SocketAddr {
+    let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
+    let address = listener.local_addr().unwrap();
+    runtime.spawn(serve(listener, Transport::Plain, handler, lifecycle));
+    address
 }
 
 impl Running {
@@ -134,8 +149,9 @@ impl Running {
         };
         let lifecycle = Lifecycle::default();
         lifecycle.mark_loaded();
-        let webhook: Arc<dyn Handler> = Arc::new(Webhook::new(WebhookConfig {
-            policies: Policies::new(config, Files { policies: Vec::new(), inventory }).into(),
+        let policies = Arc::new(Policies::new(config, Files { policies: Vec::new(), inventory }));
+        let webhook = Arc::new(Webhook::new(WebhookConfig {
+            policies: policies.clone(),
             recorder: Some(stub),
             project_paths: Vec::new(),
             callers: Callers::new(true).into(),
@@ -143,11 +159,9 @@ impl Running {
             metrics: Arc::default(),
             lifecycle: lifecycle.clone(),
         }));
-        let runtime = Runtime::new().unwrap();
-        let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
-        let address = listener.local_addr().unwrap();
-        runtime.spawn(serve(listener, Transport::Plain, webhook, lifecycle));
-        Self { address, _runtime: runtime }
+        // As on two cores, whatever holds this thread holds every review.
+        let runtime = Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
+        Self { address: listen(&runtime, webhook, lifecycle), runtime, policies }
     }
 
     /// The whole HTTP answer to the review of a Till.
@@ -163,6 +177,7 @@ impl Running {
             "kind": {"group": "shop.example", "version": "v1", "kind": "Till"},
         }});
         let (body, mut socket) = (body.to_string(), TcpStream::connect(self.address).unwrap());
+        socket.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
         let head = format!(
             "POST /validate?timeout={seconds}s HTTP/1.1\r\nHost: a\r\nConnection: close\r\n\
              Content-Type: application/json\r\nContent-Length: {}\r\n\r\n",
@@ -289,6 +304,81 @@ fn a_rule_that_is_late_keeps_neither_facts_nor_effects_from_another() {
     let [fair, bad] = ["costly", "costly and bad"].map(|name| server.send(name, 11)).map(response);
     assert_eq!(fair["allowed"], true, "{fair}");
     assert_eq!(bad["status"]["message"], "[reader] it has no licence");
+}
+
+/// It excludes everything. On a long name it says so first, and waits at the gate.
+struct SlowPatterns(Arc<RwLock<()>>, mpsc::Sender<()>);
+
+impl Filter for SlowPatterns {
+    fn excludes(&self, request: &Request<'_>) -> Option<Mismatch> {
+        if request.name.len() > 4096 {
+            let _ = self.1.send(());
+            drop(self.0.read());
+        }
+        Some(Mismatch::Name)
+    }
+}
+
+#[test]
+fn matching_a_long_name_holds_up_neither_other_reviews_nor_its_own_answer() {
+    let (gate, (arrived, arrivals)) = (Arc::<RwLock<()>>::default(), mpsc::channel());
+    let mut picky = rule("picky", |_, _| Ok(()));
+    picky.scope.filter = Some(Arc::new(SlowPatterns(gate.clone(), arrived)));
+    let server = Running::with(vec![picky, ignoring(strict())]);
+    let long = "a".repeat(5000);
+    let closed = gate.write();
+    let held: Vec<_> = (0..crowd()).map(|_| server.send(&long, 4)).collect();
+    arrivals.recv().unwrap();
+    assert_eq!(server.ask("bad")["status"]["message"], "[strict] it is bad");
+    for answer in held.into_iter().map(response) {
+        let late = "[picky] the rule reached no verdict: it could not finish before the deadline";
+        assert_eq!(answer["status"]["message"], late);
+    }
+    drop(closed);
+    assert_eq!(server.ask(&long), json!({"uid": "1", "allowed": true}));
+}
+
+#[test]
+fn writing_out_a_long_verdict_holds_up_no_other_review() {
+    let wordy = rule("wordy", |context, findings| {
+        if context.request.name == "wordy" {
+            findings.report(Finding::new("a".repeat(100_000)));
+        }
+        Ok(())
+    });
+    let server = Running::with(vec![wordy, ignoring(strict())]);
+    let held = server.send("wordy", 30);
+    RECORDING.wait();
+    assert_eq!(server.ask("bad")["status"]["message"], "[strict] it is bad");
+    RECORDING.wait();
+    assert_eq!(response(held)["status"]["message"], format!("[wordy] {}…", "a".repeat(32_711)));
+}
+
+#[test]
+fn the_probes_fail_while_the_webhook_is_stuck() {
+    let (server, lifecycle) = (Running::with(Vec::new()), Lifecycle::default());
+    lifecycle.mark_loaded();
+    let probes = Probes {
+        policies: server.policies.clone(),
+        metrics: Arc::default(),
+        lifecycle: lifecycle.clone(),
+        webhook_runtime: server.runtime.handle().clone(),
+    };
+    let general = Runtime::new().unwrap();
+    let address = listen(&general, Arc::new(probes), lifecycle);
+    let expect = |status: &str, body: &str| {
+        for path in ["/healthz", "/readyz"] {
+            let mut socket = TcpStream::connect(address).unwrap();
+            write!(socket, "GET {path} HTTP/1.1\r\nHost: a\r\nConnection: close\r\n\r\n").unwrap();
+            let answer = answer_on(socket);
+            assert!(answer.starts_with(status) && answer.ends_with(body), "{path}: {answer}");
+        }
+    };
+    let (release, held) = mpsc::channel::<()>();
+    server.runtime.spawn(async move { held.recv() });
+    expect("HTTP/1.1 503", "the webhook is stuck\n");
+    drop(release);
+    expect("HTTP/1.1 200", "ok\n");
 }
 
 #[test]

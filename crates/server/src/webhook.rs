@@ -12,6 +12,7 @@ use http_body_util::Full;
 use hyper::body::Incoming;
 use portcullis_admission::{Decision, ProjectPath, Violation};
 use portcullis_value::quote;
+use tokio::task::block_in_place;
 use tokio::time::{Instant, timeout_at};
 
 use crate::body::{discard, receive};
@@ -153,12 +154,19 @@ impl Webhook {
         if !is_shadow {
             Self::carry_out(&*snapshot.world, &mut verdict.decision, is_trusted, deadline).await;
         }
-        if let Some(recorder) = recorder.as_ref().filter(|_| is_trusted) {
-            recorder.record(route.stage, &request, &verdict.decision, started.elapsed());
-        }
-        metrics.count_review(route.stage, &verdict.decision, started.elapsed());
-        log(route.stage, uid, &request, &verdict.decision, is_trusted, *is_shadow);
-        Ok(review.keep_for(reply(review.document.root(), &verdict, *is_shadow)))
+        let is_long = verdict.is_long();
+        let conclude = || {
+            // Freeing it takes time too.
+            let verdict = verdict;
+            if let Some(recorder) = recorder.as_ref().filter(|_| is_trusted) {
+                recorder.record(route.stage, &request, &verdict.decision, started.elapsed());
+            }
+            metrics.count_review(route.stage, &verdict.decision, started.elapsed());
+            log(route.stage, uid, &request, &verdict.decision, is_trusted, *is_shadow);
+            review.keep_for(reply(review.document.root(), &verdict, *is_shadow))
+        };
+        // Meanwhile another thread takes over the sockets. In a queue, the answer could miss its deadline.
+        Ok(if is_long { block_in_place(conclude) } else { conclude() })
     }
 
     /// An effect that fails is a failure of its rule: without the claim a key could be held twice.

@@ -139,6 +139,7 @@ async fn serve(
         policies: policies.clone(),
         metrics: metrics.clone(),
         lifecycle: lifecycle.clone(),
+        webhook_runtime: webhook_runtime.clone(),
     });
     let webhook = Arc::new(Webhook::new(WebhookConfig {
         policies,

@@ -1,4 +1,4 @@
-//! Keeps the webhook's sockets and deadlines on threads that do nothing else.
+//! Keeps the webhook's sockets and deadlines apart from the rest of the server.
 
 use std::num::NonZero;
 use std::panic::resume_unwind;
