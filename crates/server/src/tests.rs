@@ -46,10 +46,11 @@ fn strict() -> Rule {
 }
 
 /// An empty cluster of which nothing is cached. It panics when it records the name `unrecordable`,
-/// and meets the test twice while it records `wordy`.
+/// and with `wordy` it meets the test and then waits at the gate.
 struct Stub;
 
 static RECORDING: Barrier = Barrier::new(2);
+static RECORDING_GATE: RwLock<()> = RwLock::new(());
 
 impl Backend for Stub {
     fn world(
@@ -116,7 +117,7 @@ impl Recorder for Stub {
         assert_ne!(request.name, "unrecordable");
         if request.name == "wordy" {
             RECORDING.wait();
-            RECORDING.wait();
+            drop(RECORDING_GATE.read());
         }
     }
 }
@@ -347,10 +348,11 @@ fn writing_out_a_long_verdict_holds_up_no_other_review() {
         Ok(())
     });
     let server = Running::with(vec![wordy, ignoring(strict())]);
+    let closed = RECORDING_GATE.write();
     let held = server.send("wordy", 30);
     RECORDING.wait();
     assert_eq!(server.ask("bad")["status"]["message"], "[strict] it is bad");
-    RECORDING.wait();
+    drop(closed);
     assert_eq!(response(held)["status"]["message"], format!("[wordy] {}…", "a".repeat(32_711)));
 }
 
