@@ -34,7 +34,9 @@ fn invocations(line: &str) -> Vec<Vec<String>> {
         words[*at] == "portcullis" && before.is_none_or(|word| LEAD_INS.contains(&word.as_str()))
     };
     let arguments = |at: usize| {
-        words[at + 1..].iter().take_while(|word| !ENDS.contains(&word.as_str())).cloned().collect()
+        let own = words[at + 1..].iter().take_while(|word| !ENDS.contains(&word.as_str()));
+        // Only a shell that has run the page knows what an array holds.
+        own.filter(|word| !word.ends_with("[@]}")).cloned().collect()
     };
     (0..words.len()).filter(is_command).map(arguments).collect()
 }

@@ -95,6 +95,7 @@ fn a_wrong_example_is_caught() {
             "<!-- not run: slow -->\n```sh\ncat a | portcullis check \\\n --polcy a\n```",
             "'--polcy'",
         ),
+        ("<!-- not run: slow -->\n```sh\nportcullis install \"${a[@]}\" --shado\n```", "'--shado'"),
         ("<!-- not run: CI -->\n```yaml\n- run: portcullis check -o xml\n```", "'xml'"),
         ("<!-- from: Cargo.toml -->\n```toml\n[nothing]\n```", "Cargo.toml does not have"),
         ("<!-- given: false -->", "exit code 1"),
