@@ -94,6 +94,10 @@ impl<'g> Resolver<'g> {
                 ([word], Ok(sides)) if self.is_language(word, "assign") => {
                     self.assignment(sides, negated)
                 }
+                ([word], Ok(sides)) if self.is_language(word, "equal") => {
+                    let [left, right] = sides;
+                    Ok(Atom::Equal(self.side(left, negated)?, self.side(right, negated)?))
+                }
                 _ => self.call_statement(term.at, name, arguments),
             },
             Kind::Chain(first, links) => match links.split_last() {

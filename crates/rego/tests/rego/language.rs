@@ -122,6 +122,11 @@ pub(crate) const CASES: &[(Version, &str, &str)] = &[
     (V1, "q := input.xs[_]\np if { q; not input.s == \"a\" }", COMPLETE),
     (V1, "q := input.xs[_]\np := [1 | q; input.s == \"b\"]", COMPLETE),
     // With.
+    (V1, "p := [1 | not equal(input.missing, 1); not equal(1, input.missing.x)]", "[1]"),
+    (V1, "p := [1 | not equal(count(input.missing), 1)]", "[]"),
+    (V1, "p := [1 | not neq(input.missing, 1)]", "[]"),
+    (V1, "f(x) if equal(x, 1)\np := [x | some x in [1, 2]; f(x) with equal as false]", "[1]"),
+    (V1, "equal(a, b) := true\np := [1 | equal(1, 2)]", "[1]"),
     (V1, "f(x) if not is_string(x)\np := [x | some x in [1, input.s]; f(x) with is_string as false]", r#"[1,"a"]"#),
     (V1, "q := input.n\np := [q, a, q] if a := q with input.n as 5", "[2,5,2]"),
     (V1, "p := [[x, input.n] | x := input.n[_] with input.n as [7, 8]]", "[[7,2],[8,2]]"),
