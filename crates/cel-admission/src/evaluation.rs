@@ -79,7 +79,7 @@ impl<'a> Inputs<'a> {
     pub fn evaluation_without_authorizer(&self) -> Evaluation<'_> {
         let Context { budget, request, is_exact, .. } = &self.authorizer.0;
         let scale = if *is_exact { 1 } else { 1 + (request.size / BYTES_PER_COST_LIMIT) as u64 };
-        let activation = Activation::new(&self.arena, &self.slots, budget).with_indexes(scale > 1);
+        let activation = Activation::new(&self.arena, &self.slots, budget).with_indexes(!is_exact);
         Evaluation { activation: activation.with_cost_limit(COST_LIMIT * scale), budget, scale }
     }
 }

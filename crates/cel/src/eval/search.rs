@@ -3,7 +3,7 @@
 //! `a.all(x, b.exists(y, y.name == x.name))` and `a.all(x, x in b)` take the product of two lengths.
 //! With an index they have the same value and the same errors, but not the cost that cel-go counts.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::rc::Rc;
 
@@ -16,6 +16,8 @@ use crate::runtime::{Fault, List, Outcome, Val};
 const MIN_ITEMS: usize = 32;
 /// By then, sorting the list costs about as much as going through it that often.
 const SEARCHES_BEFORE_INDEX: usize = 16;
+/// Of all indexes together. Searches that end early gain nothing from one, so it must leave the budget room.
+const MAX_INDEXED_ITEMS: usize = 500_000;
 
 /// The key and the position of each item, in order.
 type Index<'a> = Rc<[(&'a str, usize)]>;
@@ -26,7 +28,10 @@ type Search = (usize, (usize, usize));
 /// One place may take turns among many lists, such as the mounts of each container. Each keeps its
 /// index, so that none is sorted twice.
 #[derive(Default)]
-pub(crate) struct Searches<'a>(RefCell<HashMap<Search, Searched<'a>>>);
+pub(crate) struct Searches<'a> {
+    searches: RefCell<HashMap<Search, Searched<'a>>>,
+    indexed_items: Cell<usize>,
+}
 
 #[derive(Clone, Default)]
 struct Searched<'a> {
@@ -94,7 +99,9 @@ impl<'a> Evaluator<'_, 'a> {
         key: Option<&'a Node>,
         wanted: &'a str,
     ) -> Result<Option<Matches<'a>>, Fault<'a>> {
-        let Some(Searches(searches)) = &self.activation.searches else { return Ok(None) };
+        let Some(Searches { searches, indexed_items }) = &self.activation.searches else {
+            return Ok(None);
+        };
         let search = (place, list.identity());
         let Searched { times, mut index } = {
             let mut searches = searches.borrow_mut();
@@ -105,7 +112,10 @@ impl<'a> Evaluator<'_, 'a> {
         if times == 1 {
             // A table that has just grown is half empty.
             self.context.budget.allocate(2 * size_of::<(Search, Searched<'_>)>())?;
-        } else if times == SEARCHES_BEFORE_INDEX {
+        } else if times == SEARCHES_BEFORE_INDEX
+            && indexed_items.get() + list.len() <= MAX_INDEXED_ITEMS
+        {
+            indexed_items.update(|items| items + list.len());
             self.context.budget.allocate(list.len() * size_of::<(&str, usize)>())?;
             index = self.index(list, key)?;
             searches.borrow_mut().insert(search, Searched { times, index: index.clone() });

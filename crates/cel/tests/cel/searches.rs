@@ -122,3 +122,12 @@ fn an_index_does_not_use_up_the_budget_of_quick_searches() {
         assert_eq!(run(source, &input, has_indexes).0, Ok(json!(true)));
     }
 }
+
+#[test]
+fn many_places_that_search_one_long_list_do_not_each_get_an_index() {
+    let input = json!({"a": vec![""; 16], "names": vec![""; 200_000]});
+    let source = format!("o.a.all(x, {})", ["o.names.exists(y, y == x)"; 16].join(" && "));
+    for has_indexes in [false, true] {
+        assert_eq!(run(&source, &input, has_indexes).0, Ok(json!(true)));
+    }
+}

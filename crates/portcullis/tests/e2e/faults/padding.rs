@@ -205,3 +205,16 @@ fn the_cost_limit_of_cel_grows_with_the_object_except_for_kubernetes_own_policie
         );
     }
 }
+
+#[test]
+fn a_join_is_indexed_in_a_small_review_too() {
+    let joined = cel("object.a.all(x, object.b.exists(y, y.name == x.name))", "one is missing");
+    let (server, _folder) = serving(&enforced("joined", "Pod", &joined, json!({})));
+    let mut pod = small_pod("shop", "padded");
+    pod["a"] = (0..500).map(|n| json!({"name": format!("v{n}")})).collect();
+    pod["b"] = pod["a"].clone();
+    assert_eq!(denial(&server.ask(VALIDATE, &review(&pod))), [""; 0]);
+
+    pod["a"][499]["name"] = "other".into();
+    assert_eq!(denial(&server.ask(VALIDATE, &review(&pod))), ["[joined] one is missing"]);
+}
