@@ -6,7 +6,7 @@ use std::sync::Arc;
 use portcullis_schema::{GroupKind, Gvk, Resource};
 
 use crate::index::Index;
-use crate::{Controller, Exception, Exemptions, Mismatch, Origin, Request, Rule};
+use crate::{Controller, Exception, Exemptions, Mismatch, Origin, Request, Rule, Stage};
 
 /// An immutable set of rules, indexed by kind.
 #[derive(Default)]
@@ -109,17 +109,19 @@ impl PolicySet {
 
     /// The rules that may apply to a request: all that do, and those of which only facts can tell.
     pub fn matching<'s>(&'s self, request: &Request<'_>) -> impl Iterator<Item = &'s Rule> {
-        self.candidates(request).map(|candidate| candidate.rule)
+        let found = self.index.for_request(request).into_iter().map(|i| &self.rules[i]);
+        found.filter(|rule| self.excludes(rule, request).is_none())
     }
 
-    /// [`matching`](Self::matching), for a caller that cannot wait. Long names would take too long to
-    /// hold against every pattern, so for such a request any rule for its kind may apply.
+    /// [`matching`](Self::matching) in one stage, for a caller that cannot wait. Long names would take too long
+    /// to hold against every pattern, so for such a request any rule for its kind may apply.
     pub fn matching_at_a_glance<'s>(
         &'s self,
+        stage: Stage,
         request: &Request<'_>,
     ) -> impl Iterator<Item = &'s Rule> {
         let has_long_names = request.has_long_names();
-        let found = self.index.for_request(request).into_iter().map(|i| &self.rules[i]);
+        let found = self.candidates(stage, request).map(|candidate| candidate.rule);
         let mismatch = move |rule: &Rule| match has_long_names {
             true => rule.scope.misses_targets(request).or_else(|| self.spares(rule, request)),
             false => self.excludes(rule, request),
@@ -168,7 +170,7 @@ impl PolicySet {
         rule.scope.excludes(request).or_else(|| self.spares(rule, request))
     }
 
-    fn spares(&self, rule: &Rule, request: &Request<'_>) -> Option<Mismatch> {
+    pub(crate) fn spares(&self, rule: &Rule, request: &Request<'_>) -> Option<Mismatch> {
         match rule.origin {
             Origin::ApiServer => None,
             _ if self.exemptions.has_namespace_of(request) => Some(Mismatch::Exempt),
@@ -193,12 +195,14 @@ impl PolicySet {
         Candidate { rule, waivers, exceptions: &self.exceptions }
     }
 
+    /// The stage's rules for the request's kind. They are yet to be matched.
     pub(crate) fn candidates<'s>(
         &'s self,
+        stage: Stage,
         request: &Request<'_>,
     ) -> impl Iterator<Item = Candidate<'s>> {
         let found = self.index.for_request(request).into_iter().map(|i| self.candidate(i));
-        found.filter(|candidate| self.excludes(candidate.rule, request).is_none())
+        found.filter(move |candidate| candidate.rule.runs_in(stage))
     }
 
     fn candidates_for<'s>(&'s self, resource: &Resource) -> impl Iterator<Item = Candidate<'s>> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use portcullis_schema::Resource;
 use portcullis_value::{Budget, Draft, Value};
 
-use crate::{Abort, Context, Findings, Match, Request, UniqueKey};
+use crate::{Abort, Context, Findings, Match, Request, Stage, UniqueKey};
 
 /// What a violation does to the request.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
@@ -198,6 +198,13 @@ impl Rule {
     /// Whether it asks what a user may do.
     pub fn reads_access(&self) -> bool {
         self.logic.reads_access() || self.scope.filter.as_ref().is_some_and(|f| f.reads_access())
+    }
+
+    pub(crate) fn runs_in(&self, stage: Stage) -> bool {
+        match stage {
+            Stage::Mutate => self.logic.mutates(),
+            Stage::Validate => self.logic.validates(),
+        }
     }
 
     pub(crate) fn judges_caller(&self) -> bool {

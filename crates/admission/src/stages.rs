@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use portcullis_value::{Document, Draft};
+use portcullis_value::{Document, Draft, FieldPath};
 
 use crate::context::Shared;
 use crate::finalizers::only_removes_finalizers;
@@ -11,7 +11,7 @@ use crate::old_violations::{Creation, keep_left_alone, may_spare, take_old};
 use crate::policy_set::Candidate;
 use crate::{
     Abort, Action, Allowance, Context, Decision, Effect, Environment, Finding, Findings, Mismatch,
-    Mutation, Origin, PolicySet, Request, Rule, Violation, Work, unique,
+    Mutation, Origin, PolicySet, Request, Rule, Stage, Violation, Work, unique,
 };
 
 /// What came of running one rule.
@@ -38,19 +38,23 @@ impl PolicySet {
             return mutation;
         }
         let is_leaving = only_removes_finalizers(request);
-        let mut round: Vec<_> = self.candidates(request).collect();
-        round.retain(|c| c.rule.logic.mutates() && (!is_leaving || c.rule.logic.is_exact()));
+        let shared = Shared::new(environment, allowance);
+        let mut round: Vec<_> = self.candidates(Stage::Mutate, request).collect();
         round.retain(|candidate| {
-            mutate_with(*candidate, request, environment, allowance, &mut mutation)
+            (!is_leaving || candidate.rule.logic.is_exact())
+                && self.applies(candidate.rule, request, &shared, &mut mutation.decision)
+                && mutate_with(*candidate, request, environment, allowance, &mut mutation)
                 && candidate.rule.logic.mutates_again()
         });
         if mutation.object.is_some() && mutation.decision.allowed() {
             let object = mutation.object.as_ref().map_or(request.object, Document::root);
-            round.retain(|c| self.excludes(c.rule, &Request { object, ..*request }).is_none());
+            let mutated = Request { object, ..*request };
+            round.retain(|c| self.applies(c.rule, &mutated, &shared, &mut mutation.decision));
             for candidate in round {
                 mutate_with(candidate, request, environment, allowance, &mut mutation);
             }
         }
+        shared.conclude(&mut mutation.decision);
         let is_as_sent = |object: &Document| object.root() == request.object;
         mutation.object.take_if(|object| !mutation.decision.allowed() || is_as_sent(object));
         mutation
@@ -73,8 +77,11 @@ impl PolicySet {
         // What rules remember about the request does not hold for the stored object.
         let stored = Request { object: request.old_object, ..*request };
         let stored_shared = Shared::new(environment, allowance);
-        for candidate in self.candidates(request).filter(|c| c.rule.logic.validates()) {
+        for candidate in self.candidates(Stage::Validate, request) {
             let rule = candidate.rule;
+            if !self.applies(rule, request, &shared, &mut decision) {
+                continue;
+            }
             let mut run = judge(candidate, *request, &shared);
             let lets_go = is_leaving && !rule.logic.is_exact();
             if lets_go {
@@ -125,8 +132,9 @@ impl PolicySet {
     }
 
     /// The verdict when a stage could not run at all: every rule that may apply fails for `reason`.
-    pub fn fail(&self, request: &Request<'_>, reason: impl Display) -> Decision {
-        let violations = self.matching_at_a_glance(request).map(|rule| undecided(rule, &reason));
+    pub fn fail(&self, stage: Stage, request: &Request<'_>, reason: impl Display) -> Decision {
+        let violations =
+            self.matching_at_a_glance(stage, request).map(|rule| undecided(rule, &reason));
         Decision { violations: violations.collect(), ..Decision::default() }
     }
 
@@ -151,6 +159,27 @@ impl PolicySet {
         let candidates = (0..self.rules().len()).map(|position| self.candidate(position));
         let asked = candidates.filter(|candidate| is_asked(candidate.rule));
         asked.map(|candidate| (candidate.rule, mismatch(candidate))).collect()
+    }
+
+    /// Whether to run a rule. One that is slow to match, when that is not allowed, fails in `decision`.
+    fn applies(
+        &self,
+        rule: &Rule,
+        request: &Request<'_>,
+        shared: &Shared<'_>,
+        decision: &mut Decision,
+    ) -> bool {
+        if rule.scope.is_slow_on(request) {
+            if self.spares(rule, request).is_some() {
+                return false;
+            }
+            if let Err(abort) = shared.allow_slow_work() {
+                decision.violations.push(undecided(rule, abort));
+                decision.is_covered = true;
+                return false;
+            }
+        }
+        self.excludes(rule, request).is_none()
     }
 }
 
@@ -183,7 +212,7 @@ fn edit(
     let rule = candidate.rule;
     run(rule, request, shared, |context, findings| {
         findings.passed_over = match rule.scope.examine(context)? {
-            None if rule.origin != Origin::Guard => waiver(candidate, context)?,
+            None if rule.origin != Origin::Guard => waiver(candidate, context, shared)?,
             mismatch => mismatch,
         };
         if findings.passed_over.is_some() {
@@ -202,7 +231,7 @@ fn judge(candidate: Candidate<'_>, request: Request<'_>, shared: &Shared<'_>) ->
             findings.pass_over(mismatch);
             return Ok(());
         }
-        match waiver(candidate, context)? {
+        match waiver(candidate, context, shared)? {
             Some(exception) => findings.pass_over(exception),
             None => rule.logic.validate(context, findings)?,
         }
@@ -210,8 +239,15 @@ fn judge(candidate: Candidate<'_>, request: Request<'_>, shared: &Shared<'_>) ->
     })
 }
 
-fn waiver(candidate: Candidate<'_>, context: &Context<'_>) -> Result<Option<Mismatch>, Abort> {
+fn waiver(
+    candidate: Candidate<'_>,
+    context: &Context<'_>,
+    shared: &Shared<'_>,
+) -> Result<Option<Mismatch>, Abort> {
     for exception in candidate.exceptions() {
+        if exception.scope.is_slow_on(&context.request) {
+            shared.allow_slow_work()?;
+        }
         if exception.covers(candidate.rule, context)? {
             return Ok(Some(Mismatch::Exception(exception.name.clone())));
         }
@@ -250,7 +286,7 @@ fn run(
 fn report(rule: &Rule, run: Run, environment: Environment<'_>, decision: &mut Decision) {
     let reported = |action| {
         move |finding: Finding| Violation {
-            field: finding.field,
+            field: finding.field.map(FieldPath::abridged),
             pointing: finding.pointing,
             reason: finding.reason,
             ..Violation::general(rule, finding.action.unwrap_or(action), finding.problem)

@@ -11,7 +11,7 @@ use std::time::SystemTime;
 use portcullis_admission::{
     Allowance, Decision, Environment, Fetched, Layered, PolicySet, Request, Stage,
 };
-use portcullis_value::{Exhausted, json_patch};
+use portcullis_value::{Exhausted, FieldPath, json_patch};
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, timeout_at};
 
@@ -40,10 +40,13 @@ impl Verdict {
     /// Whether writing it out could take more than a moment.
     pub(crate) fn is_long(&self) -> bool {
         let Decision { violations, notices, annotations, .. } = &self.decision;
-        let problems = violations.iter().chain(notices).map(|violation| &violation.problem);
+        let findings = violations.iter().chain(notices).map(|violation| {
+            violation.problem.len() + violation.field.as_ref().map_or(0, FieldPath::size)
+        });
+        let others = annotations.values().flatten().chain(&self.patch).map(String::len);
         let mut bytes = 0;
-        problems.chain(annotations.values().flatten()).chain(&self.patch).any(|text| {
-            bytes += BYTES_PER_TEXT + text.len();
+        findings.chain(others).any(|length| {
+            bytes += BYTES_PER_TEXT + length;
             bytes > FREE_BYTES
         })
     }
@@ -93,7 +96,7 @@ impl Evaluator {
         snapshot: &Snapshot,
         deadline: Instant,
     ) -> Verdict {
-        if snapshot.policies.matching_at_a_glance(request).next().is_none() {
+        if snapshot.policies.matching_at_a_glance(stage, request).next().is_none() {
             return Verdict::default();
         }
         let mut case = Case {
@@ -107,8 +110,7 @@ impl Evaluator {
             seed: rand::random(),
             fetched: Fetched::default(),
         };
-        let is_large = review.is_large || request.has_long_names();
-        let lane = if is_large { &self.large } else { &self.small };
+        let lane = if review.is_large { &self.large } else { &self.small };
         let trial = case.settle(lane, Allowance::Trial, None).await;
         if !trial.decision.outgrew_trial {
             return trial;
@@ -194,7 +196,10 @@ impl Case<'_> {
     }
 
     fn fail(&self, reason: impl Display) -> Verdict {
-        Verdict { decision: self.snapshot.policies.fail(self.request, reason), patch: None }
+        Verdict {
+            decision: self.snapshot.policies.fail(self.stage, self.request, reason),
+            patch: None,
+        }
     }
 }
 
@@ -215,5 +220,30 @@ fn evaluate(
             let patch = mutation.object.map(|mutated| json_patch(request.object, mutated.root()));
             Verdict { decision: mutation.decision, patch }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use portcullis_admission::{Action, Pointing, Reason, Violation};
+
+    use super::*;
+
+    #[test]
+    fn fields_count_towards_the_length_of_a_verdict() {
+        let key = "k".repeat(1000);
+        let at_depth = |depth| {
+            let violations = vec![Violation {
+                policy: "p".into(),
+                rule: "r".into(),
+                action: Action::Deny,
+                field: Some(FieldPath::of(&vec![key.as_str(); depth])),
+                pointing: Pointing::Value,
+                problem: "no".into(),
+                reason: Reason::Forbidden,
+            }];
+            Verdict { decision: Decision { violations, ..Decision::default() }, patch: None }
+        };
+        assert_eq!([1, 100].map(|depth| at_depth(depth).is_long()), [false, true]);
     }
 }

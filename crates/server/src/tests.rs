@@ -318,6 +318,10 @@ impl Filter for SlowPatterns {
         }
         Some(Mismatch::Name)
     }
+
+    fn pattern_bytes(&self, request: &Request<'_>) -> usize {
+        100 * request.name.len()
+    }
 }
 
 #[test]
@@ -331,8 +335,13 @@ fn matching_a_long_name_holds_up_neither_other_reviews_nor_its_own_answer() {
     let held: Vec<_> = (0..crowd()).map(|_| server.send(&long, 4)).collect();
     arrivals.recv().unwrap();
     assert_eq!(server.ask("bad")["status"]["message"], "[strict] it is bad");
+    let late = "[picky] the rule reached no verdict: it could not finish before the deadline";
+    // Only the rule with the patterns waits, in a small review and in a large one.
+    let bad = [5000, 70_000].map(|length| server.send(&("a".repeat(length) + "bad"), 4));
+    for answer in bad.map(response) {
+        assert_eq!(answer["status"]["message"], format!("{late}\n[strict] it is bad"));
+    }
     for answer in held.into_iter().map(response) {
-        let late = "[picky] the rule reached no verdict: it could not finish before the deadline";
         assert_eq!(answer["status"]["message"], late);
     }
     drop(closed);

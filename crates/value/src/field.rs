@@ -6,6 +6,9 @@ use std::ops::Deref;
 
 use crate::{Span, Value, one_line};
 
+/// Three times the longest key that Kubernetes itself allows.
+const MAX_REPORTED_KEY_BYTES: usize = 1024;
+
 /// One step of a path.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Step<'a> {
@@ -60,6 +63,25 @@ impl FieldPath {
     /// The path of `inner`, which starts at this one.
     pub fn join(&self, inner: &Self) -> Self {
         Self([self.steps(), inner.steps()].concat())
+    }
+
+    /// The path for a report, with very long keys cut. It may no longer lead to the field.
+    pub fn abridged(mut self) -> Self {
+        for step in &mut self.0 {
+            if let Step::Key(key) = step
+                && key.len() > MAX_REPORTED_KEY_BYTES
+            {
+                *key =
+                    format!("{}…", &key[..key.floor_char_boundary(MAX_REPORTED_KEY_BYTES)]).into();
+            }
+        }
+        self
+    }
+
+    /// The bytes of its keys, and one for each step.
+    pub fn size(&self) -> usize {
+        let size = |step: &Step<'_>| if let Step::Key(key) = step { 1 + key.len() } else { 1 };
+        self.0.iter().map(size).sum()
     }
 
     /// The steps, outermost first.

@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod loading;
+mod long_names;
 mod waivers;
 
 use std::sync::Arc;
