@@ -5,9 +5,6 @@ use std::time::Duration;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-/// Longer than the API server waits for any webhook.
-const MAX_DRAIN: Duration = Duration::from_secs(30);
-
 /// Loading, then ready, then leaving, then closed.
 #[derive(Clone, Default)]
 pub struct Lifecycle {
@@ -18,6 +15,9 @@ pub struct Lifecycle {
 }
 
 impl Lifecycle {
+    /// The wait for the requests in flight: longer than the API server waits for any webhook.
+    pub const MAX_DRAIN: Duration = Duration::from_secs(30);
+
     /// Reviews may be answered from now on.
     pub fn mark_loaded(&self) {
         self.loaded.cancel();
@@ -44,7 +44,7 @@ impl Lifecycle {
         tokio::time::sleep(delay).await;
         self.closed.cancel();
         self.connections.close();
-        if tokio::time::timeout(MAX_DRAIN, self.connections.wait()).await.is_err() {
+        if tokio::time::timeout(Self::MAX_DRAIN, self.connections.wait()).await.is_err() {
             tracing::warn!(open = self.connections.len(), "leaving with connections still open");
         }
     }

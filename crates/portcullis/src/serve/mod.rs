@@ -35,7 +35,7 @@ use connected::Connected;
 use files::FileSource;
 use management::Management;
 pub(crate) use options::Options;
-use process::{start_logging, stop_signal};
+use process::{start_logging, start_watchdog, stop_signal};
 use runtimes::run_on;
 use standalone::Standalone;
 
@@ -88,6 +88,7 @@ async fn serve(
     webhook_runtime: &Handle,
 ) -> anyhow::Result<()> {
     let signal = stop_signal().context("cannot listen for signals")?;
+    start_watchdog(options.shutdown_delay()).context("cannot start the watchdog")?;
     let metrics = Arc::new(Metrics::default());
     let shared = Shared {
         certificates: Certificates::load(options, metrics.clone())?.into(),

@@ -1,10 +1,33 @@
 //! What a server owes to whoever runs it: a log, and an ear for the signal to stop.
 
+use std::time::Duration;
+
+use portcullis_server::Lifecycle;
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
 use super::options::{LogFormat, Options};
+use crate::Exit;
+
+/// For an orderly shutdown that has used all of its time to end the process itself.
+const LAST_MOMENT: Duration = Duration::from_secs(2);
+
+/// Ends the process if its shutdown overruns. It has a thread and a runtime of its own, and logs
+/// nothing: every other thread may be waiting for someone to read the log.
+pub(super) fn start_watchdog(shutdown_delay: Duration) -> std::io::Result<()> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
+    let signal = {
+        let _entered = runtime.enter();
+        stop_signal()?
+    };
+    let watch = move || {
+        runtime.block_on(signal);
+        std::thread::sleep(shutdown_delay.saturating_add(Lifecycle::MAX_DRAIN + LAST_MOMENT));
+        std::process::exit(Exit::CouldNotRun as i32)
+    };
+    std::thread::Builder::new().name("watchdog".into()).spawn(watch).map(drop)
+}
 
 #[cfg(unix)]
 pub(super) fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {

@@ -7,6 +7,9 @@ mod disk;
 #[cfg(target_os = "linux")]
 mod floods;
 mod hogs;
+#[cfg(unix)]
+mod log;
+mod names;
 mod padding;
 #[cfg(unix)]
 mod swaps;

@@ -27,6 +27,12 @@ impl Process {
         }
     }
 
+    /// A child whose log goes to no file.
+    #[cfg(unix)]
+    pub(crate) fn adopt(child: Child) -> Self {
+        Self { child, log: PathBuf::new() }
+    }
+
     pub(crate) fn log(&self) -> String {
         std::fs::read_to_string(&self.log).unwrap_or_default()
     }
