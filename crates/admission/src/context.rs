@@ -89,14 +89,6 @@ impl<'a> Shared<'a> {
         }
     }
 
-    /// Leave for work that no budget counts and that cannot be stopped. A trial gives none.
-    pub(crate) fn allow_slow_work(&self) -> Result<(), Abort> {
-        match self.allowance {
-            Allowance::Trial => Err(self.spent(Exhausted::Steps)),
-            Allowance::Full => Ok(self.budget(0).charge(0)?),
-        }
-    }
-
     /// The failure of a rule that has spent that budget.
     pub(crate) fn spent(&self, exhausted: Exhausted) -> Abort {
         if self.allowance == Allowance::Full || exhausted == Exhausted::Time {

@@ -6,9 +6,6 @@ use portcullis_schema::Resource;
 
 use crate::{Abort, Context, Mismatch, Operation, Request};
 
-/// For one rule: enough for hundreds of groups under a few patterns.
-const MAX_QUICK_PATTERN_BYTES: usize = 64 * 1024;
-
 /// The objects that a [`Target`] is about. `None` stands for any.
 #[derive(Clone, Debug)]
 pub enum Subject {
@@ -120,11 +117,6 @@ pub trait Filter: Send + Sync {
     /// [has long names](Request::has_long_names).
     fn excludes(&self, request: &Request<'_>) -> Option<Mismatch>;
 
-    /// The most bytes that [`excludes`](Self::excludes) reads with regular expressions.
-    fn pattern_bytes(&self, _: &Request<'_>) -> usize {
-        0
-    }
-
     /// The other tests: those that read facts or run expressions. They come second.
     fn examine(&self, _: &Context<'_>) -> Result<Option<Mismatch>, Abort> {
         Ok(None)
@@ -205,14 +197,6 @@ impl Match {
     /// Why the request does not match, as far as that shows without facts.
     pub fn excludes(&self, request: &Request<'_>) -> Option<Mismatch> {
         self.misses_targets(request).or_else(|| self.filter.as_ref()?.excludes(request))
-    }
-
-    /// Whether [`excludes`](Self::excludes) is more work than a trial may do.
-    pub(crate) fn is_slow_on(&self, request: &Request<'_>) -> bool {
-        let bytes = self.filter.as_ref().map_or(0, |filter| filter.pattern_bytes(request));
-        bytes > MAX_QUICK_PATTERN_BYTES
-            && request.has_long_names()
-            && self.misses_targets(request).is_none()
     }
 
     pub(crate) fn misses_targets(&self, request: &Request<'_>) -> Option<Mismatch> {

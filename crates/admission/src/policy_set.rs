@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
+use std::time::Instant;
 
 use portcullis_schema::{GroupKind, Gvk, Resource};
 
@@ -122,11 +123,28 @@ impl PolicySet {
     ) -> impl Iterator<Item = &'s Rule> {
         let has_long_names = request.has_long_names();
         let found = self.candidates(stage, request).map(|candidate| candidate.rule);
-        let mismatch = move |rule: &Rule| match has_long_names {
-            true => rule.scope.misses_targets(request).or_else(|| self.spares(rule, request)),
-            false => self.excludes(rule, request),
-        };
-        found.filter(move |rule| mismatch(rule).is_none())
+        found.filter(move |rule| self.may_apply(rule, request, has_long_names))
+    }
+
+    /// The test of which rules to run. Past the deadline it reads no long name: a rule that may apply
+    /// then fails at its first step.
+    pub(crate) fn matcher(
+        &self,
+        request: Request<'_>,
+        deadline: Option<Instant>,
+    ) -> impl Fn(&Rule) -> bool {
+        let deadline = deadline.filter(|_| request.has_long_names());
+        move |rule| {
+            self.may_apply(rule, &request, deadline.is_some_and(|own| Instant::now() >= own))
+        }
+    }
+
+    fn may_apply(&self, rule: &Rule, request: &Request<'_>, is_hurried: bool) -> bool {
+        if is_hurried {
+            rule.scope.misses_targets(request).is_none() && self.spares(rule, request).is_none()
+        } else {
+            self.excludes(rule, request).is_none()
+        }
     }
 
     /// The rules whose keys objects of a kind hold.
@@ -170,7 +188,7 @@ impl PolicySet {
         rule.scope.excludes(request).or_else(|| self.spares(rule, request))
     }
 
-    pub(crate) fn spares(&self, rule: &Rule, request: &Request<'_>) -> Option<Mismatch> {
+    fn spares(&self, rule: &Rule, request: &Request<'_>) -> Option<Mismatch> {
         match rule.origin {
             Origin::ApiServer => None,
             _ if self.exemptions.has_namespace_of(request) => Some(Mismatch::Exempt),

@@ -11,6 +11,15 @@ use crate::ObjectName;
 /// Room for an object's names at their longest, and for a user in some fifty groups.
 const MAX_SHORT_NAMES_BYTES: usize = 4096;
 
+fn are_long<'n>(mut names: impl Iterator<Item = &'n str>) -> bool {
+    let mut bytes = 0;
+    names.any(|name| {
+        // An empty one is matched too.
+        bytes += 1 + name.len();
+        bytes > MAX_SHORT_NAMES_BYTES
+    })
+}
+
 /// What the caller wants to do to an object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Operation {
@@ -136,21 +145,24 @@ impl<'a> Request<'a> {
     }
 
     /// Whether the names that rules match, of the objects and of the caller, are unusually long together.
-    /// The API server calls a mutating webhook before it has checked them.
     pub fn has_long_names(&self) -> bool {
-        let of_objects = [self.object, self.old_object].into_iter().flat_map(|object| {
+        let groups = self.user.get("groups").items();
+        let of_caller = [self.user.get("username")].into_iter().chain(groups).map(Value::text);
+        are_long(self.object_names().chain(of_caller))
+    }
+
+    /// The same of the objects' names alone. Whoever writes chooses those, and the API server calls a
+    /// mutating webhook before it has checked them.
+    pub fn has_long_object_names(&self) -> bool {
+        are_long(self.object_names())
+    }
+
+    fn object_names(&self) -> impl Iterator<Item = &'a str> {
+        let written = [self.object, self.old_object].into_iter().flat_map(|object| {
             let metadata = object.get("metadata");
             [metadata.get("name"), metadata.get("generateName")]
         });
-        let of_caller =
-            [self.user.get("username")].into_iter().chain(self.user.get("groups").items());
-        let names = of_objects.chain(of_caller).map(Value::text).chain([self.name, self.namespace]);
-        let mut bytes = 0;
-        // An empty one is matched too.
-        names.map(|name| 1 + name.len()).any(|length| {
-            bytes += length;
-            bytes > MAX_SHORT_NAMES_BYTES
-        })
+        written.map(Value::text).chain([self.name, self.namespace])
     }
 
     fn from_attributes(

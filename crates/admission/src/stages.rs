@@ -38,23 +38,22 @@ impl PolicySet {
             return mutation;
         }
         let is_leaving = only_removes_finalizers(request);
-        let shared = Shared::new(environment, allowance);
         let mut round: Vec<_> = self.candidates(Stage::Mutate, request).collect();
+        let applies = self.matcher(*request, environment.deadline);
         round.retain(|candidate| {
             (!is_leaving || candidate.rule.logic.is_exact())
-                && self.applies(candidate.rule, request, &shared, &mut mutation.decision)
+                && applies(candidate.rule)
                 && mutate_with(*candidate, request, environment, allowance, &mut mutation)
                 && candidate.rule.logic.mutates_again()
         });
         if mutation.object.is_some() && mutation.decision.allowed() {
             let object = mutation.object.as_ref().map_or(request.object, Document::root);
-            let mutated = Request { object, ..*request };
-            round.retain(|c| self.applies(c.rule, &mutated, &shared, &mut mutation.decision));
+            let applies = self.matcher(Request { object, ..*request }, environment.deadline);
+            round.retain(move |candidate| applies(candidate.rule));
             for candidate in round {
                 mutate_with(candidate, request, environment, allowance, &mut mutation);
             }
         }
-        shared.conclude(&mut mutation.decision);
         let is_as_sent = |object: &Document| object.root() == request.object;
         mutation.object.take_if(|object| !mutation.decision.allowed() || is_as_sent(object));
         mutation
@@ -77,11 +76,9 @@ impl PolicySet {
         // What rules remember about the request does not hold for the stored object.
         let stored = Request { object: request.old_object, ..*request };
         let stored_shared = Shared::new(environment, allowance);
-        for candidate in self.candidates(Stage::Validate, request) {
+        let applies = self.matcher(*request, environment.deadline);
+        for candidate in self.candidates(Stage::Validate, request).filter(|c| applies(c.rule)) {
             let rule = candidate.rule;
-            if !self.applies(rule, request, &shared, &mut decision) {
-                continue;
-            }
             let mut run = judge(candidate, *request, &shared);
             let lets_go = is_leaving && !rule.logic.is_exact();
             if lets_go {
@@ -160,27 +157,6 @@ impl PolicySet {
         let asked = candidates.filter(|candidate| is_asked(candidate.rule));
         asked.map(|candidate| (candidate.rule, mismatch(candidate))).collect()
     }
-
-    /// Whether to run a rule. One that is slow to match, when that is not allowed, fails in `decision`.
-    fn applies(
-        &self,
-        rule: &Rule,
-        request: &Request<'_>,
-        shared: &Shared<'_>,
-        decision: &mut Decision,
-    ) -> bool {
-        if rule.scope.is_slow_on(request) {
-            if self.spares(rule, request).is_some() {
-                return false;
-            }
-            if let Err(abort) = shared.allow_slow_work() {
-                decision.violations.push(undecided(rule, abort));
-                decision.is_covered = true;
-                return false;
-            }
-        }
-        self.excludes(rule, request).is_none()
-    }
 }
 
 /// Runs one mutating rule on the object so far, and says whether it applied.
@@ -212,7 +188,7 @@ fn edit(
     let rule = candidate.rule;
     run(rule, request, shared, |context, findings| {
         findings.passed_over = match rule.scope.examine(context)? {
-            None if rule.origin != Origin::Guard => waiver(candidate, context, shared)?,
+            None if rule.origin != Origin::Guard => waiver(candidate, context)?,
             mismatch => mismatch,
         };
         if findings.passed_over.is_some() {
@@ -231,7 +207,7 @@ fn judge(candidate: Candidate<'_>, request: Request<'_>, shared: &Shared<'_>) ->
             findings.pass_over(mismatch);
             return Ok(());
         }
-        match waiver(candidate, context, shared)? {
+        match waiver(candidate, context)? {
             Some(exception) => findings.pass_over(exception),
             None => rule.logic.validate(context, findings)?,
         }
@@ -239,15 +215,8 @@ fn judge(candidate: Candidate<'_>, request: Request<'_>, shared: &Shared<'_>) ->
     })
 }
 
-fn waiver(
-    candidate: Candidate<'_>,
-    context: &Context<'_>,
-    shared: &Shared<'_>,
-) -> Result<Option<Mismatch>, Abort> {
+fn waiver(candidate: Candidate<'_>, context: &Context<'_>) -> Result<Option<Mismatch>, Abort> {
     for exception in candidate.exceptions() {
-        if exception.scope.is_slow_on(&context.request) {
-            shared.allow_slow_work()?;
-        }
         if exception.covers(candidate.rule, context)? {
             return Ok(Some(Mismatch::Exception(exception.name.clone())));
         }

@@ -110,12 +110,22 @@ impl Evaluator {
             seed: rand::random(),
             fetched: Fetched::default(),
         };
-        let lane = if review.is_large { &self.large } else { &self.small };
+        // No budget counts the matching of names, so with long ones even the trial is costly.
+        let (lane, place) = if request.has_long_object_names() {
+            let Ok(place) = self.costly_places.try_acquire() else {
+                return case.fail(Exhausted::Time);
+            };
+            (&self.costly, Some(place))
+        } else {
+            (if review.is_large { &self.large } else { &self.small }, None)
+        };
         let trial = case.settle(lane, Allowance::Trial, None).await;
         if !trial.decision.outgrew_trial {
             return trial;
         }
-        let Ok(_place) = self.costly_places.try_acquire() else { return trial };
+        let Ok(_place) = place.map_or_else(|| self.costly_places.try_acquire(), Ok) else {
+            return trial;
+        };
         case.settle(&self.costly, Allowance::Full, Some(trial.abridged())).await
     }
 }

@@ -173,10 +173,16 @@ impl Running {
 
     /// Sends a whole review, in a body that is declared to go on for `missing` bytes.
     fn begin(&self, name: &str, seconds: u32, missing: usize) -> TcpStream {
-        let body = json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": {
+        self.begin_with(name, seconds, missing, &json!({}))
+    }
+
+    /// The same with `more` fields in the request.
+    fn begin_with(&self, name: &str, seconds: u32, missing: usize, more: &Json) -> TcpStream {
+        let mut body = json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": {
             "uid": "1", "operation": "CREATE", "name": name, "object": {},
             "kind": {"group": "shop.example", "version": "v1", "kind": "Till"},
         }});
+        body["request"].as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
         let (body, mut socket) = (body.to_string(), TcpStream::connect(self.address).unwrap());
         socket.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
         let head = format!(
@@ -318,10 +324,6 @@ impl Filter for SlowPatterns {
         }
         Some(Mismatch::Name)
     }
-
-    fn pattern_bytes(&self, request: &Request<'_>) -> usize {
-        100 * request.name.len()
-    }
 }
 
 #[test]
@@ -335,13 +337,17 @@ fn matching_a_long_name_holds_up_neither_other_reviews_nor_its_own_answer() {
     let held: Vec<_> = (0..crowd()).map(|_| server.send(&long, 4)).collect();
     arrivals.recv().unwrap();
     assert_eq!(server.ask("bad")["status"]["message"], "[strict] it is bad");
-    let late = "[picky] the rule reached no verdict: it could not finish before the deadline";
-    // Only the rule with the patterns waits, in a small review and in a large one.
-    let bad = [5000, 70_000].map(|length| server.send(&("a".repeat(length) + "bad"), 4));
-    for answer in bad.map(response) {
-        assert_eq!(answer["status"]["message"], format!("{late}\n[strict] it is bad"));
+    // A large review, and one from a caller in hundreds of groups.
+    for more in [
+        json!({"object": {"text": "a".repeat(70_000)}}),
+        json!({"userInfo": {"groups": vec!["a".repeat(36); 200]}}),
+    ] {
+        let socket = server.begin_with("bad", 30, 0, &more);
+        let answer = response(std::thread::spawn(|| answer_on(socket)));
+        assert_eq!(answer["status"]["message"], "[strict] it is bad");
     }
     for answer in held.into_iter().map(response) {
+        let late = "[picky] the rule reached no verdict: it could not finish before the deadline";
         assert_eq!(answer["status"]["message"], late);
     }
     drop(closed);

@@ -1,10 +1,11 @@
 //! Names and keys that are far longer than Kubernetes would store.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
 
 use super::*;
 
-/// Passes every request, as if under a hundred patterns, and counts them.
+/// Passes every request, and counts them.
 #[derive(Default)]
 struct Patterns(AtomicUsize);
 
@@ -12,10 +13,6 @@ impl Filter for Patterns {
     fn excludes(&self, _: &Request<'_>) -> Option<Mismatch> {
         self.0.fetch_add(1, Ordering::Relaxed);
         None
-    }
-
-    fn pattern_bytes(&self, request: &Request<'_>) -> usize {
-        100 * request.name.len()
     }
 }
 
@@ -44,64 +41,29 @@ fn users_rule() -> Rule {
     Rule { origin: Origin::User, ..rule(refuses) }
 }
 
-/// The denial of each stage, and whether it outgrew its trial.
-fn outcomes(
-    policies: &PolicySet,
-    request: &Json,
-    allowance: Allowance,
-    deadline: Option<Instant>,
-) -> [(String, bool); 2] {
-    let review = review(request);
-    let request = Request::from_review(review.root(), 0).unwrap();
-    let environment = Environment { deadline, ..offline(&NothingKnown) };
-    [
-        policies.mutate_within(&request, environment, allowance).decision,
-        policies.validate_within(&request, environment, allowance),
-    ]
-    .map(|decision| (decision.denial(), decision.outgrew_trial))
-}
-
-fn long_name() -> Json {
-    json!({"name": "a".repeat(5000)})
-}
-
 #[test]
-fn patterns_read_a_long_name_neither_in_the_trial_nor_after_the_deadline() {
-    let (patterns, plain) = (Arc::<Patterns>::default(), users_rule());
-    let picky = Rule { scope: patterns.on(plain.scope.clone()), ..plain.clone() };
-    let rules = vec![RuleName { policy: None, rule: Some("probe".into()) }];
-    let waiver = Exception { name: "out".into(), rules, scope: picky.scope.clone(), expires: None };
-    let set = |rule| PolicySet::new(vec![rule], Exemptions::default());
-    for (policies, denial) in
-        [(set(picky), "[probe] spec: no\\nnever"), (set(plain).with_exceptions(vec![waiver]), "")]
-    {
-        let tried = outcomes(&policies, &long_name(), Allowance::Trial, None);
-        assert_eq!(tried, [(LATE.into(), true), (LATE.into(), true)]);
-        let late = outcomes(&policies, &long_name(), Allowance::Full, Some(Instant::now()));
-        assert_eq!(late, [(LATE.into(), false), (LATE.into(), false)]);
-        assert_eq!(patterns.take_count(), 0);
-
-        let judged = [(String::new(), false), (denial.into(), false)];
-        assert_eq!(outcomes(&policies, &long_name(), Allowance::Full, None), judged);
-        let usual = json!({"name": "a".repeat(1000)});
-        assert_eq!(outcomes(&policies, &usual, Allowance::Trial, None), judged);
-        assert_eq!(patterns.take_count(), 4);
-    }
-}
-
-#[test]
-fn a_long_name_fails_no_rule_that_plainly_does_not_apply() {
+fn past_the_deadline_no_long_name_is_matched_and_what_may_apply_fails() {
     let (patterns, plain) = (Arc::<Patterns>::default(), users_rule());
     let picky = Rule { scope: patterns.on(plain.scope.clone()), ..plain };
     let exempt = Exemptions { namespaces: ["exempt".to_owned()].into(), ..Exemptions::default() };
     let policies = PolicySet::new(vec![picky], exempt);
-    for (field, value) in [("namespace", "exempt"), ("subResource", "status")] {
-        let mut request = long_name();
-        request[field] = value.into();
-        let admitted = [(String::new(), false), (String::new(), false)];
-        assert_eq!(outcomes(&policies, &request, Allowance::Trial, None), admitted, "{field}");
-    }
+    let denials = |mut request: Json, deadline| {
+        request["name"] = "a".repeat(5000).into();
+        let review = review(&request);
+        let request = Request::from_review(review.root(), 0).unwrap();
+        let environment = Environment { deadline, ..offline(&NothingKnown) };
+        [policies.mutate(&request, environment).decision, policies.validate(&request, environment)]
+            .map(|decision| decision.denial())
+    };
+    let passed = Some(Instant::now());
+    assert_eq!(denials(json!({}), passed), [LATE; 2]);
+    assert_eq!(denials(json!({"namespace": "exempt"}), passed), [""; 2]);
+    assert_eq!(denials(json!({"subResource": "status"}), passed), [""; 2]);
     assert_eq!(patterns.take_count(), 0);
+
+    let distant = Some(Instant::now() + Duration::from_secs(3600));
+    assert_eq!(denials(json!({}), distant), ["", "[probe] spec: no\\nnever"]);
+    assert_eq!(patterns.take_count(), 2);
 }
 
 #[test]

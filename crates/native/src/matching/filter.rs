@@ -158,22 +158,6 @@ impl Filter for Sieve {
         }
     }
 
-    fn pattern_bytes(&self, request: &Request<'_>) -> usize {
-        let Criteria { names, namespaces, users, groups, .. } = &*self.criteria;
-        let name = match request.name {
-            "" => request.object.at(&["metadata", "generateName"]).text(),
-            name => name,
-        };
-        let namespace = if request.is_for_namespace() { name } else { request.namespace };
-        let each = [
-            names.pattern_bytes(once(name)),
-            namespaces.pattern_bytes(once(namespace)),
-            users.pattern_bytes(once(request.user.get("username").text())),
-            groups.pattern_bytes(request.user.get("groups").items().map(Value::text)),
-        ];
-        each.into_iter().fold(0, usize::saturating_add)
-    }
-
     fn examine(&self, context: &Context<'_>) -> Result<Option<Mismatch>, Abort> {
         let request = &context.request;
         if !self.workloads.has(request) {

@@ -106,14 +106,6 @@ impl NameTest {
         self.included.as_ref().is_some_and(|set| set.patterns.is_empty())
     }
 
-    /// The most bytes that its patterns read of the names.
-    pub(super) fn pattern_bytes<'n>(&self, names: impl Iterator<Item = &'n str>) -> usize {
-        match self.included.iter().chain(&self.excluded).map(|set| set.patterns.len()).sum() {
-            0 => 0,
-            patterns => names.map(str::len).sum::<usize>().saturating_mul(patterns),
-        }
-    }
-
     /// Whether one of the names is included, and none is excluded. An empty one is neither.
     pub(super) fn passes<'n>(&self, names: &(impl Iterator<Item = &'n str> + Clone)) -> bool {
         let has_one = |set: &NameSet| names.clone().any(|name| set.has(name));
