@@ -4,6 +4,7 @@ use std::fmt;
 
 use portcullis_value::Budget;
 
+use crate::check::Operators;
 use crate::check::reads::{self, Reads};
 use crate::check::tree::Role;
 use crate::code::Code;
@@ -78,14 +79,19 @@ impl Program {
             Budget::for_input(modules.iter().map(|module| module.source.len()).sum(), None);
         let parse = |(index, module)| syntax::parse(index, module, options, &effort);
         let parsed: Vec<_> = modules.iter().enumerate().map(parse).collect::<Checked<_>>()?;
-        let unit = check::check(&parsed, options, &effort)?;
-        let (data_reads, input_reads) = (reads::of_data(&unit), reads::of_input(&unit, &effort));
+        let build = |operators| {
+            let unit = check::check(&parsed, options, operators, &effort)?;
+            let reads = (reads::of_data(&unit), reads::of_input(&unit, &effort));
+            lower::lower(unit, &effort).map(|code| (code, reads))
+        };
+        // OPA refuses `equal(a, b) if a == b` as recursive. Stored policies may rely on its plain meaning.
+        let (code, (data_reads, input_reads)) = build(Operators::ByName)
+            .or_else(|problem| build(Operators::BuiltIn).or(Err(problem)))?;
         let loaded = modules.iter().zip(&parsed).map(|(module, parsed)| Loaded {
             name: module.name.to_owned(),
             source: module.source.to_owned(),
             package: parsed.package.iter().map(|part| part.to_string()).collect(),
         });
-        let code = lower::lower(unit, &effort)?;
         Ok(Self { code, modules: loaded.collect(), data_reads, input_reads })
     }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use portcullis_value::Budget;
 
+use super::Operators;
 use super::flat::{Callee, Keys};
 use super::tree::{ROOT, Role, Tree};
 use crate::problem::{At, Checked, Class};
@@ -17,6 +18,7 @@ pub(super) struct Globals<'g> {
     pub(super) module: &'g ast::Module<'g>,
     pub(super) tree: &'g Tree,
     pub(super) effort: &'g Budget,
+    pub(super) operators: Operators,
     options: &'g Options<'g>,
     imports: HashMap<&'g str, &'g [Arc<str>]>,
 }
@@ -27,9 +29,11 @@ impl<'g> Globals<'g> {
         module: &'g ast::Module<'g>,
         tree: &'g Tree,
         options: &'g Options<'g>,
+        operators: Operators,
         effort: &'g Budget,
     ) -> Checked<Self> {
-        let mut globals = Self { modules, module, tree, effort, options, imports: HashMap::new() };
+        let mut globals =
+            Self { modules, module, tree, effort, operators, options, imports: HashMap::new() };
         for ast::Import { at, alias, path } in &module.imports {
             if globals.imports.insert(alias, path).is_some() && module.strict {
                 return at.refuse(Class::Compile, format!("import must not shadow import {alias}"));

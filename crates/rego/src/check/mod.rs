@@ -31,9 +31,18 @@ pub(crate) struct Unit {
     pub(crate) replaces_functions: bool,
 }
 
+/// What `a + b` calls.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Operators {
+    /// Whatever `plus(a, b)` calls, as in OPA. That may be the module's own function, or an import.
+    ByName,
+    BuiltIn,
+}
+
 pub(crate) fn check(
     modules: &[ast::Module<'_>],
     options: &Options<'_>,
+    operators: Operators,
     effort: &Budget,
 ) -> Checked<Unit> {
     let (tree, homes) = Tree::of(modules, effort)?;
@@ -41,7 +50,7 @@ pub(crate) fn check(
     let mut replaces_functions = false;
     let mut homes = homes.into_iter();
     for module in modules {
-        let globals = Globals::new(modules, module, &tree, options, effort)?;
+        let globals = Globals::new(modules, module, &tree, options, operators, effort)?;
         for (rule, home) in module.rules.iter().zip(&mut homes) {
             let mut resolver = Resolver::new(&globals, rule);
             clauses[home].push(resolver.clause()?);

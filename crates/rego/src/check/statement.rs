@@ -75,7 +75,10 @@ impl<'g> Resolver<'g> {
     fn statement(&mut self, statement: &'g Statement<'g>, negated: bool) -> Checked<Atom> {
         match statement {
             Statement::Term(term) => self.test(term, negated),
-            Statement::Unify(sides) => self.unification(sides),
+            Statement::Unify(sides) => match self.own_operator(sides[0].at, "eq")? {
+                Some(own) => Ok(Atom::Test(Term::Call(own, self.simple_terms(&sides[..])?))),
+                None => self.unification(sides),
+            },
             Statement::Assign(sides) => self.assignment(sides, negated),
             Statement::Declare(terms) => {
                 terms.iter().try_for_each(|term| self.declare_all(term, Origin::Declared))?;
@@ -101,7 +104,9 @@ impl<'g> Resolver<'g> {
                 _ => self.call_statement(term.at, name, arguments),
             },
             Kind::Chain(first, links) => match links.split_last() {
-                Some((("equal", right), earlier)) => {
+                Some((("equal", right), earlier))
+                    if self.own_operator(term.at, "equal")?.is_none() =>
+                {
                     let left = match earlier {
                         [] => self.side(first, negated)?,
                         _ => self.hoisted(term.at, |this| this.chain(first, earlier))?,

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::Operators;
 use super::flat::{Atom, Callee, Keys, Literal, Root, Term, Var, keys_of};
 use super::metadata;
 use super::scope::Resolver;
@@ -142,11 +143,29 @@ impl<'g> Resolver<'g> {
         let mut result = self.term(first)?;
         for (name, right) in links {
             let left = self.hoist(first.at, result, operands);
-            let callee = self.globals.builtin(right.at, name)?;
-            let callee = callee.ok_or_else(|| undefined(right.at, name))?;
+            let callee = match self.own_operator(right.at, name)? {
+                Some(own) => own,
+                None => self
+                    .globals
+                    .builtin(right.at, name)?
+                    .ok_or_else(|| undefined(right.at, name))?,
+            };
             result = Term::Call(callee, vec![left, self.simple(right)?]);
         }
         Ok(result)
+    }
+
+    /// The function that has taken an operator's name, if one has.
+    pub(super) fn own_operator(&mut self, at: At, name: &str) -> Checked<Option<Callee>> {
+        let first = name.split('.').next().unwrap_or(name);
+        if self.globals.operators == Operators::BuiltIn || self.globals.expand(first).is_none() {
+            return Ok(None);
+        }
+        let name: Vec<Arc<str>> = name.split('.').map(Arc::from).collect();
+        match self.called(at, &name)? {
+            Called::Function(own) if self.arity(own) == 2 => Ok(Some(own)),
+            other => Err(arity_mismatch(at, &name, self.inputs(&other), 2)),
+        }
     }
 
     fn template(&mut self, parts: &'g [ast::Literal<'g>]) -> Checked<Term> {

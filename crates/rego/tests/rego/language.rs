@@ -127,6 +127,12 @@ pub(crate) const CASES: &[(Version, &str, &str)] = &[
     (V1, "p := [1 | not neq(input.missing, 1)]", "[]"),
     (V1, "f(x) if equal(x, 1)\np := [x | some x in [1, 2]; f(x) with equal as false]", "[1]"),
     (V1, "equal(a, b) := true\np := [1 | equal(1, 2)]", "[1]"),
+    (V1, "equal(a, b) if lower(a) = lower(b)\np := [1 | input.s == \"A\"]", "[1]"),
+    (V1, "equal(a, b) := false\np := [[1 | not 1 == 1], [1 | not input.missing == 1]]", "[[1],[]]"),
+    (V1, "eq(a, b) := true\np := [[1 | 1 = 2], [1 | 1 == 2], [x | x := 2]]", "[[1],[],[2]]"),
+    (V1, "plus(a, b) := a * b\nminus(a, b) := 7\np := [2 + 3 + 4, 1 - 2, -1]", "[24,7,-1]"),
+    (V1, "internal.member_2(a, b) := false\np := [1 | 1 in [1]]", "[]"),
+    (V0, "gt(a, b) { a < b }\np = [1 | 1 > 2]", "[1]"),
     (V1, "f(x) if not is_string(x)\np := [x | some x in [1, input.s]; f(x) with is_string as false]", r#"[1,"a"]"#),
     (V1, "q := input.n\np := [q, a, q] if a := q with input.n as 5", "[2,5,2]"),
     (V1, "p := [[x, input.n] | x := input.n[_] with input.n as [7, 8]]", "[[7,2],[8,2]]"),
@@ -173,4 +179,19 @@ fn remembered_calls_are_told_apart() {
 fn large_sets_are_sorted_and_lose_their_repeats() {
     let scrambled = (0..1000).map(|index| index * 7919 % 500).collect();
     assert_eq!(value_of_p("p contains input[_]", &scrambled), Ok(Some((0..500).collect())));
+}
+
+/// OPA refuses these.
+#[test]
+fn an_operator_stays_itself_beside_a_namesake_that_it_cannot_mean() {
+    for rules in [
+        "rem := 5",
+        "rem(a) := 5",
+        "equal(a, b) if a == b",
+        "equal(a, b) if same(a, b)\nsame(a, b) if a == b",
+        "eq(a, b) := false\nq := x if x = 2",
+    ] {
+        let source = format!("{rules}\np := [1 | 7 % 2 == 1]");
+        assert_eq!(value_of_p(&source, &input()), Ok(Some(json!([1]))), "{rules}");
+    }
 }
