@@ -5,13 +5,15 @@
 mod audit;
 mod check;
 mod cli;
+mod connection;
+mod gatekeeper;
 mod install;
 mod installation;
-mod policy_files;
-mod preflight;
+mod live;
 mod report;
 mod rule_options;
 mod serve;
+mod setup;
 mod test;
 
 use std::io::Write;
@@ -38,7 +40,7 @@ fn run() -> anyhow::Result<Exit> {
         Command::Explain(options) => check::run(options, Purpose::Explain),
         Command::Test(options) => test::run(&options),
         Command::Audit(options) => audit::run(&options),
-        Command::Preflight(options) => preflight::run(&options),
+        Command::Preflight(options) => gatekeeper::preflight::run(&options),
         Command::Install(options) => install::run(&options),
         Command::Uninstall(options) => install::uninstall::run(&options),
         Command::Example { example } => cli::print(example.text()),

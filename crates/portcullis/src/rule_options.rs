@@ -81,11 +81,6 @@ impl RuleOptions {
     pub(crate) fn over(&self, base: &Self) -> Self {
         Self { stored: StoredFlags([base.arguments(), self.arguments()].concat()), ..self.clone() }
     }
-
-    pub(crate) fn gatekeeper_settings(&self) -> anyhow::Result<portcullis_gatekeeper::Settings> {
-        let flags = registry().parse(self.arguments())?;
-        Ok(portcullis_gatekeeper::Settings::from_flags(&flags, self.is_offline)?)
-    }
 }
 
 #[cfg(test)]

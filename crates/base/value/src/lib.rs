@@ -18,6 +18,7 @@ mod quantity;
 mod source;
 mod text;
 mod value;
+mod words;
 mod yaml;
 
 pub use budget::{Budget, Exhausted};
@@ -30,5 +31,6 @@ pub use key::is_same_text;
 pub use list_keys::Counterparts;
 pub use quantity::{Quantity, QuantityError};
 pub use source::{Piece, Position, ReadError, ReadErrorReason, Source};
-pub use text::{first_few, nearest_within, one_line, quote};
+pub use text::{cut, first_few, nearest_within, one_line, quote};
 pub use value::{Value, View};
+pub use words::Words;

@@ -53,6 +53,14 @@ pub fn first_few(names: impl IntoIterator<Item = impl std::fmt::Display>) -> Opt
     (!first.is_empty()).then(|| first.join(", ") + more)
 }
 
+/// At most `limit` bytes of a text, with `...` at the end if it was longer.
+pub fn cut(text: &str, limit: usize) -> String {
+    if text.len() <= limit {
+        return text.to_owned();
+    }
+    format!("{}...", &text[..text.floor_char_boundary(limit.saturating_sub(3))])
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -76,6 +76,18 @@ pub struct Access {
     pub error: Option<String>,
 }
 
+impl Access {
+    /// From the API server's answer to a SubjectAccessReview.
+    pub fn of_review(review: Value<'_>) -> Self {
+        let status = review.get("status");
+        Self {
+            allowed: status.get("allowed").is_true(),
+            reason: status.get("reason").text().to_owned(),
+            error: status.get("evaluationError").as_str().map(String::from),
+        }
+    }
+}
+
 impl fmt::Display for AccessQuery {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let what = self.path.as_ref().unwrap_or(&self.resource);

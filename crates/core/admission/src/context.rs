@@ -12,8 +12,8 @@ use portcullis_value::{Budget, Document, Exhausted};
 use serde_json::json;
 
 use crate::{
-    Access, AccessQuery, Assumed, Decision, Fact, Facts, KeyRef, LabelSelector, Listing,
-    ObjectName, ObjectRef, ObjectsOfKind, Query, Request, Rule, UnknownLabels,
+    Access, AccessQuery, Answer, Assumed, Decision, External, Fact, Facts, KeyRef, LabelSelector,
+    Listing, ObjectName, ObjectRef, ObjectsOfKind, Query, Request, Rule, UnknownLabels,
 };
 
 /// The kind Namespace, for rules that call [`Context::namespace`] to declare.
@@ -187,7 +187,7 @@ impl<'a> Context<'a> {
 
     /// A stored object, or `None` if there is none.
     pub fn object(&self, object: &ObjectRef) -> Result<Option<Arc<Document>>, Abort> {
-        self.known(self.environment.facts.object(object), || Query::Object(object.clone()))
+        self.document(Query::Object(object.clone()))
     }
 
     /// The stored Namespace that the request names, if there is one.
@@ -243,7 +243,8 @@ impl<'a> Context<'a> {
             _ => {}
         }
         let kind = GroupKind { group: String::new(), kind: "Namespace".into() };
-        let stored = self.object(&ObjectRef { kind, name: ObjectName::new("", name) })?;
+        let stored =
+            self.document(Query::Object(ObjectRef { kind, name: ObjectName::new("", name) }))?;
         let exists = stored.is_some();
         let found = stored.unwrap_or_else(|| {
             let metadata = match self.environment.facts.unknown_labels() {
@@ -264,52 +265,82 @@ impl<'a> Context<'a> {
 
     /// How a kind is served, or `None` if it is not.
     pub fn resource(&self, gvk: &Gvk) -> Result<Option<Arc<Resource>>, Abort> {
-        self.known(self.environment.facts.resource(gvk), || Query::Resource(gvk.clone()))
+        self.ask(Query::Resource(gvk.clone()), |answer| match answer {
+            Answer::Resource(resource) => Some(resource),
+            _ => None,
+        })
     }
 
     /// Stored objects as they are now.
     pub fn list(&self, listing: &Listing) -> Result<Vec<Arc<Document>>, Abort> {
-        self.known(self.environment.facts.list(listing), || Query::List(listing.clone()))
-            .map(Option::unwrap_or_default)
+        let listed = self.ask(Query::List(listing.clone()), |answer| match answer {
+            Answer::List(objects) => Some(objects),
+            _ => None,
+        });
+        listed.map(Option::unwrap_or_default)
     }
 
-    /// See [`Facts::objects_of`].
+    /// See [`Query::Kind`].
     pub fn objects_of(&self, kind: &GroupKind) -> Result<ObjectsOfKind, Abort> {
-        self.known(self.environment.facts.objects_of(kind), || {
-            Query::List(Listing::all(kind.clone()))
-        })
-        .map(Option::unwrap_or_default)
+        let objects = self.ask(Query::Kind(kind.clone()), |answer| match answer {
+            Answer::Kind(objects) => Some(objects),
+            _ => None,
+        });
+        objects.map(Option::unwrap_or_default)
     }
 
-    /// See [`Facts::list_cached`].
+    /// See [`Query::CachedList`].
     pub fn list_cached(&self, listing: &Listing) -> Vec<Arc<Document>> {
-        self.environment.facts.list_cached(listing)
+        match self.environment.facts.ask(&Query::CachedList(listing.clone())) {
+            Fact::Found(Answer::List(objects)) => objects,
+            _ => Vec::new(),
+        }
     }
 
     /// Whether a user may do something. A rule may go on after an unknown answer, with a guess, so
     /// that its next questions are fetched in the same round; it is aborted in the end.
     pub fn access(&self, query: &AccessQuery) -> Result<Access, Abort> {
-        self.known(self.environment.facts.access(query), || Query::Access(query.clone().into()))
-            .map(Option::unwrap_or_default)
+        let access = self.ask(Query::Access(query.clone().into()), |answer| match answer {
+            Answer::Access(access) => Some(access),
+            _ => None,
+        });
+        access.map(Option::unwrap_or_default)
+    }
+
+    /// A fact from outside the cluster, or `None` if its fetcher found that there is none.
+    pub fn external(&self, external: External) -> Result<Option<Arc<Document>>, Abort> {
+        self.document(Query::External(external))
     }
 
     pub(crate) fn holders(&self, key: &KeyRef) -> Result<Vec<ObjectName>, Abort> {
-        self.known(self.environment.facts.holders(key), || Query::Holders(key.clone()))
-            .map(Option::unwrap_or_default)
+        let names = self.ask(Query::Holders(key.clone()), |answer| match answer {
+            Answer::Holders(names) => Some(names),
+            _ => None,
+        });
+        names.map(Option::unwrap_or_default)
     }
 
-    fn known<T>(&self, fact: Fact<T>, query: impl FnOnce() -> Query) -> Result<Option<T>, Abort> {
+    fn document(&self, query: Query) -> Result<Option<Arc<Document>>, Abort> {
+        self.ask(query, |answer| match answer {
+            Answer::Document(document) => Some(document),
+            _ => None,
+        })
+    }
+
+    /// An answer that `read` cannot use counts as unknown, never as absent.
+    fn ask<T>(&self, query: Query, read: fn(Answer) -> Option<T>) -> Result<Option<T>, Abort> {
         /// The cost of a question to the API server. It bounds how many one rule can ask.
         const STEPS_PER_QUERY: usize = 20_000;
-        match fact {
-            Fact::Found(found) => Ok(Some(found)),
-            Fact::Absent => Ok(None),
-            Fact::Unknown => {
-                self.budget.charge(STEPS_PER_QUERY)?;
-                let query = query();
-                self.ledger.unknown.borrow_mut().push(query.clone());
-                Err(Abort::Unknown(Box::new(query)))
-            }
+        let found = match self.environment.facts.ask(&query) {
+            Fact::Found(answer) => read(answer),
+            Fact::Absent => return Ok(None),
+            Fact::Unknown => None,
+        };
+        if found.is_some() {
+            return Ok(found);
         }
+        self.budget.charge(STEPS_PER_QUERY)?;
+        self.ledger.unknown.borrow_mut().push(query.clone());
+        Err(Abort::Unknown(Box::new(query)))
     }
 }

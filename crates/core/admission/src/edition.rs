@@ -22,6 +22,14 @@ pub struct Edition {
 }
 
 impl Edition {
+    /// The policies of a live cluster that cannot be loaded here, a line each.
+    pub fn not_in_force(&self) -> impl Iterator<Item = String> {
+        self.standings.iter().filter_map(|standing| {
+            let problem = standing.remarks.faults.first().or(standing.remarks.missing.first())?;
+            Some(format!("the cluster's {} cannot be used: {problem}", standing.object.identity()))
+        })
+    }
+
     /// Notes what stands in the way of each rule, on the objects that the rule comes from.
     pub fn obstruct(&mut self, obstacles: impl Fn(&Rule) -> Vec<Obstacle>) {
         let mut found = HashMap::<&ObjectRef, Vec<Obstacle>>::new();

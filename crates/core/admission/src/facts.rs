@@ -1,16 +1,12 @@
-//! What rules may ask about the cluster, and how answers are combined.
+//! What rules may ask, and what answers them.
 
-use std::collections::HashMap;
 use std::fmt;
 use std::sync::Arc;
 
 use portcullis_schema::{GroupKind, Gvk, Resource};
 use portcullis_value::{Document, Value, one_line};
 
-use crate::{Access, AccessQuery, KeyRef, ObjectsOfKind};
-
-/// After this many queries for one stage of a request, nothing more is fetched for it.
-pub const MAX_QUERIES: usize = 256;
+use crate::{Access, AccessQuery, KeyRef, LabelSelector, ObjectsOfKind};
 
 /// An answer. Unknown is never taken for absent.
 #[derive(Clone, Debug, PartialEq)]
@@ -79,8 +75,7 @@ pub struct Listing {
     pub kind: GroupKind,
     /// Only those in this namespace.
     pub namespace: Option<String>,
-    /// Only those that lack this label.
-    pub without_label: Option<&'static str>,
+    pub selector: LabelSelector,
 }
 
 impl Listing {
@@ -91,23 +86,74 @@ impl Listing {
 
     /// The same, by the name of the kind alone.
     pub fn all(kind: GroupKind) -> Self {
-        Self { kind, namespace: None, without_label: None }
+        Self { kind, namespace: None, selector: LabelSelector::default() }
     }
 }
 
-/// A question that came back unknown.
+/// A question about the world outside the cluster. The provider's fetcher of this name answers it,
+/// so a new kind of fact needs no change here.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct External {
+    /// It completes "it could not read …", as in `the image`.
+    pub fetcher: &'static str,
+    /// All that the answer depends on, since answers are kept across requests. Messages quote it.
+    pub question: String,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Query {
-    /// See [`Facts::object`].
+    /// A stored object, as an [`Answer::Document`].
     Object(ObjectRef),
-    /// See [`Facts::resource`].
+    /// How a kind is served.
     Resource(Gvk),
-    /// See [`Facts::holders`].
+    /// The names of the stored objects that hold a key, in order.
     Holders(KeyRef),
-    /// See [`Facts::list`].
+    /// Stored objects as they are now, in order of name.
     List(Listing),
-    /// See [`Facts::access`].
+    /// The same as far as it is at hand: it may lag, or be empty. No verdict may rest on it.
+    CachedList(Listing),
+    /// All the objects of a kind, shared and not copied. They may lag by as much as a watch does.
+    Kind(GroupKind),
+    /// Whether a user may do something.
     Access(Box<AccessQuery>),
+    /// Its answer is an [`Answer::Document`].
+    External(External),
+}
+
+#[derive(Clone, Debug)]
+pub enum Answer {
+    Document(Arc<Document>),
+    Resource(Arc<Resource>),
+    Holders(Vec<ObjectName>),
+    List(Vec<Arc<Document>>),
+    Kind(ObjectsOfKind),
+    Access(Access),
+}
+
+impl Query {
+    /// The kind whose stored objects answer it.
+    pub fn kind(&self) -> Option<&GroupKind> {
+        match self {
+            Self::Object(ObjectRef { kind, .. })
+            | Self::Holders(KeyRef { kind, .. })
+            | Self::List(Listing { kind, .. })
+            | Self::CachedList(Listing { kind, .. })
+            | Self::Kind(kind) => Some(kind),
+            Self::Resource(_) | Self::Access(_) | Self::External(_) => None,
+        }
+    }
+
+    /// The one namespace that it is about. A Namespace is in itself, as it is for RBAC.
+    pub fn namespace(&self) -> Option<&str> {
+        match self {
+            Self::Object(ObjectRef { kind, name }) => {
+                let is_namespace = kind.group.is_empty() && kind.kind == "Namespace";
+                Some(if is_namespace { &name.name } else { &name.namespace })
+            }
+            Self::List(listing) | Self::CachedList(listing) => listing.namespace.as_deref(),
+            _ => None,
+        }
+    }
 }
 
 impl fmt::Display for Query {
@@ -116,8 +162,13 @@ impl fmt::Display for Query {
             Self::Object(object) => object.fmt(f),
             Self::Access(query) => query.fmt(f),
             Self::Resource(gvk) => write!(f, "whether {} is served", one_line(&gvk.to_string())),
-            Self::List(listing) => write!(f, "the objects of kind {}", listing.kind.kind),
+            Self::List(Listing { kind, .. })
+            | Self::CachedList(Listing { kind, .. })
+            | Self::Kind(kind) => write!(f, "the objects of kind {}", kind.kind),
             Self::Holders(key) => write!(f, "the other objects of kind {}", key.kind.kind),
+            Self::External(External { fetcher, question }) => {
+                write!(f, "{fetcher} {}", portcullis_value::quote(question))
+            }
         }
     }
 }
@@ -136,19 +187,7 @@ pub enum UnknownLabels {
 
 /// A view of a cluster. It answers at once, from memory.
 pub trait Facts: Send + Sync {
-    fn object(&self, object: &ObjectRef) -> Fact<Arc<Document>>;
-    /// How a kind is served.
-    fn resource(&self, gvk: &Gvk) -> Fact<Arc<Resource>>;
-    /// The stored objects that hold a key, in order of name.
-    fn holders(&self, key: &KeyRef) -> Fact<Vec<ObjectName>>;
-    /// Stored objects as they are now, in order of name.
-    fn list(&self, listing: &Listing) -> Fact<Vec<Arc<Document>>>;
-    /// The same as far as it is at hand: it may lag, or be empty. No verdict may rest on it.
-    fn list_cached(&self, listing: &Listing) -> Vec<Arc<Document>>;
-    /// All the objects of a kind, shared and not copied. They may lag by as much as a watch does.
-    fn objects_of(&self, kind: &GroupKind) -> Fact<ObjectsOfKind>;
-    /// Whether a user may do something.
-    fn access(&self, query: &AccessQuery) -> Fact<Access>;
+    fn ask(&self, query: &Query) -> Fact<Answer>;
     /// Set if a Namespace that is absent here may exist, with any labels. Rules then go by the worst.
     fn unknown_labels(&self) -> Option<UnknownLabels> {
         None
@@ -156,72 +195,5 @@ pub trait Facts: Send + Sync {
     /// Why a query is still unknown after an attempt to fetch it.
     fn trouble(&self, _query: &Query) -> Option<&str> {
         None
-    }
-}
-
-/// What was read live on behalf of one request.
-#[derive(Clone, Debug, Default)]
-pub struct Fetched {
-    /// Answers to [`Query::Object`].
-    pub objects: HashMap<ObjectRef, Option<Arc<Document>>>,
-    /// Answers to [`Query::Resource`].
-    pub resources: HashMap<Gvk, Option<Arc<Resource>>>,
-    /// Answers to [`Query::Holders`].
-    pub holders: HashMap<KeyRef, Vec<ObjectName>>,
-    /// Answers to [`Query::List`].
-    pub lists: HashMap<Listing, Vec<Arc<Document>>>,
-    /// Answers to [`Query::Access`].
-    pub access: HashMap<AccessQuery, Access>,
-    /// The queries that failed, and why.
-    pub failures: HashMap<Query, String>,
-}
-
-/// Fetched answers on top of a cache.
-pub struct Layered<'a> {
-    /// Asked first.
-    pub fetched: &'a Fetched,
-    /// Asked for the rest.
-    pub cached: &'a dyn Facts,
-}
-
-impl Facts for Layered<'_> {
-    fn object(&self, object: &ObjectRef) -> Fact<Arc<Document>> {
-        let fetched = self.fetched.objects.get(object).cloned();
-        fetched.map_or_else(|| self.cached.object(object), Fact::from)
-    }
-
-    fn resource(&self, gvk: &Gvk) -> Fact<Arc<Resource>> {
-        let fetched = self.fetched.resources.get(gvk).cloned();
-        fetched.map_or_else(|| self.cached.resource(gvk), Fact::from)
-    }
-
-    fn holders(&self, key: &KeyRef) -> Fact<Vec<ObjectName>> {
-        let fetched = self.fetched.holders.get(key).cloned();
-        fetched.map_or_else(|| self.cached.holders(key), Fact::Found)
-    }
-
-    fn list(&self, listing: &Listing) -> Fact<Vec<Arc<Document>>> {
-        let fetched = self.fetched.lists.get(listing).cloned();
-        fetched.map_or_else(|| self.cached.list(listing), Fact::Found)
-    }
-
-    fn list_cached(&self, listing: &Listing) -> Vec<Arc<Document>> {
-        self.cached.list_cached(listing)
-    }
-
-    fn objects_of(&self, kind: &GroupKind) -> Fact<ObjectsOfKind> {
-        match self.fetched.lists.get(&Listing::all(kind.clone())) {
-            Some(objects) => Fact::Found(objects.iter().cloned().collect()),
-            None => self.cached.objects_of(kind),
-        }
-    }
-
-    fn access(&self, query: &AccessQuery) -> Fact<Access> {
-        let fetched = self.fetched.access.get(query).cloned();
-        fetched.map_or_else(|| self.cached.access(query), Fact::Found)
-    }
-
-    fn trouble(&self, query: &Query) -> Option<&str> {
-        self.fetched.failures.get(query).map(String::as_str)
     }
 }

@@ -3,12 +3,12 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use portcullis_schema::{Discovery, GroupKind, Gvk, Resource};
+use portcullis_schema::{Discovery, GroupKind, Resource};
 use portcullis_value::Document;
 
 use crate::{
-    Access, AccessQuery, Fact, Facts, KeyRef, Listing, ObjectName, ObjectRef, ObjectsOfKind,
-    PolicySet, Rule, rbac,
+    Answer, Fact, Facts, KeyRef, Listing, ObjectName, ObjectRef, ObjectsOfKind, PolicySet, Query,
+    Rule, rbac,
 };
 
 /// A whole cluster: what it does not hold does not exist.
@@ -66,6 +66,11 @@ impl Inventory {
         self.stored_objects_of(&listing.kind).select(listing)
     }
 
+    /// The stored objects that hold a key, in order of name.
+    pub fn holders(&self, key: &KeyRef) -> Vec<ObjectName> {
+        self.holders.get(key).into_iter().flatten().cloned().collect()
+    }
+
     /// Takes all the objects of a kind at once, without indexing their keys.
     pub fn set_objects_of(&mut self, kind: GroupKind, objects: ObjectsOfKind) {
         self.objects.insert(kind, objects);
@@ -114,31 +119,17 @@ impl Inventory {
 }
 
 impl Facts for Inventory {
-    fn object(&self, object: &ObjectRef) -> Fact<Arc<Document>> {
-        self.get(object).cloned().into()
-    }
-
-    fn resource(&self, gvk: &Gvk) -> Fact<Arc<Resource>> {
-        self.discovery.find(gvk).cloned().into()
-    }
-
-    fn list(&self, listing: &Listing) -> Fact<Vec<Arc<Document>>> {
-        Fact::Found(self.select(listing))
-    }
-
-    fn list_cached(&self, listing: &Listing) -> Vec<Arc<Document>> {
-        self.select(listing)
-    }
-
-    fn objects_of(&self, kind: &GroupKind) -> Fact<ObjectsOfKind> {
-        Fact::Found(self.stored_objects_of(kind))
-    }
-
-    fn access(&self, query: &AccessQuery) -> Fact<Access> {
-        Fact::Found(rbac::answer(self, query))
-    }
-
-    fn holders(&self, key: &KeyRef) -> Fact<Vec<ObjectName>> {
-        self.holders.get(key).map(|names| names.iter().cloned().collect()).into()
+    fn ask(&self, query: &Query) -> Fact<Answer> {
+        match query {
+            Query::Object(object) => self.get(object).cloned().map(Answer::Document).into(),
+            Query::Resource(gvk) => self.discovery.find(gvk).cloned().map(Answer::Resource).into(),
+            Query::Holders(key) => Fact::Found(Answer::Holders(self.holders(key))),
+            Query::List(listing) | Query::CachedList(listing) => {
+                Fact::Found(Answer::List(self.select(listing)))
+            }
+            Query::Kind(kind) => Fact::Found(Answer::Kind(self.stored_objects_of(kind))),
+            Query::Access(query) => Fact::Found(Answer::Access(rbac::answer(self, query))),
+            Query::External(_) => Fact::Unknown,
+        }
     }
 }

@@ -1,5 +1,7 @@
 //! Label keys, label maps and label selectors.
 
+use std::fmt;
+
 use portcullis_schema::names::{NAME_LABEL, check_label_key, check_label_value};
 use portcullis_value::{Field, Value, quote};
 
@@ -69,7 +71,7 @@ pub fn check_selector(selector: &Field<'_>, findings: &mut Findings) {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 struct Requirement {
     key: String,
     /// Empty if any value will do.
@@ -78,7 +80,7 @@ struct Requirement {
 }
 
 /// A label selector that is known to be well formed. The default selects everything.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct LabelSelector(Vec<Requirement>);
 
 impl LabelSelector {
@@ -102,6 +104,11 @@ impl LabelSelector {
     pub fn read(selector: Value<'_>) -> Option<Self> {
         let mut findings = Findings::default();
         Some(Self::parse(&Field::root(selector), &mut findings)).filter(|_| findings.is_clean())
+    }
+
+    /// It selects the objects that lack a label.
+    pub fn without(label: &'static str) -> Self {
+        Self(vec![Requirement { key: label.into(), values: Vec::new(), is_wanted: false }])
     }
 
     /// Whether it selects everything.
@@ -133,6 +140,21 @@ impl LabelSelector {
         let by_others = others.iter().all(|requirement| requirement.is_met(None));
         let by_name = on_name.iter().all(|requirement| requirement.is_met(Some(name)));
         (by_name, (!others.is_empty()).then_some(by_others))
+    }
+}
+
+/// As the API server's `labelSelector` parameter takes it.
+impl fmt::Display for LabelSelector {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let terms = self.0.iter().map(|Requirement { key, values, is_wanted }| {
+            match (values.is_empty(), is_wanted) {
+                (true, true) => key.clone(),
+                (true, false) => format!("!{key}"),
+                (false, true) => format!("{key} in ({})", values.join(",")),
+                (false, false) => format!("{key} notin ({})", values.join(",")),
+            }
+        });
+        f.write_str(&Vec::from_iter(terms).join(","))
     }
 }
 

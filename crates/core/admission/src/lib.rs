@@ -61,8 +61,7 @@ pub use exemptions::{
     Exemptions, INSTALLED_PREFIXES, INSTALLED_ROLES, PROBE_LABEL, RBAC_GROUP, is_never_sent,
 };
 pub use facts::{
-    Fact, Facts, Fetched, Layered, Listing, MAX_QUERIES, ObjectName, ObjectRef, Query,
-    UnknownLabels,
+    Answer, External, Fact, Facts, Listing, ObjectName, ObjectRef, Query, UnknownLabels,
 };
 pub use findings::{Finding, Findings};
 pub use inventory::Inventory;

@@ -7,8 +7,10 @@ use portcullis_schema::Resource;
 /// It has no `Default`: whoever writes a rule says what it needs, if only [`NOTHING`](Self::NOTHING).
 #[derive(Clone, Debug)]
 pub struct Needs {
-    /// The kinds whose objects it looks up.
+    /// The kinds whose objects it looks up. Every replica watches them, and holds them in memory.
     pub reads: Vec<Resource>,
+    /// The kinds that it looks up without a watch. The webhook asks the API server each time.
+    pub reads_live: Vec<Resource>,
     /// The kinds that it may ask to create or replace.
     pub creates: Vec<Resource>,
     /// Whether it looks kinds up in discovery.
@@ -27,6 +29,7 @@ pub struct Needs {
 impl Needs {
     pub const NOTHING: Self = Self {
         reads: Vec::new(),
+        reads_live: Vec::new(),
         creates: Vec::new(),
         discovery: false,
         access: false,
@@ -44,9 +47,11 @@ impl BitOr for Needs {
     type Output = Self;
 
     fn bitor(self, other: Self) -> Self {
-        let Self { reads, creates, discovery, access, caller, nodes, exact_version } = other;
+        let Self { reads, reads_live, creates, discovery, access, caller, nodes, exact_version } =
+            other;
         Self {
             reads: [self.reads, reads].concat(),
+            reads_live: [self.reads_live, reads_live].concat(),
             creates: [self.creates, creates].concat(),
             discovery: self.discovery || discovery,
             access: self.access || access,

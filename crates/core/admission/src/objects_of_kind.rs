@@ -5,7 +5,7 @@ use std::sync::Arc;
 use portcullis_value::Document;
 use rpds::RedBlackTreeMapSync;
 
-use crate::{Listing, ObjectName};
+use crate::{Answer, Fact, Listing, ObjectName, Query};
 
 /// The objects of one kind, in order of namespace and name. A clone shares them, and costs nothing.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -32,18 +32,25 @@ impl ObjectsOfKind {
     /// The objects that a listing of this kind is for, in order of name.
     pub fn select(&self, listing: &Listing) -> Vec<Arc<Document>> {
         let first = ObjectName::new(listing.namespace.as_deref().unwrap_or(""), "");
-        let has_label = |object: &Document, label| {
-            object.root().at(&["metadata", "labels"]).find(label).is_some()
-        };
         self.starting_at(first)
             .take_while(|(name, _)| {
                 listing.namespace.as_ref().is_none_or(|namespace| *namespace == name.namespace)
             })
-            .filter(|(_, object)| {
-                listing.without_label.is_none_or(|label| !has_label(object, label))
-            })
+            .filter(|(_, object)| listing.selector.selects(object.root()))
             .map(|(_, object)| object.clone())
             .collect()
+    }
+
+    /// What these objects say to a query about their kind. They know nothing of keys.
+    pub fn answer(self, query: &Query) -> Fact<Answer> {
+        match query {
+            Query::Object(object) => self.get(&object.name).cloned().map(Answer::Document).into(),
+            Query::List(listing) | Query::CachedList(listing) => {
+                Fact::Found(Answer::List(self.select(listing)))
+            }
+            Query::Kind(_) => Fact::Found(Answer::Kind(self)),
+            _ => Fact::Unknown,
+        }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = NamedObject<'_>> {

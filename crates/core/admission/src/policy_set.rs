@@ -115,10 +115,12 @@ impl PolicySet {
     /// The kinds whose stored objects a verdict on an object of this resource can depend on.
     pub fn kinds_read_for(&self, resource: &Resource) -> Vec<Resource> {
         let candidates = self.candidates_for(resource);
-        each_once(candidates.flat_map(|candidate| reads(candidate.rule, candidate.exceptions())))
+        each_once(candidates.flat_map(|candidate| {
+            reads(candidate.rule, candidate.exceptions()).chain(candidate.rule.reads_live())
+        }))
     }
 
-    /// The kinds whose stored objects a rule, or an exception from it, depends on.
+    /// The watched kinds that a rule, or an exception from it, depends on.
     pub fn kinds_read_by(&self, rule: &Rule) -> Vec<Resource> {
         each_once(reads(rule, self.exceptions.iter().filter(|exception| exception.waives(rule))))
     }
@@ -176,16 +178,26 @@ impl PolicySet {
 
     /// The kinds whose stored objects some rule or exception depends on, each once.
     pub fn kinds_read(&self) -> Vec<Resource> {
+        each_once(self.kinds_cached().into_iter().chain(self.kinds_read_live()))
+    }
+
+    /// Those among them that are read without a watch.
+    pub fn kinds_read_live(&self) -> Vec<Resource> {
+        each_once(self.rules.iter().flat_map(Rule::reads_live))
+    }
+
+    /// Those among them that need a watch.
+    pub fn kinds_cached(&self) -> Vec<Resource> {
         let filtered =
             self.exceptions.iter().flat_map(|exception| exception.scope.needs.reads.clone());
         let read = self.rules.iter().flat_map(Rule::reads).chain(filtered);
         each_once(self.keyed_kinds().into_iter().chain(read))
     }
 
-    /// The kinds that a rule or a controller reads, each once.
+    /// The kinds that are watched for a rule or a controller, each once.
     pub fn kinds_watched(&self) -> Vec<Resource> {
         let controlled = self.controllers.iter().flat_map(|controller| controller.reads());
-        each_once(self.kinds_read().into_iter().chain(controlled))
+        each_once(self.kinds_cached().into_iter().chain(controlled))
     }
 
     /// The kinds that rules create, each once.

@@ -118,6 +118,11 @@ impl Rule {
         self.keyed_resource().into_iter().chain(read).cloned().collect()
     }
 
+    /// The kinds that it looks up without a watch.
+    pub fn reads_live(&self) -> impl Iterator<Item = Resource> {
+        self.logic.needs.reads_live.iter().chain(&self.scope.needs.reads_live).cloned()
+    }
+
     /// Whether it asks what a user may do.
     pub fn reads_access(&self) -> bool {
         self.logic.needs.access || self.scope.needs.access

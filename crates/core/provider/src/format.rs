@@ -5,6 +5,8 @@ use std::sync::Arc;
 use portcullis_admission::{Loader, PolicyObject};
 use serde_json::Value as Json;
 
+use crate::{Conventions, Suites};
+
 #[derive(Clone)]
 pub struct Format {
     pub loader: Arc<dyn Loader>,
@@ -17,6 +19,21 @@ pub struct Format {
     /// The names under which the API lists its objects.
     pub sources: Vec<Source>,
     pub role: fn(&PolicyObject) -> Role,
+    /// Whether these objects of its own may read any kind, so that `check` has to know every kind that the
+    /// manifests have, even one whose CRD is not given.
+    pub may_read_any_kind: fn(&[PolicyObject]) -> bool,
+    pub suites: Option<Arc<dyn Suites>>,
+    pub conventions: &'static dyn Conventions,
+}
+
+impl Format {
+    /// Those that are its own.
+    pub fn select<'o>(
+        &self,
+        objects: impl IntoIterator<Item = &'o PolicyObject>,
+    ) -> Vec<PolicyObject> {
+        objects.into_iter().filter(|object| self.loader.owns(&object.gvk)).cloned().collect()
+    }
 }
 
 /// A value of `provider` in the API.

@@ -2,23 +2,29 @@
 //!
 //! Internal to Portcullis: this crate has no stable API.
 //!
-//! Nothing here has a default, so a provider cannot leave something out by mistake.
+//! Nothing that bears on a verdict has a default, so a provider cannot leave something out by mistake.
 
+mod conventions;
 mod explainer;
+mod fetcher;
 mod format;
 pub mod rbac;
+mod suites;
 
 use std::sync::Arc;
 
 use clap::{ArgMatches, Command};
 use portcullis_admission::{Controller, Language, Loader, ProjectPath, Rule};
-use portcullis_schema::Resource;
-use portcullis_value::FieldPath;
+use portcullis_schema::{Gvk, Resource};
+use portcullis_value::{FieldPath, Value};
 
+pub use conventions::{AuditViolation, Conventions, Description, RuleAudit};
 pub use explainer::{Explainer, Section};
+pub use fetcher::{Fetcher, Response};
 pub use format::{Format, Role, Source};
+pub use suites::{CaseResult, Suites, Verdict};
 
-/// One ecosystem, such as Gatekeeper or Karmada. It does no I/O.
+/// One ecosystem, such as Gatekeeper or Karmada. Only its fetchers do I/O.
 pub trait Provider: Send + Sync {
     /// Adds its flags. They are stored with an installation, so their names are a stored format.
     fn add_flags(&self, command: Command) -> Command;
@@ -58,14 +64,20 @@ pub struct Parts {
     /// The fields in which its rules put a random identifier on a create.
     pub generated_fields: Vec<FieldPath>,
     pub explainer: Option<Arc<dyn Explainer>>,
+    pub fetchers: Vec<Arc<dyn Fetcher>>,
     /// RBAC besides that which follows from `format`, `rules` and `controllers`.
     pub rbac: Vec<rbac::PolicyRule>,
 }
 
 /// Admission that is built into an API server.
+#[derive(Clone)]
 pub struct ApiServer {
     /// For the policies that it stores.
     pub loader: Arc<dyn Loader>,
+    /// The kinds among those that an audit runs too.
+    pub audited: Vec<Gvk>,
     /// Those that always run.
     pub rules: Vec<Rule>,
+    /// Whether they can deny anything in a Namespace. If not in any, an audit lists nothing for them.
+    pub applies_in: fn(Value<'_>) -> bool,
 }

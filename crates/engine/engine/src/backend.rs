@@ -3,10 +3,12 @@
 use std::sync::Arc;
 
 use portcullis_admission::{
-    Controller, Conversion, Effect, Facts, Fetched, Inventory, ObjectRef, Obstacle, PolicySet,
-    Query, Request, Rule, Stage, User, Violation,
+    Controller, Conversion, Effect, Facts, Inventory, ObjectRef, Obstacle, PolicySet, Request,
+    Rule, Stage, User, Violation,
 };
 use portcullis_schema::Resource;
+
+use crate::Reader;
 
 /// A cluster, or files that stand in for one.
 pub trait Backend: Send + Sync {
@@ -48,12 +50,9 @@ pub trait Backend: Send + Sync {
 
 /// The backend as one set of rules sees it.
 #[async_trait::async_trait]
-pub trait FactSource: Send + Sync {
+pub trait FactSource: Reader {
     /// What is known without asking.
     fn facts(&self) -> Arc<dyn Facts>;
-
-    /// Reads what is unknown. Each query ends up among the answers or the failures.
-    async fn fetch(&self, queries: Vec<Query>, fetched: &mut Fetched);
 
     /// Carries out effects, and reports those that failed.
     async fn carry_out(&self, effects: &[Effect]) -> Vec<Violation>;

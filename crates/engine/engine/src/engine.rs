@@ -4,17 +4,17 @@ use std::sync::Arc;
 
 use clap::FromArgMatches;
 use portcullis_admission::{
-    Action, Controller, Edition, Exemptions, Library, Loader, Origin, PolicyObject, PolicySet,
-    ProjectPath, Rule,
+    Action, Controller, Edition, Exemptions, Library, Origin, PolicyObject, PolicySet, ProjectPath,
+    Rule,
 };
 use portcullis_provider::rbac::PolicyRule;
-use portcullis_provider::{Explainer, Format, Parts, Role, Settings, Source};
+use portcullis_provider::{ApiServer, Explainer, Format, Parts, Role, Settings, Source, Suites};
 use portcullis_schema::{Discovery, Gvk};
 use portcullis_value::FieldPath;
 
-use crate::Registry;
 use crate::guards::{Mode, mode_of};
 use crate::registry::CommonFlags;
+use crate::{Fetchers, Registry};
 
 /// The rules in force, and what the providers know besides.
 #[derive(Clone)]
@@ -39,9 +39,10 @@ pub struct BuiltIn {
     pub project_paths: Vec<ProjectPath>,
     pub generated_fields: Vec<FieldPath>,
     pub explainers: Vec<Arc<dyn Explainer>>,
+    pub fetchers: Fetchers,
     /// Those that every API server runs by itself.
     pub api_server_rules: Vec<Rule>,
-    api_server_loaders: Vec<Arc<dyn Loader>>,
+    pub api_servers: Vec<ApiServer>,
     pub(crate) controllers: Vec<Arc<dyn Controller>>,
     pub(crate) rbac: Vec<PolicyRule>,
     new_violations_only: bool,
@@ -61,7 +62,7 @@ impl Engine {
         let settings = Settings { flags, is_offline, languages: &languages };
         let mut all = BuiltIn { new_violations_only, ..BuiltIn::default() };
         all.exemptions.namespaces.extend(exempt_namespaces);
-        let mut discovery = Discovery::kubernetes();
+        let (mut discovery, mut all_fetchers) = (Discovery::kubernetes(), Vec::new());
         for provider in &registry.providers {
             // Without `..`, so that a new part cannot be forgotten here.
             let Parts {
@@ -74,6 +75,7 @@ impl Engine {
                 paths,
                 generated_fields,
                 explainer,
+                fetchers,
                 rbac,
             } = provider.parts(&settings)?;
             all.disabled.extend(disabled);
@@ -85,8 +87,8 @@ impl Engine {
                 }
             }
             if let Some(api_server) = api_server {
-                all.api_server_loaders.push(api_server.loader);
-                all.api_server_rules.extend(api_server.rules);
+                all.api_server_rules.extend(api_server.rules.iter().cloned());
+                all.api_servers.push(api_server);
             }
             discovery.extend(resources);
             all.formats.extend(format);
@@ -94,8 +96,10 @@ impl Engine {
             all.project_paths.extend(paths);
             all.generated_fields.extend(generated_fields);
             all.explainers.extend(explainer);
+            all_fetchers.extend(fetchers);
             all.rbac.extend(rbac);
         }
+        all.fetchers = Fetchers::new(all_fetchers);
         let groups = all.formats.iter().flat_map(|format| &format.groups);
         all.exemptions.policy_groups = groups.map(|group| (*group).to_owned()).collect();
         let library =
@@ -127,7 +131,7 @@ impl Engine {
 
     /// For the policies that an API server stores and enforces by itself.
     pub fn api_server_library(&self) -> Library {
-        Library::new(self.built_in.api_server_loaders.clone())
+        Library::new(self.built_in.api_servers.iter().map(|each| each.loader.clone()).collect())
     }
 
     /// Whether a rule is one of [`BuiltIn::api_server_rules`].
@@ -135,7 +139,13 @@ impl Engine {
         self.built_in.api_server_rules.iter().any(|known| known.name == rule.name)
     }
 
-    fn format_of(&self, gvk: &Gvk) -> Option<&Format> {
+    /// Who runs the documents of a kind, if they are test suites.
+    pub fn suites_for(&self, gvk: &Gvk) -> Option<&dyn Suites> {
+        let mut all = self.built_in.formats.iter().filter_map(|format| format.suites.as_deref());
+        all.find(|suites| suites.is_suite(gvk))
+    }
+
+    pub fn format_of(&self, gvk: &Gvk) -> Option<&Format> {
         self.built_in.formats.iter().find(|format| format.loader.owns(gvk))
     }
 

@@ -4,10 +4,12 @@
 //!
 //! A [`Registry`] holds the providers and defines the flags. An [`Engine`] is the result of some flags.
 //! In a server, [`Policies`] keeps a [`Snapshot`] of the rules in force, and a [`Backend`] stands for the cluster.
+//! [`Fetching`] is the loop in which every front end decides.
 //! This crate imports no provider.
 
 mod backend;
 mod engine;
+mod fetching;
 mod guards;
 mod policies;
 mod rbac;
@@ -16,6 +18,7 @@ mod snapshot;
 
 pub use backend::{Backend, FactSource};
 pub use engine::{BuiltIn, Engine};
+pub use fetching::{Fetched, Fetchers, Fetching, MAX_QUERIES, Next, Reader, Round};
 pub use policies::{BrokenRule, Files, Policies, PoliciesConfig};
 pub use rbac::Switch;
 pub use registry::Registry;

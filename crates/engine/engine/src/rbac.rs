@@ -28,6 +28,7 @@ impl Registry {
         let mut rules = Vec::new();
         for (verbs, kinds) in [
             (READ, policies.kinds_watched()),
+            (&["get", "list"], policies.kinds_read_live()),
             // For audits.
             (&["list"], judged.collect()),
             (&["create"], policies.kinds_created()),

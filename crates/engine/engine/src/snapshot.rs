@@ -11,7 +11,7 @@ use portcullis_admission::{
 use portcullis_schema::Discovery;
 use portcullis_value::one_line;
 
-use crate::FactSource;
+use crate::{FactSource, Fetchers};
 
 /// More lines than this on the readiness page would hide the others.
 const MAX_TROUBLES: usize = 10;
@@ -54,6 +54,7 @@ pub struct Snapshot {
     pub files: Inventory,
     /// Where these rules get their facts and have their effects.
     pub fact_source: Arc<dyn FactSource>,
+    pub fetchers: Fetchers,
 }
 
 /// The state of a policy object or a guard, as anyone may see it.

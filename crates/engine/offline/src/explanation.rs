@@ -36,13 +36,16 @@ impl Cluster {
         object: Value<'_>,
         facts: &dyn Facts,
     ) -> Explanation {
-        let (policies, environment) = (&self.engine.policies, self.environment(facts));
+        let policies = &self.engine.policies;
         let sent = submitted.as_ref().map_or(object, Document::root);
         let mut all = Vec::new();
         // Each rule is asked about the object that its stage saw.
         for (object, validates) in [(sent, false), (object, true)] {
             let is_asked = |rule: &Rule| rule.logic.validates() == validates;
-            all.extend(policies.explain(&Request { object, ..*request }, environment, is_asked));
+            let request = Request { object, ..*request };
+            all.extend(
+                self.decide(facts, |environment| policies.explain(&request, environment, is_asked)),
+            );
         }
         all.extend(self.engine.disabled.iter().map(|rule| (rule, Some(Mismatch::Disabled))));
         all.sort_by_key(|(rule, _)| (&rule.name, &rule.policy));

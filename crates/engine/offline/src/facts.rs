@@ -3,10 +3,9 @@
 use std::sync::Arc;
 
 use portcullis_admission::{
-    Access, AccessQuery, Fact, Facts, Inventory, KeyRef, Listing, ObjectName, ObjectRef,
-    ObjectsOfKind, UnknownLabels,
+    Answer, Fact, Facts, Inventory, ObjectRef, ObjectsOfKind, Query, UnknownLabels,
 };
-use portcullis_schema::{GroupKind, Gvk, Resource};
+use portcullis_schema::GroupKind;
 use portcullis_value::Document;
 
 use crate::Cluster;
@@ -50,39 +49,23 @@ impl AllButOne<'_> {
 }
 
 impl Facts for AllButOne<'_> {
-    fn object(&self, object: &ObjectRef) -> Fact<Arc<Document>> {
-        match self.undone.iter().find(|(undone, _)| *undone == object) {
-            Some((_, stored)) => stored.cloned().into(),
-            None => self.inventory.object(object),
+    fn ask(&self, query: &Query) -> Fact<Answer> {
+        let is_undone =
+            |kind: &&GroupKind| self.undone.iter().any(|(object, _)| object.kind == **kind);
+        match (query, query.kind().filter(is_undone)) {
+            (_, None) => self.inventory.ask(query),
+            (Query::Holders(key), Some(kind)) => {
+                let mut holders = self.inventory.holders(key);
+                holders.retain(|name| {
+                    !self
+                        .undone
+                        .iter()
+                        .any(|(object, _)| object.name == *name && object.kind == *kind)
+                });
+                Fact::Found(Answer::Holders(holders))
+            }
+            (_, Some(kind)) => self.stored_objects_of(kind).answer(query),
         }
-    }
-
-    fn resource(&self, gvk: &Gvk) -> Fact<Arc<Resource>> {
-        self.inventory.resource(gvk)
-    }
-
-    fn holders(&self, key: &KeyRef) -> Fact<Vec<ObjectName>> {
-        let Fact::Found(mut holders) = self.inventory.holders(key) else { return Fact::Absent };
-        holders.retain(|name| {
-            !self.undone.iter().any(|(object, _)| object.name == *name && object.kind == key.kind)
-        });
-        Fact::Found(holders)
-    }
-
-    fn list(&self, listing: &Listing) -> Fact<Vec<Arc<Document>>> {
-        Fact::Found(self.list_cached(listing))
-    }
-
-    fn list_cached(&self, listing: &Listing) -> Vec<Arc<Document>> {
-        self.stored_objects_of(&listing.kind).select(listing)
-    }
-
-    fn objects_of(&self, kind: &GroupKind) -> Fact<ObjectsOfKind> {
-        Fact::Found(self.stored_objects_of(kind))
-    }
-
-    fn access(&self, query: &AccessQuery) -> Fact<Access> {
-        self.inventory.access(query)
     }
 
     fn unknown_labels(&self) -> Option<UnknownLabels> {

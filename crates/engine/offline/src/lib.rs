@@ -27,7 +27,7 @@ use std::time::{Instant, SystemTime};
 use portcullis_admission::{
     Environment, Facts, Inventory, ObjectRef, Origin, PolicySet, Rule, rbac_kinds,
 };
-use portcullis_engine::Engine;
+use portcullis_engine::{Engine, Round};
 use portcullis_input::Manifest;
 use portcullis_schema::{CRD_GROUP, CRD_KIND, Discovery, GroupKind, Gvk, Resource, Scope};
 
@@ -60,7 +60,7 @@ pub struct Cluster {
     /// The stored objects that came from a live cluster.
     adopted: Arc<HashSet<ObjectRef>>,
     /// In a server: what rules read in place of the inventory, and when they give up.
-    outside: Option<(Arc<dyn Facts>, Instant)>,
+    outside: Option<(Arc<Round>, Arc<dyn Facts>, Instant)>,
 }
 
 fn is_crd(kind: &GroupKind) -> bool {
@@ -109,22 +109,32 @@ impl Cluster {
         self.engine.policies.rules_for(&resource).any(|rule| !self.engine.is_always_run(rule))
     }
 
-    /// The same cluster, whose rules read `facts` and have a deadline.
-    pub fn within(self, facts: Arc<dyn Facts>, deadline: Instant) -> Self {
-        Self { outside: Some((facts, deadline)), ..self }
+    /// The same cluster, whose rules read `round` on top of `cached`, and have a deadline.
+    pub fn within(self, round: Arc<Round>, cached: Arc<dyn Facts>, deadline: Instant) -> Self {
+        Self { outside: Some((round, cached, deadline)), ..self }
     }
 
-    fn environment<'a>(&'a self, facts: &'a dyn Facts) -> Environment<'a> {
-        Environment {
-            facts: self.outside.as_ref().map_or(facts, |(facts, _)| facts.as_ref()),
-            deadline: self.outside.as_ref().map(|(_, deadline)| *deadline),
-            now: SystemTime::now(),
-            seed: rand::random(),
+    /// Runs `judge` with these facts, again if it needs some from outside the cluster.
+    fn decide<V>(&self, facts: &dyn Facts, judge: impl Fn(Environment<'_>) -> V) -> V {
+        let (now, seed) = (SystemTime::now(), rand::random());
+        match &self.outside {
+            // A server has a loop of its own around the whole admission.
+            Some((round, cached, deadline)) => {
+                let facts = &round.over(cached.as_ref());
+                judge(Environment { facts, deadline: Some(*deadline), now, seed })
+            }
+            None => self.engine.built_in.fetchers.decide_blocking(None, |round| {
+                judge(Environment { facts: &round.over(facts), deadline: None, now, seed })
+            }),
         }
     }
 
     pub fn knows_fields_of(&self, gvk: &Gvk) -> bool {
         self.inventory.discovery.find(gvk).is_some_and(|resource| resource.schema.is_some())
+    }
+
+    pub fn engine(&self) -> &Engine {
+        &self.engine
     }
 
     pub fn policies(&self) -> Arc<PolicySet> {

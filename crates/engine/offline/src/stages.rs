@@ -51,8 +51,8 @@ impl Cluster {
         facts: &AllButOne<'_>,
         submission: &Submission,
     ) -> Stages {
-        let environment = self.environment(facts);
-        let mutation = self.engine.policies.mutate(request, environment);
+        let mutation =
+            self.decide(facts, |environment| self.engine.policies.mutate(request, environment));
         let mutated = mutation.object.map(|object| steps.decode_again(request, object));
         let mutated_by_guess = submission.may_lack_namespaces
             && mutation.decision.assumed_namespace != Assumed::Nowhere;
@@ -86,7 +86,7 @@ impl Cluster {
         let renamed = (name != request.name).then(|| with_name(request.attributes, name)).flatten();
         let attributes = renamed.as_ref().map_or(request.attributes, Document::root);
         let request = &Request { object, name, attributes, ..*request };
-        let mut decision = self.engine.policies.validate(request, environment);
+        let mut decision = self.validate(request, facts);
         if submission.may_lack_namespaces {
             stages.left_to_namespace = self.left_to_namespace(request, &decision, facts);
         }
@@ -99,6 +99,10 @@ impl Cluster {
         decision.assumed_namespace = decision.assumed_namespace.max(earlier.assumed_namespace);
         decision.unfinished.extend(earlier.unfinished);
         Stages { decision, ..stages }
+    }
+
+    fn validate(&self, request: &Request<'_>, facts: &AllButOne<'_>) -> Decision {
+        self.decide(facts, |environment| self.engine.policies.validate(request, environment))
     }
 
     /// A rule that would deny the request, had the guess about its Namespace not spared it.
@@ -114,8 +118,7 @@ impl Cluster {
             Assumed::InLogic => &[UnknownLabels::Number, UnknownLabels::List],
         };
         trials.iter().find_map(|labels| {
-            let worst =
-                self.engine.policies.validate(request, self.environment(&facts.with(*labels)));
+            let worst = self.validate(request, &facts.with(*labels));
             denying(&worst).difference(&denying(guessed)).next().cloned()
         })
     }

@@ -6,12 +6,11 @@ use std::time::{Instant, SystemTime};
 
 use parking_lot::Mutex;
 use portcullis_admission::{
-    Access, AccessQuery, Environment, Fact, Facts, Inventory, KeyRef, Listing, ObjectName,
-    ObjectRef, ObjectsOfKind, PolicySet, Query,
+    Access, Answer, Environment, Fact, Facts, Inventory, ObjectsOfKind, PolicySet, Query,
 };
 use portcullis_cluster::ApiError;
-use portcullis_schema::{GroupKind, Gvk, Resource, Scope};
-use portcullis_value::Document;
+use portcullis_engine::Fetchers;
+use portcullis_schema::{GroupKind, Resource, Scope};
 
 use crate::{Served, Store, Unread};
 
@@ -40,7 +39,8 @@ async fn read_kind(
     namespace: Option<&str>,
 ) -> (ObjectsOfKind, Extent) {
     let kind = wanted.gvk.group_kind();
-    if let Some(Fact::Found(objects)) = store.cache.as_ref().map(|cache| cache.objects_of(&kind)) {
+    let cached = store.cache.as_ref().map(|cache| cache.ask(&Query::Kind(kind.clone())));
+    if let Some(Fact::Found(Answer::Kind(objects))) = cached {
         return (objects, Extent::Whole);
     }
     let named = served.discovery.find(&wanted.gvk).map(AsRef::as_ref);
@@ -100,83 +100,60 @@ impl Known {
         Self { inventory: self.inventory.reindexed(policies), extents, missed }
     }
 
-    /// For judging with these facts. The seed is fixed, so that two audits can be compared.
-    pub fn environment(&self, deadline: Option<Instant>) -> Environment<'_> {
-        Environment { facts: self, deadline, now: SystemTime::now(), seed: [0; 16] }
+    /// Runs `judge` with these facts, again if it needs some from outside the cluster.
+    pub async fn decide<V>(&self, fetchers: &Fetchers, judge: impl Fn(Environment<'_>) -> V) -> V {
+        fetchers.decide(None, |round| judge(environment(&round.over(self), None))).await
+    }
+
+    /// The same on a thread that runs no other task.
+    pub fn decide_blocking<V>(
+        &self,
+        fetchers: &Fetchers,
+        deadline: Option<Instant>,
+        judge: impl Fn(Environment<'_>) -> V,
+    ) -> V {
+        fetchers.decide_blocking(deadline, |round| judge(environment(&round.over(self), deadline)))
     }
 
     /// The kinds that a rule has asked for in vain.
     pub fn missed(&self) -> Vec<Unread> {
         self.missed.lock().iter().cloned().collect()
     }
+}
 
-    /// `answer`, if the objects of a kind in a namespace, or everywhere, were read.
-    fn within<T>(
-        &self,
-        kind: &GroupKind,
-        namespace: Option<&str>,
-        answer: impl FnOnce() -> Fact<T>,
-    ) -> Fact<T> {
-        match self.extents.as_ref().map_or(Some(&Extent::Whole), |all| all.get(kind)) {
-            Some(Extent::Whole) => answer(),
-            Some(Extent::Within(within, _)) if namespace == Some(within) => answer(),
-            Some(Extent::Within(_, unread) | Extent::Nothing(unread)) => {
-                self.missed.lock().insert(unread.clone());
-                Fact::Unknown
-            }
-            None => Fact::Unknown,
-        }
-    }
+/// The seed is fixed, so that two audits can be compared.
+fn environment(facts: &dyn Facts, deadline: Option<Instant>) -> Environment<'_> {
+    Environment { facts, deadline, now: SystemTime::now(), seed: [0; 16] }
 }
 
 impl Facts for Known {
-    fn object(&self, object: &ObjectRef) -> Fact<Arc<Document>> {
-        let ObjectName { namespace, name } = &object.name;
-        let is_namespace = object.kind.group.is_empty() && object.kind.kind == "Namespace";
-        let place = if is_namespace { name } else { namespace };
-        self.within(&object.kind, Some(place), || self.inventory.object(object))
-    }
-
-    fn resource(&self, gvk: &Gvk) -> Fact<Arc<Resource>> {
-        self.inventory.resource(gvk)
-    }
-
-    fn holders(&self, key: &KeyRef) -> Fact<Vec<ObjectName>> {
-        self.within(&key.kind, None, || self.inventory.holders(key))
-    }
-
-    fn list(&self, listing: &Listing) -> Fact<Vec<Arc<Document>>> {
-        self.within(&listing.kind, listing.namespace.as_deref(), || self.inventory.list(listing))
-    }
-
-    fn list_cached(&self, listing: &Listing) -> Vec<Arc<Document>> {
-        let extent = self.extents.as_ref().map(|all| all.get(&listing.kind));
-        let is_whole = matches!(extent, None | Some(Some(Extent::Whole)));
-        if is_whole { self.inventory.list_cached(listing) } else { Vec::new() }
-    }
-
-    fn objects_of(&self, kind: &GroupKind) -> Fact<ObjectsOfKind> {
-        self.within(kind, None, || self.inventory.objects_of(kind))
-    }
-
-    fn access(&self, query: &AccessQuery) -> Fact<Access> {
-        match self.extents {
+    fn ask(&self, query: &Query) -> Fact<Answer> {
+        let extents = match (query, &self.extents) {
             // A user without a name is denied everything.
-            _ if query.user.name.is_empty() => Fact::Found(Access::default()),
-            None => self.inventory.access(query),
-            Some(_) => Fact::Unknown,
+            (Query::Access(query), _) if query.user.name.is_empty() => {
+                return Fact::Found(Answer::Access(Access::default()));
+            }
+            (_, None) | (Query::Resource(_), _) => return self.inventory.ask(query),
+            (_, Some(extents)) => extents,
+        };
+        match (query.kind().and_then(|kind| extents.get(kind)), query) {
+            (Some(Extent::Whole), _) => self.inventory.ask(query),
+            (None, _) | (_, Query::CachedList(_)) => Fact::Unknown,
+            (Some(Extent::Within(within, _)), _) if query.namespace() == Some(within) => {
+                self.inventory.ask(query)
+            }
+            (Some(Extent::Within(_, unread) | Extent::Nothing(unread)), _) => {
+                self.missed.lock().insert(unread.clone());
+                Fact::Unknown
+            }
         }
     }
 
     fn trouble(&self, query: &Query) -> Option<&str> {
-        let kind = match query {
-            Query::Object(ObjectRef { kind, .. })
-            | Query::Holders(KeyRef { kind, .. })
-            | Query::List(Listing { kind, .. }) => kind,
-            Query::Access(_) => return Some("an audit does not ask the authorizer"),
-            Query::Resource(_) => return None,
-        };
-        match self.extents.as_ref()?.get(kind)? {
+        if matches!(query, Query::Access(_)) {
+            return Some("an audit does not ask the authorizer");
+        }
+        match self.extents.as_ref()?.get(query.kind()?)? {
             Extent::Whole => None,
             Extent::Within(_, unread) | Extent::Nothing(unread) => Some(&unread.reason),
         }

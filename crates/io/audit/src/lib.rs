@@ -5,7 +5,10 @@
 //! A [`Store`] is a cluster, or files that stand in for one. A [`Survey`] lists the kinds that the
 //! rules of an [`Audit`](portcullis_admission::Audit) match, a [`Page`] at a time, and [`Known`] holds
 //! the kinds that they read. A [`Collector`] turns verdicts into [`Results`] of bounded size.
+//! In a server, the [`Auditor`] does all that again and again.
 
+mod api_server_rules;
+mod auditor;
 mod drafts;
 mod known;
 mod latest;
@@ -15,11 +18,14 @@ mod reports;
 mod results;
 mod search;
 mod served;
+mod status;
 mod store;
 mod survey;
 #[cfg(test)]
 mod tests;
 
+pub use api_server_rules::ApiServerRules;
+pub use auditor::{AFTER_FAILURE, Auditor};
 pub use drafts::Touched;
 pub use known::Known;
 pub use latest::{LatestAudit, Run};
@@ -30,11 +36,3 @@ pub use search::{Area, Found, RuleCount, Search, Sight};
 pub use served::Served;
 pub use store::{Store, Unread};
 pub use survey::{Page, Survey};
-
-/// At most `limit` bytes of a text, with `...` at the end if it was longer.
-pub fn cut(text: &str, limit: usize) -> String {
-    if text.len() <= limit {
-        return text.to_owned();
-    }
-    format!("{}...", &text[..text.floor_char_boundary(limit.saturating_sub(3))])
-}

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use portcullis_admission::Listing;
 use portcullis_cluster::{Api, ApiError, object_path};
 use portcullis_schema::{Resource, as_stored};
 use portcullis_value::{Document, Value};
@@ -115,9 +115,9 @@ impl Pager {
     }
 
     async fn page(&self, api: &Api, limit: usize, token: &str) -> Result<Document, ApiError> {
-        let path = object_path(&self.resource, &self.namespace, "");
-        let token = utf8_percent_encode(token, NON_ALPHANUMERIC);
-        api.get_as(&format!("{path}?limit={limit}&continue={token}"), "application/json").await
+        let listing =
+            Listing { namespace: Some(self.namespace.clone()), ..Listing::of(&self.resource) };
+        api.page(&self.resource, &listing, limit, token).await
     }
 
     fn stored(&self, object: Value<'_>) -> Arc<Document> {

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use portcullis_admission::{Action, Decision, ObjectName, Violation};
 use portcullis_schema::Resource;
-use portcullis_value::Document;
+use portcullis_value::{Document, cut};
 use serde::{Deserialize, Serialize};
 
-use crate::{Run, cut};
+use crate::Run;
 
 /// Enough for 50,000 objects that each have a message of their own, or twice as many that do not.
 const MAX_BYTES: usize = 32 << 20;

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use portcullis_admission::Action;
+use portcullis_value::Words;
 use serde::{Deserialize, Serialize};
 
 use crate::results::Entry;
@@ -23,7 +24,7 @@ pub struct Search {
     pub namespace: Option<String>,
     /// See [`Finding::name`].
     pub name: Option<String>,
-    /// A part of the name or the message, in any case.
+    /// Words in the namespace, name, kind, rule, action or message.
     pub search: Option<String>,
 }
 
@@ -66,16 +67,15 @@ pub struct Found {
 
 impl Results {
     fn matching(&self, search: &Search) -> impl Iterator<Item = &Entry> {
-        let words = search.search.as_ref().map(|words| words.to_lowercase());
+        let words = search.search.as_deref().map(Words::new);
         self.entries.iter().filter(move |Entry { subject, remark }| {
             let is =
                 |wanted: &Option<String>, actual: &str| wanted.as_ref().is_none_or(|w| w == actual);
-            let mentions = |words: &String| {
-                [&*subject.name.name, &*remark.message]
-                    .iter()
-                    .any(|t| t.to_lowercase().contains(words))
-            };
             let kind = &subject.resource.gvk.kind;
+            let mentions = |words: &Words| {
+                let (name, action) = (subject.name.to_string(), remark.action.as_str());
+                words.are_in([&*name, kind, &remark.rule.1, action, &remark.message])
+            };
             is(&search.policy, &remark.rule.0)
                 && is(&search.rule, &remark.rule.1)
                 && is(&search.namespace, &subject.name.namespace)

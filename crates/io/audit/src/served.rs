@@ -2,14 +2,11 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use portcullis_cluster::ApiError;
+use portcullis_cluster::{ApiError, ServedKind};
 use portcullis_schema::{Discovery, GroupKind, Gvk, Resource, Scope};
 use portcullis_value::Value;
 
 use crate::Store;
-
-const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,\
-    application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList,application/json";
 
 /// What a store serves.
 #[derive(Default)]
@@ -26,41 +23,18 @@ impl Served {
     /// Asks the cluster, or looks through the files.
     pub async fn read(store: &Store) -> Result<Self, ApiError> {
         let Some(api) = &store.api else { return Ok(Self::of_files(store)) };
+        let too_old = "the API server has no aggregated discovery, as since Kubernetes 1.27";
         let mut served = Self::default();
-        for path in ["/api", "/apis"] {
-            let list = api.get_as(path, AGGREGATED).await?;
-            if list.root().get("kind").text() != "APIGroupDiscoveryList" {
-                let problem =
-                    "the API server has no aggregated discovery, as since Kubernetes 1.27";
-                return Err(ApiError::Unusable(problem.into()));
+        for version in api.discover().await?.ok_or(ApiError::Unusable(too_old.into()))? {
+            if version.is_stale && version.kinds.is_empty() {
+                served.absent_groups.insert(version.group);
             }
-            list.root().get("items").items().for_each(|group| served.add(group));
+            for ServedKind { resource, is_stored } in version.kinds {
+                served.stored.extend(is_stored.then(|| resource.clone()));
+                served.discovery.extend([resource]);
+            }
         }
         Ok(served)
-    }
-
-    fn add(&mut self, group: Value<'_>) {
-        let name = group.at(&["metadata", "name"]).text();
-        for version in group.get("versions").items() {
-            if version.get("freshness").text() == "Stale" && !version.get("resources").has_items() {
-                self.absent_groups.insert(name.to_owned());
-            }
-            for entry in version.get("resources").items() {
-                let kind = entry.at(&["responseKind", "kind"]).text();
-                if kind.is_empty() {
-                    continue;
-                }
-                let is_namespaced = entry.get("scope").text() == "Namespaced";
-                let resource = Resource::new(
-                    Gvk::new(name, version.get("version").text(), kind),
-                    entry.get("resource").text(),
-                    if is_namespaced { Scope::Namespaced } else { Scope::Cluster },
-                );
-                let has = |verb| entry.get("verbs").items().any(|listed| listed.text() == verb);
-                self.stored.extend((has("list") && has("create")).then(|| resource.clone()));
-                self.discovery.extend([resource]);
-            }
-        }
     }
 
     /// A kind without a CRD stands in with no plural.

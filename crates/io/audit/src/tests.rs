@@ -2,9 +2,10 @@ use std::sync::Arc;
 
 use portcullis_admission::{Action, Decision, Pointing, Reason, Violation};
 use portcullis_schema::{Gvk, Resource, Scope};
+use portcullis_value::cut;
 use serde_json::json;
 
-use crate::{Area, Collector, Search, cut};
+use crate::{Area, Collector, Search};
 
 fn violation(rule: &str, action: Action, problem: &str) -> Violation {
     Violation {

@@ -2,11 +2,8 @@
 
 use std::sync::Arc;
 
-use portcullis_admission::{
-    Access, AccessQuery, Fact, Facts, KeyRef, Listing, ObjectName, ObjectRef, ObjectsOfKind,
-};
-use portcullis_schema::{GroupKind, Gvk, Resource};
-use portcullis_value::Document;
+use portcullis_admission::{Answer, Fact, Facts, Listing, ObjectsOfKind, Query};
+use portcullis_schema::GroupKind;
 
 use crate::ClusterView;
 
@@ -32,40 +29,32 @@ impl ClusterView {
 }
 
 impl Facts for CachedFacts {
-    fn object(&self, object: &ObjectRef) -> Fact<Arc<Document>> {
-        let watched = || {
-            let seen = self.view.watches.get(&object.kind)?.seen.borrow();
-            seen.present()?.get(&object.name).cloned()
-        };
-        self.view.files.get(object).cloned().or_else(watched).map_or(Fact::Unknown, Fact::Found)
-    }
-
-    fn resource(&self, _: &Gvk) -> Fact<Arc<Resource>> {
-        Fact::Unknown
-    }
-
-    fn list(&self, _: &Listing) -> Fact<Vec<Arc<Document>>> {
-        Fact::Unknown
-    }
-
-    fn list_cached(&self, listing: &Listing) -> Vec<Arc<Document>> {
-        let objects = self.view.last_seen(&listing.kind).unwrap_or_default();
-        self.view.with_files(&listing.kind, objects).select(listing)
-    }
-
-    fn objects_of(&self, kind: &GroupKind) -> Fact<ObjectsOfKind> {
-        let seen = self.view.last_seen(kind);
-        seen.map_or(Fact::Unknown, |objects| Fact::Found(self.view.with_files(kind, objects)))
-    }
-
-    fn access(&self, _: &AccessQuery) -> Fact<Access> {
-        Fact::Unknown
-    }
-
-    fn holders(&self, key: &KeyRef) -> Fact<Vec<ObjectName>> {
-        let claims = self.view.claims.get(&key.kind);
-        let is_free = self.view.files.holders(key) == Fact::Absent
-            && claims.is_some_and(|claims| claims.index.shows_free(key));
-        if is_free { Fact::Absent } else { Fact::Unknown }
+    fn ask(&self, query: &Query) -> Fact<Answer> {
+        let view = &self.view;
+        match query {
+            Query::Object(object) => {
+                let watched = || {
+                    let seen = view.watches.get(&object.kind)?.seen.borrow();
+                    seen.present()?.get(&object.name).cloned()
+                };
+                let found = view.files.get(object).cloned().or_else(watched);
+                found.map(Answer::Document).map_or(Fact::Unknown, Fact::Found)
+            }
+            Query::CachedList(Listing { kind, .. }) => {
+                view.with_files(kind, view.last_seen(kind).unwrap_or_default()).answer(query)
+            }
+            Query::Kind(kind) => view
+                .last_seen(kind)
+                .map_or(Fact::Unknown, |objects| view.with_files(kind, objects).answer(query)),
+            Query::Holders(key) => {
+                let is_free = view.files.holders(key).is_empty()
+                    && view
+                        .claims
+                        .get(&key.kind)
+                        .is_some_and(|claims| claims.index.shows_free(key));
+                if is_free { Fact::Absent } else { Fact::Unknown }
+            }
+            _ => Fact::Unknown,
+        }
     }
 }

@@ -81,7 +81,7 @@ impl Cluster {
     ) -> Arc<ClusterView> {
         let _runtime = self.runtime.enter();
         let whole = |kind: &Resource| (kind.gvk.group_kind(), self.watches.of(kind, Detail::Whole));
-        let watches: HashMap<_, _> = policies.kinds_read().iter().map(whole).collect();
+        let watches: HashMap<_, _> = policies.kinds_cached().iter().map(whole).collect();
         let keyed = policies.keyed_kinds().into_iter().filter_map(|resource| {
             let kind = resource.gvk.group_kind();
             let claims = self.claims(policies, &kind, watches.get(&kind)?);
@@ -92,6 +92,7 @@ impl Cluster {
             policies: policies.clone(),
             claims: keyed.collect(),
             watches,
+            unwatched: policies.kinds_read_live(),
             files: files.reindexed(policies),
             given,
         });

@@ -24,6 +24,8 @@ pub struct ClusterView {
     pub(crate) policies: Arc<PolicySet>,
     /// Of the kinds that the rules read.
     pub(crate) watches: HashMap<GroupKind, Arc<Watch>>,
+    /// The kinds that they read without a watch.
+    pub(crate) unwatched: Vec<Resource>,
     pub(crate) claims: HashMap<GroupKind, Arc<Claims>>,
     /// The objects that go on top of the cluster's, and every kind that is known.
     pub(crate) files: Inventory,

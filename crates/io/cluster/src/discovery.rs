@@ -69,37 +69,72 @@ fn resources(table: &Table) -> Arc<[Resource]> {
 /// An API server too old for aggregated discovery gives an empty table, and the built-in one counts.
 async fn read(api: &Api, known: Option<&Table>) -> Result<Table, ApiError> {
     let mut table = Table::new();
-    for path in ["/api", "/apis"] {
-        add(api.get_as(path, AGGREGATED).await?.root(), known, &mut table);
+    for served in api.discover().await?.unwrap_or_default() {
+        // An extension server that is away has not lost its kinds.
+        if served.is_stale {
+            let prefix = [served.group.as_str(), &served.version];
+            let earlier = known.into_iter().flatten().filter(|(key, _)| key[..2] == prefix);
+            table.extend(earlier.map(|(key, entry)| (key.clone(), entry.clone())));
+        }
+        for ServedKind { resource, .. } in served.kinds {
+            let Resource { gvk, plural, scope, lacks_status, .. } = resource;
+            table.insert([gvk.group, gvk.version, gvk.kind], (plural, scope, !lacks_status));
+        }
     }
     Ok(table)
 }
 
-fn add(list: Value<'_>, known: Option<&Table>, table: &mut Table) {
-    for group in list.get("items").items() {
-        let name = group.at(&["metadata", "name"]).text();
-        for version in group.get("versions").items() {
-            let prefix = [name, version.get("version").text()];
-            // An extension server that is away has not lost its kinds.
-            if version.get("freshness").text() == "Stale" {
-                let earlier = known.into_iter().flatten().filter(|(key, _)| key[..2] == prefix);
-                table.extend(earlier.map(|(key, entry)| (key.clone(), entry.clone())));
+/// One version of one API group.
+pub struct ServedVersion {
+    pub group: String,
+    pub version: String,
+    /// Whether its own server is away.
+    pub is_stale: bool,
+    pub kinds: Vec<ServedKind>,
+}
+
+pub struct ServedKind {
+    pub resource: Resource,
+    /// Whether its objects can be created and listed.
+    pub is_stored: bool,
+}
+
+impl Api {
+    /// Of a group's versions the preferred one comes first. `None` if the API server has no aggregated discovery.
+    pub async fn discover(&self) -> Result<Option<Vec<ServedVersion>>, ApiError> {
+        let mut served = Vec::new();
+        for path in ["/api", "/apis"] {
+            let list = self.get_as(path, AGGREGATED).await?;
+            if list.root().get("kind").text() != "APIGroupDiscoveryList" {
+                return Ok(None);
             }
-            for resource in version.get("resources").items() {
-                let kind = resource.at(&["responseKind", "kind"]).text();
-                let is_namespaced = resource.get("scope").text() == "Namespaced";
-                let scope = if is_namespaced { Scope::Namespaced } else { Scope::Cluster };
-                if !kind.is_empty() {
-                    let key = [prefix[0], prefix[1], kind].map(String::from);
-                    let mut subresources = resource.get("subresources").items();
-                    let has_status =
-                        subresources.any(|entry| entry.get("subresource").text() == "status");
-                    table.insert(
-                        key,
-                        (resource.get("resource").text().to_owned(), scope, has_status),
-                    );
-                }
+            for group in list.root().get("items").items() {
+                let name = group.at(&["metadata", "name"]).text();
+                served.extend(group.get("versions").items().map(|each| served_version(name, each)));
             }
         }
+        Ok(Some(served))
+    }
+}
+
+fn served_version(group: &str, listed: Value<'_>) -> ServedVersion {
+    let version = listed.get("version").text();
+    let kind = |entry: Value<'_>| {
+        let kind = entry.at(&["responseKind", "kind"]).as_str().filter(|kind| !kind.is_empty())?;
+        let is_namespaced = entry.get("scope").text() == "Namespaced";
+        let scope = if is_namespaced { Scope::Namespaced } else { Scope::Cluster };
+        let mut subresources = entry.get("subresources").items();
+        let resource = Resource {
+            lacks_status: !subresources.any(|each| each.get("subresource").text() == "status"),
+            ..Resource::new(Gvk::new(group, version, kind), entry.get("resource").text(), scope)
+        };
+        let has = |verb| entry.get("verbs").items().any(|listed| listed.text() == verb);
+        Some(ServedKind { resource, is_stored: has("list") && has("create") })
+    };
+    ServedVersion {
+        group: group.to_owned(),
+        version: version.to_owned(),
+        is_stale: listed.get("freshness").text() == "Stale",
+        kinds: listed.get("resources").items().filter_map(kind).collect(),
     }
 }

@@ -31,6 +31,7 @@ pub use api::{Anonymous, Api, ApiError, ConnectError, may_not_read, object_path}
 pub use backoff::{Backoff, retry_after};
 pub use cluster::Cluster;
 pub use cluster_view::ClusterView;
+pub use discovery::{ServedKind, ServedVersion};
 pub use installation::{InstallationController, InstallationEvent};
 pub use keyring::Keyring;
 pub use record::Record;

@@ -4,10 +4,9 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use futures_util::future::{join_all, join5};
+use futures_util::future::{join, join_all};
 use portcullis_admission::{
-    Access, AccessQuery, Fact, Facts, Fetched, KeyRef, Listing, ObjectName, ObjectRef,
-    ObjectsOfKind, Query, workload,
+    Access, Answer, KeyRef, Listing, ObjectName, ObjectRef, ObjectsOfKind, Query, workload,
 };
 use portcullis_schema::names::{is_dns_label, is_dns_subdomain};
 use portcullis_schema::{GroupKind, Gvk, Resource, Scope, as_stored};
@@ -36,56 +35,62 @@ fn undeclared(kind: &GroupKind) -> ApiError {
 }
 
 impl ClusterView {
-    /// Reads live. Each query ends up among the answers or the failures.
-    pub async fn fetch(&self, queries: Vec<Query>, fetched: &mut Fetched) {
-        let (mut objects, mut gvks, mut keys, mut listings) = (vec![], vec![], vec![], vec![]);
-        let mut questions = Vec::new();
+    /// Reads live, and gives one result for each query.
+    pub async fn read(&self, queries: Vec<Query>) -> Vec<(Query, Result<Option<Answer>, String>)> {
+        let (mut keys, mut others) = (Vec::new(), Vec::new());
         for query in queries {
             match query {
-                Query::Object(object) => objects.push(object),
-                Query::Resource(gvk) => gvks.push(gvk),
                 Query::Holders(key) => keys.push(key),
-                Query::List(listing) => listings.push(listing),
-                Query::Access(question) => questions.push(*question),
+                query => others.push(query),
             }
         }
-        let (found, served, holders, lists, answers) = join5(
-            join_all(objects.iter().map(|object| self.object(object))),
-            join_all(gvks.iter().map(|gvk| self.resource(gvk))),
-            self.holders(&keys),
-            join_all(listings.iter().map(|listing| self.list(listing))),
-            join_all(questions.iter().map(|question| self.access(question))),
-        )
-        .await;
-        let failures = &mut fetched.failures;
-        file(objects, found, Query::Object, &mut fetched.objects, failures);
-        file(gvks, served, Query::Resource, &mut fetched.resources, failures);
-        file(keys, holders, Query::Holders, &mut fetched.holders, failures);
-        file(listings, lists, Query::List, &mut fetched.lists, failures);
-        file(questions, answers, |q| Query::Access(q.into()), &mut fetched.access, failures);
+        let answers = join_all(others.iter().map(|query| self.answer(query)));
+        let (holders, answers) = join(self.holders(&keys), answers).await;
+        let holders = holders.into_iter().map(|names| names.map(Answer::Holders).map(Some));
+        let results =
+            holders.chain(answers).map(|result| result.map_err(|error| error.to_string()));
+        keys.into_iter().map(Query::Holders).chain(others).zip(results).collect()
     }
 
-    async fn access(&self, question: &AccessQuery) -> Result<Access, ApiError> {
-        let path = "/apis/authorization.k8s.io/v1/subjectaccessreviews";
-        let review = self.api.create(path, &question.to_review()).await?;
-        let status = review.root().get("status");
-        Ok(Access {
-            allowed: status.get("allowed").is_true(),
-            reason: status.get("reason").text().to_owned(),
-            error: status.get("evaluationError").as_str().map(String::from),
+    async fn answer(&self, query: &Query) -> Result<Option<Answer>, ApiError> {
+        Ok(match query {
+            Query::Object(object) => self.object(object).await?.map(Answer::Document),
+            Query::Resource(gvk) => self.resource(gvk).await?.map(Answer::Resource),
+            Query::List(listing) | Query::CachedList(listing) => {
+                Some(Answer::List(self.list(listing).await?.select(listing)))
+            }
+            Query::Kind(kind) => Some(Answer::Kind(self.list(&Listing::all(kind.clone())).await?)),
+            Query::Access(question) => {
+                let path = "/apis/authorization.k8s.io/v1/subjectaccessreviews";
+                let review = self.api.create(path, &question.to_review()).await?;
+                Some(Answer::Access(Access::of_review(review.root())))
+            }
+            Query::Holders(_) | Query::External(_) => {
+                return Err(ApiError::Unusable("the API server is not asked for that".into()));
+            }
         })
     }
 
-    async fn list(&self, listing: &Listing) -> Result<Vec<Arc<Document>>, ApiError> {
+    /// At least the objects of a listing.
+    async fn list(&self, listing: &Listing) -> Result<ObjectsOfKind, ApiError> {
         let resource = self.read_kind(&listing.kind)?;
-        let live = self.unless_unserved(resource, self.api.select(resource, listing).await).await;
+        // An object's author may have chosen the namespace, and it becomes part of a path.
+        let can_exist = listing.namespace.as_deref().is_none_or(|namespace| match resource.scope {
+            Scope::Namespaced => is_dns_label(namespace),
+            Scope::Cluster => namespace.is_empty(),
+        });
+        let live =
+            if can_exist { self.api.select(resource, listing).await } else { Ok(Vec::new()) };
+        let live = self.unless_unserved(resource, live).await;
         let live = live.map(|objects| objects.into_iter().map(Arc::new).collect::<ObjectsOfKind>());
         let objects = or_last_seen(live, || self.last_seen(&listing.kind))?;
-        Ok(self.with_files(&listing.kind, objects).select(listing))
+        Ok(self.with_files(&listing.kind, objects))
     }
 
     fn read_kind(&self, kind: &GroupKind) -> Result<&Resource, ApiError> {
-        self.watches.get(kind).map(|watch| &watch.resource).ok_or_else(|| undeclared(kind))
+        let watched = self.watches.get(kind).map(|watch| &watch.resource);
+        let unwatched = || self.unwatched.iter().find(|resource| resource.gvk.is(kind));
+        watched.or_else(unwatched).ok_or_else(|| undeclared(kind))
     }
 
     /// A kind that is not served has no objects.
@@ -146,27 +151,10 @@ impl ClusterView {
         }
         let answer = |key: &KeyRef| {
             let mut names = answers.get(key).ok_or_else(|| undeclared(&key.kind))?.clone()?;
-            if let Fact::Found(given) = self.files.holders(key) {
-                names.extend(given);
-                names.sort();
-            }
+            names.extend(self.files.holders(key));
+            names.sort();
             Ok(names)
         };
         keys.iter().map(answer).collect()
-    }
-}
-
-fn file<Q: Eq + std::hash::Hash, A>(
-    questions: Vec<Q>,
-    results: Vec<Result<A, ApiError>>,
-    query: fn(Q) -> Query,
-    answers: &mut HashMap<Q, A>,
-    failures: &mut HashMap<Query, String>,
-) {
-    for (question, result) in questions.into_iter().zip(results) {
-        match result {
-            Ok(answer) => drop(answers.insert(question, answer)),
-            Err(error) => drop(failures.insert(query(question), error.to_string())),
-        }
     }
 }

@@ -54,6 +54,31 @@ impl Api {
         Ok(self.pages(resource, listing, Form::Whole, convert).await?.0)
     }
 
+    /// One page of a list. `token` is empty for the first.
+    pub async fn page(
+        &self,
+        resource: &Resource,
+        listing: &Listing,
+        limit: usize,
+        token: &str,
+    ) -> Result<Document, ApiError> {
+        self.page_as(resource, listing, Form::Whole, limit, token).await
+    }
+
+    async fn page_as(
+        &self,
+        resource: &Resource,
+        listing: &Listing,
+        form: Form,
+        limit: usize,
+        token: &str,
+    ) -> Result<Document, ApiError> {
+        let path = object_path(resource, listing.namespace.as_deref().unwrap_or(""), "");
+        let (labels, token) = (escape(&listing.selector.to_string()).to_string(), escape(token));
+        let path = format!("{path}?limit={limit}&labelSelector={labels}&continue={token}");
+        self.get_as(&path, &form.media_type("List")).await
+    }
+
     /// The objects, and the resource version that they are as of.
     pub(crate) async fn pages<T>(
         &self,
@@ -62,16 +87,9 @@ impl Api {
         form: Form,
         convert: impl Fn(Value<'_>) -> T,
     ) -> Result<(Vec<T>, String), ApiError> {
-        let labels = listing.without_label.map(|label| format!("!{label}")).unwrap_or_default();
         let (mut objects, mut token) = (Vec::new(), String::new());
         loop {
-            let path = object_path(resource, listing.namespace.as_deref().unwrap_or(""), "");
-            let path = format!(
-                "{path}?limit={PAGE_SIZE}&labelSelector={}&continue={}",
-                escape(&labels),
-                escape(&token)
-            );
-            let page = self.get_as(&path, &form.media_type("List")).await?;
+            let page = self.page_as(resource, listing, form, PAGE_SIZE, &token).await?;
             objects.extend(page.root().get("items").items().map(&convert));
             let metadata = |key| page.root().at(&["metadata", key]).text().to_owned();
             token = metadata("continue");

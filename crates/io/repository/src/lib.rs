@@ -10,6 +10,7 @@ mod kustomize;
 mod kustomize_origin;
 mod layout;
 mod paths;
+mod policy_files;
 mod program;
 mod root;
 
@@ -31,6 +32,7 @@ use kustomize::Build;
 use layout::{Layout, is_program_input};
 use paths::Naming;
 pub use paths::{folder_of, relative, work_tree};
+pub use policy_files::{PolicyFiles, Remarks, discover, emptied, is_vacant};
 use root::Content;
 pub use root::Root;
 
@@ -174,7 +176,7 @@ impl Repository {
 }
 
 /// Whether Kustomize would make of the files in a folder something else than they say.
-pub fn is_transformed(kustomization: &Path) -> bool {
+fn is_transformed(kustomization: &Path) -> bool {
     let naming = Naming { working_directory: PathBuf::new(), is_absolute: true };
     Kustomization::read(kustomization, &naming).is_ok_and(|each| each.changes_objects())
 }

@@ -4,16 +4,12 @@
 //! every rule's budget, and one that needs more starts again in a lane of its own. Stages are pure,
 //! so that is safe, and steps are counted, not time, so a busy machine sends no quick review there.
 
-use std::collections::HashSet;
 use std::fmt::Display;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use portcullis_admission::{
-    Allowance, Decision, Environment, Fetched, Layered, MAX_QUERIES, PolicySet, Query, Request,
-    Stage,
-};
-use portcullis_engine::Snapshot;
+use portcullis_admission::{Allowance, Decision, Environment, PolicySet, Request, Stage};
+use portcullis_engine::{Fetching, MAX_QUERIES, Next, Round, Snapshot};
 use portcullis_value::{Exhausted, FieldPath, json_patch};
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, timeout_at};
@@ -99,7 +95,7 @@ impl Evaluator {
         if snapshot.policies.matching_in(stage, request).next().is_none() {
             return Verdict::default();
         }
-        let mut case = Case {
+        let case = Case {
             stage,
             review,
             request,
@@ -108,22 +104,24 @@ impl Evaluator {
             early_deadline: deadline - deadline.saturating_duration_since(Instant::now()) / 4,
             now: SystemTime::now(),
             seed: rand::random(),
-            asked: HashSet::new(),
-            fetched: Fetched::default(),
         };
+        let mut fetching =
+            Fetching::new(Some(snapshot.fact_source.as_ref()), &snapshot.fetchers, MAX_QUERIES);
         let lane = if review.is_large { &self.large } else { &self.small };
-        let trial = case.settle(lane, Allowance::Trial, None).await;
+        let trial = |round, standing| case.improve(lane, Allowance::Trial, round, standing);
+        let trial = fetching.run(None, trial).await;
         if !trial.decision.outgrew_trial {
             return trial;
         }
         let Ok(_place) = self.costly_places.try_acquire() else {
             return trial;
         };
-        case.settle(&self.costly, Allowance::Full, Some(trial.abridged())).await
+        let full = |round, standing| case.improve(&self.costly, Allowance::Full, round, standing);
+        fetching.run(Some(trial.abridged()), full).await
     }
 }
 
-/// One stage of one review, with the facts that have been fetched for it.
+/// One stage of one review.
 struct Case<'a> {
     stage: Stage,
     review: &'a Arc<Review>,
@@ -134,44 +132,36 @@ struct Case<'a> {
     early_deadline: Instant,
     now: SystemTime,
     seed: [u8; 16],
-    asked: HashSet<Query>,
-    fetched: Fetched,
 }
 
 impl Case<'_> {
-    /// Evaluates and fetches by turns. Every verdict on the way is safe as it stands: a rule that
-    /// lacked a fact, or needed more than its trial, has failed in it, and the others have had their
-    /// say. When time is up, the last one is the answer.
-    async fn settle(
-        &mut self,
+    /// Evaluates once more. In the `standing` verdict, a rule that lacked a fact or needed more than its
+    /// trial has failed, and the others have had their say. When time is up, that one is the answer.
+    async fn improve(
+        &self,
         lane: &Lane,
         allowance: Allowance,
-        mut standing: Option<Verdict>,
-    ) -> Verdict {
-        loop {
-            let deadline =
-                standing.as_ref().map_or(self.deadline, |verdict| self.time_to_improve(verdict));
-            let verdict = match (self.attempt(lane, allowance, deadline).await, standing) {
-                (Ok(verdict), None) => verdict,
-                (Ok(verdict), Some(_)) if Instant::now() < deadline => verdict,
-                // In a run that was cut short, one slow rule has failed all those after it.
-                (Ok(_) | Err(Lost::Late), Some(standing)) => return standing,
-                (Err(Lost::Late), None) => return self.fail(Exhausted::Time),
-                (Err(Lost::Panicked), _) => return self.fail("it hit a bug in Portcullis"),
-            };
-            let mut wanted = verdict.decision.unknown.clone();
-            wanted.retain(|query| !self.asked.contains(query));
-            if wanted.is_empty() || self.asked.len() >= MAX_QUERIES {
-                return verdict;
+        round: Arc<Round>,
+        standing: Option<Verdict>,
+    ) -> (Verdict, Next) {
+        let deadline =
+            standing.as_ref().map_or(self.deadline, |verdict| self.time_to_improve(verdict));
+        let verdict = match (self.attempt(lane, allowance, round.clone(), deadline).await, standing)
+        {
+            (Ok(verdict), None) => verdict,
+            (Ok(verdict), Some(_)) if Instant::now() < deadline => verdict,
+            // In a run that was cut short, one slow rule has failed all those after it.
+            (Ok(_) | Err(Lost::Late), Some(standing)) => return (standing, Next::Stop),
+            (Err(Lost::Late), None) => return (self.fail(Exhausted::Time), Next::Stop),
+            (Err(Lost::Panicked), _) => {
+                return (self.fail("it hit a bug in Portcullis"), Next::Stop);
             }
-            self.asked.extend(wanted.iter().cloned());
-            let (deadline, verdict) = (self.time_to_improve(&verdict), verdict.abridged());
-            let fetch = self.snapshot.fact_source.fetch(wanted, &mut self.fetched);
-            if timeout_at(deadline, fetch).await.is_err() {
-                return verdict;
-            }
-            standing = Some(verdict);
+        };
+        if round.is_final() {
+            return (verdict, Next::Stop);
         }
+        let deadline = self.time_to_improve(&verdict);
+        (verdict.abridged(), Next::Fetch(Some(deadline)))
     }
 
     /// Stops early if the verdict has effects, which fail when no time is left. Otherwise a slow rule
@@ -184,14 +174,15 @@ impl Case<'_> {
         &self,
         lane: &Lane,
         allowance: Allowance,
+        round: Arc<Round>,
         deadline: Instant,
     ) -> Result<Verdict, Lost> {
         let Self { stage, now, seed, .. } = *self;
         let (review, policies) = (self.review.clone(), self.snapshot.policies.clone());
         let cached = self.snapshot.fact_source.facts();
-        let (fetched, conversion) = (self.fetched.clone(), self.request.conversion);
+        let conversion = self.request.conversion;
         let work = lane.run(move || {
-            let facts = Layered { fetched: &fetched, cached: cached.as_ref() };
+            let facts = round.over(cached.as_ref());
             let environment =
                 Environment { facts: &facts, deadline: Some(deadline.into_std()), now, seed };
             let request = Request { conversion, ..review.request().ok()? };

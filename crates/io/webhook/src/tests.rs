@@ -8,11 +8,11 @@ use std::time::Duration;
 
 use parking_lot::RwLock;
 use portcullis_admission::{
-    Abort, Access, AccessQuery, Context, Controller, Decision, Effect, Exemptions, Fact, Facts,
-    FailurePolicy, Fetched, Filter, Finding, Findings, Inventory, KeyRef, Library, Listing, Logic,
-    MAX_QUERIES, Mismatch, Needs, ObjectName, ObjectRef, ObjectsOfKind, Obstacle, PolicySet, Query,
-    Request, Rule, Stage, Violation,
+    Abort, Answer, Context, Controller, Decision, Effect, Exemptions, Fact, Facts, FailurePolicy,
+    Filter, Finding, Findings, Inventory, Library, Logic, Mismatch, Needs, ObjectName, ObjectRef,
+    Obstacle, PolicySet, Query, Request, Rule, Stage, Violation,
 };
+use portcullis_engine::{Fetched, Fetchers, MAX_QUERIES, Reader};
 use portcullis_schema::{Discovery, GroupKind, Gvk, Resource, Scope};
 use portcullis_value::{Budget, Document, Exhausted};
 use serde_json::{Value as Json, json};
@@ -68,32 +68,15 @@ impl Backend for Stub {
 }
 
 impl Facts for Stub {
-    fn object(&self, _: &ObjectRef) -> Fact<Arc<Document>> {
+    fn ask(&self, _: &Query) -> Fact<Answer> {
         Fact::Unknown
     }
+}
 
-    fn resource(&self, _: &Gvk) -> Fact<Arc<Resource>> {
-        Fact::Unknown
-    }
-
-    fn holders(&self, _: &KeyRef) -> Fact<Vec<ObjectName>> {
-        Fact::Unknown
-    }
-
-    fn list(&self, _: &Listing) -> Fact<Vec<Arc<Document>>> {
-        Fact::Unknown
-    }
-
-    fn list_cached(&self, _: &Listing) -> Vec<Arc<Document>> {
-        Vec::new()
-    }
-
-    fn objects_of(&self, _: &GroupKind) -> Fact<ObjectsOfKind> {
-        Fact::Unknown
-    }
-
-    fn access(&self, _: &AccessQuery) -> Fact<Access> {
-        Fact::Unknown
+#[async_trait::async_trait]
+impl Reader for Stub {
+    async fn read(&self, queries: Vec<Query>) -> Vec<(Query, Fetched)> {
+        queries.into_iter().map(|query| (query, Ok(None))).collect()
     }
 }
 
@@ -101,13 +84,6 @@ impl Facts for Stub {
 impl FactSource for Stub {
     fn facts(&self) -> Arc<dyn Facts> {
         Arc::new(Self)
-    }
-
-    async fn fetch(&self, queries: Vec<Query>, fetched: &mut Fetched) {
-        for query in queries {
-            let Query::Object(object) = query else { panic!("{query}") };
-            fetched.objects.insert(object, None);
-        }
     }
 
     async fn carry_out(&self, _: &[Effect]) -> Vec<Violation> {
@@ -144,6 +120,7 @@ impl Running {
         let inventory = Inventory::new(&PolicySet::default(), Discovery::default());
         let stub = Arc::new(Stub);
         let config = PoliciesConfig {
+            fetchers: Fetchers::default(),
             library: Library::new(Vec::new()).into(),
             assemble: Box::new(move |_| {
                 PolicySet::new(rules.clone(), Exemptions::default()).into()

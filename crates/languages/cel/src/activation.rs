@@ -7,7 +7,7 @@ use portcullis_value::{Budget, Value};
 use crate::eval::{Evaluator, Scope, Searches};
 use crate::plan::{Lazy, Node};
 use crate::runtime::{Context, Fault, Outcome, Quoted};
-use crate::{Arena, Authorizer, EvalError, Output, Program};
+use crate::{Arena, Authorizer, EvalError, Host, Output, Program};
 
 /// Kubernetes' limit on the cost of one expression.
 pub const COST_LIMIT: u64 = 1_000_000;
@@ -30,7 +30,7 @@ impl<'a> Activation<'a> {
     /// A slot past the end of `slots` is `null`. Allocates nothing.
     pub fn new(arena: &'a Arena, slots: &'a [Value<'a>], budget: &'a Budget) -> Self {
         Self {
-            context: Context { arena, budget, authorizer: None, plain: false },
+            context: Context { arena, budget, authorizer: None, host: None, plain: false },
             slots,
             cost_limit: COST_LIMIT,
             cost: Cell::new(0),
@@ -42,6 +42,12 @@ impl<'a> Activation<'a> {
     /// Who answers authorization checks. Without one, `authorizer` is an evaluation error.
     pub fn with_authorizer(mut self, authorizer: &'a dyn Authorizer) -> Self {
         self.context.authorizer = Some(authorizer);
+        self
+    }
+
+    /// Who runs the host's functions. Without one, a call of such a function aborts.
+    pub fn with_host(mut self, host: &'a dyn Host) -> Self {
+        self.context.host = Some(host);
         self
     }
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use crate::library::{JSON_PATCH, KUBERNETES, Library};
 use crate::plan::Lazy;
 use crate::{CompileError, Program, Type, check};
 
@@ -17,9 +18,11 @@ pub struct Declarations {
     pub(crate) authorizer: bool,
     pub(crate) mutation_types: bool,
     pub(crate) keeps_literals: bool,
+    /// Besides Kubernetes' own.
+    libraries: Vec<&'static Library>,
 }
 
-/// Which rules an expression is held to. All have the same functions.
+/// Which rules an expression is held to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dialect {
     /// The API server's: literals hold one type, constants that cannot be converted are refused,
@@ -53,6 +56,7 @@ impl Declarations {
             authorizer: false,
             mutation_types: false,
             keeps_literals: false,
+            libraries: Vec::new(),
         }
     }
 
@@ -86,6 +90,17 @@ impl Declarations {
     pub fn mutation_types(&mut self, offered: bool) -> &mut Self {
         self.mutation_types = offered;
         self
+    }
+
+    /// Offers the functions of a library in this environment alone.
+    pub fn library(&mut self, library: &'static Library) -> &mut Self {
+        self.libraries.push(library);
+        self
+    }
+
+    pub(crate) fn libraries(&self) -> impl Iterator<Item = &'static Library> + Clone {
+        let json_patch = self.mutation_types.then(|| &*JSON_PATCH);
+        [&*KUBERNETES].into_iter().chain(json_patch).chain(self.libraries.iter().copied())
     }
 
     /// Whether constant lists and maps are built at each run, which

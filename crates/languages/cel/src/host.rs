@@ -1,4 +1,19 @@
-//! What the `authorizer` variable asks of the program that embeds CEL.
+//! What expressions ask of the program that embeds CEL.
+
+use std::sync::Arc;
+
+use portcullis_value::Document;
+use serde_json::Value as Json;
+
+/// Runs the functions of a [`Library`](crate::Library) that was made with [`of_host`](crate::Library::of_host).
+pub trait Host {
+    /// A receiver is the first argument. The inner error is the expression's own, and `||` can absorb it.
+    fn call(
+        &self,
+        function: &str,
+        arguments: &[Json],
+    ) -> Result<Result<Arc<Document>, String>, Aborted>;
+}
 
 /// Answers the checks that expressions make.
 pub trait Authorizer {

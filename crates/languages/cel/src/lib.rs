@@ -47,6 +47,7 @@
 //! - `variables` can only be used as `variables.name`.
 
 mod activation;
+pub mod admission;
 mod check;
 mod declarations;
 mod error;
@@ -63,7 +64,8 @@ mod types;
 pub use activation::{Activation, COST_LIMIT};
 pub use declarations::{Declarations, Dialect};
 pub use error::{CompileError, EvalError};
-pub use host::{Aborted, Authorizer, Check, Decision, Principal, Resource, Target};
+pub use host::{Aborted, Authorizer, Check, Decision, Host, Principal, Resource, Target};
+pub use library::Library;
 pub use output::Output;
 pub use program::Program;
 pub use runtime::Arena;

@@ -2,6 +2,7 @@
 
 use portcullis_value::{Budget, Value};
 
+use crate::builtins::{Builtin, Fault};
 use crate::{Abort, Arena, Val};
 
 /// Everything that one evaluation reads.
@@ -15,6 +16,8 @@ pub struct Context<'a> {
     pub input: Option<Val<'a>>,
     /// The base documents under `data`.
     pub data: Option<&'a dyn Data<'a>>,
+    /// Who runs the [`HostFunction`]s. Without it, a call of one aborts.
+    pub host: Option<&'a dyn Host<'a>>,
     /// What `time.now_ns` gives.
     pub now_ns: i64,
     /// The source of all randomness.
@@ -27,8 +30,42 @@ impl<'a> Context<'a> {
     /// No input, no data, and zero for the time and the seed.
     pub fn new(arena: &'a Arena, budget: &'a Budget) -> Self {
         let strict_builtin_errors = false;
-        Self { arena, budget, input: None, data: None, now_ns: 0, seed: 0, strict_builtin_errors }
+        Self {
+            arena,
+            budget,
+            input: None,
+            data: None,
+            host: None,
+            now_ns: 0,
+            seed: 0,
+            strict_builtin_errors,
+        }
     }
+}
+
+/// A function that only [some programs](crate::Options::host_functions) have.
+#[derive(Clone, Copy)]
+pub struct HostFunction(pub(crate) Builtin);
+
+impl HostFunction {
+    pub const fn new(name: &'static str, arity: usize) -> Self {
+        let builtin = Builtin::new(name, arity, |call, arguments| {
+            call.host.ok_or(Abort::Host)?.call(call.name, arguments.0)?.ok_or(Fault::Undefined)
+        });
+        Self(builtin.contextual())
+    }
+}
+
+impl std::fmt::Debug for HostFunction {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(self.0.name)
+    }
+}
+
+/// Runs [`HostFunction`]s. Within one evaluation, the same arguments must give the same result.
+pub trait Host<'a> {
+    /// `None` is undefined, which may admit. Return [`Abort::Host`] for what is not known.
+    fn call(&self, function: &str, arguments: &[Val<'a>]) -> Result<Option<Val<'a>>, Abort>;
 }
 
 /// The base documents under `data`, served on demand: a tree of objects with documents as leaves.

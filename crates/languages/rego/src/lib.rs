@@ -80,6 +80,6 @@ mod types;
 mod value;
 
 pub use error::{Abort, EvalError, Failure, LoadError};
-pub use host::{Context, Data, Node};
+pub use host::{Context, Data, Host, HostFunction, Node};
 pub use program::{Entry, Module, Options, Program, ReadPath, RuleId, Version};
 pub use value::{Arena, Array, Number, Object, Val, View};

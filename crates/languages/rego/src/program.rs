@@ -31,7 +31,7 @@ pub struct Module<'s> {
     pub version: Version,
 }
 
-/// What to refuse at load, beyond what OPA refuses.
+/// How a program differs from what OPA loads.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options<'s> {
     /// Refuse `import rego.v1` in a v0 module.
@@ -41,6 +41,8 @@ pub struct Options<'s> {
     pub data_prefixes: Option<&'s [&'s str]>,
     /// Further built-ins to refuse.
     pub refused_builtins: &'s [&'s str],
+    /// Functions besides the built-ins.
+    pub host_functions: &'static [crate::HostFunction],
     /// Refuse this rule if, by its type, none of its elements can be read.
     pub entry: Option<Entry<'s>>,
 }

@@ -1,16 +1,14 @@
 //! `portcullis audit`: judges what a cluster holds, a page at a time. It only reads.
 
-mod api_server_rules;
-mod gatekeeper;
 mod rules;
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::bail;
 use clap::Args;
 use portcullis_admission::{Audit, Decision, LeftOut, namespaces};
 use portcullis_audit::{Known, Page, Served, Store, Survey, Unread};
+use portcullis_engine::Fetchers;
 use portcullis_input::Problem;
 use portcullis_offline::Outcome;
 use portcullis_schema::names::parse_namespace;
@@ -18,12 +16,11 @@ use portcullis_value::Document;
 use rayon::prelude::*;
 
 use crate::Exit;
-use crate::check::Live;
+use crate::connection::Connection;
+use crate::gatekeeper::compare::Comparison;
+use crate::live::Live;
 use crate::report::{Format, Progress, Report, caution};
 use crate::rule_options::RuleOptions;
-pub(crate) use api_server_rules::ApiServerRules;
-use gatekeeper::Comparison;
-pub(crate) use gatekeeper::{MAX_MESSAGE_BYTES, OWN_TIMESTAMP, is_audited_by_gatekeeper};
 use rules::Chosen;
 
 #[derive(Args)]
@@ -44,13 +41,8 @@ pub(crate) struct Options {
     #[arg(short, long, value_enum, value_name = "FORMAT", default_value = "text")]
     output: Format,
 
-    /// The kubeconfig of the cluster
-    #[arg(long, value_name = "FILE")]
-    kubeconfig: Option<PathBuf>,
-
-    /// The context in it
-    #[arg(long, value_name = "NAME")]
-    context: Option<String>,
+    #[command(flatten)]
+    connection: Connection,
 
     #[command(flatten)]
     rules: RuleOptions,
@@ -64,13 +56,13 @@ pub(crate) fn run(options: &Options) -> anyhow::Result<Exit> {
     if options.compare_gatekeeper && !matches!(options.output, Format::Text | Format::Json) {
         bail!("--compare-gatekeeper prints only text and json");
     }
-    let live = Live::connect(options.kubeconfig.as_deref(), options.context.as_deref())?;
+    let live = Live::connect(&options.connection)?;
     let Chosen { engine, stored, problems, ready } = rules::choose(options, &live)?;
     let mut report = Report::new(options.output, &engine);
     let Some((store, served, audit)) = ready else {
         return report.give_up(problems);
     };
-    report.describe_rules(&stored);
+    report.describe_rules(&engine, &stored);
     for LeftOut { rule, reason, .. } in audit.left_out() {
         caution(&format!("the rule {rule} is left out: {reason}"));
     }
@@ -81,7 +73,8 @@ pub(crate) fn run(options: &Options) -> anyhow::Result<Exit> {
         bail!("there is no namespace {name} in {}", live.api.server());
     }
 
-    let scan = Scan { live: &live, store, served, audit, namespace };
+    let scan =
+        Scan { live: &live, store, served, audit, namespace, fetchers: &engine.built_in.fetchers };
     if options.compare_gatekeeper {
         let mut comparison = Comparison::new(&stored, namespace)?;
         let unread = scan.run(|page, decisions| {
@@ -118,6 +111,7 @@ struct Scan<'a> {
     served: Served,
     audit: Arc<Audit>,
     namespace: Option<&'a str>,
+    fetchers: &'a Fetchers,
 }
 
 impl Scan<'_> {
@@ -130,14 +124,16 @@ impl Scan<'_> {
         &self,
         mut take: impl FnMut(&Page, Vec<Decision>) -> anyhow::Result<()>,
     ) -> anyhow::Result<Vec<Unread>> {
-        let Self { live, store, served, audit, namespace } = self;
+        let Self { live, store, served, audit, namespace, fetchers } = self;
         let mut survey = self.survey();
         let known =
             live.runtime.block_on(Known::read(store, served, survey.kinds_read(), *namespace));
         let (known, mut progress) = (known.indexed(audit.policies()), Progress::new(0));
         while let Some(page) = live.runtime.block_on(survey.next()) {
             let judge = |object: &Arc<Document>| {
-                page.audit.judge(&page.resource, object, known.environment(None))
+                known.decide_blocking(fetchers, None, |environment| {
+                    page.audit.judge(&page.resource, object, environment)
+                })
             };
             let decisions: Vec<_> = page.objects.par_iter().map(judge).collect();
             progress.advance(1, decisions.len());

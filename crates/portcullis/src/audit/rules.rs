@@ -5,18 +5,19 @@ use std::sync::Arc;
 
 use anyhow::{Context, bail};
 use portcullis_admission::{Audit, Inventory, Origin, PolicyObject, PolicySet, Rule};
-use portcullis_audit::{Served, Store, Touched};
+use portcullis_audit::{ApiServerRules, Served, Store, Touched};
 use portcullis_engine::Engine;
-use portcullis_gatekeeper::CONSTRAINT_GROUP;
 use portcullis_input::{Exclusions, Problem};
 use portcullis_offline::Decoding;
 use portcullis_schema::{Discovery, Resource};
 
-use super::{ApiServerRules, Options, problem};
-use crate::check::{Live, Setup};
-use crate::policy_files::PolicyFiles;
+use super::{Options, problem};
+use crate::gatekeeper::compare::is_constraint;
+use crate::live::Live;
 use crate::report::{caution, note};
 use crate::rule_options::RuleOptions;
+use crate::setup::Setup;
+use portcullis_repository::PolicyFiles;
 
 pub(super) struct Chosen {
     pub(super) engine: Engine,
@@ -70,7 +71,7 @@ pub(super) fn choose(options: &Options, live: &Live) -> anyhow::Result<Chosen> {
     let rules = settings(options, live)?;
     let engine = rules.engine()?;
     let mut exclusions = Exclusions::default();
-    let files = PolicyFiles::read(&rules.policy, &engine.library, &mut exclusions);
+    let files = PolicyFiles::read(&rules.policy, &engine, &mut exclusions);
     exclusions.notes().for_each(|text| note(&text));
     let files = match files {
         Ok(files) => files,
@@ -110,17 +111,13 @@ pub(super) fn choose(options: &Options, live: &Live) -> anyhow::Result<Chosen> {
     store.files = cluster.into_inventory();
 
     let touched = Touched::by(&drafts, stored.iter().chain(&drafts));
-    let is_constraint = |rule: &Rule| {
-        let mut constraints = stored.iter().filter(|object| object.gvk.group == CONSTRAINT_GROUP);
-        constraints.any(|object| object.gvk.kind == rule.policy && object.name() == rule.name)
-    };
     // A rule that only this command line switches on, as `--pod-security` does, is a draft too.
     let (named, usual) =
         (options.rules.engine()?.built_in.rules, RuleOptions::default().engine()?.built_in.rules);
     let is_among = |rules: &[Rule], rule: &Rule| rules.iter().any(|known| known.name == rule.name);
     let is_wanted = |rule: &&Rule| match rule.origin {
         Origin::ApiServer => false,
-        _ if options.compare_gatekeeper => is_constraint(rule),
+        _ if options.compare_gatekeeper => is_constraint(&stored, rule),
         _ if !is_for_drafts => true,
         _ => touched.has(rule, &[&all]) || (is_among(&named, rule) && !is_among(&usual, rule)),
     };

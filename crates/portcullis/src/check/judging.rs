@@ -10,7 +10,6 @@ use rayon::prelude::*;
 
 use super::baseline::Baseline;
 use super::doubts::Doubts;
-use crate::policy_files::is_test_suite;
 use crate::report::{Progress, Report};
 
 /// A chart has its own namespace, and its objects may name others.
@@ -94,7 +93,8 @@ impl<'a, 'g> Judging<'a, 'g> {
                 is_skipped.then_some(&problem.path)
             }
             Ok(manifest) => {
-                let is_test = is_test_suite(&manifest.gvk) && !manifest.file.is_named;
+                let is_test = applied.cluster().engine().suites_for(&manifest.gvk).is_some()
+                    && !manifest.file.is_named;
                 (is_test || applied.cluster().is_configuration(manifest))
                     .then_some(&manifest.file.name)
             }

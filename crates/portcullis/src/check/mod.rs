@@ -3,10 +3,8 @@
 mod baseline;
 mod doubts;
 mod judging;
-mod live;
 mod options;
 mod settings;
-mod setup;
 mod stored;
 
 use std::collections::HashSet;
@@ -18,14 +16,14 @@ use portcullis_repository::{Rendering, Repository, Root};
 use portcullis_schema::{Discovery, crd_resource};
 
 use crate::Exit;
-use crate::policy_files::{PolicyFiles, discover};
+use crate::live::Live;
 use crate::report::{Report, caution, note};
+use crate::setup::Setup;
 use baseline::Baseline;
 use doubts::Doubts;
 use judging::Judging;
-pub(crate) use live::Live;
 pub(crate) use options::Options;
-pub(crate) use setup::{Setup, not_in_force};
+use portcullis_repository::{PolicyFiles, discover};
 use stored::{Given, Stored, kinds_in};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -41,7 +39,7 @@ pub(crate) fn run(mut options: Options, purpose: Purpose) -> anyhow::Result<Exit
     let baseline =
         options.baseline.as_deref().map(|path| Baseline::open(path, options.write_baseline));
     let baseline = baseline.transpose()?;
-    let connect = || Live::connect(options.kubeconfig.as_deref(), options.context.as_deref());
+    let connect = || Live::connect(&options.connection);
     let live = options.cluster.then(connect).transpose()?;
     let installed = live.as_ref().map(Live::settings_or_warn).transpose()?.flatten();
     let mut rules =
@@ -50,7 +48,7 @@ pub(crate) fn run(mut options: Options, purpose: Purpose) -> anyhow::Result<Exit
     let engine = rules.engine()?;
     let (mut report, library) = (Report::new(options.output, &engine), engine.library.clone());
     let mut exclusions = Exclusions::new(&options.exclude);
-    let files = match PolicyFiles::read(&rules.policy, &library, &mut exclusions) {
+    let files = match PolicyFiles::read(&rules.policy, &engine, &mut exclusions) {
         Ok(files) => files,
         Err(problems) => return report.give_up(problems),
     };
@@ -90,7 +88,7 @@ pub(crate) fn run(mut options: Options, purpose: Purpose) -> anyhow::Result<Exit
     let visible = if submission.dry_run { &[] } else { &roots[..] };
     let crds = HashSet::from([crd_resource().gvk.group_kind()]);
     let mut applied: Vec<_> = visible.iter().map(|root| root.manifests_of(&crds)).collect();
-    let kinds = kinds_of(visible, &applied, &files);
+    let kinds = kinds_of(visible, &applied, files.may_read_any_kind(&engine));
     let setup = Setup::new(engine, files, &submission.decoding);
     let setup = Setup { inventory: stored.objects, kinds, is_gate: true, ..setup };
     let assembled = match &live {
@@ -99,7 +97,7 @@ pub(crate) fn run(mut options: Options, purpose: Purpose) -> anyhow::Result<Exit
     };
     assembled.cautions.iter().for_each(|text| caution(text));
     let Some(mut cluster) = assembled.cluster else { return report.give_up(assembled.problems) };
-    report.describe_rules(&assembled.policies);
+    report.describe_rules(cluster.engine(), &assembled.policies);
     report.add(assembled.problems.into_iter().map(Err).collect())?;
     if let Some(live) = &live {
         for root in &roots {
@@ -157,12 +155,12 @@ pub(crate) fn run(mut options: Options, purpose: Purpose) -> anyhow::Result<Exit
 }
 
 /// The kinds that policies may name because of the manifests.
-fn kinds_of(roots: &[Root], crds: &[Vec<Manifest>], files: &PolicyFiles) -> Discovery {
+fn kinds_of(roots: &[Root], crds: &[Vec<Manifest>], meets_all: bool) -> Discovery {
     let (mut kinds, mut crds) = (Discovery::default(), Vec::from_iter(crds.iter().flatten()));
     // Of two CRDs of one name, the same one has to count in any order of the files.
     crds.sort_by_cached_key(|crd| crd.document.root().get("spec").to_json().to_string());
     discover(&mut kinds, crds);
-    for root in roots.iter().filter(|_| files.may_read_any_kind()) {
+    for root in roots.iter().filter(|_| meets_all) {
         root.for_each(|manifest| kinds.meet(&manifest.gvk));
     }
     kinds

@@ -11,11 +11,13 @@ use portcullis_schema::names::parse_namespace;
 use serde_json::json;
 
 use super::Purpose;
+use crate::connection::{Connection, needs_cluster};
 use crate::installation::{DEFAULT_NAMESPACE, exempt_by_default};
 use crate::report::Format;
 use crate::rule_options::RuleOptions;
 
 #[derive(Args)]
+#[command(mut_args(needs_cluster))]
 pub(crate) struct Options {
     /// Manifests or AdmissionReviews: files, folders, or `-` for standard input. Kustomizations and charts are rendered [default: those of the settings file]
     #[arg(value_name = "PATH")]
@@ -101,13 +103,8 @@ pub(crate) struct Options {
     #[arg(long)]
     pub(crate) cluster: bool,
 
-    /// The kubeconfig of that cluster
-    #[arg(long, value_name = "FILE", requires = "cluster")]
-    pub(super) kubeconfig: Option<PathBuf>,
-
-    /// The context in it
-    #[arg(long, value_name = "NAME", requires = "cluster")]
-    pub(super) context: Option<String>,
+    #[command(flatten)]
+    pub(super) connection: Connection,
 
     #[command(flatten)]
     pub(crate) rules: RuleOptions,

@@ -38,7 +38,7 @@ pub(crate) enum Command {
     /// Judge what is already in a cluster, with its policies or with drafts
     Audit(audit::Options),
     /// List what would differ if Portcullis took the place of a cluster's Gatekeeper
-    Preflight(crate::preflight::Options),
+    Preflight(crate::gatekeeper::preflight::Options),
     /// Put Portcullis into a cluster
     Install(install::Options),
     /// Take it out again, the webhook configurations first

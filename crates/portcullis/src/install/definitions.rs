@@ -2,7 +2,7 @@
 
 use anyhow::Context;
 use portcullis_admission::OWN_GROUP;
-use portcullis_gatekeeper::{CONSTRAINT_GROUP, is_ours};
+use portcullis_provider::Conventions;
 use portcullis_schema::crd_resource;
 use serde_json::{Value as Json, json};
 
@@ -11,19 +11,23 @@ use crate::rule_options::RuleOptions;
 
 /// Those of the policies that an installation with these flags reads.
 pub(super) fn for_flags(flags: &RuleOptions) -> anyhow::Result<Vec<Json>> {
+    Ok(with_conventions(flags)?.into_iter().map(|(crd, _)| crd).collect())
+}
+
+fn with_conventions(flags: &RuleOptions) -> anyhow::Result<Vec<(Json, &'static dyn Conventions)>> {
     let formats = flags.engine()?.built_in.formats.into_iter();
-    Ok(formats
-        .filter(|format| format.is_read_from_cluster)
-        .flat_map(|format| (format.crds)())
+    let read = formats.filter(|format| format.is_read_from_cluster);
+    Ok(read
+        .flat_map(|each| (each.crds)().into_iter().map(move |crd| (crd, each.conventions)))
         .collect())
 }
 
 /// Ours, and those of other projects that nobody else has made.
 pub(super) async fn to_apply(site: &Site, flags: &RuleOptions) -> anyhow::Result<Vec<Json>> {
     let mut crds = Vec::new();
-    for crd in for_flags(flags)? {
+    for (crd, conventions) in with_conventions(flags)? {
         if crd["spec"]["group"] == OWN_GROUP
-            || site.get(&crd).await?.is_none_or(|stored| is_ours(stored.root()))
+            || site.get(&crd).await?.is_none_or(|stored| conventions.is_our_crd(stored.root()))
         {
             crds.push(crd);
         } else {
@@ -34,7 +38,7 @@ pub(super) async fn to_apply(site: &Site, flags: &RuleOptions) -> anyhow::Result
     Ok(crds)
 }
 
-/// The CRDs that an installation has made in a cluster, those of constraints first.
+/// The CRDs that an installation has made in a cluster, those that its controllers derived first.
 pub(super) async fn made_in(site: &Site) -> anyhow::Result<Vec<Json>> {
     let stored = site.api.list(&crd_resource()).await;
     let stored =
@@ -44,15 +48,20 @@ pub(super) async fn made_in(site: &Site) -> anyhow::Result<Vec<Json>> {
         all.find(|stored| crd["metadata"]["name"] == stored.at(&["metadata", "name"]).text())
     };
     let formats = RuleOptions::default().engine()?.built_in.formats;
-    let mut made: Vec<_> = formats.iter().rev().flat_map(|format| (format.crds)()).collect();
-    made.retain(|crd| find(crd).is_some_and(is_ours));
-    let has_templates = made.iter().any(|crd| crd["spec"]["names"]["kind"] == "ConstraintTemplate");
-    let constraints = stored.iter().map(|crd| crd.root()).filter_map(|crd| {
+    let (mut made, mut derived_groups) = (Vec::new(), Vec::new());
+    for format in formats.iter().rev() {
+        let is_ours = |crd: &Json| find(crd).is_some_and(|crd| format.conventions.is_our_crd(crd));
+        for crd in (format.crds)().into_iter().filter(is_ours) {
+            derived_groups.extend(format.conventions.group_derived_from(&crd));
+            made.push(crd);
+        }
+    }
+    let derived = stored.iter().map(|crd| crd.root()).filter_map(|crd| {
         let identity = json!({
             "apiVersion": crd.get("apiVersion"), "kind": crd.get("kind"),
             "metadata": {"name": crd.at(&["metadata", "name"])},
         });
-        (has_templates && crd.at(&["spec", "group"]).text() == CONSTRAINT_GROUP).then_some(identity)
+        derived_groups.contains(&crd.at(&["spec", "group"]).text()).then_some(identity)
     });
-    Ok(constraints.chain(made).collect())
+    Ok(derived.chain(made).collect())
 }

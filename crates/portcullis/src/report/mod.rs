@@ -71,7 +71,12 @@ impl Summary {
 trait Writer {
     fn outcome(&mut self, outcome: &Outcome, output: &mut Output) -> io::Result<()>;
     fn problem(&mut self, _problem: &Problem) {}
-    fn describe_rules(&mut self, _policies: &[PolicyObject]) {}
+    fn describe_rules(
+        &mut self,
+        _formats: &[portcullis_provider::Format],
+        _policies: &[PolicyObject],
+    ) {
+    }
     fn finish(&mut self, summary: Summary, output: &mut Output) -> io::Result<()>;
 }
 
@@ -111,8 +116,8 @@ impl Report {
     }
 
     /// Takes the rules' descriptions from their policy objects, for the formats that have any.
-    pub(crate) fn describe_rules(&mut self, policies: &[PolicyObject]) {
-        self.writer.describe_rules(policies);
+    pub(crate) fn describe_rules(&mut self, engine: &Engine, policies: &[PolicyObject]) {
+        self.writer.describe_rules(&engine.built_in.formats, policies);
     }
 
     /// Ends a run in which nothing can be judged.

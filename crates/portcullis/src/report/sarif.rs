@@ -7,6 +7,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use portcullis_admission::{Action, PolicyObject};
 use portcullis_input::{Location, Problem};
 use portcullis_offline::Outcome;
+use portcullis_provider::Format;
 use portcullis_value::Position;
 use serde_json::{Value as Json, json};
 
@@ -76,8 +77,8 @@ impl Writer for Sarif {
         }));
     }
 
-    fn describe_rules(&mut self, policies: &[PolicyObject]) {
-        self.descriptions = Descriptions::of(policies);
+    fn describe_rules(&mut self, formats: &[Format], policies: &[PolicyObject]) {
+        self.descriptions = Descriptions::of(formats, policies);
     }
 
     fn finish(&mut self, summary: Summary, output: &mut Output) -> io::Result<()> {

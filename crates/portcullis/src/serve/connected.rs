@@ -5,14 +5,14 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use portcullis_admission::{
-    Controller, Conversion, Effect, Facts, Fetched, Inventory, ObjectRef, Obstacle, PolicySet,
-    Query, Request, Rule, Stage, User, Violation,
+    Controller, Conversion, Effect, Facts, Inventory, ObjectRef, Obstacle, PolicySet, Query,
+    Request, Rule, Stage, User, Violation,
 };
 use portcullis_cluster::{
     Address, Api, Cluster, ClusterContents, ClusterView, InstallationController, InstallationEvent,
     Registration, StoredPolicies, may_not_read,
 };
-use portcullis_engine::{Backend, FactSource, Policies};
+use portcullis_engine::{Backend, FactSource, Fetched, Policies, Reader};
 use portcullis_schema::Resource;
 use tokio::runtime::Handle;
 use tokio::task::JoinHandle;
@@ -42,9 +42,7 @@ struct ClusterFactSource {
 impl Connected {
     pub(super) async fn new(options: &Options) -> anyhow::Result<Arc<Self>> {
         let (settings, namespace) = (&options.cluster, options.cluster.namespace());
-        let api =
-            Api::connect(settings.kubeconfig.as_deref(), settings.context.as_deref(), CALL_TIMEOUT)
-                .await?;
+        let api = settings.connection.connect(CALL_TIMEOUT).await?;
         tracing::info!(server = api.server(), namespace, "connecting");
         let cluster = Arc::new(Cluster::start(&api, namespace));
         Ok(Arc::new(Self {
@@ -164,18 +162,17 @@ async fn follow_policies(cluster: Arc<Cluster>, policies: Arc<Policies>) {
 }
 
 #[async_trait::async_trait]
+impl Reader for ClusterFactSource {
+    async fn read(&self, queries: Vec<Query>) -> Vec<(Query, Fetched)> {
+        let view = self.view.clone();
+        run_on(&self.runtime, async move { view.read(queries).await }).await
+    }
+}
+
+#[async_trait::async_trait]
 impl FactSource for ClusterFactSource {
     fn facts(&self) -> Arc<dyn Facts> {
         self.view.clone().facts()
-    }
-
-    async fn fetch(&self, queries: Vec<Query>, fetched: &mut Fetched) {
-        let (view, mut more) = (self.view.clone(), fetched.clone());
-        let fetch = async move {
-            view.fetch(queries, &mut more).await;
-            more
-        };
-        *fetched = run_on(&self.runtime, fetch).await;
     }
 
     async fn carry_out(&self, effects: &[Effect]) -> Vec<Violation> {

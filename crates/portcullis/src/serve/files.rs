@@ -13,7 +13,7 @@ use portcullis_offline::{Cluster, Decoding};
 use portcullis_schema::Discovery;
 use portcullis_webhook::Metrics;
 
-use crate::policy_files::{PolicyFiles, emptied, is_vacant};
+use portcullis_repository::{PolicyFiles, emptied, is_vacant};
 
 /// Files are polled: change notifications miss the swap of a mounted ConfigMap, and network drives.
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
@@ -175,9 +175,8 @@ impl FileSource {
     fn read(&self, served: &Discovery) -> anyhow::Result<Files> {
         refuse(&self.emptied())?;
         let mut exclusions = Exclusions::default();
-        let mut given =
-            PolicyFiles::read(&self.policy_paths, &self.engine.library, &mut exclusions)
-                .map_err(|problems| refusal(&problems))?;
+        let mut given = PolicyFiles::read(&self.policy_paths, &self.engine, &mut exclusions)
+            .map_err(|problems| refusal(&problems))?;
         let mut objects = input::read_all(input::list(&self.inventory_paths, &mut exclusions));
         objects.retain(|item| {
             !item.as_ref().is_err_and(|problem| problem.sort == Sort::Kustomization)

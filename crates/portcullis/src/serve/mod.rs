@@ -189,6 +189,7 @@ fn policies_config(
     let (engine, formats, is_in_cluster) = (engine.clone(), engine.clone(), options.cluster.is_on);
     PoliciesConfig {
         library: engine.library.clone(),
+        fetchers: engine.built_in.fetchers.clone(),
         assemble: Box::new(move |edition| engine.with_edition(&edition, Vec::new()).policies),
         is_served: Box::new(move |gvk| is_in_cluster && formats.is_read_from_cluster(gvk)),
         is_shadow: options.shadow,

@@ -11,6 +11,7 @@ use portcullis_schema::names::parse_namespace;
 use tracing::level_filters::LevelFilter;
 
 use super::management::ManagementOptions;
+use crate::connection::{Connection, needs_cluster};
 use crate::installation::{DEFAULT_NAMESPACE, KARMADA_NAMESPACE, WebhookUrl, exempt_by_default};
 use crate::rule_options::RuleOptions;
 
@@ -99,19 +100,15 @@ pub(super) struct TlsOptions {
 }
 
 #[derive(Args)]
+#[command(mut_args(needs_cluster))]
 #[command(next_help_heading = "Cluster")]
 pub(super) struct ClusterOptions {
     /// Read from and coordinate through the cluster of KUBECONFIG, or the pod's own
     #[arg(long = "cluster", id = "cluster")]
     pub(super) is_on: bool,
 
-    /// The kubeconfig to use
-    #[arg(long, value_name = "FILE", requires = "cluster")]
-    pub(super) kubeconfig: Option<PathBuf>,
-
-    /// The context in it
-    #[arg(long, value_name = "NAME", requires = "cluster")]
-    pub(super) context: Option<String>,
+    #[command(flatten)]
+    pub(super) connection: Connection,
 
     /// The namespace of the installation [default: portcullis-system]
     #[arg(short, long, value_parser = parse_namespace, requires = "cluster")]

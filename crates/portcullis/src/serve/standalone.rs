@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use portcullis_admission::{
-    Action, Controller, Effect, Facts, Fetched, Inventory, ObjectRef, Obstacle, PolicySet, Query,
-    Rule, Violation, Work,
+    Action, Controller, Effect, Facts, Inventory, ObjectRef, Obstacle, PolicySet, Query, Rule,
+    Violation, Work,
 };
-use portcullis_engine::{Backend, FactSource};
+use portcullis_engine::{Backend, FactSource, Fetched, Reader};
 
 pub(super) struct Standalone;
 
@@ -31,13 +31,18 @@ impl Backend for Standalone {
 }
 
 #[async_trait::async_trait]
+impl Reader for FileFactSource {
+    /// An inventory leaves nothing unknown.
+    async fn read(&self, _: Vec<Query>) -> Vec<(Query, Fetched)> {
+        Vec::new()
+    }
+}
+
+#[async_trait::async_trait]
 impl FactSource for FileFactSource {
     fn facts(&self) -> Arc<dyn Facts> {
         self.0.clone()
     }
-
-    /// An inventory leaves nothing unknown.
-    async fn fetch(&self, _: Vec<Query>, _: &mut Fetched) {}
 
     async fn carry_out(&self, effects: &[Effect]) -> Vec<Violation> {
         let writes = effects.iter().filter(|effect| !matches!(effect.work, Work::Claim(_)));

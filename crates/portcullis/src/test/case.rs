@@ -3,9 +3,9 @@
 use std::sync::LazyLock;
 
 use clap::{Args, FromArgMatches};
-use portcullis_gatekeeper::suite::Verdict;
 use portcullis_input::{self as input, Exclusions, Item, Problem};
 use portcullis_offline::Outcome;
+use portcullis_provider::Verdict;
 use portcullis_schema::Schema;
 use portcullis_schema::shape::{any, boolean, integer, list, map, object, text, texts};
 use portcullis_value::{FieldPath, Value};

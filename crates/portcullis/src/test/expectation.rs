@@ -1,7 +1,7 @@
 //! Compares the outcome of a case with its `expect`.
 
 use portcullis_admission::{ObjectName, Violation};
-use portcullis_gatekeeper::suite::Verdict;
+use portcullis_provider::Verdict;
 use portcullis_value::{Document, Value, quote};
 use serde_json::Value as Json;
 

@@ -1,4 +1,4 @@
-//! `portcullis test`: runs gator's suites, and cases in our own format.
+//! `portcullis test`: runs the providers' suites, and cases in our own format.
 
 mod case;
 mod expectation;
@@ -11,8 +11,10 @@ use std::sync::Arc;
 
 use anyhow::bail;
 use clap::Args;
-use portcullis_gatekeeper::suite::{CaseResult, Runner, Verdict, is_suite};
+use portcullis_engine::Engine;
 use portcullis_input::{self as input, Entry, Exclusions, File, Problem};
+use portcullis_provider::{CaseResult, Suites, Verdict};
+use portcullis_schema::Gvk;
 use portcullis_value::{Document, FieldPath, Value};
 use rayon::prelude::*;
 
@@ -109,11 +111,12 @@ pub(crate) fn run(options: &Options) -> anyhow::Result<Exit> {
         &Vec::from_iter(options.paths.iter().map(without_dots)),
         &mut Exclusions::none(),
     );
-    let found: Vec<_> = entries.into_par_iter().flat_map_iter(tests_in).collect();
-    let runner = Runner::new(&options.rules.gatekeeper_settings()?);
+    let engine = options.rules.engine()?;
+    let found: Vec<_> =
+        entries.into_par_iter().flat_map_iter(|entry| tests_in(entry, &engine)).collect();
     let policies = Policies::read(&options.rules)?;
     let run_one = |test: Result<Written, Problem>| match test {
-        Ok(written) => run_written(&written, &runner, &policies, options),
+        Ok(written) => run_written(&written, &engine, &policies, options),
         Err(problem) => vec![problem.into()],
     };
     let results: Vec<_> = found.into_par_iter().flat_map_iter(run_one).collect();
@@ -131,15 +134,20 @@ pub(crate) fn run(options: &Options) -> anyhow::Result<Exit> {
     Ok(tally.exit())
 }
 
+fn suites_for<'e>(document: Value<'_>, engine: &'e Engine) -> Option<&'e dyn Suites> {
+    engine.suites_for(&Gvk::parse(document.get("apiVersion").text(), document.get("kind").text())?)
+}
+
 /// A file that cannot be read is an error, since it may hold a test.
-fn tests_in(entry: Result<Entry, Problem>) -> Vec<Result<Written, Problem>> {
+fn tests_in(entry: Result<Entry, Problem>, engine: &Engine) -> Vec<Result<Written, Problem>> {
     let file = match entry.and_then(|entry| entry.open()) {
         Ok(file) => file,
         Err(problem) => return vec![Err(problem)],
     };
     let read = |piece| match file.source.parse(&piece) {
-        Ok(document) => (is_suite(document.root()) || case::is_case(document.root()))
-            .then(|| Ok(Written { file: file.clone(), document })),
+        Ok(document) => (suites_for(document.root(), engine).is_some()
+            || case::is_case(document.root()))
+        .then(|| Ok(Written { file: file.clone(), document })),
         Err(error) => Some(Err(Problem::in_file(&file, error.position, error.cause))),
     };
     file.source.pieces().into_iter().filter_map(read).collect()
@@ -147,7 +155,7 @@ fn tests_in(entry: Result<Entry, Problem>) -> Vec<Result<Written, Problem>> {
 
 fn run_written(
     written: &Written,
-    runner: &Runner,
+    engine: &Engine,
     policies: &Policies<'_>,
     options: &Options,
 ) -> Vec<Tested> {
@@ -155,14 +163,14 @@ fn run_written(
     let is_wanted = |test: &str, case: &str| {
         options.filter.as_ref().is_none_or(|filter| filter.picks(test, case))
     };
-    if !is_suite(root) {
+    let Some(suites) = suites_for(root, engine) else {
         let is_picked = is_wanted("", root.get("name").text());
         return Vec::from_iter(is_picked.then(|| case::run(written, policies)));
-    }
+    };
     let named = |CaseResult { test, case, verdict }| {
         written.result(if case.is_empty() { test } else { format!("{test}//{case}") }, verdict)
     };
-    match runner.run(root, written.folder(), &is_wanted) {
+    match suites.run(root, written.folder(), &is_wanted) {
         Ok(results) => results.into_iter().map(named).collect(),
         Err(fault) => vec![written.fault(&fault.field.unwrap_or_default(), fault.problem)],
     }

@@ -9,9 +9,10 @@ use portcullis_input::{Exclusions, Item, Problem};
 use portcullis_offline::{Cluster, Decoding};
 use portcullis_schema::CRD_KIND;
 
-use crate::check::{Options, Setup};
-use crate::policy_files::PolicyFiles;
+use crate::check::Options;
 use crate::rule_options::RuleOptions;
+use crate::setup::Setup;
+use portcullis_repository::PolicyFiles;
 
 /// Why a case reaches no verdict.
 #[derive(Clone)]
@@ -50,11 +51,8 @@ pub(super) struct Given<'a> {
 
 impl<'a> Policies<'a> {
     pub(super) fn read(shared: &'a RuleOptions) -> anyhow::Result<Self> {
-        let files = PolicyFiles::read(
-            &shared.policy,
-            &shared.engine()?.library,
-            &mut Exclusions::default(),
-        );
+        let files =
+            PolicyFiles::read(&shared.policy, &shared.engine()?, &mut Exclusions::default());
         Ok(Self { shared, files: files.map_err(Unusable::from), clusters: Mutex::default() })
     }
 
@@ -90,10 +88,10 @@ impl<'a> Policies<'a> {
 
     fn assemble(&self, rules: &RuleOptions, given: Given<'_>) -> Result<Cluster, Unusable> {
         let engine = rules.engine()?;
-        let of_case = PolicyFiles::read(&given.paths, &engine.library, &mut Exclusions::default())?;
+        let of_case = PolicyFiles::read(&given.paths, &engine, &mut Exclusions::default())?;
         let mut files = self.files.clone()?.and(of_case);
         let (before, has_policies) = (files.objects().len(), !given.policies.is_empty());
-        let problems = files.add(given.policies, &engine.library);
+        let problems = files.add(given.policies, &engine);
         if !problems.is_empty() {
             return Err(problems.into());
         } else if has_policies && files.objects().len() == before {

@@ -2,7 +2,7 @@
 
 use anstyle::AnsiColor;
 use clap::ValueEnum;
-use portcullis_gatekeeper::suite::Verdict;
+use portcullis_provider::Verdict;
 use portcullis_value::one_line;
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 

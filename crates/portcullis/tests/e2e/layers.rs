@@ -4,6 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::process::Command;
 
+use portcullis_admission::OWN_GROUP;
+use portcullis_engine::{Engine, Registry};
+use portcullis_schema::{Discovery, Gvk};
 use serde_json::Value as Json;
 
 const PACKAGE: &str = env!("CARGO_MANIFEST_DIR");
@@ -51,6 +54,44 @@ fn dependencies_point_down_and_keep_providers_apart() {
                 _ => continue,
             };
             faults.push(format!("{from} depends on {to}, {fault}"));
+        }
+    }
+    assert_eq!(faults, [""; 0]);
+}
+
+/// Our own kinds, and those that every API server has, are the product's subject. So is Gatekeeper to
+/// the commands for leaving it.
+#[test]
+fn only_a_provider_names_its_kinds() {
+    let registry = Registry::new(portcullis_registry::providers());
+    let engine = Engine::new(&registry, &[], true).unwrap();
+    let built_in = Discovery::kubernetes();
+    let mut names = BTreeSet::new();
+    for resource in engine.discovery.resources() {
+        let Gvk { group, kind, .. } = &resource.gvk;
+        if group != OWN_GROUP && built_in.find(&resource.gvk).is_none() {
+            names.insert(group.clone());
+            // A kind such as Config or Cluster is also an ordinary word.
+            names.extend((kind.matches(char::is_uppercase).count() > 1).then(|| kind.clone()));
+        }
+    }
+    assert!(names.contains("ConstraintTemplate") && names.contains("policy.karmada.io"));
+
+    let mut folders = Vec::new();
+    for package in
+        packages().iter().filter(|each| !["providers", "testing"].contains(&layer_of(each)))
+    {
+        folders.push(Path::new(package["manifest_path"].as_str().unwrap()).with_file_name("src"));
+    }
+    let mut faults = Vec::new();
+    while let Some(path) = folders.pop() {
+        if path.is_dir() && !path.ends_with("portcullis/src/gatekeeper") {
+            folders.extend(path.read_dir().unwrap().map(|entry| entry.unwrap().path()));
+        } else if path.extension().is_some_and(|end| end == "rs") && !path.ends_with("tests.rs") {
+            let text = std::fs::read_to_string(&path).unwrap();
+            let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
+            let named = names.iter().filter(|name| code.contains(*name));
+            faults.extend(named.map(|name| format!("{} names {name}", path.display())));
         }
     }
     assert_eq!(faults, [""; 0]);

@@ -1,14 +1,18 @@
-//! The smallest provider with policy resources: a Ban denies the Namespace that has its name.
+//! A small provider with policy resources. A Ban denies the Namespace that has its name, forwards or
+//! backwards, unless a PodTemplate is labelled with a pardon. It takes a fetcher to read backwards.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use clap::{Args, Command, FromArgMatches};
 use portcullis_admission::{
-    Abort, Context, Finding, Findings, Language, Loaded, Loader, Logic, Match, Needs, PolicyObject,
-    Rule, as_installed, namespaces,
+    Abort, Context, External, Finding, Findings, LabelSelector, Language, Listing, Loaded, Loader,
+    Logic, Match, Needs, PolicyObject, Rule, as_installed, namespaces,
 };
-use portcullis_provider::{Format, Parts, Provider, Role, Settings, Source};
+use portcullis_provider::rbac::{READ, allow};
+use portcullis_provider::{Fetcher, Format, Parts, Provider, Response, Role, Settings, Source};
 use portcullis_schema::{Discovery, Gvk, Resource, Scope};
+use portcullis_value::Document;
 use serde_json::{Value as Json, json};
 
 const GROUP: &str = "toy.example";
@@ -44,6 +48,9 @@ impl Provider for ToyProvider {
             crds,
             sources: vec![Source { name: "toy", description: "Bans on names.", writable: false }],
             role: |_| Role::Policy,
+            may_read_any_kind: |_| false,
+            suites: None,
+            conventions: &(),
         };
         Ok(Parts {
             format: Some(format),
@@ -55,7 +62,8 @@ impl Provider for ToyProvider {
             paths: Vec::new(),
             generated_fields: Vec::new(),
             explainer: None,
-            rbac: Vec::new(),
+            fetchers: vec![Arc::new(Mirror)],
+            rbac: vec![allow(READ, &[""], &["podtemplates"])],
         })
     }
 }
@@ -86,7 +94,8 @@ impl Loader for Bans {
     fn load(&self, objects: &[PolicyObject], _: &Discovery) -> Loaded {
         let rule = |object: &PolicyObject| {
             let ban = Ban { name: object.name().to_owned() };
-            let logic = Logic::of(ban, Needs::NOTHING).validating(Ban::validate).build();
+            let needs = Needs { reads_live: vec![pod_templates()], ..Needs::NOTHING };
+            let logic = Logic::of(ban, needs).validating(Ban::validate).build();
             let rule = Rule::new("ban", object.name(), Match::writes(namespaces()), logic);
             Rule { objects: vec![object.identity()], ..rule }
         };
@@ -100,9 +109,40 @@ struct Ban {
 
 impl Ban {
     fn validate(&self, context: &Context<'_>, findings: &mut Findings) -> Result<(), Abort> {
-        if context.request.name == self.name {
+        let name = context.request.name;
+        let backwards =
+            context.external(External { fetcher: Mirror.name(), question: name.into() })?;
+        if name != self.name && backwards.is_none_or(|answer| answer.root().text() != self.name) {
+            return Ok(());
+        }
+        let labels = Document::from(json!({"matchLabels": {"pardon": name}}));
+        let selector =
+            LabelSelector::read(labels.root()).ok_or(Abort::Failed("it is no label".into()))?;
+        if context.list(&Listing { selector, ..Listing::of(&pod_templates()) })?.is_empty() {
             findings.report(Finding::new("this name is banned"));
         }
         Ok(())
+    }
+}
+
+fn pod_templates() -> Resource {
+    Resource::new(Gvk::new("", "v1", "PodTemplate"), "podtemplates", Scope::Namespaced)
+}
+
+struct Mirror;
+
+#[async_trait::async_trait]
+impl Fetcher for Mirror {
+    fn name(&self) -> &'static str {
+        "the reverse of"
+    }
+
+    fn time_limit(&self) -> Duration {
+        Duration::from_secs(5)
+    }
+
+    async fn fetch(&self, question: &str) -> Result<Response, String> {
+        let backwards = json!(question.chars().rev().collect::<String>());
+        Ok(Response { document: Some(backwards.into()), keep_for: Duration::ZERO })
     }
 }

@@ -41,6 +41,9 @@ impl Provider for CasbinProvider {
             crds: Vec::new,
             sources: vec![Source { name, description, writable: true }],
             role,
+            may_read_any_kind: |_| false,
+            suites: None,
+            conventions: &(),
         };
         Ok(Parts {
             format: Some(format),
@@ -52,6 +55,7 @@ impl Provider for CasbinProvider {
             paths: Vec::new(),
             generated_fields: Vec::new(),
             explainer: None,
+            fetchers: Vec::new(),
             rbac: Vec::new(),
         })
     }

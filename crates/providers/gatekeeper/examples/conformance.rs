@@ -7,7 +7,8 @@ use std::process::ExitCode;
 
 use portcullis_conformance::Tally;
 use portcullis_gatekeeper::Settings;
-use portcullis_gatekeeper::suite::{CaseResult, Runner, Verdict};
+use portcullis_gatekeeper::suite::Runner;
+use portcullis_provider::{CaseResult, Suites, Verdict};
 use portcullis_value::Source;
 use walkdir::WalkDir;
 

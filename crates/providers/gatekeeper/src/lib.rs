@@ -7,9 +7,11 @@
 //! [`RegoLanguage`] lends the calling convention of templates to our own policies.
 
 mod actions;
+mod audit_status;
 mod config;
 mod constraint;
 mod controller;
+mod conventions;
 mod crds;
 mod criteria;
 mod engine;
@@ -29,6 +31,7 @@ pub mod suite;
 mod targets;
 mod template;
 
+pub use audit_status::{MAX_MESSAGE_BYTES, is_audited_by_gatekeeper};
 pub use crds::{crds, is_ours};
 pub use kinds::CONSTRAINT_GROUP;
 pub use label::IGNORE_LABEL;

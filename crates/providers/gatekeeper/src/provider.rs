@@ -37,8 +37,8 @@ impl Provider for GatekeeperProvider {
             // Each template has a CRD for its constraints.
             allow(&["create", "update"], &[CRD_GROUP], &["customresourcedefinitions"]),
         ];
-        let loader =
-            Gatekeeper::new(crate::Settings::from_flags(settings.flags, settings.is_offline)?);
+        let settings = crate::Settings::from_flags(settings.flags, settings.is_offline)?;
+        let (runner, loader) = (crate::suite::Runner::new(&settings), Gatekeeper::new(settings));
         let description = "Gatekeeper's templates, constraints and mutators.";
         let format = Format {
             loader: Arc::new(loader),
@@ -47,6 +47,9 @@ impl Provider for GatekeeperProvider {
             crds,
             sources: vec![Source { name: "gatekeeper", description, writable: false }],
             role,
+            may_read_any_kind,
+            suites: Some(Arc::new(runner)),
+            conventions: &crate::conventions::Upstream,
         };
         Ok(Parts {
             format: Some(format),
@@ -58,6 +61,7 @@ impl Provider for GatekeeperProvider {
             paths: Vec::new(),
             generated_fields: Vec::new(),
             explainer: None,
+            fetchers: Vec::new(),
             rbac: if is_on { writes } else { Vec::new() },
         })
     }
@@ -72,4 +76,14 @@ fn role(object: &PolicyObject) -> Role {
         },
         _ => Role::Unlisted,
     }
+}
+
+/// Offline everything counts as synced, unless a Config or a SyncSet says what is.
+fn may_read_any_kind(objects: &[PolicyObject]) -> bool {
+    let is = |object: &PolicyObject, kind| Kind::of(&object.gvk) == Some(kind);
+    let names_inventory = |object: &PolicyObject| {
+        object.document.root().at(&["spec", "targets"]).to_json().to_string().contains("inventory")
+    };
+    !objects.iter().any(|object| is(object, Kind::SyncSet) || is(object, Kind::Config))
+        && objects.iter().any(|object| is(object, Kind::Template) && names_inventory(object))
 }

@@ -2,8 +2,8 @@
 
 use std::sync::{Arc, LazyLock};
 
-use portcullis_admission::Listing;
 pub(crate) use portcullis_admission::namespaces;
+use portcullis_admission::{LabelSelector, Listing};
 use portcullis_schema::names::namespace_is;
 use portcullis_schema::{Gvk, Resource, Schema, Scope};
 
@@ -74,7 +74,7 @@ pub(crate) fn bindings() -> Resource {
 
 /// The policies of a kind that people wrote, and we did not derive.
 pub(crate) fn written(resource: &Resource) -> Listing {
-    Listing { without_label: Some(LABEL), ..Listing::of(resource) }
+    Listing { selector: LabelSelector::without(LABEL), ..Listing::of(resource) }
 }
 
 pub(crate) fn is_reserved(namespace: &str) -> bool {

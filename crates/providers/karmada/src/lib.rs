@@ -114,6 +114,7 @@ impl Provider for KarmadaProvider {
             controllers: Vec::from_iter(flags.patterns.then(|| Arc::new(derived::Deriver) as _)),
             generated_fields: scopes.map(|scope| permanent_id(scope, Value::null()).path()).into(),
             explainer: Some(Arc::new(explainer::RoutingExplainer(flags))),
+            fetchers: Vec::new(),
             rbac: Vec::new(),
         })
     }

@@ -6,7 +6,11 @@ use clap::{Args, Command, FromArgMatches};
 use portcullis_admission::{Language, Origin, PolicyObject};
 use portcullis_pod_security::Standard;
 use portcullis_provider::rbac::allow;
-use portcullis_provider::{ApiServer, Format, Parts, Provider, Role, Settings, Source};
+use portcullis_provider::{
+    ApiServer, Conventions, Format, Parts, Provider, Role, Settings, Source,
+};
+use portcullis_schema::Gvk;
+use portcullis_value::Value;
 
 use crate::{AdmissionPolicies, GROUP, pod_security, pod_security_labels};
 
@@ -48,10 +52,17 @@ impl Provider for KubernetesProvider {
             crds: Vec::new,
             sources: vec![Source { name: "kubernetes", description, writable: false }],
             role,
+            may_read_any_kind: |_| false,
+            suites: None,
+            conventions: &Inert,
         };
         let api_server = ApiServer {
             loader: Arc::new(AdmissionPolicies::new(Origin::ApiServer)),
+            audited: ["ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"]
+                .map(|kind| Gvk::new(GROUP, "v1", kind))
+                .into(),
             rules: vec![pod_security_labels()],
+            applies_in: asks_for_a_standard,
         };
         Ok(Parts {
             format: Some(format),
@@ -63,6 +74,7 @@ impl Provider for KubernetesProvider {
             paths: Vec::new(),
             generated_fields: Vec::new(),
             explainer: None,
+            fetchers: Vec::new(),
             rbac: vec![allow(&["list"], &[GROUP], &AUDITED)],
         })
     }
@@ -73,4 +85,24 @@ fn role(object: &PolicyObject) -> Role {
     POLICIES.into_iter().find(|kind| bound == Some(kind)).map_or(Role::Policy, |kind| {
         Role::Binding { kind, name: object.root().at(&["spec", "policyName"]).text().to_owned() }
     })
+}
+
+/// Kubernetes itself takes an admission policy without a binding for inert.
+struct Inert;
+
+impl Conventions for Inert {
+    fn may_stand_alone(&self, _: &Gvk) -> bool {
+        true
+    }
+}
+
+/// The namespace that `install` makes has such a label, and does not count.
+fn asks_for_a_standard(namespace: Value<'_>) -> bool {
+    let labels = namespace.at(&["metadata", "labels"]);
+    let asks = |(key, level): (&str, Value<'_>)| {
+        key.starts_with("pod-security.kubernetes.io/")
+            && !key.ends_with("-version")
+            && level.text() != "privileged"
+    };
+    labels.get("app.kubernetes.io/name").text() != "portcullis" && labels.entries().any(asks)
 }

@@ -79,6 +79,7 @@ impl Provider for KubeVelaProvider {
             controllers: Vec::new(),
             generated_fields: Vec::new(),
             explainer: None,
+            fetchers: Vec::new(),
             rbac: Vec::new(),
         })
     }

@@ -41,6 +41,9 @@ impl Provider for NativeProvider {
             is_read_from_cluster: true,
             crds,
             role: |_| Role::Unlisted,
+            may_read_any_kind: |_| false,
+            suites: None,
+            conventions: &crate::conventions::Native,
         };
         let mut rbac = vec![
             allow(&["update"], &[OWN_GROUP], &["*/status"]),
@@ -58,6 +61,7 @@ impl Provider for NativeProvider {
             paths: Vec::new(),
             generated_fields: Vec::new(),
             explainer: None,
+            fetchers: Vec::new(),
             rbac,
         })
     }

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use portcullis_admission::*;
-use portcullis_schema::{Discovery, GroupKind, Gvk, Resource, Scope};
+use portcullis_schema::{Discovery, Gvk, Resource, Scope};
 use portcullis_value::{Budget, Document, Draft, Field, FieldPath, Value};
 use serde_json::{Value as Json, json};
 
@@ -52,26 +52,16 @@ impl Probe {
 struct NothingKnown;
 
 impl Facts for NothingKnown {
-    fn object(&self, _: &ObjectRef) -> Fact<Arc<Document>> {
+    fn ask(&self, _: &Query) -> Fact<Answer> {
         Fact::Unknown
     }
-    fn resource(&self, _: &Gvk) -> Fact<Arc<Resource>> {
-        Fact::Unknown
-    }
-    fn list(&self, _: &Listing) -> Fact<Vec<Arc<Document>>> {
-        Fact::Unknown
-    }
-    fn list_cached(&self, _: &Listing) -> Vec<Arc<Document>> {
-        Vec::new()
-    }
-    fn objects_of(&self, _: &GroupKind) -> Fact<ObjectsOfKind> {
-        Fact::Unknown
-    }
-    fn access(&self, _: &AccessQuery) -> Fact<Access> {
-        Fact::Unknown
-    }
-    fn holders(&self, _: &KeyRef) -> Fact<Vec<ObjectName>> {
-        Fact::Unknown
+}
+
+struct Always(Answer);
+
+impl Facts for Always {
+    fn ask(&self, _: &Query) -> Fact<Answer> {
+        Fact::Found(self.0.clone())
     }
 }
 
@@ -180,20 +170,14 @@ fn a_failure_denies_only_under_fail_and_deny() {
 }
 
 #[test]
-fn an_unknown_fact_is_listed_and_settled_by_fetching_it() {
+fn an_unknown_fact_is_listed_and_so_is_an_answer_of_another_sort() {
     let request = json!({"object": {"spec": {"host": "h"}}});
-    let first = decide(vec![keyed_rule()], &request, offline(&NothingKnown));
-    let [Query::Holders(key)] = &first.unknown[..] else { panic!("{:?}", first.unknown) };
-    assert!(!first.allowed());
-
-    let mut fetched = Fetched::default();
-    let again = |fetched: &Fetched| {
-        decide(vec![keyed_rule()], &request, offline(&Layered { fetched, cached: &NothingKnown }))
-    };
-    fetched.failures.insert(first.unknown[0].clone(), "forbidden".into());
-    assert!(again(&fetched).denial().ends_with("of kind Till: forbidden"));
-    fetched.holders.insert(key.clone(), Vec::new());
-    assert!(again(&fetched).allowed());
+    let under = |facts: &dyn Facts| decide(vec![keyed_rule()], &request, offline(facts));
+    for decision in [under(&NothingKnown), under(&Always(Answer::List(Vec::new())))] {
+        assert!(matches!(decision.unknown[..], [Query::Holders(_)]), "{:?}", decision.unknown);
+        assert!(decision.denial().ends_with("could not read the other objects of kind Till"));
+    }
+    assert!(under(&Always(Answer::Holders(Vec::new()))).allowed());
 }
 
 #[test]

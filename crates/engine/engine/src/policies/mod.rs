@@ -19,7 +19,7 @@ use portcullis_admission::{
 use portcullis_schema::{Gvk, Resource};
 use tokio::sync::watch;
 
-use crate::{Backend, Snapshot, Source};
+use crate::{Backend, Fetchers, Snapshot, Source};
 pub use broken_rule::BrokenRule;
 use submission_check::SubmissionCheck;
 
@@ -37,6 +37,7 @@ pub struct PoliciesConfig {
     pub is_shadow: bool,
     /// The cluster, or what stands in for one.
     pub backend: Arc<dyn Backend>,
+    pub fetchers: Fetchers,
 }
 
 /// What was given as files.
@@ -222,6 +223,7 @@ impl PoliciesConfig {
             policies,
             edition,
             guards: BTreeMap::new(),
+            fetchers: self.fetchers.clone(),
             sources,
             discovery,
             files,

@@ -1,5 +1,5 @@
 use portcullis_admission::{
-    Controller, Effect, Exemptions, Facts, Fetched, Loaded, Loader, ObjectRef, Query, Violation,
+    Controller, Effect, Exemptions, Facts, Loaded, Loader, ObjectRef, Query, Violation,
 };
 use portcullis_schema::Discovery;
 use portcullis_value::Document;
@@ -52,12 +52,17 @@ impl Backend for () {
 }
 
 #[async_trait::async_trait]
+impl crate::Reader for Nowhere {
+    async fn read(&self, _: Vec<Query>) -> Vec<(Query, crate::Fetched)> {
+        Vec::new()
+    }
+}
+
+#[async_trait::async_trait]
 impl FactSource for Nowhere {
     fn facts(&self) -> Arc<dyn Facts> {
         self.0.clone()
     }
-
-    async fn fetch(&self, _: Vec<Query>, _: &mut Fetched) {}
 
     async fn carry_out(&self, _: &[Effect]) -> Vec<Violation> {
         Vec::new()
@@ -75,6 +80,7 @@ fn spec(object: &PolicyObject) -> &str {
 
 fn with_files(objects: &[PolicyObject]) -> Policies {
     let config = PoliciesConfig {
+        fetchers: Fetchers::default(),
         library: Library::new(vec![Arc::new(Picky)]).into(),
         assemble: Box::new(|edition| PolicySet::new(edition.rules, Exemptions::default()).into()),
         is_served: Box::new(|_| true),

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use portcullis_admission::{Fact, Facts, User};
-use portcullis_engine::Engine;
-use portcullis_input::{self as input, File, Manifest, Problem};
+use portcullis_admission::{Answer, Fact, Facts, Query, User};
+use portcullis_engine::{Engine, Round};
+use portcullis_input::{Manifest, Problem};
 use portcullis_offline::{Cluster, Decoding, Outcome, Submission, Validation, Verb};
-use portcullis_value::{Document, Source};
+use portcullis_value::Document;
 use serde_json::json;
 
 use crate::{Code, Detail, Error, Result, Submitted};
@@ -29,21 +29,22 @@ pub struct EvaluateRequest {
     pub drafts: Vec<Submitted>,
 }
 
-fn invalid(field: &str, problem: Problem) -> Error {
+/// Without a remedy that names a flag of `check`, which is of no use to this caller.
+fn without_flags(cause: &str) -> &str {
+    let Some(flag) = cause.rfind(" with --") else { return cause };
+    let clause = ["; ", ", or "].into_iter().filter_map(|joint| cause[..flag].rfind(joint)).max();
+    &cause[..clause.unwrap_or(cause.len())]
+}
+
+fn invalid(field: &str, problem: &Problem) -> Error {
     let (field, place) = (Some(field.to_owned()), problem.position.map(Into::into));
-    Error::detailed(
-        Code::Invalid,
-        vec![Detail { message: problem.cause, field, place, within: None }],
-    )
+    let message = without_flags(&problem.cause).to_owned();
+    Error::detailed(Code::Invalid, vec![Detail { message, field, place, ..Detail::default() }])
 }
 
 fn manifest(field: &str, submitted: &Submitted) -> Result<Manifest> {
-    let source = Source::decode(submitted.text().as_bytes());
-    let source = source.map_err(|error| Code::BadRequest.because(error))?;
-    let (file, mut items) = (File::new(field.to_owned(), source), Vec::new());
-    input::unpack(&file, submitted.root().into(), None, &mut items);
-    match <[_; 1]>::try_from(items) {
-        Ok([item]) => item.map_err(|problem| invalid(field, problem)),
+    match <[_; 1]>::try_from(submitted.manifests()) {
+        Ok([item]) => item.map_err(|problem| invalid(field, &problem)),
         Err(_) => Err(Code::Invalid.because(format!("{field}: must be one object, not a list"))),
     }
 }
@@ -68,15 +69,16 @@ fn submission(trial: &EvaluateRequest) -> Submission {
     }
 }
 
-/// It learns of the cluster from `facts` alone.
+/// It learns of the cluster from `round` and `known` alone.
 pub(super) fn admit(
     engine: &Engine,
     trial: &EvaluateRequest,
-    facts: &Arc<dyn Facts>,
+    round: &Arc<Round>,
+    known: &Arc<dyn Facts>,
     deadline: Instant,
 ) -> Result<Outcome> {
     let (object, submission) = (manifest("object", &trial.object)?, submission(trial));
-    let mut cluster = Cluster::new(engine).within(facts.clone(), deadline);
+    let mut cluster = Cluster::new(engine).within(round.clone(), known.clone(), deadline);
     let target = cluster.target_of(&object, &submission.decoding);
     if let Some(old) = &trial.old_object {
         let old = manifest("oldObject", old)?;
@@ -86,17 +88,17 @@ pub(super) fn admit(
             return Err(Code::Invalid.because(problem));
         }
         if let Some(problem) = cluster.load(vec![Ok(old)], &submission.decoding).pop() {
-            return Err(invalid("oldObject", problem));
+            return Err(invalid("oldObject", &problem));
         }
     } else if let Some(resource) = engine.discovery.find(&object.gvk)
             // As with `check --cluster`, a Secret's values have no place in a report.
             && !(trial.verb == Verb::Create || target.name.name.is_empty() || object.gvk.kind == "Secret")
-            && let Fact::Found(stored) = facts.object(&target)
+            && let Fact::Found(Answer::Document(stored)) = round.over(known.as_ref()).ask(&Query::Object(target))
     {
         cluster.adopt(resource, Document::clone(&stored));
     }
     let mut outcome =
-        cluster.admit(object, &submission).map_err(|error| invalid("object", error))?;
+        cluster.admit(object, &submission).map_err(|error| invalid("object", &error))?;
     // Those need all their project's objects, whatever the caller may read.
     outcome.explanation.iter_mut().for_each(|explanation| explanation.sections.clear());
     Ok(outcome)

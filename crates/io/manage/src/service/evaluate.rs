@@ -1,10 +1,11 @@
 //! Trying an object, under the rules in force and any drafts. Nothing is stored, claimed or recorded.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use portcullis_admission::{PolicyObject, Remarks};
-use portcullis_engine::{Engine, Snapshot};
+use portcullis_admission::{Edition, Facts, PolicyObject, Query, Remarks, Rule, Submissions};
+use portcullis_engine::{Engine, Fetching, Next, Round, Snapshot};
 use portcullis_offline::{Outcome, json_entry};
 use portcullis_schema::{Discovery, Gvk};
 use portcullis_value::{Document, quote};
@@ -14,10 +15,14 @@ use serde_json::json;
 use super::admit::admit;
 use super::facts::PermittedFacts;
 use super::reading::right_to;
+use super::view::OnlyDiscovery;
 use crate::{Caller, Code, EvaluateRequest, Kind, Result, Right, Service, Submitted};
 
 const MAX_DRAFTS: usize = 16;
 const TIME_LIMIT: Duration = Duration::from_secs(10);
+const FETCH_LIMIT: Duration = Duration::from_secs(10);
+/// As many as the webhook makes in its two stages, and one for the stored object.
+const MAX_QUERIES: usize = 2 * portcullis_engine::MAX_QUERIES + 1;
 
 /// The verdict on a [`EvaluateRequest`].
 pub struct Evaluation {
@@ -60,6 +65,16 @@ fn is_beside(binder: &PolicyObject, draft: &PolicyObject) -> bool {
     binder_name.is_empty() || drafted.is_empty() || binder_name == drafted
 }
 
+/// The rule that denies a faulty policy resource, as in `check` and in a cluster.
+fn submission_check(engine: &Engine, edition: &Edition, snapshot: &Snapshot) -> Rule {
+    let mut kinds = engine.library.resources();
+    kinds.retain(|kind| engine.is_read_from_cluster(&kind.gvk));
+    let stored = edition.standings.iter().map(|standing| standing.object.clone()).collect();
+    let (library, discovery) = (engine.library.clone(), snapshot.discovery.clone());
+    // What it refers to may be sent next.
+    Submissions { library, stored, discovery, is_complete: false }.rule(kinds)
+}
+
 impl Service {
     /// Refuses a caller who may not see the policies and rules that a verdict tells of.
     pub async fn permit_evaluation(&self, caller: &Caller) -> Result<()> {
@@ -67,8 +82,7 @@ impl Service {
         caller.require(&Right::own("list", Kind::Rule, "")).await
     }
 
-    /// A draft that stands in for a policy is handed what binds it, and could quote that: a template
-    /// its constraints' parameters, a Casbin model its lines.
+    /// A draft that stands in for a policy is handed what binds it, and could quote its parameters.
     async fn permit_draft(
         &self,
         caller: &Caller,
@@ -102,8 +116,10 @@ impl Service {
             ..self.config.engine.clone()
         };
         let load = move || {
-            let with = |edition| {
-                engine.with_edition(edition, engine.built_in.api_server_rules.clone()).into()
+            let with = |edition: &Edition| {
+                let check = submission_check(&engine, edition, &snapshot);
+                let more = engine.built_in.api_server_rules.iter().cloned().chain([check]);
+                engine.with_edition(edition, more.collect()).into()
             };
             if drafts.is_empty() {
                 return Ok(Drafted { engine: with(&snapshot.edition), snapshot });
@@ -141,20 +157,56 @@ impl Service {
     ) -> Result<Evaluation> {
         let drafted = self.draft(caller, &trial.drafts).await?;
         trial.user.get_or_insert_with(|| caller.user().clone());
-        let (trial, mut facts) = (Arc::new(trial), PermittedFacts::new(caller, &drafted));
-        let mut time_left = TIME_LIMIT;
-        loop {
-            let (engine, trial, view) = (drafted.engine.clone(), trial.clone(), facts.view());
-            // Time in the queue is not the rules'.
-            let work = move || {
-                let started = Instant::now();
-                (admit(&engine, &trial, &view, started + time_left), started.elapsed())
-            };
-            let (result, took) = self.compute(work).await?;
-            time_left = time_left.saturating_sub(took);
-            if time_left.is_zero() || !facts.fetch().await {
-                return Ok(Evaluation { outcome: result?, withheld: facts.withheld() });
+        let (trial, reader) = (Arc::new(trial), PermittedFacts::new(caller, &drafted));
+        let known: Arc<dyn Facts> = Arc::new(OnlyDiscovery(drafted.snapshot.discovery.clone()));
+        let attempt = |round: Arc<Round>, earlier: Option<Attempt>| {
+            let (engine, trial, known) = (drafted.engine.clone(), trial.clone(), known.clone());
+            async move {
+                let began = Instant::now();
+                let (time_left, fetch_until) = earlier
+                    .map_or((TIME_LIMIT, began + FETCH_LIMIT), |last| {
+                        (last.time_left, last.fetch_until)
+                    });
+                let asking = round.clone();
+                // Time in the queue is neither the rules' nor the reads'.
+                let work = move || {
+                    let started = Instant::now();
+                    (
+                        admit(&engine, &trial, &asking, &known, started + time_left),
+                        started.elapsed(),
+                    )
+                };
+                let (result, took) =
+                    self.compute(work).await.unwrap_or_else(|busy| (Err(busy), time_left));
+                let (time_left, fetch_until) =
+                    (time_left.saturating_sub(took), fetch_until + began.elapsed());
+                let next = if time_left.is_zero() {
+                    Next::Stop
+                } else {
+                    Next::Fetch(Some(fetch_until.into()))
+                };
+                (Attempt { result, round, time_left, fetch_until }, next)
             }
-        }
+        };
+        let mut fetching = Fetching::new(Some(&reader), &drafted.snapshot.fetchers, MAX_QUERIES);
+        let Attempt { result, round, .. } = fetching.run(None, attempt).await;
+        Ok(Evaluation { outcome: result?, withheld: withheld(&round) })
     }
+}
+
+/// One evaluation, and the time that is left for more.
+struct Attempt {
+    result: Result<Outcome>,
+    round: Arc<Round>,
+    time_left: Duration,
+    fetch_until: Instant,
+}
+
+/// What a verdict needed and did not get, a line each.
+fn withheld(round: &Round) -> Vec<String> {
+    let needed = round.unknown().into_iter().filter(|query| !matches!(query, Query::CachedList(_)));
+    let line = |query: Query| {
+        format!("{query}: {}", round.failure(&query).unwrap_or("there was too much to read"))
+    };
+    BTreeSet::from_iter(needed.map(line)).into_iter().take(MAX_QUERIES).collect()
 }

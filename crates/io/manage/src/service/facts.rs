@@ -1,116 +1,61 @@
 //! Facts for rules that a caller may have written. Nothing is known at first; what is asked for is
 //! checked against the caller's rights, and only then taken from a cache or read with their token.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Duration;
 
 use portcullis_admission::{
-    Access, AccessQuery, Fact, Facts, Fetched, Inventory, KeyRef, Listing, ObjectName, ObjectRef,
+    Access, AccessQuery, Answer, Fact, Facts, Inventory, KeyRef, Listing, ObjectName, ObjectRef,
     ObjectsOfKind, Query,
 };
 use portcullis_cluster::{Api, object_path};
+use portcullis_engine::{Fetched, Reader};
 use portcullis_schema::{Discovery, GroupKind, Gvk, Resource, Scope};
 use portcullis_value::Document;
-use tokio::time::Instant;
+use tokio::sync::Mutex;
 
-use super::view::{View, Wanted};
 use crate::{Caller, Code, Drafted, Result, Right};
 
-/// As many as the webhook makes in its two stages, and one for the stored object.
-const MAX_QUERIES: usize = 2 * portcullis_admission::MAX_QUERIES + 1;
-const FETCH_LIMIT: Duration = Duration::from_secs(10);
-
-/// What one caller's rules have been let know so far.
+/// Reads for one caller.
 pub(super) struct PermittedFacts {
     caller: Caller,
     drafted: Drafted,
-    fetched: Fetched,
-    wanted: Wanted,
-    queries_left: usize,
-    time_left: Duration,
     /// By kind, an inventory that knows who holds which key under the drafted rules.
-    key_holders: HashMap<GroupKind, Inventory>,
+    key_holders: Mutex<HashMap<GroupKind, Inventory>>,
 }
 
-fn known<T>(fact: Fact<T>) -> Option<Option<T>> {
-    match fact {
-        Fact::Found(found) => Some(Some(found)),
-        Fact::Absent => Some(None),
-        Fact::Unknown => None,
+#[async_trait::async_trait]
+impl Reader for PermittedFacts {
+    async fn read(&self, queries: Vec<Query>) -> Vec<(Query, Fetched)> {
+        let mut fetched = Vec::new();
+        for query in queries {
+            let answer = self.answer(&query).await.map_err(|error| error.message);
+            fetched.push((query, answer));
+        }
+        fetched
     }
 }
 
 impl PermittedFacts {
-    /// With nothing known.
     pub(super) fn new(caller: &Caller, drafted: &Drafted) -> Self {
-        Self {
-            caller: caller.clone(),
-            drafted: drafted.clone(),
-            fetched: Fetched::default(),
-            wanted: Wanted::default(),
-            queries_left: MAX_QUERIES,
-            time_left: FETCH_LIMIT,
-            key_holders: HashMap::new(),
-        }
+        Self { caller: caller.clone(), drafted: drafted.clone(), key_holders: Mutex::default() }
     }
 
-    /// What is known now. It notes what else it is asked, for [`fetch`](Self::fetch).
-    pub(super) fn view(&self) -> Arc<dyn Facts> {
-        let discovery = self.drafted.snapshot.discovery.clone();
-        Arc::new(View::new(self.fetched.clone(), self.wanted.clone(), discovery))
-    }
-
-    /// Reads what was asked for, as far as the caller may. Says whether to decide again.
-    pub(super) async fn fetch(&mut self) -> bool {
-        let mut queries: Vec<_> = self.wanted.lock().keys().cloned().collect();
-        queries.retain(|query| !self.fetched.failures.contains_key(query));
-        queries.truncate(self.queries_left);
-        self.queries_left -= queries.len();
-        let deadline = Instant::now() + self.time_left;
-        for query in &queries {
-            match tokio::time::timeout_at(deadline, self.answer(query)).await {
-                Ok(Ok(())) => drop(self.wanted.lock().remove(query)),
-                Ok(Err(error)) => drop(self.fetched.failures.insert(query.clone(), error.message)),
-                Err(_) => return false,
+    async fn answer(&self, query: &Query) -> Result<Option<Answer>> {
+        Ok(match query {
+            Query::Object(object) => self.object(object).await?.map(Answer::Document),
+            Query::List(listing) | Query::CachedList(listing) => {
+                Some(Answer::List(self.objects_of(listing).await?.select(listing)))
             }
-        }
-        self.time_left = deadline.saturating_duration_since(Instant::now());
-        !queries.is_empty()
-    }
-
-    /// What a verdict needed and did not get, a line each.
-    pub(super) fn withheld(&self) -> Vec<String> {
-        let wanted = self.wanted.lock();
-        let needed = wanted.iter().filter(|(_, is_needed)| **is_needed).map(|(query, _)| {
-            let reason = self.fetched.failures.get(query);
-            format!("{query}: {}", reason.map_or("there was too much to read", String::as_str))
-        });
-        BTreeSet::from_iter(needed).into_iter().take(MAX_QUERIES).collect()
-    }
-
-    async fn answer(&mut self, query: &Query) -> Result<()> {
-        match query {
-            Query::Object(object) => {
-                let found = self.object(object).await?;
-                self.fetched.objects.insert(object.clone(), found);
+            Query::Kind(kind) => {
+                Some(Answer::Kind(self.objects_of(&Listing::all(kind.clone())).await?))
             }
-            Query::List(listing) => {
-                let found = self.objects_of(listing).await?.select(listing);
-                self.fetched.lists.insert(listing.clone(), found);
+            Query::Holders(key) => Some(Answer::Holders(self.holders(key).await?)),
+            Query::Access(question) => Some(Answer::Access(self.access(question).await?)),
+            Query::Resource(_) | Query::External(_) => {
+                return Err(Code::Unavailable.because("the API server is not asked for that"));
             }
-            Query::Holders(key) => {
-                let found = self.holders(key).await?;
-                self.fetched.holders.insert(key.clone(), found);
-            }
-            Query::Access(question) => {
-                let found = self.access(question).await?;
-                self.fetched.access.insert((**question).clone(), found);
-            }
-            // Discovery is open to all, and is answered at once.
-            Query::Resource(_) => {}
-        }
-        Ok(())
+        })
     }
 
     /// The replica's own view, which has our rights. Ask the caller's first.
@@ -154,8 +99,10 @@ impl PermittedFacts {
             right.namespace.clone_from(name);
         }
         self.caller.require(&right).await?;
-        if let Some(found) = known(self.cached().object(object)) {
-            return Ok(found);
+        match self.cached().ask(&Query::Object(object.clone())) {
+            Fact::Found(Answer::Document(found)) => return Ok(Some(found)),
+            Fact::Absent => return Ok(None),
+            Fact::Found(_) | Fact::Unknown => {}
         }
         if resource.plural.is_empty() || matches!(name.as_str(), "" | "." | "..") {
             return Ok(None);
@@ -168,8 +115,10 @@ impl PermittedFacts {
         let resource = self.resource(&listing.kind);
         let namespace = listing.namespace.as_deref().unwrap_or("");
         self.caller.require(&Self::right(&resource, namespace)).await?;
-        if let Some(objects) = known(self.cached().objects_of(&listing.kind)) {
-            return Ok(objects.unwrap_or_default());
+        if let Fact::Found(Answer::Kind(objects)) =
+            self.cached().ask(&Query::Kind(listing.kind.clone()))
+        {
+            return Ok(objects);
         }
         let listed = match resource.plural.is_empty() {
             true => Vec::new(),
@@ -178,13 +127,14 @@ impl PermittedFacts {
                 listed => listed?,
             },
         };
-        let from_files = self.cached().list_cached(listing);
+        let from_files = self.drafted.snapshot.files.select(listing);
         Ok(listed.into_iter().map(Arc::new).chain(from_files).collect())
     }
 
     /// The replica's index is no use: a draft may give other keys under the same name.
-    async fn holders(&mut self, key: &KeyRef) -> Result<Vec<ObjectName>> {
-        if !self.key_holders.contains_key(&key.kind) {
+    async fn holders(&self, key: &KeyRef) -> Result<Vec<ObjectName>> {
+        let mut key_holders = self.key_holders.lock().await;
+        if !key_holders.contains_key(&key.kind) {
             let (objects, policies) = (
                 self.objects_of(&Listing::all(key.kind.clone())).await?,
                 self.drafted.engine.policies.clone(),
@@ -192,17 +142,18 @@ impl PermittedFacts {
             let mut inventory = Inventory::new(&policies, Discovery::default());
             inventory.set_objects_of(key.kind.clone(), objects);
             let indexed = tokio::task::spawn_blocking(move || inventory.reindexed(&policies));
-            self.key_holders.insert(key.kind.clone(), indexed.await?);
+            key_holders.insert(key.kind.clone(), indexed.await?);
         }
-        let holders =
-            self.key_holders.get(&key.kind).and_then(|inventory| known(inventory.holders(key)));
-        Ok(holders.flatten().unwrap_or_default())
+        Ok(key_holders.get(&key.kind).map(|inventory| inventory.holders(key)).unwrap_or_default())
     }
 
     /// Anyone may ask about themselves. To ask about others, the API server wants a right.
     async fn access(&self, question: &AccessQuery) -> Result<Access> {
         let Some(api) = self.caller.api() else {
-            return Ok(known(self.cached().access(question)).flatten().unwrap_or_default());
+            return Ok(match self.cached().ask(&Query::Access(question.clone().into())) {
+                Fact::Found(Answer::Access(access)) => access,
+                _ => Access::default(),
+            });
         };
         let (mut review, mut plural) = (question.to_review(), "subjectaccessreviews");
         if question.user == *self.caller.user() {
@@ -214,11 +165,6 @@ impl PermittedFacts {
         }
         let answer =
             api.create(&format!("/apis/authorization.k8s.io/v1/{plural}"), &review).await?;
-        let status = answer.root().get("status");
-        Ok(Access {
-            allowed: status.get("allowed").is_true(),
-            reason: status.get("reason").text().to_owned(),
-            error: status.get("evaluationError").as_str().map(String::from),
-        })
+        Ok(Access::of_review(answer.root()))
     }
 }

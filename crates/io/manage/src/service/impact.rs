@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use portcullis_admission::{Action, Decision, ObjectName, Violation};
-use portcullis_audit::{Owner, cut, distinct};
-use portcullis_value::Value;
+use portcullis_audit::{Owner, distinct};
+use portcullis_value::{Value, cut};
 use serde::Serialize;
 
 use portcullis_journal::Breach;
@@ -51,6 +51,8 @@ pub struct Impact {
     pub judged: usize,
     /// Those that a rule would deny, and does not now.
     pub refused: usize,
+    /// Those among `refused` that a rule which is not in question is seen to deny too.
+    pub refused_by_others: usize,
     /// The others in which a rule would newly warn of something, or record it.
     pub warned: usize,
     /// Those that the rules in question refuse as they are now, and still would.
@@ -101,13 +103,20 @@ fn breach(violation: &Violation) -> Breach {
     }
 }
 
+/// A rule that lacked a fact has failed, which is no verdict.
+fn surely_denies(decision: &Decision) -> bool {
+    let is_sure = |found: &&Violation| !decision.unfinished.contains(&found.rule);
+    decision.violations.iter().filter(is_sure).any(|found| found.action == Action::Deny)
+}
+
 impl Tally {
-    /// `before` is asked only if the drafts find something.
+    /// `before` is asked only if the drafts find something, and `others` only if they newly deny.
     pub(super) fn add(
         &mut self,
         judged: &Judged<'_>,
         after: &Decision,
         before: impl FnOnce() -> Decision,
+        others: impl FnOnce() -> Decision,
     ) {
         self.impact.judged += 1;
         if after.violations.is_empty() {
@@ -130,6 +139,7 @@ impl Tally {
         } else if news.is_empty() {
             self.impact.already_warned += 1;
         } else {
+            self.impact.refused_by_others += usize::from(is_refused && surely_denies(&others()));
             self.group(judged, &news, is_refused);
         }
     }

@@ -7,7 +7,7 @@ use portcullis_admission::{
     Audit, Decision, LeftOut, ObjectName, PolicySet, Request, Rule, namespaces,
 };
 use portcullis_audit::{Known, Page, Served, Store, Survey, Touched, Unread};
-use portcullis_engine::Snapshot;
+use portcullis_engine::{Fetchers, Snapshot};
 use portcullis_journal::Record;
 use portcullis_value::Document;
 use serde::Serialize;
@@ -30,6 +30,8 @@ pub struct Proposal {
     pub namespace: Option<String>,
     /// When to stop and say how much is left.
     pub time_limit: Duration,
+    /// Compares the other way round: what is denied now, and would not be with the drafts.
+    pub is_reversed: bool,
 }
 
 impl Proposal {
@@ -39,7 +41,7 @@ impl Proposal {
 
     /// Everywhere, within the default time.
     pub fn new(drafts: Vec<Submitted>) -> Self {
-        Self { drafts, namespace: None, time_limit: Self::DEFAULT_TIME_LIMIT }
+        Self { drafts, namespace: None, time_limit: Self::DEFAULT_TIME_LIMIT, is_reversed: false }
     }
 }
 
@@ -65,24 +67,29 @@ pub struct Preview {
 struct Side {
     policies: PolicySet,
     facts: Known,
+    fetchers: Fetchers,
 }
 
 impl Side {
     fn decide(&self, request: &Request<'_>, deadline: Instant) -> Decision {
-        let environment = self.facts.environment(Some(deadline));
-        let mutation = self.policies.mutate(request, environment);
-        if !mutation.decision.allowed() {
-            return mutation.decision;
-        }
-        let object = mutation.object.as_ref().map_or(request.object, Document::root);
-        self.policies.validate(&Request { object, ..*request }, environment)
+        self.facts.decide_blocking(&self.fetchers, Some(deadline), |environment| {
+            let mutation = self.policies.mutate(request, environment);
+            if !mutation.decision.allowed() {
+                return mutation.decision;
+            }
+            let object = mutation.object.as_ref().map_or(request.object, Document::root);
+            self.policies.validate(&Request { object, ..*request }, environment)
+        })
     }
 }
 
 struct Comparison {
     before: Side,
     after: Side,
+    /// The rules in force that are not in question. Nothing is read or fetched for them.
+    others: Side,
     audit_before: Audit,
+    audit_others: Audit,
     deadline: Instant,
 }
 
@@ -111,7 +118,8 @@ impl Comparison {
                 object: request.subject(),
                 request: Some((&notice.user, &notice.operation)),
             };
-            tally.add(&judged, &after, || self.before.decide(&request, self.deadline));
+            let decide = |side: &Side| side.decide(&request, self.deadline);
+            tally.add(&judged, &after, || decide(&self.before), || decide(&self.others));
         }
         tally
     }
@@ -119,24 +127,28 @@ impl Comparison {
     fn judge(&self, Page { resource, audit, objects }: &Page, mut tally: Tally) -> Tally {
         for object in objects {
             let judge = |audit: &Audit, side: &Side| {
-                audit.judge(resource, object, side.facts.environment(Some(self.deadline)))
+                side.facts.decide_blocking(&side.fetchers, Some(self.deadline), |environment| {
+                    audit.judge(resource, object, environment)
+                })
             };
             let Some(after) = self.in_time(judge(audit, &self.after), &mut tally) else { continue };
             let (kind, root) = (&resource.gvk.kind, object.root());
             let judged = Judged { kind, name: ObjectName::of(root), object: root, request: None };
-            tally.add(&judged, &after, || judge(&self.audit_before, &self.before));
+            let before = || judge(&self.audit_before, &self.before);
+            tally.add(&judged, &after, before, || judge(&self.audit_others, &self.others));
         }
         tally
     }
 }
 
-/// The rules that drafts have a say in: as they are, and as they would be.
-fn rules_in_question(drafted: &Drafted, drafts: &[Submitted]) -> Result<[PolicySet; 2]> {
+/// The rules that drafts have a say in: as they are, and as they would be. Then all the others.
+fn rules_in_question(drafted: &Drafted, drafts: &[Submitted]) -> Result<[PolicySet; 3]> {
     let objects = drafts.iter().map(draft_of).collect::<Result<Vec<_>>>()?;
     let stored = drafted.snapshot.edition.standings.iter().map(|standing| &standing.object);
     let (touched, after) = (Touched::by(&objects, stored), drafted.engine.policies.clone());
     let both = [&*drafted.snapshot.policies, &*after];
-    Ok(both.map(|set| set.only(|rule| touched.has(rule, &both))))
+    let [before, after] = both.map(|set| set.only(|rule| touched.has(rule, &both)));
+    Ok([before, after, both[0].only(|rule| !touched.has(rule, &both))])
 }
 
 /// What the caller can read for themselves. No cache of ours is in it.
@@ -171,7 +183,7 @@ async fn require_namespace(store: &Store, name: &str) -> Result<()> {
 impl Service {
     /// Which stored objects and recent requests the drafts would newly deny.
     pub async fn preview(&self, caller: &Caller, proposal: &Proposal) -> Result<Preview> {
-        let Proposal { drafts, namespace, time_limit } = proposal;
+        let Proposal { drafts, namespace, time_limit, is_reversed } = proposal;
         if drafts.is_empty() {
             return Err(Error::parameter("rule", "is required, unless there are other drafts"));
         }
@@ -179,7 +191,10 @@ impl Service {
         let busy = |_| Code::TooManyRequests.because("other previews are running; try again");
         let _slot = self.previews.try_acquire().map_err(busy)?;
         let deadline = Instant::now() + (*time_limit).min(Proposal::MAX_TIME_LIMIT);
-        let [before, after] = rules_in_question(&drafted, drafts)?;
+        let [mut before, mut after, others] = rules_in_question(&drafted, drafts)?;
+        if *is_reversed {
+            std::mem::swap(&mut before, &mut after);
+        }
         let mut rules: Vec<_> = after.rules().iter().map(|rule: &Rule| rule.name.clone()).collect();
         rules.dedup();
 
@@ -198,11 +213,20 @@ impl Service {
         let (mut objects, mut requests, mut unread) = (Tally::default(), Tally::default(), vec![]);
         if let Ok(known) = tokio::time::timeout_at(deadline.into(), reading).await {
             let (facts, records) = (known.clone(), recent.answer);
+            let fetchers = drafted.snapshot.fetchers.clone();
+            let unread_facts = Known::read(&store, &served, Vec::new(), namespace).await;
             let begin = move || {
-                let side = |policies| Side { facts: facts.indexed(&policies), policies };
-                let audit_before = Audit::new(&before);
+                let side = |policies| Side {
+                    facts: facts.indexed(&policies),
+                    policies,
+                    fetchers: fetchers.clone(),
+                };
+                let [audit_before, audit_others] = [&before, &others].map(Audit::new);
+                let facts = unread_facts.indexed(&others);
+                let others = Side { facts, policies: others, fetchers: Fetchers::default() };
+                let (before, after) = (side(before), side(after));
                 let comparison =
-                    Comparison { before: side(before), after: side(after), audit_before, deadline };
+                    Comparison { before, after, others, audit_before, audit_others, deadline };
                 (comparison.replay(&records), Arc::new(comparison))
             };
             let comparison;

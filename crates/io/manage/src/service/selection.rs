@@ -95,13 +95,19 @@ impl Service {
             return Err(Code::Unavailable.because(unread));
         }
         let facts = Known::read(&store, &served, Vec::new(), None).await;
+        let fetchers = self.config.engine.built_in.fetchers.clone();
         let sort = move || {
             let mut selection = Selection::default();
             for (page, object) in pages.iter().flat_map(|p| p.objects.iter().map(move |o| (p, o))) {
                 let name = ObjectName::of(object.root()).name;
                 if selecting.exempt_namespaces().iter().any(|exempt| namespace_is(exempt, &name)) {
                     selection.exempt.push(name);
-                } else if audit.judge(&page.resource, object, facts.environment(None)).is_covered {
+                } else if facts
+                    .decide_blocking(&fetchers, None, |environment| {
+                        audit.judge(&page.resource, object, environment)
+                    })
+                    .is_covered
+                {
                     selection.selected.push(name);
                 } else {
                     selection.others.push(name);

@@ -4,7 +4,7 @@ use super::unify::instantiate;
 use super::{Checked, Checker, fixed, macros, typed};
 use crate::Type;
 use crate::error::Refusal;
-use crate::library::{self, Overload, TYPE_PARAMETERS};
+use crate::library::{Library, Overload, TYPE_PARAMETERS};
 use crate::plan::{Call, Node};
 use crate::syntax::{Expr, Kind};
 
@@ -62,21 +62,22 @@ impl<'s> Checker<'_, 's> {
             let why = format!("Kubernetes does not offer CEL's '{namespace}' functions");
             return Err(Refusal::new(at, format!("undeclared reference to '{full}': {why}")));
         }
-        if library::names().any(|known| known.split_once('.').is_some_and(|(a, _)| a == *namespace))
-        {
+        if self.names().any(|known| known.split_once('.').is_some_and(|(a, _)| a == *namespace)) {
             return Err(self.unknown_function(at, &full));
         }
         Ok(None)
     }
 
-    fn overloads(&self, name: &str) -> &'static [Overload] {
-        let withheld = name.starts_with("jsonpatch.") && !self.declarations.mutation_types;
-        if withheld { &[] } else { library::overloads(name) }
+    fn overloads(&self, name: &str) -> Vec<&'static Overload> {
+        self.declarations.libraries().flat_map(|library| library.overloads(name)).collect()
+    }
+
+    fn names(&self) -> impl Iterator<Item = &'static str> + Clone {
+        self.declarations.libraries().flat_map(Library::names)
     }
 
     fn unknown_function(&self, at: usize, name: &str) -> Refusal {
-        let known = library::names().filter(|known| !self.overloads(known).is_empty());
-        let known = known.chain(macros::names()).chain(["has"]);
+        let known = self.names().chain(macros::names()).chain(["has"]);
         if known.clone().any(|known| known == name) {
             return Refusal::new(at, format!("wrong arguments for the macro '{name}'"));
         }
@@ -94,7 +95,7 @@ impl<'s> Checker<'_, 's> {
     ) -> Result<(Vec<&'static Overload>, Type), Refusal> {
         let all = self.overloads(name);
         let shaped =
-            all.iter().filter(|one| one.method == method && one.params.len() == args.len());
+            all.into_iter().filter(|one| one.method == method && one.params.len() == args.len());
         if self.is_unchecked() {
             return Ok((shaped.collect(), Type::Dyn));
         }
@@ -122,7 +123,7 @@ impl<'s> Checker<'_, 's> {
         let mut message = format!("found no matching overload for '{name}' applied to '{given}'");
         let all = self.overloads(name);
         if all.len() <= 3 && !name.contains(['_', '@']) {
-            let signatures: Vec<_> = all.iter().map(Overload::to_string).collect();
+            let signatures: Vec<_> = all.iter().map(ToString::to_string).collect();
             message += &format!("; it takes {}", signatures.join(" or "));
         }
         Refusal::new(at, message)
@@ -156,7 +157,7 @@ impl<'s> Checker<'_, 's> {
                     1 => (first.resolved_cost, overloads.into_iter().collect()),
                     // Values need not be of their declared types, so any overload may yet fit.
                     _ => {
-                        let all = self.overloads(name).iter();
+                        let all = self.overloads(name).into_iter();
                         (
                             first.dynamic_cost,
                             all.filter(|one| one.params.len() == args.len()).collect(),

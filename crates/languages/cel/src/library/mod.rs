@@ -5,6 +5,7 @@ mod authorizer;
 mod conversions;
 mod cost;
 mod formats;
+mod hosted;
 mod lists;
 mod network;
 mod operators;
@@ -47,11 +48,19 @@ pub(crate) const GROUP_CHECK: &str = "kubernetes.authorization.GroupCheck";
 pub(crate) const RESOURCE_CHECK: &str = "kubernetes.authorization.ResourceCheck";
 pub(crate) const DECISION: &str = "kubernetes.authorization.Decision";
 
-/// Every overload, by the name of its function.
-#[derive(Default)]
-struct Library(BTreeMap<&'static str, Vec<Overload>>);
+/// Some functions, which an environment [may offer](crate::Declarations::library).
+#[derive(Debug, Default)]
+pub struct Library(BTreeMap<&'static str, Vec<Overload>>);
 
-static LIBRARY: LazyLock<Library> = LazyLock::new(|| {
+/// What goes with `JSONPatch{}`.
+pub(crate) static JSON_PATCH: LazyLock<Library> = LazyLock::new(|| {
+    let mut library = Library::default();
+    strings::declare_json_patch(&mut library);
+    library
+});
+
+/// What Kubernetes offers to every expression.
+pub(crate) static KUBERNETES: LazyLock<Library> = LazyLock::new(|| {
     let mut library = Library::default();
     for declare in [
         operators::declare,
@@ -74,17 +83,20 @@ static LIBRARY: LazyLock<Library> = LazyLock::new(|| {
     library
 });
 
-pub(crate) fn overloads(name: &str) -> &'static [Overload] {
-    LIBRARY.0.get(name).map_or(&[], Vec::as_slice)
-}
+impl Library {
+    pub(crate) fn overloads(&self, name: &str) -> &[Overload] {
+        self.0.get(name).map_or(&[], Vec::as_slice)
+    }
 
-pub(crate) fn names() -> impl Iterator<Item = &'static str> + Clone {
-    LIBRARY.0.keys().copied()
+    pub(crate) fn names(&self) -> impl Iterator<Item = &'static str> + Clone {
+        self.0.keys().copied()
+    }
 }
 
 #[inline]
 pub(crate) fn dispatch<'a>(context: &Context<'a>, call: &Call, args: &Args<'a>) -> Outcome<'a> {
     match call.overloads.iter().find(|overload| overload.accepts(args)) {
+        Some(overload) if overload.is_hosted => hosted::call(context, overload, args),
         Some(overload) => (overload.run)(context, args),
         None if call.regex.is_some() => Err(NO_OVERLOAD),
         None => Err(no_overload(context, call.name, args.all())),

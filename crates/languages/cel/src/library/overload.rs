@@ -29,6 +29,8 @@ pub(crate) struct Overload {
     pub(super) run: Run,
     /// Whether the arguments' run-time types are held against the signature.
     pub(crate) guarded: bool,
+    /// Whether the host runs it, in place of `run`.
+    pub(super) is_hosted: bool,
 }
 
 impl Library {
@@ -52,7 +54,9 @@ impl Library {
             dynamic_cost: unit,
             run,
             guarded: true,
+            is_hosted: false,
         });
+        assert!(overloads[index].params.len() <= MAX_ARGUMENTS, "{name} has too many parameters");
         &mut overloads[index]
     }
 }
@@ -80,6 +84,8 @@ fn parse_type(text: &str) -> Type {
             let (key, value) = inner.split_once(',').unwrap_or_default();
             Type::map(parse_type(key), parse_type(value))
         }
+        // Libraries are statics, so this happens once.
+        _ if name.contains('.') => Type::Opaque(name.to_owned().leak()),
         _ => {
             use super::*;
             let checks = [AUTHORIZER, PATH_CHECK, GROUP_CHECK, RESOURCE_CHECK, DECISION];
@@ -129,6 +135,7 @@ fn fits(param: &Type, arg: Val<'_>) -> bool {
         (Type::List(item), _) => {
             arg.as_list().is_some_and(|list| list.get(0).is_none_or(|first| fits(item, first)))
         }
+        (Type::Map(..), _) => arg.as_map().is_some(),
         (Type::Opaque(name), _) => arg.type_name() == *name,
         _ => false,
     }
@@ -193,13 +200,10 @@ impl<'a> Args<'a> {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
-
     #[test]
     fn every_signature_is_well_formed() {
-        for overload in crate::library::LIBRARY.0.values().flatten() {
+        for overload in crate::library::KUBERNETES.0.values().flatten() {
             assert!(!format!("{overload:?}").contains(r#"Opaque("")"#), "{overload:?}");
-            assert!(overload.params.len() <= MAX_ARGUMENTS, "{overload}");
         }
     }
 }

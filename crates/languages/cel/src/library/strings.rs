@@ -40,6 +40,9 @@ pub(super) fn declare(library: &mut Library) {
         library.add("join", signature, join).cost(|_, _, joined| scan(2 * size(joined)));
     }
     library.add("strings.quote", "(string) -> string", quote).cost(one_pass);
+}
+
+pub(super) fn declare_json_patch(library: &mut Library) {
     let escape: Run = |cx, args| cx.text(args.text(0).replace('~', "~0").replace('/', "~1"));
     library.add("jsonpatch.escapeKey", "(string) -> string", escape).cost(one_pass);
 }

@@ -8,7 +8,7 @@ use bumpalo::Bump;
 use portcullis_value::{Budget, Exhausted, MAX_DEPTH, Quantity};
 
 use super::{Builder, Val};
-use crate::{Authorizer, EvalError};
+use crate::{Authorizer, EvalError, Host};
 
 /// Enough for all but the longest quantities, whose digits `Quantity` bounds.
 const QUANTITY_BYTES: usize = 256;
@@ -76,6 +76,7 @@ pub(crate) struct Context<'a> {
     pub(crate) arena: &'a Arena,
     pub(crate) budget: &'a Budget,
     pub(crate) authorizer: Option<&'a dyn Authorizer>,
+    pub(crate) host: Option<&'a dyn Host>,
     /// Whether to follow the specification where cel-go departs from it.
     pub(crate) plain: bool,
 }

@@ -4,6 +4,7 @@
 
 mod authorizer;
 mod diagnostics;
+mod host;
 mod limits;
 mod mutation;
 mod searches;

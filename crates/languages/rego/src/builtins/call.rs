@@ -5,8 +5,8 @@ use std::ops::{Deref, Index};
 
 use portcullis_value::Exhausted;
 
-use crate::Abort;
 use crate::value::{Array, Heap, Number, Object, Val};
+use crate::{Abort, Host};
 
 /// What a built-in made of a constant argument at load, such as a compiled pattern.
 pub(crate) type Prepared = Box<dyn Any + Send + Sync>;
@@ -18,6 +18,8 @@ pub(crate) type Outcome<'a> = Result<Val<'a>, Fault>;
 /// The evaluator pays one step for the call; the rest is the built-in's to pay.
 pub(crate) struct Call<'a, 'c> {
     pub(crate) heap: &'c Heap<'a>,
+    pub(crate) name: &'static str,
+    pub(crate) host: Option<&'a dyn Host<'a>>,
     /// Nanoseconds since 1970, the same throughout an evaluation.
     pub(crate) now_ns: i64,
     /// The source of all randomness, the same throughout an evaluation.

@@ -94,7 +94,9 @@ impl<'g> Globals<'g> {
 
     pub(super) fn builtin(&self, at: At, name: &str) -> Checked<Option<Callee>> {
         self.check_allowed(at, name)?;
-        let Some(builtin) = operators::find(name).or_else(|| builtins::find(name)) else {
+        let mut of_host = self.options.host_functions.iter().map(|function| &function.0);
+        let found = operators::find(name).or_else(|| builtins::find(name));
+        let Some(builtin) = found.or_else(|| of_host.find(|function| function.name == name)) else {
             return match builtins::refusal(name) {
                 Some(why) => at.refuse(Class::Type, format!("{name} is not available: {why}")),
                 None => Ok(None),

@@ -78,8 +78,15 @@ impl<'a> Machine<'a> {
         prepared: Option<&Prepared>,
         arguments: &[Val<'a>],
     ) -> Result<Val<'a>, Fault> {
-        let (now_ns, seed) = (self.context.now_ns, self.context.seed);
-        let call = Call { heap: &self.heap, now_ns, seed, prepared: prepared.map(Box::as_ref) };
+        let crate::Context { host, now_ns, seed, .. } = self.context;
+        let call = Call {
+            heap: &self.heap,
+            name: builtin.name,
+            host,
+            now_ns,
+            seed,
+            prepared: prepared.map(Box::as_ref),
+        };
         (builtin.function)(&call, Args(arguments))
     }
 

@@ -36,7 +36,14 @@ impl Frame<'_, '_> {
         if !self.shared.unit.replaces_functions && !builtin.contextual {
             // An error is left to the evaluation, which knows whether errors are strict.
             let folded = self.fold(&arguments, |heap, values| {
-                let call = Call { heap, now_ns: 0, seed: 0, prepared: None };
+                let call = Call {
+                    heap,
+                    name: builtin.name,
+                    host: None,
+                    now_ns: 0,
+                    seed: 0,
+                    prepared: None,
+                };
                 (builtin.function)(&call, Args(values)).ok().filter(|value| !value.is_collection())
             });
             if let Some(folded) = folded {

@@ -3,7 +3,9 @@
 use std::cell::RefCell;
 
 use portcullis_rego::Version::V1;
-use portcullis_rego::{Abort, Arena, Context, Data, EvalError, Node, Program};
+use portcullis_rego::{
+    Abort, Arena, Context, Data, EvalError, Host, HostFunction, Module, Node, Options, Program, Val,
+};
 use portcullis_value::{Budget, Document, Value};
 use serde_json::{Value as Json, json};
 
@@ -142,4 +144,38 @@ fn strict_errors_fail_where_others_are_undefined() {
         program.evaluate(rule, &Context { strict_builtin_errors: true, ..lax }).unwrap_err();
     let words = "t.rego:2: eval_type_error: startswith: operand 1 must be string but got boolean";
     assert_eq!(error.to_string(), words);
+}
+
+struct Length<'a>(&'a Arena);
+
+impl<'a> Host<'a> for Length<'a> {
+    fn call(&self, function: &str, arguments: &[Val<'a>]) -> Result<Option<Val<'a>>, Abort> {
+        match arguments[0].as_str() {
+            Some("unknown") => Err(Abort::Host),
+            text => Ok(text.map(|text| self.0.string(&format!("{function}: {}", text.len())))),
+        }
+    }
+}
+
+#[test]
+fn a_function_of_the_host_exists_only_where_it_is_offered() {
+    static OFFERED: [HostFunction; 1] = [HostFunction::new("shop.length", 1)];
+    let load = |rule: &str, host_functions| {
+        let source = &format!("package t\n{rule}");
+        let options = Options { host_functions, ..Options::default() };
+        Program::compile(&[Module { name: "t", source, version: V1 }], &options)
+    };
+    let run = |rule| {
+        let program = load(rule, &OFFERED).unwrap();
+        let (arena, budget) = (Arena::new(), Budget::for_input(0, None));
+        let host = Length(&arena);
+        let context = Context { host: Some(&host), ..Context::new(&arena, &budget) };
+        let value = program.evaluate(program.rule(program.package(0), "p").unwrap(), &context);
+        value.map(|value| value.and_then(Val::as_str).map(String::from))
+    };
+    assert_eq!(run(r#"p := shop.length("abc")"#), Ok(Some("shop.length: 3".into())));
+    assert_eq!(run("p := shop.length(1)"), Ok(None));
+    assert_eq!(run(r#"p if not shop.length("unknown")"#), Err(Abort::Host.into()));
+    let refusal = load(r#"p := shop.length("abc")"#, &[]).err().unwrap();
+    assert!(refusal.message.contains("undefined function shop.length"), "{refusal}");
 }

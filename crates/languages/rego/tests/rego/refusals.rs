@@ -105,6 +105,7 @@ fn options_refuse_more() {
         refuse_rego_v1_import: true,
         data_prefixes: Some(&["lib", "inventory"]),
         refused_builtins: &["trace", "walk"],
+        host_functions: &[],
         entry: None,
     };
     let reach = "a policy may read data.lib, data.inventory and its own package";

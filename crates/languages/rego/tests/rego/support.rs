@@ -9,6 +9,7 @@ pub(crate) const ENTRY: Options<'static> = Options {
     refuse_rego_v1_import: false,
     data_prefixes: None,
     refused_builtins: &[],
+    host_functions: &[],
     entry: Some(Entry { rule: "violation", key: "msg" }),
 };
 

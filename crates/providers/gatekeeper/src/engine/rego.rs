@@ -88,6 +88,7 @@ impl Rego {
             refuse_rego_v1_import: sources.refuses_v1_import,
             data_prefixes: Some(&["lib", "inventory"]),
             refused_builtins: &[EXTERNAL_DATA],
+            host_functions: &[],
             entry: Some(VIOLATION),
         };
         let program = Program::compile(&modules, &options).inspect_err(|error| {

@@ -7,47 +7,13 @@ use std::path::Path;
 use std::sync::Arc;
 
 use portcullis_admission::{Finding, Loaded, Loader, PolicyObject};
+use portcullis_provider::{CaseResult, Suites, Verdict};
 use portcullis_schema::shape::{any, boolean, list, object, text, texts};
 use portcullis_schema::{Discovery, Gvk, Schema};
 use portcullis_value::{Source, Value};
 
 use crate::kinds::{CONSTRAINT_GROUP, Kind, SUITE_GROUP};
 use crate::{Gatekeeper, Settings};
-
-/// What came of one case.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Verdict {
-    /// Every assertion holds.
-    Passed,
-    /// The suite says to skip it.
-    Skipped,
-    /// Some assertions do not hold.
-    Failed {
-        /// Those assertions, in words.
-        expected: Vec<String>,
-        /// The messages of all the violations.
-        actual: Vec<String>,
-    },
-    /// It could not be run, for this reason.
-    Broken(String),
-}
-
-/// One case of a suite.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct CaseResult {
-    /// The name of its test.
-    pub test: String,
-    /// Its own name. Empty where the result is about the test as a whole.
-    pub case: String,
-    /// What came of it.
-    pub verdict: Verdict,
-}
-
-/// Whether a document is a suite.
-pub fn is_suite(document: Value<'_>) -> bool {
-    let gvk = Gvk::parse(document.get("apiVersion").text(), document.get("kind").text());
-    gvk.is_some_and(|gvk| gvk.group == SUITE_GROUP && gvk.kind == "Suite")
-}
 
 /// Runs suites. It compiles a template once, however many tests use it.
 pub struct Runner {
@@ -86,10 +52,14 @@ impl Runner {
         let settings = Settings { force_rego: settings.force_rego, ..Settings::default() };
         Self { loader: Gatekeeper::new(settings) }
     }
+}
 
-    /// Runs the cases that `is_wanted` picks by the names of test and case. The suite's paths start
-    /// at `folder`. The error is a field that a suite cannot have.
-    pub fn run(
+impl Suites for Runner {
+    fn is_suite(&self, gvk: &Gvk) -> bool {
+        gvk.group == SUITE_GROUP && gvk.kind == "Suite"
+    }
+
+    fn run(
         &self,
         suite: Value<'_>,
         folder: &Path,
@@ -130,7 +100,9 @@ impl Runner {
         }
         Ok(results)
     }
+}
 
+impl Runner {
     /// Reads a test's policies, and sees that they are as valid as it says.
     fn prepare(&self, test: Value<'_>, folder: &Path) -> Result<Policies, Verdict> {
         let policies = read_policies(test, folder).map_err(Verdict::Broken)?;

@@ -8,27 +8,22 @@ mod rights;
 mod survey;
 mod webhooks;
 
-use std::path::PathBuf;
-
 use anyhow::{Context, bail};
 use clap::Args;
+use portcullis_gatekeeper::Settings;
 
 use crate::Exit;
-use crate::check::Live;
-use crate::rule_options::RuleOptions;
+use crate::connection::Connection;
+use crate::live::Live;
+use crate::rule_options::{RuleOptions, registry};
 use report::{Format, Report};
 use survey::Survey;
 
 #[derive(Args)]
 #[command(after_help = "Exit codes: 0 nothing would differ, 1 something would, 2 could not look.")]
 pub(crate) struct Options {
-    /// The kubeconfig file [default: as in kubectl]
-    #[arg(long, value_name = "FILE")]
-    kubeconfig: Option<PathBuf>,
-
-    /// The context in it
-    #[arg(long, value_name = "NAME")]
-    context: Option<String>,
+    #[command(flatten)]
+    connection: Connection,
 
     /// How to print the differences
     #[arg(short, long, value_enum, default_value = "text", value_name = "FORMAT")]
@@ -48,9 +43,9 @@ pub(crate) fn run(options: &Options) -> anyhow::Result<Exit> {
     }
     let mut rules = options.rules.clone();
     rules.add("--gatekeeper");
-    let live = Live::connect(options.kubeconfig.as_deref(), options.context.as_deref())?;
+    let live = Live::connect(&options.connection)?;
     let survey = Survey::take(&live, &rules)?;
-    let settings = rules.gatekeeper_settings()?;
+    let settings = Settings::from_flags(&registry().parse(rules.arguments())?, false)?;
 
     let mut report = Report::default();
     webhooks::compare(&survey, &settings, &mut report);

@@ -1,7 +1,6 @@
 //! `--cluster`: the rules and the inventory come from a live cluster, which is only read.
 
 use std::collections::{HashMap, HashSet};
-use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Context;
@@ -13,6 +12,7 @@ use portcullis_schema::{Discovery, Gvk, Resource, crd_resource, resources_of_crd
 use portcullis_value::{Document, first_few};
 use tokio::runtime::Runtime;
 
+use crate::connection::Connection;
 use crate::report::caution;
 use crate::rule_options::RuleOptions;
 
@@ -24,12 +24,9 @@ pub(crate) struct Live {
 }
 
 impl Live {
-    pub(crate) fn connect(
-        kubeconfig: Option<&Path>,
-        context: Option<&str>,
-    ) -> anyhow::Result<Self> {
+    pub(crate) fn connect(connection: &Connection) -> anyhow::Result<Self> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let api = runtime.block_on(Api::connect(kubeconfig, context, CALL_TIMEOUT))?;
+        let api = runtime.block_on(connection.connect(CALL_TIMEOUT))?;
         Ok(Self { runtime, api })
     }
 
@@ -102,7 +99,7 @@ impl Live {
     }
 
     /// Kubernetes' own kinds and those of the cluster's CRDs, and no others.
-    pub(super) fn discovery(&self) -> anyhow::Result<Discovery> {
+    pub(crate) fn discovery(&self) -> anyhow::Result<Discovery> {
         let mut discovery = Discovery::kubernetes();
         for crd in self.list(&crd_resource())? {
             discovery
@@ -136,7 +133,7 @@ impl Live {
     }
 
     /// Copies every object that a rule could look at, unless the files gave one of its name.
-    pub(super) fn fill(&self, cluster: &mut Cluster) -> anyhow::Result<()> {
+    pub(crate) fn fill(&self, cluster: &mut Cluster) -> anyhow::Result<()> {
         for resource in cluster.kinds_needed_whole() {
             self.list(&resource)?.into_iter().for_each(|object| cluster.adopt(&resource, object));
         }
@@ -145,7 +142,7 @@ impl Live {
 
     /// Copies the stored versions of a root's manifests, which make them updates and say who has claimed
     /// them.
-    pub(super) fn fill_for(
+    pub(crate) fn fill_for(
         &self,
         root: &Root,
         cluster: &mut Cluster,

@@ -5,37 +5,19 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use anyhow::bail;
-use portcullis_admission::{Decision, ObjectName, PolicyObject, SECRET_MESSAGE};
+use portcullis_admission::{Decision, ObjectName, PolicyObject, Rule, SECRET_MESSAGE};
 use portcullis_audit::{Page, distinct};
-use portcullis_gatekeeper::CONSTRAINT_GROUP;
+use portcullis_gatekeeper::{CONSTRAINT_GROUP, MAX_MESSAGE_BYTES, is_audited_by_gatekeeper};
 use portcullis_input::Problem;
-use portcullis_value::{Value, one_line};
+use portcullis_value::one_line;
 use serde::Serialize;
 use serde_json::json;
 
 use crate::Exit;
 use crate::report::{Format, caution, emit};
 
-pub(crate) const MAX_MESSAGE_BYTES: usize = 256;
 /// Of our violations that one constraint's status lacks.
 const MAX_LISTED: usize = 100;
-
-/// In a constraint's status: the `auditTimestamp` that we wrote last.
-pub(crate) const OWN_TIMESTAMP: &str = "portcullisAuditTimestamp";
-
-/// Whether a pod of Gatekeeper says that it audits this constraint, and the last audit was not ours.
-/// A Gatekeeper that is removed leaves its name behind.
-pub(crate) fn is_audited_by_gatekeeper(constraint: Value<'_>) -> bool {
-    let status = constraint.get("status");
-    let is_ours = status
-        .find(OWN_TIMESTAMP)
-        .is_some_and(|timestamp| timestamp == status.get("auditTimestamp"));
-    !is_ours
-        && status.get("byPod").items().any(|pod| {
-            pod.get("id").text() != portcullis_cluster::names::APP
-                && pod.get("operations").items().any(|operation| operation.text() == "audit")
-        })
-}
 
 #[derive(Serialize)]
 struct Listed {
@@ -133,10 +115,10 @@ impl Constraint {
 }
 
 /// By kind and name.
-pub(super) struct Comparison(BTreeMap<(String, String), Constraint>);
+pub(crate) struct Comparison(BTreeMap<(String, String), Constraint>);
 
 impl Comparison {
-    pub(super) fn new(stored: &[PolicyObject], namespace: Option<&str>) -> anyhow::Result<Self> {
+    pub(crate) fn new(stored: &[PolicyObject], namespace: Option<&str>) -> anyhow::Result<Self> {
         let (mut constraints, mut left_out) = (BTreeMap::new(), Vec::new());
         for object in stored.iter().filter(|object| object.gvk.group == CONSTRAINT_GROUP) {
             let constraint = Constraint::read(object, namespace);
@@ -161,7 +143,7 @@ impl Comparison {
         Ok(Self(constraints))
     }
 
-    pub(super) fn add(&mut self, page: &Page, decisions: &[Decision]) {
+    pub(crate) fn add(&mut self, page: &Page, decisions: &[Decision]) {
         for (object, decision) in page.objects.iter().zip(decisions) {
             for violation in distinct(decision) {
                 let key = (violation.policy.clone(), violation.rule.clone());
@@ -181,7 +163,7 @@ impl Comparison {
         }
     }
 
-    pub(super) fn finish(self, format: Format, problems: &[Problem]) -> anyhow::Result<Exit> {
+    pub(crate) fn finish(self, format: Format, problems: &[Problem]) -> anyhow::Result<Exit> {
         let (agreed, differing): (Vec<_>, Vec<_>) =
             self.0.values().partition(|constraint| constraint.agrees());
         let mut out = Vec::new();
@@ -203,4 +185,10 @@ impl Comparison {
             ([], []) => Exit::Passed,
         })
     }
+}
+
+/// Whether a rule comes from one of the stored constraints.
+pub(crate) fn is_constraint(stored: &[PolicyObject], rule: &Rule) -> bool {
+    let mut constraints = stored.iter().filter(|object| object.gvk.group == CONSTRAINT_GROUP);
+    constraints.any(|object| object.gvk.kind == rule.policy && object.name() == rule.name)
 }

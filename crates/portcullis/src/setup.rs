@@ -7,8 +7,8 @@ use portcullis_input::{Item, Problem};
 use portcullis_offline::{Cluster, Decoding};
 use portcullis_schema::Discovery;
 
-use super::live::Live;
-use crate::policy_files::{PolicyFiles, discover};
+use crate::live::Live;
+use portcullis_repository::{PolicyFiles, discover};
 
 /// What a cluster in memory is made of.
 pub(crate) struct Setup<'a> {
@@ -45,7 +45,7 @@ impl<'a> Setup<'a> {
     }
 
     /// With the kinds, the policies and the objects of a live cluster below those of the files.
-    pub(super) fn assemble_live(self, live: &Live) -> anyhow::Result<Assembled> {
+    pub(crate) fn assemble_live(self, live: &Live) -> anyhow::Result<Assembled> {
         if let Some(cause) = live.policies_from_files(&self.files.objects())? {
             bail!(cause);
         }
@@ -73,7 +73,7 @@ impl<'a> Setup<'a> {
         let mut remarks = files.remarks(&edition);
         let mut cautions: Vec<_> = remarks.cautions.iter().map(ToString::to_string).collect();
         if is_gate && remarks.errors.is_empty() {
-            remarks.errors.extend(files.without_a_rule(&edition));
+            remarks.errors.extend(files.without_a_rule(&engine, &edition));
         }
         if !remarks.errors.is_empty() {
             return Assembled {
@@ -83,10 +83,12 @@ impl<'a> Setup<'a> {
                 policies: Vec::new(),
             };
         }
-        cautions.extend(files.idle(&edition));
+        cautions.extend(files.unbound(&engine, &edition));
         let of_api_server = engine.api_server_library().load(api_servers, &discovery);
-        let problems =
-            [&edition, &of_api_server].into_iter().flat_map(not_in_force).collect::<Vec<_>>();
+        let problems = [&edition, &of_api_server]
+            .into_iter()
+            .flat_map(Edition::not_in_force)
+            .collect::<Vec<_>>();
         cautions.extend(problems);
         let mut policies = inventory.iter().flatten().filter(|m| engine.library.owns(&m.gvk));
         cautions.extend(policies.next().map(|policy| {
@@ -114,12 +116,4 @@ impl<'a> Setup<'a> {
         let policies = edition.standings.into_iter().map(|standing| standing.object).collect();
         Assembled { cluster: Some(cluster), problems, cautions, policies }
     }
-}
-
-/// The policies of a live cluster that cannot be loaded here.
-pub(crate) fn not_in_force(edition: &Edition) -> impl Iterator<Item = String> {
-    edition.standings.iter().filter_map(|standing| {
-        let problem = standing.remarks.faults.first().or(standing.remarks.missing.first())?;
-        Some(format!("the cluster's {} cannot be used: {problem}", standing.object.identity()))
-    })
 }

@@ -1,151 +1,43 @@
-//! Audits beside admission: on one thread of low priority, with a connection of its own, in short
-//! stretches with rests between.
-
-mod status;
+//! Audits beside admission, in short stretches with rests between.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
-use anyhow::Context;
-use clap::Args;
-use portcullis_admission::{Action, Audit, Standing};
-use portcullis_audit::{
-    Collector, Counts, Known, LatestAudit, Results, Served, Store, Survey, write_reports,
-};
+use portcullis_admission::{Audit, Environment, Standing};
 use portcullis_cluster::{Api, ApiError, names};
 use portcullis_engine::{Engine, Policies, Snapshot};
-use portcullis_webhook::{AuditFigures, Metrics};
 use tokio::sync::watch;
 use tokio::time::sleep;
 
-use super::{Options, Shared};
-use crate::audit::ApiServerRules;
-use status::Coverage;
+use crate::status::{self, Coverage};
+use crate::{
+    ApiServerRules, Collector, Known, LatestAudit, Results, Served, Store, Survey, write_reports,
+};
 
-/// A page may be megabytes, from a busy API server.
-const CALL_TIMEOUT: Duration = Duration::from_secs(60);
 /// A review that wakes on the audit's core may have to wait this long.
 const LONGEST_STRETCH: Duration = Duration::from_millis(1);
 const REST_PER_STRETCH: u32 = 3;
 const LONGEST_REST: Duration = Duration::from_secs(1);
 /// Policies that change together are audited together.
 const SETTLING: Duration = Duration::from_millis(500);
-const AFTER_FAILURE: Duration = Duration::from_secs(15);
+pub const AFTER_FAILURE: Duration = Duration::from_secs(15);
 
-#[derive(Args)]
-#[command(next_help_heading = "Audit")]
-pub(super) struct AuditOptions {
-    /// How long to wait between audits while the policies stay the same, or `off`
-    #[arg(long, value_name = "TIME", default_value = "5m", value_parser = parse_interval)]
-    audit_interval: Duration,
+/// It is told what each audit found, and how long that took.
+type Observer = Box<dyn Fn(&Results, Duration) + Send + Sync>;
 
-    /// Keep a PolicyReport in each namespace that has findings. The cluster needs that CRD
-    #[arg(long, requires = "cluster", conflicts_with = "shadow")]
-    policy_reports: bool,
-}
-
-fn parse_interval(text: &str) -> Result<Duration, String> {
-    if matches!(text, "off" | "0") {
-        return Ok(Duration::ZERO);
-    }
-    humantime::parse_duration(text).map_err(|error| error.to_string())
-}
-
-impl AuditOptions {
-    pub(super) fn latest_audit(&self) -> anyhow::Result<LatestAudit> {
-        let is_on = !self.audit_interval.is_zero();
-        anyhow::ensure!(
-            is_on || !self.policy_reports,
-            "--policy-reports needs an --audit-interval"
-        );
-        Ok(LatestAudit::new(is_on))
-    }
-}
-
-struct Auditor {
-    api: Option<Api>,
-    engine: Engine,
-    policies: Arc<Policies>,
-    latest_audit: Arc<LatestAudit>,
-    metrics: Arc<Metrics>,
-    interval: Duration,
+pub struct Auditor {
+    /// Without it, the objects of files are audited.
+    pub api: Option<Api>,
+    pub engine: Engine,
+    pub policies: Arc<Policies>,
+    pub latest_audit: Arc<LatestAudit>,
+    pub on_results: Observer,
+    pub interval: Duration,
     /// A shadow does not.
-    writes_status: bool,
-    writes_reports: bool,
+    pub writes_status: bool,
+    pub writes_reports: bool,
     /// What the log has been told.
-    complaints: Vec<String>,
-}
-
-/// Audits whenever this replica leads, until the process ends.
-pub(super) fn start(
-    options: &Options,
-    engine: &Engine,
-    shared: &Shared,
-    policies: &Arc<Policies>,
-) -> anyhow::Result<()> {
-    if !shared.audits.is_on() {
-        return Ok(());
-    }
-    let (cluster, leads) = (&options.cluster, shared.leads.subscribe());
-    let connection = cluster.is_on.then(|| (cluster.kubeconfig.clone(), cluster.context.clone()));
-    let mut auditor = Auditor {
-        api: None,
-        engine: engine.clone(),
-        policies: policies.clone(),
-        latest_audit: shared.audits.clone(),
-        metrics: shared.metrics.clone(),
-        interval: options.audit.audit_interval,
-        writes_status: !options.shadow,
-        writes_reports: options.audit.policy_reports,
-        complaints: Vec::new(),
-    };
-    let work = async move {
-        while let Some((file, context)) = connection.as_ref().filter(|_| auditor.api.is_none()) {
-            match Api::connect(file.as_deref(), context.as_deref(), CALL_TIMEOUT).await {
-                Ok(api) => auditor.api = Some(api),
-                Err(error) => {
-                    auditor.conclude(vec![error.to_string()], Vec::new());
-                    sleep(AFTER_FAILURE).await;
-                }
-            }
-        }
-        auditor.run(leads).await;
-    };
-    let thread = std::thread::Builder::new().name("audit".into()).spawn(move || {
-        lower_priority();
-        match tokio::runtime::Builder::new_current_thread().enable_all().build() {
-            Ok(runtime) => runtime.block_on(work),
-            Err(error) => tracing::error!(%error, "cannot audit"),
-        }
-    });
-    thread.map(drop).context("cannot start the thread that audits")
-}
-
-/// Only on Linux does a thread have a priority of its own. In the batch class it takes no core from
-/// another when it wakes. In the idle class it would starve on a busy machine.
-fn lower_priority() {
-    #[cfg(target_os = "linux")]
-    {
-        use thread_priority::{NormalThreadSchedulePolicy, ThreadPriority, ThreadSchedulePolicy};
-        /// Of 99, which is a niceness of 9.
-        const LOW: u8 = 25;
-        let batch = ThreadSchedulePolicy::Normal(NormalThreadSchedulePolicy::Batch);
-        let low = LOW.try_into().map_or(ThreadPriority::Min, ThreadPriority::Crossplatform);
-        let thread = thread_priority::thread_native_id();
-        if let Err(error) = thread_priority::set_thread_priority_and_policy(thread, low, batch) {
-            tracing::debug!(%error, "audits keep the usual priority");
-        }
-    }
-}
-
-fn figures(results: &Results, took: Duration) -> AuditFigures {
-    let Counts { deny, warn, audit } = results.counts();
-    AuditFigures {
-        took,
-        objects: results.run.objects,
-        unread: results.run.unread.len(),
-        findings: [(Action::Deny, deny), (Action::Warn, warn), (Action::Audit, audit)],
-    }
+    pub complaints: Vec<String>,
 }
 
 /// Whether two editions differ in more than status, which an audit itself changes.
@@ -162,8 +54,15 @@ fn differ(before: &Snapshot, now: &Snapshot) -> bool {
         || !before.standings.iter().zip(&now.standings).all(is_same)
 }
 
+/// When an exception ends, its findings are back, though no object has changed.
+fn next_expiry(snapshot: &Snapshot) -> Option<SystemTime> {
+    let (now, exceptions) = (SystemTime::now(), snapshot.policies.exceptions().iter());
+    exceptions.filter_map(|exception| exception.expires).filter(|at| *at > now).min()
+}
+
 impl Auditor {
-    async fn run(&mut self, mut leads: watch::Receiver<bool>) {
+    /// Audits whenever this replica leads.
+    pub async fn run(&mut self, mut leads: watch::Receiver<bool>) {
         while leads.wait_for(|leads| *leads).await.is_ok() {
             tokio::select! {
                 () = self.lead() => {}
@@ -178,6 +77,7 @@ impl Auditor {
         loop {
             changes.mark_unchanged();
             let (snapshot, started) = (self.policies.present(), Instant::now());
+            let expiry = next_expiry(&snapshot);
             let has_failed = !self.audit(&snapshot).await;
             // However often the policies change, audits run for no more than half the time.
             let pause = started.elapsed();
@@ -196,6 +96,8 @@ impl Auditor {
             } else {
                 self.interval
             };
+            let left = expiry.map(|at| at.duration_since(SystemTime::now()).unwrap_or_default());
+            let wait = left.map_or(wait, |left| wait.min(left.max(pause)));
             let _ = tokio::time::timeout(wait, changed).await;
         }
     }
@@ -212,7 +114,7 @@ impl Auditor {
             }
         };
         let (results, mut troubles) = (Arc::new(results), cautions);
-        self.metrics.set_audit(figures(&results, started.elapsed()));
+        (self.on_results)(&results, started.elapsed());
         self.latest_audit.publish(results.clone());
         let run = &results.run;
         tracing::info!(objects = run.objects, dropped = run.dropped, "audited");
@@ -220,7 +122,9 @@ impl Auditor {
         let is_whole = coverage.is_dependable();
         if let Some(api) = self.api.as_ref().filter(|_| is_whole) {
             if self.writes_status {
-                troubles.extend(status::write(api, snapshot, &served, &results, &coverage).await);
+                troubles.extend(
+                    status::write(api, &self.engine, snapshot, &served, &results, &coverage).await,
+                );
             }
             if self.writes_reports
                 && let Err(error) = write_reports(api, &results).await
@@ -254,7 +158,10 @@ impl Auditor {
                     sleep((rested.elapsed() * REST_PER_STRETCH).min(LONGEST_REST)).await;
                     rested = Instant::now();
                 }
-                let decision = page.audit.judge(&page.resource, object, known.environment(None));
+                let judge = |environment: Environment<'_>| {
+                    page.audit.judge(&page.resource, object, environment)
+                };
+                let decision = known.decide(&snapshot.fetchers, judge).await;
                 collector.add(&page.resource, object, &decision);
             }
         }
@@ -270,7 +177,7 @@ impl Auditor {
     }
 
     /// Ends an attempt, and logs what is new among its complaints.
-    fn conclude(&mut self, troubles: Vec<String>, unread: Vec<String>) {
+    pub fn conclude(&mut self, troubles: Vec<String>, unread: Vec<String>) {
         let complaints = [troubles.clone(), unread].concat();
         for trouble in complaints.iter().filter(|complaint| !self.complaints.contains(complaint)) {
             tracing::warn!(trouble, "the audit is not complete");

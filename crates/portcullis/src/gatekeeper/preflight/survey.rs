@@ -7,7 +7,7 @@ use portcullis_gatekeeper::CONSTRAINT_GROUP;
 use portcullis_schema::{Discovery, Gvk, Resource, Scope, crd_resource, resources_of_crd};
 use portcullis_value::{Document, Value};
 
-use crate::check::Live;
+use crate::live::Live;
 use crate::rule_options::RuleOptions;
 
 const ADMISSION: &str = "admissionregistration.k8s.io";

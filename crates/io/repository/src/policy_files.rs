@@ -4,13 +4,14 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use portcullis_admission::{Edition, Finding, Kind, Library, ObjectRef, PolicyObject};
-use portcullis_gatekeeper::CONSTRAINT_GROUP;
+use portcullis_admission::{Edition, Finding, Library, ObjectRef, PolicyObject};
+use portcullis_engine::Engine;
 use portcullis_schema::{CRD_GROUP, CRD_KIND, Discovery, Gvk, resources_of_crd};
-use portcullis_value::{FieldPath, Value, first_few, quote};
+use portcullis_value::{FieldPath, first_few, quote};
 
 use portcullis_input::{self as input, Entry, Exclusions, Item, Manifest, Problem, Sort};
-use portcullis_repository::is_transformed;
+
+use crate::is_transformed;
 
 /// Passing over these would let a gate pass by accident.
 const FOREIGN_GROUPS: [(&str, &str); 3] = [
@@ -23,24 +24,20 @@ const FOREIGN_GROUPS: [(&str, &str); 3] = [
 const MAX_PREAMBLE_BYTES: u64 = 64 << 10;
 
 #[derive(Clone, Default)]
-pub(crate) struct PolicyFiles {
+pub struct PolicyFiles {
     policies: Vec<(PolicyObject, Manifest)>,
     /// Parameters, CRDs and the like, for the inventory.
-    pub(crate) others: Vec<Manifest>,
+    pub others: Vec<Manifest>,
     /// Of files that look like policies and are not read.
     passed_over: Vec<Problem>,
 }
 
 /// What is to be said of the files.
 #[derive(Default)]
-pub(crate) struct Remarks {
+pub struct Remarks {
     /// With any of these, the files must not be used.
-    pub(crate) errors: Vec<Problem>,
-    pub(crate) cautions: Vec<Problem>,
-}
-
-pub(crate) fn is_test_suite(gvk: &Gvk) -> bool {
-    gvk.group == "test.gatekeeper.sh"
+    pub errors: Vec<Problem>,
+    pub cautions: Vec<Problem>,
 }
 
 fn foreign_engine(gvk: &Gvk) -> Option<&'static str> {
@@ -68,7 +65,7 @@ fn refusal(gvk: &Gvk) -> Option<String> {
 }
 
 /// Whether a file holds no object: only comments, `null`, an empty list, or text of another sort.
-pub(crate) fn is_vacant(entry: &Entry) -> bool {
+pub fn is_vacant(entry: &Entry) -> bool {
     let is_other =
         |item: &Item| item.as_ref().is_err_and(|problem| problem.sort == Sort::OtherFile);
     entry.size <= MAX_PREAMBLE_BYTES
@@ -77,7 +74,7 @@ pub(crate) fn is_vacant(entry: &Entry) -> bool {
 }
 
 /// A shell empties a file before its generator writes to it, and that may fail.
-pub(crate) fn emptied(path: &Path) -> Problem {
+pub fn emptied(path: &Path) -> Problem {
     let cause = "the file is empty, as after a write that failed; to drop what it held, delete it";
     Problem::with_path(path, cause)
 }
@@ -98,15 +95,12 @@ fn blank_files(entries: &[Result<Entry, Problem>], items: &[Item]) -> Vec<Proble
 fn bare_modules(folder: &Path) -> Option<Problem> {
     let modules = input::with_extension(folder, "rego");
     let names = first_few(modules.iter().map(|module| module.display()))?;
-    let cause = format!("Rego runs only in a Policy or a ConstraintTemplate; not read: {names}");
+    let cause = format!("Rego runs only inside a policy resource; not read: {names}");
     Some(Problem::with_path(folder, cause))
 }
 
 /// Adds the kinds that the CRDs among `manifests` define. A broken CRD is reported when it is stored.
-pub(crate) fn discover<'m>(
-    discovery: &mut Discovery,
-    manifests: impl IntoIterator<Item = &'m Manifest>,
-) {
+pub fn discover<'m>(discovery: &mut Discovery, manifests: impl IntoIterator<Item = &'m Manifest>) {
     for manifest in manifests {
         discovery.meet(&manifest.gvk);
         if manifest.gvk.group == CRD_GROUP && manifest.gvk.kind == CRD_KIND {
@@ -117,9 +111,9 @@ pub(crate) fn discover<'m>(
 
 impl PolicyFiles {
     /// Each path has to yield a policy resource.
-    pub(crate) fn read(
+    pub fn read(
         paths: &[PathBuf],
-        library: &Library,
+        engine: &Engine,
         exclusions: &mut Exclusions<'_>,
     ) -> Result<Self, Vec<Problem>> {
         let (mut files, mut problems) = (Self::default(), Vec::new());
@@ -132,7 +126,7 @@ impl PolicyFiles {
             others
                 .filter(|other| other.sort == Sort::OtherFile)
                 .for_each(|other| exclusions.skip(&other.path));
-            problems.extend(files.add(items, library));
+            problems.extend(files.add(items, engine));
             if (files.policies.len(), problems.len()) == before {
                 let cause = "no policy resource is here; other objects are given with --inventory";
                 problems.push(Problem::with_path(path, cause));
@@ -143,7 +137,7 @@ impl PolicyFiles {
     }
 
     /// The same with the policies of `later` on top.
-    pub(crate) fn and(mut self, later: Self) -> Self {
+    pub fn and(mut self, later: Self) -> Self {
         self.policies.extend(later.policies);
         self.others.extend(later.others);
         self.passed_over.extend(later.passed_over);
@@ -151,7 +145,7 @@ impl PolicyFiles {
     }
 
     /// Sorts objects into policies and others, and returns what can be neither.
-    pub(crate) fn add(&mut self, items: Vec<Item>, library: &Library) -> Vec<Problem> {
+    pub fn add(&mut self, items: Vec<Item>, engine: &Engine) -> Vec<Problem> {
         let mut problems = Vec::new();
         for item in items {
             match item {
@@ -164,8 +158,9 @@ impl PolicyFiles {
                 }
                 Err(problem) if problem.is_skipped() => {}
                 Err(problem) => problems.push(problem),
-                Ok(manifest) if is_test_suite(&manifest.gvk) || manifest.is_review() => {}
-                Ok(manifest) => problems.extend(self.sort(manifest, library).err()),
+                Ok(manifest)
+                    if engine.suites_for(&manifest.gvk).is_some() || manifest.is_review() => {}
+                Ok(manifest) => problems.extend(self.sort(manifest, &engine.library).err()),
             }
         }
         problems
@@ -193,31 +188,27 @@ impl PolicyFiles {
         Ok(())
     }
 
-    pub(crate) fn objects(&self) -> Vec<PolicyObject> {
+    pub fn objects(&self) -> Vec<PolicyObject> {
         self.policies.iter().map(|(object, _)| object.clone()).collect()
     }
 
-    pub(crate) fn with_file_names(&self) -> Vec<(PolicyObject, Arc<str>)> {
+    pub fn with_file_names(&self) -> Vec<(PolicyObject, Arc<str>)> {
         self.policies
             .iter()
             .map(|(object, manifest)| (object.clone(), Arc::from(&*manifest.file.name)))
             .collect()
     }
 
-    /// Whether a template may read objects of any kind, also of one whose CRD is not given.
-    pub(crate) fn may_read_any_kind(&self) -> bool {
-        let kinds = || self.policies.iter().map(|(object, manifest)| (&*object.gvk.kind, manifest));
-        kinds().all(|(kind, _)| !matches!(kind, "SyncSet" | "Config"))
-            && kinds().any(|(kind, manifest)| {
-                kind == "ConstraintTemplate" && manifest.file.source.text().contains("inventory")
-            })
+    /// Whether a policy may read objects of any kind, also of one whose CRD is not given.
+    pub fn may_read_any_kind(&self, engine: &Engine) -> bool {
+        let objects = self.objects();
+        engine.built_in.formats.iter().any(|each| (each.may_read_any_kind)(&each.select(&objects)))
     }
 
-    /// A gate that was given policies and has no rule would admit everything. Exceptions alone may be for
-    /// the built-in rules, and Kubernetes itself takes an admission policy without a binding for inert.
-    pub(crate) fn without_a_rule(&self, edition: &Edition) -> Option<Problem> {
+    /// A gate that was given policies and has no rule would admit everything.
+    pub fn without_a_rule(&self, engine: &Engine, edition: &Edition) -> Option<Problem> {
         let needs_a_rule = |gvk: &Gvk| {
-            Kind::of(gvk) != Some(Kind::Exception) && gvk.group != "admissionregistration.k8s.io"
+            engine.format_of(gvk).is_none_or(|format| !format.conventions.may_stand_alone(gvk))
         };
         let (object, manifest) =
             self.policies.iter().find(|(object, _)| needs_a_rule(&object.gvk))?;
@@ -234,35 +225,16 @@ impl PolicyFiles {
     }
 
     /// Names the logic among these objects that nothing in the edition puts to work.
-    pub(crate) fn idle(&self, edition: &Edition) -> impl Iterator<Item = String> {
-        let (mut named, mut constrained) = (HashSet::new(), HashSet::new());
-        for object in edition.standings.iter().map(|standing| &standing.object) {
-            if Kind::of(&object.gvk) == Some(Kind::Rule) {
-                named.insert(object.document.root().at(&["spec", "policy"]).text());
-            } else if object.gvk.group == CONSTRAINT_GROUP {
-                constrained.insert(object.gvk.kind.as_str());
-            }
-        }
-        let objects = || self.policies.iter().map(|(object, _)| object);
-        let policies = objects().filter(|object| Kind::of(&object.gvk) == Some(Kind::Policy));
-        let policies = policies.map(PolicyObject::name).filter(|name| !named.contains(name));
-        let templates = objects().filter(|object| object.gvk.kind == "ConstraintTemplate");
-        let kinds = templates
-            .map(|object| object.document.root().at(&["spec", "crd", "spec", "names", "kind"]));
-        let kinds = kinds.map(Value::text).filter(|kind| !constrained.contains(kind));
-        let said = [
-            first_few(policies)
-                .map(|names| format!("a Policy does nothing without a Rule: {names}")),
-            first_few(kinds).map(|kinds| {
-                format!("a ConstraintTemplate does nothing without a constraint: {kinds}")
-            }),
-        ];
-        said.into_iter().flatten()
+    pub fn unbound(&self, engine: &Engine, edition: &Edition) -> Vec<String> {
+        let (objects, formats) = (self.objects(), engine.built_in.formats.iter());
+        formats
+            .filter_map(|each| each.conventions.unbound(&each.select(&objects), edition))
+            .collect()
     }
 
     /// Places what an edition says of these objects. A gate cannot wait for what is missing, so that
     /// is an error too.
-    pub(crate) fn remarks(&self, edition: &Edition) -> Remarks {
+    pub fn remarks(&self, edition: &Edition) -> Remarks {
         let mut remarks = Remarks { errors: Vec::new(), cautions: self.passed_over.clone() };
         let mut places: HashMap<ObjectRef, &(PolicyObject, Manifest)> = HashMap::new();
         for entry @ (object, manifest) in &self.policies {

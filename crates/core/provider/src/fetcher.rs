@@ -1,0 +1,27 @@
+//! Facts from outside the cluster.
+
+use std::time::Duration;
+
+use portcullis_value::Document;
+
+/// Answers the [`External`](portcullis_admission::External) queries that have its name. It is the only part
+/// of a provider that may do I/O.
+///
+/// The object's author or a draft in the playground may have chosen the question, and may get to see the answer.
+#[async_trait::async_trait]
+pub trait Fetcher: Send + Sync {
+    fn name(&self) -> &'static str;
+
+    /// After this long a call is dropped, and has failed.
+    fn time_limit(&self) -> Duration;
+
+    /// An error leaves the rule without a verdict, and is not kept.
+    async fn fetch(&self, question: &str) -> Result<Response, String>;
+}
+
+pub struct Response {
+    /// `None` if what was asked for does not exist.
+    pub document: Option<Document>,
+    /// How long other requests may get the same answer.
+    pub keep_for: Duration,
+}

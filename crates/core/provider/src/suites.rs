@@ -1,0 +1,50 @@
+//! A provider's own format of tests.
+
+use std::path::Path;
+
+use portcullis_admission::Finding;
+use portcullis_schema::Gvk;
+use portcullis_value::Value;
+
+pub trait Suites: Send + Sync {
+    /// `test` runs the documents of such a kind, and other commands skip them.
+    fn is_suite(&self, gvk: &Gvk) -> bool;
+
+    /// Runs the cases that `is_wanted` picks by the names of test and case. The suite's paths start
+    /// at `folder`. The error is a field that a suite cannot have.
+    fn run(
+        &self,
+        suite: Value<'_>,
+        folder: &Path,
+        is_wanted: &dyn Fn(&str, &str) -> bool,
+    ) -> Result<Vec<CaseResult>, Finding>;
+}
+
+/// What came of one case.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    /// Every assertion holds.
+    Passed,
+    /// The suite says to skip it.
+    Skipped,
+    /// Some assertions do not hold.
+    Failed {
+        /// Those assertions, in words.
+        expected: Vec<String>,
+        /// The messages of all the violations.
+        actual: Vec<String>,
+    },
+    /// It could not be run, for this reason.
+    Broken(String),
+}
+
+/// One case of a suite.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct CaseResult {
+    /// The name of its test.
+    pub test: String,
+    /// Its own name. Empty where the result is about the test as a whole.
+    pub case: String,
+    /// What came of it.
+    pub verdict: Verdict,
+}
