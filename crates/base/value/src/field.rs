@@ -53,6 +53,16 @@ impl FieldPath {
         Self(self.0.split_last().map_or(&[][..], |(_, above)| above).to_vec())
     }
 
+    /// The path to an entry of the map that this leads to.
+    pub fn key(&self, key: &str) -> Self {
+        self.join(&Self::of(&[key]))
+    }
+
+    /// The path to an item of the list that this leads to.
+    pub fn index(&self, index: usize) -> Self {
+        self.join(&Self::from_steps(&[Step::Index(index)]))
+    }
+
     /// The path of another field of the same map.
     pub fn sibling(&self, key: &str) -> Self {
         let mut path = self.parent();

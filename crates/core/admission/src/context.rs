@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::{Instant, SystemTime};
 
 use portcullis_schema::names::NAME_LABEL;
-use portcullis_schema::{GroupKind, Gvk, Resource, Scope};
+use portcullis_schema::{Discovery, GroupKind, Gvk, KubernetesVersion, Resource, Scope};
 use portcullis_value::{Budget, Document, Exhausted};
 use serde_json::json;
 
@@ -269,6 +269,17 @@ impl<'a> Context<'a> {
             Answer::Resource(resource) => Some(resource),
             _ => None,
         })
+    }
+
+    /// The release that the cluster runs.
+    pub fn kubernetes_version(&self) -> KubernetesVersion {
+        self.environment.facts.discovery().map(Discovery::version).unwrap_or_default()
+    }
+
+    /// See [`Discovery::remedy`].
+    pub fn remedy_for_kind(&self, gvk: &Gvk) -> String {
+        let discovery = self.environment.facts.discovery();
+        discovery.map_or_else(|| Discovery::kubernetes().remedy(gvk), |known| known.remedy(gvk))
     }
 
     /// Stored objects as they are now.

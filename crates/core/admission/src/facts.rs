@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use portcullis_schema::{GroupKind, Gvk, Resource};
+use portcullis_schema::{Discovery, GroupKind, Gvk, Resource};
 use portcullis_value::{Document, Value, one_line};
 
 use crate::{Access, AccessQuery, KeyRef, LabelSelector, ObjectsOfKind};
@@ -188,6 +188,10 @@ pub enum UnknownLabels {
 /// A view of a cluster. It answers at once, from memory.
 pub trait Facts: Send + Sync {
     fn ask(&self, query: &Query) -> Fact<Answer>;
+    /// The cluster's release and kinds, as last seen. Whether a kind is served is a [`Query::Resource`].
+    fn discovery(&self) -> Option<&Discovery> {
+        None
+    }
     /// Set if a Namespace that is absent here may exist, with any labels. Rules then go by the worst.
     fn unknown_labels(&self) -> Option<UnknownLabels> {
         None

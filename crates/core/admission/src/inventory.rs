@@ -132,4 +132,8 @@ impl Facts for Inventory {
             Query::External(_) => Fact::Unknown,
         }
     }
+
+    fn discovery(&self) -> Option<&Discovery> {
+        Some(&self.discovery)
+    }
 }

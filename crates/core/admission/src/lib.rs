@@ -84,6 +84,6 @@ pub use secrets::SECRET_MESSAGE;
 pub use state::{Obstacle, State};
 pub use submission::Submissions;
 pub use unique::{Claim, KeyRef, UniqueKey};
-pub use versions::{Conversion, Converted, OneVersion, PreferredVersions, relabel};
+pub use versions::{Conversion, Converted, OneVersion, PreferredVersions, convert_back, relabel};
 pub use vital::{VITAL_CORE_RESOURCES, VITAL_GROUPS};
 pub use webhook::{ProjectPath, Stage};

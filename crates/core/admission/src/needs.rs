@@ -11,6 +11,8 @@ pub struct Needs {
     pub reads: Vec<Resource>,
     /// The kinds that it looks up without a watch. The webhook asks the API server each time.
     pub reads_live: Vec<Resource>,
+    /// The kinds that it sees only through `list_cached`, and can do without. They are watched too.
+    pub reads_if_cached: Vec<Resource>,
     /// The kinds that it may ask to create or replace.
     pub creates: Vec<Resource>,
     /// Whether it looks kinds up in discovery.
@@ -30,6 +32,7 @@ impl Needs {
     pub const NOTHING: Self = Self {
         reads: Vec::new(),
         reads_live: Vec::new(),
+        reads_if_cached: Vec::new(),
         creates: Vec::new(),
         discovery: false,
         access: false,
@@ -47,11 +50,21 @@ impl BitOr for Needs {
     type Output = Self;
 
     fn bitor(self, other: Self) -> Self {
-        let Self { reads, reads_live, creates, discovery, access, caller, nodes, exact_version } =
-            other;
+        let Self {
+            reads,
+            reads_live,
+            reads_if_cached,
+            creates,
+            discovery,
+            access,
+            caller,
+            nodes,
+            exact_version,
+        } = other;
         Self {
             reads: [self.reads, reads].concat(),
             reads_live: [self.reads_live, reads_live].concat(),
+            reads_if_cached: [self.reads_if_cached, reads_if_cached].concat(),
             creates: [self.creates, creates].concat(),
             discovery: self.discovery || discovery,
             access: self.access || access,

@@ -3,7 +3,9 @@
 use std::collections::HashSet;
 use std::sync::{Arc, LazyLock};
 
-use portcullis_schema::{Discovery, GroupKind, Gvk, Resource, Scope, pod_template_path};
+use portcullis_schema::{
+    Discovery, GroupKind, Gvk, KubernetesVersion, Resource, Scope, pod_template_path,
+};
 use portcullis_value::{Document, FieldPath, Step, Value};
 use serde_json::json;
 
@@ -96,6 +98,7 @@ pub(crate) struct Owner {
     resource: &'static Resource,
     object: Arc<Document>,
     attributes: Document,
+    version: KubernetesVersion,
 }
 
 impl Owner {
@@ -127,7 +130,9 @@ impl Owner {
             dry_run: request.dry_run,
             user: request.user,
         };
-        let owner = |object| Self { resource, object, attributes: attributes.to_document() };
+        let version = context.kubernetes_version();
+        let owner =
+            |object| Self { resource, object, attributes: attributes.to_document(), version };
         Ok(stored.filter(is_named).map(owner))
     }
 
@@ -143,6 +148,7 @@ impl Owner {
         let spec = object.pointer_mut(&path)?;
         let mut pod = json!({"apiVersion": "v1", "kind": "Pod", "spec": spec});
         Resource::new(Gvk::new("", "v1", "Pod"), "pods", Scope::Namespaced)
+            .in_version(self.version)
             .apply_defaults(&mut pod);
         *spec = pod["spec"].take();
         Some(object.into())

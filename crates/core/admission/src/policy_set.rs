@@ -181,12 +181,21 @@ impl PolicySet {
         each_once(self.kinds_cached().into_iter().chain(self.kinds_read_live()))
     }
 
-    /// Those among them that are read without a watch.
+    /// The kinds that rules look at if they are at hand, for one resource or for any.
+    pub fn kinds_read_if_cached(&self, resource: Option<&Resource>) -> Vec<Resource> {
+        let rules = match resource {
+            Some(resource) => Vec::from_iter(self.rules_for(resource)),
+            None => Vec::from_iter(&self.rules),
+        };
+        each_once(rules.into_iter().flat_map(|rule| rule.logic.needs.reads_if_cached.clone()))
+    }
+
+    /// The kinds that are read without a watch.
     pub fn kinds_read_live(&self) -> Vec<Resource> {
         each_once(self.rules.iter().flat_map(Rule::reads_live))
     }
 
-    /// Those among them that need a watch.
+    /// The kinds that rules and exceptions need a watch for.
     pub fn kinds_cached(&self) -> Vec<Resource> {
         let filtered =
             self.exceptions.iter().flat_map(|exception| exception.scope.needs.reads.clone());
@@ -197,7 +206,12 @@ impl PolicySet {
     /// The kinds that are watched for a rule or a controller, each once.
     pub fn kinds_watched(&self) -> Vec<Resource> {
         let controlled = self.controllers.iter().flat_map(|controller| controller.reads());
-        each_once(self.kinds_cached().into_iter().chain(controlled))
+        each_once(
+            self.kinds_cached()
+                .into_iter()
+                .chain(self.kinds_read_if_cached(None))
+                .chain(controlled),
+        )
     }
 
     /// The kinds that rules create, each once.

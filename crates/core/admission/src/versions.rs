@@ -69,6 +69,7 @@ pub struct OneVersion {
 
 /// The parts of a request that differ in another version.
 pub struct Converted {
+    group: String,
     version: String,
     attributes: Option<Document>,
     object: Option<Document>,
@@ -83,16 +84,31 @@ pub fn relabel(object: Value<'_>, api_version: &str) -> Option<Document> {
     draft.finish()
 }
 
+/// An object that was converted and then edited, in the version that was `sent`.
+pub fn convert_back(edited: Value<'_>, sent: &Request<'_>) -> Option<Document> {
+    let resource = Resource::new(Gvk::new(sent.group, sent.version, sent.kind), "", sent.scope());
+    resource.is_built_in().then(|| resource.convert(edited))?.map(Document::from)
+}
+
 impl Converted {
     /// For versions that differ in name alone.
     pub fn relabelled(request: &Request<'_>, version: &str) -> Self {
+        Self::labelled(request, request.group, version)
+    }
+
+    fn labelled(request: &Request<'_>, group: &str, version: &str) -> Self {
         // A Scale is the same whichever version its parent is asked for in.
         let kind_version = if request.subresource == "scale" { request.version } else { version };
-        let api_version = Gvk::new(request.group, kind_version, request.kind).api_version();
+        let api_version = Gvk::new(group, kind_version, request.kind).api_version();
         let mut attributes = Draft::new(request.attributes);
         attributes.set(&FieldPath::of(&["kind", "version"]), kind_version);
         attributes.set(&FieldPath::of(&["resource", "version"]), version);
+        if group != request.group {
+            attributes.set(&FieldPath::of(&["kind", "group"]), group);
+            attributes.set(&FieldPath::of(&["resource", "group"]), group);
+        }
         Self {
+            group: group.to_owned(),
             version: kind_version.to_owned(),
             attributes: attributes.finish(),
             object: relabel(request.object, &api_version),
@@ -101,13 +117,17 @@ impl Converted {
     }
 
     /// `None` if only an API server can do it.
-    fn to(preferred: &Resource, request: &Request<'_>) -> Option<Self> {
+    pub fn to(wanted: &Resource, request: &Request<'_>) -> Option<Self> {
         let convert = |object: Value<'_>| match object.present() {
-            Some(object) => preferred.convert(object).map(|json| Some(json.into())),
+            Some(object) => wanted.convert(object).map(|json| Some(json.into())),
             None => Some(None),
         };
         let (object, old_object) = (convert(request.object)?, convert(request.old_object)?);
-        Some(Self { object, old_object, ..Self::relabelled(request, &preferred.gvk.version) })
+        Some(Self {
+            object,
+            old_object,
+            ..Self::labelled(request, &wanted.gvk.group, &wanted.gvk.version)
+        })
     }
 
     /// The request in that version.
@@ -115,6 +135,12 @@ impl Converted {
         let or =
             |document: &'a Option<Document>, sent| document.as_ref().map_or(sent, Document::root);
         Request {
+            group: &self.group,
+            resource_group: if self.group == sent.group {
+                sent.resource_group
+            } else {
+                &self.group
+            },
             version: &self.version,
             attributes: or(&self.attributes, sent.attributes),
             object: or(&self.object, sent.object),
@@ -170,8 +196,11 @@ impl Rule {
             let api_version = sent.object.get("apiVersion").text();
             return Ok(relabel(edited.root(), api_version).unwrap_or(edited));
         }
-        if !beyond_metadata(edited.root()).eq(beyond_metadata(seen.object)) {
-            return Err(unconverted(preferred));
+        // A built-in kind may keep some fields of one version in the annotations of another.
+        if preferred.is_built_in()
+            || !beyond_metadata(edited.root()).eq(beyond_metadata(seen.object))
+        {
+            return convert_back(edited.root(), sent).ok_or_else(|| unconverted(preferred));
         }
         let mut object = sent.object.to_json();
         object["metadata"] = edited.root().get("metadata").to_json();

@@ -45,7 +45,13 @@ impl Applied {
 
     /// The kinds, besides CRDs, whose manifests can change the verdict on another.
     pub fn kinds_read(&self) -> HashSet<GroupKind> {
-        self.cluster().whole_kinds.keys().filter(|kind| !is_crd(kind)).cloned().collect()
+        let Cluster { whole_kinds, optional_kinds, .. } = self.cluster();
+        whole_kinds
+            .keys()
+            .chain(optional_kinds.iter())
+            .filter(|kind| !is_crd(kind))
+            .cloned()
+            .collect()
     }
 
     pub fn set_past(&mut self, past: &Arc<PastByFolder>) {
@@ -193,7 +199,10 @@ impl Cluster {
                 self.serve(&target.name.name, resources);
             }
         }
-        let is_read = |(target, _): &&(&ObjectRef, _)| self.whole_kinds.contains_key(&target.kind);
+        let is_read = |(target, _): &&(&ObjectRef, _)| {
+            self.whole_kinds.contains_key(&target.kind)
+                || self.optional_kinds.contains(&target.kind)
+        };
         let read: Vec<_> = manifests.iter().filter(is_read).copied().collect();
         if submission.verb == Verb::Delete {
             // What is deleted with its Namespace still had that Namespace's labels.

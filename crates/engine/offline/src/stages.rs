@@ -4,7 +4,8 @@ use std::collections::{BTreeSet, HashSet};
 use std::time::SystemTime;
 
 use portcullis_admission::{
-    Action, Assumed, Decision, Operation, Request, Stage, UnknownLabels, Violation,
+    Action, Assumed, Decision, Mutation, Operation, Request, Stage, UnknownLabels, Violation,
+    convert_back,
 };
 use portcullis_value::{Document, Draft, FieldPath, Value};
 use rand::seq::IndexedRandom;
@@ -34,10 +35,14 @@ impl Cluster {
                     (&denying(&worst.decision) - &denying(&stages.decision)).pop_first()
                 });
             }
+            let object = stages.mutated.as_ref().map_or(request.object, Document::root);
+            let refusals = self.refusals(steps, &Request { object, ..*request });
+            prepend_new(&mut stages.decision.violations, refusals);
             stages
         };
         let is_watched = self.engine.policies.matching(request).next().is_some();
-        let Some(pod) = is_watched.then(|| steps.mount_token(request)).flatten() else {
+        let mounted = is_watched.then(|| steps.mount_token(request)).flatten();
+        let Some(pod) = mounted.filter(|_| !self.declines_token(request)) else {
             return judge(request);
         };
         let stages = judge(&Request { object: pod.root(), ..*request });
@@ -51,9 +56,11 @@ impl Cluster {
         facts: &AllButOne<'_>,
         submission: &Submission,
     ) -> Stages {
-        let mutation =
-            self.decide(facts, |environment| self.engine.policies.mutate(request, environment));
-        let mutated = mutation.object.map(|object| steps.decode_again(request, object));
+        let mut mutation = self.mutate(request, steps, facts);
+        let mutated = mutation.object.map(|object| {
+            let object = steps.decode_again(request, object);
+            self.rerun_plugins(steps, request, object, &mut mutation.decision.violations)
+        });
         let mutated_by_guess = submission.may_lack_namespaces
             && mutation.decision.assumed_namespace != Assumed::Nowhere;
         let mut stages = Stages {
@@ -65,7 +72,10 @@ impl Cluster {
         if let Some(mutated) = &stages.mutated {
             stages.decision.violations.extend(steps.displacement(request, mutated.root()));
         }
-        let is_covered = || self.engine.policies.matching(request).next().is_some();
+        let is_covered = || {
+            self.engine.policies.matching(request).next().is_some()
+                || self.as_other_event(steps, request).is_some()
+        };
         if !stages.decision.allowed() {
             // No other rule has been asked.
             let refusing =
@@ -86,29 +96,57 @@ impl Cluster {
         let renamed = (name != request.name).then(|| with_name(request.attributes, name)).flatten();
         let attributes = renamed.as_ref().map_or(request.attributes, Document::root);
         let request = &Request { object, name, attributes, ..*request };
-        let mut decision = self.validate(request, facts);
+        let mut decision = self.validate(request, steps, facts);
         if submission.may_lack_namespaces {
-            stages.left_to_namespace = self.left_to_namespace(request, &decision, facts);
+            stages.left_to_namespace = self.left_to_namespace(request, steps, &decision, facts);
         }
         prepend_new(&mut decision.violations, steps.violations(request, object));
         // A rule that only warns says the same in both stages.
-        let earlier = stages.decision;
-        prepend_new(&mut decision.violations, earlier.violations);
-        prepend_new(&mut decision.notices, earlier.notices);
-        decision.is_covered |= earlier.is_covered;
-        decision.assumed_namespace = decision.assumed_namespace.max(earlier.assumed_namespace);
-        decision.unfinished.extend(earlier.unfinished);
+        join(stages.decision, &mut decision);
         Stages { decision, ..stages }
     }
 
-    fn validate(&self, request: &Request<'_>, facts: &AllButOne<'_>) -> Decision {
-        self.decide(facts, |environment| self.engine.policies.validate(request, environment))
+    fn mutate(
+        &self,
+        request: &Request<'_>,
+        steps: ServerSteps<'_>,
+        facts: &AllButOne<'_>,
+    ) -> Mutation {
+        let first =
+            self.decide(facts, |environment| self.engine.policies.mutate(request, environment));
+        let object = first.object.as_ref().map_or(request.object, Document::root);
+        let request = Request { object, ..*request };
+        let Some((converted, rules)) = self.as_other_event(steps, &request) else { return first };
+        let other = converted.request(request);
+        let mut second = self.decide(facts, |environment| rules.mutate(&other, environment));
+        let object = second.object.and_then(|edited| convert_back(edited.root(), &request));
+        join(first.decision, &mut second.decision);
+        Mutation { object: object.or(first.object), decision: second.decision }
+    }
+
+    fn validate(
+        &self,
+        request: &Request<'_>,
+        steps: ServerSteps<'_>,
+        facts: &AllButOne<'_>,
+    ) -> Decision {
+        let mut decision =
+            self.decide(facts, |environment| self.engine.policies.validate(request, environment));
+        if let Some((converted, rules)) = self.as_other_event(steps, request) {
+            let other = converted.request(*request);
+            join(
+                self.decide(facts, |environment| rules.validate(&other, environment)),
+                &mut decision,
+            );
+        }
+        decision
     }
 
     /// A rule that would deny the request, had the guess about its Namespace not spared it.
     fn left_to_namespace(
         &self,
         request: &Request<'_>,
+        steps: ServerSteps<'_>,
         guessed: &Decision,
         facts: &AllButOne<'_>,
     ) -> Option<String> {
@@ -118,10 +156,19 @@ impl Cluster {
             Assumed::InLogic => &[UnknownLabels::Number, UnknownLabels::List],
         };
         trials.iter().find_map(|labels| {
-            let worst = self.validate(request, &facts.with(*labels));
+            let worst = self.validate(request, steps, &facts.with(*labels));
             denying(&worst).difference(&denying(guessed)).next().cloned()
         })
     }
+}
+
+/// Adds what other rules have said of the same request.
+fn join(earlier: Decision, decision: &mut Decision) {
+    prepend_new(&mut decision.violations, earlier.violations);
+    prepend_new(&mut decision.notices, earlier.notices);
+    decision.is_covered |= earlier.is_covered;
+    decision.assumed_namespace = decision.assumed_namespace.max(earlier.assumed_namespace);
+    decision.unfinished.extend(earlier.unfinished);
 }
 
 fn denying(decision: &Decision) -> BTreeSet<String> {

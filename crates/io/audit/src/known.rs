@@ -10,7 +10,7 @@ use portcullis_admission::{
 };
 use portcullis_cluster::ApiError;
 use portcullis_engine::Fetchers;
-use portcullis_schema::{GroupKind, Resource, Scope};
+use portcullis_schema::{Discovery, GroupKind, Resource, Scope};
 
 use crate::{Served, Store, Unread};
 
@@ -138,10 +138,10 @@ impl Facts for Known {
         };
         match (query.kind().and_then(|kind| extents.get(kind)), query) {
             (Some(Extent::Whole), _) => self.inventory.ask(query),
-            (None, _) | (_, Query::CachedList(_)) => Fact::Unknown,
             (Some(Extent::Within(within, _)), _) if query.namespace() == Some(within) => {
                 self.inventory.ask(query)
             }
+            (None, _) | (_, Query::CachedList(_)) => Fact::Unknown,
             (Some(Extent::Within(_, unread) | Extent::Nothing(unread)), _) => {
                 self.missed.lock().insert(unread.clone());
                 Fact::Unknown
@@ -157,5 +157,9 @@ impl Facts for Known {
             Extent::Whole => None,
             Extent::Within(_, unread) | Extent::Nothing(unread) => Some(&unread.reason),
         }
+    }
+
+    fn discovery(&self) -> Option<&Discovery> {
+        self.inventory.discovery()
     }
 }

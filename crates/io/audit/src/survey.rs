@@ -98,8 +98,11 @@ impl Survey {
 
     /// The kinds that the verdicts on those can depend on.
     pub fn kinds_read(&self) -> Vec<Resource> {
-        let read =
-            |(pager, audit): &(Pager, Arc<Audit>)| audit.policies().kinds_read_for(&pager.resource);
+        let read = |(pager, audit): &(Pager, Arc<Audit>)| {
+            let (policies, resource) = (audit.policies(), &*pager.resource);
+            [policies.kinds_read_for(resource), policies.kinds_read_if_cached(Some(resource))]
+                .concat()
+        };
         self.queue.iter().flat_map(read).collect()
     }
 

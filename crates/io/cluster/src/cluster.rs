@@ -81,7 +81,8 @@ impl Cluster {
     ) -> Arc<ClusterView> {
         let _runtime = self.runtime.enter();
         let whole = |kind: &Resource| (kind.gvk.group_kind(), self.watches.of(kind, Detail::Whole));
-        let watches: HashMap<_, _> = policies.kinds_cached().iter().map(whole).collect();
+        let kinds = [policies.kinds_cached(), policies.kinds_read_if_cached(None)].concat();
+        let watches: HashMap<_, _> = kinds.iter().map(whole).collect();
         let keyed = policies.keyed_kinds().into_iter().filter_map(|resource| {
             let kind = resource.gvk.group_kind();
             let claims = self.claims(policies, &kind, watches.get(&kind)?);

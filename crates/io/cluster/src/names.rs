@@ -2,8 +2,8 @@
 
 /// The Deployment, Service, ServiceAccount, roles and bindings.
 pub const APP: &str = "portcullis";
-/// Both webhook configurations. Mutating ones run in order of name, and ours has to see a
-/// ComponentDefinition before vela-core's does.
+/// Both webhook configurations. Mutating ones run in order of name, and ours has to see an
+/// object before the webhook of a project that we guard does.
 pub const WEBHOOKS: &str = "00-portcullis";
 /// The Secret with the certificate authority and the path secret.
 pub const KEYRING: &str = "portcullis-keyring";

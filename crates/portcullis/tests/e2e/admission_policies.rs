@@ -69,7 +69,7 @@ fn a_gate_does_not_pass_by_accident() {
         (vec![POLICY, &BINDING.replace("Binding", "Bindings")], "has no kind"),
         (vec![POLICY, &BINDING.replace("[Deny]", "[Deny, Warn]")], "not both Deny and Warn"),
         (vec![POLICY, &BINDING.replace("validationActions", "validationAction")], "unknown field"),
-        (vec![&with_params, BINDING], "its CRD is needed"),
+        (vec![&with_params, BINDING], "give its CRD with --inventory"),
         (vec![POLICY, BINDING, kyverno], "Kyverno, which Portcullis does not run"),
     ] {
         with_policies("check", &policies, &config_map("a", &json!({})).to_string(), &[])
@@ -233,7 +233,18 @@ fn a_policy_sees_objects_and_parameters_in_its_own_version() {
 fn another_version_is_no_way_round_a_policy_that_ignores_failures() {
     let policy = validating("false", json!({"failurePolicy": "Ignore"}), json!({}));
     let scaler = "{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: a}}";
-    with_policies("check", &[&policy], scaler, &[])
+    with_policies("check", &[&policy], scaler, &[]).failed_with(1, "failed expression: false");
+
+    let schema = json!({"openAPIV3Schema": {"type": "object"}});
+    let versions = ["v1", "v2"].map(|name| json!({"name": name, "served": true, "schema": schema}));
+    let crd = json!({
+        "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
+        "metadata": {"name": "geese.farm.example"},
+        "spec": {"group": "farm.example", "scope": "Cluster", "versions": versions,
+                 "names": {"kind": "Goose", "plural": "geese"}, "conversion": {"strategy": "Webhook"}},
+    });
+    let goose = "{apiVersion: farm.example/v2, kind: Goose, metadata: {name: a}}";
+    with_policies("check", &[&policy, &crd.to_string()], goose, &[])
         .failed_with(1, "only an API server can convert");
 }
 
@@ -331,19 +342,18 @@ fn roles_aggregate_through_others_and_in_circles() {
 
 #[test]
 fn an_event_cannot_pass_under_the_name_of_the_other_group() {
-    let event = |api_version: &str| {
-        json!({"apiVersion": api_version, "kind": "Event", "metadata": {"name": "e"}}).to_string()
+    let check = |group: &str, match_policy: &str, api_version: &str| {
+        let policy = POLICY.replace("['*']", group).replace("configmaps", "events");
+        let policy = policy
+            .replace("  matchConditions", &format!("{match_policy}  matchConditions"))
+            .replace("!has(object.data) ||", "object.?message.orValue('') != 'sold' &&")
+            .replace("size(object.data) < 2", "object.?note.orValue('') != 'sold'");
+        let field = if api_version == "v1" { "message" } else { "note" };
+        let event = json!({"apiVersion": api_version, "kind": "Event", "metadata": {"name": "e"}, field: "sold"});
+        with_policies("check", &[&policy, BINDING], &event.to_string(), &["--validate", "ignore"])
     };
-    let check = |groups: &str, match_policy: &str, api_version: &str| {
-        let policy = POLICY.replace("['*']", groups).replace("configmaps", "events");
-        let policy =
-            policy.replace("  matchConditions", &format!("{match_policy}  matchConditions"));
-        with_policies("check", &[&policy, BINDING], &event(api_version), &[])
-    };
-    check("['']", "", "events.k8s.io/v1").failed_with(2, "judges this Event as one of v1");
-    check("[events.k8s.io]", "", "v1").failed_with(2, "as one of events.k8s.io/v1");
-    check("['']", "", "v1").succeeded();
-    check("['', events.k8s.io]", "", "events.k8s.io/v1").succeeded();
+    check("['']", "", "events.k8s.io/v1").failed_with(1, "failed expression");
+    check("[events.k8s.io]", "", "v1").failed_with(1, "failed expression");
     check("['']", "    matchPolicy: Exact\n", "events.k8s.io/v1").succeeded();
 }
 

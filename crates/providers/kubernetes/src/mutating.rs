@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use portcullis_admission::{
     Abort, Context, Finding, Findings, Logic, LogicBuilder, Match, Mismatch, Needs, Request, Rule,
-    relabel,
+    convert_back, relabel,
 };
 use portcullis_cel_admission::{Compiler, Inputs, Mutations, Tested};
 use portcullis_value::{Document, Draft, Field};
@@ -107,7 +107,9 @@ impl Mutating {
             }
         }
         if let Some(edited) = edited {
-            let as_sent = relabel(edited.root(), sent.object.get("apiVersion").text());
+            let as_sent = converted.as_ref().and_then(|_| convert_back(edited.root(), &sent));
+            let as_sent =
+                as_sent.or_else(|| relabel(edited.root(), sent.object.get("apiVersion").text()));
             draft.replace(as_sent.unwrap_or(edited).root().to_json());
         }
         Ok(())

@@ -78,7 +78,7 @@ impl Enforcement {
 
 impl Enforcement {
     pub(crate) fn into_logic(self) -> Arc<Logic> {
-        let needs = self.inner.needs.clone();
+        let needs = self.inner.needs.clone() | self.workloads.needs();
         let mutates = self.inner.mutates() && self.may_mutate;
         let validates = self.inner.validates() || (self.inner.mutates() && !self.may_mutate);
         let has_keys = self.holds_keys && self.inner.has_keys();

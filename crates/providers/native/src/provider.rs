@@ -47,6 +47,8 @@ impl Provider for NativeProvider {
         };
         let mut rbac = vec![
             allow(&["update"], &[OWN_GROUP], &["*/status"]),
+            // For the Pod that a template stands for.
+            allow(READ, &[""], &["limitranges"]),
             // The template unique-ingress-host reads these.
             allow(READ, &["networking.k8s.io"], &["ingresses"]),
         ];

@@ -4,8 +4,11 @@ use std::cell::LazyCell;
 use std::collections::HashMap;
 use std::sync::{Arc, LazyLock};
 
-use portcullis_admission::{Abort, Attributes, Context, Operation, Request};
-use portcullis_schema::{CONTAINER_LISTS, GroupKind, Gvk, Resource, Scope, pod_template_path};
+use portcullis_admission::{Abort, Attributes, Context, Listing, Needs, Operation, Request};
+use portcullis_schema::{
+    CONTAINER_LISTS, GroupKind, Gvk, Plugins, Resource, Scope, apply_limit_ranges,
+    pod_template_path,
+};
 use portcullis_value::{Document, FieldPath, Value};
 use serde_json::{Value as Json, json};
 
@@ -23,6 +26,12 @@ pub struct Workloads(Arc<[GroupKind]>);
 impl Workloads {
     pub fn of(resources: &[&Resource]) -> Self {
         Self(resources.iter().map(|resource| resource.gvk.group_kind()).collect())
+    }
+
+    /// What it takes to know the Pods that they would make.
+    pub fn needs(&self) -> Needs {
+        let ranges = (!self.0.is_empty()).then(|| Plugins::limit_ranges().clone());
+        Needs { reads_if_cached: Vec::from_iter(ranges), ..Needs::NOTHING }
     }
 
     pub fn has(&self, request: &Request<'_>) -> bool {
@@ -74,7 +83,15 @@ pub fn about<T>(
         metadata["namespace"] = request.namespace.into();
         let mut pod =
             json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": template.get("spec")});
-        POD.apply_defaults(&mut pod);
+        POD.clone().in_version(context.kubernetes_version()).apply_defaults(&mut pod);
+        // Should they be unknown, the Pods themselves are still judged with them.
+        let namespace = Some(request.namespace.to_owned());
+        let ranges = context.list_cached(&Listing { namespace, ..Listing::of(Plugins::limit_ranges()) });
+        for range in &ranges {
+            let containers = CONTAINER_LISTS.map(|list| template.at(&["spec", list]).items().len());
+            context.budget.afford(range.root().get("spec").json_size().saturating_mul(containers.iter().sum()))?;
+        }
+        apply_limit_ranges(&ranges, &mut pod);
         let attributes = Attributes {
             operation: Operation::Create,
             gvk: &POD.gvk,

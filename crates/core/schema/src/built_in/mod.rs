@@ -5,6 +5,7 @@ mod edit;
 mod encode;
 mod plugins;
 mod pods;
+mod published;
 mod scalar;
 mod services;
 mod strategies;
@@ -12,11 +13,12 @@ mod table;
 mod workloads;
 
 pub(crate) use encode::{Writing, reencode, tidy_metadata};
-pub use plugins::TOKEN_VOLUME;
+pub use plugins::{Known, Plugins, TOKEN_VOLUME, apply_limit_ranges};
 pub(crate) use plugins::{mount_token, run_plugins, unmount_token};
-pub(crate) use scalar::{Scalar, has_layout, parse_time};
+pub use published::PublishedStructs;
+pub(crate) use scalar::Scalar;
 pub(crate) use strategies::{prepare, prepare_custom};
-pub(crate) use table::{Definition, schema_of};
+pub(crate) use table::{Definition, Table};
 pub use table::{StructField, built_in_structs};
 
 /// The lists of containers in a Pod's `spec`, in the order in which they start.

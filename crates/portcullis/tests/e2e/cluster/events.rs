@@ -6,7 +6,7 @@ use super::installation::*;
 use crate::support::*;
 
 /// The same Event in each group.
-fn events(text: &str) -> [Json; 2] {
+pub(super) fn events(text: &str) -> [Json; 2] {
     let about = json!({"kind": "Pod", "namespace": "shop", "name": "cart"});
     let mut core = in_shop("Event", "sale");
     (core["involvedObject"], core["message"]) = (about.clone(), text.into());
@@ -40,12 +40,18 @@ fn a_rule_for_one_group_judges_the_events_of_both() {
         as_named.iter().all(|object| !cluster.dry_run(object).denial().is_empty())
     });
 
+    let offline = |event: &Json| {
+        let file = write(cluster.folder.path(), "event.json", event.to_string());
+        cluster.portcullis(&["check", "--cluster", &file])
+    };
     for word in ["core", "newer"] {
         for event in events(word) {
             cluster.dry_run(&event).assert_denied(&format!("[{word}] "));
+            offline(&event).failed_with(1, &format!("[{word}]"));
         }
     }
     for event in events("harmless") {
         cluster.dry_run(&event).ok();
+        offline(&event).succeeded();
     }
 }

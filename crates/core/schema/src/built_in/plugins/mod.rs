@@ -1,4 +1,8 @@
-//! What the default admission plugins add, as far as it depends on no other object.
+//! The admission plugins that are on by default. Those in this file depend on no other object.
+
+mod classes;
+mod limit_range;
+mod stored;
 
 use portcullis_value::Value;
 use serde_json::{Value as Json, json};
@@ -6,6 +10,8 @@ use serde_json::{Value as Json, json};
 use super::edit::{Edit, existing, items, text};
 use super::pods::LISTS_AT_CREATION;
 use crate::Gvk;
+pub use limit_range::apply_limit_ranges;
+pub use stored::{Known, Plugins};
 
 /// The name of the volume with a Pod's token. In a cluster its last five letters are random.
 pub const TOKEN_VOLUME: &str = "kube-api-access-xxxxx";
@@ -34,8 +40,7 @@ fn is_mirror(pod: &Json) -> bool {
     pod["metadata"]["annotations"]["kubernetes.io/config.mirror"].is_string()
 }
 
-fn pod(pod: &mut Json, old: Option<Value<'_>>) {
-    let is_mirror = is_mirror(pod);
+fn tolerate_outages(pod: &mut Json) {
     let Some(spec) = pod.get_mut("spec") else { return };
     for taint in [NOT_READY, "node.kubernetes.io/unreachable"] {
         let covers = |toleration: &Json| {
@@ -47,6 +52,12 @@ fn pod(pod: &mut Json, old: Option<Value<'_>>) {
             spec.include(&["tolerations"], toleration);
         }
     }
+}
+
+fn pod(pod: &mut Json, old: Option<Value<'_>>) {
+    tolerate_outages(pod);
+    let is_mirror = is_mirror(pod);
+    let Some(spec) = pod.get_mut("spec") else { return };
     if let Some(old) = old {
         for key in ["priority", "preemptionPolicy"] {
             spec.fill(&[key], old.at(&["spec", key]).to_json());

@@ -1,15 +1,24 @@
 //! The versions of a kind: their order, and the conversions that need no API server.
 
+mod autoscalers;
+
 use std::cmp::Reverse;
 
 use portcullis_value::Value;
-use serde_json::{Value as Json, json};
+use serde_json::Value as Json;
 
 use crate::Resource;
 
-/// Version 1 of a HorizontalPodAutoscaler keeps the fields that it lacks in annotations that begin so.
-const AUTOSCALER_ANNOTATIONS: &str = "autoscaling.alpha.kubernetes.io/";
-const DEFAULT_CPU_UTILIZATION: i64 = 80;
+/// The fields of an Event that the core group and `events.k8s.io` name differently.
+const EVENT_FIELDS: [[&str; 2]; 7] = [
+    ["involvedObject", "regarding"],
+    ["message", "note"],
+    ["source", "deprecatedSource"],
+    ["firstTimestamp", "deprecatedFirstTimestamp"],
+    ["lastTimestamp", "deprecatedLastTimestamp"],
+    ["count", "deprecatedCount"],
+    ["reportingComponent", "reportingController"],
+];
 
 /// Lower for the version that Kubernetes prefers: stable before beta before alpha, then the later.
 pub fn version_rank(version: &str) -> impl Ord + use<> {
@@ -28,32 +37,31 @@ impl Resource {
     /// An object of its kind in this version. `None` if only an API server can convert it.
     pub fn convert(&self, object: Value<'_>) -> Option<Json> {
         let (from, to) = (object.get("apiVersion").text(), self.gvk.api_version());
-        let mut converted = match (from, to.as_str()) {
-            ("autoscaling/v1", "autoscaling/v2") => autoscaler(object)?,
-            _ if from == to || self.has_one_form() => object.to_json(),
+        let mut converted = object.to_json();
+        converted.as_object_mut()?.insert("apiVersion".into(), to.as_str().into());
+        match (from, to.as_str(), self.gvk.kind.as_str()) {
+            _ if from == to || self.has_one_form() => return Some(converted),
+            ("autoscaling/v1", "autoscaling/v2", _) => autoscalers::to_v2(&mut converted)?,
+            ("autoscaling/v2", "autoscaling/v1", _) => autoscalers::to_v1(&mut converted)?,
+            ("v1", "events.k8s.io/v1", "Event") => rename(&mut converted, EVENT_FIELDS)?,
+            ("events.k8s.io/v1", "v1", "Event") => {
+                rename(&mut converted, EVENT_FIELDS.map(|[core, other]| [other, core]))?;
+            }
             _ => return None,
-        };
-        converted.as_object_mut()?.insert("apiVersion".into(), to.into());
+        }
+        self.apply_defaults(&mut converted);
         Some(converted)
     }
 }
 
-fn autoscaler(object: Value<'_>) -> Option<Json> {
-    const CPU: &str = "targetCPUUtilizationPercentage";
-    let mut annotations = object.at(&["metadata", "annotations"]).entries();
-    let is_setting = |key: &str| matches!(key, "metrics" | "behavior");
-    if annotations.any(|(key, _)| key.strip_prefix(AUTOSCALER_ANNOTATIONS).is_some_and(is_setting))
-    {
-        return None;
+fn rename(object: &mut Json, fields: [[&str; 2]; 7]) -> Option<()> {
+    let object = object.as_object_mut()?;
+    for [from, to] in fields {
+        if let Some(value) = object.remove(from) {
+            object.insert(to.into(), value);
+        }
     }
-    let utilization = object.at(&["spec", CPU]).as_int().unwrap_or(DEFAULT_CPU_UTILIZATION);
-    let target = json!({"type": "Utilization", "averageUtilization": utilization});
-    let metrics = json!([{"type": "Resource", "resource": {"name": "cpu", "target": target}}]);
-    let mut converted = object.to_json();
-    let spec = converted.get_mut("spec")?.as_object_mut()?;
-    spec.remove(CPU);
-    spec.insert("metrics".into(), metrics);
-    Some(converted)
+    Some(())
 }
 
 #[cfg(test)]
