@@ -14,11 +14,11 @@ spec:
         title: Labels
         description: Keys, and the values to give them.
         type: object
+        format: labels
         minProperties: 1
         additionalProperties:
           type: string
-          maxLength: 63
-          pattern: '^([A-Za-z0-9]([A-Za-z0-9_.-]*[A-Za-z0-9])?)?$'
+          format: label-value
         example: {environment: production}
   match:
     kinds: [Deployment, StatefulSet, DaemonSet, CronJob]

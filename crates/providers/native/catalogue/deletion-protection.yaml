@@ -15,7 +15,7 @@ spec:
         title: Label
         description: The key of the label that protects an object.
         type: string
-        pattern: '^([a-z0-9.-]+/)?[A-Za-z0-9]([A-Za-z0-9_.-]*[A-Za-z0-9])?$'
+        format: label-key
         default: portcullis.dev/protected
         example: example.com/keep
   match:

@@ -11,6 +11,10 @@ spec:
   parameterSchema:
     type: object
     required: [maximum]
+    x-kubernetes-validations:
+    - rule: self.minimum <= self.maximum
+      fieldPath: .minimum
+      message: must not be above the maximum, or no number of replicas would be allowed
     properties:
       minimum:
         title: Fewest replicas

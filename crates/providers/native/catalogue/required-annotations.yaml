@@ -25,7 +25,7 @@ spec:
               title: Key
               description: The annotation's key.
               type: string
-              pattern: '^([a-z0-9.-]+/)?[A-Za-z0-9]([A-Za-z0-9_.-]*[A-Za-z0-9])?$'
+              format: label-key
             pattern:
               title: Pattern
               description: An RE2 pattern for the whole value.

@@ -7,8 +7,8 @@ spec:
   category: Resources
   description: >-
     Requires limits on containers and init containers, and caps them. A limit of zero is no limit, and one
-    for the whole Pod stands in for a container's. Limits that a LimitRange would add to a Pod are not in a
-    workload's template: to rely on those, set `podTemplates: false`.
+    for the whole Pod stands in for a container's. Limits that the namespace's LimitRange adds count, for a
+    workload's template too.
   parameterSchema:
     type: object
     properties:
@@ -25,6 +25,7 @@ spec:
         type: object
         additionalProperties:
           x-kubernetes-int-or-string: true
+          format: quantity
           pattern: '^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[mkMGTPE]|[eE][0-9]+)?$'
         default: {}
         example: {cpu: "2", memory: 4Gi}

@@ -21,6 +21,7 @@ spec:
         minItems: 1
         items:
           type: string
+          format: registry
           pattern: '^(localhost|[a-z0-9-]+:[0-9]+|[a-z0-9-]+(\.[a-z0-9-]+)+(:[0-9]+)?)(/[a-z0-9._-]+)*/?$'
         example: [registry.example, docker.io/library]
   match:

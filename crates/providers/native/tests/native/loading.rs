@@ -87,8 +87,10 @@ fn faults_in_a_policy_name_their_field() {
             "spec.parameterSchema.properties.a.type: must be",
         ),
         (
-            format!("{test}, parameterSchema: {{type: object, x-kubernetes-validations: []}}"),
-            "spec.parameterSchema.x-kubernetes-validations: x-kubernetes-validations is not supported",
+            format!(
+                "{test}, parameterSchema: {{type: object, x-kubernetes-validations: [{{rule: '1 +'}}]}}"
+            ),
+            "spec.parameterSchema.x-kubernetes-validations[0].rule: ",
         ),
         (
             "source: {cel: {validations: [{expression: 'item.a'}]}}".into(),
@@ -222,7 +224,9 @@ fn a_kind_that_is_not_served_leaves_the_others_enforced() {
     let edition = load(refusing("kinds: [Pod, Deploy.apps]"));
     assert_eq!(
         remarks(&edition),
-        ["missing r: spec.match.kinds: the kind Deploy.apps is not served"]
+        [
+            "missing r: spec.match.kinds: the kind Deploy.apps is not served; check the spelling and letter case"
+        ]
     );
     assert!(Gate::of(edition).refuses(&create(pod(""))));
 }

@@ -1,10 +1,11 @@
 //! Holds the parameters of a rule to the schema of its policy.
 
+mod formats;
+
 use std::sync::Arc;
 
-use portcullis_admission::{Findings, Pointing};
-use portcullis_re2::Pattern;
-use portcullis_schema::{Mistake, Schema};
+use portcullis_admission::{Finding, Findings, Pointing};
+use portcullis_schema::{Mistake, RULES_KEYWORD, Schema};
 use portcullis_value::{Document, Field, FieldPath, Value};
 use serde_json::{Value as Json, json};
 
@@ -32,9 +33,12 @@ impl ParameterSchema {
         for keyword in schema.unknown_keywords() {
             findings.refuse_at(place(&keyword.field), Pointing::Key, "unknown keyword");
         }
-        for keyword in schema.unevaluated_keywords() {
+        for keyword in schema.unevaluated_keywords().iter().filter(|k| k.name != RULES_KEYWORD) {
             let problem = format_args!("{} is not supported in a parameter schema", keyword.name);
             findings.refuse_at(place(&keyword.field), Pointing::Key, problem);
+        }
+        for error in schema.rule_errors() {
+            findings.refuse_at(field.path().join(&error.path), Pointing::Value, error.problem);
         }
         Self(Some((schema, Document::from(**field))))
     }
@@ -48,8 +52,18 @@ impl ParameterSchema {
             return Arc::default();
         }
         let Some((schema, open_api)) = &self.0 else { return Arc::new(written.into()) };
-        check_patterns(open_api.root(), parameters, findings);
-        Arc::new(conform(schema, written, &parameters.path(), findings))
+        let (base, mut reported, mut others) = (parameters.path(), Vec::new(), Findings::default());
+        formats::check(open_api.root(), Value::null(), parameters, findings, &mut reported);
+        let value = conform(schema, written, &base, &mut others);
+        if reported.is_empty() && others.is_clean() {
+            for broken in schema.validate_rules(value.root(), None) {
+                findings.refuse_at(base.join(&broken.path), Pointing::Value, broken.problem);
+            }
+        }
+        // A value is refused once, in the plainer words.
+        let is_new = |fault: &&Finding| fault.field.as_ref().is_none_or(|f| !reported.contains(f));
+        others.violations().iter().filter(is_new).for_each(|fault| findings.report(fault.clone()));
+        Arc::new(value)
     }
 }
 
@@ -71,23 +85,4 @@ pub(crate) fn conform(
         findings.refuse_at(base.join(&invalid.path), pointing, invalid.problem);
     }
     value
-}
-
-/// `format: regex` means nothing to an API server, but a bad pattern would fail every request.
-fn check_patterns(open_api: Value<'_>, value: &Field<'_>, findings: &mut Findings) {
-    if !open_api.is_map() {
-        return;
-    }
-    if let Some(text) = value.as_str().filter(|_| open_api.get("format").text() == "regex")
-        && let Err(error) = Pattern::parse(text).and_then(|pattern| pattern.whole())
-    {
-        findings.refuse(value, format_args!("is not a valid RE2 pattern: {error}"));
-    }
-    for item in value.items() {
-        check_patterns(open_api.get("items"), &item, findings);
-    }
-    for (key, entry) in value.entries() {
-        let property = open_api.get("properties").find(key);
-        check_patterns(property.unwrap_or(open_api.get("additionalProperties")), &entry, findings);
-    }
 }
