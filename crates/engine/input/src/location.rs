@@ -58,6 +58,7 @@ fn range_in(
     let value = found.value.span().unwrap_or_default().range();
     if let (Pointing::Within(place), Some(key), true) = (pointing, &key, found.exact)
         && let Some(offset) = offset_within(source, found.value.text(), place, key, &value)
+            .or_else(|| offset_in_folded(source, found.value.text(), place, &value))
     {
         return offset..source.text().ceil_char_boundary(offset + 1);
     }
@@ -93,4 +94,22 @@ fn offset_within(
         }
         _ => None,
     }
+}
+
+/// The same for a string whose line breaks YAML has folded. Only its white space differs from the file.
+fn offset_in_folded(
+    source: &Source,
+    text: &str,
+    place: Position,
+    value: &Range<usize>,
+) -> Option<usize> {
+    let from_line = text.split_inclusive('\n').skip(place.line.checked_sub(1)?);
+    let rest = from_line.flat_map(str::chars).skip(place.column.checked_sub(1)?);
+    let count = rest.filter(|letter| !letter.is_whitespace()).count().max(1);
+    let written = source.text().get(value.clone())?;
+    let unquoted = ['"', '\''].into_iter().find(|mark| written.starts_with(*mark));
+    let written = unquoted.and_then(|mark| written.strip_suffix(mark)).unwrap_or(written);
+    let letters = |text| str::char_indices(text).rev().filter(|(_, c)| !c.is_whitespace());
+    let alike = letters(written).zip(letters(text)).take_while(|(a, b)| a.1 == b.1);
+    alike.map(|((offset, _), _)| value.start + offset).nth(count - 1)
 }
