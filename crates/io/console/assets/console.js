@@ -1,22 +1,30 @@
-// The pages work without this. It spares them reloads, and adds the notifications.
+// The pages work without this. It spares them reloads, keeps what is typed, and adds notifications.
 
+import { keepDrafts } from "./drafts.js";
 import { enhanceEditors } from "./editor.js";
 import { followDecisions } from "./feed.js";
-import { enhanceForms } from "./forms.js";
-import { keepFresh, localizeTimes, retire } from "./page.js";
-
-enhanceForms();
-enhanceEditors();
-followDecisions();
-localizeTimes();
-keepFresh();
+import { enhanceForms, restoreDraft } from "./forms.js";
+import { enhanceNotifications } from "./notifications.js";
+import { keepFresh, localizeTimes } from "./page.js";
+import { enhanceRows } from "./rows.js";
+import { enhanceSignIn } from "./session.js";
 
 // A confirmation is shown once, and is no part of a link that is shared.
 const address = new URL(location.href);
 if (address.searchParams.has("done")) {
   address.searchParams.delete("done");
   history.replaceState(null, "", address);
-  document.querySelectorAll(".toast").forEach(retire);
 }
+
+enhanceSignIn();
+enhanceNotifications();
+enhanceForms();
+enhanceRows();
+enhanceEditors();
+keepDrafts();
+followDecisions();
+localizeTimes();
+keepFresh();
+restoreDraft();
 
 document.getElementById("problem")?.focus();

@@ -18,7 +18,11 @@ function addGutter(area) {
   const marked = (area.dataset.marked ?? "").split(" ").filter(Boolean).map(Number);
   for (const line of marked) gutter.children[line - 1]?.classList.add("fault");
   if (marked.length > 0) scrollTo(area, Math.min(...marked));
-  area.addEventListener("input", follow);
+  area.addEventListener("input", () => {
+    follow();
+    // They are about the text as it was.
+    for (const mark of gutter.querySelectorAll(".fault")) mark.classList.remove("fault");
+  });
   area.addEventListener("scroll", () => {
     gutter.scrollTop = area.scrollTop;
   });
@@ -45,9 +49,14 @@ function select(area, line) {
   scrollTo(area, line);
 }
 
-export function enhanceEditors() {
+/** @param {{id: string, start: number, end: number, top: number}} [place] Where the user was. */
+export function enhanceEditors(place) {
   const area = document.querySelector(".editor textarea");
   if (!(area instanceof HTMLTextAreaElement)) return;
+  if (place?.id === area.id) {
+    area.setSelectionRange(place.start, place.end);
+    area.scrollTop = place.top;
+  }
   addGutter(area);
   area.addEventListener("keydown", (event) => {
     const button = document.querySelector("[data-shortcut]");
@@ -57,7 +66,7 @@ export function enhanceEditors() {
   for (const excerpt of document.querySelectorAll("[data-line]")) {
     excerpt.addEventListener("click", (event) => {
       event.preventDefault();
-      select(area, Number(excerpt.getAttribute("data-line")));
+      if (!excerpt.closest(".stale")) select(area, Number(excerpt.getAttribute("data-line")));
     });
   }
 }

@@ -1,12 +1,14 @@
 // Follows decisions as they are made: a notification and a count on every page, and the list on its own.
 
-import { notify, refresh, update } from "./page.js";
+import { notify } from "./notifications.js";
+import { refresh, showOutage } from "./page.js";
 
 /**
  * @typedef {object} Notice
  * @property {string} id
  * @property {string} outcome
  * @property {boolean} shadow
+ * @property {boolean} dryRun
  * @property {string} kind
  * @property {string} namespace
  * @property {string} name
@@ -32,16 +34,15 @@ function setUnseen(count) {
 function announce(notices) {
   const denials = notices.filter((notice) => notice.outcome === "denied");
   const hasList = document.querySelector("[data-follows]") !== null;
-  if (hasList) update("[data-follows]", location.href);
-  else setUnseen(Number(sessionStorage.getItem(UNSEEN)) + denials.length);
-  refresh("[data-counts]");
+  if (!hasList) setUnseen(Number(sessionStorage.getItem(UNSEEN)) + denials.length);
+  if (hasList || document.querySelector("[data-counts]")) refresh();
   const last = denials.at(-1);
   if (!last) return;
   const name = [last.namespace, last.name || last.generateName].filter(Boolean).join("/");
   const more = denials.length > 1 ? `, and ${denials.length - 1} more` : "";
   const first = last.violations[0];
   notify(
-    `${last.shadow ? "Would deny" : "Denied"} ${last.kind} ${name}${more}`,
+    `${last.shadow ? "Would deny" : "Denied"} ${last.kind} ${name}${last.dryRun ? " (dry run)" : ""}${more}`,
     first ? `[${first.rule}] ${first.message ?? ""}` : "",
     more ? "/rejections" : `/rejections/${encodeURIComponent(last.id)}`,
   );
@@ -65,10 +66,16 @@ export function followDecisions() {
     source?.close();
     if (document.hidden) return;
     source = new EventSource(`/events?after=${encodeURIComponent(after)}`);
-    source.addEventListener("open", showState);
+    source.addEventListener("open", () => {
+      showState();
+      if (!document.querySelector("[data-refresh]")) showOutage({});
+    });
     source.addEventListener("error", () => {
       showState();
-      if (source?.readyState === EventSource.CLOSED) setTimeout(connect, RETRY_MILLISECONDS);
+      if (source?.readyState !== EventSource.CLOSED) return;
+      // The server has turned it away, perhaps because the session has ended.
+      refresh();
+      setTimeout(connect, RETRY_MILLISECONDS);
     });
     source.addEventListener("decision", (event) => {
       after = event.lastEventId;

@@ -1,76 +1,120 @@
-// Filters that apply as one types, switches that need no reload, and a rule's live preview.
+// Sends forms without leaving the page, so that no failure can take away what is typed.
 
-import { notify, update } from "./page.js";
+import {
+  addressOf,
+  editor,
+  fieldsOf,
+  findDraft,
+  forgetAllDrafts,
+  forgetDraft,
+  hasDraft,
+  keepDraft,
+} from "./drafts.js";
+import { enhanceEditors } from "./editor.js";
+import { notify } from "./notifications.js";
+import { takeRegions, update } from "./page.js";
+import { here, request, signInAddress } from "./session.js";
 
 const TYPING_MILLISECONDS = 250;
 
-/**
- * @param {HTMLFormElement} form
- * @param {HTMLElement | null} [button]
- */
-function fieldsOf(form, button) {
-  return new URLSearchParams(
-    [...new FormData(form, button)].map(([name, value]) => [name, String(value)]),
-  );
-}
-
-/**
- * A field of the same name hides a form's property, so this asks for the attribute.
- * @param {HTMLFormElement} form
- */
-function addressOf(form) {
-  return form.getAttribute("action") ?? location.href;
-}
+/** Counts the edits, to tell whether an answer is about what is on the page now. */
+let edits = 0;
 
 /** @param {HTMLFormElement} form */
 async function filter(form) {
   const query = new URLSearchParams([...fieldsOf(form)].filter(([, value]) => value !== ""));
   const address = query.size > 0 ? `${addressOf(form)}?${query}` : addressOf(form);
   history.replaceState(null, "", address);
-  const problem = await update("[data-region]", address);
-  if (problem) notify("Not filtered", problem);
+  await update("[data-region]", address);
 }
 
 /** @param {HTMLFormElement} form */
-async function refresh(form) {
+async function refreshPreview(form) {
   const fields = fieldsOf(form);
   fields.set("intent", "refresh");
-  const problem = await update("[data-region=live]", addressOf(form), fields);
-  if (problem) notify("The preview is not current", problem);
+  await update("[data-region=live]", addressOf(form), fields);
 }
 
-/** @param {SubmitEvent} event */
-async function onSubmit(event) {
-  const form = event.target;
-  if (!(form instanceof HTMLFormElement)) return;
-  if (form.matches("[data-filter]")) {
-    event.preventDefault();
-    await filter(form);
-  } else if (form.ariaBusy === "true") {
-    event.preventDefault();
-  } else if (form.matches("[data-region] [data-swap]")) {
-    event.preventDefault();
-    form.ariaBusy = "true";
-    const fields = fieldsOf(form, event.submitter);
-    fields.set("back", location.pathname + location.search);
-    const problem = await update("[data-region]", addressOf(form), fields);
-    form.ariaBusy = null;
-    if (problem) notify("Not changed", problem);
+function outdateResults() {
+  for (const result of document.querySelectorAll("[data-outdates]")) result.classList.add("stale");
+}
+
+/**
+ * Shows the answer to a form in place of this page.
+ * @param {Document} page
+ * @param {string} [result] The id of the part that was asked for.
+ */
+function show(page, result) {
+  const before = editor();
+  const isTyped = hasDraft();
+  const area = document.querySelector(".editor textarea");
+  const place =
+    area instanceof HTMLTextAreaElement
+      ? { id: area.id, start: area.selectionStart, end: area.selectionEnd, top: area.scrollTop }
+      : undefined;
+  forgetDraft();
+  takeRegions("#content", page);
+  document.title = page.title;
+  const after = editor();
+  if (after) history.replaceState(null, "", addressOf(after));
+  if (isTyped || after?.dataset.draft !== before?.dataset.draft) keepDraft();
+  enhanceEditors(place);
+  const problem = document.getElementById("problem");
+  problem?.focus();
+  const shown =
+    document.getElementById("conflict") ?? problem ?? document.getElementById(result ?? "");
+  const top = shown?.getBoundingClientRect().top ?? 0;
+  if (top < 0 || top > innerHeight / 2) shown?.scrollIntoView({ block: "nearest" });
+}
+
+/**
+ * @param {HTMLFormElement} form
+ * @param {HTMLElement | null} button
+ */
+async function send(form, button) {
+  const fields = fieldsOf(form, button);
+  const isSwap = form.matches("[data-region] [data-swap]");
+  if (isSwap) fields.set("back", here());
+  const editsBefore = edits;
+  form.ariaBusy = "true";
+  const { page, problem, redirect, isSignedOut } = await request(addressOf(form), fields);
+  form.ariaBusy = null;
+  const isEditor = form === editor();
+  const isEdited = isEditor && edits !== editsBefore;
+  if (isSignedOut && form.matches("#account")) {
+    forgetAllDrafts();
+    location.assign("/sign-in");
+  } else if (isSignedOut) {
+    if (isEditor) keepDraft();
+    location.assign(signInAddress());
+  } else if (page && redirect && isSwap) {
+    takeRegions("[data-region]", page);
+  } else if (redirect) {
+    if (isEditor && !isEdited) forgetDraft();
+    location.assign(redirect);
+  } else if (page?.querySelector("main form[id]") && !isSwap && !isEdited) {
+    show(page, button?.dataset.shows);
   } else {
-    form.ariaBusy = "true";
+    if (page && isEdited) {
+      takeRegions("[data-result]", page);
+      outdateResults();
+    }
+    if (problem) notify("That was not done", problem);
   }
 }
 
-/** @param {MouseEvent} event */
-function addRow(event) {
-  const button = event.target instanceof Element ? event.target.closest("[data-add-row]") : null;
-  const row = button?.previousElementSibling?.cloneNode(true);
-  if (!button || !(row instanceof Element)) return;
-  event.preventDefault();
-  for (const cell of [...row.querySelectorAll("input"), ...row.querySelectorAll("select")])
-    cell.value = "";
-  button.before(row);
-  row.querySelector("input")?.focus();
+/** Has the server show the editor as it was left, if it was left unsaved. */
+export async function restoreDraft() {
+  const draft = findDraft();
+  const main = document.getElementById("content");
+  if (!draft || !main) return;
+  const fields = new URLSearchParams(draft.fields);
+  fields.set("intent", "restore");
+  main.inert = true;
+  const { page, problem } = await request(draft.address, fields);
+  main.inert = false;
+  if (page?.querySelector("[data-draft]")) show(page);
+  else notify("What you typed cannot be shown now", `${problem ?? ""} Reload to try again.`);
 }
 
 export function enhanceForms() {
@@ -78,20 +122,23 @@ export function enhanceForms() {
   document.addEventListener("input", ({ target }) => {
     const form = target instanceof Element && target.closest("form");
     if (!form) return;
-    form.querySelector("[data-outdates]")?.classList.add("stale");
+    edits++;
+    outdateResults();
     clearTimeout(timer);
     if (form.matches("[data-filter]")) timer = setTimeout(filter, TYPING_MILLISECONDS, form);
-    if (form.matches("[data-live]")) timer = setTimeout(refresh, TYPING_MILLISECONDS, form);
+    if (form.querySelector("[data-region=live]"))
+      timer = setTimeout(refreshPreview, TYPING_MILLISECONDS, form);
   });
   document.addEventListener("submit", (event) => {
+    const form = event.target;
+    if (!(form instanceof HTMLFormElement && form.closest(".shell"))) return;
+    event.preventDefault();
     clearTimeout(timer);
-    onSubmit(event);
+    if (form.matches("[data-filter]")) filter(form);
+    else if (form.ariaBusy !== "true") send(form, event.submitter);
   });
-  document.addEventListener("click", addRow);
-  // The Back button may bring a page back just as it was left.
-  addEventListener("pageshow", () => {
-    for (const form of document.forms) form.ariaBusy = null;
+  // The Back button may bring a page back as it was left, however much has changed since.
+  addEventListener("pageshow", (event) => {
+    if (event.persisted) location.reload();
   });
-  const link = document.querySelector("form[data-submit]");
-  if (link instanceof HTMLFormElement) link.submit();
 }

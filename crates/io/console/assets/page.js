@@ -1,62 +1,111 @@
 // Replaces parts of the page with the same parts of a newer one. Only the server makes markup.
 
-const TOAST_MILLISECONDS = 8000;
-const MAX_TOASTS = 3;
-const REFRESH_MILLISECONDS = 10000;
+import { editor } from "./drafts.js";
+import { request, signInAddress } from "./session.js";
 
-/** The number of the latest update of each selector, so that a slow answer cannot undo a later one. */
-const turns = new Map();
+const REFRESH_MILLISECONDS = 10000;
+const REFRESHED = "[data-refresh]";
+
+/** Counts what the user has asked for, so that a slow answer cannot undo a later one. */
+let turns = 0;
+
+/**
+ * Says whether the page is current, by the last answer. A page that has nothing to lose and no
+ * session gives way to the one that signs in.
+ * @param {import("./session.js").Answer} answer
+ */
+export function showOutage({ problem, isSignedOut }) {
+  if (isSignedOut && !editor()) location.replace(signInAddress());
+  const outage = document.getElementById("outage");
+  const [words, link] = [outage?.querySelector("span"), outage?.querySelector("a")];
+  if (!outage || !words || !link) return;
+  outage.hidden = !problem;
+  words.textContent = problem ? `This page is not current. ${problem}` : "";
+  link.hidden = !isSignedOut;
+  link.href = signInAddress();
+}
 
 /**
  * Fetches a page, and takes from it the regions that `selector` picks.
  * @param {string} selector
  * @param {string} address
  * @param {URLSearchParams} [body] With one, it is a POST.
- * @returns {Promise<string | undefined>} What went wrong, if anything did.
  */
 export async function update(selector, address, body) {
-  const turn = (turns.get(selector) ?? 0) + 1;
-  turns.set(selector, turn);
-  try {
-    const response = await fetch(address, body && { method: "POST", body });
-    const page = new DOMParser().parseFromString(await response.text(), "text/html");
-    if (new URL(response.url).pathname === "/sign-in")
-      return "Your session has ended. Reload to sign in.";
-    if (!response.ok) return page.getElementById("problem")?.textContent ?? response.statusText;
-    if (turns.get(selector) === turn) takeRegions(selector, page);
-    return undefined;
-  } catch {
-    return "The server cannot be reached.";
-  }
+  const turn = ++turns;
+  const answer = await request(address, body);
+  if (turn !== turns) return;
+  showOutage(answer);
+  if (answer.page && !answer.problem) takeRegions(selector, answer.page);
 }
 
 /**
  * @param {string} selector
  * @param {Document} page
  */
-function takeRegions(selector, page) {
+export function takeRegions(selector, page) {
+  turns++;
+  swap(selector, page);
+}
+
+/**
+ * @param {string} selector
+ * @param {Document} page
+ */
+function swap(selector, page) {
   const focused = document.activeElement?.id;
   for (const region of document.querySelectorAll(selector)) {
     const newer = page.getElementById(region.id);
     if (newer) region.replaceChildren(...newer.childNodes);
   }
   if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
+  document.getElementById("newer")?.toggleAttribute("hidden", true);
   localizeTimes();
 }
 
+/** @param {Element | null} region */
+function rowsOf(region) {
+  return [...(region?.querySelectorAll(".name") ?? [])].map((name) => name.outerHTML).join();
+}
+
 /**
- * Brings the figures in a region up to date, unless someone is working in them.
- * @param {string} selector
+ * Whether a newer region would take something from under the reader.
+ * @param {Element} region
+ * @param {Element | null} newer
  */
-export function refresh(selector) {
-  const region = document.querySelector(selector);
-  if (!region || document.hidden) return;
-  const isInUse = region.matches(":focus-within, :has([open])") || getSelection()?.type === "Range";
-  if (!isInUse) update(selector, location.href);
+function wouldDisturb(region, newer) {
+  const selection = getSelection();
+  const isHeld =
+    region.matches(":has([open])") ||
+    (selection?.type === "Range" && selection.containsNode(region, true));
+  const isRead = region.matches(":hover, :focus-within") || scrollY > 0;
+  const shifts = rowsOf(region) !== "" && rowsOf(region) !== rowsOf(newer);
+  return { isHeld: isHeld || (isRead && shifts), shifts };
+}
+
+/** Brings the page up to date. If that would move what is being read, it offers to. */
+export async function refresh() {
+  if (document.hidden) return;
+  const turn = turns;
+  const answer = await request(location.href);
+  if (turn !== turns) return;
+  showOutage(answer);
+  const { page, problem } = answer;
+  if (!page || problem) return;
+  const regions = [...document.querySelectorAll(REFRESHED)];
+  const effects = regions.map((region) => wouldDisturb(region, page.getElementById(region.id)));
+  if (!effects.some(({ isHeld }) => isHeld)) swap(REFRESHED, page);
+  else if (effects.some(({ shifts }) => shifts))
+    document.getElementById("newer")?.removeAttribute("hidden");
 }
 
 export function keepFresh() {
-  setInterval(refresh, REFRESH_MILLISECONDS, "[data-refresh]");
+  const refreshRegions = () => document.querySelector(REFRESHED) && refresh();
+  setInterval(refreshRegions, REFRESH_MILLISECONDS);
+  document.addEventListener("visibilitychange", refreshRegions);
+  document
+    .getElementById("newer")
+    ?.addEventListener("click", () => update(REFRESHED, location.href));
 }
 
 export function localizeTimes() {
@@ -67,33 +116,4 @@ export function localizeTimes() {
     if (time.dataset.style === "full")
       time.textContent = date.toLocaleString([], { dateStyle: "medium", timeStyle: "long" });
   }
-}
-
-/**
- * Shows a notification. Its words are set as text.
- * @param {string} title
- * @param {string} detail
- * @param {string} [address] Where it leads.
- */
-export function notify(title, detail, address) {
-  const toast = document.createElement(address ? "a" : "div");
-  if (address) toast.setAttribute("href", address);
-  toast.className = "toast bad";
-  toast.appendChild(document.createElement("strong")).textContent = title;
-  toast.appendChild(document.createElement("span")).textContent = detail;
-  const toasts = document.getElementById("toasts");
-  toasts?.append(toast);
-  if (toasts && toasts.childElementCount > MAX_TOASTS) toasts.firstElementChild?.remove();
-  retire(toast);
-}
-
-/**
- * Removes a notification after a while, but not from under the pointer or the focus.
- * @param {Element} toast
- */
-export function retire(toast) {
-  setTimeout(
-    () => (toast.matches(":hover, :focus") ? retire(toast) : toast.remove()),
-    TOAST_MILLISECONDS,
-  );
 }

@@ -18,13 +18,17 @@ const STYLE: &str = concat!(
     include_str!("../assets/charts.css"),
 );
 
-const FILES: [(&str, &str, &str); 7] = [
+const FILES: [(&str, &str, &str); 11] = [
     ("console.css", "text/css; charset=utf-8", STYLE),
     ("console.js", SCRIPT, include_str!("../assets/console.js")),
+    ("drafts.js", SCRIPT, include_str!("../assets/drafts.js")),
     ("editor.js", SCRIPT, include_str!("../assets/editor.js")),
     ("feed.js", SCRIPT, include_str!("../assets/feed.js")),
     ("forms.js", SCRIPT, include_str!("../assets/forms.js")),
+    ("notifications.js", SCRIPT, include_str!("../assets/notifications.js")),
     ("page.js", SCRIPT, include_str!("../assets/page.js")),
+    ("rows.js", SCRIPT, include_str!("../assets/rows.js")),
+    ("session.js", SCRIPT, include_str!("../assets/session.js")),
     ("icon.svg", "image/svg+xml", include_str!("../assets/icon.svg")),
 ];
 

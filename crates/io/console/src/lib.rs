@@ -17,18 +17,19 @@ mod visit;
 mod web;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use http::request::Parts;
 use http::{Method, Request, Response};
 use hyper::body::Incoming;
 use portcullis_http::Handler;
-use portcullis_manage::{Body, Code, Result, Service};
+use portcullis_manage::{Body, Code, MAX_BODY_BYTES, Result, Service};
 use tokio::sync::Semaphore;
 
 use session::{Session, Sessions};
 pub use session::{SessionKeys, SignInLink};
 use visit::Visit;
-use web::{Params, Reply, Url};
+use web::{MAX_FORM_BYTES, Params, Reply, Url};
 
 const MAX_IN_FLIGHT: usize = 32;
 /// Apart, so that strangers cannot take the places of those at work.
@@ -42,6 +43,8 @@ pub struct ConsoleConfig {
     pub keys: Arc<SessionKeys>,
     /// Standalone, a way in that needs no token.
     pub link: Option<SignInLink>,
+    /// How long a session lasts.
+    pub lifetime: Duration,
     /// Whether the listener speaks TLS.
     pub is_secure: bool,
     pub port: u16,
@@ -63,9 +66,9 @@ fn busy<E>(_: E) -> portcullis_manage::Error {
 impl Console {
     /// Call it inside the runtime: in a cluster it starts asking which sessions have been ended.
     pub fn new(config: ConsoleConfig) -> Arc<Self> {
-        let ConsoleConfig { service, keys, link, is_secure, port } = config;
+        let ConsoleConfig { service, keys, link, lifetime, is_secure, port } = config;
         Arc::new(Self {
-            sessions: Sessions::new(keys, service.peers().cloned(), is_secure, port),
+            sessions: Sessions::new(keys, service.peers().cloned(), lifetime, is_secure, port),
             service,
             link,
             in_flight: Semaphore::new(MAX_IN_FLIGHT),
@@ -86,8 +89,11 @@ impl Console {
         if path == "/sign-in" {
             let _place = self.signing_in.try_acquire().map_err(busy)?;
             return match is_post {
-                true => Ok(self.sign_in(head, &Params::of_body(head, body).await?).await),
-                false => Ok(self.sign_in_page(&Params::of_query(head)?)),
+                true => {
+                    let form = Params::of_body(head, body, MAX_BODY_BYTES).await?;
+                    Ok(self.sign_in(head, &form).await)
+                }
+                false => Ok(self.sign_in_page(head, &Params::of_query(head)?).await),
             };
         }
         let Some(session) = self.sessions.open(&head.headers).await else {
@@ -95,17 +101,15 @@ impl Console {
         };
         let _slot = self.in_flight.try_acquire().map_err(busy)?;
         let form = match is_post {
-            true => Some(Params::of_body(head, body).await?),
+            true => Some(Params::of_body(head, body, MAX_FORM_BYTES).await?),
             false => None,
         };
-        if let Some(form) = &form {
-            session.require_proof(form.text(session::PROOF))?;
-            // Before the token is looked at, so that it works while the API server does not.
-            if path == "/sign-out" {
-                return Ok(self.sign_out(&session).await);
-            }
+        let proven = form.as_ref().map(|form| session.require_proof(form.text(session::PROOF)));
+        // Before the token is looked at, so that it works while the API server does not.
+        if path == "/sign-out" && matches!(proven, Some(Ok(()))) {
+            return Ok(self.sign_out(&session).await);
         }
-        self.visit(head, &session, form).await
+        self.visit(head, &session, form, proven.unwrap_or(Ok(()))).await
     }
 
     async fn visit(
@@ -113,22 +117,38 @@ impl Console {
         head: &Parts,
         session: &Session,
         form: Option<Params>,
+        proven: Result<()>,
     ) -> Result<Response<Body>> {
         let caller = match self.service.authenticate(&session.token).await {
             Err(error) if error.code == Code::Unauthorized => return Ok(to_sign_in(head)),
             caller => caller?,
         };
-        let visit = Visit::new(self.service.clone(), caller, session.proof.clone(), head, form)?;
-        let reply = routes::follow(&visit).await;
-        Ok(match reply.unwrap_or_else(|error| pages::failure(&error).into()) {
-            Reply::Page(page) => web::html(page.status, view::signed_in(&visit, &page)),
-            Reply::Stream(response) => response.map(|body| self.sessions.bind(session, body)),
-            Reply::Other(response) => response,
-        })
+        let mut visit =
+            Visit::new(self.service.clone(), caller, session.proof.clone(), head, form)?;
+        loop {
+            // The refusal is a page of the present session, so a tab from an earlier one can catch up.
+            let reply = match proven.clone() {
+                Ok(()) => routes::follow(&visit).await,
+                Err(error) => Err(error),
+            };
+            return Ok(match reply.unwrap_or_else(|error| pages::failure(&error).into()) {
+                Reply::Page(page) => web::html(page.status, view::signed_in(&visit, &page)),
+                Reply::Stream(response) => response.map(|body| self.sessions.bind(session, body)),
+                Reply::Other(response) => response,
+                Reply::Forward(url, form) => {
+                    visit = visit.forwarded(url, form)?;
+                    continue;
+                }
+            });
+        }
     }
 }
 
 fn to_sign_in(head: &Parts) -> Response<Body> {
+    // This is how a stream of events is told not to connect again.
+    if head.uri.path() == "/events" {
+        return web::respond(204, "text/event-stream", "");
+    }
     let here = web::target(head);
     let next = if head.method == Method::POST || here == "/" { "" } else { here };
     web::redirect(&Url::new("/sign-in").with("next", next))

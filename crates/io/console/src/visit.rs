@@ -5,7 +5,7 @@ use std::sync::Arc;
 use http::request::Parts;
 use maud::{Markup, html};
 use percent_encoding::percent_decode_str;
-use portcullis_manage::{Caller, Code, Entry, Filter, Kind, Paging, Result, Service};
+use portcullis_manage::{Caller, Code, Collection, Entry, Filter, Kind, Paging, Result, Service};
 
 use crate::session::PROOF;
 use crate::web::{self, Params, Url};
@@ -26,6 +26,11 @@ pub(crate) struct Visit {
     proof: String,
 }
 
+fn segments(path: &str) -> Vec<String> {
+    let segments = path.split('/').filter(|segment| !segment.is_empty());
+    segments.map(|segment| percent_decode_str(segment).decode_utf8_lossy().into()).collect()
+}
+
 impl Visit {
     pub(crate) fn new(
         service: Arc<Service>,
@@ -34,12 +39,11 @@ impl Visit {
         head: &Parts,
         form: Option<Params>,
     ) -> Result<Self> {
-        let segments = head.uri.path().split('/').filter(|segment| !segment.is_empty());
         let last_event = web::header(&head.headers, "last-event-id");
         Ok(Self {
             service,
             caller,
-            segments: segments.map(|s| percent_decode_str(s).decode_utf8_lossy().into()).collect(),
+            segments: segments(head.uri.path()),
             query: Params::of_query(head)?,
             is_post: form.is_some(),
             form: form.unwrap_or_default(),
@@ -47,6 +51,14 @@ impl Visit {
             here: Url::local(web::target(head)).with("done", ""),
             proof,
         })
+    }
+
+    /// The same visitor, sending a form to another page.
+    pub(crate) fn forwarded(self, here: Url, form: Params) -> Result<Self> {
+        let target = here.to_string();
+        let (path, query) = target.split_once('?').unwrap_or((&target, ""));
+        let (segments, query) = (segments(path), Params::parse(query.as_bytes())?);
+        Ok(Self { segments, query, form, is_post: true, here, ..self })
     }
 
     /// This page, with its filters.
@@ -83,11 +95,16 @@ impl Visit {
     }
 
     /// Every page of a list.
-    pub(crate) async fn all(&self, kind: Kind, filter: &Filter) -> Result<Vec<Entry>> {
+    pub(crate) async fn all(
+        &self,
+        collection: impl Into<Collection>,
+        filter: &Filter,
+    ) -> Result<Vec<Entry>> {
+        let collection = collection.into();
         let mut all = Vec::new();
         for number in 1.. {
             let paging = Paging::new(number, Paging::MAX_LIMIT)?;
-            let page = self.service.list(&self.caller, &kind.into(), filter, paging).await?;
+            let page = self.service.list(&self.caller, &collection, filter, paging).await?;
             all.extend(page.items);
             if number * Paging::MAX_LIMIT >= page.total {
                 break;

@@ -47,6 +47,17 @@ pub struct Record {
     pub review: Option<serde_json::Value>,
 }
 
+/// How far back the records go. Both times are in RFC 3339, so they sort.
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Retention {
+    /// When the replica started.
+    pub since: String,
+    /// The time of its oldest notice, if older ones were dropped.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub dropped_before: Option<String>,
+}
+
 /// A notice with the `request` of its review, as compressed JSON.
 type Kept = (Arc<Notice>, Arc<[u8]>);
 
@@ -61,6 +72,7 @@ struct Logs {
 /// The bounded log of decisions, and the counts.
 pub struct Journal {
     replica: String,
+    started: SystemTime,
     is_shadow: bool,
     sinks: Vec<Sink>,
     logs: Mutex<Logs>,
@@ -103,6 +115,7 @@ impl Journal {
         };
         Self {
             replica: format!("{:08x}", rand::random::<u32>()),
+            started: SystemTime::now(),
             is_shadow,
             sinks,
             logs: logs.into(),
@@ -115,6 +128,19 @@ impl Journal {
     /// The name of this replica, until it stops.
     pub fn replica(&self) -> &str {
         &self.replica
+    }
+
+    /// Whether this replica admits what its rules deny.
+    pub fn is_shadow(&self) -> bool {
+        self.is_shadow
+    }
+
+    pub fn retention(&self) -> Retention {
+        let oldest = self.logs.lock().notices.first_after_dropped().cloned();
+        Retention {
+            since: humantime::format_rfc3339_millis(self.started).to_string(),
+            dropped_before: oldest.map(|notice| notice.time.clone()),
+        }
     }
 
     /// Tells of each new notice.
@@ -163,7 +189,7 @@ impl Journal {
             numbers.into_iter().filter_map(|number| self.tally.lock().get(number))
         {
             minutes.push(minute);
-            counted.into_iter().for_each(|(key, count)| *refusers.entry(key).or_default() += count);
+            counted.counts().for_each(|(key, count)| *refusers.entry(key).or_default() += count);
         }
         Counts { minutes, refusers: refusers.into_iter().collect() }
     }
@@ -215,7 +241,8 @@ impl Recorder for Journal {
         let notice = is_kept.then(|| Notice::new(stage, request, decision));
         // First, so that whoever hears of a decision finds it in the counts.
         let refuser = notice.as_ref().filter(|_| outcome == Outcome::Denied).map(Refuser::of);
-        self.tally.lock().count(minute_of(time), is_last.then_some(outcome), took, refuser);
+        let counted = is_last.then_some(outcome);
+        self.tally.lock().count(minute_of(time), counted, request.dry_run, took, refuser);
         let Some(notice) = notice else { return };
         let text = can_keep.then(|| serde_json::to_vec(&request.attributes).ok()).flatten();
         let packed = text.map(|text| lz4_flex::block::compress_prepend_size(&text).into());

@@ -1,9 +1,14 @@
 //! One decision as it is kept: who, what, which rule and why.
 
+use std::collections::HashSet;
+
 use portcullis_admission::{Action, Decision, Operation, Request, Stage, Violation};
+use portcullis_value::{Words, cut};
 use serde::{Deserialize, Serialize};
 
 const MAX_VIOLATIONS: usize = 20;
+/// Past the first violations, each further rule keeps one, so that none goes unnamed.
+const MAX_WITH_FURTHER_RULES: usize = 100;
 const MAX_MESSAGE_BYTES: usize = 1024;
 const MAX_NAME_BYTES: usize = 320;
 const MAX_GROUPS: usize = 32;
@@ -111,13 +116,6 @@ pub struct Notice {
     pub replayable: bool,
 }
 
-fn cut(text: &str, limit: usize) -> String {
-    match text.len() > limit {
-        true => format!("{}…", &text[..text.floor_char_boundary(limit)]),
-        false => text.to_owned(),
-    }
-}
-
 fn name(text: &str) -> String {
     cut(text, MAX_NAME_BYTES)
 }
@@ -135,6 +133,11 @@ impl Notice {
             message: (!request.is_secret()).then(|| cut(&violation.message(), MAX_MESSAGE_BYTES)),
         };
         let in_order = all().filter(denies).chain(all().filter(|violation| !denies(violation)));
+        let mut rules = HashSet::new();
+        let kept = in_order.enumerate().filter_map(|(index, violation)| {
+            (rules.insert(&violation.rule) || index < MAX_VIOLATIONS).then_some(violation)
+        });
+        let violations: Vec<_> = kept.take(MAX_WITH_FURTHER_RULES).map(breach).collect();
         let groups = request.user.get("groups").items().take(MAX_GROUPS);
         let is_refused_create = request.operation == Operation::Create && !decision.allowed();
         let uid = request.old_object.present().unwrap_or(request.object).at(&["metadata", "uid"]);
@@ -160,8 +163,8 @@ impl Notice {
             name: name(request.name),
             generate_name: name(request.subject().at(&["metadata", "generateName"]).text()),
             uid: name(uid),
-            violations: in_order.take(MAX_VIOLATIONS).map(breach).collect(),
-            omitted: all().count().saturating_sub(MAX_VIOLATIONS),
+            omitted: all().count() - violations.len(),
+            violations,
             replayable: false,
         }
     }
@@ -170,6 +173,17 @@ impl Notice {
     pub fn withhold_values(&mut self) {
         self.violations.iter_mut().for_each(|breach| breach.message = None);
         self.replayable = false;
+    }
+
+    fn has(&self, words: &Words) -> bool {
+        let name = if self.name.is_empty() { &self.generate_name } else { &self.name };
+        let name = format!("{}/{name}", self.namespace);
+        let dry_run = if self.dry_run { "dry run" } else { "" };
+        let own = [&*name, &self.kind, &self.operation, &self.user, self.outcome.as_str(), dry_run];
+        let found = self.violations.iter().flat_map(|breach| {
+            [Some(&*breach.rule), breach.field.as_deref(), breach.message.as_deref()]
+        });
+        words.are_in(own.into_iter().chain(found.flatten()))
     }
 
     /// Roughly the memory that it holds.
@@ -205,9 +219,22 @@ pub struct NoticeFilter {
     pub user: Option<String>,
     /// Only those whose ids sort after this.
     pub after: Option<String>,
+    /// Only those whose ids do not sort after this.
+    pub until: Option<String>,
+    /// No journal looks at this: see [`keep_found`](Self::keep_found).
+    #[serde(skip)]
+    pub search: Option<String>,
 }
 
 impl NoticeFilter {
+    /// Applies `search`. Call it once the messages that a reader may not see are gone, or a search
+    /// would tell what they say.
+    pub fn keep_found(&self, notices: &mut Vec<Notice>) {
+        if let Some(words) = self.search.as_deref().map(Words::new) {
+            notices.retain(|notice| notice.has(&words));
+        }
+    }
+
     pub(crate) fn takes(&self, notice: &Notice) -> bool {
         let is =
             |wanted: &Option<String>, actual: &str| wanted.as_ref().is_none_or(|w| w == actual);
@@ -218,6 +245,7 @@ impl NoticeFilter {
             && is(&self.namespace, &notice.namespace)
             && is(&self.name, &notice.name)
             && is(&self.user, &notice.user)
+            && self.until.as_ref().is_none_or(|id| notice.id <= *id)
             && (self.policy.is_none() && self.rule.is_none() || notice.violations.iter().any(names))
     }
 }

@@ -10,7 +10,7 @@ use crate::{Notice, Outcome};
 
 /// How far back the counts go, in minutes.
 pub const MAX_MINUTES: u64 = 360;
-/// For one minute. Denials beyond that are counted, but not by rule and namespace.
+/// For one minute. Past that, the rarest make room.
 const MAX_REFUSERS: usize = 64;
 /// Bucket N holds the latencies up to 50 µs × 1.25^N, which reach past the longest review.
 const BUCKETS: usize = 62;
@@ -27,6 +27,9 @@ pub struct Minute {
     pub allowed: u64,
     pub warned: u64,
     pub denied: u64,
+    /// Those among `denied` that were dry runs.
+    #[serde(default)]
+    pub denied_dry_runs: u64,
     latencies: Vec<u64>,
 }
 
@@ -39,6 +42,7 @@ impl Minute {
         self.allowed += other.allowed;
         self.warned += other.warned;
         self.denied += other.denied;
+        self.denied_dry_runs += other.denied_dry_runs;
         self.latencies.iter_mut().zip(&other.latencies).for_each(|(count, more)| *count += more);
     }
 
@@ -86,8 +90,38 @@ pub struct Counts {
     pub refusers: Vec<(Refuser, u64)>,
 }
 
+/// The most frequent refusers of a minute, by the Space-Saving algorithm: a newcomer takes the place and
+/// the weight of the lightest, so one that is frequent stays whenever it came.
+#[derive(Clone, Default)]
+pub(crate) struct Frequent(HashMap<Refuser, Share>);
+
+#[derive(Clone, Copy, Default)]
+struct Share {
+    weight: u64,
+    /// Since it got its place, so never too high.
+    count: u64,
+}
+
+impl Frequent {
+    fn add(&mut self, refuser: Refuser) {
+        let mut weight = 0;
+        if self.0.len() >= MAX_REFUSERS && !self.0.contains_key(&refuser) {
+            let lightest = self.0.iter().min_by_key(|(_, share)| (share.weight, share.count));
+            let lightest = lightest.map(|(refuser, _)| refuser.clone());
+            weight = lightest.and_then(|key| self.0.remove(&key)).map_or(0, |share| share.weight);
+        }
+        let share = self.0.entry(refuser).or_insert(Share { weight, count: 0 });
+        share.weight += 1;
+        share.count += 1;
+    }
+
+    pub(crate) fn counts(self) -> impl Iterator<Item = (Refuser, u64)> {
+        self.0.into_iter().map(|(refuser, share)| (refuser, share.count))
+    }
+}
+
 #[derive(Default)]
-pub(crate) struct Tally(VecDeque<(Minute, HashMap<Refuser, u64>)>);
+pub(crate) struct Tally(VecDeque<(Minute, Frequent)>);
 
 impl Tally {
     /// Without an outcome, the review is not the last of its request, and only its latency counts.
@@ -95,26 +129,28 @@ impl Tally {
         &mut self,
         number: u64,
         outcome: Option<Outcome>,
+        is_dry_run: bool,
         took: Duration,
         refuser: Option<Refuser>,
     ) {
         if self.0.back().is_none_or(|(last, _)| last.number < number) {
             self.0.retain(|(minute, _)| minute.number + MAX_MINUTES > number);
-            self.0.push_back((Minute::empty(number), HashMap::new()));
+            self.0.push_back((Minute::empty(number), Frequent::default()));
         }
         let Some((minute, refusers)) = self.0.back_mut() else { return };
         match outcome {
-            Some(Outcome::Denied) => minute.denied += 1,
+            Some(Outcome::Denied) => {
+                minute.denied += 1;
+                minute.denied_dry_runs += u64::from(is_dry_run);
+            }
             Some(Outcome::Warned) => minute.warned += 1,
             Some(Outcome::Audited | Outcome::Allowed) => minute.allowed += 1,
             None => {}
         }
         let bucket = bucket_bounds().position(|bound| took.as_secs_f64() * 1000.0 <= bound);
         minute.latencies[bucket.unwrap_or(BUCKETS - 1)] += 1;
-        let fits =
-            |refuser: &Refuser| refusers.len() < MAX_REFUSERS || refusers.contains_key(refuser);
-        if let Some(refuser) = refuser.filter(fits) {
-            *refusers.entry(refuser).or_default() += 1;
+        if let Some(refuser) = refuser {
+            refusers.add(refuser);
         }
     }
 
@@ -123,7 +159,7 @@ impl Tally {
         self.0.iter().map(|(minute, _)| minute.number).filter(|number| *number >= first).collect()
     }
 
-    pub(crate) fn get(&self, number: u64) -> Option<(Minute, HashMap<Refuser, u64>)> {
+    pub(crate) fn get(&self, number: u64) -> Option<(Minute, Frequent)> {
         self.0.iter().find(|(minute, _)| minute.number == number).cloned()
     }
 }
@@ -133,19 +169,43 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_frequent_refuser_is_counted_among_many_rare_ones() {
+        let of = |namespace: String| {
+            let (rules, group, resource) = Default::default();
+            Refuser { rules, group, resource, namespace }
+        };
+        let mut frequent = Frequent::default();
+        for number in 0..1000 {
+            frequent.add(of(format!("rare-{number}")));
+            if number >= 800 {
+                frequent.add(of("busy".into()));
+            }
+        }
+        assert_eq!(frequent.0.len(), MAX_REFUSERS);
+        let (most, count) = frequent.counts().max_by_key(|(_, count)| *count).unwrap();
+        assert_eq!((&*most.namespace, count), ("busy", 200));
+    }
+
+    #[test]
     fn percentiles_are_close_and_old_minutes_go() {
         let mut tally = Tally::default();
         for milliseconds in 1..=100 {
-            tally.count(7, Some(Outcome::Allowed), Duration::from_millis(milliseconds), None);
+            tally.count(
+                7,
+                Some(Outcome::Allowed),
+                false,
+                Duration::from_millis(milliseconds),
+                None,
+            );
         }
         let (minute, _) = tally.get(7).unwrap();
         assert!((50.0..62.5).contains(&minute.latency(50).unwrap()));
         assert!((99.0..123.75).contains(&minute.latency(99).unwrap()));
         assert_eq!(Minute::empty(1).latency(50), None);
 
-        tally.count(6 + MAX_MINUTES, None, Duration::MAX, None);
+        tally.count(6 + MAX_MINUTES, None, false, Duration::MAX, None);
         assert_eq!(tally.numbers(0), [7, 6 + MAX_MINUTES]);
-        tally.count(7 + MAX_MINUTES, None, Duration::ZERO, None);
+        tally.count(7 + MAX_MINUTES, None, false, Duration::ZERO, None);
         assert_eq!(tally.numbers(0), [6 + MAX_MINUTES, 7 + MAX_MINUTES]);
     }
 }

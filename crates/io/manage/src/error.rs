@@ -104,6 +104,9 @@ pub struct Detail {
     /// Where the fault is in the source that the field holds.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub within: Option<LineColumn>,
+    /// Whether the field's key is at fault, and not its value.
+    #[serde(skip)]
+    pub is_key: bool,
 }
 
 impl Display for Detail {

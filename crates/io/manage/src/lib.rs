@@ -25,11 +25,13 @@ pub use parameters::Parameters;
 pub use portcullis_admission::Kind;
 pub use portcullis_audit::{Counts, Finding, Found, Owner, RuleCount, Run, Search, Unread};
 pub use portcullis_offline::Verb;
+pub use portcullis_schema::GroupKind;
 pub use service::{
-    Affected, AuditState, Collection, Count, Drafted, Entry, EvaluateRequest, Evaluation, Example,
-    Feed, FeedItem, Filter, Findings, Impact, Merged, Origin, Overview, Page, Paging, Period,
-    Preview, Proposal, STATES, Selection, Service, ServiceConfig,
+    Affected, AuditState, Cascade, Change, Checked, Collection, Count, Drafted, Entry,
+    EvaluateRequest, Evaluation, Example, ExceptionDraft, Feed, FeedItem, Filter, Findings, Impact,
+    Merged, Origin, Overview, Page, Paging, Period, Preview, Proposal, STATES, Selection, Service,
+    ServiceConfig,
 };
 pub use store::{ClusterStore, LocalStore, OpenError, Store};
-pub use submitted::{MAX_BODY_BYTES, Submitted};
+pub use submitted::{MAX_BODY_BYTES, RepeatedKeys, Submitted};
 pub use web::{Body, Site, event_stream, read_body};

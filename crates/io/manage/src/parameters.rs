@@ -25,7 +25,19 @@ pub trait Parameters {
         let outcome = outcome.transpose()?;
         let [policy, rule, kind, namespace, name, user, after] =
             ["policy", "rule", "kind", "namespace", "name", "user", "after"].map(|n| self.given(n));
-        Ok(NoticeFilter { outcome, policy, rule, kind, namespace, name, user, after })
+        let [until, search] = ["until", "search"].map(|name| self.given(name));
+        Ok(NoticeFilter {
+            outcome,
+            policy,
+            rule,
+            kind,
+            namespace,
+            name,
+            user,
+            after,
+            until,
+            search,
+        })
     }
 
     /// Which findings to list.

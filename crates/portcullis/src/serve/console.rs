@@ -3,6 +3,7 @@
 use std::io::{IsTerminal, Write};
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::sync::Arc;
+use std::time::Duration;
 
 use portcullis_console::{Console, ConsoleConfig, SessionKeys, SignInLink};
 use portcullis_http::Handler;
@@ -20,7 +21,7 @@ pub(super) fn start(
     service: &Arc<Service>,
     address: SocketAddr,
 ) -> anyhow::Result<Arc<dyn Handler<Body>>> {
-    let is_secure = !address.ip().is_loopback();
+    let (is_secure, lifetime) = (!address.ip().is_loopback(), options.session_lifetime);
     let (keys, link) = if options.cluster.is_on {
         let keys = Arc::<SessionKeys>::default();
         let renewed = keys.clone();
@@ -28,12 +29,13 @@ pub(super) fn start(
         (keys, None)
     } else {
         let folder = DataDir::open(options.data_dir.as_deref())?;
-        let (link, target) = SignInLink::new(&folder.token()?);
-        hand_over(&folder, &format!("{}{target}", origin(address, is_secure)));
+        let good_for = lifetime.min(SignInLink::MAX_LIFETIME);
+        let (link, target) = SignInLink::new(&folder.token()?, good_for);
+        hand_over(&folder, &format!("{}{target}", origin(address, is_secure)), good_for);
         (SessionKeys::random().into(), Some(link))
     };
     let (service, port) = (service.clone(), address.port());
-    Ok(Console::new(ConsoleConfig { service, keys, link, is_secure, port }))
+    Ok(Console::new(ConsoleConfig { service, keys, link, lifetime, is_secure, port }))
 }
 
 fn origin(mut address: SocketAddr, is_secure: bool) -> String {
@@ -45,7 +47,7 @@ fn origin(mut address: SocketAddr, is_secure: bool) -> String {
 
 /// The link is a credential. A terminal has a person at it; anything else may be a log that is shipped,
 /// and is told only of the file.
-fn hand_over(folder: &DataDir, link: &str) {
+fn hand_over(folder: &DataDir, link: &str, good_for: Duration) {
     match folder.write(LINK_FILE, &format!("{link}\n")) {
         Ok(()) => {
             let file = folder.path(LINK_FILE);
@@ -55,10 +57,9 @@ fn hand_over(folder: &DataDir, link: &str) {
             tracing::warn!(error = format!("{error:#}"), "the console's link is not in a file")
         }
     }
-    let minutes = SignInLink::LIFETIME.as_secs() / 60;
-    let text = format!(
-        "\n  Open the console (this link works once, for {minutes} minutes):\n  {link}\n\n"
-    );
+    let good_for = humantime::format_duration(good_for);
+    let text =
+        format!("\n  Open the console (this link works once, within {good_for}):\n  {link}\n\n");
     // A terminal that has gone is no reason to stop serving.
     if std::io::stderr().is_terminal() {
         drop(std::io::stderr().write_all(text.as_bytes()));

@@ -29,6 +29,10 @@ pub(crate) struct Options {
     #[arg(long, value_name = "ADDR")]
     pub(super) probe_listen: Option<SocketAddr>,
 
+    /// How long a session of the console lasts
+    #[arg(long, value_name = "TIME", default_value = "8h", value_parser = parse_lifetime)]
+    pub(super) session_lifetime: Duration,
+
     /// Where to keep ca.crt, the API's token and its store [default: ~/.local/state/portcullis, if standalone]
     #[arg(long, value_name = "DIR")]
     pub(super) data_dir: Option<PathBuf>,
@@ -133,6 +137,11 @@ pub(super) struct ClusterOptions {
     /// How long each step of a certificate rotation waits for API servers and replicas to catch up
     #[arg(long, value_name = "TIME", default_value = "5m", value_parser = parse_overlap)]
     pub(super) rotation_overlap: Duration,
+}
+
+fn parse_lifetime(text: &str) -> Result<Duration, String> {
+    let lifetime = humantime::parse_duration(text).map_err(|error| error.to_string())?;
+    (lifetime.as_secs() > 0).then_some(lifetime).ok_or("it must be at least 1s".into())
 }
 
 fn parse_overlap(text: &str) -> Result<Duration, String> {

@@ -3,6 +3,7 @@
 
 mod read;
 mod render;
+mod rows;
 mod schema;
 
 use portcullis_manage::{Code, Detail, Error, Result};
@@ -13,7 +14,9 @@ pub(crate) use render::Rendering;
 pub(crate) use schema::parameter_fields;
 
 /// The hidden field that holds the object as it was when the form was opened.
-const BASE: &str = "base";
+pub(crate) const BASE: &str = "base";
+/// The one that holds it with the edits that were made in another editor, if any were.
+pub(crate) const START: &str = "start";
 
 /// What a piece of text is read as.
 #[derive(Clone, Debug, PartialEq)]
@@ -34,6 +37,8 @@ pub(crate) struct Column {
     pub(crate) scalar: Scalar,
     pub(crate) default: Json,
     pub(crate) example: String,
+    /// Offered as one types. Anything else may be typed too.
+    pub(crate) suggestions: Vec<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -49,8 +54,8 @@ pub(crate) enum Widget {
     Rows(Vec<Column>),
     /// A map.
     Pairs(Scalar),
-    /// A time, given as a span from now.
-    Expiry,
+    /// A time in UTC, to the minute.
+    Time,
     /// Anything else.
     Yaml,
 }
@@ -69,7 +74,8 @@ pub(crate) struct Field {
 impl Column {
     pub(crate) fn text(key: &str, label: &str) -> Self {
         let (key, label) = (key.into(), label.into());
-        Self { key, label, scalar: Scalar::Text, default: Json::Null, example: String::new() }
+        let (default, example, suggestions) = Default::default();
+        Self { key, label, scalar: Scalar::Text, default, example, suggestions }
     }
 }
 
@@ -122,9 +128,10 @@ impl Field {
         if value.is_null() { &self.default } else { value }
     }
 
-    fn is_at_fault(&self, detail: &Detail) -> bool {
-        let rest = detail.field.as_deref().and_then(|field| field.strip_prefix(&self.name()));
-        rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
+    /// The rest of a fault's path, if the fault is in this field.
+    fn below<'d>(&self, detail: &'d Detail) -> Option<&'d str> {
+        let rest = detail.field.as_deref()?.strip_prefix(&self.name())?;
+        (rest.is_empty() || rest.starts_with(['.', '['])).then_some(rest)
     }
 }
 
@@ -141,12 +148,26 @@ fn put(object: &mut Json, path: &[String], value: Json) {
     }
 }
 
+/// The object that a form was opened with, and the one that its fields edit. Both are `fresh` unless the
+/// form was sent.
+pub(crate) fn opened(fresh: Json, sent: &Params) -> Result<[Json; 2]> {
+    let read =
+        |name| sent.has(name).then(|| serde_json::from_str(sent.raw(name)).unwrap_or_default());
+    let base: Json = read(BASE).unwrap_or(fresh);
+    let both = [base.clone(), read(START).unwrap_or(base)];
+    match both.iter().all(|object| object["metadata"].is_object() && object["spec"].is_object()) {
+        true => Ok(both),
+        false => Err(Code::BadRequest.because("the form is damaged; reload its page")),
+    }
+}
+
 /// An object on its way through a form.
 pub(crate) struct Draft {
     /// As it was when the form was opened, with the version that it had then.
-    base: Json,
+    pub(crate) base: Json,
+    start: Json,
+    /// It holds as much as could be read of a field that has a fault.
     pub(crate) object: Json,
-    /// The fields that could not be read.
     unreadable: Vec<Detail>,
     sent: Params,
 }
@@ -158,33 +179,19 @@ impl Draft {
         fields: impl IntoIterator<Item = &'f Field>,
         sent: &Params,
     ) -> Result<Self> {
-        let base = match sent.has(BASE) {
-            true => serde_json::from_str(sent.raw(BASE)).unwrap_or_default(),
-            false => fresh,
-        };
-        if !(base["metadata"].is_object() && base["spec"].is_object()) {
-            return Err(Code::BadRequest.because("the form is damaged; reload its page"));
-        }
-        let (mut object, mut unreadable) = (base.clone(), Vec::new());
+        let [base, start] = opened(fresh, sent)?;
+        let (mut object, mut unreadable) = (start.clone(), Vec::new());
         for field in fields {
-            match read::read(field, sent) {
-                Ok(Some(value)) if value != *field.value(&base) => {
-                    put(&mut object, &field.path, value)
-                }
-                Ok(_) => {}
-                Err(message) => {
-                    unreadable.push(Detail {
-                        message,
-                        field: Some(field.name()),
-                        ..Detail::default()
-                    });
-                }
+            let value = read::read(field, sent, &mut unreadable);
+            if let Some(value) = value.filter(|new| !field.widget.is_same(new, field.value(&start)))
+            {
+                put(&mut object, &field.path, value);
             }
         }
         for key in ["metadata", "spec"] {
             object[key] = object[key].as_object().cloned().unwrap_or_default().into();
         }
-        Ok(Self { base, object, unreadable, sent: sent.clone() })
+        Ok(Self { base, start, object, unreadable, sent: sent.clone() })
     }
 
     /// The object, unless a field could not be read.

@@ -1,8 +1,8 @@
 //! From what a browser sent to a field's value. What is not of the right type stays text, for the
 //! service to refuse in its own words.
 
-use jiff::{SignedDuration, Timestamp};
-use portcullis_manage::Submitted;
+use jiff::Timestamp;
+use portcullis_manage::{Detail, RepeatedKeys, Submitted};
 use serde_json::{Value as Json, json};
 
 use super::{Column, Field, Scalar, Widget};
@@ -43,7 +43,18 @@ pub(super) fn shown(value: &Json) -> String {
     }
 }
 
+/// A time as its control shows it.
+pub(super) fn minute(value: &Json) -> Option<String> {
+    Some(value.as_str()?.parse::<Timestamp>().ok()?.strftime("%Y-%m-%dT%H:%M").to_string())
+}
+
 impl Widget {
+    /// Whether a control that gives back `new` was left as it showed `old`.
+    pub(super) fn is_same(&self, new: &Json, old: &Json) -> bool {
+        new == old
+            || matches!(self, Self::Time) && minute(new).is_some_and(|m| Some(m) == minute(old))
+    }
+
     /// Whether it can show the value without loss. If not, the field is edited as YAML.
     pub(super) fn fits(&self, value: &Json) -> bool {
         let each = |fits: &dyn Fn(&Json) -> bool| {
@@ -67,7 +78,7 @@ impl Widget {
                 let is_key = |key: &String| Scalar::Text.fits(&json!(key));
                 pairs.iter().all(|(key, value)| is_key(key) && (value == "" || scalar.fits(value)))
             }),
-            Self::Expiry => value.is_string(),
+            Self::Time => minute(value).is_some(),
             Self::Yaml => false,
         }
     }
@@ -79,13 +90,17 @@ pub(super) fn yaml_name(field: &Field) -> String {
 }
 
 /// The field's value, with `null` for none. `None` if the form did not have the field.
-pub(super) fn read(field: &Field, sent: &Params) -> Result<Option<Json>, String> {
+pub(super) fn read(field: &Field, sent: &Params, faults: &mut Vec<Detail>) -> Option<Json> {
     let name = field.name();
     if sent.has(&yaml_name(field)) {
-        return yaml(sent.raw(&yaml_name(field))).map(Some);
+        let text = sent.raw(&yaml_name(field));
+        return Some(yaml(text).unwrap_or_else(|message| {
+            faults.push(Detail { message, field: Some(name), ..Detail::default() });
+            text.into()
+        }));
     }
     if !sent.has(&name) {
-        return Ok(None);
+        return None;
     }
     let column = |key: &str| sent.all(&format!("{name}:{key}"));
     let value = match &field.widget {
@@ -98,12 +113,12 @@ pub(super) fn read(field: &Field, sent: &Params) -> Result<Option<Json>, String>
             sent.raw(&name).lines().map(|line| scalar.read(line)).filter(|v| !v.is_null()).collect()
         }
         Widget::Rows(columns) => rows(columns, column),
-        Widget::Pairs(scalar) => pairs(scalar, column("key"), column("value"))?,
-        Widget::Expiry => expiry(sent.text(&name)),
+        Widget::Pairs(scalar) => pairs(&name, scalar, [column("key"), column("value")], faults),
+        Widget::Time => time(sent.text(&name)),
     };
     // An empty list is left out, unless that would bring a default back.
     let is_empty = value == json!([]) || value == json!({});
-    Ok(Some(if is_empty && field.default.is_null() { Json::Null } else { value }))
+    Some(if is_empty && field.default.is_null() { Json::Null } else { value })
 }
 
 fn rows<'s>(columns: &[Column], cells: impl Fn(&str) -> &'s [String]) -> Json {
@@ -118,36 +133,40 @@ fn rows<'s>(columns: &[Column], cells: impl Fn(&str) -> &'s [String]) -> Json {
     (0..count).map(row).filter(|row| !row.is_empty()).collect()
 }
 
-fn pairs(scalar: &Scalar, keys: &[String], values: &[String]) -> Result<Json, String> {
+fn pairs(
+    name: &str,
+    scalar: &Scalar,
+    [keys, values]: [&[String]; 2],
+    faults: &mut Vec<Detail>,
+) -> Json {
     let mut map = serde_json::Map::new();
     for (key, text) in keys.iter().map(|key| key.trim()).zip(values) {
-        let value = match scalar.read(text) {
+        let message = match scalar.read(text) {
             Json::Null if key.is_empty() => continue,
-            _ if key.is_empty() => return Err(format!("the value {text:?} has no key")),
-            Json::Null => json!(""),
-            value => value,
+            _ if key.is_empty() => format!("the value {text:?} has no key"),
+            _ if map.contains_key(key) => format!("the key {key:?} is given twice"),
+            value => {
+                map.insert(key.into(), if value.is_null() { json!("") } else { value });
+                continue;
+            }
         };
-        if map.insert(key.into(), value).is_some() {
-            return Err(format!("the key {key:?} is given twice"));
-        }
+        let field = Some(format!("{name}[{key}]"));
+        faults.push(Detail { message, field, is_key: true, ..Detail::default() });
     }
-    Ok(map.into())
+    map.into()
 }
 
-/// A number of hours from now, a time, or nothing.
-fn expiry(text: &str) -> Json {
-    let later =
-        |hours: u16| Timestamp::now().checked_add(SignedDuration::from_hours(hours.into())).ok();
-    match text.parse().ok().and_then(later) {
-        Some(time) => format!("{time:.0}").into(),
-        None => Scalar::Text.read(text),
+fn time(text: &str) -> Json {
+    match format!("{text}Z").parse::<Timestamp>() {
+        Ok(time) => format!("{time:.0}").into(),
+        Err(_) => Scalar::Text.read(text),
     }
 }
 
 fn yaml(text: &str) -> Result<Json, String> {
     let indented: String = text.lines().flat_map(|line| ["\n  ", line]).collect();
-    match Submitted::parse(format!("value:{indented}\n").as_bytes()) {
-        Ok(parsed) => Ok(parsed.root().get("value").to_json()),
+    match Submitted::parse_all(format!("value:{indented}\n").as_bytes(), RepeatedKeys::Refuse) {
+        Ok(all) => Ok(all.first().map(|one| one.root().get("value").to_json()).unwrap_or_default()),
         Err(error) => {
             Err(match error.details.first().map(|detail| (detail.place, &detail.message)) {
                 Some((Some(place), cause)) => {

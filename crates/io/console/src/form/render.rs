@@ -2,21 +2,12 @@
 
 use maud::{Markup, html};
 use portcullis_manage::{Detail, Error, Knowledge};
-use serde_json::{Value as Json, json};
+use serde_json::Value as Json;
 
-use super::read::{shown, yaml_name};
-use super::{BASE, Column, Draft, Field, Scalar, Widget};
-use crate::view::Icon;
-use crate::view::words::{items, prose, seconds_until, sentence, span};
-
-const SPANS: [(&str, &str); 6] = [
-    ("1", "In an hour"),
-    ("24", "In a day"),
-    ("168", "In a week"),
-    ("720", "In 30 days"),
-    ("2160", "In 90 days"),
-    ("", "Never"),
-];
+use super::read::{minute, shown, yaml_name};
+use super::rows::Table;
+use super::{BASE, Draft, Field, START, Scalar, Widget};
+use crate::view::words::{items, prose, sentence};
 
 pub(crate) struct Rendering<'a> {
     pub(crate) draft: &'a Draft,
@@ -27,7 +18,11 @@ pub(crate) struct Rendering<'a> {
 impl Rendering<'_> {
     /// Belongs in the form once.
     pub(crate) fn base(&self) -> Markup {
-        html! { input type="hidden" name=(BASE) value=(self.draft.base.to_string()); }
+        let Draft { base, start, .. } = self.draft;
+        html! {
+            input type="hidden" name=(BASE) value=(base.to_string());
+            @if start != base { input type="hidden" name=(START) value=(start.to_string()); }
+        }
     }
 
     pub(crate) fn fields(&self, fields: &[Field]) -> Markup {
@@ -41,21 +36,32 @@ impl Rendering<'_> {
     }
 
     fn faults(&self, field: &Field) -> Vec<&Detail> {
-        let all = self.error.into_iter().flat_map(|error| &error.details);
-        all.filter(|detail| field.is_at_fault(detail)).collect()
+        let refused = self.error.into_iter().flat_map(|error| &error.details);
+        let refused = refused.filter(|detail| !self.draft.unreadable.contains(detail));
+        let all = self.draft.unreadable.iter().chain(refused);
+        all.filter(|detail| field.below(detail).is_some()).collect()
     }
 
     fn field(&self, field: &Field) -> Markup {
-        let (name, value, faults) =
+        let (name, value, mut faults) =
             (field.name(), field.value(&self.draft.object), self.faults(field));
         let is_yaml = self.draft.sent.has(&yaml_name(field))
             || matches!(field.widget, Widget::Yaml)
             || !field.widget.fits(value);
         let (about, is_faulty) = (format!("{name}:about"), !faults.is_empty());
+        let table = Table::of(field, value, &self.draft.sent).filter(|_| !is_yaml);
+        let table = table.map(|table| table.render(&mut faults));
         let label = html! { (field.label) @if field.is_required { span.muted { " (required)" } } };
         let notes = html! {
             div id=(about) {
-                @for fault in faults { p.error { (fault.message) } }
+                @for fault in faults {
+                    p.error {
+                        @if let Some(line) = line_of(field, fault).filter(|_| !is_yaml) {
+                            "Line " (line) ": "
+                        }
+                        (fault.message)
+                    }
+                }
                 p.help {
                     (prose(&field.help))
                     @if is_yaml { " In YAML." }
@@ -80,11 +86,11 @@ impl Rendering<'_> {
                     }
                     (notes)
                 },
-                Widget::One(_) | Widget::Lines(_) | Widget::Expiry => div.field {
+                Widget::One(_) | Widget::Lines(_) | Widget::Time => div.field {
                     label for=(name) { (label) } (control.single()) (notes)
                 },
                 _ => fieldset.field aria-describedby=(about) {
-                    legend { (label) } (control.group()) (notes)
+                    legend { (label) } (control.group()) (table.unwrap_or_default()) (notes)
                 },
             }
         }
@@ -110,7 +116,13 @@ struct Control<'a> {
     is_faulty: bool,
 }
 
-fn options(words: &[String], chosen: &str, blank: Option<&str>) -> Markup {
+/// Where a fault is in a list that has an entry a line.
+fn line_of(field: &Field, fault: &Detail) -> Option<usize> {
+    let index = field.below(fault)?.strip_prefix('[')?.strip_suffix(']')?.parse::<usize>().ok()?;
+    matches!(field.widget, Widget::Lines(_)).then_some(index + 1)
+}
+
+pub(super) fn options(words: &[String], chosen: &str, blank: Option<&str>) -> Markup {
     html! {
         @if let Some(blank) = blank { option value="" { (blank) } }
         @for word in words { option value=(word) selected[word == chosen] { (word) } }
@@ -118,7 +130,7 @@ fn options(words: &[String], chosen: &str, blank: Option<&str>) -> Markup {
 }
 
 impl Scalar {
-    fn choices(&self) -> Option<Vec<String>> {
+    pub(super) fn choices(&self) -> Option<Vec<String>> {
         match self {
             Self::OneOf(words) => Some(words.clone()),
             Self::Boolean => Some(vec!["true".into(), "false".into()]),
@@ -162,21 +174,10 @@ impl Control<'_> {
                         aria-invalid=(is_faulty);
                 },
             },
-            Widget::Expiry => select(html! {
-                @if !text.is_empty() {
-                    option value=(text) selected {
-                        @match seconds_until(&text) {
-                            Some(seconds @ 1..) => {
-                                "In " (span(seconds.unsigned_abs())) " (" (text) ")"
-                            }
-                            _ => (text),
-                        }
-                    }
-                }
-                @for (hours, label) in SPANS {
-                    option value=(hours) selected[hours == text] { (label) }
-                }
-            }),
+            Widget::Time => html! {
+                input id=(name) type="datetime-local" name=(name) value=[minute(value)]
+                    aria-describedby=(about) aria-invalid=(is_faulty);
+            },
             _ => {
                 self.text_area(name, &items(value).iter().map(shown).collect::<Vec<_>>().join("\n"))
             }
@@ -207,58 +208,7 @@ impl Control<'_> {
                         }
                     }
                 },
-                Widget::Rows(columns) => (self.rows(columns, items(value))),
-                Widget::Pairs(scalar) => (self.pairs(scalar)),
                 _ => {}
-            }
-        }
-    }
-
-    fn pairs(&self, scalar: &Scalar) -> Markup {
-        let (key, value) = self.field.example.split_once('\n').unwrap_or_default();
-        let columns = [
-            Column { example: key.into(), ..Column::text("key", "Key") },
-            Column {
-                example: value.into(),
-                scalar: scalar.clone(),
-                ..Column::text("value", "Value")
-            },
-        ];
-        let pairs = self.value.as_object().into_iter().flatten();
-        let rows: Vec<_> = pairs.map(|(key, value)| json!({"key": key, "value": value})).collect();
-        self.rows(&columns, &rows)
-    }
-
-    /// There is always a blank row. Without the script, sending the form gives another.
-    fn rows(&self, columns: &[Column], rows: &[Json]) -> Markup {
-        html! {
-            div.rows {
-                div.titles aria-hidden="true" { @for column in columns { span { (column.label) } } }
-                @for row in rows.iter().chain([&Json::Null]) {
-                    div.row {
-                        @for column in columns {
-                            @let name = format!("{}:{}", self.name, column.key);
-                            @let text = shown(&row[&column.key]);
-                            @if let Some(words) = column.scalar.choices() {
-                                @let blank = match &column.default {
-                                    Json::Null => "Not set".into(),
-                                    default => format!("Default ({})", shown(default)),
-                                };
-                                select name=(name) aria-label=(column.label) {
-                                    (options(&words, &text, Some(&blank)))
-                                }
-                            } @else {
-                                input.code type="text" name=(name) value=(text)
-                                    aria-label=(column.label)
-                                    placeholder=[rows.is_empty().then_some(&column.example)]
-                                    autocomplete="off";
-                            }
-                        }
-                    }
-                }
-                button.small.quiet name="intent" value="refresh" data-add-row {
-                    (Icon::Plus) "Add another"
-                }
             }
         }
     }

@@ -41,6 +41,7 @@ fn widget(schema: &Json) -> Option<Widget> {
             scalar: scalar(property)?,
             default: property["default"].clone(),
             example: shown(&schema["example"][0][key]),
+            suggestions: Vec::new(),
         })
     };
     match (text(&schema["type"]), scalar(item)) {

@@ -63,9 +63,23 @@ fn an_emptied_list_does_not_fall_back_to_its_default() {
 fn what_cannot_be_read_is_refused_by_its_field() {
     let twice = [("limits", ""), ("limits:key", "a"), ("limits:value", "1")].repeat(2);
     let error = send(&json!({}), &twice).unwrap_err();
-    assert_eq!(error.message, "spec.parameters.limits: the key \"a\" is given twice");
+    assert_eq!(error.message, "spec.parameters.limits[a]: the key \"a\" is given twice");
     let error = send(&json!({}), &[("deep:yaml", "a: 1\nb: c: d")]).unwrap_err();
     assert!(error.message.starts_with("spec.parameters.deep: line 2: "), "{error}");
+}
+
+#[test]
+fn a_time_keeps_its_seconds_until_it_is_changed() {
+    let fields = [Field::new("spec.at", "At", Widget::Time)];
+    let object = json!({"metadata": {}, "spec": {"at": "2030-01-31T13:00:30+01:00"}});
+    for (sent, expected) in [
+        ("2030-01-31T12:00", object["spec"].clone()),
+        ("2030-02-01T08:15", json!({"at": "2030-02-01T08:15:00Z"})),
+        ("", json!({})),
+    ] {
+        let draft = Draft::new(object.clone(), &fields, &Params::default().with("spec.at", sent));
+        assert_eq!(draft.unwrap().object["spec"], expected);
+    }
 }
 
 #[test]

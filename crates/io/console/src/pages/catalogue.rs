@@ -49,6 +49,7 @@ pub(crate) async fn show(visit: &Visit) -> Result<Reply> {
             (parts::choice_filter(visit, "provider", "Any provider", &providers))
         }))
         div #results data-region {
+            (parts::count(found.len(), ["template", "templates"]))
             @if found.is_empty() { div.card { (parts::nothing_matches(visit)) } }
             ul.tiles { @for template in &found { (tile(template, &rules)) } }
         }

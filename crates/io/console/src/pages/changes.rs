@@ -1,7 +1,8 @@
 //! The changes that take one button: a switch, an action, a deletion.
 
 use maud::html;
-use portcullis_manage::{Collection, Entry, Error, Filter, Kind, Paging, Result};
+use portcullis_manage::{Cascade, Collection, Entry, Error, Filter, Kind, Result, Submitted};
+use portcullis_value::Value;
 
 use super::editing;
 use crate::view::objects::{noun, subheading};
@@ -9,8 +10,6 @@ use crate::view::words::counted;
 use crate::view::{Page, parts};
 use crate::visit::{Visit, unless_hidden};
 use crate::web::{Reply, Url};
-
-const LISTED_RULES: usize = 10;
 
 fn back(visit: &Visit) -> Reply {
     Url::local(visit.form.text("back")).into()
@@ -28,45 +27,85 @@ pub(crate) async fn set_action(visit: &Visit, id: &str) -> Result<Reply> {
     if let Some(spec) = rule["spec"].as_object_mut() {
         spec.insert("action".into(), visit.form.text("to").into());
     }
-    editing::store(visit, Kind::Rule, Some(id), &rule).await?;
+    let rule = Submitted::from_json(&rule)?;
+    visit.service.update(&visit.caller, &Kind::Rule.into(), id, &rule).await?;
     Ok(back(visit))
+}
+
+/// The rules of a policy that the caller may see. Nothing else has any.
+pub(super) async fn rules_of(visit: &Visit, kind: Kind, id: &str) -> Result<Vec<Entry>> {
+    if kind != Kind::Policy {
+        return Ok(Vec::new());
+    }
+    let rules = visit.all(Collection::rules_of(id), &Filter::default()).await;
+    Ok(unless_hidden(rules)?.unwrap_or_default())
+}
+
+/// The exceptions that name an object, or one of the rules that go with it.
+async fn exceptions_naming(
+    visit: &Visit,
+    kind: Kind,
+    id: &str,
+    rules: &[&str],
+) -> Result<Vec<Entry>> {
+    let is_named = |entry: Value<'_>| {
+        let [rule, policy] = ["name", "policy"].map(|key| entry.get(key).text());
+        match kind {
+            Kind::Rule => rule == id,
+            Kind::Policy => policy == id || rules.contains(&rule),
+            Kind::PolicyTemplate | Kind::Exception => false,
+        }
+    };
+    let all = unless_hidden(visit.all(Kind::Exception, &Filter::default()).await)?;
+    let mut all = all.unwrap_or_default();
+    all.retain(|exception| exception.object.root().at(&["spec", "rules"]).items().any(is_named));
+    Ok(all)
 }
 
 /// A GET asks, and a POST does it.
 pub(crate) async fn delete(visit: &Visit, kind: Kind, id: &str) -> Result<Reply> {
-    let Visit { service, caller, .. } = visit;
+    let Visit { service, caller, form, .. } = visit;
     service.permit(caller, "delete", kind, id).await?;
     let mut error = None;
     if visit.is_post {
-        match service.delete(caller, &kind.into(), id, visit.form.has("cascade")).await {
+        let shown = form.text("cascade").split_whitespace().map(String::from).collect();
+        let cascade = if form.has("cascade") { Cascade::Only(shown) } else { Cascade::None };
+        match service.delete(caller, &kind.into(), id, cascade).await {
             Ok(()) => return Ok(Url::list(kind).with("done", "deleted").into()),
             Err(refusal) => error = Some(refusal),
         }
     }
-    let entry = visit.get(kind, id).await?;
-    let (of_policy, paging) = (Collection::rules_of(id), Paging::new(1, LISTED_RULES)?);
-    let rules = match kind {
-        Kind::Policy => {
-            unless_hidden(service.list(caller, &of_policy, &Filter::default(), paging).await)?
-        }
-        _ => None,
-    };
+    let (entry, rules) = (visit.get(kind, id).await?, rules_of(visit, kind, id).await?);
+    let rules: Vec<_> = rules.iter().map(|rule| &*rule.id).collect();
+    let exceptions = exceptions_naming(visit, kind, id, &rules).await?;
     let title = format!("Delete the {} {id}?", noun(kind));
     let content = html! {
         (subheading(kind, &title, "", ""))
         (parts::refusal(error.as_ref()))
-        form.card.padded.narrow method="post" {
+        form #deletion .card.padded.narrow method="post" action=(visit.here()) autocomplete="off" {
             (visit.proof())
-            p { (consequence(kind, &entry)) " This cannot be undone, so you may want to "
-                a href=(Url::object(kind, id).join("export")) { "export it" } " first." }
-            @if let Some(rules) = rules.filter(|rules| rules.total > 0) {
+            p {
+                (consequence(kind, &entry)) " This cannot be undone, so you may want to "
+                a href=(Url::object(kind, id).join("export")) {
+                    "export it" @if !rules.is_empty() { " with its rules" }
+                }
+                " first."
+            }
+            @if !rules.is_empty() {
                 div.field {
                     label.tick {
-                        input type="checkbox" name="cascade" required; "Delete its "
-                        (counted(rules.total, "rule")) " too"
+                        input type="checkbox" name="cascade" value=(rules.join(" ")) required;
+                        "Delete its " (counted(rules.len(), "rule")) " too"
                     }
-                    p.help {
-                        (rules.items.iter().map(|rule| &*rule.id).collect::<Vec<_>>().join(", "))
+                    p.help { (rules.join(", ")) }
+                }
+            }
+            @if !exceptions.is_empty() {
+                p #exceptions {
+                    "These exceptions name what is deleted. They stay, and will cover any new rule "
+                    "of the same name:"
+                    @for exception in &exceptions {
+                        " " a href=(Url::object(Kind::Exception, &exception.id)) { (exception.id) }
                     }
                 }
             }

@@ -1,215 +1,170 @@
 //! One exception, or a new one, which may be drafted from a rejection or a finding.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 use maud::{Markup, html};
-use portcullis_journal::Notice;
-use portcullis_manage::{Error, Kind, Parameters, Result};
-use serde_json::{Value as Json, json};
+use portcullis_admission::{ObjectName, ObjectRef};
+use portcullis_manage::{Entry, ExceptionDraft, Filter, GroupKind, Kind, Parameters, Result};
 
-use super::editing;
-use crate::form::{Column, Draft, Field, Scalar, Widget};
-use crate::view::Page;
-use crate::view::objects::{Shown, subheading};
-use crate::visit::Visit;
-use crate::web::{Reply, Url};
+use super::editing::{self, Done, Edit, Frame, Shows, Stored};
+use super::impact;
+use crate::form::{Column, Draft, Field, Rendering, Scalar, Widget};
+use crate::view::objects::{EDITOR_FORM, subheading};
+use crate::view::{Page, parts};
+use crate::visit::{Visit, unless_hidden};
+use crate::web::{Params, Reply};
 
 const KIND: Kind = Kind::Exception;
-const SHOWN: [&str; 6] =
-    ["namespaces", "namespacePatterns", "kinds", "names", "namePatterns", "labelSelector"];
+const LISTS: [(&str, &str); 8] = [
+    ("namespaces", "Namespaces"),
+    ("namespacePatterns", "Namespace patterns"),
+    ("names", "Names"),
+    ("namePatterns", "Name patterns"),
+    ("kinds", "Kinds"),
+    ("users", "Users"),
+    ("subresources", "Subresources"),
+    ("operations", "Operations"),
+];
 const USUAL_SPAN: SignedDuration = SignedDuration::from_hours(7 * 24);
-const MAX_NAME_BYTES: usize = 60;
+/// For the preview that a draft opens with. Its button gives it the usual time.
+const FIRST_PREVIEW_LIMIT: Duration = Duration::from_secs(3);
 
 struct Fields {
     about: Vec<Field>,
     scope: Vec<Field>,
 }
 
+async fn names(visit: &Visit, kind: Kind) -> Result<Vec<String>> {
+    let all = unless_hidden(visit.all(kind, &Filter::default()).await)?.unwrap_or_default();
+    let name = |entry: &Entry| entry.object.root().at(&["metadata", "name"]).text().to_owned();
+    Ok(BTreeSet::from_iter(all.iter().map(name)).into_iter().collect())
+}
+
 impl Fields {
-    fn new(is_new: bool) -> Self {
+    async fn new(visit: &Visit, is_new: bool) -> Result<Self> {
         let rules = Widget::Rows(vec![
-            Column::text("name", "Rule"),
-            Column::text("policy", "Or every rule of the policy"),
+            Column { suggestions: names(visit, Kind::Rule).await?, ..Column::text("name", "Rule") },
+            Column {
+                suggestions: names(visit, Kind::Policy).await?,
+                ..Column::text("policy", "Or every rule of the policy")
+            },
         ]);
         let about = is_new.then(editing::name_field).into_iter().chain([
             Field::text("spec.reason", "Reason")
                 .required()
                 .help("For whoever wonders later why this was let through."),
-            Field::new("spec.expiresAt", "Ends", Widget::Expiry),
+            Field::new("spec.expiresAt", "Ends", Widget::Time).help("In UTC. If empty, never."),
             Field::new("spec.rules", "Rules to waive", rules).required(),
         ]);
-        let scope = vec![
-            Field::lines("spec.match.namespaces", "Namespaces"),
-            Field::lines("spec.match.namespacePatterns", "Namespace patterns"),
-            Field::lines("spec.match.names", "Names"),
-            Field::lines("spec.match.namePatterns", "Name patterns"),
-            Field::lines("spec.match.kinds", "Kinds"),
-            Field::new(
-                "spec.match.labelSelector.matchLabels",
-                "Labels",
-                Widget::Pairs(Scalar::Text),
-            )
-            .help("For a rule about pods, a label of the template covers a workload and its pods."),
-        ];
-        Self { about: about.collect(), scope }
+        let lists = LISTS.map(|(key, label)| Field::lines(&format!("spec.match.{key}"), label));
+        let labels = Widget::Pairs(Scalar::Text);
+        let labels = Field::new("spec.match.labelSelector.matchLabels", "Labels", labels)
+            .help("For a rule about pods, a label of the template covers a workload and its pods.");
+        Ok(Self { about: about.collect(), scope: lists.into_iter().chain([labels]).collect() })
     }
 
-    fn draft(&self, visit: &Visit, fresh: Json) -> Result<Draft> {
-        Draft::new(fresh, self.about.iter().chain(&self.scope), &visit.form)
+    fn draft(&self, fresh: serde_json::Value, sent: &Params) -> Result<Draft> {
+        Draft::new(fresh, self.about.iter().chain(&self.scope), sent)
     }
 
-    fn form(
+    fn render(
         &self,
         visit: &Visit,
         draft: &Draft,
-        error: Option<&Error>,
+        shows: Shows<'_>,
         button: Option<&str>,
     ) -> Markup {
-        editing::simple_form(visit, draft, error, button, |form| {
-            html! {
-                (editing::section("Exception", form.fields(&self.about)))
-                (editing::section("Requests that it covers", html! {
-                    p.help {
-                        "Everything that is filled in must hold. "
-                        "Lists have one entry a line, and patterns are RE2."
+        let form = Rendering { draft, error: shows.error, knowledge: visit.service.knowledge() };
+        let shown = [&LISTS.map(|(key, _)| key)[..], &["labelSelector"]].concat();
+        html! {
+            (parts::refusal(shows.error)) (form.base())
+            div.split {
+                fieldset.stack disabled[button.is_none()] {
+                    (editing::section("Exception", form.fields(&self.about)))
+                    (editing::section("Requests that it covers", html! {
+                        p.help {
+                            "Everything that is filled in must hold. "
+                            "Lists have one entry a line, and patterns are RE2."
+                        }
+                        div.paired { (form.fields(&self.scope)) }
+                        (editing::unshown(&draft.object["spec"]["match"], &shown))
+                    }))
+                }
+                @if let Some(label) = button {
+                    div.aside.stack {
+                        (impact::panel(KIND, "Preview what it covers", shows.preview))
+                        div.actions { button.primary name="intent" value="save" { (label) } }
                     }
-                    div.paired { (form.fields(&self.scope)) }
-                    (editing::unshown(&draft.object["spec"]["match"], &SHOWN))
-                }))
+                }
             }
-        })
+        }
     }
 }
 
 pub(crate) async fn show(visit: &Visit, id: &str) -> Result<Reply> {
-    let (shown, fields) = (Shown::get(visit, KIND, id).await?, Fields::new(false));
-    let draft = fields.draft(visit, editing::editable(&shown.entry))?;
-    let error = match editing::save(visit, KIND, Some(id), &draft).await {
-        Ok(Some(next)) => return Ok(next.into()),
-        result => result.err(),
-    };
-    let heading = shown.heading("form").await;
-    let form = fields.form(visit, &draft, error.as_ref(), shown.may_update.then_some("Save"));
-    Ok(Page::new(KIND, id, html! { (heading) (form) }).failing(error.as_ref()).into())
+    let (stored, fields) = (Stored::open(visit, KIND, id).await?, Fields::new(visit, false).await?);
+    let draft = fields.draft(Stored::fresh(stored.as_ref()), &visit.form)?;
+    let edit = Edit::of_form(visit, KIND, &draft, &[]);
+    let Some(stored) = stored else { return Ok(edit.offer_again(id)) };
+    let done = stored.act(&edit).await;
+    if let Ok(Done::Left(reply)) = done {
+        return Ok(reply);
+    }
+    let shows = Shows::of(&done);
+    let form = fields.render(visit, &draft, shows, stored.shown.may_update.then_some("Save"));
+    let content = stored.frame(&edit, "preview", html! {}).await.around(visit, form);
+    Ok(Page::new(KIND, id, content).failing(shows.error).into())
+}
+
+/// A draft for what the address points at.
+async fn proposal(visit: &Visit) -> Result<ExceptionDraft> {
+    let Visit { service, caller, query, .. } = visit;
+    if let Some(id) = query.given("rejection") {
+        return service.exception_for_decision(caller, &id).await;
+    }
+    let Some(rule) = query.given("rule") else { return Ok(ExceptionDraft::default()) };
+    let kind = GroupKind { group: query.text("group").into(), kind: query.text("kind").into() };
+    let name = ObjectName::new(query.text("namespace"), query.text("name"));
+    service.exception_for_finding(caller, &rule, ObjectRef { kind, name }).await
 }
 
 pub(crate) async fn blank(visit: &Visit) -> Result<Reply> {
     visit.service.permit(&visit.caller, "create", KIND, "").await?;
     // A form that is sent has all it needs, even if the rejection has been forgotten since.
-    let (name, mut spec) =
-        if visit.is_post { (String::new(), json!({})) } else { proposal(visit).await? };
-    spec["expiresAt"] = format!("{:.0}", Timestamp::now() + USUAL_SPAN).into();
-    let fields = Fields::new(true);
-    let draft = fields.draft(visit, editing::new_object(KIND, &name, &spec))?;
-    let error = match editing::save(visit, KIND, None, &draft).await {
-        Ok(Some(next)) => return Ok(next.into()),
-        result => result.err(),
-    };
-    let as_yaml = html! { a.button href=(Url::blank(KIND).join("yaml")) { "Write YAML" } };
-    let content = html! {
+    let ExceptionDraft { name, mut spec, left_out } =
+        if visit.is_post { ExceptionDraft::default() } else { proposal(visit).await? };
+    let is_drafted = !spec.is_empty();
+    spec.insert("expiresAt".into(), format!("{:.0}", Timestamp::now() + USUAL_SPAN).into());
+    let name = editing::free_name(visit, KIND, &name).await?;
+    let (fresh, fields) =
+        (editing::new_object(KIND, &name, &spec.into()), Fields::new(visit, true).await?);
+    let draft = fields.draft(fresh.clone(), &visit.form)?;
+    let mut done = Edit::of_form(visit, KIND, &draft, &[]).create(None).await;
+    if let Ok(Done::Left(reply)) = done {
+        return Ok(reply);
+    }
+    if is_drafted {
+        let reasoned = fields.draft(fresh, &Params::default().with("spec.reason", "A draft."))?;
+        let edit = Edit::of_form(visit, KIND, &reasoned, &[]);
+        // Nothing has been typed yet, so an error can wait for the button.
+        if let Ok(preview) = edit.preview(None, Some(FIRST_PREVIEW_LIMIT)).await {
+            done = Ok(Done::Previewed(preview.into()));
+        }
+    }
+    let as_yaml = html! { button form=(EDITOR_FORM) name="intent" value="yaml" { "Write YAML" } };
+    let top = html! {
         (subheading(KIND, "New exception", "Check what it covers: it takes effect at once.", as_yaml))
-
-        (fields.form(visit, &draft, error.as_ref(), Some("Create exception")))
+        @for (rule, why) in &left_out { (no_exception(rule, why)) }
     };
-    Ok(Page::new(KIND, "New exception", content).failing(error.as_ref()).into())
+    let (frame, shows) = (Frame { key: visit.here(), intent: "preview", top }, Shows::of(&done));
+    let content =
+        frame.around(visit, fields.render(visit, &draft, shows, Some("Create exception")));
+    Ok(Page::new(KIND, "New exception", content).failing(shows.error).into())
 }
 
-/// The object that an exception is drafted for.
-struct Subject {
-    rules: BTreeSet<String>,
-    group: String,
-    kind: String,
-    namespace: String,
-    name: String,
-    /// Whether the name is only what a generated one begins with.
-    is_prefix: bool,
-    /// Of its pod template, or its own if it is a pod.
-    pod_labels: Json,
-}
-
-impl Subject {
-    fn of_rejection(notice: Notice, review: &Json) -> Self {
-        let gravest = notice.violations.first().map(|first| first.action);
-        let rules =
-            notice.violations.into_iter().filter(|violation| Some(violation.action) == gravest);
-        let object = &review["request"]["object"];
-        let pods =
-            [&object["spec"]["jobTemplate"]["spec"]["template"], &object["spec"]["template"]];
-        let pod = pods
-            .into_iter()
-            .find(|candidate| candidate.is_object())
-            .or((notice.kind == "Pod").then_some(object));
-        let mut pod_labels = pod.map(|pod| pod["metadata"]["labels"].clone()).unwrap_or_default();
-        // These change with every rollout.
-        for key in ["pod-template-hash", "controller-revision-hash", "pod-template-generation"] {
-            pod_labels.as_object_mut().map(|labels| labels.remove(key));
-        }
-        Self {
-            rules: rules.map(|violation| violation.rule).collect(),
-            group: notice.group,
-            kind: notice.kind,
-            namespace: notice.namespace,
-            is_prefix: notice.name.is_empty(),
-            name: if notice.name.is_empty() { notice.generate_name } else { notice.name },
-            pod_labels,
-        }
-    }
-
-    /// A workload's pods have other names and another kind, and would be refused in their turn.
-    fn to_match(&self, is_about_pods: bool) -> Json {
-        let has_labels = self.pod_labels.as_object().is_some_and(|labels| !labels.is_empty());
-        let is_kubernetes = !self.group.contains('.') || self.group.ends_with(".k8s.io");
-        let kind =
-            if is_kubernetes { self.kind.clone() } else { format!("{}.{}", self.kind, self.group) };
-        let mut matching = match is_about_pods && has_labels {
-            true => json!({"labelSelector": {"matchLabels": self.pod_labels}}),
-            false if self.is_prefix => {
-                json!({"kinds": [kind], "namePatterns": [self.name.replace('.', r"\.") + ".*"]})
-            }
-            false => json!({"kinds": [kind], "names": [self.name]}),
-        };
-        if !self.namespace.is_empty() {
-            matching["namespaces"] = json!([self.namespace]);
-        }
-        matching
-    }
-}
-
-/// A name and a spec for what the address points at.
-async fn proposal(visit: &Visit) -> Result<(String, Json)> {
-    let query = &visit.query;
-    let (subject, is_about_pods) = if let Some(id) = query.given("rejection") {
-        let record = visit.service.decision(&visit.caller, &id).await?;
-        let first =
-            record.notice.violations.first().and_then(|violation| violation.field.as_deref());
-        let is_about_pods = record.notice.kind == "Pod"
-            || first.is_some_and(|field| field.contains("spec.template."));
-        (Subject::of_rejection(record.notice, &record.review.unwrap_or_default()), is_about_pods)
-    } else if let Some(rule) = query.given("rule") {
-        let [group, kind, namespace, name] =
-            ["group", "kind", "namespace", "name"].map(|key| query.text(key).into());
-        (
-            Subject {
-                rules: [rule].into(),
-                group,
-                kind,
-                namespace,
-                name,
-                is_prefix: false,
-                pod_labels: Json::Null,
-            },
-            false,
-        )
-    } else {
-        return Ok((String::new(), json!({})));
-    };
-    let words = [&subject.namespace, &subject.name].map(|word| word.to_ascii_lowercase());
-    let words =
-        words.iter().flat_map(|word| word.split(|letter: char| !letter.is_ascii_alphanumeric()));
-    let mut name = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-");
-    name.truncate(MAX_NAME_BYTES);
-    let rules: Json = subject.rules.iter().map(|name| json!({"name": name})).collect();
-    let spec = json!({"rules": rules, "match": subject.to_match(is_about_pods)});
-    Ok((editing::free_name(visit, KIND, name.trim_end_matches('-')).await?, spec))
+/// `why` reads on from the rule's name.
+pub(super) fn no_exception(rule: &str, why: &str) -> Markup {
+    parts::note("caution", html! { "No exception can waive " strong { (rule) } ": it " (why) "." })
 }

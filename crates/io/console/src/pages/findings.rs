@@ -22,11 +22,9 @@ pub(crate) async fn show(visit: &Visit) -> Result<Reply> {
     let content = html! {
         (parts::heading("Audit findings", lead, ""))
         (parts::filters(visit, html! {
-            (parts::text_filter(visit, "search", "Search"))
+            (parts::text_filter(visit, "search", "Search findings"))
             (parts::choice_filter(visit, "action", "Any action", &ACTIONS))
-            @for (name, label) in [("namespace", "Namespace"), ("kind", "Kind"), ("rule", "Rule")] {
-                (parts::text_filter(visit, name, label))
-            }
+            (parts::exact_filters(visit, &["namespace", "kind", "name", "rule"]))
         }))
         div #results data-region data-refresh {
             (parts::partial_note(lacks_replica))
@@ -63,7 +61,7 @@ pub(crate) async fn show(visit: &Visit) -> Result<Reply> {
                     }
                 }
             }
-            (parts::pager(visit, found.total))
+            (parts::pager(visit, &visit.here(), found.total))
         }
     };
     Ok(Page::new(Section::Findings, "Audit findings", content).into())
@@ -138,7 +136,11 @@ fn row(visit: &Visit, finding: &Finding, may_waive: bool) -> Markup {
                     a.tag href=(of_rule) { (rule) } " " (parts::problem(message, field.as_deref()))
                 }
             }
-            td { @if may_waive { a href=(waiver) aria-label={ "Waive for " (name) } { "Waive…" } } }
+            td {
+                @if may_waive && visit.service.why_no_exception(rule).is_none() {
+                    a href=(waiver) aria-label={ "Waive for " (name) } { "Waive…" }
+                }
+            }
         }
     }
 }

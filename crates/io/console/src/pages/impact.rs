@@ -1,49 +1,50 @@
-//! What a draft would deny that is admitted now.
+//! What a draft would deny that is admitted now, or what an exception would let through.
 
 use maud::{Markup, html};
-use portcullis_manage::{Affected, Impact, Preview, Proposal, Result, Submitted};
-use serde_json::Value as Json;
+use portcullis_manage::{Affected, Impact, Kind, Preview};
 
-use crate::form::Draft;
 use crate::view::parts::{self, note};
 use crate::view::words::{counted, number, qualified};
-use crate::visit::Visit;
 
 const MAX_GROUPS: usize = 50;
 
-/// The impact of a rule once it is on, with the policy that would be created for it.
-pub(super) async fn if_asked(
-    visit: &Visit,
-    rule: &Draft,
-    policy: Option<&Json>,
-) -> Result<Option<Preview>> {
-    if visit.intent() != "preview" {
-        return Ok(None);
-    }
-    let mut rule = rule.finished()?.clone();
-    rule["spec"]["enabled"] = true.into();
-    let drafts =
-        policy.into_iter().chain([&rule]).map(Submitted::from_json).collect::<Result<_>>()?;
-    visit.service.preview(&visit.caller, &Proposal::new(drafts)).await.map(Some)
+/// The preview of an object of this kind, under the button that asks for it.
+pub(super) fn panel(kind: Kind, button: &str, preview: Option<&Preview>) -> Markup {
+    let is_exception = kind == Kind::Exception;
+    let ask = html! { button.small name="intent" value="preview" data-shows="impact" { (button) } };
+    let content = html! {
+        @if let Some(preview) = preview {
+            (show(preview, is_exception))
+        } @else {
+            p.blank {
+                "See which stored objects and recent requests this would newly "
+                (if is_exception { "cover." } else { "deny." })
+            }
+        }
+    };
+    html! { div #impact data-result { (parts::panel("Impact", ask, content)) } }
 }
 
-pub(super) fn show(preview: Option<&Preview>) -> Markup {
-    let Some(preview) = preview else {
-        return html! {
-            p.blank {
-                "See which stored objects and recent requests this would newly deny."
-            }
-        };
-    };
+fn show(preview: &Preview, is_exception: bool) -> Markup {
     html! {
         div.impact data-outdates {
             p.outdated { "This has changed since. Preview it again." }
             @if preview.rules.is_empty() {
-                (note("caution", "No rule would be in force because of this."))
+                (note("caution", match is_exception {
+                    true => "It names no rule that is in force.",
+                    false => "No rule would be in force because of this.",
+                }))
             }
             @if !preview.complete { (note("caution", gaps(preview))) }
-            (part("stored object", &preview.objects))
-            (part("recent request", &preview.requests))
+            @for (noun, impact) in
+                [("stored object", &preview.objects), ("recent request", &preview.requests)] {
+                section {
+                    @if impact.judged == 0 { p.muted { "No " (noun) " is in its reach." } }
+                    @else if is_exception { (covered(noun, impact)) }
+                    @else { (denied(noun, impact)) }
+                    (groups(impact, is_exception))
+                }
+            }
             @for rule in &preview.left_out {
                 p.help { (rule.rule) " was tried on requests only: " (rule.reason) }
             }
@@ -66,45 +67,68 @@ fn gaps(preview: &Preview) -> Markup {
     }
 }
 
-fn part(noun: &str, impact: &Impact) -> Markup {
+fn denied(noun: &str, impact: &Impact) -> Markup {
     let Impact { judged, refused, warned, already_refused, already_warned, .. } = *impact;
-    let unlisted = impact.groups.iter().skip(MAX_GROUPS).map(|group| group.refused + group.warned);
-    let unlisted = impact.ungrouped + unlisted.sum::<usize>();
     html! {
-        section {
-            @if judged == 0 {
-                p.muted { "No " (noun) " is in its reach." }
-            } @else {
-                h3 {
-                    strong.bad[refused > 0].good[refused == 0] { (number(refused)) }
-                    " of " (counted(judged, noun)) " would newly be denied"
-                }
+        h3 {
+            strong.bad[refused > 0].good[refused == 0] { (number(refused)) }
+            " of " (counted(judged, noun)) " would newly be denied"
+        }
+        @if impact.refused_by_others > 0 {
+            p.muted {
+                "Another rule denies at least " (number(impact.refused_by_others)) " of them already."
             }
-            @if warned > 0 { p.muted { (number(warned)) " would get a warning, or be recorded." } }
-            @if already_refused > 0 {
-                p.muted { (number(already_refused)) " would be denied already." }
-            }
-            @if already_warned > 0 {
-                p.muted { (number(already_warned)) " would be warned of or recorded already." }
-            }
-            @if !impact.groups.is_empty() {
-                div.groups {
-                    @for affected in impact.groups.iter().take(MAX_GROUPS) { (group(affected)) }
-                }
-            }
-            @if unlisted > 0 { p.muted { "And " (number(unlisted)) " more." } }
+        }
+        @if warned > 0 { p.muted { (number(warned)) " would get a warning, or be recorded." } }
+        @if already_refused > 0 { p.muted { (number(already_refused)) " would be denied already." } }
+        @if already_warned > 0 {
+            p.muted { (number(already_warned)) " would be warned of or recorded already." }
         }
     }
 }
 
-fn group(affected: &Affected) -> Markup {
+/// The sides are swapped here: what counts as refused is denied now, and would no longer be.
+fn covered(noun: &str, impact: &Impact) -> Markup {
+    let count = impact.refused + impact.warned;
+    html! {
+        h3 {
+            strong.info { (number(count)) } " of " (counted(impact.judged, noun))
+            " would newly be covered"
+        }
+        @if impact.already_refused > 0 {
+            p.muted { (counted(impact.already_refused, "other")) " would still be denied." }
+        }
+        @if impact.refused_by_others > 0 {
+            p.muted { "Another rule would still deny " (number(impact.refused_by_others)) " of them." }
+        }
+    }
+}
+
+fn groups(impact: &Impact, is_exception: bool) -> Markup {
+    let unlisted = impact.groups.iter().skip(MAX_GROUPS).map(|group| group.refused + group.warned);
+    let unlisted = impact.ungrouped + unlisted.sum::<usize>();
+    html! {
+        @if !impact.groups.is_empty() {
+            div.groups {
+                @for one in impact.groups.iter().take(MAX_GROUPS) { (group(one, is_exception)) }
+            }
+        }
+        @if unlisted > 0 { p.muted { "And " (number(unlisted)) " more." } }
+    }
+}
+
+fn group(affected: &Affected, is_exception: bool) -> Markup {
     let Affected { namespace, owner, refused, warned, examples } = affected;
     html! {
         details {
             summary {
                 span { (qualified(namespace, &owner.name)) " " span.muted { (owner.kind) } }
-                @if *refused > 0 { span.badge.bad { (number(refused)) " denied" } }
-                @if *warned > 0 { span.badge.caution { (number(warned)) " flagged" } }
+                @if is_exception {
+                    span.badge.info { (number(refused + warned)) " covered" }
+                } @else {
+                    @if *refused > 0 { span.badge.bad { (number(refused)) " denied" } }
+                    @if *warned > 0 { span.badge.caution { (number(warned)) " flagged" } }
+                }
             }
             @for example in examples {
                 @if example.kind != owner.kind { p.muted { (example.kind) " " (example.name) } }

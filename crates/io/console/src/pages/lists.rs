@@ -44,13 +44,14 @@ pub(crate) async fn show(visit: &Visit, kind: Kind) -> Result<Reply> {
                 (parts::choice_filter(visit, "provider", "Any provider", &providers))
             }
         }))
-        div #results data-region {
+        div #results data-region data-refresh {
+            (parts::count(page.total, [noun(kind), kind.plural()]))
             div.card {
                 @if !shown.is_empty() { (table(kind, &shown)) }
                 @else if is_filtered || page.total > 0 { (parts::nothing_matches(visit)) }
                 @else { (none_yet(kind)) }
             }
-            (parts::pager(visit, page.total))
+            (parts::pager(visit, &visit.here(), page.total))
         }
     };
     Ok(Page::new(kind, &title, content).into())

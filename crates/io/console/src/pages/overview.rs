@@ -30,19 +30,34 @@ pub(crate) async fn show(visit: &Visit) -> Result<Reply> {
     };
     let denied =
         |name, value: &str| Url::new("/rejections").with("outcome", "denied").with(name, value);
+    let is_shadow = service.is_shadow();
+    let [of_rules, of_namespaces] = match is_shadow {
+        true => ["Would be denied, by rule", "Would be denied, by namespace"],
+        false => ["Rules that deny most", "Namespaces denied most"],
+    };
     let content = html! {
         (parts::heading("Overview", "What the gate has let through, and what it has not.", spans))
         div #overview .stack data-region data-refresh data-counts {
             (parts::partial_note(partial))
+            (parts::shadow_note(visit))
             (troubles(&overview, &findings))
-            (figures(&overview, &rules, findings.as_ref().ok()))
-            (charts(&overview))
+            (figures(&overview, &rules, findings.as_ref().ok(), is_shadow))
+            (charts(&overview, is_shadow))
             div.thirds {
-                (ranking("Rules that deny most", &overview.rules, |name| denied("rule", name)))
-                (ranking("Namespaces denied most", &overview.namespaces, |name| {
+                (ranking(of_rules, &overview.rules, |name| denied("rule", name)))
+                (ranking(of_namespaces, &overview.namespaces, |name| {
                     denied("namespace", name)
                 }))
                 @if let Ok(findings) = &findings { (audited(findings)) }
+            }
+            div {
+                @if overview.unranked > 0 {
+                    p.small-print {
+                        "The rankings lack " (counted(overview.unranked, "denial"))
+                        ", of the rarest kinds and namespaces."
+                    }
+                }
+                (parts::retention(visit, &overview.retention))
             }
         }
     };
@@ -60,7 +75,12 @@ fn troubles(overview: &Overview, findings: &Result<Findings>) -> Markup {
     html! { @if !all.is_empty() { (note("caution", list)) } }
 }
 
-fn figures(overview: &Overview, rules: &[Entry], findings: Option<&Findings>) -> Markup {
+fn figures(
+    overview: &Overview,
+    rules: &[Entry],
+    findings: Option<&Findings>,
+    is_shadow: bool,
+) -> Markup {
     let total = &overview.total;
     let all = total.allowed + total.warned + total.denied;
     let share = |count: u64| match all {
@@ -70,22 +90,25 @@ fn figures(overview: &Overview, rules: &[Entry], findings: Option<&Findings>) ->
     let figure = |class: &str, label: &str, value: String, aside: Markup| {
         html! { div.figure { dt.(class) { (label) } dd { strong { (value) } span { (aside) } } } }
     };
-    let outcome = |word: &str, label: &str, count: u64| {
+    let outcome = |word: &str, count: u64| {
         let url = Url::new("/rejections").with("outcome", word);
         let aside = html! {
             @if word == "allowed" || count == 0 { (share(count)) } @else {
                 a href=(url) { (share(count)) }
             }
+            @if word == "denied" && total.denied_dry_runs > 0 {
+                br; "with " (counted(total.denied_dry_runs, "dry run"))
+            }
         };
-        figure(word, label, number(count), aside)
+        figure(word, &parts::outcome(word, is_shadow), number(count), aside)
     };
     let active = rules.iter().filter(|rule| rule.state == "Active").count();
     let last = findings.and_then(|findings| findings.audit.last.as_ref());
     html! {
         dl.figures.card {
-            (outcome("allowed", "Allowed", total.allowed))
-            (outcome("warned", "Warned", total.warned))
-            (outcome("denied", "Denied", total.denied))
+            (outcome("allowed", total.allowed))
+            (outcome("warned", total.warned))
+            (outcome("denied", total.denied))
             (figure("", "Latency, p99", milliseconds(total.p99_ms), html! {
                 "median " (milliseconds(total.p50_ms))
             }))
@@ -104,7 +127,7 @@ fn figures(overview: &Overview, rules: &[Entry], findings: Option<&Findings>) ->
     }
 }
 
-fn charts(overview: &Overview) -> Markup {
+fn charts(overview: &Overview, is_shadow: bool) -> Markup {
     if overview.total.p50_ms.is_none() {
         let advice = html! {
             "Reviews are counted here as the API server sends them. Meanwhile, "
@@ -112,15 +135,16 @@ fn charts(overview: &Overview) -> Markup {
             a href="/catalogue" { "add a rule from the catalogue" } "."
         };
         return html! {
-            div.card { (parts::empty(Icon::Chart, "No requests in this time", advice)) }
+            div.card { (parts::empty(Icon::Chart, "No requests are on record for this time", advice)) }
         };
     }
     let title = match chart::minutes_per_column(&overview.minutes) {
         1 => "Requests a minute".into(),
         minutes => format!("Requests in {minutes} minutes"),
     };
+    let [warned, denied] = ["warned", "denied"].map(|word| parts::outcome(word, is_shadow));
     let outcomes =
-        chart::legend(&[("allowed", "Allowed"), ("warned", "Warned"), ("denied", "Denied")]);
+        chart::legend(&[("allowed", "Allowed"), ("warned", &warned), ("denied", &denied)]);
     let percentiles = chart::legend(&[("p50", "Median"), ("p99", "p99")]);
     html! {
         div.charts {
@@ -133,7 +157,7 @@ fn charts(overview: &Overview) -> Markup {
 fn ranking(title: &str, counts: &[Count], link: impl Fn(&str) -> Url) -> Markup {
     let content = html! {
         @if counts.is_empty() {
-            p.blank { "Nothing was denied." }
+            p.blank { "No denial is on record." }
         } @else { (chart::ranking(counts, link)) }
     };
     panel(title, "", content)

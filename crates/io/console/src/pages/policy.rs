@@ -1,20 +1,27 @@
 //! One policy, and its rules.
 
-use maud::html;
+use maud::{Markup, html};
 use portcullis_manage::{Collection, Filter, Kind, Result};
 
-use super::{editing, lists};
-use crate::form::{Draft, Field, Scalar, Widget};
+use super::editing::{self, Done, Edit, Shows, Stored};
+use super::lists;
+use crate::form::{self, Draft, Field, Rendering, Scalar, Widget};
 use crate::view::objects::Shown;
 use crate::view::words::{items, text};
 use crate::view::{Icon, Page, parts};
 use crate::visit::{Visit, unless_hidden};
 use crate::web::{Reply, Url};
 
+const KIND: Kind = Kind::Policy;
+
 pub(crate) async fn show(visit: &Visit, id: &str) -> Result<Reply> {
-    let (kind, Visit { service, caller, .. }) = (Kind::Policy, visit);
-    let shown = Shown::get(visit, kind, id).await?;
-    let template = match &shown.entry.template {
+    let stored = Stored::open(visit, KIND, id).await?;
+    if let Some(Stored { shown, .. }) = stored.as_ref().filter(|stored| !stored.shown.is_own()) {
+        let (heading, rules) = (shown.heading("settings").await, rules(shown).await?);
+        return Ok(Page::new(KIND, shown.name(), html! { (heading) (rules) }).into());
+    }
+    let [_, start] = form::opened(Stored::fresh(stored.as_ref()), &visit.form)?;
+    let template = match start["spec"]["template"].as_str() {
         Some(name) => visit.find(Kind::PolicyTemplate, name).await?,
         None => None,
     };
@@ -22,15 +29,45 @@ pub(crate) async fn show(visit: &Visit, id: &str) -> Result<Reply> {
     fields.extend(template.iter().map(|template| {
         let provider = Widget::One(Scalar::OneOf(template.providers.clone()));
         Field::new("spec.provider", "Provider", provider)
-            .or(shown.entry.providers.first().cloned())
+            .or(super::rule::usual_provider(template))
             .help("Which of the template's implementations runs.")
     }));
-    let draft = Draft::new(editing::editable(&shown.entry), &fields, &visit.form)?;
-    let error = match editing::save(visit, kind, Some(id), &draft).await {
-        Ok(Some(next)) => return Ok(next.into()),
-        result => result.err(),
+    let draft = Draft::new(Stored::fresh(stored.as_ref()), &fields, &visit.form)?;
+    let edit = Edit::of_form(visit, KIND, &draft, &[]);
+    let Some(stored) = stored else { return Ok(edit.offer_again(id)) };
+    let done = stored.act(&edit).await;
+    if let Ok(Done::Left(reply)) = done {
+        return Ok(reply);
+    }
+    let (shown, error) = (&stored.shown, Shows::of(&done).error);
+    let form = Rendering { draft: &draft, error, knowledge: visit.service.knowledge() };
+    let content = html! {
+        (parts::refusal(error)) (form.base())
+        fieldset.stack.narrow disabled[!shown.may_update] {
+            (editing::section("Policy", html! {
+                (form.fields(&fields))
+                p.help {
+                    @if let Some(template) = &template {
+                        "Its logic is that of the template "
+                        @let source = Url::object(Kind::PolicyTemplate, &template.id).join("yaml");
+                        a href=(source) { (template.id) } "."
+                    } @else {
+                        "Its logic is in its YAML."
+                    }
+                }
+            }))
+            @if shown.may_update {
+                div.actions { button.primary name="intent" value="save" { "Save" } }
+            }
+        }
     };
+    let intent = if shown.may_update { "save" } else { "refresh" };
+    let frame = stored.frame(&edit, intent, rules(shown).await?).await;
+    Ok(Page::new(KIND, id, frame.around(visit, content)).failing(error).into())
+}
 
+async fn rules(shown: &Shown<'_>) -> Result<Markup> {
+    let (visit @ Visit { service, caller, .. }, id) = (shown.visit, &shown.entry.id);
     let (of_policy, filter) = (Collection::rules_of(id), Filter::default());
     let rules = unless_hidden(service.list(caller, &of_policy, &filter, visit.paging()?).await)?;
     let (total, rules) = rules.map(|page| (page.total, page.items)).unwrap_or_default();
@@ -53,32 +90,9 @@ pub(crate) async fn show(visit: &Visit, id: &str) -> Result<Reply> {
         }
         @else { p.blank { "No rule that you may see puts this policy to work." } }
     };
-    let heading = shown.heading("form").await;
-    let content = html! {
-        (heading)
-        div.stack {
-            div #results data-region {
-                (parts::panel("Rules", add, table)) (parts::pager(visit, total))
-            }
-            @if shown.is_own() {
-                @let button = shown.may_update.then_some("Save");
-                (editing::simple_form(visit, &draft, error.as_ref(), button, |form| {
-                    editing::section("Policy", html! {
-                        (form.fields(&fields))
-                        p.help {
-                            @if let Some(name) = &shown.entry.template {
-                                "Its logic is that of the template "
-                                @let template = Url::object(Kind::PolicyTemplate, name);
-                                a href=(template.join("yaml")) { (name) } "."
-                            } @else {
-                                "Its logic is in "
-                                a href=(shown.url().join("yaml")) { "its YAML" } "."
-                            }
-                        }
-                    })
-                }))
-            }
+    Ok(html! {
+        div #results .above data-region data-refresh {
+            (parts::panel("Rules", add, table)) (parts::pager(visit, &visit.here(), total))
         }
-    };
-    Ok(Page::new(kind, shown.name(), content).failing(error.as_ref()).into())
+    })
 }

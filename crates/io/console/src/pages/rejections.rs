@@ -1,11 +1,14 @@
 //! Recent denials, warnings and audited violations.
 
+use std::collections::BTreeSet;
+
 use maud::{Markup, html};
 use portcullis_journal::{Notice, Outcome};
 use portcullis_manage::{Kind, Merged, Parameters, Result, event_stream};
 
+use super::exception::no_exception;
 use crate::view::parts::{self, badge, panel};
-use crate::view::words::{ago, number, qualified, sentence, time};
+use crate::view::words::{ago, number, qualified, time};
 use crate::view::{Icon, Page, Section, source};
 use crate::visit::Visit;
 use crate::web::{Reply, Url};
@@ -21,10 +24,7 @@ pub(crate) async fn events(visit: &Visit) -> Result<Reply> {
 
 fn outcome(notice: &Notice) -> Markup {
     html! {
-        (badge(notice.outcome.as_str()))
-        @if notice.shadow {
-            " " span.tag title="The server only watches, so the request was admitted" { "shadow" }
-        }
+        (badge(&parts::outcome(notice.outcome.as_str(), notice.shadow)))
         @if notice.dry_run { " " span.tag { "dry run" } }
     }
 }
@@ -40,19 +40,31 @@ pub(crate) async fn list(visit: &Visit) -> Result<Reply> {
     let (filter, paging) = (visit.query.notice_filter()?, visit.paging()?);
     let Merged { answer: page, partial } =
         visit.service.decisions(&visit.caller, &filter, paging).await?;
-    let is_filtered = visit.here().has_query();
-    let live = html! { span #live .live hidden { "Live" } };
+    let retention = visit.service.retention(&visit.caller).await?;
+    let latest = visit.here().with("until", "").with("page", "");
+    let is_filtered = latest.has_query();
+    // Further pages count from the newest that this one has, so that new decisions do not shift them.
+    let newest = filter.until.as_deref().or(page.items.first().map(|notice| &*notice.id));
+    let pinned = visit.here().with("until", newest.unwrap_or(""));
+    let live = html! {
+        @if filter.until.is_some() { a.button href=(latest) { "Show the newest" } }
+        @else { span #live .live hidden { "Live" } }
+    };
     let content = html! {
         (parts::heading("Rejections", "Requests that broke a rule, newest first.", live))
+        (parts::shadow_note(visit))
         (parts::filters(visit, html! {
+            (parts::text_filter(visit, "search", "Search rejections"))
             @let outcomes = Outcome::NOTABLE.map(Outcome::as_str);
             (parts::choice_filter(visit, "outcome", "Any outcome", &outcomes))
-            @for name in ["namespace", "kind", "name", "rule", "user"] {
-                (parts::text_filter(visit, name, &sentence(name)))
-            }
+            (parts::exact_filters(visit, &["namespace", "kind", "name", "rule", "user"]))
         }))
         div #results data-region data-follows data-refresh {
             (parts::partial_note(partial))
+            div.tally {
+                (parts::count(page.total, ["rejection", "rejections"]))
+                (parts::retention(visit, &retention))
+            }
             div.card {
                 @if !page.items.is_empty() {
                     table.events {
@@ -62,14 +74,14 @@ pub(crate) async fn list(visit: &Visit) -> Result<Reply> {
                 } @else if is_filtered {
                     (parts::nothing_matches(visit))
                 } @else {
-                    (parts::empty(Icon::Refused, "Nothing has been denied", html! {
+                    (parts::empty(Icon::Refused, "No rejection is on record", html! {
                         "A request that breaks a rule appears here at once. "
                         "To see what one would get, use "
                         a href="/playground" { "the playground" } "."
                     }))
                 }
             }
-            (parts::pager(visit, page.total))
+            (parts::pager(visit, &pinned, page.total))
         }
     };
     Ok(Page::new(Section::Rejections, "Rejections", content).into())
@@ -89,7 +101,7 @@ fn row(visit: &Visit, notice: &Notice) -> Markup {
             }
             td {
                 @for breach in notice.violations.iter().take(MESSAGES_IN_A_ROW) {
-                    @let of_rule = visit.here().with("page", "").with("rule", &breach.rule);
+                    @let of_rule = visit.here().with("page", "").with("until", "").with("rule", &breach.rule);
                     p { a.tag href=(of_rule) { (breach.rule) } " " (parts::breach(breach)) }
                 }
                 @if more > 0 { p.muted { "and " (number(more)) " more" } }
@@ -102,6 +114,11 @@ fn row(visit: &Visit, notice: &Notice) -> Markup {
 pub(crate) async fn show(visit: &Visit, id: &str) -> Result<Reply> {
     let record = visit.service.decision(&visit.caller, id).await?;
     let (notice, may_waive) = (&record.notice, visit.may("create", Kind::Exception, "").await);
+    let gravest = notice.violations.first().map(|first| first.action);
+    let rules = notice.violations.iter().filter(|breach| Some(breach.action) == gravest);
+    let rules = BTreeSet::from_iter(rules.map(|breach| &breach.rule));
+    let reason = |rule: &&String| Some(no_exception(rule, visit.service.why_no_exception(rule)?));
+    let unwaivable: Vec<_> = rules.iter().filter_map(reason).collect();
     let violations = html! {
         ul.violations {
             @for breach in &notice.violations {
@@ -146,7 +163,7 @@ pub(crate) async fn show(visit: &Visit, id: &str) -> Result<Reply> {
         header.heading {
             div.title { h1 { (title) } (outcome(notice)) }
             div.actions {
-                @if may_waive {
+                @if may_waive && unwaivable.len() < rules.len() {
                     a.button href=(Url::blank(Kind::Exception).with("rejection", id)) {
                         "Draft an exception"
                     }
@@ -158,6 +175,7 @@ pub(crate) async fn show(visit: &Visit, id: &str) -> Result<Reply> {
                 }
             }
         }
+        @if may_waive { @for note in &unwaivable { (note) } }
         div.split {
             div.stack { (panel("Why", "", violations)) (panel("Object", "", object)) }
             (panel("Request", "", facts))

@@ -1,13 +1,13 @@
 //! One rule: a stored one, a new one for a policy, or a new one straight from a template.
 
 use maud::{Markup, html};
-use portcullis_manage::{Code, Entry, Error, Filter, Kind, Parameters, Result, Submitted};
+use portcullis_manage::{Entry, Error, Filter, Kind, Parameters, Result};
 use serde_json::{Value as Json, json};
 
+use super::editing::{self, Done, Edit, Frame, Shows, Stored};
 use super::rule_form::{RuleForm, Surroundings};
-use super::{editing, impact};
-use crate::form::Draft;
-use crate::view::objects::{Shown, subheading};
+use crate::form;
+use crate::view::objects::subheading;
 use crate::view::words::text;
 use crate::view::{Page, parts};
 use crate::visit::Visit;
@@ -28,27 +28,31 @@ async fn logic_of(visit: &Visit, policy: Option<Entry>) -> Result<Json> {
     Ok(holder.as_ref().map(spec_of).unwrap_or_default())
 }
 
+/// The one that a policy gets unless it names another.
+pub(super) fn usual_provider(template: &Entry) -> Option<String> {
+    let offered = &template.providers;
+    offered.iter().find(|name| *name == "cel").or(offered.first()).cloned()
+}
+
 pub(crate) async fn show(visit: &Visit, id: &str) -> Result<Reply> {
-    let shown = Shown::get(visit, KIND, id).await?;
-    if !shown.is_own() {
-        return Ok(shown.url().join("yaml").into());
+    let stored = Stored::open(visit, KIND, id).await?;
+    if let Some(stored) = stored.as_ref().filter(|stored| !stored.shown.is_own()) {
+        return Ok(stored.shown.url().join("yaml").into());
     }
-    let policy = text(&shown.spec["policy"]);
-    let form =
-        RuleForm::new(&logic_of(visit, visit.find(Kind::Policy, policy).await?).await?, false);
-    let draft = form.draft(visit, editing::editable(&shown.entry))?;
-    let act = async {
-        let next = editing::save(visit, KIND, Some(id), &draft).await?;
-        Ok::<_, Error>((next, impact::if_asked(visit, &draft, None).await?))
-    };
-    let (preview, error) = match act.await {
-        Ok((Some(next), _)) => return Ok(next.into()),
-        Ok((None, preview)) => (preview, None),
-        Err(error) => (None, Some(error)),
-    };
+    let [_, start] = form::opened(Stored::fresh(stored.as_ref()), &visit.form)?;
+    let policy = text(&start["spec"]["policy"]);
+    let logic = logic_of(visit, visit.find(Kind::Policy, policy).await?).await?;
+    let form = RuleForm::new(visit, &logic, false);
+    let draft = form.draft(visit, Stored::fresh(stored.as_ref()))?;
+    let edit = Edit::of_form(visit, KIND, &draft, &[]);
+    let Some(stored) = stored else { return Ok(edit.offer_again(id)) };
+    let done = stored.act(&edit).await;
+    if let Ok(Done::Left(reply)) = done {
+        return Ok(reply);
+    }
+    let (shown, shows) = (&stored.shown, Shows::of(&done));
     let surroundings = Surroundings {
-        error: error.as_ref(),
-        preview: preview.as_ref(),
+        shows,
         provider: html! {
             p.help {
                 "It uses the policy " a href=(Url::object(Kind::Policy, policy)) { (policy) }
@@ -63,9 +67,9 @@ pub(crate) async fn show(visit: &Visit, id: &str) -> Result<Reply> {
         manifests: &[],
         is_locked: !shown.may_update,
     };
-    let (heading, form) =
-        (shown.heading("form").await, form.render(visit, &draft, surroundings).await);
-    Ok(Page::new(KIND, id, html! { (heading) (form) }).failing(error.as_ref()).into())
+    let form = form.render(visit, &draft, surroundings).await;
+    let content = stored.frame(&edit, "preview", html! {}).await.around(visit, form);
+    Ok(Page::new(KIND, id, content).failing(shows.error).into())
 }
 
 pub(crate) async fn for_policy(visit: &Visit) -> Result<Reply> {
@@ -75,14 +79,14 @@ pub(crate) async fn for_policy(visit: &Visit) -> Result<Reply> {
     let heading = subheading(KIND, &title, text(&logic["description"]), "");
     let start =
         Start { name: &id, logic: &logic, policy: &id, new_policy: None, provider: html! {} };
-    start.answer(visit, |form| Page::new(KIND, &title, html! { (heading) (form) })).await
+    start.answer(visit, heading, |content| Page::new(KIND, &title, content)).await
 }
 
 pub(crate) async fn from_template(visit: &Visit, id: &str) -> Result<Reply> {
     let kind = Kind::PolicyTemplate;
     let template = visit.get(kind, id).await?;
     let (logic, offered) = (spec_of(&template), &template.providers);
-    let usual = offered.iter().find(|name| *name == "cel").or(offered.first()).cloned();
+    let usual = usual_provider(&template);
     let provider = visit.form.given("provider").or(usual.clone()).unwrap_or_default();
     if !offered.contains(&provider) {
         return Err(Error::parameter("provider", "is not one that this template offers"));
@@ -116,7 +120,7 @@ pub(crate) async fn from_template(visit: &Visit, id: &str) -> Result<Reply> {
     let source = html! { a.button href=(Url::object(kind, id).join("yaml")) { "View source" } };
     let heading = subheading(kind, title, text(&logic["description"]), source);
     let start = Start { name: id, logic: &logic, policy: &policy, new_policy, provider };
-    start.answer(visit, |form| Page::new(kind, title, html! { (heading) (form) })).await
+    start.answer(visit, heading, |content| Page::new(kind, title, content)).await
 }
 
 /// What a new rule starts from.
@@ -130,26 +134,27 @@ struct Start<'a> {
 }
 
 impl Start<'_> {
-    async fn answer(self, visit: &Visit, page: impl FnOnce(Markup) -> Page) -> Result<Reply> {
+    async fn answer(
+        self,
+        visit: &Visit,
+        top: Markup,
+        page: impl FnOnce(Markup) -> Page,
+    ) -> Result<Reply> {
         let name = editing::free_name(visit, KIND, self.name).await?;
-        let form = RuleForm::new(self.logic, true);
+        let form = RuleForm::new(visit, self.logic, true);
         let mut draft = form.draft(visit, editing::new_object(KIND, &name, &json!({})))?;
         draft.object["spec"]["policy"] = self.policy.into();
-        let result = match visit.intent() {
-            intent @ ("enable" | "save") => {
-                match self.create(visit, &draft, intent == "enable").await {
-                    Ok(next) => return Ok(next.into()),
-                    Err(error) => Err(error),
-                }
-            }
-            _ => impact::if_asked(visit, &draft, self.new_policy.as_ref()).await,
-        };
+        let edit = Edit::of_form(visit, KIND, &draft, self.new_policy.as_slice());
+        let done = edit.create(Some(visit.intent() == "enable")).await;
+        if let Ok(Done::Left(reply)) = done {
+            return Ok(reply);
+        }
         let may_create = visit.may("create", KIND, "").await
             && (self.new_policy.is_none() || visit.may("create", Kind::Policy, "").await);
         let manifests: Vec<_> = self.new_policy.into_iter().chain([draft.object.clone()]).collect();
+        let shows = Shows::of(&done);
         let surroundings = Surroundings {
-            error: result.as_ref().err(),
-            preview: result.as_ref().ok().and_then(Option::as_ref),
+            shows,
             provider: self.provider,
             buttons: html! {
                 @if may_create {
@@ -163,27 +168,7 @@ impl Start<'_> {
             is_locked: false,
         };
         let form = form.render(visit, &draft, surroundings).await;
-        Ok(page(form).failing(result.as_ref().err()).into())
-    }
-
-    /// Both objects or, as far as it can be helped, neither.
-    async fn create(&self, visit: &Visit, draft: &Draft, is_enabled: bool) -> Result<Url> {
-        let Visit { service, caller, .. } = visit;
-        let mut rule = draft.finished()?.clone();
-        rule["spec"]["enabled"] = is_enabled.into();
-        service.permit(caller, "create", KIND, "").await?;
-        let Some(policy) = &self.new_policy else {
-            return editing::store(visit, KIND, None, &rule).await;
-        };
-        service
-            .draft(caller, &[Submitted::from_json(policy)?, Submitted::from_json(&rule)?])
-            .await?;
-        editing::store(visit, Kind::Policy, None, policy).await?;
-        let created = editing::store(visit, KIND, None, &rule).await;
-        if created.as_ref().is_err_and(|error| error.code != Code::NotYetInForce) {
-            // If it has to stay, a policy without rules does nothing.
-            drop(service.delete(caller, &Kind::Policy.into(), self.policy, false).await);
-        }
-        created
+        let content = Frame { key: visit.here(), intent: "preview", top }.around(visit, form);
+        Ok(page(content).failing(shows.error).into())
     }
 }

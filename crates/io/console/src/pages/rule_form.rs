@@ -1,14 +1,14 @@
 //! The form of a rule, with the namespaces that it selects and its impact beside it.
 
 use maud::{Markup, html};
-use portcullis_manage::{Code, Error, Preview, Result, Selection, Submitted};
+use portcullis_manage::{Code, Kind, Result, Selection, Submitted};
 use serde_json::Value as Json;
 
-use super::{editing, impact};
+use super::editing::{self, Shows};
+use super::impact;
 use crate::form::{Draft, Field, Rendering, Scalar, Widget, parameter_fields};
-use crate::view::parts::{self, panel};
-use crate::view::source;
 use crate::view::words::{items, number, text};
+use crate::view::{parts, source};
 use crate::visit::Visit;
 
 const ACTIONS: &[(&str, &str)] =
@@ -17,6 +17,8 @@ const FAILURE_POLICIES: &[(&str, &str)] =
     &[("Fail", "Count it as a violation"), ("Ignore", "Admit it, with a warning")];
 const NAMESPACE_KEYS: [[&str; 2]; 2] =
     [["namespaces", "namespacePatterns"], ["excludedNamespaces", "excludedNamespacePatterns"]];
+/// The hidden field with the schema that the parameters' controls were made from.
+const SCHEMA: &str = "schema";
 const MAX_CHIPS: usize = 60;
 
 pub(super) struct RuleForm {
@@ -27,12 +29,12 @@ pub(super) struct RuleForm {
     more: Vec<Field>,
     /// The policy's, for whatever the rule's own does not say.
     default_match: Json,
+    schema: Json,
 }
 
 /// What a page puts into the form.
 pub(super) struct Surroundings<'a> {
-    pub(super) error: Option<&'a Error>,
-    pub(super) preview: Option<&'a Preview>,
+    pub(super) shows: Shows<'a>,
     /// Shown after the first fields.
     pub(super) provider: Markup,
     pub(super) buttons: Markup,
@@ -43,7 +45,7 @@ pub(super) struct Surroundings<'a> {
 
 impl RuleForm {
     /// `logic` is the spec of the template, or of a policy that has its own source.
-    pub(super) fn new(logic: &Json, is_new: bool) -> Self {
+    pub(super) fn new(visit: &Visit, logic: &Json, is_new: bool) -> Self {
         let name = Vec::from_iter(is_new.then(editing::name_field));
         let action = vec![
             Field::new("spec.action", "When it is broken", Widget::Choice(ACTIONS)).or("deny"),
@@ -80,8 +82,11 @@ impl RuleForm {
             .or(false)
             .help("An update may keep the violations that the stored object has."),
         ];
-        let parameters = parameter_fields(&logic["parameterSchema"]);
-        Self { name, action, parameters, namespaces, more, default_match: logic["match"].clone() }
+        // What was typed can be read only by that schema, even if the policy has gone since.
+        let carried = serde_json::from_str(visit.form.raw(SCHEMA));
+        let schema = carried.unwrap_or_else(|_| logic["parameterSchema"].clone());
+        let (parameters, default_match) = (parameter_fields(&schema), logic["match"].clone());
+        Self { name, action, parameters, namespaces, more, default_match, schema }
     }
 
     pub(super) fn draft(&self, visit: &Visit, fresh: Json) -> Result<Draft> {
@@ -113,14 +118,14 @@ impl RuleForm {
     ) -> Markup {
         let selection = self.selection(visit, &draft.object).await;
         let knowledge = visit.service.knowledge();
-        let form = Rendering { draft, error: page.error, knowledge };
+        let form = Rendering { draft, error: page.shows.error, knowledge };
         let shown = [NAMESPACE_KEYS.as_flattened(), &["kinds", "labelSelector"]].concat();
         let manifests: Vec<_> =
             page.manifests.iter().map(|manifest| knowledge.to_yaml(manifest)).collect();
         html! {
-            (parts::refusal(page.error))
-            form.split method="post" data-live {
-                (editing::default_button("preview")) (visit.proof()) (form.base())
+            (parts::refusal(page.shows.error)) (form.base())
+            input type="hidden" name=(SCHEMA) value=(self.schema.to_string());
+            div.split {
                 fieldset.stack disabled[page.is_locked] {
                     (editing::section("Rule", html! {
                         div.paired {
@@ -149,20 +154,16 @@ impl RuleForm {
                         details.card {
                             summary { "As YAML, for your repository" }
                             div #manifests data-region="live" {
-                                (source::listing(&manifests.join("---\n")))
+                                @match draft.finished() {
+                                    Ok(_) => (source::listing(&manifests.join("---\n"))),
+                                    Err(error) => p.blank { (error.message) },
+                                }
                             }
                         }
                     }
                 }
                 div.aside.stack {
-                    div #impact {
-                        (panel("Impact", html! {
-                            button.small name="intent" value="preview"
-                                formaction={ (visit.here()) "#impact" } {
-                                "Preview impact"
-                            }
-                        }, impact::show(page.preview)))
-                    }
+                    (impact::panel(Kind::Rule, "Preview impact", page.shows.preview))
                     div.actions { (page.buttons) }
                 }
             }
@@ -185,10 +186,7 @@ fn selected(selection: &Result<Selection>) -> Markup {
         [("selected", "", selected), ("exempt", " (exempt)", exempt), ("other", "", others)];
     html! {
         @if total == 0 {
-            p.help {
-                "No namespace is known. Those of the cluster, or of "
-                code { "--inventory" } ", would be shown here."
-            }
+            p.help { "This server knows no namespaces, so matches cannot be shown." }
         } @else {
             p {
                 strong { "Matches " (number(selected.len())) " of " (number(total)) " namespaces" }

@@ -14,13 +14,23 @@ use crate::web::{self, Params, Url};
 
 impl Console {
     /// A link's code is used only once the form is sent, so whatever previews links does not spend it.
-    pub(crate) fn sign_in_page(&self, query: &Params) -> Response<Body> {
-        let Some(code) = query.given("code") else { return self.token_page(query, None) };
+    pub(crate) async fn sign_in_page(&self, head: &Parts, query: &Params) -> Response<Body> {
+        let Some(code) = query.given("code") else {
+            // Another tab may have signed in meanwhile.
+            if query.has("next")
+                && let Some(session) = self.sessions.open(&head.headers).await
+                && self.service.authenticate(&session.token).await.is_ok()
+            {
+                return web::redirect(&Url::local(query.text("next")));
+            }
+            return self.token_page(query, None);
+        };
         let content = html! {
             h1 { "Welcome" }
             p.lead { "This link signs you in, once." }
             form method="post" action="/sign-in" data-submit {
                 input type="hidden" name="code" value=(code);
+                input type="hidden" name="next";
                 button.primary { "Sign in" }
             }
         };
@@ -30,6 +40,11 @@ impl Console {
     fn token_page(&self, given: &Params, error: Option<&Error>) -> Response<Body> {
         let content = html! {
             h1 { "Sign in" }
+            @if given.has("ended") {
+                p.lead {
+                    "Your session has ended. Sign in to return to your page, with what you have typed."
+                }
+            }
             (parts::refusal(error))
             form method="post" action="/sign-in" {
                 input type="hidden" name="next" value=(given.text("next"));
@@ -71,6 +86,10 @@ impl Console {
         };
         let caller = self.service.authenticate(&token).await?;
         let cookie = self.sessions.begin(&token, &head.headers)?;
+        // Signing out could no longer end the one whose cookie this replaces.
+        if let Some(earlier) = self.sessions.open(&head.headers).await {
+            self.sessions.end(&earlier).await;
+        }
         tracing::info!(user = caller.user().name, "signed in to the console");
         let mut response = web::redirect(&Url::local(form.text("next")));
         response.headers_mut().insert(header::SET_COOKIE, cookie);

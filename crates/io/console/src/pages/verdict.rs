@@ -1,28 +1,73 @@
 //! An evaluation: the verdict, the lines at fault, the mutations, and why each rule matched or not.
 
 use maud::{Markup, html};
-use portcullis_admission::{Action, Violation};
-use portcullis_manage::{Evaluation, Submitted};
+use portcullis_admission::{Action, Operation, Violation};
+use portcullis_manage::Evaluation;
 use portcullis_offline::{Outcome, RuleMatch};
-use portcullis_value::Document;
+use portcullis_value::{Counterparts, Document};
 
 use super::playground::EDITOR;
-use crate::view::parts::{badge, note, panel, problem};
-use crate::view::words::{counted, qualified};
+use crate::view::parts::{self, badge, note, panel, problem};
+use crate::view::words::{counted, number, qualified};
 use crate::view::{Icon, source};
 use crate::visit::Visit;
 
 const MAX_VIOLATIONS: usize = 100;
 
+/// Whether a violation is about something that the text does not have. The nearest line that it does
+/// have is not at fault then. A field that is missing everywhere belongs at that line.
+fn is_from_elsewhere(outcome: &Outcome, violation: &Violation) -> bool {
+    let Some(field) = &violation.field else { return false };
+    let (judged, text) = (outcome.subject_of(violation), outcome.manifest.document.root());
+    let written = if outcome.manifest.is_review() { text.at(&["request", "object"]) } else { text };
+    let Ok(counterpart) = Counterparts::new(judged, written).of(field) else { return true };
+    counterpart.value_in(written).is_null()
+        && (outcome.operation == Operation::Delete || !field.value_in(judged).is_null())
+}
+
 fn line_of(outcome: &Outcome, violation: &Violation) -> Option<usize> {
-    outcome.place_of(violation).map(|place| place.line())
+    let place = outcome.place_of(violation).filter(|_| !is_from_elsewhere(outcome, violation));
+    place.map(|place| place.line())
 }
 
-pub(super) fn lines_at_fault(Evaluation { outcome, .. }: &Evaluation) -> Vec<usize> {
-    outcome.decision.violations.iter().filter_map(|violation| line_of(outcome, violation)).collect()
+pub(super) fn lines_at_fault(evaluations: &[Evaluation]) -> Vec<usize> {
+    let lines = evaluations.iter().flat_map(|Evaluation { outcome, .. }| {
+        outcome.decision.violations.iter().filter_map(|violation| line_of(outcome, violation))
+    });
+    lines.collect()
 }
 
-pub(super) fn show(visit: &Visit, sent: &Submitted, evaluation: &Evaluation) -> Markup {
+/// `count` is how many objects the text has. Denials come first.
+pub(super) fn show(visit: &Visit, text: &str, evaluations: &[Evaluation], count: usize) -> Markup {
+    let (allowed, denied): (Vec<_>, Vec<_>) =
+        evaluations.iter().partition(|one| one.outcome.decision.allowed());
+    html! {
+        div.stack data-outdates {
+            p.outdated { "This is the verdict on an earlier text. Evaluate it again." }
+            @if count > 1 {
+                p #summary {
+                    strong {
+                        (number(denied.len())) " of " (counted(count, "object")) " "
+                        (parts::outcome("denied", visit.service.is_shadow()).to_lowercase()) "."
+                    }
+                    span.muted { " Each is judged by itself, against what is stored now." }
+                }
+            }
+            @for evaluation in denied.into_iter().chain(allowed) {
+                @let outcome = &evaluation.outcome;
+                @let reasons = html! {
+                    (mutations(visit, outcome))
+                    @if let Some(explained) = &outcome.explanation { (explanation(&explained.rules)) }
+                };
+                (verdict(visit, text, evaluation, (count > 1).then_some(&reasons)))
+                @if count == 1 { (reasons) }
+            }
+        }
+    }
+}
+
+/// `folded` goes at the end of its card.
+fn verdict(visit: &Visit, text: &str, evaluation: &Evaluation, folded: Option<&Markup>) -> Markup {
     let Evaluation { outcome, withheld } = evaluation;
     let (is_allowed, mut violations) =
         (outcome.decision.allowed(), Vec::from_iter(&outcome.decision.violations));
@@ -35,7 +80,11 @@ pub(super) fn show(visit: &Visit, sent: &Submitted, evaluation: &Evaluation) -> 
         section.card {
             div.verdict.good[is_allowed].bad[!is_allowed] {
                 (if is_allowed { Icon::Check } else { Icon::Refused })
-                h2 { (if is_allowed { "Allowed" } else { "Denied" }) }
+                @let word = if is_allowed { "allowed" } else { "denied" };
+                h2 { (parts::outcome(word, visit.service.is_shadow())) }
+                @if outcome.manifest.document.root().at(&["request", "dryRun"]).is_true() {
+                    span.tag { "dry run" }
+                }
                 span {
                     (outcome.operation.as_str().to_lowercase()) " " (outcome.gvk.kind) " "
                     (name)
@@ -50,7 +99,12 @@ pub(super) fn show(visit: &Visit, sent: &Submitted, evaluation: &Evaluation) -> 
                         }
                         p { (problem(&violation.message(), violation.field.as_ref().map(ToString::to_string).as_deref())) }
                         @if let Some(line) = line_of(outcome, violation) {
-                            (source::excerpt(EDITOR, sent.text(), line))
+                            (source::excerpt(EDITOR, text, line))
+                        } @else if is_from_elsewhere(outcome, violation) {
+                            p.help {
+                                "This is not in your text. It comes from the stored object, a "
+                                "default or a mutation."
+                            }
                         }
                     }
                 }
@@ -60,6 +114,9 @@ pub(super) fn show(visit: &Visit, sent: &Submitted, evaluation: &Evaluation) -> 
                 @for warning in warnings {
                     li.violation { p { (badge("warn")) " " (warning) } }
                 }
+                @if let Some(reasons) = folded {
+                    li.violation { details { summary.muted { "Explain" } div.stack { (reasons) } } }
+                }
             }
         }
         @if !withheld.is_empty() {
@@ -68,8 +125,6 @@ pub(super) fn show(visit: &Visit, sent: &Submitted, evaluation: &Evaluation) -> 
                 ul { @for fact in withheld { li { (fact) } } }
             }))
         }
-        (mutations(visit, outcome))
-        @if let Some(explained) = &outcome.explanation { (explanation(&explained.rules)) }
     }
 }
 
@@ -81,14 +136,14 @@ fn mutations(visit: &Visit, outcome: &Outcome) -> Markup {
     panel(
         "Mutations",
         html! { span.muted { (counted(patch.len(), "change")) } },
-        html! { div #mutations .fields { (difference) } },
+        html! { div.mutations.fields { (difference) } },
     )
 }
 
 fn explanation(rules: &[RuleMatch]) -> Markup {
     let (matched, others): (Vec<_>, Vec<_>) = rules.iter().partition(|rule| rule.matched);
     let content = html! {
-        dl #explanation .facts.wide {
+        dl.explanation.facts.wide {
             @for rule in &matched {
                 dt { strong { (rule.rule) } } dd { span.badge.info { "Matched" } }
             }

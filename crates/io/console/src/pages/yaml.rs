@@ -2,16 +2,16 @@
 
 use http::{HeaderValue, header};
 use maud::{Markup, html};
-use portcullis_manage::{Error, Kind, Preview, Proposal, Result, Submitted};
+use portcullis_manage::{Code, Kind, Result};
+use serde_json::json;
 
-use super::{editing, impact};
-use crate::view::objects::{Shown, noun, subheading};
-use crate::view::parts::panel;
-use crate::view::{Page, source};
+use super::editing::{self, Done, Edit, Frame, Shows, Stored, TEXT};
+use super::{changes, impact};
+use crate::form::{self, BASE};
+use crate::view::objects::{EDITOR_FORM, noun, subheading};
+use crate::view::{Page, parts, source};
 use crate::visit::Visit;
 use crate::web::{self, Reply, Url};
-
-const EDITOR: &str = "text";
 
 fn starter(kind: Kind) -> &'static str {
     match kind {
@@ -22,38 +22,13 @@ fn starter(kind: Kind) -> &'static str {
     }
 }
 
-/// What became of the text that was sent, if any was.
-#[derive(Default)]
-struct Attempt {
-    next: Option<Url>,
-    preview: Option<Preview>,
-}
-
-async fn attempt(visit: &Visit, kind: Kind, id: Option<&str>) -> Result<Attempt> {
-    if !visit.is_post {
-        return Ok(Attempt::default());
-    }
-    let text = visit.form.raw(EDITOR).to_owned();
-    let object = visit.service.compute(move || Submitted::parse(text.as_bytes())).await??;
-    Ok(if visit.intent() == "save" {
-        Attempt { next: Some(editing::submit(visit, kind, id, &object).await?), preview: None }
-    } else {
-        let preview = visit.service.preview(&visit.caller, &Proposal::new(vec![object])).await?;
-        Attempt { next: None, preview: Some(preview) }
-    })
-}
-
-fn editor(visit: &Visit, fresh: &str, attempt: Result<&Attempt, &Error>, button: &str) -> Markup {
-    let text = if visit.is_post { visit.form.raw(EDITOR) } else { fresh };
-    let preview = attempt.ok().and_then(|attempt| attempt.preview.as_ref());
-    let ask = html! { button.small name="intent" value="preview" { "Check and preview" } };
+fn editor(kind: Kind, text: &str, shows: Shows<'_>, button: &str) -> Markup {
     html! {
-        form.split method="post" {
-            (visit.proof())
-            (source::editor(EDITOR, "YAML", text, &source::lines_at_fault(attempt.err())))
+        div.split {
+            (source::editor(TEXT, "YAML", text, &source::lines_at_fault(shows.error)))
             div.aside.stack {
-                @if let Err(error) = attempt { (source::faults(EDITOR, text, error)) }
-                (panel("Impact", ask, impact::show(preview)))
+                @if let Some(error) = shows.error { (source::faults(TEXT, text, error)) }
+                (impact::panel(kind, "Check and preview", shows.preview))
                 div.actions { button.primary name="intent" value="save" { (button) } }
             }
         }
@@ -61,43 +36,73 @@ fn editor(visit: &Visit, fresh: &str, attempt: Result<&Attempt, &Error>, button:
 }
 
 pub(crate) async fn show(visit: &Visit, kind: Kind, id: &str) -> Result<Reply> {
-    let shown = Shown::get(visit, kind, id).await?;
-    let attempt = match attempt(visit, kind, Some(id)).await {
-        Ok(Attempt { next: Some(next), .. }) => return Ok(next.into()),
-        Err(error) if !shown.may_update => return Err(error),
-        attempt => attempt,
-    };
-    let (heading, knowledge) = (shown.heading("yaml").await, visit.service.knowledge());
-    let content = html! {
-        (heading)
-        @if shown.may_update {
-            @let stored = knowledge.to_yaml(&editing::editable(&shown.entry));
-            (editor(visit, &stored, attempt.as_ref(), "Save"))
-        } @else {
-            div.card { (source::listing(&knowledge.to_yaml(&shown.entry.to_manifest()))) }
+    let (stored, knowledge) = (Stored::open(visit, kind, id).await?, visit.service.knowledge());
+    if let Some(Stored { shown, .. }) = stored.as_ref().filter(|stored| !stored.shown.may_update) {
+        if visit.is_post {
+            visit.service.permit(&visit.caller, "update", kind, id).await?;
+            return Err(Code::ReadOnly.because("this has to be changed where it comes from"));
         }
+        let (heading, text) =
+            (shown.heading("yaml").await, knowledge.to_yaml(&shown.entry.to_manifest()));
+        let content = html! { (heading) div.card { (source::listing(&text)) } };
+        return Ok(Page::new(kind, shown.name(), content).into());
+    }
+    let [base, _] = form::opened(Stored::fresh(stored.as_ref()), &visit.form)?;
+    let text =
+        if visit.is_post { visit.form.raw(TEXT).to_owned() } else { knowledge.to_yaml(&base) };
+    let edit = Edit::of_text(visit, kind, base.clone(), &text).await;
+    let Some(stored) = stored else { return Ok(edit.offer_again(id)) };
+    let done = stored.act(&edit).await;
+    if let Ok(Done::Left(reply)) = done {
+        return Ok(reply);
+    }
+    let shows = Shows::of(&done);
+    let frame = stored.frame(&edit, "preview", html! {}).await;
+    let content = html! {
+        input type="hidden" name=(BASE) value=(base.to_string());
+        (editor(kind, &text, shows, "Save"))
     };
-    Ok(Page::new(kind, shown.name(), content).failing(attempt.as_ref().err()).into())
+    Ok(Page::new(kind, id, frame.around(visit, content)).failing(shows.error).into())
 }
 
 pub(crate) async fn blank(visit: &Visit, kind: Kind) -> Result<Reply> {
     visit.service.permit(&visit.caller, "create", kind, "").await?;
-    let attempt = match attempt(visit, kind, None).await {
-        Ok(Attempt { next: Some(next), .. }) => return Ok(next.into()),
-        attempt => attempt,
+    let text = if visit.is_post { visit.form.raw(TEXT) } else { starter(kind) };
+    let base = editing::new_object(kind, "", &json!({}));
+    let done = Edit::of_text(visit, kind, base, text).await.create(None).await;
+    if let Ok(Done::Left(reply)) = done {
+        return Ok(reply);
+    }
+    let (title, shows) = (format!("New {}", noun(kind)), Shows::of(&done));
+    let lead = "The same YAML works with `kubectl apply`. It may have several documents.";
+    let to_form = html! {
+        @if kind == Kind::Exception {
+            button form=(EDITOR_FORM) name="intent" value="settings" { "Use the form" }
+        }
     };
-    let title = format!("New {}", noun(kind));
-    let lead = "The same YAML works with `kubectl apply` and `portcullis check -p`.";
-    let content = html! {
-        (subheading(kind, &title, lead, ""))
-        (editor(visit, starter(kind), attempt.as_ref(), "Create"))
+    let top = html! {
+        (subheading(kind, &title, lead, to_form))
+        @if visit.form.text("after") == "delete" {
+            div #problem role="alert" tabindex="-1" {
+                (parts::note("caution", html! {
+                    "The " (noun(kind)) " " (visit.query.text("deleted"))
+                    " was deleted while you were editing it. Here it is with your edits, if you "
+                    "want to create it again."
+                }))
+            }
+        }
     };
-    Ok(Page::new(kind, &title, content).failing(attempt.as_ref().err()).into())
+    let frame = Frame { key: visit.here().at(&Url::blank(kind)), intent: "preview", top };
+    let content = frame.around(visit, editor(kind, text, shows, "Create"));
+    Ok(Page::new(kind, &title, content).failing(shows.error).into())
 }
 
+/// A policy comes with the rules that deleting it would take along.
 pub(crate) async fn export(visit: &Visit, kind: Kind, id: &str) -> Result<Reply> {
-    let text = visit.service.export(&visit.caller, &kind.into(), id).await?;
-    let mut response = web::respond(200, "application/yaml", text);
+    let mut texts = vec![visit.service.export(&visit.caller, &kind.into(), id).await?];
+    let rules = changes::rules_of(visit, kind, id).await?;
+    texts.extend(rules.iter().map(|rule| visit.service.knowledge().to_yaml(&rule.to_manifest())));
+    let mut response = web::respond(200, "application/yaml", texts.join("---\n"));
     let name = id.replace(|letter: char| !letter.is_ascii_alphanumeric() && letter != '.', "-");
     let disposition = HeaderValue::try_from(format!("attachment; filename=\"{name}.yaml\"")).ok();
     response.headers_mut().extend(disposition.map(|value| (header::CONTENT_DISPOSITION, value)));

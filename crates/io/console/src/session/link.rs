@@ -16,12 +16,12 @@ struct Unused {
 }
 
 impl SignInLink {
-    /// How long it waits to be used.
-    pub const LIFETIME: Duration = Duration::from_secs(3600);
+    /// The longest that it should wait to be used.
+    pub const MAX_LIFETIME: Duration = Duration::from_secs(3600);
 
     /// The link, and its path and query.
-    pub fn new(token: &str) -> (Self, String) {
-        let (code, expires) = (random_text(), Instant::now() + Self::LIFETIME);
+    pub fn new(token: &str, lifetime: Duration) -> (Self, String) {
+        let (code, expires) = (random_text(), Instant::now() + lifetime);
         let target = format!("/sign-in?code={code}");
         (Self(Some(Unused { code, token: token.into(), expires }).into()), target)
     }
@@ -39,10 +39,11 @@ mod tests {
 
     #[test]
     fn it_works_once_and_for_a_while() {
-        let ((link, target), now) = (SignInLink::new("token"), Instant::now());
+        let ((link, target), now) =
+            (SignInLink::new("token", SignInLink::MAX_LIFETIME), Instant::now());
         let code = target.split_once('=').unwrap().1;
         assert_eq!(link.redeem("", now), None);
-        assert_eq!(link.redeem(code, now + SignInLink::LIFETIME), None);
+        assert_eq!(link.redeem(code, now + SignInLink::MAX_LIFETIME), None);
         assert_eq!(link.redeem(code, now).unwrap(), "token");
         assert_eq!(link.redeem(code, now), None);
     }

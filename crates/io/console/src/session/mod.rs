@@ -6,6 +6,7 @@ mod keys;
 mod link;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use http::{HeaderMap, HeaderValue, header};
 use jiff::Timestamp;
@@ -21,7 +22,6 @@ pub use link::SignInLink;
 
 /// The field in which a form shows that one of our pages made it.
 pub(crate) const PROOF: &str = "proof";
-const LIFETIME_SECONDS: i64 = 8 * 3600;
 /// Sealed, it has to fit in the 4,096 bytes that browsers keep of a cookie.
 const MAX_TOKEN_BYTES: usize = 2800;
 
@@ -57,6 +57,7 @@ pub(crate) struct Sessions {
     keys: Arc<SessionKeys>,
     ended: Arc<Ended>,
     cookie_name: String,
+    lifetime_seconds: i64,
     is_secure: bool,
 }
 
@@ -64,6 +65,7 @@ impl Sessions {
     pub(crate) fn new(
         keys: Arc<SessionKeys>,
         peers: Option<Arc<Peers>>,
+        lifetime: Duration,
         is_secure: bool,
         port: u16,
     ) -> Self {
@@ -73,7 +75,8 @@ impl Sessions {
             // Cookies know no ports, and a machine may run several unrelated servers.
             (false, None) => format!("portcullis-{port}"),
         };
-        Self { keys, ended: Ended::start(peers), cookie_name, is_secure }
+        let lifetime_seconds = lifetime.as_secs().try_into().unwrap_or(i64::MAX);
+        Self { keys, ended: Ended::start(peers), cookie_name, lifetime_seconds, is_secure }
     }
 
     /// The cookie of a new session, for a token that has been checked.
@@ -83,12 +86,13 @@ impl Sessions {
                 format!("a token of over {MAX_TOKEN_BYTES} bytes does not fit in a cookie");
             return Err(Code::TooLarge.because(problem));
         }
-        let expires = now() + LIFETIME_SECONDS;
+        let expires = now().saturating_add(self.lifetime_seconds);
         let session = Session { token: token.into(), proof: random_text(), expires };
         let sealed = serde_json::to_vec(&session).ok().and_then(|plain| self.keys.seal(plain));
         // A proxy on loopback may have taken the TLS off.
         let is_secure = self.is_secure || web::header(headers, "origin").starts_with("https:");
-        let cookie = sealed.and_then(|sealed| self.cookie(&sealed, LIFETIME_SECONDS, is_secure));
+        let cookie =
+            sealed.and_then(|sealed| self.cookie(&sealed, self.lifetime_seconds, is_secure));
         cookie.ok_or_else(|| Code::Unavailable.because("Portcullis is still loading"))
     }
 
@@ -134,7 +138,13 @@ mod tests {
     use super::*;
 
     fn sessions(is_secure: bool) -> Sessions {
-        Sessions::new(SessionKeys::random().into(), None, is_secure, 8080)
+        Sessions::new(
+            SessionKeys::random().into(),
+            None,
+            Duration::from_secs(3600),
+            is_secure,
+            8080,
+        )
     }
 
     fn sending(cookie: &HeaderValue) -> HeaderMap {
@@ -148,7 +158,7 @@ mod tests {
         let cookie = issuer.begin("the-token", &HeaderMap::new()).unwrap();
         assert!(!cookie.to_str().unwrap().contains("the-token"));
         assert_eq!(issuer.unseal(&sending(&cookie), now()).unwrap().token, "the-token");
-        assert!(issuer.unseal(&sending(&cookie), now() + LIFETIME_SECONDS).is_none());
+        assert!(issuer.unseal(&sending(&cookie), now() + 3600).is_none());
         assert!(sessions(false).unseal(&sending(&cookie), now()).is_none());
     }
 

@@ -17,6 +17,7 @@ pub(crate) enum Icon {
     Check,
     Alert,
     Plus,
+    Cross,
 }
 
 impl Render for Icon {
@@ -39,6 +40,7 @@ impl Render for Icon {
             Self::Check => "M4 10.5l4 4 8-9",
             Self::Alert => "M10 3L2.5 16.5h15zM10 8.5v3M10 14v.1",
             Self::Plus => "M10 4v12M4 10h12",
+            Self::Cross => "M5 5l10 10M15 5L5 15",
         };
         html! { svg.icon viewBox="0 0 20 20" aria-hidden="true" { path d=(path) {} } }
     }

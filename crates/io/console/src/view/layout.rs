@@ -90,20 +90,29 @@ pub(crate) fn signed_in(visit: &Visit, page: &Page) -> Markup {
                         }
                     }
                 }
-                form.account method="post" action="/sign-out" {
+                form #account .account method="post" action="/sign-out" {
                     (visit.proof())
                     div {
                         strong title=(user) { (user) }
-                        span { (mode) @if visit.service.is_read_only() { " · read-only" } }
+                        span {
+                            (mode)
+                            @if visit.service.is_shadow() { " · shadow" }
+                            @if visit.service.is_read_only() { " · read-only" }
+                        }
                     }
                     button.quiet.small { "Sign out" }
                 }
             }
             main #content tabindex="-1" { (page.content) }
         }
+        div #outage .banner role="alert" hidden { span {} " " a href="/sign-in" { "Sign in" } }
+        button #newer .banner hidden { "This list has changed. Show it" }
+        template #close {
+            button.quiet.small type="button" aria-label="Close" data-close { (Icon::Cross) }
+        }
         div #toasts .toasts role="status" data-feed=(id_at(SystemTime::now())) {
             @if let Some(words) = confirmation(visit.query.text("done")) {
-                div.toast.good { strong { (words) } }
+                div.toast.good { div { strong { (words) } } }
             }
         }
     };

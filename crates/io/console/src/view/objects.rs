@@ -11,6 +11,8 @@ use crate::visit::Visit;
 use crate::web::Url;
 
 pub(crate) const ACTIONS: [&str; 3] = ["deny", "warn", "audit"];
+/// The id of the form that holds what is being typed. Buttons outside it can send it too.
+pub(crate) const EDITOR_FORM: &str = "editor";
 
 /// An entry, and what the caller may do to it.
 pub(crate) struct Shown<'a> {
@@ -51,11 +53,13 @@ fn titled(kind: Kind, title: &Markup, lead: &str, actions: impl Render) -> Marku
 
 /// A `match` in a few words. Other fields are named, so that it does not seem wider than it is.
 pub(crate) fn scope(matching: &Json) -> String {
-    const LISTS: [(&str, &[&str]); 4] = [
+    const LISTS: [(&str, &[&str]); 6] = [
         ("", &["kinds"]),
+        ("through ", &["subresources"]),
         ("named ", &["names", "namePatterns"]),
         ("in ", &["namespaces", "namespacePatterns"]),
         ("not in ", &["excludedNamespaces", "excludedNamespacePatterns"]),
+        ("for ", &["users", "userPatterns"]),
     ];
     let mut parts = Vec::new();
     for (word, keys) in LISTS {
@@ -178,13 +182,45 @@ impl<'a> Shown<'a> {
         }
     }
 
-    /// The top of its own pages. `tab` is `form` or `yaml`.
+    /// It saves the editor too, so what goes live is what is on the page.
+    fn heading_switch(&self) -> Markup {
+        if !self.may_update {
+            return self.switch();
+        }
+        let is_on = self.spec["enabled"] != false;
+        let (intent, words) = if is_on { ("disable", "off") } else { ("enable", "on") };
+        html! {
+            button.switch id={ "switch-" (self.entry.id) } role="switch" aria-checked=(is_on)
+                aria-label={ "Enable " (self.name()) } title={ "Save, and switch it " (words) }
+                form=(EDITOR_FORM) name="intent" value=(intent) {}
+        }
+    }
+
+    /// The other tab takes over what has been typed. A template's is the form of a new rule.
+    fn tabs(&self, current: &str) -> Markup {
+        let tabs =
+            [("settings", "Settings", self.url()), ("yaml", "YAML", self.url().join("yaml"))];
+        html! {
+            nav.tabs aria-label="Views" {
+                @for (tab, label, url) in tabs {
+                    @if tab != current && self.may_update && self.kind != Kind::PolicyTemplate {
+                        button form=(EDITOR_FORM) name="intent" value=(tab) { (label) }
+                    } @else {
+                        a href=(url) aria-current=[(tab == current).then_some("page")] { (label) }
+                    }
+                }
+            }
+        }
+    }
+
+    /// The top of its own pages. `tab` is `settings` or `yaml`.
     pub(crate) async fn heading(&self, tab: &str) -> Markup {
         let Self { visit, kind, entry, spec, .. } = self;
         let may_delete = !entry.is_read_only() && visit.may("delete", *kind, &entry.id).await;
         let is_guard = entry.origin == Origin::BuiltIn && *kind == Kind::Policy;
         let title = html! {
-            h1 { (self.name()) } (badge(&entry.state)) @if kind.has_switch() { (self.switch()) }
+            h1 { (self.name()) } span #state data-refresh { (badge(&entry.state)) }
+            @if kind.has_switch() { (self.heading_switch()) }
         };
         let actions = html! {
             @if !is_guard { a.button href=(self.url().join("export")) { "Export" } }
@@ -200,17 +236,7 @@ impl<'a> Shown<'a> {
             } @else if !self.may_update {
                 (note("plain", "Read-only: you may look at this, but not change it."))
             }
-            @if self.is_own() || *kind == Kind::Policy {
-                nav.tabs aria-label="Views" {
-                    a href=(self.url()) aria-current=[(tab == "form").then_some("page")] {
-                        "Settings"
-                    }
-                    a href=(self.url().join("yaml"))
-                        aria-current=[(tab == "yaml").then_some("page")] {
-                        "YAML"
-                    }
-                }
-            }
+            @if self.is_own() || *kind == Kind::Policy { (self.tabs(tab)) }
         }
     }
 }

@@ -1,12 +1,13 @@
 //! Pieces that many pages have.
 
 use maud::{Markup, Render, html};
-use portcullis_journal::Breach;
+use portcullis_journal::{Breach, Retention};
 use portcullis_manage::Error;
 
 use super::Icon;
-use super::words::{number, sentence};
+use super::words::{number, sentence, time};
 use crate::visit::{PAGE_LENGTH, Visit};
+use crate::web::Url;
 
 /// The top of a page.
 pub(crate) fn heading(title: &str, lead: &str, actions: impl Render) -> Markup {
@@ -26,7 +27,7 @@ pub(crate) fn badge(word: &str) -> Markup {
         "Deny" | "Denied" | "Invalid" | "Unresolved" | "Exempt" | "Forbidden" | "Unregistered"
         | "Unreachable" => "bad",
         "Warn" | "Warned" | "Stale" | "Pending" => "caution",
-        "Audit" | "Audited" | "Shadow" => "info",
+        "Audit" | "Audited" | "Shadow" | "Would be denied" | "Would be warned" => "info",
         _ => "plain",
     };
     html! { span.badge.(tone) { (word) } }
@@ -46,6 +47,34 @@ pub(crate) fn partial_note(is_partial: bool) -> Markup {
     html! {
         @if is_partial {
             (note("caution", "A replica did not answer, so some of this may be missing."))
+        }
+    }
+}
+
+/// An outcome in words that are true: a shadow admits everything, and warns of nothing.
+pub(crate) fn outcome(word: &str, is_shadow: bool) -> String {
+    match word {
+        "denied" | "warned" if is_shadow => format!("Would be {word}"),
+        _ => sentence(word),
+    }
+}
+
+pub(crate) fn shadow_note(visit: &Visit) -> Markup {
+    let words = "This server is a shadow: it admits every request as it is, and only records what \
+        its rules would do.";
+    html! { @if visit.service.is_shadow() { (note("caution", words)) } }
+}
+
+/// How far back the records go, since they are only in memory.
+pub(crate) fn retention(visit: &Visit, retention: &Retention) -> Markup {
+    let who = if visit.service.peers().is_some() { "the newest replica" } else { "the server" };
+    html! {
+        p #retention .small-print {
+            "Records are kept in memory since " (time(&retention.since, "full")) ", when " (who)
+            " started."
+            @if let Some(oldest) = &retention.dropped_before {
+                " Rejections before " (time(oldest, "full")) " were dropped to make room."
+            }
         }
     }
 }
@@ -91,6 +120,15 @@ pub(crate) fn text_filter(visit: &Visit, name: &str, label: &str) -> Markup {
     }
 }
 
+/// The filters that take a whole name. Links set them, so each is there only while it is set.
+pub(crate) fn exact_filters(visit: &Visit, names: &[&str]) -> Markup {
+    html! {
+        @for name in names.iter().filter(|name| !visit.query.text(name).is_empty()) {
+            label.exact { (sentence(name)) " is" (text_filter(visit, name, &sentence(name))) }
+        }
+    }
+}
+
 /// `any` is the choice that filters nothing.
 pub(crate) fn choice_filter(visit: &Visit, name: &str, any: &str, choices: &[&str]) -> Markup {
     html! {
@@ -104,13 +142,19 @@ pub(crate) fn choice_filter(visit: &Visit, name: &str, any: &str, choices: &[&st
     }
 }
 
-pub(crate) fn pager(visit: &Visit, total: usize) -> Markup {
+/// How long a list is. `nouns` are for one, and for any other number.
+pub(crate) fn count(total: usize, nouns: [&str; 2]) -> Markup {
+    html! { p #count .small-print { (number(total)) " " (nouns[usize::from(total != 1)]) } }
+}
+
+/// `list` is the address of the list, with its filters.
+pub(crate) fn pager(visit: &Visit, list: &Url, total: usize) -> Markup {
     let page = visit.query.number("page", 1usize).unwrap_or(1).max(1);
-    let (pages, to) = (total.div_ceil(PAGE_LENGTH), |page: usize| visit.here().with("page", page));
+    let (pages, to) = (total.div_ceil(PAGE_LENGTH), |page: usize| list.clone().with("page", page));
     html! {
         @if pages > 1 {
             nav.pager aria-label="Pages" {
-                span { "Page " (page) " of " (number(pages)) " · " (number(total)) " in all" }
+                span { "Page " (page) " of " (number(pages)) }
                 @if page > 1 { a.button.small href=(to(pages.min(page - 1))) { "Previous" } }
                 @if page < pages { a.button.small href=(to(page + 1)) { "Next" } }
             }

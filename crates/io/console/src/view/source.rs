@@ -55,19 +55,21 @@ pub(crate) fn excerpt(name: &str, text: &str, line: usize) -> Markup {
 /// Each fault of a text, at its place.
 pub(crate) fn faults(name: &str, text: &str, error: &Error) -> Markup {
     html! {
-        section #problem .card.faulty role="alert" tabindex="-1" {
+        section #problem .card.faulty role="alert" tabindex="-1" data-outdates {
+            p.outdated { "The text has changed since, and these lines may have moved." }
             ul.violations {
                 @if error.details.is_empty() { li.violation { p { (error.message) } } }
                 @for detail in &error.details {
                     li.violation {
                         p {
                             @if let Some(place) = detail.place {
-                                strong { "Line " (place.line) ". " }
+                                strong {
+                                    "Line " (place.line)
+                                    @if detail.within.is_some() { ", column " (place.column) }
+                                    ". "
+                                }
                             }
                             (detail.to_string())
-                            @if let Some(within) = detail.within {
-                                " (line " (within.line) ", column " (within.column) " of its value)"
-                            }
                         }
                         @if let Some(place) = detail.place { (excerpt(name, text, place.line)) }
                     }

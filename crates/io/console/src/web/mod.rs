@@ -11,7 +11,7 @@ use maud::Markup;
 use portcullis_manage::{Body, Code, Result};
 
 use crate::view::Page;
-pub(crate) use params::Params;
+pub(crate) use params::{MAX_FORM_BYTES, Params};
 pub(crate) use url::Url;
 
 const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; \
@@ -23,6 +23,8 @@ pub(crate) enum Reply {
     Page(Page),
     /// An answer that goes on, but not beyond the session.
     Stream(Response<Body>),
+    /// What another page answers to this form. It is how typed work moves from one editor to another.
+    Forward(Url, Params),
     Other(Response<Body>),
 }
 

@@ -1,13 +1,16 @@
 //! The fields of a query string or a form.
 
 use std::collections::HashMap;
+use std::fmt::Display;
 use std::str::FromStr;
 
 use http::request::Parts;
 use hyper::body::Incoming;
-use portcullis_manage::{Code, Error, Parameters, Result, read_body};
+use portcullis_manage::{Code, Error, MAX_BODY_BYTES, Parameters, Result, read_body};
 
 const MAX_FIELDS: usize = 2000;
+/// A form has its text percent-encoded, beside the object that it was opened with.
+pub(crate) const MAX_FORM_BYTES: usize = 4 * MAX_BODY_BYTES;
 
 #[derive(Clone, Default)]
 pub(crate) struct Params(HashMap<String, Vec<String>>);
@@ -29,12 +32,17 @@ impl Params {
         Self::parse(head.uri.query().unwrap_or("").as_bytes())
     }
 
-    pub(crate) async fn of_body(head: &Parts, body: Incoming) -> Result<Self> {
+    pub(crate) async fn of_body(head: &Parts, body: Incoming, max_bytes: usize) -> Result<Self> {
         const FORM: &str = "application/x-www-form-urlencoded";
         if !super::header(&head.headers, "content-type").starts_with(FORM) {
             return Err(Code::UnsupportedMediaType.because(format!("Content-Type must be {FORM}")));
         }
-        Self::parse(&read_body(body).await?)
+        Self::parse(&read_body(body, max_bytes).await?)
+    }
+
+    pub(crate) fn with(mut self, name: &str, value: impl Display) -> Self {
+        self.0.insert(name.into(), vec![value.to_string()]);
+        self
     }
 
     pub(crate) fn has(&self, name: &str) -> bool {

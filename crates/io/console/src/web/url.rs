@@ -59,6 +59,11 @@ impl Url {
         self
     }
 
+    /// Another path with the same query.
+    pub(crate) fn at(&self, other: &Self) -> Self {
+        Self { path: other.path.clone(), query: self.query.clone() }
+    }
+
     pub(crate) fn has_query(&self) -> bool {
         !self.query.is_empty()
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use portcullis_admission::{Answer, Fact, Facts, Query, User};
+use portcullis_admission::{Answer, Decision, Fact, Facts, Query, User};
 use portcullis_engine::{Engine, Round};
 use portcullis_input::{Manifest, Problem};
 use portcullis_offline::{Cluster, Decoding, Outcome, Submission, Validation, Verb};
@@ -31,8 +31,12 @@ pub struct EvaluateRequest {
 
 /// Without a remedy that names a flag of `check`, which is of no use to this caller.
 fn without_flags(cause: &str) -> &str {
-    let Some(flag) = cause.rfind(" with --") else { return cause };
-    let clause = ["; ", ", or "].into_iter().filter_map(|joint| cause[..flag].rfind(joint)).max();
+    let Some((before, flag)) = cause.rsplit_once(" with --") else { return cause };
+    if flag.contains(' ') {
+        return cause;
+    }
+    let clause =
+        ["; ", ", or ", " If not, "].map(|joint| before.rfind(joint)).into_iter().max().flatten();
     &cause[..clause.unwrap_or(cause.len())]
 }
 
@@ -62,6 +66,7 @@ fn submission(trial: &EvaluateRequest) -> Submission {
         verb: trial.verb,
         decoding: Decoding { namespace: trial.namespace.clone(), ..Decoding::default() },
         validation: Validation::Strict,
+        validates_objects: true,
         explains: true,
         may_lack_namespaces: false,
         dry_run: false,
@@ -99,6 +104,15 @@ pub(super) fn admit(
     }
     let mut outcome =
         cluster.admit(object, &submission).map_err(|error| invalid("object", &error))?;
+    // A rule's own message is left as it was written.
+    let (Decision { violations, notices, .. }, rules) =
+        (&mut outcome.decision, engine.policies.rules());
+    for found in violations.iter_mut().chain(notices) {
+        let length = without_flags(&found.problem).len();
+        if length < found.problem.len() && rules.iter().all(|rule| rule.name != found.rule) {
+            found.problem.truncate(length);
+        }
+    }
     // Those need all their project's objects, whatever the caller may read.
     outcome.explanation.iter_mut().for_each(|explanation| explanation.sections.clear());
     Ok(outcome)

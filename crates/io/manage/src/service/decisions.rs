@@ -6,7 +6,8 @@ use std::time::{Duration, SystemTime};
 
 use futures_util::{StreamExt, TryStreamExt};
 use portcullis_journal::{
-    Counts, Gathered, Journal, MAX_MINUTES, Minute, Notice, NoticeFilter, Peers, Record, minute_of,
+    Counts, Gathered, Journal, MAX_MINUTES, Minute, Notice, NoticeFilter, Peers, Record, Retention,
+    minute_of,
 };
 use portcullis_value::quote;
 use serde::Serialize;
@@ -26,6 +27,7 @@ pub(super) const NOTICES: Topic<NoticeFilter, Vec<Notice>> =
 const RECORD: Topic<String, Option<Record>> = Topic("record", |journal, id| journal.find(&id));
 const SAMPLE: Topic<usize, Vec<Record>> = Topic("sample", Journal::sample);
 const COUNTS: Topic<u64, Counts> = Topic("counts", Journal::counts);
+const RETENTION: Topic<(), Retention> = Topic("retention", |journal, ()| journal.retention());
 
 impl<Q: DeserializeOwned + 'static, A: Serialize + 'static> Topic<Q, A> {
     fn share(self, journal: &Arc<Journal>, peers: &Peers) {
@@ -39,6 +41,7 @@ pub(super) fn share(journal: &Arc<Journal>, peers: &Peers) {
     RECORD.share(journal, peers);
     SAMPLE.share(journal, peers);
     COUNTS.share(journal, peers);
+    RETENTION.share(journal, peers);
 }
 
 /// What was put together from all replicas.
@@ -62,6 +65,8 @@ pub struct Period {
     pub warned: u64,
     /// Those refused.
     pub denied: u64,
+    /// The dry runs among those.
+    pub denied_dry_runs: u64,
     /// The median time to answer a review, in milliseconds, if there was any.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub p50_ms: Option<f64>,
@@ -90,6 +95,10 @@ pub struct Overview {
     pub rules: Vec<Count>,
     /// The namespaces likewise.
     pub namespaces: Vec<Count>,
+    /// The denials that are in neither ranking, because a minute had too many different ones.
+    pub unranked: u64,
+    #[serde(flatten)]
+    pub retention: Retention,
     /// What is not as it should be on this replica, as on `/readyz`.
     pub troubles: Vec<String>,
 }
@@ -97,13 +106,14 @@ pub struct Overview {
 impl From<&Minute> for Period {
     fn from(minute: &Minute) -> Self {
         let start = SystemTime::UNIX_EPOCH + Duration::from_secs(minute.number * 60);
-        let Minute { allowed, warned, denied, .. } = *minute;
+        let Minute { allowed, warned, denied, denied_dry_runs, .. } = *minute;
         let start = humantime::format_rfc3339_seconds(start).to_string();
         Self {
             start,
             allowed,
             warned,
             denied,
+            denied_dry_runs,
             p50_ms: minute.latency(50),
             p99_ms: minute.latency(99),
         }
@@ -175,8 +185,19 @@ impl Service {
             self.gather(NOTICES, |_| filter.clone(), true).await?;
         let all = answers.into_iter().flat_map(|(_, notices)| notices).collect();
         let mut notices = caller.visible_notices(all).await?;
+        filter.keep_found(&mut notices);
         notices.sort_by(|a, b| b.id.cmp(&a.id));
         Ok(Merged { answer: paging.of(notices), partial: is_partial })
+    }
+
+    /// From when on no replica lacks a decision. One that a replica has replaced took its own along.
+    pub async fn retention(&self, caller: &Caller) -> Result<Retention> {
+        self.permit_decisions(caller).await?;
+        let answers = self.gather(RETENTION, |_| (), true).await?.answers;
+        Ok(answers.into_iter().fold(Retention::default(), |all, (_, one)| Retention {
+            since: all.since.max(one.since),
+            dropped_before: all.dropped_before.max(one.dropped_before),
+        }))
     }
 
     /// One decision, with its request if that is still kept. To replay it, evaluate that.
@@ -233,6 +254,7 @@ impl Service {
             }
             refusers.extend(counts.refusers);
         }
+        let ranked: u64 = refusers.iter().map(|(_, count)| count).sum();
         let visible = caller.keep_visible(refusers, |(refuser, _)| {
             Right::list(&refuser.group, &refuser.resource, &refuser.namespace)
         });
@@ -247,6 +269,8 @@ impl Service {
             minutes: series.iter().map(Period::from).collect(),
             rules: top(rules),
             namespaces: top(namespaces),
+            unranked: total.denied.saturating_sub(ranked),
+            retention: self.retention(caller).await?,
             troubles: self.config.policies.troubles(),
         };
         Ok(Merged { answer, partial: is_partial })

@@ -204,7 +204,7 @@ struct Attempt {
 
 /// What a verdict needed and did not get, a line each.
 fn withheld(round: &Round) -> Vec<String> {
-    let needed = round.unknown().into_iter().filter(|query| !matches!(query, Query::CachedList(_)));
+    let needed = round.unknown().into_iter().filter(|query| !query.is_only_for_advice());
     let line = |query: Query| {
         format!("{query}: {}", round.failure(&query).unwrap_or("there was too much to read"))
     };

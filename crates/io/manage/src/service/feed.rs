@@ -122,7 +122,8 @@ impl Feed {
             all.extend(notices);
         }
         all.sort_by(|a, b| a.id.cmp(&b.id));
-        let visible = self.caller.visible_notices(all).await?;
+        let mut visible = self.caller.visible_notices(all).await?;
+        self.filter.keep_found(&mut visible);
         self.ready.extend(visible.into_iter().map(|notice| FeedItem::Notice(notice.into())));
         Ok(())
     }

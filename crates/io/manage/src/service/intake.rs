@@ -100,21 +100,25 @@ impl Service {
         Ok(object)
     }
 
-    /// Refuses an object that would not load beside those in force, or would break a rule.
+    /// Refuses an object that would not load beside those in force and the `earlier` ones of the same
+    /// change, or would break a rule.
     pub(super) async fn check(
         &self,
         caller: &Caller,
         collection: &Collection,
         object: &Json,
         submitted: &Submitted,
+        earlier: &[PolicyObject],
     ) -> Result<()> {
+        let earlier = earlier.to_vec();
         let (snapshot, library) =
             (self.config.policies.present(), self.config.engine.library.clone());
         let object =
             PolicyObject { gvk: collection.kind.gvk(), document: Document::from(object).into() };
         let check = move || {
             let standings = snapshot.edition.standings.iter();
-            let stored: Vec<_> = standings.map(|standing| standing.object.clone()).collect();
+            let stored: Vec<_> =
+                standings.map(|standing| standing.object.clone()).chain(earlier).collect();
             let faults = library.check(&object, &stored, &snapshot.discovery).0.faults;
             if !faults.is_empty() || !BrokenRule::can_follow(&object) {
                 return (faults, None);

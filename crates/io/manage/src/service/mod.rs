@@ -1,9 +1,12 @@
 //! Every operation of the API and the console. Each takes a [`Caller`], and checks their rights first.
 
 mod admit;
+mod changes;
 mod decisions;
+mod deleting;
 mod entry;
 mod evaluate;
+mod exceptions;
 mod facts;
 mod feed;
 mod findings;
@@ -28,9 +31,12 @@ use tokio::sync::Semaphore;
 
 use crate::{Caller, Code, Error, Gate, Knowledge, Result, Store};
 pub use admit::EvaluateRequest;
+pub use changes::{Change, Checked};
 pub use decisions::{Count, Merged, Overview, Period};
+pub use deleting::Cascade;
 pub use entry::{Entry, Origin, STATES};
 pub use evaluate::{Drafted, Evaluation};
+pub use exceptions::ExceptionDraft;
 pub use feed::{Feed, FeedItem};
 pub use findings::{AuditState, Findings};
 pub use impact::{Affected, Example, Impact};
@@ -158,6 +164,11 @@ impl Service {
     /// Whether every change is refused.
     pub fn is_read_only(&self) -> bool {
         self.config.is_read_only
+    }
+
+    /// Whether it admits what its rules deny.
+    pub fn is_shadow(&self) -> bool {
+        self.config.journal.is_shadow()
     }
 
     /// What the providers know. None of it is secret.

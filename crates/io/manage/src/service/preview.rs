@@ -208,7 +208,9 @@ impl Service {
         recent
             .answer
             .retain(|record| namespace.is_none_or(|wanted| wanted == record.notice.namespace));
-        let kinds = [after.kinds_read(), before.kinds_read()].concat();
+        let kinds = [&after, &before]
+            .map(|set| [set.kinds_read(), set.kinds_read_if_cached(None)].concat())
+            .concat();
         let reading = Known::read(&store, &served, kinds, namespace);
         let (mut objects, mut requests, mut unread) = (Tally::default(), Tally::default(), vec![]);
         if let Ok(known) = tokio::time::timeout_at(deadline.into(), reading).await {

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use portcullis_admission::{ObjectName, PolicyObject};
 use portcullis_engine::Snapshot;
 use portcullis_schema::names::is_dns_subdomain;
-use portcullis_value::quote;
+use portcullis_value::{Value, Words, quote};
 
 use super::entry::Describer;
 use crate::store::not_found;
@@ -52,7 +52,7 @@ pub struct Filter {
     pub provider: Option<String>,
     /// One of [`STATES`], in any case.
     pub state: Option<String>,
-    /// A part of the id, the title, the description or the reason, in any case.
+    /// Words in what a list shows of it.
     pub search: Option<String>,
 }
 
@@ -73,17 +73,31 @@ impl Filter {
     }
 
     fn takes(&self, entry: &Entry) -> bool {
-        let mentions = |words: &String| {
-            let (spec, words) = (entry.object.root().get("spec"), words.to_lowercase());
-            let texts = ["title", "description", "reason"].map(|key| spec.get(key).text());
-            texts.iter().chain([&&*entry.id]).any(|text| text.to_lowercase().contains(&words))
-        };
+        let mentions = |query: &String| Words::new(query).are_in(texts_of(entry));
         let offers = |name: &String| entry.providers.iter().any(|p| p.eq_ignore_ascii_case(name));
         (self.template.is_none() || self.template == entry.template)
             && self.provider.as_ref().is_none_or(offers)
             && self.state.as_ref().is_none_or(|state| state.eq_ignore_ascii_case(&entry.state))
             && self.search.as_ref().is_none_or(mentions)
     }
+}
+
+/// What a search looks at.
+fn texts_of(entry: &Entry) -> Vec<&str> {
+    fn gather<'e>(value: Value<'e>, texts: &mut Vec<&'e str>) {
+        texts.extend(value.as_str());
+        let below = value.items().chain(value.entries().map(|(_, value)| value));
+        below.for_each(|value| gather(value, texts));
+    }
+    let (spec, mut texts) = (entry.object.root().get("spec"), vec![&*entry.id, &*entry.state]);
+    let used = entry.providers.iter().chain(&entry.policy).chain(&entry.template);
+    texts.extend(used.map(String::as_str));
+    let own = ["title", "category", "description", "reason", "action", "rules", "match"];
+    for key in own.into_iter().chain(["enforcementAction", "validationActions"]) {
+        gather(spec.get(key), &mut texts);
+    }
+    texts.extend(spec.at(&["match", "labelSelector", "matchLabels"]).entries().map(|(key, _)| key));
+    texts
 }
 
 /// What it takes to see another provider's object.

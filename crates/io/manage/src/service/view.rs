@@ -15,4 +15,8 @@ impl Facts for OnlyDiscovery {
             _ => Fact::Unknown,
         }
     }
+
+    fn discovery(&self) -> Option<&Discovery> {
+        Some(&self.0)
+    }
 }

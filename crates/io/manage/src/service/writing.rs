@@ -17,7 +17,6 @@ use crate::{
 const IN_FORCE_PATIENCE: Duration = Duration::from_secs(10);
 /// The leader's write of a status can come between our read and our write.
 const ATTEMPTS: usize = 5;
-const LISTED_DEPENDENTS: usize = 5;
 
 /// Whether an update was made from a version that someone has changed since. A new status alone is no
 /// change, or an object would be stale from the moment that it was created.
@@ -39,7 +38,11 @@ fn read_only(id: &str, origin: &Origin) -> Error {
     Code::ReadOnly.because(format!("{} {reason}", quote(id)))
 }
 
-fn loaded<'s>(snapshot: &'s Snapshot, kind: Kind, name: &str) -> Option<&'s PolicyObject> {
+pub(super) fn loaded<'s>(
+    snapshot: &'s Snapshot,
+    kind: Kind,
+    name: &str,
+) -> Option<&'s PolicyObject> {
     let mut objects = snapshot.edition.standings.iter().map(|standing| &standing.object);
     objects.find(|object| object.name() == name && Kind::of(&object.gvk) == Some(kind))
 }
@@ -77,7 +80,7 @@ impl Service {
         }
         self.expect_policy(caller, collection).await?;
         let object = self.take_in(collection, None, submitted, caller.api().is_some())?;
-        self.check(caller, collection, &object, submitted).await?;
+        self.check(caller, collection, &object, submitted, &[]).await?;
         let name = object["metadata"]["name"].as_str().unwrap_or("");
         if let Some(Source::File(file)) =
             self.config.policies.present().sources.get(&kind.identity(name))
@@ -98,13 +101,25 @@ impl Service {
         id: &str,
         submitted: &Submitted,
     ) -> Result<Entry> {
+        self.replace(caller, collection, id, submitted, submitted.root()).await
+    }
+
+    /// The same, unless it has changed since it was `read`.
+    pub(super) async fn replace(
+        &self,
+        caller: &Caller,
+        collection: &Collection,
+        id: &str,
+        submitted: &Submitted,
+        read: Value<'_>,
+    ) -> Result<Entry> {
         self.permit(caller, "update", collection.kind, id).await?;
         let edit = async |current: &Entry| {
             let object = self.take_in(collection, Some(id), submitted, caller.api().is_some())?;
-            if is_stale(submitted.root(), current.object.root()) {
+            if is_stale(read, current.object.root()) {
                 return Err(stale(collection.kind, id));
             }
-            self.check(caller, collection, &object, submitted).await?;
+            self.check(caller, collection, &object, submitted, &[]).await?;
             Ok(object)
         };
         let turn = self.writer.lock().await;
@@ -138,7 +153,7 @@ impl Service {
             let mut object = current.object.root().to_json();
             object["spec"]["enabled"] = is_enabled.into();
             // A faulty version is not loaded, so its switch would do nothing.
-            self.check(caller, collection, &object, &Submitted::from_json(&object)?).await?;
+            self.check(caller, collection, &object, &Submitted::from_json(&object)?, &[]).await?;
             if let Some(stored) = self.swap(caller, kind, &current, object).await? {
                 drop(turn);
                 let change = if is_enabled { "enabled" } else { "disabled" };
@@ -148,85 +163,12 @@ impl Service {
         Err(stale(kind, id))
     }
 
-    /// Deletes an object. A policy that has rules needs `cascade`, which deletes them too, and a
-    /// template that policies need cannot be deleted.
-    pub async fn delete(
+    pub(super) async fn get_writable(
         &self,
         caller: &Caller,
-        collection: &Collection,
+        within: &Collection,
         id: &str,
-        cascade: bool,
-    ) -> Result<()> {
-        let kind = collection.kind;
-        self.permit(caller, "delete", kind, id).await?;
-        let turn = self.writer.lock().await;
-        let current = self.get_writable(caller, collection, id).await?;
-        let mut doomed = self.dependents(caller, kind, id, cascade).await?;
-        doomed.push((kind, id.to_owned()));
-        self.config.store.delete(caller, doomed.clone()).await?;
-        drop(turn);
-        for (kind, name) in &doomed {
-            tracing::info!(user = caller.user().name, kind = kind.name(), name, "deleted");
-        }
-        let uid = current.object.root().at(&["metadata", "uid"]);
-        // Those that were made anew meanwhile may stay.
-        let is_gone = |snapshot: &Snapshot| {
-            loaded(snapshot, kind, id)
-                .is_none_or(|document| *document.root().at(&["metadata", "uid"]) != uid)
-        };
-        self.until(is_gone).await.map(drop)
-    }
-
-    /// The rules that go with a policy, or the reason why an object has to stay.
-    async fn dependents(
-        &self,
-        caller: &Caller,
-        kind: Kind,
-        name: &str,
-        cascade: bool,
-    ) -> Result<Vec<(Kind, String)>> {
-        let has_stand_in = self.knowledge().built_in_templates().iter().any(|t| t.name() == name);
-        let (dependent, field, advice) = match kind {
-            Kind::Policy => (Kind::Rule, "policy", "delete them first, or cascade"),
-            Kind::PolicyTemplate if !has_stand_in => {
-                (Kind::Policy, "template", "delete them first")
-            }
-            _ => return Ok(Vec::new()),
-        };
-        let snapshot = self.config.policies.present();
-        let refers = |object: &&PolicyObject| {
-            Kind::of(&object.gvk) == Some(dependent)
-                && object.root().at(&["spec", field]).text() == name
-        };
-        let in_use = |how: String| {
-            let (kind, name, plural) = (kind.name(), quote(name), dependent.plural());
-            Code::InUse.because(format!("the {kind} {name} has {plural}{how}"))
-        };
-        let mut in_force =
-            snapshot.edition.standings.iter().map(|standing| &standing.object).filter(refers);
-        if !caller.may(&Right::own("list", dependent, "")).await? {
-            let hidden = |_| Err(in_use(", which the caller may not list".into()));
-            return in_force.next().map_or(Ok(Vec::new()), hidden);
-        }
-        for object in in_force {
-            if let Some(Source::File(file)) = snapshot.sources.get(&object.identity()) {
-                return Err(in_use(format!(" in the file {file}; remove them there")));
-            }
-        }
-        let stored = self.config.store.list(caller, dependent).await?;
-        let names: Vec<_> = stored.iter().filter(refers).map(PolicyObject::name).collect();
-        if !(names.is_empty() || cascade && kind == Kind::Policy) {
-            let more = if names.len() > LISTED_DEPENDENTS { " and more" } else { "" };
-            let listed = names[..names.len().min(LISTED_DEPENDENTS)].join(", ");
-            return Err(in_use(format!(": {listed}{more}; {advice}")));
-        }
-        for name in &names {
-            caller.require(&Right::own("delete", dependent, name)).await?;
-        }
-        Ok(names.into_iter().map(|name| (dependent, name.to_owned())).collect())
-    }
-
-    async fn get_writable(&self, caller: &Caller, within: &Collection, id: &str) -> Result<Entry> {
+    ) -> Result<Entry> {
         let entry = self.get(caller, within, id).await?;
         if entry.is_read_only() { Err(read_only(id, &entry.origin)) } else { Ok(entry) }
     }
@@ -270,7 +212,10 @@ impl Service {
         entry.ok_or_else(|| not_found(kind, name))
     }
 
-    async fn until(&self, holds: impl Fn(&Snapshot) -> bool) -> Result<std::sync::Arc<Snapshot>> {
+    pub(super) async fn until(
+        &self,
+        holds: impl Fn(&Snapshot) -> bool,
+    ) -> Result<std::sync::Arc<Snapshot>> {
         let (policies, deadline) =
             (&self.config.policies, tokio::time::Instant::now() + IN_FORCE_PATIENCE);
         let mut changes = policies.changes();

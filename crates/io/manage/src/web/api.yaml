@@ -20,7 +20,7 @@ components:
     template: {name: template, in: query, description: Only those made from this template., schema: &text {type: string}}
     provider: {name: provider, in: query, description: Only those that use or offer this provider., schema: *text}
     state: {name: state, in: query, description: Only those in this state., schema: *text}
-    search: {name: search, in: query, description: "A part of the id, title, description or reason; for findings, of the name or message.", schema: *text}
+    search: {name: search, in: query, description: "Words, in any order, or parts of them.", schema: *text}
     cascade: {name: cascade, in: query, description: Delete the policy's rules too., schema: {type: boolean, default: false}}
     outcome: {name: outcome, in: query, description: Only this outcome., schema: &outcome {type: string, enum: [denied, warned, audited]}}
     action: {name: action, in: query, description: Only this action., schema: &action {type: string, enum: [deny, warn, audit]}}
@@ -31,6 +31,7 @@ components:
     name: {name: name, in: query, description: The name of the object., schema: *text}
     user: {name: user, in: query, description: Who made the request., schema: *text}
     after: {name: after, in: query, description: Only those after the decision with this id., schema: *text}
+    until: {name: until, in: query, description: Only those up to the decision with this id., schema: *text}
     minutes: {name: minutes, in: query, description: How far back., schema: {type: integer, minimum: 1, default: 60}}
   schemas:
     Error:
@@ -189,6 +190,7 @@ components:
         allowed: *number
         warned: *number
         denied: *number
+        deniedDryRuns: {description: Those among the denied that were dry runs., type: integer}
         p50Ms: {description: The median time to answer a review., type: number}
         p99Ms: {type: number}
     Overview:
@@ -202,6 +204,9 @@ components:
           type: array
           items: {type: object, required: [name, denied], properties: {name: *text, denied: *number}}
         namespaces: *top
+        unranked: {description: Denials that are counted by neither rule nor namespace., type: integer}
+        since: {description: When the newest replica started. Earlier decisions may be missing., <<: *time}
+        droppedBefore: {description: Decisions before this time have had to make room., <<: *time}
         troubles: *texts
         partial: {$ref: "#/components/schemas/Partial"}
     Findings:
@@ -259,6 +264,7 @@ components:
       properties:
         judged: *number
         refused: {description: "Those that a rule would deny, and does not now.", type: integer}
+        refusedByOthers: {description: At least this many of those are denied by another rule now., type: integer}
         warned: {description: Those that would newly get a warning or a record., type: integer}
         alreadyRefused: {description: Those that the same rules deny now., type: integer}
         alreadyWarned: {description: Those that the same rules warn of or record now., type: integer}

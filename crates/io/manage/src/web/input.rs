@@ -11,7 +11,9 @@ use portcullis_schema::names::is_dns_label;
 use portcullis_value::Value;
 use tokio::sync::Semaphore;
 
-use crate::{Code, Error, EvaluateRequest, MAX_BODY_BYTES, Proposal, Result, Submitted, Verb};
+use crate::{
+    Code, Error, EvaluateRequest, MAX_BODY_BYTES, Proposal, RepeatedKeys, Result, Submitted, Verb,
+};
 
 const SMALL_BODY_BYTES: usize = 16 * 1024;
 const BODY_TIME_LIMIT: Duration = Duration::from_secs(15);
@@ -27,20 +29,23 @@ pub(super) fn bearer_token(headers: &HeaderMap) -> Result<&str> {
 }
 
 /// A body, within the limits of size and time.
-pub async fn read_body(body: Incoming) -> Result<Bytes> {
-    let reading =
-        tokio::time::timeout(BODY_TIME_LIMIT, Limited::new(body, MAX_BODY_BYTES).collect());
+pub async fn read_body(body: Incoming, max_bytes: usize) -> Result<Bytes> {
+    let reading = tokio::time::timeout(BODY_TIME_LIMIT, Limited::new(body, max_bytes).collect());
     match reading.await {
         Ok(Ok(body)) => Ok(body.to_bytes()),
         Ok(Err(error)) if error.is::<LengthLimitError>() => {
-            Err(Code::TooLarge.because(format!("a body may have {} KiB", MAX_BODY_BYTES >> 10)))
+            Err(Code::TooLarge.because(format!("a body may have {} KiB", max_bytes >> 10)))
         }
         Ok(Err(error)) => Err(Code::BadRequest.because(format!("cannot read the body: {error}"))),
         Err(_) => Err(Code::RequestTimeout.because("the body took too long")),
     }
 }
 
-pub(super) async fn object(headers: &HeaderMap, body: Incoming) -> Result<Submitted> {
+pub(super) async fn object(
+    headers: &HeaderMap,
+    body: Incoming,
+    keys: RepeatedKeys,
+) -> Result<Submitted> {
     let header = |name| headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or("");
     let media_type = header(header::CONTENT_TYPE).split(';').next().unwrap_or("").trim();
     let known = ["application/json", "application/yaml", "application/x-yaml", "text/yaml"];
@@ -51,11 +56,11 @@ pub(super) async fn object(headers: &HeaderMap, body: Incoming) -> Result<Submit
     if !matches!(header(header::CONTENT_ENCODING), "" | "identity") {
         return Err(Code::UnsupportedMediaType.because("a compressed body is not supported"));
     }
-    let bytes = read_body(body).await?;
+    let bytes = read_body(body, MAX_BODY_BYTES).await?;
     // Large bodies are parsed one at a time, which leaves the other cores to admission.
     static LARGE: Semaphore = Semaphore::const_new(1);
     let turn = if bytes.len() > SMALL_BODY_BYTES { LARGE.acquire().await.ok() } else { None };
-    tokio::task::spawn_blocking(move || (Submitted::parse(&bytes), turn).0).await?
+    tokio::task::spawn_blocking(move || (Submitted::parse_one(&bytes, keys), turn).0).await?
 }
 
 /// An object in a body, or its text.

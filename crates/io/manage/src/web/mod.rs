@@ -16,7 +16,7 @@ use portcullis_http::Handler;
 use portcullis_webhook::Probes;
 use tokio::sync::Semaphore;
 
-use crate::{Caller, Code, Kind, Page, Parameters, Result, Right, Service};
+use crate::{Caller, Cascade, Code, Kind, Page, Parameters, RepeatedKeys, Result, Right, Service};
 pub use input::read_body;
 pub use output::{Body, event_stream};
 use query::Query;
@@ -150,7 +150,7 @@ impl Call<'_> {
                 output::json(200, Page { total: items.len(), items }).await
             }
             Operation::Evaluate => {
-                let body = input::object(&head.headers, body).await?;
+                let body = input::object(&head.headers, body, RepeatedKeys::TakeLast).await?;
                 let trial = service.compute(move || input::trial(&body)).await??;
                 output::json(200, service.evaluate(caller, trial).await?).await
             }
@@ -176,12 +176,12 @@ impl Call<'_> {
                 output::json(200, service.findings(caller, &search, paging).await?).await
             }
             Operation::Preview => {
-                let body = input::object(&head.headers, body).await?;
+                let body = input::object(&head.headers, body, RepeatedKeys::TakeLast).await?;
                 let proposal = service.compute(move || input::proposal(&body)).await??;
                 output::json(200, service.preview(caller, &proposal).await?).await
             }
             Operation::Selection => {
-                let criteria = input::object(&head.headers, body).await?;
+                let criteria = input::object(&head.headers, body, RepeatedKeys::TakeLast).await?;
                 output::json(200, service.select_namespaces(caller, &criteria).await?).await
             }
             Operation::Document => output::json(200, openapi::document(service.knowledge())).await,
@@ -201,11 +201,11 @@ impl Call<'_> {
                 Ok(output::text(200, "application/yaml", service.export(caller, within, id).await?))
             }
             Verb::Create => {
-                let object = input::object(&head.headers, body).await?;
+                let object = input::object(&head.headers, body, RepeatedKeys::Refuse).await?;
                 output::json(201, service.create(caller, within, &object).await?).await
             }
             Verb::Update => {
-                let object = input::object(&head.headers, body).await?;
+                let object = input::object(&head.headers, body, RepeatedKeys::Refuse).await?;
                 output::json(200, service.update(caller, within, id, &object).await?).await
             }
             Verb::Enable | Verb::Disable => {
@@ -214,6 +214,7 @@ impl Call<'_> {
             }
             Verb::Delete => {
                 let cascade = query.value("cascade", false, "true or false")?;
+                let cascade = if cascade { Cascade::All } else { Cascade::None };
                 service.delete(caller, within, id, cascade).await?;
                 Ok(output::nothing())
             }

@@ -101,6 +101,8 @@ impl Operation {
             "name",
             "user",
             "after",
+            "until",
+            "search",
         ];
         match self {
             Self::Objects(Verb::List, _) => {

@@ -90,3 +90,14 @@ fn a_read_only_server_changes_nothing() {
     assert_nothing_can_be_changed(&browser, &server, "started with --read-only");
     browser.assert_no_errors(&[]);
 }
+
+#[test]
+fn an_unused_link_expires() {
+    let server = Server::start(&["--session-lifetime=2s"]);
+    // The lifetime of a session is in whole seconds, so one alone may end a little before the link.
+    (0..2).for_each(|_| outlast_a_session(&[&server], &secret(&server, "token")));
+    let browser = Browser::start();
+    browser.open(&secret(&server, "console-link"));
+    browser.expect("#problem", "this link has been used, or has expired");
+    browser.assert_no_errors(&[401]);
+}

@@ -70,6 +70,8 @@ impl Browser {
         };
         let wanted = json!({"capabilities": {"alwaysMatch": {
             "goog:chromeOptions": {"binary": binary, "args": flags, "prefs": preferences},
+            // A server under test has a certificate from an authority of its own.
+            "acceptInsecureCerts": true,
             "goog:loggingPrefs": {"browser": "WARNING"},
         }}});
         // On a busy machine Chromium now and then fails to come up.
@@ -102,6 +104,34 @@ impl Browser {
         self.call(Method::GET, "/url", &Json::Null).unwrap().as_str().unwrap().to_owned()
     }
 
+    pub(crate) fn back(&self) {
+        self.post("/back", &json!({}));
+    }
+
+    pub(crate) fn reload(&self) {
+        self.post("/refresh", &json!({}));
+    }
+
+    /// Does something in a new tab, closes that, and comes back to this one.
+    pub(crate) fn in_another_tab(&self, work: impl FnOnce()) {
+        let own = self.call(Method::GET, "/window", &Json::Null).unwrap();
+        let other = self.post("/window/new", &json!({"type": "tab"}))["handle"].take();
+        self.post("/window", &json!({"handle": other}));
+        work();
+        self.call(Method::DELETE, "/window", &Json::Null).unwrap();
+        self.post("/window", &json!({"handle": own}));
+    }
+
+    /// What the browser does when a cookie's time is up.
+    pub(crate) fn drop_cookies(&self) {
+        self.call(Method::DELETE, "/cookie", &Json::Null).unwrap();
+    }
+
+    /// A command of the DevTools protocol.
+    pub(crate) fn devtools(&self, command: &str, parameters: &Json) {
+        self.post("/goog/cdp/execute", &json!({"cmd": command, "params": parameters}));
+    }
+
     pub(crate) fn cookie(&self) -> Json {
         self.call(Method::GET, "/cookie", &Json::Null).unwrap()[0].take()
     }
@@ -109,10 +139,7 @@ impl Browser {
     pub(crate) fn resize(&self, width: u32) {
         let metrics =
             json!({"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": false});
-        self.post(
-            "/goog/cdp/execute",
-            &json!({"cmd": "Emulation.setDeviceMetricsOverride", "params": metrics}),
-        );
+        self.devtools("Emulation.setDeviceMetricsOverride", &metrics);
     }
 
     /// The driver's scripts run whatever the page's policy says.
@@ -159,6 +186,34 @@ impl Browser {
         });
     }
 
+    /// Waits until this many elements fit the selector.
+    #[track_caller]
+    pub(crate) fn expect_count(&self, selector: &str, wanted: u64) {
+        let script = "return document.querySelectorAll(arguments[0]).length";
+        self.patiently(|| {
+            let call = json!({"script": script, "args": [selector]});
+            let count = self.call(Method::POST, "/execute/sync", &call)?;
+            (count == wanted).then_some(()).ok_or(format!("{count} fit {selector}, not {wanted}"))
+        });
+    }
+
+    /// Waits until the fields of this name hold this text, one a line.
+    #[track_caller]
+    pub(crate) fn expect_value(&self, name: &str, wanted: &str) {
+        let script = "return [...document.getElementsByName(arguments[0])]
+            .map((own) => own.value).join('\\n').includes(arguments[1])";
+        self.patiently(|| {
+            let call = json!({"script": script, "args": [name, wanted]});
+            let is_there = self.call(Method::POST, "/execute/sync", &call)? == true;
+            is_there.then_some(()).ok_or(format!("the field {name} lacks {wanted:.200?}"))
+        });
+    }
+
+    pub(crate) fn value(&self, name: &str) -> String {
+        let script = format!("return document.getElementsByName({})[0].value", json!(name));
+        self.run(&script).as_str().unwrap().to_owned()
+    }
+
     #[track_caller]
     fn act(&self, locator: &Json, steps: &[(&str, Json)]) {
         self.patiently(|| {
@@ -185,14 +240,21 @@ impl Browser {
     /// Types into the field of this name, in place of what it holds.
     #[track_caller]
     pub(crate) fn fill(&self, name: &str, text: &str) {
-        let field = json!({"using": "css selector", "value": format!("[name='{name}']")});
+        self.fill_at(&format!("[name='{name}']"), text);
+    }
+
+    #[track_caller]
+    pub(crate) fn fill_at(&self, selector: &str, text: &str) {
+        let field = json!({"using": "css selector", "value": selector});
         self.act(&field, &[("clear", json!({})), ("value", json!({"text": text}))]);
     }
 
     /// As pasting does, which is faster than typing.
     pub(crate) fn paste(&self, name: &str, text: &str) {
         self.run(&format!(
-            "document.getElementsByName({})[0].value = {}",
+            "const field = document.getElementsByName({})[0];
+            field.value = {};
+            field.dispatchEvent(new Event('input', {{bubbles: true}}))",
             json!(name),
             json!(text)
         ));

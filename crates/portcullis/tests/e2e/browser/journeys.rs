@@ -92,6 +92,7 @@ fn without_scripts_a_rejection_is_replayed_and_waived_and_a_rule_is_edited() {
     browser.expect("#problem .fault", "action: maybe");
     browser.paste("text", &rule("deny"));
     browser.press("Save");
+    browser.press("Replace the stored version");
 
     // The form keeps what it does not show, and does not overwrite what someone else has changed.
     browser.fill("spec.match.excludedNamespaces", "other");
@@ -105,6 +106,8 @@ fn without_scripts_a_rejection_is_replayed_and_waived_and_a_rule_is_edited() {
     assert_eq!(action.form(&change).send().unwrap().status(), 303);
     browser.press("Save");
     browser.expect("#problem", "has changed");
+    browser.press("Reapply my edits");
+    browser.expect("#conflict", "nothing to save");
 
     browser.open(&url(&server, "/policies/image-tags"));
     browser.press("Delete");

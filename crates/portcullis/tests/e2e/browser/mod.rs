@@ -2,8 +2,14 @@
 
 mod access;
 pub(crate) mod driver;
+mod errors;
+mod exceptions;
 mod journeys;
+mod overwrites;
 mod pages;
+mod search;
+mod truth;
+mod typed_work;
 
 use reqwest::blocking::RequestBuilder;
 use reqwest::redirect::Policy;
@@ -45,6 +51,19 @@ pub(crate) fn with_cookie(browser: &Browser, method: &str, url: &str) -> Request
         .unwrap()
         .request(method.parse().unwrap(), url)
         .header("cookie", format!("{name}={value}"))
+}
+
+/// Signs in, and waits until each server refuses the cookie, though it is still sent.
+pub(crate) fn outlast_a_session(servers: &[&Server], token: &str) {
+    let client = client_trusting("").redirect(Policy::none()).build().unwrap();
+    let begun = client.post(url(servers[0], "/sign-in")).form(&[("token", token)]).send().unwrap();
+    let (cookie, _) = begun.headers()["set-cookie"].to_str().unwrap().split_once(';').unwrap();
+    for server in servers {
+        crate::support::eventually("the session has expired", || {
+            let page = client.get(url(server, "/rules")).header("cookie", cookie).send().unwrap();
+            page.headers().get("location").is_some_and(|to| to == "/sign-in?next=%2Frules")
+        });
+    }
 }
 
 fn proof(browser: &Browser) -> String {
@@ -107,6 +126,52 @@ fn create(server: &Server, plural: &str, name: &str, spec: &Json) {
     let object = json!({"metadata": {"name": name}, "spec": spec});
     let response = request.bearer_auth(secret(server, "token")).json(&object).send().unwrap();
     assert_eq!(response.status(), 201, "{:?}", response.text());
+}
+
+/// What the API has at a path.
+fn stored(server: &Server, path: &str) -> Json {
+    let request =
+        client_trusting("").build().unwrap().get(url(server, &format!("/api/v1alpha1/{path}")));
+    request.bearer_auth(secret(server, "token")).send().unwrap().json().unwrap()
+}
+
+fn no_latest(server: &Server) -> Json {
+    stored(server, "policies/image-tags/rules/no-latest")["spec"].take()
+}
+
+/// A server with the rule `no-latest`, and a browser at one of its pages.
+fn at(path: &str) -> (Server, Browser) {
+    let server = Server::start(&[]);
+    create_no_latest(&server);
+    let browser = signed_in(&server);
+    browser.open(&url(&server, path));
+    (server, browser)
+}
+
+/// A policy and a rule of one name, for some kinds.
+fn enforce(server: &Server, name: &str, expression: &str, scope: &Json) {
+    let source = json!({"cel": {"validations": [{"expression": expression}]}});
+    create(server, "policies", name, &json!({"source": source}));
+    create(server, "rules", name, &json!({"policy": name, "match": scope}));
+}
+
+/// Has the webhook deny a Pod by the rule `no-latest`.
+fn deny(server: &Server, namespace: &str, name: &str) {
+    server.ask("/validate", &crate::support::review(&pod(namespace, name, "cart:latest")));
+}
+
+/// Drafts an exception from the newest rejection that a search finds, and creates it as it is.
+pub(crate) fn waive(browser: &Browser, server: &Server, search: &str) {
+    browser.open(&url(server, &format!("/rejections?search={search}")));
+    browser.click("#results a.name");
+    browser.press("Draft an exception");
+    create_exception(browser);
+}
+
+pub(crate) fn create_exception(browser: &Browser) {
+    browser.fill("spec.reason", "Until it is mended.");
+    browser.press("Create exception");
+    browser.expect(".toast", "Created");
 }
 
 fn create_no_latest(server: &Server) {

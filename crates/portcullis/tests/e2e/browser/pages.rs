@@ -35,6 +35,8 @@ fn every_page_is_clean_and_fits_a_phone() {
         ("/policies/guard:karmada-propagation", "PropagationPolicy"),
         ("/exceptions", "Never expires"),
         ("/exceptions/node-agent", "Requests that it covers"),
+        ("/new/exceptions", "Rules to waive"),
+        ("/rules/tags/delete", "cannot be undone"),
         ("/rejections?rule=tags", "team-shop/cart"),
     ] {
         browser.open(&url(&server, path));
@@ -60,8 +62,8 @@ fn every_page_is_clean_and_fits_a_phone() {
     browser.press("Evaluate");
     browser.expect("#verdict .fault", "privileged: true");
     browser.expect(".gutter .fault", "17");
-    browser.expect("#mutations .added", "environment: production");
-    browser.expect("#explanation", "one-ingress-a-host");
+    browser.expect(".mutations .added", "environment: production");
+    browser.expect(".explanation", "one-ingress-a-host");
     inspect();
     browser.assert_no_errors(&[]);
 }

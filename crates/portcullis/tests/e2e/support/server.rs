@@ -94,8 +94,10 @@ impl Server {
     /// The same with a command that ends by becoming the binary.
     pub(crate) fn launch_as(mut command: Command, flags: &[&str]) -> Self {
         let folder = tempfile::tempdir().unwrap();
-        command.args(["serve", "--console-listen=127.0.0.1:0"]).args(flags);
-        for (flag, value) in [("--listen", "127.0.0.1:0".as_ref()), ("--data-dir", folder.path())] {
+        command.arg("serve").args(flags);
+        let any = Path::new("127.0.0.1:0");
+        let usual = [("--listen", any), ("--console-listen", any), ("--data-dir", folder.path())];
+        for (flag, value) in usual {
             if !flags.iter().any(|given| given.starts_with(flag)) {
                 command.arg(flag).arg(value);
             }

@@ -1,0 +1,109 @@
+//! Drafts an Exception for a request that was denied, or for a finding.
+
+mod scope;
+
+use std::collections::BTreeSet;
+
+use portcullis_admission::{ObjectName, ObjectRef, Origin, PolicySet};
+use portcullis_cluster::object_path;
+use portcullis_schema::names::is_dns_subdomain;
+use portcullis_schema::pod_template_path;
+use portcullis_value::Document;
+use serde_json::{Value as Json, json};
+
+use crate::{Caller, Result, Right, Service};
+use scope::{Subject, built_in};
+
+const MAX_NAME_BYTES: usize = 60;
+
+/// An Exception without its reason and its end.
+#[derive(Default)]
+pub struct ExceptionDraft {
+    /// It may be taken.
+    pub name: String,
+    pub spec: serde_json::Map<String, Json>,
+    /// The rules that it leaves out, each with why no exception can waive it.
+    pub left_out: Vec<(String, &'static str)>,
+}
+
+fn why_not(policies: &PolicySet, name: &str) -> Option<&'static str> {
+    let mut named = policies.rules().iter().filter(|rule| rule.name == name).peekable();
+    if named.peek().is_none_or(|rule| rule.origin == Origin::ApiServer) {
+        Some("is not in force here, or is the API server's own")
+    } else {
+        named.any(|rule| rule.logic.has_keys()).then_some("has unique keys, which always hold")
+    }
+}
+
+fn draft(policies: &PolicySet, subject: &Subject, rules: BTreeSet<String>) -> ExceptionDraft {
+    let reason = |rule: &String| Some((rule.clone(), why_not(policies, rule)?));
+    let left_out = rules.iter().filter_map(reason).collect();
+    let waived: Vec<_> =
+        rules.into_iter().filter(|rule| why_not(policies, rule).is_none()).collect();
+    let scope = subject.scope(&policies.only(|rule| waived.contains(&rule.name)));
+    let stem = subject.generate_name.as_ref().unwrap_or(&subject.name.name);
+    let words = format!("{}-{stem}", subject.name.namespace).to_ascii_lowercase();
+    let words = words.split(|letter: char| !letter.is_ascii_alphanumeric());
+    let mut name = Vec::from_iter(words.filter(|word| !word.is_empty())).join("-");
+    name.truncate(MAX_NAME_BYTES);
+    let rules = waived.iter().map(|name| json!({"name": name})).collect();
+    ExceptionDraft {
+        name: name.trim_end_matches('-').into(),
+        spec: [("rules".into(), rules), ("match".into(), scope)].into_iter().collect(),
+        left_out,
+    }
+}
+
+impl Service {
+    /// Why no exception can waive a rule. It reads on from the rule's name.
+    pub fn why_no_exception(&self, rule: &str) -> Option<&'static str> {
+        why_not(&self.config.policies.present().policies, rule)
+    }
+
+    /// One that lets the request of a decision pass when it is made again.
+    pub async fn exception_for_decision(
+        &self,
+        caller: &Caller,
+        id: &str,
+    ) -> Result<ExceptionDraft> {
+        let (record, snapshot) = (self.decision(caller, id).await?, self.config.policies.present());
+        let gravest = record.notice.violations.first().map(|first| first.action);
+        let broken =
+            record.notice.violations.iter().filter(|breach| Some(breach.action) == gravest);
+        let rules = broken.map(|breach| breach.rule.clone()).collect();
+        Ok(draft(&snapshot.policies, &Subject::of_decision(record, &snapshot.discovery), rules))
+    }
+
+    /// One that lets a stored object break a rule.
+    pub async fn exception_for_finding(
+        &self,
+        caller: &Caller,
+        rule: &str,
+        target: ObjectRef,
+    ) -> Result<ExceptionDraft> {
+        self.permit_decisions(caller).await?;
+        let object = self.pod_or_workload(caller, &target).await?;
+        let subject = Subject::of_stored(target, object);
+        Ok(draft(&self.config.policies.present().policies, &subject, [rule.to_owned()].into()))
+    }
+
+    /// `null` for any other kind, whose name is all that a draft needs, and for what is gone.
+    async fn pod_or_workload(&self, caller: &Caller, target: &ObjectRef) -> Result<Document> {
+        let (kind, ObjectName { namespace, name }) = (&target.kind, &target.name);
+        let has_pods = kind.kind == "Pod" || pod_template_path(&kind.group, &kind.kind).is_some();
+        let is_named = is_dns_subdomain(namespace) && is_dns_subdomain(name);
+        let Some(resource) = built_in(kind).filter(|_| has_pods && is_named) else {
+            return Ok(Document::default());
+        };
+        caller.require(&Right::list(&kind.group, &resource.plural, namespace)).await?;
+        if let Some(given) = self.config.policies.present().files.get(target) {
+            return Ok(Document::clone(given));
+        }
+        let Some(api) = caller.api() else { return Ok(Document::default()) };
+        // A finding takes the right to list, which need not come with the right to get.
+        let collection = object_path(&resource, namespace, "");
+        let listed = api.get(&format!("{collection}?fieldSelector=metadata.name%3D{name}")).await?;
+        let listed = listed.unwrap_or_default();
+        Ok(listed.root().get("items").item(0).map(Document::from).unwrap_or_default())
+    }
+}
