@@ -132,6 +132,8 @@ pub struct Context<'a> {
     pub budget: &'a Budget,
     /// Whether the rule [decides as the API server would](crate::LogicBuilder::exact).
     pub is_exact: bool,
+    /// Whether the rule has [`Rule::new_violations_only`].
+    pub keeps_old_violations: bool,
     environment: Environment<'a>,
     ledger: &'a Ledger,
 }
@@ -144,7 +146,14 @@ impl<'a> Context<'a> {
         shared: &'a Shared<'_>,
     ) -> Self {
         let is_exact = rule.logic.is_exact();
-        Self { request, budget, is_exact, environment: shared.environment, ledger: &shared.ledger }
+        Self {
+            request,
+            budget,
+            is_exact,
+            keeps_old_violations: rule.new_violations_only,
+            environment: shared.environment,
+            ledger: &shared.ledger,
+        }
     }
 
     /// The same run, about an object that the request implies, such as the Pod of a template.

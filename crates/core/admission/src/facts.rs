@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use portcullis_schema::{Discovery, GroupKind, Gvk, Resource};
+use portcullis_schema::{Discovery, GroupKind, Gvk, Resource, Plugins};
 use portcullis_value::{Document, Value, one_line};
 
 use crate::{Access, AccessQuery, KeyRef, LabelSelector, ObjectsOfKind};
@@ -110,7 +110,7 @@ pub enum Query {
     Holders(KeyRef),
     /// Stored objects as they are now, in order of name.
     List(Listing),
-    /// The same as far as it is at hand: it may lag, or be empty. No verdict may rest on it.
+    /// The same as far as it is at hand: it may lag, or be empty. A rule has a verdict without it.
     CachedList(Listing),
     /// All the objects of a kind, shared and not copied. They may lag by as much as a watch does.
     Kind(GroupKind),
@@ -131,6 +131,13 @@ pub enum Answer {
 }
 
 impl Query {
+    /// Whether every verdict is the same without its answer. The objects that admission plugins read do
+    /// change verdicts, so their absence has to be reported.
+    pub fn is_only_for_advice(&self) -> bool {
+        let is_for_plugins = |kind| Plugins::kinds().iter().any(|known| known.gvk.is(kind));
+        matches!(self, Self::CachedList(listing) if !is_for_plugins(&listing.kind))
+    }
+
     /// The kind whose stored objects answer it.
     pub fn kind(&self) -> Option<&GroupKind> {
         match self {

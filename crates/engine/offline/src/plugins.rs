@@ -7,28 +7,18 @@ use portcullis_admission::{
 };
 use portcullis_input::Manifest;
 use portcullis_schema::{Gvk, Invalid, Known, Plugins, Resource, Scope, TOKEN_VOLUME};
-use portcullis_value::Document;
+use portcullis_value::{Document, Draft, FieldPath, Step};
 use serde_json::Value as Json;
 
 use crate::between::ServerSteps;
 use crate::{Cluster, Decoding, Validation};
 
-struct AtHand<'a> {
-    facts: &'a dyn Facts,
-    /// In a server, a caller who may not read an object gets a verdict all the same.
-    is_optional: bool,
-}
+struct AtHand<'a>(&'a dyn Facts);
 
 impl Known for AtHand<'_> {
     fn get(&self, kind: &Resource, namespace: &str, name: &str) -> Option<Arc<Document>> {
         let name = ObjectName::new(namespace, name);
-        if self.is_optional {
-            return self
-                .list(kind, namespace)
-                .into_iter()
-                .find(|each| ObjectName::of(each.root()) == name);
-        }
-        match self.facts.ask(&Query::Object(ObjectRef { kind: kind.gvk.group_kind(), name })) {
+        match self.0.ask(&Query::Object(ObjectRef { kind: kind.gvk.group_kind(), name })) {
             Fact::Found(Answer::Document(object)) => Some(object),
             _ => None,
         }
@@ -36,10 +26,35 @@ impl Known for AtHand<'_> {
 
     fn list(&self, kind: &Resource, namespace: &str) -> Vec<Arc<Document>> {
         let namespace = (!namespace.is_empty()).then(|| namespace.to_owned());
-        match self.facts.ask(&Query::CachedList(Listing { namespace, ..Listing::of(kind) })) {
+        match self.0.ask(&Query::CachedList(Listing { namespace, ..Listing::of(kind) })) {
             Fact::Found(Answer::List(objects)) => objects,
             _ => Vec::new(),
         }
+    }
+}
+
+/// Fields that an object got from other objects, with their values.
+pub(crate) type Added = Vec<(FieldPath, Json)>;
+
+fn added<'j>(before: &Json, after: &'j Json, path: &mut Vec<Step<'j>>) -> Added {
+    let mut below = |step, before: &Json, after: &'j Json| {
+        path.push(step);
+        let found = added(before, after, path);
+        path.pop();
+        found
+    };
+    match (before, after) {
+        _ if before == after => Added::new(),
+        (Json::Null, _) => vec![(FieldPath::from_steps(path), after.clone())],
+        (Json::Object(_), Json::Object(fields)) => fields
+            .iter()
+            .flat_map(|(key, value)| below(Step::Key(key.into()), &before[key], value))
+            .collect(),
+        (Json::Array(old), Json::Array(new)) if old.len() == new.len() => {
+            let pairs = old.iter().zip(new).enumerate();
+            pairs.flat_map(|(index, (old, new))| below(Step::Index(index), old, new)).collect()
+        }
+        _ => Added::new(),
     }
 }
 
@@ -59,50 +74,58 @@ pub(crate) fn as_violations(
 
 impl Cluster {
     fn with_plugins<T>(&self, namespace: &str, work: impl FnOnce(Plugins<'_>) -> T) -> T {
-        let run = |facts: &dyn Facts| {
-            work(Plugins {
-                known: &AtHand { facts, is_optional: self.outside.is_some() },
-                namespace,
-            })
-        };
+        let run = |facts: &dyn Facts| work(Plugins { known: &AtHand(facts), namespace });
         match &self.outside {
             Some((round, cached, _)) => run(&round.over(cached.as_ref())),
             None => run(&self.inventory),
         }
     }
 
-    /// On a new object. Returns what they refuse.
+    /// On a new object. Returns what they refuse, and what they added.
     pub(crate) fn run_plugins(
         &self,
         resource: &Resource,
         namespace: &str,
         object: &mut Json,
-    ) -> Vec<Invalid> {
+    ) -> (Vec<Invalid>, Added) {
         if !has_plugins(resource) {
-            return Vec::new();
+            return Default::default();
         }
         resource.apply_defaults(object);
-        self.with_plugins(namespace, |plugins| plugins.mutate(&resource.gvk, object))
+        let before = object.clone();
+        let refusals =
+            self.with_plugins(namespace, |plugins| plugins.mutate(&resource.gvk, object));
+        (refusals, added(&before, object, &mut Vec::new()))
     }
 
-    /// An earlier manifest lacks what the plugins gave its object, and which an update keeps.
+    /// An earlier manifest lacks what the plugins gave its object, and an apply keeps. That came from the
+    /// objects of before the run. Returns the object as it is stored, and what `update` has kept of it.
     pub(crate) fn as_created(
         &self,
         resource: &Resource,
         namespace: &str,
         stored: Arc<Document>,
         update: &mut Json,
-    ) -> Arc<Document> {
+    ) -> (Arc<Document>, Added) {
         if !has_plugins(resource) || !stored.root().at(&["metadata", "uid"]).is_blank() {
-            return stored;
+            return (stored, Added::new());
         }
-        let mut created = stored.root().to_json();
-        self.run_plugins(resource, namespace, &mut created);
-        let created = Document::from(created);
-        if created.root() != stored.root() {
-            self.run_plugins(resource, namespace, update);
+        let (written, mut created) = (stored.root().to_json(), stored.root().to_json());
+        Plugins { known: &AtHand(&self.stored), namespace }.mutate(&resource.gvk, &mut created);
+        let mut kept = added(&written, &created, &mut Vec::new());
+        if kept.is_empty() {
+            return (stored, kept);
         }
-        created.into()
+        resource.apply_defaults(update);
+        let sent = Document::from(&*update);
+        let (mut before, mut after) = (Draft::new(stored.root()), Draft::new(sent.root()));
+        kept.iter().for_each(|(field, value)| before.set(field, value.clone()));
+        kept.retain(|(field, _)| {
+            field.value_in(sent.root()).is_null() && field.parent().locate(sent.root()).exact
+        });
+        kept.iter().for_each(|(field, value)| after.set(field, value.clone()));
+        *update = after.finish().as_ref().unwrap_or(&sent).root().to_json();
+        (before.finish().map_or_else(|| stored.clone(), Arc::new), kept)
     }
 
     /// They run again once a rule has changed a new object, so an added container gets its share too.
@@ -116,7 +139,7 @@ impl Cluster {
         let is_new = |resource: &&Resource| has_plugins(resource) && request.old_object.is_null();
         let Some(resource) = steps.writing(request).filter(is_new) else { return mutated };
         let mut object = mutated.root().to_json();
-        let refusals = self.run_plugins(resource, request.namespace, &mut object);
+        let (refusals, _) = self.run_plugins(resource, request.namespace, &mut object);
         violations.extend(as_violations(refusals, steps.validation, steps.validates_objects));
         let mut volumes = mutated.root().at(&["spec", "volumes"]).items();
         if volumes.any(|volume| volume.get("name").text() == TOKEN_VOLUME) {

@@ -133,7 +133,9 @@ impl Cluster {
         let matters = if secret::is_secret(&target.kind) {
             submission.verb != Verb::Create && self.is_judged(&manifest.gvk)
         } else {
-            submission.explains || self.is_judged(&manifest.gvk)
+            // Plugins and validation treat an update differently from a create.
+            let is_imitated = resource.is_built_in() && !submission.decoding.no_defaults;
+            submission.explains || is_imitated || self.is_judged(&manifest.gvk)
         };
         let is_unknown = match self.stored.get(&target) {
             Some(stored) => {

@@ -141,7 +141,8 @@ impl Facts for Known {
             (Some(Extent::Within(within, _)), _) if query.namespace() == Some(within) => {
                 self.inventory.ask(query)
             }
-            (None, _) | (_, Query::CachedList(_)) => Fact::Unknown,
+            (None, _) => Fact::Unknown,
+            _ if query.is_only_for_advice() => Fact::Unknown,
             (Some(Extent::Within(_, unread) | Extent::Nothing(unread)), _) => {
                 self.missed.lock().insert(unread.clone());
                 Fact::Unknown

@@ -72,7 +72,10 @@ pub fn about<T>(
     work: impl FnOnce(&Context<'_>) -> Result<T, Abort>,
 ) -> Result<T, Abort> {
     let request = context.request;
-    let creation = context.remember(0, || {
+    // Pods may inherit whatever is wrong with their owner. So a template that passes only by a LimitRange
+    // would let its Pods pass for good, once that is changed or deleted.
+    let has_ranges = !context.keeps_old_violations;
+    let creation = context.remember(usize::from(has_ranges), || {
         let template = template(&request, request.object);
         context.budget.afford(template.json_size())?;
         let mut metadata = template.get("metadata").to_json();
@@ -86,7 +89,8 @@ pub fn about<T>(
         POD.clone().in_version(context.kubernetes_version()).apply_defaults(&mut pod);
         // Should they be unknown, the Pods themselves are still judged with them.
         let namespace = Some(request.namespace.to_owned());
-        let ranges = context.list_cached(&Listing { namespace, ..Listing::of(Plugins::limit_ranges()) });
+        let listing = &Listing { namespace, ..Listing::of(Plugins::limit_ranges()) };
+        let ranges = if has_ranges { context.list_cached(listing) } else { Vec::new() };
         for range in &ranges {
             let containers = CONTAINER_LISTS.map(|list| template.at(&["spec", list]).items().len());
             context.budget.afford(range.root().get("spec").json_size().saturating_mul(containers.iter().sum()))?;

@@ -75,12 +75,22 @@ fn items(list: &Json) -> &[Json] {
     list.as_array().map_or(&[], Vec::as_slice)
 }
 
-/// Go reads keys in any case.
-fn field<'j>(object: &'j Json, key: &str) -> &'j Json {
-    let mut entries = object.as_object().into_iter().flatten();
-    entries
-        .find(|(written, _)| written.eq_ignore_ascii_case(key))
-        .map_or(&Json::Null, |(_, value)| value)
+fn count_keys(json: &Json) -> usize {
+    let fields = json.as_object().into_iter().flatten().map(|(_, value)| 1 + count_keys(value));
+    fields.chain(items(json).iter().map(count_keys)).sum()
+}
+
+/// `None` if it has a key twice. Go would merge the two values.
+fn read(text: &str, spell: fn(&Json) -> Json) -> Option<Json> {
+    let json = spell(&serde_json::from_str(text).ok()?);
+    let unescaped = text.replace("\\\\", "").replace("\\\"", "");
+    let written = unescaped.split('"').step_by(2).flat_map(|between| between.matches(':')).count();
+    (count_keys(&json) == written).then_some(json)
+}
+
+/// Whether it is a map with none but these keys.
+fn has_only(json: &Json, keys: &[String]) -> bool {
+    json.as_object().is_some_and(|map| map.keys().all(|key| keys.contains(key)))
 }
 
 /// A JSON object whose values are written already.
@@ -126,13 +136,16 @@ impl Half {
         }
     }
 
-    fn metric_in_v2(&self, old: &Json) -> Json {
-        let mut metric = json!({"type": field(old, "type")});
-        for (source, fields) in SOURCES.iter().filter(|(source, _)| field(old, source).is_object())
-        {
-            let mut new = json!({self.word: {}});
+    fn metric_in_v2(&self, old: &Json) -> Option<Json> {
+        let known = SOURCES.iter().map(|(source, _)| *source).chain(["type"]);
+        let mut metric = has_only(old, &Vec::from_iter(known.map(String::from)))
+            .then(|| json!({"type": old["type"]}))?;
+        for (source, fields) in SOURCES.iter().filter(|(source, _)| !old[source].is_null()) {
+            let known = fields.iter().map(|(from, _)| from.replace('*', self.word));
+            let mut new =
+                has_only(&old[source], &Vec::from_iter(known)).then(|| json!({self.word: {}}))?;
             for (from, to) in *fields {
-                let value = field(field(old, source), &from.replace('*', self.word));
+                let value = &old[source][from.replace('*', self.word)];
                 let value = if value.is_null() && self.is_always_written(source, from) {
                     &json!("0")
                 } else {
@@ -156,7 +169,7 @@ impl Half {
             }
             metric[source] = new;
         }
-        metric
+        Some(metric)
     }
 
     fn metric_in_v1(&self, metric: &Json) -> String {
@@ -179,33 +192,45 @@ impl Half {
     }
 }
 
-/// `None` if the object is malformed.
+/// `None` unless the annotations are written as an API server writes them. It reads keys in any case, and
+/// ignores what has the wrong type, so to guess could show a rule something else than what is stored.
 pub(super) fn to_v2(object: &mut Json) -> Option<()> {
     let mut annotations = object.pointer_mut("/metadata/annotations").and_then(Json::as_object_mut);
-    // An API server ignores one that it cannot read.
-    let [metrics, current, behavior, conditions] =
-        [SPEC.annotation, STATUS.annotation, "behavior", "conditions"].map(|name| {
-            let text = annotations.as_mut().and_then(|all| all.remove(&format!("{PREFIX}{name}")));
-            text.and_then(|text| serde_json::from_str::<Json>(text.as_str()?).ok())
-                .unwrap_or_default()
-        });
+    let mut take = |name: &str, spell, is_shaped: fn(&Json) -> bool| match annotations
+        .as_mut()
+        .and_then(|all| all.remove(&format!("{PREFIX}{name}")))
+    {
+        Some(text) => read(text.as_str()?, spell).filter(is_shaped),
+        None => Some(Json::Null),
+    };
+    let lists = [SPEC.annotation, STATUS.annotation, "conditions"];
+    let [metrics, current, conditions] =
+        lists.map(|name| take(name, Json::clone as fn(&Json) -> Json, Json::is_array));
+    let (metrics, current, conditions) = (metrics?, current?, conditions?);
+    let behavior = take("behavior", with_small_initials, Json::is_object)?;
     for (half, others) in [(SPEC, &metrics), (STATUS, &current)] {
         let Some(fields) = object.get_mut(half.key) else { continue };
         let fields = fields.as_object_mut()?;
-        let mut all = Vec::from_iter(items(others).iter().map(|metric| half.metric_in_v2(metric)));
+        let mut all = items(others)
+            .iter()
+            .map(|metric| half.metric_in_v2(metric))
+            .collect::<Option<Vec<_>>>()?;
         // The status has every metric in its annotation.
         if let Some(cpu) =
             fields.remove(&half.cpu_field()).filter(|_| half.key == SPEC.key || !others.is_array())
         {
             let cpu = json!({"name": "cpu", format!("{}AverageUtilization", half.word): cpu});
-            let mut cpu = half.metric_in_v2(&json!({"type": "Resource", "resource": cpu}));
+            let mut cpu = half.metric_in_v2(&json!({"type": "Resource", "resource": cpu}))?;
             cpu["resource"][half.word].as_object_mut()?.remove("averageValue");
             all.push(cpu);
         }
         fields.extend((!all.is_empty()).then(|| (half.metrics.to_owned(), all.into())));
     }
-    if ["scaleUp", "scaleDown"].iter().any(|key| field(&behavior, key).is_object()) {
-        object["spec"]["behavior"] = with_small_initials(&behavior);
+    if behavior
+        .as_object()
+        .is_some_and(|directions| directions.values().any(|rules| !rules.is_null()))
+    {
+        object["spec"]["behavior"] = behavior;
     }
     if !items(&conditions).is_empty() {
         object["status"]["conditions"] = conditions;
@@ -213,17 +238,18 @@ pub(super) fn to_v2(object: &mut Json) -> Option<()> {
     Some(())
 }
 
+fn with_small_initial(key: &str) -> String {
+    let (initial, rest) = key.split_at(key.ceil_char_boundary(1));
+    initial.to_ascii_lowercase() + rest
+}
+
 fn with_small_initials(json: &Json) -> Json {
     match json {
         Json::Array(items) => items.iter().map(with_small_initials).collect(),
-        Json::Object(fields) => {
-            let small = |key: &str| {
-                let (initial, rest) = key.split_at(key.ceil_char_boundary(1));
-                initial.to_lowercase() + rest
-            };
-            let fields = fields.iter().filter(|(_, value)| !value.is_null());
-            fields.map(|(key, value)| (small(key), with_small_initials(value))).collect()
-        }
+        Json::Object(fields) => fields
+            .iter()
+            .map(|(key, value)| (with_small_initial(key), with_small_initials(value)))
+            .collect(),
         _ => json.clone(),
     }
 }
@@ -273,8 +299,9 @@ pub(super) fn to_v1(object: &mut Json) -> Option<()> {
 }
 
 fn scaling_rules(rules: &Json) -> String {
-    let fields =
-        |json: &Json, keys: [&'static str; 3]| keys.map(|key| (key, field(json, key).to_string()));
+    let fields = |json: &Json, keys: [&'static str; 3]| {
+        keys.map(|key| (key, json[with_small_initial(key)].to_string()))
+    };
     if rules.is_null() {
         return rules.to_string();
     }

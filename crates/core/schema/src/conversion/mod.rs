@@ -4,7 +4,7 @@ mod autoscalers;
 
 use std::cmp::Reverse;
 
-use portcullis_value::Value;
+use portcullis_value::{Document, Value};
 use serde_json::Value as Json;
 
 use crate::Resource;
@@ -41,7 +41,11 @@ impl Resource {
         converted.as_object_mut()?.insert("apiVersion".into(), to.as_str().into());
         match (from, to.as_str(), self.gvk.kind.as_str()) {
             _ if from == to || self.has_one_form() => return Some(converted),
-            ("autoscaling/v1", "autoscaling/v2", _) => autoscalers::to_v2(&mut converted)?,
+            ("autoscaling/v1", "autoscaling/v2", _) => {
+                autoscalers::to_v2(&mut converted)?;
+                let faults = self.schema.as_ref()?.faults(Document::from(&converted).root());
+                faults.is_empty().then_some(())?;
+            }
             ("autoscaling/v2", "autoscaling/v1", _) => autoscalers::to_v1(&mut converted)?,
             ("v1", "events.k8s.io/v1", "Event") => rename(&mut converted, EVENT_FIELDS)?,
             ("events.k8s.io/v1", "v1", "Event") => {

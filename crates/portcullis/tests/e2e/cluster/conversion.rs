@@ -128,3 +128,36 @@ fn a_rule_mutates_an_older_autoscaler_through_the_newer_version() {
         (&json!("autoscaling/v1"), &json!(55))
     );
 }
+
+#[test]
+fn an_annotation_that_go_might_read_otherwise_is_not_converted() {
+    let newer = Discovery::kubernetes()
+        .find(&Gvk::new("autoscaling", "v2", "HorizontalPodAutoscaler"))
+        .unwrap()
+        .clone();
+    let converts = |(name, text): (&str, &str)| {
+        let mut object = autoscaler("v1", "a", json!({}));
+        object["metadata"]["annotations"] =
+            json!({format!("autoscaling.alpha.kubernetes.io/{name}"): text});
+        newer.convert(Document::from(object).root()).is_some()
+    };
+    assert!(converts(("behavior", r#"{"scaleDown": {"StabilizationWindowSeconds": 0}}"#)));
+    assert!(converts((
+        "metrics",
+        r#"[{"type": "Pods", "pods": {"metricName": "a:\":", "targetAverageValue": "1"}}]"#
+    )));
+    for doubtful in [
+        ("behavior", r#"{"scaledown": {"stabilizationWindowSeconds": 0}}"#),
+        ("behavior", r#"{"ScaleDown": {"stabilizationwindowseconds": 0}}"#),
+        ("behavior", r#"{"ScaleDown": {"SelectPolicy": "Max"}, "scaleDown": {}}"#),
+        ("behavior", r#"{"ScaleDown": {"SelectPolicy": "Max"}, "ScaleDown": {}}"#),
+        ("behavior", r#"{"ScaleDown": {"StabilizationWindowSeconds": "300"}}"#),
+        ("metrics", r#"[{"type": "Resource", "Resource": {"name": "cpu"}}]"#),
+        ("metrics", r#"[{"type": "Resource", "resource": {"Name": "cpu"}}]"#),
+        ("metrics", r#"[{"type": "Object", "object": {"target": {"Kind": "Service"}}}]"#),
+        ("metrics", "{}"),
+        ("metrics", "["),
+    ] {
+        assert!(!converts(doubtful), "{doubtful:?}");
+    }
+}

@@ -327,3 +327,78 @@ fn a_service_account_may_decline_its_token_and_an_added_container_gets_defaults(
     with(json!(false), json!(true)).failed_with(1, "it has a token");
     with(Json::Null, Json::Null).failed_with(1, "it has a token");
 }
+
+fn storage_class(name: &str, is_default: bool) -> Json {
+    let metadata = json!({"annotations": {"storageclass.kubernetes.io/is-default-class": is_default.to_string()}});
+    object(
+        "storage.k8s.io/v1",
+        "StorageClass",
+        name,
+        json!({"metadata": metadata, "provisioner": "a.example/b"}),
+    )
+}
+
+fn claim(class: Option<&str>) -> Json {
+    let mut spec =
+        json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}});
+    if let Some(class) = class {
+        spec["storageClassName"] = class.into();
+    }
+    object(
+        "v1",
+        "PersistentVolumeClaim",
+        "till",
+        json!({"metadata": {"namespace": "shop"}, "spec": spec}),
+    )
+}
+
+#[test]
+fn a_stored_object_keeps_the_default_that_it_got() {
+    let plane = ControlPlane::start();
+    let file = |name, objects: &[Json]| write(plane.folder.path(), name, stream(objects));
+    let class_in = |run: Run| {
+        run.succeeded().json()["results"][0]["object"]["spec"]["storageClassName"].take()
+    };
+    let (before, after) = (
+        [claim(None), storage_class("a", true)],
+        [claim(None), storage_class("a", false), storage_class("b", true)],
+    );
+    let (old, new) = (file("old.yaml", &before), file("new.yaml", &after));
+    assert_eq!(class_in(check(stream(&after), &["--inventory", &old, "-o", "json"])), "a");
+    let classless = file("classless.yaml", &[claim(None)]);
+    assert_eq!(class_in(check(stream(&after), &["--old", &classless, "-o", "json"])), Json::Null);
+    check(stream(&[claim(Some("a"))]), &["--inventory", &old]).succeeded();
+    check(stream(&[claim(Some("b"))]), &["--inventory", &old])
+        .failed_with(1, "spec.storageClassName");
+
+    plane.create_namespace("shop");
+    post(&plane, &before[1], "").ok();
+    eventually("it is the default", || {
+        post(&plane, &claim(None), "dryRun=All").body["spec"]["storageClassName"] == "a"
+    });
+    plane.kubectl(&["apply", "-f", &old], "").succeeded();
+    assert_eq!(class_in(plane.portcullis(&["check", "--cluster", &new, "-o", "json"])), "a");
+    // Without the stored claim, the output must not name the new default either.
+    let output = check(stream(&after), &["-o", "yaml"]).succeeded().stdout;
+    plane.kubectl(&["apply", "-f", "-"], &output).succeeded();
+}
+
+#[test]
+fn a_template_gets_no_limits_under_a_rule_whose_pods_would_inherit_their_lack() {
+    let folder = tempfile::tempdir().unwrap();
+    let template =
+        json!({"spec": {"restartPolicy": "Never", "containers": [{"name": "a", "image": "a:1"}]}});
+    let job = object("batch/v1", "Job", "till", json!({"spec": {"template": template}}));
+    let rules = [false, true].map(|keeps| {
+        own(
+            "Rule",
+            &format!("keeps-{keeps}"),
+            &json!({"policy": "limits", "newViolationsOnly": keeps}),
+        )
+    });
+    let policy = own("Policy", "limits", &json!({"template": "resource-limits"}));
+    let policies = write(folder.path(), "p.yaml", stream(&[&rules[..], &[policy]].concat()));
+    let run = check(stream(&[job, limit_range("default")]), &["-p", &policies])
+        .failed_with(1, "[keeps-true]");
+    assert!(!run.stdout.contains("keeps-false"), "{}", run.stdout);
+}

@@ -125,6 +125,11 @@ pub(super) fn runtime(plugins: &Plugins<'_>, pod: &mut Json) -> Vec<Invalid> {
 
 /// Of two that are the same, the first stays.
 fn without_covered(all: &[Json]) -> Vec<Json> {
+    /// The work is quadratic, and to keep a covered toleration changes nothing for the Pod.
+    const MAX_COMPARED: usize = 200;
+    if all.len() > MAX_COMPARED {
+        return all.to_vec();
+    }
     let is_covered = |(place, narrow): &(usize, &Json)| {
         let mut others = all.iter().enumerate();
         others

@@ -145,7 +145,10 @@ pub(super) fn check_pod(ranges: &[Arc<Document>], pod: Value<'_>) -> Vec<Invalid
                 .check(ranges, "Container", &mut found);
         }
     }
-    let [requests, limits] = ["requests", "limits"].map(|part| peak(spec, part));
+    let of_pods = ranges.iter().flat_map(|range| of_type(range, "Pod"));
+    let bounds = of_pods.flat_map(|limit| limit.entries().flat_map(|(_, bounds)| bounds.entries()));
+    let bounded = Vec::from_iter(bounds.map(|(name, _)| name));
+    let [requests, limits] = ["requests", "limits"].map(|part| peak(spec, part, &bounded));
     let field = FieldPath::of(&["spec", "containers"]);
     Usage { noun: "whole Pod", field, is_written: false, requests, limits: Some(limits) }
         .check(ranges, "Pod", &mut found);
@@ -153,9 +156,10 @@ pub(super) fn check_pod(ranges: &[Arc<Document>], pod: Value<'_>) -> Vec<Invalid
 }
 
 /// The most that a Pod's containers ask for at one time, unless the Pod says how much it takes.
-fn peak<'a>(spec: Value<'a>, part: &str) -> Amounts<'a> {
+fn peak<'a>(spec: Value<'a>, part: &str, names: &[&str]) -> Amounts<'a> {
     let with = |mut sum: Amounts<'a>, container: Value<'a>| {
-        for (name, amount) in amounts(container.at(&["resources", part])) {
+        let all = amounts(container.at(&["resources", part])).into_iter();
+        for (name, amount) in all.filter(|(name, _)| names.contains(name)) {
             let total = sum.get(name).and_then(|before| before.plus(&amount).ok());
             sum.insert(name, total.unwrap_or(amount));
         }
