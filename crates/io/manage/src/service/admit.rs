@@ -12,6 +12,9 @@ use serde_json::json;
 
 use crate::{Code, Detail, Error, Result, Submitted};
 
+/// The rule that denies a faulty policy resource.
+const POLICY_CHECK: &str = "policy-check";
+
 /// An object to try.
 #[derive(Clone)]
 pub struct EvaluateRequest {
@@ -113,7 +116,11 @@ pub(super) fn admit(
             found.problem.truncate(length);
         }
     }
-    // Those need all their project's objects, whatever the caller may read.
-    outcome.explanation.iter_mut().for_each(|explanation| explanation.sections.clear());
+    if let Some(explanation) = &mut outcome.explanation {
+        // Those need all their project's objects, whatever the caller may read.
+        explanation.sections.clear();
+        // `explain` does not list it either.
+        explanation.rules.retain(|rule| rule.matched || rule.rule != POLICY_CHECK);
+    }
     Ok(outcome)
 }
