@@ -1,11 +1,11 @@
 //! `--cluster`: the rules and the inventory come from a live cluster, which is only read.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::time::Duration;
 
-use anyhow::Context;
+use anyhow::{Context, bail};
 use portcullis_admission::{Library, PolicyObject, Stage};
-use portcullis_cluster::{Api, configurations, names, object_path};
+use portcullis_cluster::{Api, ApiError, configurations, names, object_path};
 use portcullis_offline::{Cluster, Submission};
 use portcullis_repository::Root;
 use portcullis_schema::{Discovery, Gvk, Resource, crd_resource, resources_of_crd};
@@ -98,13 +98,27 @@ impl Live {
         Ok(settings)
     }
 
-    /// Kubernetes' own kinds and those of the cluster's CRDs, and no others.
+    /// The kinds that the cluster serves, with the fields that its API server and its CRDs give them.
     pub(crate) fn discovery(&self) -> anyhow::Result<Discovery> {
+        let read = async {
+            anyhow::Ok((self.api.discover().await?, self.api.kubernetes_version().await?))
+        };
+        let (groups, mut version) = (self.runtime.block_on(read))
+            .with_context(|| format!("cannot read discovery in {}", self.api.server()))?;
+        let kinds = groups.into_iter().flatten().flat_map(|group| group.kinds);
+        let served = Vec::from_iter(kinds.map(|kind| kind.resource));
+        match self.runtime.block_on(self.api.published_structs(&served)) {
+            Ok(structs) => version = version.with_fields(&structs),
+            Err(error) => caution(&format!(
+                "cannot read the cluster's OpenAPI, so the fields that are built in count: {error}"
+            )),
+        }
         let mut discovery = Discovery::kubernetes();
         for crd in self.list(&crd_resource())? {
             discovery
                 .extend(resources_of_crd(crd.root()).context("cannot use a CRD of the cluster")?);
         }
+        discovery.learn(&served, version);
         Ok(discovery)
     }
 
@@ -140,6 +154,41 @@ impl Live {
         Ok(())
     }
 
+    /// Copies what admission plugins would read for a root's manifests, as far as that is allowed.
+    fn fill_optional(
+        &self,
+        root: &Root,
+        cluster: &mut Cluster,
+        submission: &Submission,
+    ) -> anyhow::Result<()> {
+        let (mut wanted, mut forbidden) = (HashMap::new(), BTreeSet::new());
+        root.for_each(|manifest| {
+            let listings = cluster.optional_listings(manifest, &submission.decoding).into_iter();
+            wanted.extend(listings.map(|(resource, listing)| (listing, resource)));
+        });
+        for (listing, resource) in wanted {
+            match self.runtime.block_on(self.api.select(&resource, &listing)) {
+                Ok(objects) => {
+                    objects.into_iter().for_each(|object| cluster.adopt(&resource, object))
+                }
+                Err(ApiError::Refused { code: 403, .. }) => {
+                    forbidden.extend([resource.qualified_plural()])
+                }
+                Err(error) => bail!(
+                    "cannot list {} in {}: {error}",
+                    resource.qualified_plural(),
+                    self.api.server()
+                ),
+            }
+        }
+        if let Some(plurals) = first_few(forbidden) {
+            caution(&format!(
+                "not allowed to list {plurals}, so their defaults and limits do not count"
+            ));
+        }
+        Ok(())
+    }
+
     /// Copies the stored versions of a root's manifests, which make them updates and say who has claimed
     /// them.
     pub(crate) fn fill_for(
@@ -148,17 +197,37 @@ impl Live {
         cluster: &mut Cluster,
         submission: &Submission,
     ) -> anyhow::Result<()> {
+        self.fill_optional(root, cluster, submission)?;
         let mut unknown = HashMap::new();
         root.for_each(|manifest| {
             let found = cluster.unknown_stored_version(manifest, submission);
             unknown.extend(found.map(|(resource, name)| ((resource.gvk.clone(), name), resource)));
         });
+        let mut forbidden = BTreeSet::new();
         for ((_, name), resource) in unknown {
-            let stored = self.get(&resource, &name.namespace, &name.name).context(
-                "cannot tell a create from an update; give the stored object with --old",
-            )?;
-            stored.into_iter().for_each(|object| cluster.adopt(&resource, object));
+            match self.get(&resource, &name.namespace, &name.name) {
+                Err(error) if is_forbidden(&error) && !cluster.is_judged(&resource.gvk) => {
+                    forbidden.insert(resource.qualified_plural());
+                }
+                stored => {
+                    let advice =
+                        "cannot tell a create from an update; give the stored object with --old";
+                    stored
+                        .context(advice)?
+                        .into_iter()
+                        .for_each(|object| cluster.adopt(&resource, object));
+                }
+            }
+        }
+        if let Some(plurals) = first_few(forbidden) {
+            caution(&format!(
+                "not allowed to get {plurals}, so they are validated as if they were new"
+            ));
         }
         Ok(())
     }
+}
+
+pub(crate) fn is_forbidden(error: &anyhow::Error) -> bool {
+    matches!(error.downcast_ref(), Some(ApiError::Refused { code: 403, .. }))
 }

@@ -44,17 +44,21 @@ impl<'a> Setup<'a> {
         self.assemble_on(discovery, Vec::new(), Vec::new())
     }
 
-    /// With the kinds, the policies and the objects of a live cluster below those of the files.
-    pub(crate) fn assemble_live(self, live: &Live) -> anyhow::Result<Assembled> {
+    /// With the kinds, the policies and the objects of a live cluster below those of the files. `served` is
+    /// what it serves today, and `meant` what it is judged as.
+    pub(crate) fn assemble_live(
+        self,
+        live: &Live,
+        served: &Discovery,
+        meant: Discovery,
+    ) -> anyhow::Result<Assembled> {
         if let Some(cause) = live.policies_from_files(&self.files.objects())? {
             bail!(cause);
         }
-        let discovery = live.discovery()?;
-        let ours = live.policies(&self.engine.library, &discovery, |gvk| {
-            self.engine.is_read_from_cluster(gvk)
-        })?;
-        let theirs = live.policies(&self.engine.api_server_library(), &discovery, |_| true)?;
-        let mut assembled = self.assemble_on(discovery, ours, theirs);
+        let ours = live
+            .policies(&self.engine.library, served, |gvk| self.engine.is_read_from_cluster(gvk))?;
+        let theirs = live.policies(&self.engine.api_server_library(), served, |_| true)?;
+        let mut assembled = self.assemble_on(meant, ours, theirs);
         assembled.cluster.iter_mut().try_for_each(|cluster| live.fill(cluster))?;
         Ok(assembled)
     }

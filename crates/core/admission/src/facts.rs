@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use portcullis_schema::{Discovery, GroupKind, Gvk, Resource, Plugins};
+use portcullis_schema::{Discovery, GroupKind, Gvk, Plugins, Resource};
 use portcullis_value::{Document, Value, one_line};
 
 use crate::{Access, AccessQuery, KeyRef, LabelSelector, ObjectsOfKind};

@@ -2,7 +2,8 @@
 
 use portcullis_value::{Field, FieldPath, Value};
 
-use crate::{Gvk, Resource, Schema, Scope};
+use crate::open_api::Holder;
+use crate::{Gvk, Invalid, Resource, Schema, Scope};
 
 /// The group of CustomResourceDefinitions.
 pub const CRD_GROUP: &str = "apiextensions.k8s.io";
@@ -58,9 +59,29 @@ pub fn resources_of_crd(crd: Value<'_>) -> Result<Vec<Resource>, CrdError> {
             Some(last) if is_repeated => last.schema.clone(),
             _ => written.map(|schema| Schema::of_crd(schema, has_status, is_converted).into()),
         };
-        resources.push(Resource { schema, ..Resource::new(gvk, plural, scope) });
+        resources.push(Resource { schema, has_crd: true, ..Resource::new(gvk, plural, scope) });
     }
     Ok(resources)
+}
+
+/// Why an API server refuses the rules in a CRD's `x-kubernetes-validations`. `old` is the stored CRD
+/// of an update, or `null`.
+pub fn crd_rule_errors(crd: Value<'_>, old: Value<'_>) -> Vec<Invalid> {
+    const SCHEMA: [&str; 2] = ["schema", "openAPIV3Schema"];
+    let (mut errors, mut earlier) = (Vec::new(), None);
+    for version in Field::root(crd).at(&["spec", "versions"]).items() {
+        let schema = version.at(&SCHEMA);
+        if earlier.replace(*schema) == Some(*schema) {
+            continue;
+        }
+        let is_stored = (old.at(&["spec", "versions"]).items())
+            .any(|old| old.get("name") == *version.get("name") && old.at(&SCHEMA) == *schema);
+        let holder = if is_stored { Holder::StoredCrd } else { Holder::Crd };
+        let found = Schema::of_crd(*schema, false, false).rule_errors_in(holder).into_iter();
+        errors
+            .extend(found.map(|error| Invalid { path: schema.path().join(&error.path), ..error }));
+    }
+    errors
 }
 
 #[cfg(test)]

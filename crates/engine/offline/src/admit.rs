@@ -6,12 +6,14 @@ use portcullis_admission::{
     Attributes, ObjectName, ObjectRef, Operation, Request, Stage, Violation,
 };
 use portcullis_input::{Manifest, Problem};
-use portcullis_schema::Gvk;
+use portcullis_schema::{Gvk, Plugins};
 use portcullis_value::{Document, FieldPath, Value, quote};
 
 use crate::between::ServerSteps;
 use crate::decode::Incoming;
 use crate::facts::AllButOne;
+use crate::invalid::Mutated;
+use crate::plugins::{Added, as_violations};
 use crate::secret::is_secret;
 use crate::stages::{Stages, prepend_new};
 use crate::store::defined_by;
@@ -23,6 +25,8 @@ pub struct Submission {
     pub verb: Verb,
     pub decoding: Decoding,
     pub validation: Validation,
+    /// Whether `validation` goes beyond the names and types of fields. Policy tests hold sketches.
+    pub validates_objects: bool,
     pub explains: bool,
     /// Whether a Namespace that is not given may exist, with any labels.
     pub may_lack_namespaces: bool,
@@ -38,6 +42,7 @@ struct Write {
     object: Document,
     old_object: Option<Arc<Document>>,
     field_violations: Vec<Violation>,
+    added: Added,
 }
 
 impl Cluster {
@@ -45,7 +50,11 @@ impl Cluster {
         if manifest.is_review() {
             return self.admit_review(manifest, submission);
         }
-        self.admit_up_to(Stage::Validate, manifest, submission)
+        let Some(violation) = self.not_served(&manifest.gvk, submission) else {
+            return self.admit_up_to(Stage::Validate, manifest, submission);
+        };
+        let judged = self.admit_up_to(Stage::Validate, manifest.clone(), submission);
+        self.conclude_not_served(violation, judged, manifest, submission)
     }
 
     /// The object that the mutating stage gets.
@@ -67,10 +76,12 @@ impl Cluster {
         let resource = self.resource_of(&manifest.gvk);
         let rules = self.engine.policies.rules_for(&resource);
         let needs = rules.map(|rule| (!rule.logic.needs.creates.is_empty(), rule.logic.mutates()));
-        let last = match needs.max()? {
+        let last = match needs.max().unwrap_or_default() {
             (true, _) => Stage::Validate,
-            (false, true) => Stage::Mutate,
-            (false, false) => return None,
+            (false, false) if Plugins::kinds_read_for(&manifest.gvk).next().is_none() => {
+                return None;
+            }
+            (false, _) => Stage::Mutate,
         };
         let quiet =
             Submission { explains: false, may_lack_namespaces: false, ..submission.clone() };
@@ -102,11 +113,28 @@ impl Cluster {
         let request = Request { name: &name.name, ..request };
         let sent = Request { object: write.object.root(), ..request };
         self.refuse_undiscovered(&manifest, &sent, !submission.decoding.no_defaults)?;
-        self.refuse_other_events(&manifest, &sent)?;
         let resource = self.inventory.discovery.find(&gvk).map(Arc::as_ref);
         let resource = resource.filter(|_| !submission.decoding.no_defaults);
-        let steps = ServerSteps { resource, validation: submission.validation, last };
-        let stages = self.run_stages(&sent, steps, &facts, submission);
+        let steps = ServerSteps {
+            resource,
+            validation: submission.validation,
+            validates_objects: submission.validates_objects,
+            last,
+            converts: true,
+        };
+        let mut stages = self.run_stages(&sent, steps, &facts, submission);
+        if last == Stage::Validate {
+            let mutated = Mutated {
+                manifest: &manifest,
+                resource,
+                request: &sent,
+                object: stages.mutated.as_ref(),
+                submission,
+                version: self.inventory.discovery.version(),
+            };
+            let invalid = mutated.violations(&write.field_violations);
+            prepend_new(&mut stages.decision.violations, invalid);
+        }
         let mut outcome = self.conclude(manifest, stages, write, &request, &facts, submission)?;
         let target = outcome.target();
         if !old_object.root().is_null() && is_secret(&target.kind) && self.adopted.contains(&target)
@@ -141,6 +169,7 @@ impl Cluster {
             object: request.object.into(),
             old_object: None,
             field_violations: Vec::new(),
+            added: Added::new(),
         };
         let facts = self.facts();
         let stages = self.run_stages(&request, ServerSteps::NONE, &facts, submission);
@@ -173,25 +202,45 @@ impl Cluster {
             (Verb::Delete, _) => (Operation::Delete, json),
         };
         let stored = stored.filter(|_| operation != Operation::Create);
+        let mut added = Added::new();
         let (object, old_object, field_violations) = match (operation, resource) {
             (Operation::Delete, _) => {
                 decoding.apply_defaults(&mut json, resource);
                 (Document::default(), stored.or_else(|| Some(Arc::new(json.into()))), vec![])
             }
             (_, Some(resource)) if !decoding.no_defaults => {
+                let namespace = &target.name.namespace;
+                let mut refusals = Vec::new();
+                let stored = match stored {
+                    None => {
+                        (refusals, added) = self.run_plugins(resource, namespace, &mut json);
+                        None
+                    }
+                    Some(mut stored) if *verb == Verb::Apply => {
+                        (stored, added) = self.as_created(resource, namespace, stored, &mut json);
+                        Some(stored)
+                    }
+                    replaced => replaced,
+                };
                 let incoming = Incoming {
+                    discovery: &self.inventory.discovery,
                     resource,
                     manifest: manifest.document.root(),
                     stored: stored.as_deref().map_or_else(Value::null, Document::root),
                     is_applied: *verb == Verb::Apply,
                     is_guarded: self.engine.policies.guards(&gvk),
                 };
-                let (object, violations) = incoming.decode(json, submission.validation);
+                let (object, mut violations) = incoming.decode(json, submission.validation);
+                violations.extend(as_violations(
+                    refusals,
+                    submission.validation,
+                    submission.validates_objects,
+                ));
                 (object, stored, violations)
             }
             _ => (json.into(), stored, Vec::new()),
         };
-        Ok(Write { gvk, name: target.name, operation, object, old_object, field_violations })
+        Ok(Write { gvk, name: target.name, operation, object, old_object, field_violations, added })
     }
 
     fn conclude(
@@ -213,8 +262,10 @@ impl Cluster {
             Some(mutated) => (Arc::new(mutated), Some(write.object)),
             None => (Arc::new(write.object), None),
         };
+        // An API server names a LimitRange by itself.
         let generates_name = operation == Operation::Create
-            && !object.root().at(&["metadata", "generateName"]).text().is_empty();
+            && (!object.root().at(&["metadata", "generateName"]).text().is_empty()
+                || (gvk.group.is_empty() && gvk.kind == "LimitRange"));
         // A denial may well say why there is no name: `Name`, or `name: 1`.
         if name.name.is_empty() && !generates_name && decision.allowed() && !manifest.is_review() {
             let field = FieldPath::of(&["metadata", "name"]);
@@ -234,9 +285,13 @@ impl Cluster {
         });
         let explain = || self.explain(request, &name, submitted, object.root(), facts);
         let explanation = submission.explains.then(explain);
+        let is_decoded = !submission.decoding.no_defaults && !manifest.is_review();
+        let resource = self.inventory.discovery.find(&gvk).filter(|_| is_decoded);
         let outcome = Outcome {
+            schema: resource.and_then(|resource| resource.schema.clone()),
             manifest,
             root: None,
+            added_by_plugins: write.added,
             gvk,
             name,
             operation,

@@ -2,7 +2,7 @@
 
 use clap::ValueEnum;
 use portcullis_admission::{Action, ObjectName, Pointing, Reason, Violation};
-use portcullis_schema::{FieldFault, Mistake, Resource, Scope};
+use portcullis_schema::{Discovery, FieldFault, Mistake, Resource, Scope};
 use portcullis_value::{Document, Draft, FieldPath, Value, quote};
 use serde_json::Value as Json;
 
@@ -116,6 +116,7 @@ impl Decoding {
 
 /// A create or an update, on its way to the mutating stage.
 pub(crate) struct Incoming<'a> {
+    pub(crate) discovery: &'a Discovery,
     pub(crate) resource: &'a Resource,
     pub(crate) manifest: Value<'a>,
     /// `null` for a create.
@@ -153,7 +154,20 @@ impl Incoming<'_> {
             let faults = schema.faults(object.root());
             (self.without_unknown(&object, &faults).unwrap_or(object), faults)
         };
-        (object, faults.into_iter().filter_map(|fault| validation.of_fault(fault)).collect())
+        (object, faults.into_iter().filter_map(|fault| self.violation(fault, validation)).collect())
+    }
+
+    fn violation(
+        &self,
+        FieldFault { path, mistake }: FieldFault,
+        validation: Validation,
+    ) -> Option<Violation> {
+        if let Mistake::WrongType { .. } = mistake {
+            return validation.of_value(path, mistake.to_string());
+        }
+        let of_other_release = self.discovery.why_unknown(&self.resource.gvk, &path);
+        let problem = of_other_release.unwrap_or_else(|| mistake.to_string());
+        Some(Violation { pointing: Pointing::Key, ..validation.of_value(path, problem)? })
     }
 
     /// A miscased field of a guarded kind stays, for the guard to refuse whatever `--validate` says.
@@ -198,16 +212,6 @@ fn drop_nulls(json: &mut Json) {
 }
 
 impl Validation {
-    fn of_fault(self, FieldFault { path, mistake }: FieldFault) -> Option<Violation> {
-        let violation = self.of_value(path, mistake.to_string())?;
-        Some(match mistake {
-            Mistake::WrongType { .. } => violation,
-            Mistake::Miscased(_) | Mistake::Unknown(_) => {
-                Violation { pointing: Pointing::Key, ..violation }
-            }
-        })
-    }
-
     pub(crate) fn of_value(self, field: FieldPath, problem: String) -> Option<Violation> {
         let action = match self {
             Self::Strict => Action::Deny,

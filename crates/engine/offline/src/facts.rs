@@ -5,7 +5,7 @@ use std::sync::Arc;
 use portcullis_admission::{
     Answer, Fact, Facts, Inventory, ObjectRef, ObjectsOfKind, Query, UnknownLabels,
 };
-use portcullis_schema::GroupKind;
+use portcullis_schema::{Discovery, GroupKind};
 use portcullis_value::Document;
 
 use crate::Cluster;
@@ -70,5 +70,9 @@ impl Facts for AllButOne<'_> {
 
     fn unknown_labels(&self) -> Option<UnknownLabels> {
         self.unknown_labels
+    }
+
+    fn discovery(&self) -> Option<&Discovery> {
+        self.inventory.discovery()
     }
 }

@@ -2,28 +2,10 @@
 
 use portcullis_admission::{Origin, Request, Rule, Subject};
 use portcullis_input::{Manifest, Problem, has_key_like};
-use portcullis_schema::Gvk;
+use portcullis_schema::{Gvk, group_resembles};
 use portcullis_value::{FieldPath, quote};
 
 use crate::Cluster;
-
-/// Other projects use the same kind names, so only a group that is nearly right is suspect.
-fn resembles(written: &str, group: &str) -> bool {
-    group.ends_with(written)
-        || strsim::osa_distance(&written[..written.floor_char_boundary(253)], group) <= 3
-}
-
-/// Whether `written` is more likely a slip for `known` than a kind of another project.
-fn is_slip(written: &Gvk, known: &Gvk) -> bool {
-    let kind = written.kind[..written.kind.floor_char_boundary(63)].to_lowercase();
-    let slips = strsim::osa_distance(&kind, &known.kind.to_lowercase());
-    // The group of a CRD has a dot.
-    if written.group == known.group || !written.group.contains('.') {
-        slips <= 1 + known.kind.len() / 8
-    } else {
-        slips == 0 && known.group.contains('.') && resembles(&written.group, &known.group)
-    }
-}
 
 fn is_among(rule: &Rule, rules: &[&Rule]) -> bool {
     rules.iter().any(|other| std::ptr::eq(*other, rule))
@@ -38,7 +20,7 @@ impl Cluster {
             && !manifest.is_review()
             && root.find("metadata").is_none()
             && !has_key_like(root, "metadata")
-            && !self.inventory.discovery.resources().any(|known| is_slip(gvk, &known.gvk))
+            && self.inventory.discovery.lookalikes(gvk).next().is_none()
     }
 
     /// Refuses an unknown kind that looks like a known one, if a rule would judge only the latter.
@@ -50,7 +32,7 @@ impl Cluster {
         let policies = &self.engine.policies;
         let rules: Vec<_> = policies.rules_for(&self.resource_of(gvk)).collect();
         let is_evaded = |rule: &&Rule| !self.engine.is_always_run(rule) && !is_among(rule, &rules);
-        let meant = discovery.resources().filter(|known| is_slip(gvk, &known.gvk));
+        let meant = discovery.lookalikes(gvk);
         let evaded = meant
             .filter_map(|known| Some((&known.gvk, policies.rules_for(known).find(is_evaded)?)));
         let Some((meant, rule)) = evaded.max_by_key(|(meant, _)| meant.to_string()) else {
@@ -72,7 +54,7 @@ impl Cluster {
         let is_suspect = |guarded: &Gvk| {
             guarded.group.eq_ignore_ascii_case(&gvk.group)
                 || (guarded.kind.eq_ignore_ascii_case(&gvk.kind)
-                    && resembles(&gvk.group, &guarded.group))
+                    && group_resembles(&gvk.group, &guarded.group))
         };
         let guards =
             self.engine.policies.rules().iter().filter(|rule| rule.origin == Origin::Guard);
@@ -81,36 +63,12 @@ impl Cluster {
             return Ok(());
         }
         let cause = format!(
-            "kind {} of {} is unknown, and close to one that is guarded; correct it, or give its CRD with --inventory",
+            "kind {} of {} is unknown, and close to one that is guarded; {}",
             quote(&gvk.kind),
-            quote(&gvk.api_version())
+            quote(&gvk.api_version()),
+            self.inventory.discovery.remedy(gvk)
         );
         Err(manifest.problem(&FieldPath::of(&["kind"]), cause))
-    }
-
-    /// Two groups serve the same Events, with other field names. An API server converts a request
-    /// for a rule on the other group, which we cannot.
-    pub(crate) fn refuse_other_events(
-        &self,
-        manifest: &Manifest,
-        request: &Request<'_>,
-    ) -> Result<(), Problem> {
-        let group = match (request.group, request.kind) {
-            ("", "Event") => "events.k8s.io",
-            ("events.k8s.io", "Event") => "",
-            _ => return Ok(()),
-        };
-        let policies = &self.engine.policies;
-        let rules: Vec<_> = policies.matching(request).collect();
-        let is_evaded = |rule: &&Rule| !rule.scope.needs().exact_version && !is_among(rule, &rules);
-        let converted = Request { group, resource_group: group, ..*request };
-        let Some(rule) = policies.matching(&converted).find(is_evaded) else { return Ok(()) };
-        let other = Gvk::new(group, "v1", "Event").api_version();
-        let cause = format!(
-            "the rule {} judges this Event as one of {other}, and only an API server can convert it; write it as {other}, or name both groups in the rule",
-            quote(&rule.name)
-        );
-        Err(manifest.problem(&FieldPath::of(&["apiVersion"]), cause))
     }
 
     /// Refuses to judge an object of an unknown kind if that takes its plural or its scope.
@@ -145,11 +103,13 @@ impl Cluster {
                 .map(|rule| (rule, "scope"))
         });
         let Some((rule, fact)) = needs else { return Ok(()) };
+        let gvk = Gvk::new(request.group, request.version, request.kind);
         let cause = format!(
-            "kind {} of {} is unknown, and the rule {} needs its {fact}; give its CRD with --inventory",
+            "kind {} of {} is unknown, and the rule {} needs its {fact}; {}",
             quote(request.kind),
-            quote(&Gvk::new(request.group, request.version, "").api_version()),
-            quote(&rule.name)
+            quote(&gvk.api_version()),
+            quote(&rule.name),
+            self.inventory.discovery.remedy(&gvk)
         );
         Err(manifest.problem(&FieldPath::of(&["kind"]), cause))
     }

@@ -7,14 +7,18 @@ mod applied;
 mod apply;
 mod between;
 mod decode;
+mod events;
 mod explanation;
 mod facts;
 mod flux;
+mod invalid;
 mod json;
 mod kinds;
 mod namespace_labels;
+mod not_served;
 mod outcome;
 mod past;
+mod plugins;
 mod secret;
 mod stages;
 mod store;
@@ -29,7 +33,7 @@ use portcullis_admission::{
 };
 use portcullis_engine::{Engine, Round};
 use portcullis_input::Manifest;
-use portcullis_schema::{CRD_GROUP, CRD_KIND, Discovery, GroupKind, Gvk, Resource, Scope};
+use portcullis_schema::{CRD_GROUP, CRD_KIND, Discovery, GroupKind, Gvk, Plugins, Resource, Scope};
 
 pub use admit::Submission;
 pub use applied::Applied;
@@ -55,6 +59,8 @@ pub struct Cluster {
     caused: HashMap<ObjectRef, Vec<ObjectRef>>,
     /// The kinds that some rule or `explain` reads, and those for which a guard creates objects.
     whole_kinds: Arc<HashMap<GroupKind, Resource>>,
+    /// The kinds that are held too, for the admission plugins and for rules that can do without them.
+    optional_kinds: Arc<HashSet<GroupKind>>,
     /// The objects that came with the policies. No manifest changes them.
     pinned: Arc<HashSet<ObjectRef>>,
     /// The stored objects that came from a live cluster.
@@ -78,7 +84,9 @@ impl Cluster {
             .chain(policies.kinds_read())
             .chain(rbac_kinds().into_iter().filter(|_| policies.reads_access()))
             .chain(engine.built_in.explainers.iter().flat_map(|explainer| explainer.reads()));
+        let optional = [Plugins::kinds(), &policies.kinds_read_if_cached(None)].concat();
         Self {
+            optional_kinds: Arc::new(optional.iter().map(|kind| kind.gvk.group_kind()).collect()),
             whole_kinds: Arc::new(
                 whole.map(|resource| (resource.gvk.group_kind(), resource)).collect(),
             ),
@@ -104,7 +112,7 @@ impl Cluster {
     }
 
     /// Pod Security's labels are always looked at, which is no reason to fetch every workload.
-    fn is_judged(&self, gvk: &Gvk) -> bool {
+    pub fn is_judged(&self, gvk: &Gvk) -> bool {
         let resource = self.resource_of(gvk);
         self.engine.policies.rules_for(&resource).any(|rule| !self.engine.is_always_run(rule))
     }
@@ -154,7 +162,7 @@ impl Cluster {
         let policies = &self.engine.policies;
         let roles = rbac_kinds().into_iter().filter(|_| policies.reads_access());
         let read = policies.kinds_read_for(&self.resource_of(gvk)).into_iter().chain(roles);
-        read.map(|resource| resource.gvk.group_kind()).collect()
+        read.chain(self.optional_kinds_for(gvk)).map(|resource| resource.gvk.group_kind()).collect()
     }
 
     /// The object that a manifest names.

@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use portcullis_admission::{Decision, ObjectName, ObjectRef, Operation, Violation, Work};
 use portcullis_input::{File, Location, Manifest, Problem, RootName};
-use portcullis_schema::{Gvk, Resource};
+use portcullis_schema::{Gvk, Resource, Schema};
 use portcullis_value::{Counterparts, Document, FieldPath, Source, Value};
 
 use crate::Explanation;
 use crate::decode::FIELD_VALIDATION;
+use crate::plugins::Added;
 use crate::secret::is_secret;
 
 pub struct Outcome {
@@ -20,6 +21,10 @@ pub struct Outcome {
     pub decision: Decision,
     /// After defaults and mutation; `null` for a delete.
     pub object: Arc<Document>,
+    /// What the manifest was decoded by, so that the object lacks its other fields.
+    pub schema: Option<Arc<Schema>>,
+    /// What admission plugins took from other objects, which may have changed when it is applied.
+    pub added_by_plugins: Added,
     pub explanation: Option<Explanation>,
     /// Why the verdict may lack a denial.
     pub undecided: Option<Problem>,
@@ -119,6 +124,8 @@ impl Outcome {
             operation: Operation::Create,
             decision,
             object: if is_secret { Arc::default() } else { object.clone() },
+            schema: None,
+            added_by_plugins: Added::new(),
             explanation: None,
             undecided: None,
         }

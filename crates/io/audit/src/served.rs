@@ -24,16 +24,17 @@ impl Served {
     pub async fn read(store: &Store) -> Result<Self, ApiError> {
         let Some(api) = &store.api else { return Ok(Self::of_files(store)) };
         let too_old = "the API server has no aggregated discovery, as since Kubernetes 1.27";
-        let mut served = Self::default();
+        let (mut served, mut all) = (Self::default(), Vec::new());
         for version in api.discover().await?.ok_or(ApiError::Unusable(too_old.into()))? {
             if version.is_stale && version.kinds.is_empty() {
                 served.absent_groups.insert(version.group);
             }
             for ServedKind { resource, is_stored } in version.kinds {
                 served.stored.extend(is_stored.then(|| resource.clone()));
-                served.discovery.extend([resource]);
+                all.push(resource);
             }
         }
+        served.discovery.learn(&all, api.kubernetes_version().await?);
         Ok(served)
     }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use portcullis_admission::{Answer, Fact, Facts, Listing, ObjectsOfKind, Query};
-use portcullis_schema::GroupKind;
+use portcullis_schema::{Discovery, GroupKind};
 
 use crate::ClusterView;
 
@@ -56,5 +56,9 @@ impl Facts for CachedFacts {
             }
             _ => Fact::Unknown,
         }
+    }
+
+    fn discovery(&self) -> Option<&Discovery> {
+        self.view.files.discovery()
     }
 }

@@ -1,14 +1,15 @@
-//! Follows which kinds the cluster serves.
+//! Follows which kinds the cluster serves, and which release it runs.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use portcullis_schema::{Gvk, Resource, Scope, crd_resource};
+use portcullis_schema::{Gvk, KubernetesVersion, Resource, Scope, crd_resource};
 use portcullis_value::Value;
 use tokio::sync::watch;
 
 use crate::api::{Api, ApiError};
+use crate::version::PublishedFields;
 use crate::watch::{Detail, Listener, Watches};
 
 /// Every kind in one answer, where the API server can do that.
@@ -23,27 +24,42 @@ const BLIND_PAUSE: Duration = Duration::from_secs(2);
 /// Plural, scope and whether it has a `status`, by group, version and kind.
 type Table = BTreeMap<[String; 3], (String, Scope, bool)>;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Served {
     /// `None` until it has been read.
     pub(crate) resources: Option<Arc<[Resource]>>,
+    pub(crate) version: KubernetesVersion,
     pub(crate) trouble: Option<String>,
 }
 
 pub(crate) async fn follow(api: Api, watches: Arc<Watches>, served: watch::Sender<Served>) {
     let definitions = [watches.of(&crd_resource(), Detail::Metadata)];
-    let (mut known, mut pause, mut changes) = (None::<Table>, LAST_PAUSE, 0);
+    let (mut known, mut pause, mut changes) = (None::<(Table, KubernetesVersion)>, LAST_PAUSE, 0);
+    let mut fields = PublishedFields::default();
     loop {
         let listener = Listener::new(&definitions);
         let before = std::mem::replace(&mut changes, definitions[0].seen.borrow().changes);
         pause = if changes == before { (pause * 2).min(LAST_PAUSE) } else { FIRST_PAUSE };
-        let outcome = read(&api, known.as_ref()).await;
+        let outcome = async {
+            let table = read(&api, known.as_ref().map(|(table, _)| table)).await?;
+            Ok::<_, ApiError>((table, api.kubernetes_version().await?))
+        };
+        let outcome = outcome.await;
         let trouble = outcome.as_ref().err().map(|error| format!("cannot read discovery: {error}"));
         let is_blind = trouble.is_some() || definitions[0].seen.borrow().present().is_none();
-        let new = outcome.ok().filter(|table| Some(table) != known.as_ref());
+        let new = outcome.ok().filter(|now| Some(now) != known.as_ref());
+        let taken = match &new {
+            Some((table, version)) => {
+                let resources = resources(table);
+                Some((fields.of(&api, &resources, *version).await, resources))
+            }
+            None => None,
+        };
         if new.is_some() || trouble != served.borrow().trouble {
             served.send_modify(|served| {
-                served.resources = new.as_ref().map(resources).or(served.resources.take());
+                if let Some((version, resources)) = taken {
+                    (served.resources, served.version) = (Some(resources), version);
+                }
                 served.trouble = trouble;
             });
         }

@@ -24,6 +24,7 @@ mod reconciler;
 mod record;
 mod registration;
 mod stored;
+mod version;
 mod watch;
 mod writing;
 

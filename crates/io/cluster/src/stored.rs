@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use portcullis_admission::PolicyObject;
-use portcullis_schema::{Gvk, Resource};
+use portcullis_schema::{Gvk, KubernetesVersion, Resource};
 use tokio::sync::watch;
 
 use crate::Cluster;
@@ -15,6 +15,7 @@ pub struct ClusterContents {
     pub objects: Vec<PolicyObject>,
     /// All the kinds that it serves.
     pub served: Vec<Resource>,
+    pub version: KubernetesVersion,
 }
 
 /// Watches policy kinds, and discovery.
@@ -60,7 +61,7 @@ impl StoredPolicies {
     /// Follows these kinds from now on, and returns the contents if they changed since the last call.
     /// A kind that can no longer be watched keeps the objects that were seen.
     pub fn changed_contents(&mut self, kinds: &[Resource]) -> Option<ClusterContents> {
-        let served = self.served.borrow_and_update().resources.clone();
+        let Served { resources: served, version, .. } = self.served.borrow_and_update().clone();
         let watch = |kind| self.pool.of(served_version(kind, served.as_deref()), Detail::Whole);
         self.watches = kinds.iter().map(watch).collect();
         self.listener = Some(Listener::new(&self.watches));
@@ -84,7 +85,8 @@ impl StoredPolicies {
                 .iter()
                 .map(|(_, object)| PolicyObject { gvk: gvk.clone(), document: object.clone() })
         });
-        let contents = ClusterContents { objects: objects.collect(), served: served.to_vec() };
+        let contents =
+            ClusterContents { objects: objects.collect(), served: served.to_vec(), version };
         (self.counts, self.last_served) = (counts, Some(served));
         Some(contents)
     }

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use portcullis_input::{self as input, File, Item, Manifest, Problem};
-use portcullis_schema::Gvk;
 use portcullis_schema::names::{HELM_RELEASE, is_dns_label};
+use portcullis_schema::{Gvk, KubernetesVersion};
 use portcullis_value::{Document, Draft, FieldPath, Source};
 
 use crate::helm_origin::Templated;
@@ -16,8 +16,6 @@ use crate::paths::Naming;
 use crate::program::{self, Failure};
 
 pub(crate) const CHART_FILE: &str = "Chart.yaml";
-/// The release whose API server we imitate.
-const KUBERNETES_VERSION: &str = "1.34.0";
 const MAX_RELEASE_NAME_BYTES: usize = 53;
 const SOURCE_COMMENT: &str = "# Source: ";
 
@@ -85,6 +83,7 @@ impl Chart {
     pub(crate) fn render(
         &self,
         release: &Release,
+        version: KubernetesVersion,
         api_versions: &BTreeSet<String>,
         naming: &Naming,
         limit: Duration,
@@ -94,7 +93,8 @@ impl Chart {
         let name =
             release.name.as_deref().unwrap_or(if fits { chart_name } else { "release-name" });
         let namespace = release.namespace.as_deref().unwrap_or("default");
-        let output = match self.run(name, namespace, &release.values, api_versions, limit) {
+        let output = match self.run(name, namespace, &release.values, version, api_versions, limit)
+        {
             Ok(source) => File::new(format!("what {} renders", self.file.name), source),
             Err(failure) => {
                 let cause = format!("cannot render the chart: {failure}");
@@ -131,11 +131,12 @@ impl Chart {
         name: &str,
         namespace: &str,
         values: &[PathBuf],
+        version: KubernetesVersion,
         api_versions: &BTreeSet<String>,
         limit: Duration,
     ) -> Result<Source, Failure> {
         let mut command = Command::new("helm");
-        command.args(["template", "--include-crds", "--kube-version", KUBERNETES_VERSION]);
+        command.args(["template", "--include-crds", "--kube-version", &format!("{version}.0")]);
         command.arg(format!("--namespace={namespace}")).env("HELM_NO_PLUGINS", "1");
         command.args(api_versions.iter().map(|version| format!("--api-versions={version}")));
         for file in values {

@@ -21,7 +21,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 use portcullis_input::{self as input, Entry, Exclusions, Problem, RootName};
-use portcullis_schema::Gvk;
+use portcullis_schema::{Gvk, KubernetesVersion};
 use rayon::prelude::*;
 
 use gitops::Deployed;
@@ -43,7 +43,8 @@ pub struct Rendering<'a> {
     /// Canonical folders that are roots even if something else uses them.
     pub deployed: &'a [PathBuf],
     /// The kinds that the cluster serves before the run.
-    pub served_kinds: &'a dyn Fn() -> anyhow::Result<Vec<Gvk>>,
+    pub served_kinds: &'a dyn Fn() -> Vec<Gvk>,
+    pub version: KubernetesVersion,
     pub limit: Duration,
 }
 
@@ -92,7 +93,7 @@ impl Repository {
                     has_more = true;
                 }
             }
-            let repository = Self::of(&entries, &deployed, &naming, exclusions, rendering)?;
+            let repository = Self::of(&entries, &deployed, &naming, exclusions, rendering);
             let names = || repository.roots.iter().filter_map(|root| root.name.as_deref());
             let scanned = repository.roots.iter().filter(|root| has_more || root.name.is_some());
             new = scanned.flat_map(|root| deployed.add(root, &naming)).collect();
@@ -109,7 +110,7 @@ impl Repository {
         naming: &Naming,
         exclusions: &mut Exclusions<'_>,
         rendering: &Rendering<'_>,
-    ) -> anyhow::Result<Self> {
+    ) -> Self {
         let layout = Layout::read(entries, rendering.deployed, deployed, naming);
         let Layout { charts, all, tops, components, problems, .. } = &layout;
         let releases = charts.iter().filter(|chart| !chart.is_library()).flat_map(|chart| {
@@ -133,7 +134,7 @@ impl Repository {
             let shown = if label.is_empty() { shown } else { format!("{shown} ({label})") };
             Some(Arc::new(RootName { folder: folder.to_owned(), label: label.to_owned(), shown }))
         };
-        let limit = rendering.limit;
+        let Rendering { version, limit, .. } = *rendering;
         roots.par_extend(tops.par_iter().map(|root| {
             let build = Build { root, all, naming, limit };
             let plain = all.plain_files(root, naming.top_of(&root.folder));
@@ -153,11 +154,13 @@ impl Repository {
                 let root = |(chart, release): &(&Chart, Release)| Root {
                     name: name(&chart.folder, &release.label),
                     namespace: Some(release.namespace.clone().unwrap_or_else(|| "default".into())),
-                    content: Content::Rendered(chart.render(release, versions, naming, limit)),
+                    content: Content::Rendered(
+                        chart.render(release, version, versions, naming, limit),
+                    ),
                 };
                 releases.par_iter().map(root).collect()
             };
-            let mut served = (rendering.served_kinds)()?;
+            let mut served = (rendering.served_kinds)();
             served.extend(roots.iter().flat_map(Root::defined_kinds));
             let mut versions: BTreeSet<_> = served.iter().flat_map(api_versions).collect();
             let (rendered, known) = (render(&versions), versions.len());
@@ -167,11 +170,11 @@ impl Repository {
             roots.extend(if versions.len() > known { render(&versions) } else { rendered });
         }
         let patching = components.iter().filter(|component| component.changes_objects());
-        Ok(Self {
+        Self {
             roots,
             unused_components: patching.map(|component| naming.show(&component.folder)).collect(),
             chart_count: releases.len(),
-        })
+        }
     }
 }
 

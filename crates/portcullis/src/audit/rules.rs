@@ -13,7 +13,7 @@ use portcullis_schema::{Discovery, Resource};
 
 use super::{Options, problem};
 use crate::gatekeeper::compare::is_constraint;
-use crate::live::Live;
+use crate::live::{Live, is_forbidden};
 use crate::report::{caution, note};
 use crate::rule_options::RuleOptions;
 use crate::setup::Setup;
@@ -43,10 +43,6 @@ fn settings(options: &Options, live: &Live) -> anyhow::Result<RuleOptions> {
         rules.add("--gatekeeper");
     }
     Ok(rules)
-}
-
-fn is_forbidden(error: &anyhow::Error) -> bool {
-    matches!(error.downcast_ref(), Some(portcullis_cluster::ApiError::Refused { code: 403, .. }))
 }
 
 /// The policy objects of every group that can be read, and a problem for each other group.
@@ -98,9 +94,8 @@ pub(super) fn choose(options: &Options, live: &Live) -> anyhow::Result<Chosen> {
     }
     let setup = Setup::new(engine.clone(), files, &decoding);
     let mut discovery = engine.discovery.clone();
-    let is_new = |resource: &&Arc<Resource>| engine.discovery.find(&resource.gvk).is_none();
-    discovery
-        .extend(served.discovery.resources().filter(is_new).map(|resource| (**resource).clone()));
+    let kinds = Vec::from_iter(served.discovery.resources().map(|known| Resource::clone(known)));
+    discovery.learn(&kinds, served.discovery.version());
     let assembled = setup.assemble_on(discovery, stored.clone(), Vec::new());
     assembled.cautions.iter().for_each(|text| caution(text));
     problems.extend(assembled.problems);

@@ -45,7 +45,12 @@ pub(crate) fn run(mut options: Options, purpose: Purpose) -> anyhow::Result<Exit
     let mut rules =
         options.rules.over(&installed.unwrap_or_else(|| options.default_installation()));
     rules.is_offline = live.is_none();
-    let engine = rules.engine()?;
+    let mut engine = rules.engine()?;
+    let served = live.as_ref().map(Live::discovery).transpose()?;
+    let mut discovery = served.clone().unwrap_or_else(Discovery::kubernetes);
+    let version = options.kubernetes_version.unwrap_or(discovery.version());
+    discovery.set_version(version);
+    engine.discovery.set_version(version);
     let (mut report, library) = (Report::new(options.output, &engine), engine.library.clone());
     let mut exclusions = Exclusions::new(&options.exclude);
     let files = match PolicyFiles::read(&rules.policy, &engine, &mut exclusions) {
@@ -55,20 +60,21 @@ pub(crate) fn run(mut options: Options, purpose: Purpose) -> anyhow::Result<Exit
 
     let has_chart_flags = !options.values.is_empty() || options.release_name.is_some();
     let (has_settings, limit) = (has_chart_flags || charts.is_any_listed, options.render_timeout);
-    let open = |path| Given::open(path, None, has_settings, limit, &mut exclusions);
+    let open = |path| Given::open(path, None, has_settings, version, limit, &mut exclusions);
     let mut given = options.inventory.iter().map(open).collect::<anyhow::Result<Vec<_>>>()?;
     let served_kinds = || {
-        let mut discovery = live.as_ref().map_or(Ok(Discovery::kubernetes()), Live::discovery)?;
+        let mut discovery = discovery.clone();
         discover(&mut discovery, &files.others);
-        Ok(kinds_in(&discovery)
+        kinds_in(&discovery)
             .into_iter()
             .chain(given.iter().flat_map(Given::defined_kinds))
-            .collect())
+            .collect()
     };
     let rendering = Rendering {
         releases: &|folder| charts.releases(folder, options),
         deployed: &charts.folders(),
         served_kinds: &served_kinds,
+        version,
         limit,
     };
     let repository = Repository::open(&options.paths, &mut exclusions, &rendering)?;
@@ -78,7 +84,7 @@ pub(crate) fn run(mut options: Options, purpose: Purpose) -> anyhow::Result<Exit
     let (roots, mut stored) = (repository.roots, Stored::default());
     for path in &options.old {
         let checked = Some((&options.paths[..], &roots[..]));
-        given.push(Given::open(path, checked, has_settings, limit, &mut exclusions)?);
+        given.push(Given::open(path, checked, has_settings, version, limit, &mut exclusions)?);
     }
     for given in given {
         stored.add(given, (&options.paths, &roots), &mut exclusions)?;
@@ -91,8 +97,8 @@ pub(crate) fn run(mut options: Options, purpose: Purpose) -> anyhow::Result<Exit
     let kinds = kinds_of(visible, &applied, files.may_read_any_kind(&engine));
     let setup = Setup::new(engine, files, &submission.decoding);
     let setup = Setup { inventory: stored.objects, kinds, is_gate: true, ..setup };
-    let assembled = match &live {
-        Some(live) => setup.assemble_live(live)?,
+    let assembled = match live.as_ref().zip(served.as_ref()) {
+        Some((live, served)) => setup.assemble_live(live, served, discovery)?,
         None => setup.assemble(),
     };
     assembled.cautions.iter().for_each(|text| caution(text));

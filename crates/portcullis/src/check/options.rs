@@ -7,6 +7,7 @@ use anyhow::bail;
 use clap::{Args, ValueEnum};
 use portcullis_input::PathGlob;
 use portcullis_offline::{Decoding, Submission, Validation, Verb};
+use portcullis_schema::KubernetesVersion;
 use portcullis_schema::names::parse_namespace;
 use serde_json::json;
 
@@ -83,9 +84,13 @@ pub(crate) struct Options {
     #[arg(long, value_enum, num_args = 0..=1, require_equals = true, default_missing_value = "server")]
     dry_run: Option<DryRun>,
 
-    /// What an unknown or wrongly typed field is, in built-in and guarded kinds and under given CRDs [default: strict]
+    /// The release of the cluster, from 1.27 to 1.36. It decides which kinds and fields there are [default: that of --cluster, or 1.34]
+    #[arg(long, value_name = "VERSION")]
+    pub(crate) kubernetes_version: Option<KubernetesVersion>,
+
+    /// What an unknown, wrongly typed or invalid field is, in built-in and guarded kinds and under given CRDs [default: strict]
     #[arg(long, value_enum, value_name = "MODE", conflicts_with = "no_defaults")]
-    pub(super) validate: Option<Validation>,
+    pub(crate) validate: Option<Validation>,
 
     /// Judge objects exactly as written: no defaults, no default namespace, no field validation
     #[arg(long)]
@@ -168,6 +173,7 @@ impl Options {
                 no_defaults: self.no_defaults,
             },
             validation: self.validate.unwrap_or(Validation::Strict),
+            validates_objects: true,
             explains: purpose == Purpose::Explain,
             may_lack_namespaces: false,
             dry_run: self.dry_run == Some(DryRun::Server),

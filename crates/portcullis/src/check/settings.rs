@@ -22,7 +22,11 @@ static SCHEMA: LazyLock<Schema> = LazyLock::new(|| {
     let chart = texts(&["path", "namespace", "releaseName"]).and([("values", list(text()))]);
     let lists =
         ["paths", "policies", "inventory", "exclude", "flags"].map(|key| (key, list(text())));
-    object(lists).and([("baseline", text()), ("charts", list(chart))])
+    object(lists).and([
+        ("baseline", text()),
+        ("kubernetesVersion", text()),
+        ("charts", list(chart)),
+    ])
 });
 
 #[derive(Default)]
@@ -111,6 +115,11 @@ pub(super) fn read_into(options: &mut Options) -> anyhow::Result<Charts> {
     if options.baseline.is_none() && !root.get("baseline").is_null() {
         options.baseline = Some(resolve(&root.get("baseline"))?);
     }
+    let version = root.get("kubernetesVersion");
+    let parsed = version.as_str().map(str::parse).transpose();
+    let parsed = parsed.map_err(|cause| file.error(&version, cause))?;
+    // A cluster knows better than a file which release it runs.
+    options.kubernetes_version = options.kubernetes_version.or(parsed.filter(|_| !options.cluster));
     let flags = root.get("flags");
     let rules =
         RuleOptions::from_arguments(flags.items().map(|flag| flag.text().to_owned()).collect());

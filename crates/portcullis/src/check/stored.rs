@@ -11,7 +11,7 @@ use portcullis_admission::ObjectName;
 use portcullis_input::{Exclusions, Item, Manifest, Problem};
 use portcullis_offline::Applied;
 use portcullis_repository::{Release, Rendering, Repository, Root, relative, work_tree};
-use portcullis_schema::{Discovery, Gvk};
+use portcullis_schema::{Discovery, Gvk, KubernetesVersion};
 use portcullis_value::first_few;
 
 use crate::report::caution;
@@ -40,6 +40,7 @@ impl<'a> Given<'a> {
         path: &'a PathBuf,
         checked: Option<(&[PathBuf], &[Root])>,
         has_chart_settings: bool,
+        version: KubernetesVersion,
         limit: Duration,
         exclusions: &mut Exclusions<'_>,
     ) -> anyhow::Result<Self> {
@@ -47,7 +48,8 @@ impl<'a> Given<'a> {
         let rendering = Rendering {
             releases: &|_| vec![Release::default()],
             deployed: &deployed.unwrap_or_default(),
-            served_kinds: &|| Ok(kinds_in(&Discovery::kubernetes())),
+            served_kinds: &|| kinds_in(&Discovery::of(version)),
+            version,
             limit,
         };
         let given = Repository::open(std::slice::from_ref(path), exclusions, &rendering)?;

@@ -22,9 +22,18 @@ impl Yaml {
         Self { diagnostics, generated_fields, generated: HashSet::new() }
     }
 
-    fn without_generated_ids(&mut self, outcome: &Outcome) -> Option<Document> {
+    /// The object as it is to be sent, if that is not as it was judged.
+    fn for_sending(&mut self, outcome: &Outcome) -> Option<Document> {
         let (object, written) = (outcome.object.root(), outcome.manifest.document.root());
         let mut draft = Draft::new(object);
+        if let Some(schema) = &outcome.schema {
+            schema.restore_unknown_fields(written, object, &mut draft);
+        }
+        for (field, value) in &outcome.added_by_plugins {
+            if field.value_in(object).to_json() == *value {
+                draft.remove(field);
+            }
+        }
         // These came with the stored object, and would tie the output to that one version of it.
         let stored = SERVER_METADATA
             .iter()
@@ -60,7 +69,7 @@ impl Writer for Yaml {
         }
         // It was judged without its values, and applying that would erase them.
         let encrypted = outcome.manifest.is_encrypted().then(|| outcome.manifest.document.clone());
-        let stripped = encrypted.or_else(|| self.without_generated_ids(outcome));
+        let stripped = encrypted.or_else(|| self.for_sending(outcome));
         write!(output.out, "---\n{}", to_yaml(stripped.as_ref().unwrap_or(&outcome.object).root())?)
     }
 

@@ -140,12 +140,12 @@ async fn follow_policies(cluster: Arc<Cluster>, policies: Arc<Policies>) {
     let mut is_in_force = false;
     loop {
         snapshots.mark_unchanged();
-        if let Some(ClusterContents { objects, served }) =
+        if let Some(ClusterContents { objects, served, version }) =
             stored.changed_contents(&policies.kinds_served())
         {
             let compiler = policies.clone();
             let compiling =
-                tokio::task::spawn_blocking(move || compiler.set_cluster(objects, served));
+                tokio::task::spawn_blocking(move || compiler.set_cluster(objects, served, version));
             is_in_force = compiling.await.is_ok();
             let bug = "keeping the last good policies: loading them hit a bug in Portcullis";
             policies.set_trouble("cluster", (!is_in_force).then(|| bug.to_owned()));

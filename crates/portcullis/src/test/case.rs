@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use clap::{Args, FromArgMatches};
 use portcullis_input::{self as input, Exclusions, Item, Problem};
-use portcullis_offline::Outcome;
+use portcullis_offline::{Outcome, Submission, Validation};
 use portcullis_provider::Verdict;
 use portcullis_schema::Schema;
 use portcullis_schema::shape::{any, boolean, integer, list, map, object, text, texts};
@@ -126,7 +126,8 @@ fn admit(
     let listed = |key| Vec::from_iter(case.get(key).items().flat_map(objects));
     let near = |path| written.folder().join(path);
 
-    let submission = options.submission(Purpose::Check)?;
+    let validates_objects = options.validate == Some(Validation::Strict);
+    let submission = Submission { validates_objects, ..options.submission(Purpose::Check)? };
     let stored = Vec::from_iter(options.inventory.iter().chain(&options.old).map(near));
     let mut inventory = input::read_all(input::list(&stored, &mut Exclusions::default()));
     inventory.retain(|item| !item.as_ref().is_err_and(Problem::is_skipped));

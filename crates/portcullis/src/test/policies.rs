@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use parking_lot::Mutex;
 use portcullis_input::{Exclusions, Item, Problem};
 use portcullis_offline::{Cluster, Decoding};
-use portcullis_schema::CRD_KIND;
+use portcullis_schema::{CRD_KIND, KubernetesVersion};
 
 use crate::check::Options;
 use crate::rule_options::RuleOptions;
@@ -31,7 +31,7 @@ impl From<anyhow::Error> for Unusable {
 }
 
 /// All that the rules of a case depend on, unless it has policies or CRDs of its own.
-type Flags = (Vec<String>, Vec<PathBuf>, Option<String>, bool);
+type Flags = (Vec<String>, Vec<PathBuf>, Option<String>, bool, Option<u32>);
 
 pub(super) struct Policies<'a> {
     shared: &'a RuleOptions,
@@ -61,7 +61,9 @@ impl<'a> Policies<'a> {
             given.options.rules.over(&self.shared.over(&given.options.default_installation()));
         rules.is_offline = true;
         let Decoding { namespace, no_defaults, .. } = given.decoding.clone();
-        let flags = (rules.arguments().to_vec(), given.paths.clone(), namespace, no_defaults);
+        let minor = given.options.kubernetes_version.map(KubernetesVersion::minor);
+        let flags =
+            (rules.arguments().to_vec(), given.paths.clone(), namespace, no_defaults, minor);
         let defines_kinds = |item: &Item| item.as_ref().is_ok_and(|m| m.gvk.kind == CRD_KIND);
         if !given.policies.is_empty() || given.inventory.iter().any(defines_kinds) {
             return self.assemble(&rules, given);
@@ -87,7 +89,8 @@ impl<'a> Policies<'a> {
     }
 
     fn assemble(&self, rules: &RuleOptions, given: Given<'_>) -> Result<Cluster, Unusable> {
-        let engine = rules.engine()?;
+        let mut engine = rules.engine()?;
+        engine.discovery.set_version(given.options.kubernetes_version.unwrap_or_default());
         let of_case = PolicyFiles::read(&given.paths, &engine, &mut Exclusions::default())?;
         let mut files = self.files.clone()?.and(of_case);
         let (before, has_policies) = (files.objects().len(), !given.policies.is_empty());

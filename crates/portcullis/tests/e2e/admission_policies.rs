@@ -150,6 +150,7 @@ spec:
       template:
         spec:
           hostPID: true
+          restartPolicy: Never
           containers: [{name: a, image: b}]
 ";
     let run =
@@ -305,8 +306,10 @@ fn a_misspelled_kind_does_not_slip_past_a_rule() {
         ("extensions/v1beta1", "Deployment", "Deployment of apps/v1"),
         ("v1", "CronJob", "CronJob of batch/v1"),
     ] {
-        check(object(api_version, kind), &["--pod-security=baseline"]).failed_with(2, meant);
-        check(object(api_version, kind), &[]).succeeded();
+        let object = object(api_version, kind);
+        check(&object, &["--pod-security=baseline"]).failed_with(1, "does not serve");
+        check(&object, &["--pod-security=baseline", "--validate=ignore"]).failed_with(2, meant);
+        check(&object, &["--validate=ignore"]).succeeded();
     }
     check(object("batch.volcano.sh/v1alpha1", "Job"), &["--pod-security=baseline"]).succeeded();
 }

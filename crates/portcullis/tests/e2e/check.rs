@@ -136,8 +136,10 @@ fn field_validation_has_three_modes_but_a_miscased_field_is_always_refused() {
     let typo = with(policy("web", ""), "/spec", "priorty", json!(1)).to_string();
     check(&typo, &[]).failed_with(1, "unknown field; did you mean \"priority\"?");
     assert!(check(&typo, &["--validate=warn"]).succeeded().stdout.contains("1 warning"));
+    let ignored = check(&typo, &["--validate=ignore", "-o", "json"]).succeeded();
+    assert!(!ignored.stdout.contains("priorty"));
     assert!(
-        !check(&typo, &["--validate=ignore", "-o", "yaml"]).succeeded().stdout.contains("priorty")
+        check(&typo, &["--validate=ignore", "-o", "yaml"]).succeeded().stdout.contains("priorty")
     );
     assert!(check(&typo, &["--no-defaults", "-o", "yaml"]).succeeded().stdout.contains("priorty"));
 
@@ -286,8 +288,8 @@ fn what_cannot_be_judged_never_passes() {
         ),
         (
             with(valid.clone(), "", "apiVersion", json!("policy.karmada.io")).to_string(),
-            &[],
-            "give its CRD",
+            &["--validate=ignore"],
+            "did you mean PropagationPolicy of policy.karmada.io/v1alpha1?",
         ),
         (
             with(valid.clone(), "", "apiVersion", json!("policy.karmda.io/v1alpha1")).to_string(),

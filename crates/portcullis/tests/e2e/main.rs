@@ -12,6 +12,7 @@ mod cli;
 mod cluster;
 mod explain;
 mod faults;
+mod field_names;
 mod formats;
 mod gatekeeper;
 mod layers;
@@ -24,6 +25,8 @@ mod repositories;
 mod serve;
 mod suites;
 mod support;
+mod validation;
+mod versions;
 
 #[cfg(not(feature = "cluster-tests"))]
 #[test]

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use portcullis_admission::{Compiled, Loaded, Match, Origin, PolicyObject, Rule};
+use portcullis_cel_admission::kinds_of;
 use portcullis_matching::constraints::Criteria;
 use portcullis_schema::{Discovery, Gvk, Resource};
 use portcullis_value::quote;
@@ -85,9 +86,12 @@ impl<'o> Lowering<'o> {
                 );
             }
             let spec = root.get("spec");
-            compiled.get_clean(format!("{:?}", *spec), findings, |findings| {
+            let policy = compiled.get_clean(format!("{:?}", *spec), findings, |findings| {
                 Some(Arc::new(Policy::compile(&spec, findings)))
-            })
+            })?;
+            let kinds = kinds_of(&policy.criteria.targets(), &self.discovery);
+            policy.field_names.advise(&spec, &kinds, findings);
+            Some(policy)
         })
     }
 
@@ -104,8 +108,11 @@ impl<'o> Lowering<'o> {
             }
             (Some(_), None) => Params::None,
             (None, _) => {
-                let problem =
-                    format!("the kind {} is not known; its CRD is needed", quote(&gvk.to_string()));
+                let problem = format!(
+                    "the kind {} is not known; {}",
+                    quote(&gvk.to_string()),
+                    self.discovery.remedy(gvk)
+                );
                 self.loaded.miss(policy, &policy.root().at(&["spec", "paramKind"]), problem);
                 Params::Unknown(format!("{group}/{version}, Kind={kind}"))
             }

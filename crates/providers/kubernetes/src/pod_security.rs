@@ -6,15 +6,13 @@ use portcullis_admission::{
     Abort, Action, Context, Finding, Findings, Logic, Match, Mismatch, Needs, Operation, Origin,
     Pointing, Request, Rule, Subject, Target, namespaces,
 };
-use portcullis_pod_security::{Level, Modes, Standard, Version, evaluates_update, label_errors};
+use portcullis_pod_security::{Level, Modes, Standard, evaluates_update, label_errors};
 use portcullis_schema::{Discovery, Resource, pod_template_path};
 use portcullis_value::Field;
 
 const POLICY: &str = "PodSecurity";
 /// The name of the rule of [`pod_security_labels`].
 pub const POD_SECURITY_LABELS_RULE: &str = "pod-security-labels";
-/// The release whose API server we imitate.
-const LATEST: u64 = 34;
 
 /// Denies the Pods and the workloads that break a standard, in every namespace.
 pub fn pod_security(standard: Standard) -> Rule {
@@ -62,15 +60,14 @@ fn pod_of<'a>(request: &Request<'a>) -> Option<Field<'a>> {
     is_judged.then_some(root)
 }
 
-/// Reports how a pod breaks a standard, and says whether it does.
+/// Reports how a pod breaks a standard, which is read as `meant`, and says whether it does.
 fn judge(
     standard: Standard,
+    meant: Standard,
     pod: &Field<'_>,
     action: Option<Action>,
     findings: &mut Findings,
 ) -> bool {
-    let meant =
-        if standard.version == Version::Latest { standard.at_most(LATEST) } else { standard };
     let violations = meant.check(pod);
     let is_broken = !violations.is_empty();
     for violation in violations {
@@ -91,7 +88,8 @@ impl Everywhere {
 
     fn validate(&self, context: &Context<'_>, findings: &mut Findings) -> Result<(), Abort> {
         if let Some(pod) = pod_of(&context.request) {
-            judge(self.0, &pod, None, findings);
+            let meant = self.0.with_latest(context.kubernetes_version().minor().into());
+            judge(self.0, meant, &pod, None, findings);
         }
         Ok(())
     }
@@ -127,11 +125,16 @@ impl ByLabels {
             return Ok(());
         }
         let Some(pod) = pod_of(request) else { return Ok(()) };
+        // An API server reads a later version than its own as its own.
+        let minor = context.kubernetes_version().minor().into();
+        let mut breaks = |standard: Standard, action| {
+            judge(standard, standard.at_most(minor), &pod, action, findings)
+        };
         // A workload is only warned of: its Pods are what will be refused.
-        let is_denied = is_pod(request.group, request.kind) && judge(enforce, &pod, None, findings);
-        let is_warned = !is_denied && judge(warn, &pod, Some(Action::Warn), findings);
+        let is_denied = is_pod(request.group, request.kind) && breaks(enforce, None);
+        let is_warned = !is_denied && breaks(warn, Some(Action::Warn));
         if !(is_denied && audit == enforce || is_warned && audit == warn) {
-            judge(audit, &pod, Some(Action::Audit), findings);
+            breaks(audit, Some(Action::Audit));
         }
         Ok(())
     }

@@ -47,8 +47,9 @@ impl<'a> Workload<'a> {
         Ok(match context.resource(&gvk)? {
             Some(resource) => Definition::Served(resource),
             None => Definition::Invalid(format!(
-                "the cluster does not serve {}; check the spelling and letter case, or install its CRD first",
-                named()
+                "the cluster does not serve {}; {}",
+                named(),
+                context.remedy_for_kind(&gvk)
             )),
         })
     }

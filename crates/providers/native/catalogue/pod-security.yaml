@@ -21,7 +21,7 @@ spec:
         example: restricted
       version:
         title: Version
-        description: The release of Kubernetes whose definition applies, or `latest` for the newest that is known.
+        description: The release of Kubernetes whose definition applies, or `latest` for the cluster's own.
         type: string
         pattern: '^(latest|v1\.(0|[1-9][0-9]*))$'
         default: v1.34

@@ -59,7 +59,8 @@ impl AtLevel {
             return Err(Abort::Failed("Pod Security is for Pods; match the kind Pod".into()));
         }
         context.budget.charge(request.size / 16)?;
-        for violation in self.0.check(&Field::root(request.object)) {
+        let standard = self.0.with_latest(context.kubernetes_version().minor().into());
+        for violation in standard.check(&Field::root(request.object)) {
             findings.refuse_at(violation.field, Pointing::Value, violation.message);
         }
         Ok(())

@@ -7,8 +7,8 @@
 //!
 //! # Versions
 //!
-//! The newest version known is v1.37, and `latest` and any later version mean that one. On a 1.34
-//! API server they mean v1.34, which is stricter; [`Standard::at_most`] gives that reading.
+//! The newest version known is v1.37, and `latest` and any later version mean that one. To an API
+//! server they mean its own release; [`Standard::at_most`] gives that reading.
 //!
 //! | Since | What becomes allowed |
 //! |---|---|

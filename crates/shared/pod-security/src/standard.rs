@@ -48,6 +48,11 @@ impl Standard {
         Self { version: self.version.min(Version::Minor(minor)), ..self }
     }
 
+    /// The standard with `v1.MINOR` for `latest`. A version that is pinned stays.
+    pub fn with_latest(self, minor: u64) -> Self {
+        if self.version == Version::Latest { self.at_most(minor) } else { self }
+    }
+
     pub(crate) fn since(self, minor: u64) -> bool {
         self.version >= Version::Minor(minor)
     }

@@ -12,6 +12,7 @@ use std::sync::Arc;
 use futures_util::future::{join, join_all};
 use parking_lot::Mutex;
 use portcullis_admission::{Answer, Fact, Facts, Query, UnknownLabels};
+use portcullis_schema::Discovery;
 use tokio::time::{Instant, timeout_at};
 
 pub use fetchers::Fetchers;
@@ -83,6 +84,10 @@ impl Facts for Layered<'_> {
 
     fn trouble(&self, query: &Query) -> Option<&str> {
         self.round.failure(query).or_else(|| self.cached.trouble(query))
+    }
+
+    fn discovery(&self) -> Option<&Discovery> {
+        self.cached.discovery()
     }
 }
 

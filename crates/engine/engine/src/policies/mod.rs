@@ -16,7 +16,7 @@ use portcullis_admission::{
     Edition, Finding, Inventory, Library, ObjectRef, Obstacle, Origin, PolicyObject, PolicySet,
     Remarks, Rule, Standing, State,
 };
-use portcullis_schema::{Gvk, Resource};
+use portcullis_schema::{Gvk, KubernetesVersion, Resource};
 use tokio::sync::watch;
 
 use crate::{Backend, Fetchers, Snapshot, Source};
@@ -52,6 +52,7 @@ pub struct Files {
 struct Inputs {
     cluster: Vec<PolicyObject>,
     served: Vec<Resource>,
+    version: KubernetesVersion,
     store: Vec<PolicyObject>,
     files: Files,
 }
@@ -70,7 +71,8 @@ pub struct Policies {
 impl Policies {
     /// Starts with the files alone. Mark the server as loaded only once every other source is set.
     pub fn new(config: PoliciesConfig, files: Files) -> Self {
-        let inputs = Inputs { cluster: Vec::new(), served: Vec::new(), store: Vec::new(), files };
+        let (cluster, served, version, store) = Default::default();
+        let inputs = Inputs { cluster, served, version, store, files };
         let loaded = config.load(&inputs);
         Self {
             present: ArcSwap::from_pointee(config.assess(&loaded, &inputs)),
@@ -101,9 +103,16 @@ impl Policies {
         self.change(|inputs| inputs.store = objects)
     }
 
-    /// Replaces the cluster's policy objects, and the kinds that it serves.
-    pub fn set_cluster(&self, objects: Vec<PolicyObject>, served: Vec<Resource>) -> Arc<Snapshot> {
-        self.change(|inputs| (inputs.cluster, inputs.served) = (objects, served))
+    /// Replaces the cluster's policy objects, the kinds that it serves, and its release.
+    pub fn set_cluster(
+        &self,
+        objects: Vec<PolicyObject>,
+        served: Vec<Resource>,
+        version: KubernetesVersion,
+    ) -> Arc<Snapshot> {
+        self.change(|inputs| {
+            (inputs.cluster, inputs.served, inputs.version) = (objects, served, version)
+        })
     }
 
     /// The policy kinds to take from the cluster now. Some are defined by policy objects.
@@ -187,7 +196,7 @@ impl PoliciesConfig {
 
     fn load(&self, inputs: &Inputs) -> Snapshot {
         let mut files = inputs.files.inventory.clone();
-        files.discovery.learn(&inputs.served);
+        files.discovery.learn(&inputs.served, inputs.version);
         let discovery = Arc::new(files.discovery.clone());
 
         let cluster = inputs.cluster.iter().map(|object| (object, Source::Cluster));

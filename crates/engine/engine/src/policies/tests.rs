@@ -98,7 +98,7 @@ fn the_later_source_counts_and_the_cluster_is_told() {
     let before = policies.present();
     policies.set_store(vec![object("a", "store"), object("b", "store")]);
     let stored = ["a", "b", "c"].map(|name| object(name, "cluster"));
-    let after = policies.set_cluster(stored.to_vec(), Vec::new());
+    let after = policies.set_cluster(stored.to_vec(), Vec::new(), KubernetesVersion::default());
 
     assert!(Arc::ptr_eq(&after, &policies.present()) && before.edition.standings.len() == 1);
     let in_force = after.edition.standings.iter().map(|standing| {

@@ -7,8 +7,12 @@ mod audit;
 mod chart;
 #[cfg(feature = "browser-tests")]
 mod console;
+#[cfg(feature = "browser-tests")]
+mod console_exceptions;
 mod constraints;
 mod control_plane;
+mod conversion;
+mod crd_rules;
 mod defaults;
 mod derived;
 mod events;
@@ -19,6 +23,7 @@ mod installation;
 mod lifecycle;
 mod link;
 mod operation;
+mod plugins;
 mod policy_files;
 mod provider;
 mod proxy;
@@ -30,7 +35,9 @@ mod states;
 mod staying_on;
 mod truth;
 mod upgrades;
+mod validation;
 mod verdicts;
+mod versions;
 mod workloads;
 
 /// An empty cluster for the tests outside this module: what keeps it running, and its kubeconfig.

@@ -82,8 +82,10 @@ fn every_case_gets_the_verdict_and_the_words_of_check() {
     for case in case::all().into_iter().filter(Case::is_for_guards) {
         let (live, offline) = (through_the_cluster(&cluster, &case), case.through_check());
         case.assert_met_by(&live);
+        let as_offline =
+            |line: &String| line.replace("install its CRD first", "give its CRD with --inventory");
         assert_eq!(
-            (&live.violations, &live.warnings),
+            (&Vec::from_iter(live.violations.iter().map(as_offline)), &live.warnings),
             (&offline.violations, &offline.warnings),
             "{}",
             case.name()

@@ -12,6 +12,7 @@ use portcullis_cel_admission::{Compiler, FREE_SLOTS, Inputs, Mutations, Names, R
 use portcullis_schema::{Discovery, Gvk, Resource, Scope};
 use portcullis_value::{Budget, Document, Draft, Field, Value};
 
+pub(crate) use items::item_paths;
 use keys::Key;
 use validation::Validation;
 
@@ -94,7 +95,11 @@ impl Bound {
         let gvk = Gvk::new(request.group, request.version, request.kind);
         // A CRD says how the lists of its kind merge.
         let mut discovery = Discovery::default();
-        if !Resource::new(gvk.clone(), "", Scope::Namespaced).is_built_in() {
+        let version = context.kubernetes_version();
+        let resource = Resource::new(gvk.clone(), "", Scope::Namespaced).in_version(version);
+        if resource.is_built_in() {
+            discovery.extend([resource]);
+        } else {
             discovery.extend(context.resource(&gvk)?.map(Arc::unwrap_or_clone));
         }
         let errors =

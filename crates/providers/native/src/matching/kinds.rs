@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 
 use portcullis_admission::Findings;
 use portcullis_schema::names::is_dns_subdomain;
-use portcullis_schema::{Discovery, Resource, version_rank};
+use portcullis_schema::{Discovery, Gvk, Resource, version_rank};
 use portcullis_value::{Field, quote};
 
 use crate::suggestion;
@@ -103,6 +103,12 @@ pub(crate) struct Kinds<'a> {
 impl<'a> Kinds<'a> {
     pub(crate) fn new(discovery: &'a Discovery) -> Self {
         Self { discovery, preferred: OnceCell::new() }
+    }
+
+    /// See [`Discovery::remedy`].
+    pub(super) fn remedy(&self, name: &KindName) -> String {
+        let [group, kind] = [&name.group, &name.kind].map(|part| part.as_deref().unwrap_or(""));
+        self.discovery.remedy(&Gvk::new(group, "", kind))
     }
 
     pub(super) fn find(&self, name: &KindName) -> Option<Resource> {

@@ -235,17 +235,13 @@ fn note_unserved(
         has_keys || criteria.subresources.iter().flatten().any(|name| !name.is_empty());
     let names = criteria.kinds.iter().flatten();
     for name in names.filter(|name| name.kind.is_some() && kinds.find(name).is_none()) {
-        if name.is_in_kubernetes_group() {
-            loaded.miss(object, &field, format_args!("the kind {name} is not served"));
-        } else if needs_plural {
-            loaded.miss(
-                object,
-                &field,
-                format_args!("the kind {name} is not served, and its CRD is needed"),
-            );
+        let remedy = kinds.remedy(name);
+        if name.is_in_kubernetes_group() || needs_plural {
+            loaded.miss(object, &field, format_args!("the kind {name} is not served; {remedy}"));
         } else {
             loaded.remark(object, |_, findings| {
-                findings.advise(&field, format_args!("no CRD is known for the kind {name}"));
+                findings
+                    .advise(&field, format_args!("no CRD is known for the kind {name}; {remedy}"));
             });
         }
     }
