@@ -84,7 +84,9 @@ fn the_claim_each_rival_and_the_order_of_overrides() {
         with(overrides("a-named", ""), &none, &by_name),
         overrides("mirror", "test-.*"),
         cluster_policy("Override", "z-all", &[]),
-        json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "cart", "namespace": "test-a", "labels": {"tier": "gold"}}}),
+        json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "cart", "namespace": "test-a", "labels": {"tier": "gold"}},
+            "spec": {"selector": {"matchLabels": {"app": "cart"}}, "template": {
+                "metadata": {"labels": {"app": "cart"}}, "spec": {"containers": [{"name": "cart", "image": "cart:1"}]}}}}),
     ];
     let route = |objects: &[Json], flags: &[&str]| last(objects, flags)["karmada"].take();
     let names = |parts: &Json| {

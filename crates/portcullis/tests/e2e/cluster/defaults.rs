@@ -149,7 +149,10 @@ fn generated_objects_are_decoded_and_refused_alike() {
         let is_refused =
             answer.body["message"].as_str().is_some_and(|m| m.contains("cannot be handled as"));
         refused += usize::from(is_refused);
-        if is_refused != (result["violations"][0]["rule"] == "field-validation") {
+        let faults = resource_of(sent).schema.unwrap().faults(Document::from(sent).root());
+        // What can be decoded may be invalid still.
+        let is_denied = result["violations"][0]["rule"] == "field-validation";
+        if is_refused == faults.is_empty() || if is_denied { answer.is_ok() } else { is_refused } {
             differences.add(sent, format!("{} against {}", result["violations"], answer.body));
         }
     }
