@@ -10,7 +10,7 @@ use crate::decode::FIELD_VALIDATION;
 const REMEDY: &str = "check what `flux envsubst` makes of it";
 
 /// The first one in a string. Flux takes `$${` for a plain `${`.
-fn variable_in(value: Value<'_>) -> Option<&str> {
+pub(crate) fn variable_in(value: Value<'_>) -> Option<&str> {
     let text = value.as_str()?;
     let (start, _) = text.match_indices("${").find(|(at, _)| !text[..*at].ends_with('$'))?;
     Some(&text[start..=start + text[start..].find('}')?])
