@@ -16,6 +16,7 @@ basis: observed
 inventory:
 - {apiVersion: v1, kind: LimitRange, metadata: {name: bounds, namespace: lr2}, spec: {limits: [{type: Container, max: {memory: 1Gi}}]}}
 object: {apiVersion: v1, kind: Pod, metadata: {name: till, namespace: lr2}, spec: {containers: [{name: till, image: 'registry.example/till:3', resources: {limits: {memory: 4Gi}}}]}}
+flags: [--validate=strict]
 expect: {allowed: false, mentions: [memory]}
 ---
 name: field-default-storage-class-is-seen

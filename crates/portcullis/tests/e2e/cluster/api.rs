@@ -203,10 +203,10 @@ fn drafts_read_no_more_than_their_author(cluster: &Installation, admin: &Api, vi
         );
     }
     let as_viewer = viewer.post("evaluate", &trial(good("shop"), telling(may))).ok();
-    assert_eq!(
-        (&as_viewer["violations"][0]["message"], &as_viewer["withheld"]),
-        (&json!("may: false"), &json!([]))
-    );
+    assert_eq!(as_viewer["violations"][0]["message"], "may: false");
+    // Anyone may ask about themselves. What admission plugins read takes RBAC like any other fact.
+    let withheld = as_viewer["withheld"].to_string();
+    assert!(!withheld.contains("whether") && withheld.contains("list limitranges"), "{withheld}");
 }
 
 /// Only `first` gets reviews.
