@@ -20,7 +20,9 @@ pub(crate) fn validate(autoscaler: Field<'_>, _old: Option<Value<'_>>) {
     if spec.is_null() {
         return;
     }
-    let least = spec.get("minReplicas").at_least(1);
+    // With the feature gate HPAScaleToZero, a metric from outside the Pods can wake them.
+    let can_wake = spec.each("metrics").any(|it| it.has("object") || it.has("external"));
+    let least = spec.get("minReplicas").at_least(if can_wake { 0 } else { 1 });
     let most = spec.get("maxReplicas").at_least(1);
     most.refuse_if(most.int() < least.int(), "must not be below minReplicas");
     let target = reference(spec.get("scaleTargetRef"));

@@ -1,6 +1,6 @@
 //! A field of the object under validation, and the checks that all subjects share.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::HashSet;
 use std::fmt::Display;
 use std::hash::Hash;
@@ -15,12 +15,15 @@ use crate::syntax::Syntax;
 
 /// More than anyone reads. Each costs a search of the object.
 const MAX_INVALID: usize = 100;
+/// Some rules hold each item of a list against all of another. That takes thousands in each.
+pub(crate) const MAX_STEPS: usize = 50_000_000;
 /// Up to here, comparing all pairs is cheaper than a set.
 const SHORT_LIST: usize = 16;
 
 pub(crate) struct Report<'a> {
     pub(crate) write: Write<'a>,
     pub(crate) found: RefCell<Vec<Invalid>>,
+    pub(crate) steps: Cell<usize>,
 }
 
 /// A value, present or not. It carries no path: that is looked for only when the field is refused.
@@ -87,12 +90,22 @@ impl<'a> Field<'a> {
     }
 
     pub(crate) fn items(self) -> impl ExactSizeIterator<Item = Self> + Clone {
-        self.value.items().map(move |item| self.child(item))
+        self.items_of(self.value).map(move |item| self.child(item))
+    }
+
+    /// The items of any list, at the cost of a step each. There are none once the steps are spent.
+    pub(crate) fn items_of<'v>(
+        self,
+        list: Value<'v>,
+    ) -> impl ExactSizeIterator<Item = Value<'v>> + Clone + use<'v> {
+        let steps = self.report.steps.get().saturating_add(list.items().len());
+        self.report.steps.set(steps);
+        list.items().take(if steps > MAX_STEPS { 0 } else { usize::MAX })
     }
 
     /// The items of the list of this key.
     pub(crate) fn each(self, key: &str) -> impl ExactSizeIterator<Item = Self> + Clone + use<'a> {
-        self.value.get(key).items().map(move |item| self.child(item))
+        self.items_of(self.value.get(key)).map(move |item| self.child(item))
     }
 
     pub(crate) fn entries(self) -> impl ExactSizeIterator<Item = (&'a str, Self)> + Clone {
@@ -118,7 +131,7 @@ impl<'a> Field<'a> {
     }
 
     pub(crate) fn lists(self, text: &str) -> bool {
-        self.value.items().any(|item| item.as_str() == Some(text))
+        self.items_of(self.value).any(|item| item.as_str() == Some(text))
     }
 
     /// Only the first problem of a field is kept, since the others mostly follow from it.

@@ -38,7 +38,8 @@ impl<'a> Field<'a> {
         let (count, count_before) = (self.items().len(), old.items().len());
         if self.is_list() && keeps_omitted && count <= count_before {
             // A cluster may have put items of its own anywhere.
-            let is_kept = |item: &Self| old.items().any(|old| item.change_from(old).is_none());
+            let is_kept =
+                |item: &Self| self.items_of(old).any(|old| item.change_from(old).is_none());
             return self.items().find(|item| !is_kept(item));
         }
         if self.is_list() && count == count_before {

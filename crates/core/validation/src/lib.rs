@@ -31,9 +31,9 @@ mod volume_source;
 mod workloads;
 
 use portcullis_schema::{Gvk, Invalid};
-use portcullis_value::Value;
+use portcullis_value::{FieldPath, Value};
 
-use field::{Field, Report};
+use field::{Field, MAX_STEPS, Report};
 pub use metadata::{MAX_ANNOTATION_BYTES, annotation_bytes};
 
 /// Who defines a kind, which decides the rules for its names.
@@ -78,11 +78,15 @@ pub fn validate(write: Write<'_>) -> Vec<Invalid> {
 }
 
 fn invalid_fields(write: Write<'_>) -> Vec<Invalid> {
-    let report = Report { write, found: Default::default() };
+    let report = Report { write, found: Default::default(), steps: Default::default() };
     let object = Field::root(&report);
     metadata::validate(object);
     if write.definer == Definer::Kubernetes {
         validate_kind(object, write.old.present());
+    }
+    if report.steps.get() > MAX_STEPS {
+        let problem = "its lists are too long to validate; shorten them".into();
+        return vec![Invalid { path: FieldPath::default(), problem }];
     }
     report.found.take()
 }

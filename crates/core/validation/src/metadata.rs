@@ -48,7 +48,7 @@ pub(crate) fn validate(object: Field<'_>) {
     }
     if !before.get("deletionTimestamp").is_null() {
         for added in finalizers.items() {
-            let is_new = !before.get("finalizers").items().any(|old| old == *added);
+            let is_new = !added.items_of(before.get("finalizers")).any(|old| old == *added);
             added.refuse_if(is_new, "cannot be added to an object that is being deleted");
         }
     }

@@ -35,7 +35,7 @@ pub(crate) fn validate(quota: Field<'_>, old: Option<Value<'_>>) {
         selector::values_for_operator(requirement);
     }
     if let Some(before) = old.map(|old| old.at(&["spec", "scopes"])) {
-        let adds = listed.items().any(|scope| !before.items().any(|old| old == *scope));
+        let adds = listed.items().any(|scope| !scope.items_of(before).any(|old| old == *scope));
         let drops = before.items().any(|scope| !listed.lists(scope.text()));
         listed.refuse_if(adds || (drops && !quota.write().keeps_omitted), RECREATE);
     }

@@ -196,3 +196,26 @@ fn a_report_is_bounded() {
         r#"spec.containers[0].ports[1].name: "http" is there twice; change or remove one"#
     );
 }
+
+#[test]
+fn the_work_is_bounded() {
+    let each = |key: &str| {
+        Vec::from_iter((0..8000).map(|n| json!({"name": "cache", key: format!("/{key}{n}")})))
+    };
+    let found = problems(pod(
+        json!({"volumeMounts": each("mountPath"), "volumeDevices": each("devicePath")}),
+    ));
+    assert_eq!(found, ["its lists are too long to validate; shorten them"]);
+}
+
+#[test]
+fn only_an_outside_metric_lets_an_autoscaler_go_to_zero() {
+    let autoscaler = |metrics: Json| {
+        let target = json!({"apiVersion": "apps/v1", "kind": "Deployment", "name": "till"});
+        let spec = json!({"minReplicas": 0, "maxReplicas": 1, "scaleTargetRef": target, "metrics": metrics});
+        problems(object("autoscaling/v2", "HorizontalPodAutoscaler", json!({"spec": spec})))
+    };
+    let queue = json!({"metric": {"name": "queue"}, "target": {"type": "Value", "value": "1"}});
+    assert_eq!(autoscaler(json!([{"type": "External", "external": queue}])), NONE);
+    assert_eq!(autoscaler(Json::Null), ["spec.minReplicas: must be at least 1"]);
+}

@@ -37,7 +37,8 @@ pub(super) fn validate(spec: Field<'_>, claims: Value<'_>) {
             names_volume(name, &volumes);
             let is_claim = volumes.get(name.text()) != Some(&false);
             name.refuse_if(!is_claim, "must name a persistentVolumeClaim or an ephemeral volume");
-            let is_mounted = mounts.clone().any(|mount| *mount.get("name") == *name);
+            let is_mounted =
+                container.each("volumeMounts").any(|mount| *mount.get("name") == *name);
             name.refuse_if(is_mounted, "is in volumeMounts too; remove one of them");
             device.get("devicePath").is(syntax::without_backsteps);
         }

@@ -38,7 +38,7 @@ pub(super) fn validate(pod: Field<'_>, old: Value<'_>) {
         deadline.refuse_if(is_longer, format_args!("can only be shortened; it was {stored}"));
     }
     for gate in spec.each("schedulingGates") {
-        let is_new = !before.get("schedulingGates").items().any(|old| old == *gate);
+        let is_new = !gate.items_of(before.get("schedulingGates")).any(|old| old == *gate);
         gate.refuse_if(is_new, "can only be added when the Pod is created");
     }
     let tolerations = spec.get("tolerations");
@@ -62,7 +62,7 @@ pub(super) fn validate(pod: Field<'_>, old: Value<'_>) {
 fn containers(containers: Field<'_>, old: Value<'_>) {
     if containers.write().keeps_omitted {
         for container in containers.items() {
-            match old.items().find(|old| old.get("name") == *container.get("name")) {
+            match container.items_of(old).find(|old| old.get("name") == *container.get("name")) {
                 Some(old) => container.changes_only(old, &["image", "imagePullPolicy"]),
                 None => container.refuse("cannot be added to a Pod that exists"),
             }

@@ -18,7 +18,7 @@ const FIELDS: [&str; 5] = [
 pub(super) fn validate(spec: Field<'_>, claims: Value<'_>) {
     // A StatefulSet's claim takes the place of a volume of its name.
     let is_replaced = |volume: &Field<'_>| {
-        claims.items().any(|claim| claim.at(&["metadata", "name"]) == *volume.get("name"))
+        spec.items_of(claims).any(|claim| claim.at(&["metadata", "name"]) == *volume.get("name"))
     };
     let volumes = spec.each("volumes").filter(|volume| !is_replaced(volume));
     unique(volumes.clone().map(|volume| volume.get("name")));
