@@ -7,5 +7,6 @@
 
 pub mod float;
 pub mod net;
+pub mod quote;
 pub mod time;
 pub mod url;

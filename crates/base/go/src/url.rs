@@ -1,4 +1,4 @@
-//! The escapes of `net/url`. Its parser differs between releases, so each language has its own.
+//! The escapes of `net/url`. Its parser differs between releases, so Kubernetes and OPA each have their own.
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 

@@ -6,7 +6,9 @@ use portcullis_value::{Document, Value, View};
 use serde_json::Value as Json;
 
 use crate::built_in::{Definition, Scalar, Writing};
-use crate::open_api::Limits;
+use crate::open_api::Constraints;
+
+const TYPE_AND_OBJECT_META: [&str; 3] = ["apiVersion", "kind", "metadata"];
 
 /// What one field holds.
 #[derive(Clone, Debug)]
@@ -16,7 +18,7 @@ pub struct Schema {
     pub(crate) nullable: bool,
     pub(crate) merging: Merging,
     pub(crate) writing: Writing,
-    pub(crate) limits: Option<Box<Limits>>,
+    pub(crate) constraints: Option<Box<Constraints>>,
 }
 
 /// How two values of a field are merged.
@@ -74,7 +76,7 @@ impl From<Shape> for Schema {
             default: None,
             merging: Merging::default(),
             writing: Writing::default(),
-            limits: None,
+            constraints: None,
         }
     }
 }
@@ -136,7 +138,12 @@ impl Schema {
         Self { default: Some(default.into().into()), ..self }
     }
 
-    pub(crate) fn with_identity(self) -> Self {
+    pub(crate) fn with_identity(mut self) -> Self {
+        if let Shape::Object { fields, .. } = &mut self.shape {
+            let declared = TYPE_AND_OBJECT_META.map(|key| Some((key, fields.remove(key)?)));
+            self.constraints.get_or_insert_default().type_and_object_meta =
+                Some(object(declared.into_iter().flatten()));
+        }
         let mut owner = texts(&["apiVersion", "kind", "name", "uid"])
             .and([("blockOwnerDeletion", boolean()), ("controller", boolean())]);
         owner.merging.is_atomic = Some(true);
@@ -178,6 +185,30 @@ impl Schema {
         fields.get(name).or(others.as_deref())
     }
 
+    /// The fields of a map that can have no others.
+    pub fn field_names(&self) -> Option<impl Iterator<Item = &str>> {
+        let Shape::Object { fields, others: None } = &self.resolved().shape else { return None };
+        Some(fields.keys().map(String::as_str))
+    }
+
+    /// The schema of the values of a map. Unknown fields that are merely kept have none.
+    pub(crate) fn additional_properties(&self) -> Option<&Self> {
+        let Shape::Object { others, .. } = &self.shape else { return None };
+        let is_declared = |it: &&Self| {
+            !matches!(it.shape, Shape::Any) || !it.nullable || it.constraints.is_some()
+        };
+        others.as_deref().filter(is_declared)
+    }
+
+    /// As [`field`](Self::field), with only what the schema itself declares.
+    pub(crate) fn declared_field(&self, name: &str) -> Option<&Self> {
+        let Shape::Object { fields, .. } = &self.shape else { return None };
+        match self.constraints.as_ref().and_then(|own| own.type_and_object_meta.as_ref()) {
+            Some(declared) if TYPE_AND_OBJECT_META.contains(&name) => declared.field(name),
+            _ => fields.get(name).or_else(|| self.additional_properties()),
+        }
+    }
+
     /// Drops nulls and fills in defaults, as the API server does before admission.
     pub fn apply_defaults(&self, json: &mut Json) {
         if let Some(default) = self.default.as_ref().filter(|_| json.is_null()) {
@@ -186,7 +217,7 @@ impl Schema {
         match (&self.shape, json) {
             (Shape::Named(_), json) => crate::built_in::reencode(self, json),
             (Shape::Any, json) => {
-                let forms = self.limits.iter().flat_map(|limits| &limits.forms);
+                let forms = self.constraints.iter().flat_map(|constraints| &constraints.forms);
                 forms.for_each(|form| form.apply_defaults(json));
             }
             (Shape::List(schema), Json::Array(items)) => {

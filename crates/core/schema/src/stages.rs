@@ -19,8 +19,9 @@ impl Resource {
 
     /// Whether its versions are known to differ in nothing but `apiVersion`.
     pub fn has_one_form(&self) -> bool {
-        let limits = self.schema.as_ref().and_then(|schema| schema.limits.as_ref());
-        !self.is_built_in() && limits.is_some_and(|limits| !limits.is_converted)
+        let constraints = self.schema.as_ref().and_then(|schema| schema.constraints.as_ref());
+        !self.is_built_in()
+            && constraints.is_some_and(|own| own.is_from_open_api && !own.is_converted)
     }
 
     /// What decoding, defaulting and encoding again makes of an object. Doing it twice changes
@@ -81,19 +82,29 @@ impl Resource {
     pub fn prepare(&self, object: &mut Json, old: Value<'_>) {
         match self.schema.as_deref() {
             _ if self.is_built_in() => built_in::prepare(self, object, old.present()),
-            Some(Schema { limits, .. }) => {
-                let has_status = limits.as_ref().is_some_and(|limits| limits.has_status);
+            Some(Schema { constraints, .. }) => {
+                let has_status =
+                    constraints.as_ref().is_some_and(|constraints| constraints.has_status);
                 built_in::prepare_custom(object, old.present(), has_status);
             }
             None => {}
         }
     }
 
-    /// Where a [prepared](Self::prepare) object breaks its CRD's `required`, `enum`, bounds and the
-    /// like. An update is forgiven what it leaves as it was in `old`.
-    pub fn broken_limits(&self, object: Value<'_>, old: Value<'_>) -> Vec<Invalid> {
-        let schema = self.schema.as_ref().filter(|schema| schema.limits.is_some());
-        schema.map_or_else(Vec::new, |schema| schema.broken_limits(object, old.present()))
+    /// Where a [prepared](Self::prepare) custom resource breaks its schema's `required`, `enum`,
+    /// bounds, formats and rules. An update is forgiven what it leaves as it was in `old`.
+    pub fn validate(&self, object: Value<'_>, old: Value<'_>) -> Vec<Invalid> {
+        let schema = self.schema.as_ref().filter(|schema| schema.constraints.is_some());
+        schema.map_or_else(Vec::new, |schema| schema.validate_object(object, old.present(), true))
+    }
+
+    /// [`validate`](Self::validate) for a sketch of an object: only by a CRD that was given, and
+    /// without its rules.
+    pub fn validate_sketch(&self, object: Value<'_>, old: Value<'_>) -> Vec<Invalid> {
+        let is_from_open_api =
+            |schema: &&Schema| schema.constraints.as_ref().is_some_and(|own| own.is_from_open_api);
+        let schema = self.schema.as_deref().filter(is_from_open_api);
+        schema.map_or_else(Vec::new, |schema| schema.validate_object(object, old.present(), false))
     }
 }
 

@@ -13,16 +13,25 @@ pub(crate) struct ServerSteps<'a> {
     /// `None` if there is nothing to imitate.
     pub(crate) resource: Option<&'a Resource>,
     pub(crate) validation: Validation,
+    /// Otherwise the object may be a sketch, which is not held to a CRD's rules.
+    pub(crate) validates_objects: bool,
     /// The stage after which to stop.
     pub(crate) last: Stage,
+    /// Whether an Event is converted for the rules on its other group.
+    pub(crate) converts: bool,
 }
 
 impl<'a> ServerSteps<'a> {
     /// For a request that an API server has made already.
-    pub(crate) const NONE: Self =
-        Self { resource: None, validation: Validation::Ignore, last: Stage::Validate };
+    pub(crate) const NONE: Self = Self {
+        resource: None,
+        validation: Validation::Ignore,
+        validates_objects: false,
+        last: Stage::Validate,
+        converts: false,
+    };
 
-    fn writing(self, request: &Request<'_>) -> Option<&'a Resource> {
+    pub(crate) fn writing(self, request: &Request<'_>) -> Option<&'a Resource> {
         let writes = matches!(request.operation, Operation::Create | Operation::Update);
         self.resource.filter(|resource| writes && resource.schema.is_some())
     }
@@ -93,7 +102,9 @@ impl<'a> ServerSteps<'a> {
 
     /// Where the prepared object breaks its CRD.
     pub(crate) fn violations(self, request: &Request<'_>, object: Value<'_>) -> Vec<Violation> {
-        let broken = self.writing(request).map(|r| r.broken_limits(object, request.old_object));
+        let validate =
+            if self.validates_objects { Resource::validate } else { Resource::validate_sketch };
+        let broken = self.writing(request).map(|r| validate(r, object, request.old_object));
         let broken = broken.into_iter().flatten();
         broken
             .filter_map(|invalid| self.validation.of_value(invalid.path, invalid.problem))

@@ -6,7 +6,7 @@ use portcullis_value::{Budget, Value};
 
 use crate::eval::{Evaluator, Scope, Searches};
 use crate::plan::{Lazy, Node};
-use crate::runtime::{Context, Fault, Outcome, Quoted};
+use crate::runtime::{Context, Fault, Outcome, Quoted, Val};
 use crate::{Arena, Authorizer, EvalError, Host, Output, Program};
 
 /// Kubernetes' limit on the cost of one expression.
@@ -19,6 +19,8 @@ const USUAL_VARIABLES: usize = 16;
 pub struct Activation<'a> {
     pub(crate) context: Context<'a>,
     slots: &'a [Value<'a>],
+    /// In place of `slots`, for values that a schema has given their types.
+    pub(crate) typed_slots: &'a [Val<'a>],
     cost_limit: u64,
     cost: Cell<u64>,
     /// Found by address, so that programs of different declarations can share an activation.
@@ -32,6 +34,7 @@ impl<'a> Activation<'a> {
         Self {
             context: Context { arena, budget, authorizer: None, host: None, plain: false },
             slots,
+            typed_slots: &[],
             cost_limit: COST_LIMIT,
             cost: Cell::new(0),
             remembered: RefCell::default(),
@@ -89,8 +92,11 @@ impl<'a> Activation<'a> {
     }
 
     #[inline]
-    pub(crate) fn slot(&self, slot: usize) -> Value<'a> {
-        self.slots.get(slot).copied().unwrap_or_else(Value::null)
+    pub(crate) fn slot(&self, slot: usize) -> Val<'a> {
+        match self.slots.get(slot) {
+            Some(value) => (*value).into(),
+            None => self.typed_slots.get(slot).copied().unwrap_or(Val::Null),
+        }
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]

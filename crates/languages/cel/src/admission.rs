@@ -58,9 +58,13 @@ pub fn namespace() -> Type {
 
 /// Whether a variable may have this name.
 pub fn is_identifier(name: &str) -> bool {
-    const RESERVED: &str = "as break const continue else false for function if import in let loop \
-                            namespace null package return true var void while";
     name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
         && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
-        && !RESERVED.split_whitespace().any(|word| word == name)
+        && !is_reserved(name)
+}
+
+pub(crate) fn is_reserved(name: &str) -> bool {
+    const RESERVED: &str = "as break const continue else false for function if import in let loop \
+                            namespace null package return true var void while";
+    RESERVED.split_whitespace().any(|word| word == name)
 }

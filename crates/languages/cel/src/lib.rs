@@ -1,4 +1,4 @@
-//! The Common Expression Language, as Kubernetes offers it to admission policies.
+//! The Common Expression Language, as Kubernetes offers it to admission policies and CRDs.
 //!
 //! Internal to Portcullis: this crate has no stable API.
 //!
@@ -58,6 +58,8 @@ mod output;
 mod plan;
 mod program;
 mod runtime;
+mod selections;
+mod structural;
 mod syntax;
 mod types;
 
@@ -69,4 +71,6 @@ pub use library::Library;
 pub use output::Output;
 pub use program::Program;
 pub use runtime::Arena;
+pub use selections::{ObjectPath, ObjectPaths, Selection};
+pub use structural::{DeclKind, DeclType, ListType};
 pub use types::{ObjectType, Type};

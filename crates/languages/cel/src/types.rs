@@ -50,6 +50,8 @@ pub struct ObjectType {
     pub(crate) name: String,
     /// `None` if it has every field, typed `dyn`.
     pub(crate) fields: Option<Vec<(String, Type)>>,
+    /// The fields whose keys in JSON are spelled otherwise, with those keys.
+    pub(crate) escapes: Vec<(String, String)>,
 }
 
 impl PartialEq for ObjectType {
@@ -77,7 +79,11 @@ impl Type {
     /// A named type with these fields and no others. At run time it is a plain map.
     pub fn object<'f>(name: &str, fields: impl IntoIterator<Item = (&'f str, Self)>) -> Self {
         let fields = fields.into_iter().map(|(name, field)| (name.to_owned(), field)).collect();
-        Self::Object(Arc::new(ObjectType { name: name.to_owned(), fields: Some(fields) }))
+        Self::Object(Arc::new(ObjectType {
+            name: name.to_owned(),
+            fields: Some(fields),
+            escapes: Vec::new(),
+        }))
     }
 
     /// The type of `Object{}`: the result of an apply configuration.
@@ -92,7 +98,11 @@ impl Type {
     }
 
     pub(crate) fn open_object(name: &str) -> Self {
-        Self::Object(Arc::new(ObjectType { name: name.to_owned(), fields: None }))
+        Self::Object(Arc::new(ObjectType {
+            name: name.to_owned(),
+            fields: None,
+            escapes: Vec::new(),
+        }))
     }
 }
 

@@ -35,32 +35,36 @@ expect: {allowed: false, violations: 1, mentions: ["must be a string, not a list
 name: pp-older-purge-mode
 basis: design
 object: {apiVersion: policy.karmada.io/v1alpha1, kind: PropagationPolicy, metadata: {name: web, namespace: shop},
-  spec: {propagateDeps: true, failover: {application: {purgeMode: Graciously}}}}
+  spec: {resourceSelectors: [{apiVersion: v1, kind: Pod}],
+    propagateDeps: true, failover: {application: {decisionConditions: {}, purgeMode: Graciously}}}}
 expect: {allowed: true, fields: {"/spec/failover/application/gracePeriodSeconds": 600}}
 ---
 name: pp-crd-defaults-are-assumed
 basis: design
 object: {apiVersion: policy.karmada.io/v1alpha1, kind: PropagationPolicy, metadata: {name: web, namespace: shop},
-  spec: {propagateDeps: true, failover: {application: {}}, placement: {replicaScheduling: {}}}}
+  spec: {resourceSelectors: [{apiVersion: v1, kind: Pod}],
+    propagateDeps: true, failover: {application: {decisionConditions: {}}}, placement: {replicaScheduling: {}}}}
 expect: {allowed: true, fields: {"/spec/failover/application/gracePeriodSeconds": 600, "/spec/placement/replicaScheduling/replicaDivisionPreference": Weighted}}
 ---
 name: pp-grace-period-zero
 basis: source
 object: {apiVersion: policy.karmada.io/v1alpha1, kind: PropagationPolicy, metadata: {name: web, namespace: shop},
-  spec: {propagateDeps: true, failover: {application: {gracePeriodSeconds: 0}}}}
+  spec: {resourceSelectors: [{apiVersion: v1, kind: Pod}],
+    propagateDeps: true, failover: {application: {decisionConditions: {}, gracePeriodSeconds: 0}}}}
 expect: {allowed: false, violations: 1, mentions: ["gracePeriodSeconds: must be above 0"]}
 ---
 name: pp-empty-lists-are-unset
 basis: design
 object: {apiVersion: policy.karmada.io/v1alpha1, kind: PropagationPolicy, metadata: {name: web, namespace: shop},
-  spec: {placement: {clusterAffinity: {}, clusterAffinities: []}, suspension: {dispatching: true, dispatchingOnClusters: {clusterNames: []}}}}
+  spec: {resourceSelectors: [{apiVersion: v1, kind: Pod}],
+    placement: {clusterAffinity: {}, clusterAffinities: []}, suspension: {dispatching: true, dispatchingOnClusters: {clusterNames: []}}}}
 expect: {allowed: true}
 ---
 name: pp-every-violation-at-once
 basis: design
 object: {apiVersion: policy.karmada.io/v1alpha1, kind: PropagationPolicy, metadata: {name: web, namespace: shop},
   spec: {resourceSelectors: [{apiVersion: v1, kind: Pod, labelSelector: {matchExpressions: [{key: a, operator: In}, {key: b, operator: Exists, values: [c]}]}}],
-    placement: {clusterAffinities: [{affinityName: main, overflowAffinities: [{affinityName: spare}]}], workloadAffinity: {affinity: {}},
+    placement: {clusterAffinities: [{affinityName: main, overflowAffinities: [{affinityName: spare}]}], workloadAffinity: {affinity: {groupByLabelKey: ""}},
       replicaScheduling: {weightPreference: {dynamicWeight: AvailableReplicas}}}}}
 expect: {allowed: false, violations: 4, mentions: ["In needs at least one value", "Exists takes no values", "to overflow from", "groupByLabelKey: \"\" must not be empty"]}
 ---
@@ -109,7 +113,7 @@ expect: {allowed: false, violations: 1, mentions: ["json[1].value"]}
 name: vela-half-a-definition
 basis: source
 object: {apiVersion: core.oam.dev/v1beta1, kind: ComponentDefinition, metadata: {name: worker, namespace: shop},
-  spec: {workload: {type: autodetects.core.oam.dev, definition: {kind: Deployment}}}}
+  spec: {workload: {type: autodetects.core.oam.dev, definition: {apiVersion: "", kind: Deployment}}}}
 expect: {allowed: false, mentions: ["needs a kind and an apiVersion"], creates: []}
 ---
 name: vela-names-stay-out-of-urls

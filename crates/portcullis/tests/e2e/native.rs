@@ -213,3 +213,25 @@ fn an_exception_covers_a_guard() {
     check_with(&exception("shop"), &refused, &[]).succeeded();
     check_with(&exception("blog"), &refused, &[]).failed_with(1, "karmada-propagation");
 }
+
+#[test]
+fn parameters_are_held_to_the_rules_and_formats_of_their_schema() {
+    let load = |rule: &str, window: &str| {
+        let rules = json!([{"rule": rule, "messageExpression": "string(self) + ' is too long'"}]);
+        let field =
+            json!({"type": "string", "format": "duration", "x-kubernetes-validations": rules});
+        let [mut policy, mut rule] = drafts("timed", "true", &json!({"kinds": ["Pod"]}));
+        policy["spec"]["parameterSchema"] =
+            json!({"type": "object", "properties": {"window": field}});
+        rule["spec"]["parameters"] = json!({"window": window});
+        let folder = tempfile::tempdir().unwrap();
+        let file = write(folder.path(), "policies.json", stream(&[policy, rule]));
+        check(namespace("shop").to_string(), &["-p", &file])
+    };
+    let short = "self < duration('1h')";
+    load(short, "5m").succeeded();
+    load(short, "2 days").failed_with(2, "spec.parameters.window: 172800s is too long");
+    load(short, "soon").failed_with(2, "spec.parameters.window: must have the format duration");
+    load("self < 1", "5m").failed_with(2, "x-kubernetes-validations[0].rule: does not compile");
+    load("self == oldSelf", "5m").failed_with(2, "cannot use oldSelf");
+}

@@ -1,10 +1,13 @@
 //! `spec.match`, as constraints and mutators have it, and `applyTo`.
 
+use std::sync::Arc;
+
 use portcullis_admission::{
-    Abort, Context, Findings, LabelSelector, Mismatch, Operation, Purpose, Request,
+    Abort, Context, Findings, LabelSelector, Mismatch, Operation, Purpose, Request, Subject, Target,
 };
+use portcullis_cel_admission::kinds_of;
 use portcullis_schema::names::NAME_LABEL;
-use portcullis_schema::{Discovery, Gvk, Scope};
+use portcullis_schema::{Discovery, Gvk, Resource, Scope};
 use portcullis_value::{Field, Value, quote};
 
 use portcullis_matching::glob::{Glob, any_matches, steps_for};
@@ -51,6 +54,12 @@ pub(crate) struct Criteria {
 const MAX_KINDS: usize = 10_000;
 
 impl Criteria {
+    /// Every version of its kinds. None, unless all are known.
+    pub(crate) fn known_kinds(&self, discovery: &Discovery) -> Vec<Arc<Resource>> {
+        let target = |KindPattern { group, kind }| Target::new(Subject::Kind { group, kind }, &[]);
+        kinds_of(&Vec::from_iter(self.kinds.iter().cloned().map(target)), discovery)
+    }
+
     pub(crate) fn read(criteria: &Field<'_>, findings: &mut Findings) -> Self {
         let (scope, source) = (criteria.get("scope"), criteria.get("source"));
         let (name, namespace_labels) = (criteria.get("name"), criteria.get("namespaceSelector"));

@@ -208,6 +208,10 @@ fn read_constraint(
     loaded.remark(object, |_, findings| {
         parameters = template.parameters_of(&spec, findings);
         inventory_scope = inventory_scope_for(&template, synced, config, &kind, findings);
+        if let (Ok(Engine::Cel(cel)), Some((criteria, _))) = (&template.engine, &parts) {
+            let field = spec.at(&["match", "kinds"]);
+            cel.field_names.advise_user(&field, &criteria.known_kinds(discovery), findings);
+        }
     });
     let (mut fault, identity) = (None, object.identity());
     let (criteria, actions) = parts.or_else(|| {

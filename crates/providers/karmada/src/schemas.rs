@@ -1,4 +1,4 @@
-//! The fields of the guarded kinds, with the defaults that Karmada's CRDs give them.
+//! The fields of the guarded kinds, with the defaults and the constraints that Karmada's CRDs give them.
 
 use portcullis_schema::Schema;
 use portcullis_schema::shape::{any, boolean, integer, list, map, object, resource, text, texts};
@@ -10,10 +10,21 @@ pub(crate) const DEFAULT_SCHEDULER: &str = "default-scheduler";
 pub(crate) const DIVIDED: &str = "Divided";
 pub(crate) const GRACEFULLY: &str = "Gracefully";
 
+const EDITS: [&str; 3] = ["add", "remove", "replace"];
+
+/// A map of strings, all of which are required.
+fn all_of(names: &[&str]) -> Schema {
+    texts(names).required(names)
+}
+
+fn with_spec(spec: Schema) -> Schema {
+    resource([("spec", spec)]).required(&["spec"])
+}
+
 pub(crate) fn customization() -> Schema {
-    let scripts = OPERATIONS.iter().map(|operation| (operation.field, texts(&["luaScript"])));
-    let spec = [("target", texts(&["apiVersion", "kind"])), ("customizations", object(scripts))];
-    resource([("spec", object(spec))])
+    let scripts = OPERATIONS.iter().map(|operation| (operation.field, all_of(&["luaScript"])));
+    let spec = [("target", all_of(&["apiVersion", "kind"])), ("customizations", object(scripts))];
+    with_spec(object(spec).required(&["customizations", "target"]))
 }
 
 pub(crate) fn propagation_policy() -> Schema {
@@ -21,44 +32,48 @@ pub(crate) fn propagation_policy() -> Schema {
         ("dispatching", boolean()),
         ("dispatchingOnClusters", object([("clusterNames", list(text()))])),
     ]);
+    let priority = all_of(&["priorityClassName", "priorityClassSource"])
+        .and([("priorityClassSource", text().among(&["KubePriorityClass"]))]);
     let spec = object([
-        ("activationPreference", text()),
+        ("activationPreference", text().among(&["Lazy"])),
         ("association", boolean()),
-        ("conflictResolution", text().or("Abort")),
+        ("conflictResolution", text().among(&["Abort", "Overwrite"]).or("Abort")),
         ("dependentOverrides", list(text())),
         ("failover", failover()),
         ("placement", placement()),
-        ("preemption", text().or("Never")),
+        ("preemption", text().among(&["Always", "Never"]).or("Never")),
         ("preserveResourcesOnDeletion", boolean()),
         ("priority", integer().or(0)),
         ("propagateDeps", boolean()),
-        ("resourceSelectors", resource_selectors()),
-        ("schedulePriority", texts(&["priorityClassName", "priorityClassSource"])),
+        ("resourceSelectors", resource_selectors().min_items(1)),
+        ("schedulePriority", priority),
         ("schedulerName", text().or(DEFAULT_SCHEDULER)),
         ("suspension", suspension),
     ]);
-    resource([("spec", spec)])
+    with_spec(spec.required(&["resourceSelectors"]))
 }
 
 pub(crate) fn override_policy() -> Schema {
     let rule = object([("targetCluster", cluster_affinity()), ("overriders", overriders())]);
-    let spec = rule
-        .clone()
-        .and([("resourceSelectors", resource_selectors()), ("overrideRules", list(rule))]);
-    resource([("spec", spec)])
+    let spec = rule.clone().and([
+        ("resourceSelectors", resource_selectors()),
+        ("overrideRules", list(rule.required(&["overriders"]))),
+    ]);
+    with_spec(spec)
 }
 
 fn resource_selectors() -> Schema {
     list(
         texts(&["apiVersion", "kind", "name", "namespace"])
-            .and([("labelSelector", label_selector())]),
+            .and([("labelSelector", label_selector())])
+            .required(&["apiVersion", "kind"]),
     )
 }
 
 fn field_selector() -> Schema {
     object([(
         "matchExpressions",
-        list(texts(&["key", "operator"]).and([("values", list(text()))])),
+        list(all_of(&["key", "operator"]).and([("values", list(text()))])),
     )])
 }
 
@@ -76,21 +91,30 @@ fn cluster_affinity() -> Schema {
 }
 
 fn placement() -> Schema {
-    let named = cluster_affinity().and([("affinityName", text())]);
+    let named = cluster_affinity()
+        .and([("affinityName", text().length(1, 32))])
+        .required(&["affinityName"]);
     let toleration =
         texts(&["effect", "key", "operator", "value"]).and([("tolerationSeconds", integer())]);
-    let weight = object([("targetCluster", cluster_affinity()), ("weight", integer())]);
+    let weight = object([("targetCluster", cluster_affinity()), ("weight", integer().minimum(1))])
+        .required(&["targetCluster", "weight"]);
     let scheduling = object([
-        ("replicaDivisionPreference", text()),
-        ("replicaSchedulingType", text().or(DIVIDED)),
+        ("replicaDivisionPreference", text().among(&["Aggregated", "Weighted"])),
+        ("replicaSchedulingType", text().among(&["Duplicated", DIVIDED]).or(DIVIDED)),
         (
             "weightPreference",
-            object([("dynamicWeight", text()), ("staticWeightList", list(weight))]),
+            object([
+                ("dynamicWeight", text().among(&["AvailableReplicas"])),
+                ("staticWeightList", list(weight)),
+            ]),
         ),
     ]);
-    let spread = texts(&["spreadByField", "spreadByLabel"])
-        .and([("maxGroups", integer()), ("minGroups", integer())]);
-    let group = texts(&["groupByLabelKey"]);
+    let spread = texts(&["spreadByLabel"]).and([
+        ("spreadByField", text().among(&["cluster", "region", "zone", "provider"])),
+        ("maxGroups", integer()),
+        ("minGroups", integer()),
+    ]);
+    let group = all_of(&["groupByLabelKey"]);
     object([
         ("clusterAffinity", cluster_affinity()),
         ("clusterAffinities", list(named.clone().and([("overflowAffinities", list(named))]))),
@@ -102,33 +126,43 @@ fn placement() -> Schema {
 }
 
 fn failover() -> Schema {
+    let rules = list(all_of(&["aliasLabelName", "jsonPath"]));
     let cluster = object([
-        ("purgeMode", text().or(GRACEFULLY)),
-        ("statePreservation", object([("rules", list(texts(&["aliasLabelName", "jsonPath"])))])),
+        ("purgeMode", text().among(&["Directly", GRACEFULLY]).or(GRACEFULLY)),
+        ("statePreservation", object([("rules", rules)]).required(&["rules"])),
     ]);
+    // The last two are for releases before 1.19.
+    let purge_modes = ["Directly", GRACEFULLY, "Never", "Graciously", "Immediately"];
     let application = cluster.clone().and([
         ("decisionConditions", object([("tolerationSeconds", integer().or(300))])),
         ("gracePeriodSeconds", integer()),
+        ("purgeMode", text().among(&purge_modes).or(GRACEFULLY)),
     ]);
-    object([("application", application), ("cluster", cluster)])
+    object([("application", application.required(&["decisionConditions"])), ("cluster", cluster)])
 }
 
 fn overriders() -> Schema {
-    let with_value = |names: &[&str], value| list(texts(names).and([("value", value)]));
-    let metadata = with_value(&["operator"], map(text()));
-    let words = with_value(&["containerName", "operator"], list(text()));
-    let edits = with_value(&["operator", "subPath"], any());
-    let image = texts(&["component", "operator", "value"]).and([("predicate", texts(&["path"]))]);
+    let edit = |names: &[&str], operators: &[&str], value| {
+        let fields = [("operator", text().among(operators)), ("value", value)];
+        all_of(names).and(fields).required(&["operator"])
+    };
+    let metadata = list(edit(&[], &EDITS, map(text())).required(&["value"]));
+    let words = list(edit(&["containerName"], &["add", "remove"], list(text())));
+    let edits = list(edit(&["subPath"], &EDITS, any()));
+    let image = edit(&["component"], &EDITS, text()).and([
+        ("component", text().among(&["Registry", "Repository", "Tag"])),
+        ("predicate", all_of(&["path"])),
+    ]);
     object([
         ("annotationsOverrider", metadata.clone()),
         ("argsOverrider", words.clone()),
         ("commandOverrider", words),
         (
             "fieldOverrider",
-            list(texts(&["fieldPath"]).and([("json", edits.clone()), ("yaml", edits)])),
+            list(all_of(&["fieldPath"]).and([("json", edits.clone()), ("yaml", edits)])),
         ),
         ("imageOverrider", list(image)),
         ("labelsOverrider", metadata),
-        ("plaintext", with_value(&["operator", "path"], any())),
+        ("plaintext", list(edit(&["path"], &EDITS, any()))),
     ])
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use portcullis_admission::{FailurePolicy, Findings, Rule};
-use portcullis_cel_admission::{Compiler, Conditions, Names};
+use portcullis_cel_admission::{Compiler, Conditions, FieldNames, Names};
 use portcullis_matching::constraints::Criteria;
 use portcullis_schema::Gvk;
 use portcullis_value::Field;
@@ -16,6 +16,7 @@ pub(crate) struct Policy<Body> {
     pub(crate) conditions: Conditions,
     pub(crate) param_kind: Option<Gvk>,
     pub(crate) failure_policy: FailurePolicy,
+    pub(crate) field_names: FieldNames,
     pub(crate) body: Body,
 }
 
@@ -65,6 +66,7 @@ impl<B: Body> Policy<B> {
             conditions,
             param_kind,
             failure_policy,
+            field_names: FieldNames::of(**spec, &[], |_, _| None),
             body: B::compile(&compiler, spec, findings),
         }
     }

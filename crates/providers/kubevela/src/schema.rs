@@ -1,4 +1,4 @@
-//! The fields of a ComponentDefinition, with the defaults that KubeVela's CRD gives them.
+//! The fields of a ComponentDefinition, with the defaults and the constraints that KubeVela's CRD gives them.
 
 use portcullis_schema::Schema;
 use portcullis_schema::shape::{any, boolean, list, map, object, resource, text, texts};
@@ -8,18 +8,18 @@ pub(crate) fn component_definition() -> Schema {
     let terraform = texts(&["configuration", "customRegion", "path"]).and([
         ("deleteResource", boolean().or(true)),
         ("gitCredentialsSecretReference", reference.clone()),
-        ("providerRef", reference.clone()),
-        ("type", text().or("hcl")),
-        ("writeConnectionSecretToRef", reference),
+        ("providerRef", reference.clone().required(&["name"])),
+        ("type", text().among(&["hcl", "json", "remote"]).or("hcl")),
+        ("writeConnectionSecretToRef", reference.required(&["name"])),
     ]);
     // Older releases have the `helm` and `kube` schematics.
     let schematic = object([
-        ("cue", texts(&["template"])),
+        ("cue", texts(&["template"]).required(&["template"])),
         ("helm", any()),
         ("kube", any()),
-        ("terraform", terraform),
+        ("terraform", terraform.required(&["configuration"])),
     ]);
-    let kind = texts(&["apiVersion", "kind"]);
+    let kind = texts(&["apiVersion", "kind"]).required(&["apiVersion", "kind"]);
     let spec = texts(&["podSpecPath", "revisionLabel", "version"]).and([
         ("childResourceKinds", list(kind.clone().and([("selector", map(text()))]))),
         ("extension", any()),
@@ -27,5 +27,5 @@ pub(crate) fn component_definition() -> Schema {
         ("status", texts(&["customStatus", "details", "healthPolicy"])),
         ("workload", object([("definition", kind), ("type", text())])),
     ]);
-    resource([("spec", spec), ("status", any())])
+    resource([("spec", spec.required(&["workload"])), ("status", any())])
 }

@@ -69,7 +69,7 @@ impl Loader for NativeLoader {
         for stranger in of(None) {
             loaded.read(stranger, |_, findings| Some(check_fields(stranger, findings)));
         }
-        let mut reader = Policies::new(&self.languages, &self.definitions);
+        let mut reader = Policies::new(&self.languages, &self.definitions, discovery);
         for template in of(Some(Kind::PolicyTemplate)) {
             reader.add_template(template, &mut loaded);
         }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use portcullis_admission::{Compiled, Findings, Language, Loaded, PolicyObject, Program};
+use portcullis_schema::Discovery;
 use portcullis_value::{Field, Value, quote};
 
 use crate::catalogue::{built_in_template, built_in_templates};
@@ -55,6 +56,7 @@ pub fn provider_of<'a>(policy: Value<'a>, template: Option<Value<'a>>) -> Option
 pub(crate) struct Policies<'a> {
     languages: &'a [Arc<dyn Language>],
     compiled: &'a Compiled<Arc<Definition>>,
+    discovery: &'a Discovery,
     /// Users' templates. One with faults has no definition.
     templates: BTreeMap<&'a str, (&'a PolicyObject, Option<Arc<Definition>>)>,
 }
@@ -63,8 +65,9 @@ impl<'a> Policies<'a> {
     pub(crate) fn new(
         languages: &'a [Arc<dyn Language>],
         compiled: &'a Compiled<Arc<Definition>>,
+        discovery: &'a Discovery,
     ) -> Self {
-        Self { languages, compiled, templates: BTreeMap::new() }
+        Self { languages, compiled, discovery, templates: BTreeMap::new() }
     }
 
     pub(crate) fn add_template(&mut self, template: &'a PolicyObject, loaded: &mut Loaded) {
@@ -115,7 +118,7 @@ impl<'a> Policies<'a> {
     pub(crate) fn read_copy(&self, rule: &PolicyObject) -> Option<Policy> {
         let (policy, template) = source_copy::read(rule)?;
         let (mut reader, mut unsaid) =
-            (Policies::new(self.languages, self.compiled), Loaded::default());
+            (Policies::new(self.languages, self.compiled, self.discovery), Loaded::default());
         if let Some(template) = &template {
             reader.add_template(template, &mut unsaid);
         }
@@ -139,9 +142,11 @@ impl<'a> Policies<'a> {
         let spec = root.get("spec");
         let parts = ["parameterSchema", "match", sources].map(|key| *spec.get(key));
         Criteria::advise(&spec.get("match"), findings);
-        self.compiled.get_clean(format!("{parts:?}"), findings, |findings| {
+        let definition = self.compiled.get_clean(format!("{parts:?}"), findings, |findings| {
             Definition::compile(&spec, &spec.get(sources), self.languages, findings).map(Arc::new)
-        })
+        })?;
+        definition.advise(&spec, &spec.get(sources), self.discovery, findings);
+        Some(definition)
     }
 }
 

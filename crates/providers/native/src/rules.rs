@@ -71,6 +71,14 @@ pub(crate) fn load(
             (criteria, Logic::broken(format!("its policy {name} has faults")), *has_keys)
         }
         PolicyLogic::Ready(definition, program) => {
+            loaded.remark(object, |_, findings| {
+                definition.advise_rule(
+                    &spec.get("match"),
+                    &criteria,
+                    surroundings.discovery,
+                    findings,
+                );
+            });
             let parameters = spec.get("parameters");
             let logic = loaded.read(object, |_, f| bind(definition, &**program, &parameters, f));
             let logic = logic.unwrap_or_else(|| {

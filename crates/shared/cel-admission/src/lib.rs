@@ -13,12 +13,13 @@ mod authorizer;
 mod compiler;
 mod conditions;
 mod evaluation;
+mod field_names;
 mod mutations;
-mod types;
 mod validations;
 
 pub use compiler::{Compiler, Names, Reads};
 pub use conditions::{Conditions, Tested};
 pub use evaluation::{Evaluation, FREE_SLOTS, Inputs};
+pub use field_names::{FieldNames, ItemPaths, kinds_of};
 pub use mutations::{MutationError, Mutations};
 pub use validations::{Failure, Validations};

@@ -118,7 +118,7 @@ fn decide(policies: &PolicySet, facts: &Inventory, new: Value<'_>, old: Value<'_
         if resource.normalize(&mut json).is_ok() {
             resource.run_plugins(&mut json, old);
             document = Arc::new(json.into());
-            resource.broken_limits(document.root(), old);
+            resource.validate(document.root(), old);
         }
     }
     let attributes = Attributes {

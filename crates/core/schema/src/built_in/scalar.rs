@@ -92,7 +92,7 @@ fn fraction_of(time: &str) -> &str {
 }
 
 /// Reads RFC 3339, and gives the time in UTC.
-pub(crate) fn parse_time(text: &str) -> Option<DateTime> {
+fn parse_time(text: &str) -> Option<DateTime> {
     let fraction = fraction_of(text);
     let seconds = text.get(..19)?;
     let zone = text.get(19 + fraction.len() + usize::from(!fraction.is_empty())..)?;
@@ -115,7 +115,7 @@ pub(crate) fn parse_time(text: &str) -> Option<DateTime> {
 }
 
 /// Whether the text is `layout` with any digit for each `0`.
-pub(crate) fn has_layout(text: &str, layout: &str) -> bool {
+fn has_layout(text: &str, layout: &str) -> bool {
     text.len() == layout.len()
         && text
             .bytes()

@@ -1,7 +1,8 @@
 //! Reads OpenAPI schemas, as CRDs and the parameters of policies have them.
 
-mod formats;
-mod limits;
+mod constraints;
+mod correlation;
+mod rules;
 mod validate;
 
 use std::collections::BTreeMap;
@@ -9,7 +10,9 @@ use std::collections::BTreeMap;
 use portcullis_value::{Document, FieldPath, Step, Value, quote};
 
 use crate::shape::{Identity, Schema, Shape, any, map};
-pub(crate) use limits::Limits;
+pub(crate) use constraints::Constraints;
+pub(crate) use rules::Holder;
+pub use rules::RULES_KEYWORD;
 pub use validate::Invalid;
 
 const EVALUATED: &str = "additionalProperties allOf anyOf default enum exclusiveMaximum \
@@ -36,7 +39,7 @@ pub struct SchemaError {
 pub struct Keyword {
     /// Where it is, from the top of the schema.
     pub field: FieldPath,
-    /// `x-kubernetes-validations`, or `format: isbn`.
+    /// `x-kubernetes-validations`, or `items as a list`.
     pub name: String,
 }
 
@@ -52,27 +55,23 @@ impl Schema {
     }
 
     /// The keywords that an API server would enforce and [`validate`](Self::validate) does not.
+    /// [`RULES_KEYWORD`] is among them, and is for [`validate_rules`](Self::validate_rules).
     pub fn unevaluated_keywords(&self) -> &[Keyword] {
-        self.limits.as_ref().map_or(&[], |limits| &limits.unevaluated)
+        self.constraints.as_ref().map_or(&[], |constraints| &constraints.unevaluated)
     }
 
     /// The keys that are no keywords at all, such as `requird`. An API server drops them.
     pub fn unknown_keywords(&self) -> &[Keyword] {
-        self.limits.as_ref().map_or(&[], |limits| &limits.unknown)
+        self.constraints.as_ref().map_or(&[], |constraints| &constraints.unknown)
     }
 
     /// An API server has accepted this schema or will judge it, so what we cannot read is left out.
     pub(crate) fn of_crd(open_api: Value<'_>, has_status: bool, is_converted: bool) -> Self {
         let mut reader = Reader::default();
         let mut schema = reader.read(open_api, Mode::Structural).with_identity();
-        let limits = schema.limits.get_or_insert_default();
-        if let Some(metadata) = open_api.at(&["properties", "metadata"]).present() {
-            // A CRD may restrict names, and nothing else about metadata.
-            let metadata = reader.read(metadata, Mode::Lenient);
-            limits.all_of.push(map(any()).and([("metadata", metadata)]));
-        }
-        limits.has_status = has_status;
-        limits.is_converted = is_converted;
+        let constraints = schema.constraints.get_or_insert_default();
+        constraints.has_status = has_status;
+        constraints.is_converted = is_converted;
         reader.finish(schema)
     }
 }
@@ -88,6 +87,7 @@ struct Reader<'a> {
     path: Vec<Step<'a>>,
     /// Otherwise patterns are compiled when they are first needed.
     compiles_patterns: bool,
+    has_rules: bool,
     error: Option<SchemaError>,
     unevaluated: Vec<Keyword>,
     unknown: Vec<Keyword>,
@@ -101,8 +101,10 @@ impl<'a> Reader<'a> {
     }
 
     fn finish(self, mut schema: Schema) -> Schema {
-        let limits = schema.limits.get_or_insert_default();
-        (limits.unevaluated, limits.unknown) = (self.unevaluated, self.unknown);
+        let constraints = schema.constraints.get_or_insert_default();
+        (constraints.unevaluated, constraints.unknown) = (self.unevaluated, self.unknown);
+        constraints.is_from_open_api = true;
+        constraints.has_rules = self.has_rules;
         schema
     }
 
@@ -131,7 +133,7 @@ impl<'a> Reader<'a> {
         }
         self.note_keywords(open_api);
         let mut schema = Schema::from(self.shape(open_api, mode));
-        schema.limits = self.limits(open_api);
+        schema.constraints = self.constraints(open_api);
         if matches!(schema.shape, Shape::Any) {
             self.add_forms(&mut schema, open_api);
         }
@@ -142,9 +144,7 @@ impl<'a> Reader<'a> {
         for (key, value) in open_api.entries() {
             let is_in = |words: &str| words.split(' ').any(|word| word == key);
             let keyword = |name| Keyword { field: self.field(key), name };
-            if key == "format" && formats::is_unevaluated(value.text()) {
-                self.unevaluated.push(keyword(format!("format: {}", value.text())));
-            } else if key == "items" && value.is_list() {
+            if key == "items" && value.is_list() {
                 self.unevaluated.push(keyword("items as a list".into()));
             } else if is_in(UNEVALUATED) {
                 self.unevaluated.push(keyword(key.into()));
@@ -216,11 +216,11 @@ impl<'a> Reader<'a> {
         let has = |keyword| !open_api.get(keyword).is_null();
         if has("properties") || has("additionalProperties") {
             let form = self.object(open_api, Mode::Lenient).into();
-            schema.limits.get_or_insert_default().forms.push(form);
+            schema.constraints.get_or_insert_default().forms.push(form);
         }
         if has("items") {
             let form = self.list(open_api, Mode::Lenient).into();
-            schema.limits.get_or_insert_default().forms.push(form);
+            schema.constraints.get_or_insert_default().forms.push(form);
         }
     }
 

@@ -1,14 +1,14 @@
 //! Holds a value against everything that its schema says.
 
 use std::cmp::Ordering;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::fmt::Display;
 
 use portcullis_value::{FieldPath, Step, Value, View, quote};
 
-use super::formats;
-use super::limits::{Count, Limits, Number};
-use crate::fields::MAX_FAULTS;
+use super::constraints::{Constraints, Count, Number};
+use super::correlation::{OldItems, identity};
+use crate::fields::{MAX_FAULTS, Mistake};
 use crate::shape::{Identity, Schema, Shape};
 
 /// A value that its schema does not allow.
@@ -27,13 +27,39 @@ impl Schema {
     pub fn validate(&self, value: Value<'_>) -> Vec<Invalid> {
         let mut check = Check::default();
         check.whole(self, value);
+        check.found.append(&mut check.repeats);
+        check.found.truncate(MAX_FAULTS);
         check.found
     }
 
     /// As `validate` without the faults, and forgiving what an update leaves as it was.
-    pub(crate) fn broken_limits(&self, value: Value<'_>, old: Option<Value<'_>>) -> Vec<Invalid> {
+    pub(crate) fn validate_object(
+        &self,
+        object: Value<'_>,
+        old: Option<Value<'_>>,
+        with_rules: bool,
+    ) -> Vec<Invalid> {
         let mut check = Check::default();
-        check.visit(self, value, old);
+        check.visit(self, object, old);
+        let had_repeats = |old| {
+            let mut before = Check::default();
+            before.visit(self, old, None);
+            !before.repeats.is_empty()
+        };
+        // One repeat in the stored object excuses all in the new one.
+        if !check.repeats.is_empty() && !old.is_some_and(had_repeats) {
+            check.found.append(&mut check.repeats);
+        }
+        if with_rules && !check.blocks_rules {
+            let broken = self.validate_rules(object, old);
+            let is_wrong_type = |mistake| matches!(mistake, Mistake::WrongType { .. });
+            if !broken.is_empty()
+                && !self.faults(object).into_iter().any(|f| is_wrong_type(f.mistake))
+            {
+                check.found.extend(broken);
+            }
+        }
+        check.found.truncate(MAX_FAULTS);
         check.found
     }
 }
@@ -42,6 +68,10 @@ impl Schema {
 struct Check<'a> {
     path: Vec<Step<'a>>,
     found: Vec<Invalid>,
+    /// The items that a set, or a list with keys, has twice.
+    repeats: Vec<Invalid>,
+    /// Whether something is amiss that rules count on: a required field, a choice, a format or a size.
+    blocks_rules: bool,
 }
 
 impl<'a> Check<'a> {
@@ -64,18 +94,18 @@ impl<'a> Check<'a> {
     }
 
     fn visit(&mut self, schema: &Schema, value: Value<'a>, old: Option<Value<'_>>) {
-        if value.is_null() || old == Some(value) {
+        if value.is_null() || old.is_some_and(|old| schema.is_unchanged(value, old)) {
             return;
         }
-        if let Some(limits) = &schema.limits {
-            self.own_limits(schema, limits, value);
-            self.branches(limits, value, old);
+        if let Some(constraints) = &schema.constraints {
+            self.own_constraints(schema, constraints, value);
+            self.branches(constraints, value, old);
         }
         if let Some(item) = schema.item() {
             self.items(schema, item, value, old);
         }
         for (key, value) in value.entries() {
-            if let Some(field) = schema.field(key) {
+            if let Some(field) = schema.declared_field(key) {
                 self.path.push(Step::Key(key.into()));
                 self.visit(field, value, old.and_then(|old| old.find(key)));
                 self.path.pop();
@@ -84,19 +114,13 @@ impl<'a> Check<'a> {
     }
 
     fn items(&mut self, schema: &Schema, item: &Schema, list: Value<'a>, old: Option<Value<'_>>) {
-        let keys = match &schema.merging.identity {
-            Identity::Keys(keys) => &keys[..],
-            Identity::None | Identity::Value => &[],
-        };
+        let (keys, old_items) = (schema.list_map_keys(), OldItems::of(schema, old));
         let is_set = matches!(schema.merging.identity, Identity::Value);
-        // Only keys tell which old item a new one stands for.
-        let old_items = old.filter(|_| !keys.is_empty()).into_iter().flat_map(Value::items);
-        let old_items: HashMap<_, _> = old_items.map(|item| (identity(item, keys), item)).collect();
         let mut seen = HashSet::new();
         for (index, value) in list.items().enumerate() {
             self.path.push(Step::Index(index));
             let identity = (is_set || !keys.is_empty()).then(|| identity(value, keys));
-            self.visit(item, value, identity.as_ref().and_then(|id| old_items.get(id)).copied());
+            self.visit(item, value, old_items.find(value));
             if identity.is_some_and(|identity| !seen.insert(identity)) {
                 self.report_repeat(keys);
             }
@@ -105,15 +129,17 @@ impl<'a> Check<'a> {
     }
 
     fn report_repeat(&mut self, keys: &[String]) {
-        if keys.is_empty() {
-            self.report("repeats an earlier item");
-        } else {
-            self.report(format_args!("has the same {} as an earlier item", keys.join(" and ")));
+        let problem = match keys {
+            [] => "repeats an earlier item".into(),
+            _ => format!("has the same {} as an earlier item", keys.join(" and ")),
+        };
+        if self.repeats.len() < MAX_FAULTS {
+            self.repeats.push(Invalid { path: FieldPath::from_steps(&self.path), problem });
         }
     }
 
-    fn branches(&mut self, limits: &Limits, value: Value<'a>, old: Option<Value<'_>>) {
-        for form in &limits.forms {
+    fn branches(&mut self, constraints: &Constraints, value: Value<'a>, old: Option<Value<'_>>) {
+        for form in &constraints.forms {
             if matches!(
                 (&form.shape, value.view()),
                 (Shape::List(_), View::List) | (Shape::Object { .. }, View::Map)
@@ -121,63 +147,66 @@ impl<'a> Check<'a> {
                 self.whole(form, value);
             }
         }
-        for branch in &limits.all_of {
+        for branch in &constraints.all_of {
             for fault in branch.faults(value) {
                 self.report_below(fault.path.steps(), fault.mistake);
             }
             self.visit(branch, value, old);
         }
         let fits = |branch: &&Schema| branch.validate(value).is_empty();
-        if !limits.any_of.is_empty() && !limits.any_of.iter().any(|branch| fits(&branch)) {
+        if !constraints.any_of.is_empty() && !constraints.any_of.iter().any(|branch| fits(&branch))
+        {
             self.report("must fit at least one of the schemas in anyOf");
         }
-        let fitting = limits.one_of.iter().filter(fits).count();
-        if !limits.one_of.is_empty() && fitting != 1 {
+        let fitting = constraints.one_of.iter().filter(fits).count();
+        if !constraints.one_of.is_empty() && fitting != 1 {
             self.report(format_args!(
                 "must fit exactly one of the schemas in oneOf, not {fitting}"
             ));
         }
-        if limits.not.as_ref().is_some_and(|branch| fits(&branch)) {
+        if constraints.not.as_ref().is_some_and(|branch| fits(&branch)) {
             self.report("must not fit the schema in not");
         }
     }
 
-    fn own_limits(&mut self, schema: &Schema, limits: &Limits, value: Value<'a>) {
-        if let Some(choices) = limits.choices.as_ref().map(|choices| choices.root().items())
+    fn own_constraints(&mut self, schema: &Schema, constraints: &Constraints, value: Value<'a>) {
+        if let Some(choices) = constraints.choices.as_ref().map(|choices| choices.root().items())
             && !choices.clone().any(|choice| is_equal(choice, value))
         {
+            self.blocks_rules = true;
             let shown: Vec<_> =
                 choices.clone().take(20).map(|choice| format!("{choice:?}")).collect();
             let more = if choices.len() > shown.len() { ", …" } else { "" };
             self.report(format_args!("must be one of {}{more}", shown.join(", ")));
         }
         match value.view() {
-            View::Text(text) => self.text(limits, text),
+            View::Text(text) => self.text(constraints, text),
             View::List => {
-                self.count(limits.items, value.items().len(), "item");
+                self.count(constraints.items, value.items().len(), "item");
                 let mut seen = HashSet::new();
-                if limits.has_unique_items
+                if constraints.has_unique_items
                     && !value.items().all(|item| seen.insert(identity(item, &[])))
                 {
                     self.report("must not repeat an item");
                 }
             }
             View::Map => {
-                self.count(limits.properties, value.entries().len(), "field");
-                for name in &limits.required {
+                self.count(constraints.properties, value.entries().len(), "field");
+                for name in &constraints.required {
                     let may_be_null = || schema.field(name).is_none_or(|field| field.nullable);
                     if !value.find(name).is_some_and(|found| !found.is_null() || may_be_null()) {
+                        self.blocks_rules = true;
                         self.report_below(&[Step::Key(name.into())], "is required");
                     }
                 }
             }
-            _ => Number::of(value).into_iter().for_each(|number| self.number(limits, number)),
+            _ => Number::of(value).into_iter().for_each(|number| self.number(constraints, number)),
         }
     }
 
-    fn text(&mut self, limits: &Limits, text: &str) {
-        self.count(limits.characters, text.chars().count(), "character");
-        if let Some(pattern) = &limits.pattern {
+    fn text(&mut self, constraints: &Constraints, text: &str) {
+        self.count(constraints.characters, text.chars().count(), "character");
+        if let Some(pattern) = &constraints.pattern {
             match pattern.matcher() {
                 Ok(matcher) if matcher.is_match(text) => {}
                 Ok(_) => self.report(format_args!("must match {}", quote(&pattern.text))),
@@ -186,15 +215,16 @@ impl<'a> Check<'a> {
                 }
             }
         }
-        if !formats::allows(&limits.format, text) {
-            self.report(format_args!("must have the format {}", limits.format));
+        if portcullis_formats::checker(&constraints.format).is_some_and(|allows| !allows(text)) {
+            self.blocks_rules = true;
+            self.report(format_args!("must have the format {}", constraints.format));
         }
     }
 
-    fn number(&mut self, limits: &Limits, number: Number) {
+    fn number(&mut self, constraints: &Constraints, number: Number) {
         for (bound, beyond, words) in [
-            (limits.minimum, Ordering::Less, ["at least", "more than"]),
-            (limits.maximum, Ordering::Greater, ["at most", "less than"]),
+            (constraints.minimum, Ordering::Less, ["at least", "more than"]),
+            (constraints.maximum, Ordering::Greater, ["at most", "less than"]),
         ] {
             let Some(bound) = bound else { continue };
             let order = number.compare(bound.number);
@@ -203,7 +233,9 @@ impl<'a> Check<'a> {
                 self.report(format_args!("must be {words} {}", bound.number));
             }
         }
-        if let Some(factor) = limits.multiple_of.filter(|factor| !number.is_multiple_of(*factor)) {
+        if let Some(factor) =
+            constraints.multiple_of.filter(|factor| !number.is_multiple_of(*factor))
+        {
             self.report(format_args!("must be a multiple of {factor}"));
         }
     }
@@ -211,19 +243,12 @@ impl<'a> Check<'a> {
     fn count(&mut self, limit: Count, count: usize, noun: &str) {
         let too_few = limit.least.filter(|least| count < *least).map(|least| ("least", least));
         let too_many = limit.most.filter(|most| count > *most).map(|most| ("most", most));
+        self.blocks_rules |= too_many.is_some();
         if let Some((end, limit)) = too_few.or(too_many) {
             let plural = if limit == 1 { "" } else { "s" };
             self.report(format_args!("must have at {end} {limit} {noun}{plural}, not {count}"));
         }
     }
-}
-
-/// The keys of an item as text or, without keys, all of it.
-fn identity(item: Value<'_>, keys: &[String]) -> String {
-    if keys.is_empty() {
-        return format!("{item:?}");
-    }
-    format!("{:?}", keys.iter().map(|key| item.get(key)).collect::<Vec<_>>())
 }
 
 fn is_equal(a: Value<'_>, b: Value<'_>) -> bool {

@@ -3,6 +3,7 @@
 
 mod merge;
 mod open_api;
+mod rules;
 mod stages;
 
 use portcullis_schema::{Gvk, Resource, Scope, resources_of_crd};

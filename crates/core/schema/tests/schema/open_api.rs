@@ -71,13 +71,11 @@ fn a_malformed_schema_is_refused() {
 
 #[test]
 fn keywords_without_effect_are_listed() {
-    let schema = lenient(
-        json!({"requird": [], "x-kubernetes-validations": [], "items": {"format": "isbn"}}),
-    );
+    let schema =
+        lenient(json!({"requird": [], "x-kubernetes-validations": [], "items": {"$ref": "#"}}));
     let unevaluated =
         schema.unevaluated_keywords().iter().map(|k| format!("{} at {}", k.name, k.field));
-    let expected =
-        ["x-kubernetes-validations at x-kubernetes-validations", "format: isbn at items.format"];
+    let expected = ["x-kubernetes-validations at x-kubernetes-validations", "$ref at items[$ref]"];
     assert_eq!(unevaluated.collect::<Vec<_>>(), expected);
     assert_eq!(schema.unknown_keywords()[0].name, "requird");
 }

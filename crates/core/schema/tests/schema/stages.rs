@@ -81,8 +81,8 @@ fn an_update_is_forgiven_only_what_it_leaves_alone() {
     let small = json!({"type": "integer", "maximum": 1});
     let barn = custom(&json!({"a": small, "b": small}));
     let [old, new] = [2, 3].map(|b| Document::from(json!({"spec": {"a": 2, "b": b}})));
-    assert_eq!(barn.broken_limits(new.root(), Value::null()).len(), 2);
-    let [broken] = &barn.broken_limits(new.root(), old.root())[..] else { panic!() };
+    assert_eq!(barn.validate(new.root(), Value::null()).len(), 2);
+    let [broken] = &barn.validate(new.root(), old.root())[..] else { panic!() };
     assert_eq!(broken.to_string(), "spec.b: must be at most 1");
 }
 

@@ -4,7 +4,7 @@ use super::unify::instantiate;
 use super::{Checked, Checker, fixed, macros, typed};
 use crate::Type;
 use crate::error::Refusal;
-use crate::library::{Library, Overload, TYPE_PARAMETERS};
+use crate::library::{JSON_PATCH, Library, Overload, TYPE_PARAMETERS};
 use crate::plan::{Call, Node};
 use crate::syntax::{Expr, Kind};
 
@@ -62,7 +62,8 @@ impl<'s> Checker<'_, 's> {
             let why = format!("Kubernetes does not offer CEL's '{namespace}' functions");
             return Err(Refusal::new(at, format!("undeclared reference to '{full}': {why}")));
         }
-        if self.names().any(|known| known.split_once('.').is_some_and(|(a, _)| a == *namespace)) {
+        let mut known = self.names().chain(JSON_PATCH.names());
+        if known.any(|known| known.split_once('.').is_some_and(|(a, _)| a == *namespace)) {
             return Err(self.unknown_function(at, &full));
         }
         Ok(None)

@@ -8,7 +8,7 @@ use crate::syntax::{Expr, Kind};
 
 /// What a macro does, and which arguments it takes after its receiver.
 #[derive(Clone, Copy)]
-pub(super) enum Shape {
+pub(crate) enum Shape {
     Loop { kind: LoopKind, variables: usize, condition: bool, result: bool },
     Optional { wraps: bool },
 }
@@ -47,7 +47,7 @@ pub(super) fn names() -> impl Iterator<Item = &'static str> + Clone {
     MACROS.iter().map(|(name, _)| *name)
 }
 
-pub(super) fn shape(name: &str, arguments: usize) -> Option<Shape> {
+pub(crate) fn shape(name: &str, arguments: usize) -> Option<Shape> {
     let takes = |shape| match shape {
         Shape::Loop { variables, condition, result, .. } => {
             variables + usize::from(condition) + usize::from(result)

@@ -3,7 +3,7 @@
 mod calls;
 mod constants;
 mod literals;
-mod macros;
+pub(crate) mod macros;
 mod names;
 mod paths;
 mod unify;

@@ -86,7 +86,9 @@ impl<'s> Checker<'_, 's> {
                 return Err(Refusal::new(at, message));
             }
         };
-        let node = extend(operand.node, Step { key: Key::Field(field.into()), optional });
+        let escapes = if let Type::Object(object) = &holder { &object.escapes[..] } else { &[] };
+        let key = escapes.iter().find(|(name, _)| name == field).map_or(field, |(_, key)| key);
+        let node = extend(operand.node, Step { key: Key::Field(key.into()), optional });
         typed(node, if wrapped { Type::optional(of_type) } else { of_type })
     }
 

@@ -70,7 +70,7 @@ impl<'r, 'a> Evaluator<'r, 'a> {
         match node {
             Node::Constant(constant) => Ok(constant.value()),
             Node::Free(inner) => self.activation.evaluate_constant(inner),
-            Node::Slot(slot) => Ok(self.activation.slot(*slot).into()),
+            Node::Slot(slot) => Ok(self.activation.slot(*slot)),
             Node::Local(distance) => Ok(scope.get(*distance)),
             Node::Authorizer => library::authorizer(&self.context),
             Node::RequestResource => library::request_resource(&self.context),

@@ -13,7 +13,7 @@ impl<'a> Evaluator<'_, 'a> {
         let mut rest = &path.steps[..];
         let mut value = match (&path.start, rest) {
             (Node::Local(distance), _) => scope.get(*distance),
-            (Node::Slot(slot), _) => self.activation.slot(*slot).into(),
+            (Node::Slot(slot), _) => self.activation.slot(*slot),
             (_, [Step { key: Key::Lazy(lazy), optional: false }, later @ ..]) => {
                 rest = later;
                 match self.activation.lazy(lazy) {
@@ -134,7 +134,11 @@ fn lookup<'a>(context: &Context<'a>, holder: Val<'a>, key: Val<'a>) -> Found<'a>
     }
     let fields =
         if let Val::Object(object) = holder { Some(object.fields) } else { holder.as_map() };
-    Ok((key, fields.and_then(|fields| fields.get(key))))
+    match fields.and_then(|fields| fields.get(key)) {
+        Some(Val::Hidden(_)) => Ok((key, None)),
+        Some(Val::Unreadable(why)) => Err(Fault::Error(why)),
+        found => Ok((key, found)),
+    }
 }
 
 /// What stands for a key that `holder` lacks. Nothing does, if the step `may_miss`.
@@ -147,7 +151,12 @@ fn absent<'a>(
     let what = match holder {
         // The specification does not let a scalar be asked for a field at all.
         _ if may_miss && !context.plain => return Ok(None),
-        Val::Object(_) | Val::List(_) | Val::InputList(_) | Val::Map(_) | Val::InputMap(_)
+        Val::Object(_)
+        | Val::List(_)
+        | Val::InputList(_)
+        | Val::Unordered(_)
+        | Val::Map(_)
+        | Val::InputMap(_)
             if may_miss =>
         {
             return Ok(None);
@@ -156,7 +165,7 @@ fn absent<'a>(
             let is_text = object.name == "JSONPatch" && key.as_text() != Some("value");
             return Ok(Some(if is_text { Val::Text("") } else { Val::Null }));
         }
-        Val::List(_) | Val::InputList(_) => "index out of bounds",
+        Val::List(_) | Val::InputList(_) | Val::Unordered(_) => "index out of bounds",
         _ => "no such key",
     };
     Err(context.error(format_args!("{what}: {}", Shown(key))))

@@ -36,7 +36,7 @@ pub(super) fn size(mut value: Val<'_>) -> u64 {
     }
 }
 
-pub(super) fn scan(characters: u64) -> u64 {
+pub(crate) fn scan(characters: u64) -> u64 {
     match characters {
         0 => 0,
         1..=10 => 1,
@@ -44,7 +44,7 @@ pub(super) fn scan(characters: u64) -> u64 {
     }
 }
 
-pub(super) fn search(characters: u64, pattern: u64) -> u64 {
+pub(crate) fn search(characters: u64, pattern: u64) -> u64 {
     scan(characters + 1).saturating_mul(whole((pattern as f64 * PER_PATTERN_CHARACTER).ceil()))
 }
 

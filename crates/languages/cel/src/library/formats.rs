@@ -1,9 +1,14 @@
 //! Kubernetes' named formats. The messages are those that its validation gives.
 
+use portcullis_formats::encodings::{is_base64, is_uuid};
+use portcullis_formats::names::{is_spelled_as_dns_label, is_spelled_as_name};
+use portcullis_formats::time::{is_date_time, parse_date};
+use portcullis_formats::url::parse_request;
+
 use super::cost::{search, size};
 use super::overload::Run;
 use super::{Args, Library};
-use crate::runtime::{Context, NO_OVERLOAD, Outcome, Val, parse_date};
+use crate::runtime::{Context, NO_OVERLOAD, Outcome, Val};
 
 const MAX_LABEL: usize = 63;
 const MAX_SUBDOMAIN: usize = 253;
@@ -47,13 +52,13 @@ static FORMATS: [Format; 13] = [
     format("format.dns1035LabelPrefix", 30, |text| dns_1035_label(&completed(text))),
     format("format.qualifiedName", 60, qualified_name),
     format("format.labelValue", 40, |text| {
-        limited(text, MAX_LABEL, text.is_empty() || is_name(text), NOT_LABEL_VALUE)
+        limited(text, MAX_LABEL, text.is_empty() || is_spelled_as_name(text), NOT_LABEL_VALUE)
     }),
-    format("format.uri", 1103, |text| super::url::parse_request(text).err().into_iter().collect()),
-    format("format.uuid", 70, |text| unless(is_uuid(text), "does not match the UUID format")),
+    format("format.uri", 1103, |text| parse_request(text).err().into_iter().collect()),
+    format("format.uuid", 70, |text| unless(is_uuid(text, None), "does not match the UUID format")),
     format("format.byte", 84, |text| unless(is_base64(text), "invalid base64")),
     format("format.date", 71, |text| unless(parse_date(text).is_some(), "invalid date")),
-    format("format.datetime", 71, |text| unless(is_datetime(text), "invalid datetime")),
+    format("format.datetime", 71, |text| unless(is_date_time(text), "invalid datetime")),
 ];
 
 pub(super) fn declare(library: &mut Library) {
@@ -97,37 +102,22 @@ fn limited(text: &str, most: usize, valid: bool, fault: &str) -> Vec<String> {
     too_long.into_iter().chain(unless(valid, fault)).collect()
 }
 
-/// Whether the text has `edge` characters at both ends, and only those or `inner` ones between.
-fn is_word(text: &str, edge: fn(char) -> bool, inner: &str) -> bool {
-    text.starts_with(edge)
-        && text.ends_with(edge)
-        && text.chars().all(|c| edge(c) || inner.contains(c))
-}
-
-fn is_dns_label(text: &str) -> bool {
-    is_word(text, |c| c.is_ascii_lowercase() || c.is_ascii_digit(), "-")
-}
-
-fn is_name(text: &str) -> bool {
-    is_word(text, |c| c.is_ascii_alphanumeric(), "-_.")
-}
-
 pub(super) fn dns_label(text: &str) -> Vec<String> {
-    let dotted = text.split('.').all(is_dns_label);
+    let dotted = text.split('.').all(is_spelled_as_dns_label);
     limited(
         text,
         MAX_LABEL,
-        is_dns_label(text),
+        is_spelled_as_dns_label(text),
         if dotted { "must not contain dots" } else { NOT_DNS_LABEL },
     )
 }
 
 pub(super) fn subdomain(text: &str) -> Vec<String> {
-    limited(text, MAX_SUBDOMAIN, text.split('.').all(is_dns_label), NOT_SUBDOMAIN)
+    limited(text, MAX_SUBDOMAIN, text.split('.').all(is_spelled_as_dns_label), NOT_SUBDOMAIN)
 }
 
 fn dns_1035_label(text: &str) -> Vec<String> {
-    let valid = is_dns_label(text) && text.starts_with(|c: char| c.is_ascii_lowercase());
+    let valid = is_spelled_as_dns_label(text) && text.starts_with(|c: char| c.is_ascii_lowercase());
     limited(text, MAX_LABEL, valid, NOT_1035_LABEL)
 }
 
@@ -154,50 +144,9 @@ fn qualified_name(text: &str) -> Vec<String> {
     let in_name = unless(!name.is_empty(), EMPTY).into_iter().chain(limited(
         name,
         MAX_LABEL,
-        is_name(name),
+        is_spelled_as_name(name),
         NOT_NAME,
     ));
     let in_prefix = in_prefix.into_iter().map(|fault| format!("prefix part {fault}"));
     in_prefix.chain(in_name.map(|fault| format!("name part {fault}"))).collect()
-}
-
-/// Each dash may be left out.
-fn is_uuid(text: &str) -> bool {
-    let rest = [8, 4, 4, 4, 12].into_iter().try_fold(text, |rest, length| {
-        let (group, rest) = rest.split_at_checked(length)?;
-        let rest = rest.strip_prefix('-').filter(|_| length != 12).unwrap_or(rest);
-        group.bytes().all(|byte| byte.is_ascii_hexdigit()).then_some(rest)
-    });
-    rest == Some("")
-}
-
-fn is_base64(text: &str) -> bool {
-    let digits = text.strip_suffix("==").or(text.strip_suffix('=')).unwrap_or(text);
-    let is_digit = |byte: u8| byte.is_ascii_alphanumeric() || b"+/".contains(&byte);
-    !text.is_empty() && text.len().is_multiple_of(4) && digits.bytes().all(is_digit)
-}
-
-/// Looser than RFC 3339: any character may lead the fraction, and any digits may be the offset.
-fn is_datetime(text: &str) -> bool {
-    let mut parts = text.split(['t', 'T']);
-    let (Some(_), Some(time)) = (parts.next().and_then(parse_date), parts.next()) else {
-        return false;
-    };
-    let pairs = |text: &str, most: &[u8]| {
-        let within = |(pair, most): (&str, &u8)| {
-            pair.len() == 2 && !pair.starts_with('+') && pair.parse().is_ok_and(|n: u8| n <= *most)
-        };
-        text.split(':').count() == most.len() && text.split(':').zip(most).all(within)
-    };
-    let local = time.strip_suffix(['z', 'Z']).or_else(|| {
-        time.rsplit_once(['+', '-'])
-            .filter(|(_, offset)| pairs(offset, &[99, 99]))
-            .map(|(local, _)| local)
-    });
-    let Some((clock, fraction)) = local.and_then(|local| local.split_at_checked(8)) else {
-        return false;
-    };
-    let digits = fraction.strip_prefix(|c| c != '\n').unwrap_or_default();
-    let is_fraction = !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit());
-    pairs(clock, &[23, 59, 59]) && (fraction.is_empty() || is_fraction)
 }

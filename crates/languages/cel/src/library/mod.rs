@@ -1,6 +1,5 @@
 //! The functions: their signatures, what they do and what cel-go charges for them.
 
-mod address;
 mod authorizer;
 mod conversions;
 mod cost;
@@ -23,7 +22,7 @@ use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 pub(crate) use self::authorizer::{Answer, Question, authorizer, request_resource};
-pub(crate) use self::cost::{CostRule, comparison_cost, no_cost, pairwise_cost};
+pub(crate) use self::cost::{CostRule, comparison_cost, no_cost, pairwise_cost, scan, search};
 pub(crate) use self::formats::Format;
 pub(crate) use self::lists::{FAILED_LIST, crash, sort_by};
 pub(crate) use self::network::Cidr;

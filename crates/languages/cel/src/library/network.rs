@@ -161,7 +161,7 @@ fn unmapped(address: IpAddr, text: &str) -> Result<IpAddr, String> {
 }
 
 fn parse_ip(text: &str) -> Result<IpAddr, String> {
-    match super::address::parse(text) {
+    match portcullis_formats::address::parse(text) {
         Ok((address, false)) => unmapped(address, text),
         Ok((_, true)) => Err(format!("IP address {} with zone value is not allowed", Quoted(text))),
         Err(why) => Err(format!(
@@ -175,7 +175,8 @@ fn parse_cidr(text: &str) -> Result<Cidr, String> {
     let invalid =
         |why: &str| format!("{UNREADABLE_RANGE}: netip.ParsePrefix({}): {why}", Quoted(text));
     let (address, digits) = text.rsplit_once('/').ok_or_else(|| invalid("no '/'"))?;
-    let (address, zoned) = super::address::parse(address).map_err(|why| invalid(&why))?;
+    let (address, zoned) =
+        portcullis_formats::address::parse(address).map_err(|why| invalid(&why))?;
     if zoned {
         return Err(invalid("IPv6 zones cannot be present in a prefix"));
     }

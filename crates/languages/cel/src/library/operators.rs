@@ -106,7 +106,7 @@ fn mismatch<'a>(context: &Context<'a>, name: &str, left: Val<'a>) -> Fault<'a> {
     let has_operator = match left {
         Val::Int(_) | Val::Uint(_) => true,
         Val::Double(_) => name != "_%_",
-        Val::Bytes(_) | Val::List(_) | Val::InputList(_) => name == "_+_",
+        Val::Bytes(_) | Val::List(_) | Val::InputList(_) | Val::Unordered(_) => name == "_+_",
         _ => false,
     };
     if has_operator { NO_OVERLOAD } else { lacks(context, name, left) }
@@ -149,6 +149,7 @@ pub(super) fn add<'a>(context: &Context<'a>, left: Val<'a>, right: Val<'a>) -> O
         (Val::Timestamp(time), Val::Duration(nanos))
         | (Val::Duration(nanos), Val::Timestamp(time)) => shift(time, nanos.into()),
         _ => match left.as_list().zip(right.as_list()) {
+            Some((_, b)) if let Val::Unordered(a) = left => a.merge(context, b),
             Some((a, _)) if a.len() == 0 => Ok(right),
             Some((_, b)) if b.len() == 0 => Ok(left),
             Some((a, b)) => context.list(a.iter().chain(b.iter())),

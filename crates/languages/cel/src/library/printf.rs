@@ -147,7 +147,12 @@ impl<'a> Writer<'_, 'a> {
         let text = match (verb, value) {
             (
                 's',
-                Val::Null | Val::List(_) | Val::InputList(_) | Val::Map(_) | Val::InputMap(_),
+                Val::Null
+                | Val::List(_)
+                | Val::InputList(_)
+                | Val::Unordered(_)
+                | Val::Map(_)
+                | Val::InputMap(_),
             ) => {
                 return self.nested(value, 0);
             }

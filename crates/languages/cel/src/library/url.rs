@@ -1,43 +1,15 @@
-//! URLs, as Go's `net/url` reads them. That is not how browsers do, nor the `url` crate.
+//! Kubernetes' functions on URLs.
 
 use std::collections::BTreeMap;
 
-use percent_encoding::percent_decode_str;
-use portcullis_go::url::{
-    escape_path, find_bad_escape, is_escaped_path, is_host_character, is_made_of, is_optional_port,
-    is_user_info, split_host,
-};
+pub(crate) use portcullis_formats::url::Url;
+use portcullis_formats::url::{decoded, escaped, parse_request};
+use portcullis_go::url::{find_bad_escape, split_host};
 
 use super::cost::one_pass;
 use super::overload::Run;
 use super::{Args, Library};
-use crate::runtime::{Context, Fault, NO_OVERLOAD, Outcome, Quoted, QuotedBytes, Repeats, Val};
-
-/// The parts are as written, escapes and all.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Url<'a> {
-    pub(crate) text: &'a str,
-    scheme: &'a str,
-    host: &'a str,
-    path: &'a str,
-    query: &'a str,
-}
-
-impl Url<'_> {
-    pub(crate) fn is_same(&self, other: &Self) -> bool {
-        let spelled = |url: &Self| {
-            let (rest, fragment) = url.text[url.scheme.len()..]
-                .split_once('#')
-                .unwrap_or((&url.text[url.scheme.len()..], ""));
-            (
-                url.scheme.to_ascii_lowercase(),
-                rest.replacen(url.path, &escaped(url.path), 1),
-                escaped(fragment),
-            )
-        };
-        spelled(self) == spelled(other)
-    }
-}
+use crate::runtime::{Context, Fault, NO_OVERLOAD, Outcome, Repeats, Val};
 
 pub(super) fn declare(library: &mut Library) {
     library.add("url", "(string) -> URL", url).cost(one_pass);
@@ -62,124 +34,17 @@ fn receiver<'a>(args: &Args<'a>) -> Result<&'a Url<'a>, Fault<'a>> {
 }
 
 fn url<'a>(context: &Context<'a>, args: &Args<'a>) -> Outcome<'a> {
-    let text = args.text(0);
-    let (before, fragment) = text.split_once('#').unwrap_or((text, ""));
-    let url = parse_request(text)
-        .and_then(|_| parse(before, false).map_err(|why| failure(before, &why)))
-        .and_then(|url| check_escapes(fragment).map_err(|why| failure(text, &why)).and(Ok(url)))
-        .map_err(|why| {
-            context.error(format_args!("URL parse error during conversion from string: {why}"))
-        })?;
-    context.keep(Url { text, ..url }).map(Val::Url)
-}
-
-fn failure(text: &str, why: &str) -> String {
-    format!("parse {}: {why}", Quoted(text))
-}
-
-/// An absolute URL or an absolute path, as in an HTTP request.
-pub(super) fn parse_request(text: &str) -> Result<Url<'_>, String> {
-    parse(text, true).map_err(|why| failure(text, &why))
-}
-
-fn parse(text: &str, in_request: bool) -> Result<Url<'_>, String> {
-    match text {
-        "" => return Err("empty url".into()),
-        "*" => return Ok(Url { path: text, ..Url::default() }),
-        _ if text.contains(|c: char| c.is_ascii_control()) => {
-            return Err("net/url: invalid control character in URL".into());
-        }
-        _ if text.starts_with(':') => return Err("missing protocol scheme".into()),
-        _ => {}
-    }
-    let is_scheme =
-        |word: &str| word.starts_with(|c: char| c.is_ascii_alphabetic()) && is_made_of(word, "+-.");
-    let (scheme, rest) =
-        text.split_once(':').filter(|(word, _)| is_scheme(word)).unwrap_or(("", text));
-    let (mut path, query) = rest.split_once('?').unwrap_or((rest, ""));
-    let mut host = "";
-    if !path.starts_with('/') {
-        let opaque = Url { scheme, query, ..Url::default() };
-        return if scheme.is_empty() { Err("invalid URI for request".into()) } else { Ok(opaque) };
-    }
-    if let Some(rest) = path.strip_prefix("//")
-        && (!scheme.is_empty() || !(in_request || rest.starts_with('/')))
-    {
-        let authority;
-        (authority, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
-        let user;
-        (user, host) = authority.rsplit_once('@').unwrap_or(("", authority));
-        check_host(host)?;
-        if !is_user_info(user) {
-            return Err("net/url: invalid userinfo".into());
-        }
-        user.splitn(2, ':').try_for_each(check_escapes)?;
-    }
-    check_escapes(path)?;
-    Ok(Url { text, scheme, host, path, query })
-}
-
-fn bad_escape(from: &str) -> String {
-    format!("invalid URL escape {}", QuotedBytes(&from.as_bytes()[..from.len().min(3)]))
-}
-
-/// The byte that the escape at the start of `from` stands for.
-fn escape(from: &str) -> Result<u8, String> {
-    let digits = from.get(1..3).filter(|digits| !digits.starts_with('+'));
-    digits.and_then(|digits| u8::from_str_radix(digits, 16).ok()).ok_or_else(|| bad_escape(from))
-}
-
-fn check_escapes(text: &str) -> Result<(), String> {
-    find_bad_escape(text).map_or(Ok(()), |at| Err(bad_escape(&text[at..])))
-}
-
-fn check_host(host: &str) -> Result<(), String> {
-    let (literal, port) = match host.strip_prefix('[') {
-        Some(rest) => rest
-            .rsplit_once(']')
-            .map(|(inner, port)| (Some(inner), port))
-            .ok_or("missing ']' in host")?,
-        None => (None, &host[host.rfind(':').unwrap_or(host.len())..]),
-    };
-    if !is_optional_port(port) {
-        return Err(format!("invalid port {} after host", Quoted(port)));
-    }
-    let zone = literal.and_then(|_| host.find("%25")).unwrap_or(host.len());
-    for (at, c) in host.char_indices() {
-        if c == '%' {
-            // Outside a zone, a host may escape only what is not ASCII.
-            if matches!(escape(&host[at..])?, byte if byte.is_ascii() && byte != b'%' && at < zone)
-            {
-                return Err(bad_escape(&host[at..]));
-            }
-        } else if !is_host_character(c) {
-            return Err(format!("invalid character {} in host name", Quoted(&host[at..=at])));
-        }
-    }
-    match literal.map(|literal| super::address::parse(&decoded(literal))) {
-        Some(Err(why)) => Err(format!("invalid host: {why}")),
-        Some(Ok((address, _))) if address.is_ipv4() => Err("invalid IP-literal".into()),
-        _ => Ok(()),
-    }
-}
-
-fn decoded(text: &str) -> String {
-    percent_decode_str(text).decode_utf8_lossy().into_owned()
-}
-
-/// The path as written if that needs no more escapes, and otherwise escaped anew.
-fn escaped(path: &str) -> String {
-    if is_escaped_path(path) {
-        return path.to_owned();
-    }
-    escape_path(&percent_decode_str(path).collect::<Vec<_>>())
+    let url = Url::parse(args.text(0)).map_err(|why| {
+        context.error(format_args!("URL parse error during conversion from string: {why}"))
+    })?;
+    context.keep(url).map(Val::Url)
 }
 
 fn query<'a>(context: &Context<'a>, args: &Args<'a>) -> Outcome<'a> {
     let mut values = BTreeMap::<&str, Vec<Val<'a>>>::new();
     for pair in receiver(args)?.query.split('&') {
         context.budget.charge(1)?;
-        if !pair.is_empty() && !pair.contains(';') && check_escapes(pair).is_ok() {
+        if !pair.is_empty() && !pair.contains(';') && find_bad_escape(pair).is_none() {
             context.budget.allocate(size_of::<[Val<'_>; 4]>())?;
             let (key, value) = pair.split_once('=').unwrap_or((pair, ""));
             let keep = |text: &str| context.copy(&decoded(&text.replace('+', " ")));

@@ -64,6 +64,10 @@ fn equal_at<'a>(
     depth: usize,
 ) -> Result<bool, Fault<'a>> {
     let depth = descend(context.budget, depth)?;
+    if let (Val::Unordered(left), Some(right)) = (left, right.as_list()) {
+        let is_equal = |left, right| equal_at(context, left, right, depth);
+        return Ok(left.items.len() == right.len() && left.covers(context, right, is_equal)?);
+    }
     if let (Some(left), Some(right)) = (left.as_list(), right.as_list()) {
         return equal_lists(context, left, right, depth);
     }
@@ -73,6 +77,8 @@ fn equal_at<'a>(
         (Val::Object(a), Val::Object(b), _) if a.name == b.name => {
             equal_maps(context, a.fields, b.fields, depth)
         }
+        (Val::Hidden(a), Val::Hidden(b), _) => equal_at(context, a.into(), b.into(), depth),
+        (Val::Unreadable(why), ..) => Err(Fault::Error(why)),
         _ => equal_leaves(context, left, right),
     }
 }
@@ -107,6 +113,8 @@ fn equal_maps<'a>(
         context.budget.charge(key.steps())?;
         match right.get(key) {
             Some(right) if equal_at(context, left, right, depth)? => {}
+            // Kubernetes compares such a field only if both have it.
+            None if matches!(left, Val::Hidden(_)) => {}
             _ => return Ok(false),
         }
     }

@@ -1,46 +1,10 @@
 //! Values as Go prints them, since cel-go's messages and conversions show that.
 
-use std::fmt::{self, Display, Formatter, Write};
+use std::fmt::{self, Display, Formatter};
 
 use portcullis_go::float::Shortest;
 
 use super::Val;
-
-/// Go's `%q` of a string.
-pub(crate) struct Quoted<'a>(pub(crate) &'a str);
-
-impl Display for Quoted<'_> {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        QuotedBytes(self.0.as_bytes()).fmt(f)
-    }
-}
-
-/// Go's `%q` of what may not be UTF-8.
-pub(crate) struct QuotedBytes<'a>(pub(crate) &'a [u8]);
-
-impl Display for QuotedBytes<'_> {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        f.write_char('"')?;
-        for chunk in self.0.utf8_chunks() {
-            for c in chunk.valid().chars() {
-                match ("\x07\x08\x0c\n\r\t\x0b\\\"".find(c), u32::from(c)) {
-                    (Some(index), _) => write!(f, "\\{}", char::from(b"abfnrtv\\\""[index])),
-                    (None, code @ (..0x20 | 0x7f)) => write!(f, "\\x{code:02x}"),
-                    _ if is_printable(c) => f.write_char(c),
-                    (None, code @ ..0x1_0000) => write!(f, "\\u{code:04x}"),
-                    (None, code) => write!(f, "\\U{code:08x}"),
-                }?;
-            }
-            chunk.invalid().iter().try_for_each(|byte| write!(f, "\\x{byte:02x}"))?;
-        }
-        f.write_char('"')
-    }
-}
-
-fn is_printable(c: char) -> bool {
-    // After a first character, Rust too leaves combining marks alone.
-    c.is_ascii() || String::from_iter(['a', c]).escape_debug().count() == 2
-}
 
 /// Go's `%v` of a scalar. Anything else shows as its type.
 pub(crate) struct Shown<'a>(pub(crate) Val<'a>);
@@ -74,7 +38,7 @@ impl Display for GoType<'_> {
             Val::Bytes(_) => "types.Bytes",
             Val::Duration(_) => "types.Duration",
             Val::Timestamp(_) => "types.Timestamp",
-            Val::InputList(_) | Val::List(_) => "*types.baseList",
+            Val::InputList(_) | Val::List(_) | Val::Unordered(_) => "*types.baseList",
             Val::InputMap(_) | Val::Map(_) => "*types.baseMap",
             Val::Optional(_) => "*types.Optional",
             Val::Type(_) => "*types.Type",

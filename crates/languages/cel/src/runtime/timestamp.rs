@@ -2,8 +2,9 @@
 
 use std::fmt;
 
-use jiff::civil::{Date, DateTime};
+use jiff::civil::DateTime;
 use jiff::tz::Offset;
+use portcullis_formats::time::{number, parse_date};
 
 use super::Fault;
 
@@ -19,18 +20,6 @@ pub(crate) struct Timestamp {
     pub(crate) subsecond: i32,
     /// The seconds east of UTC that it was written with. Only `string()` shows it.
     pub(crate) offset: i32,
-}
-
-fn number<T: std::str::FromStr>(digits: &str, length: usize) -> Option<T> {
-    let fits = digits.len() == length && digits.bytes().all(|byte| byte.is_ascii_digit());
-    fits.then(|| digits.parse().ok())?
-}
-
-/// `2006-01-02`.
-pub(crate) fn parse_date(text: &str) -> Option<Date> {
-    let (year, rest) = text.split_once('-')?;
-    let (month, day) = rest.split_once('-')?;
-    Date::new(number(year, 4)?, number(month, 2)?, number(day, 2)?).ok()
 }
 
 fn parse_offset(zone: &str) -> Option<i32> {

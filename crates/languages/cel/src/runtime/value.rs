@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 use portcullis_value::{Value, View};
 
-use super::{List, Map, Timestamp};
+use super::{List, Map, Timestamp, Unordered};
 use crate::library::{self, Answer, Cidr, Format, Question, Semver, Url};
 
 /// How many bytes of a string one step of the budget reads.
@@ -46,6 +46,12 @@ pub(crate) enum Val<'a> {
     Format(&'static Format),
     Question(&'a Question<'a>),
     Answer(&'a Answer<'a>),
+    /// This and the rest come only from values that a CRD's schema has given their types.
+    Unordered(&'a Unordered<'a>),
+    /// A field of an object that is null or has no schema. Only `==` on the object sees it.
+    Hidden(Value<'a>),
+    /// A string that does not have its format, with the error that reading it gives.
+    Unreadable(&'static str),
 }
 
 /// A boolean as wide as a word, since copying what was just written in smaller parts stalls the
@@ -106,6 +112,7 @@ impl<'a> Val<'a> {
         match self {
             Self::InputList(list) => Some(List::Input(list)),
             Self::List(items) => Some(List::Built(items)),
+            Self::Unordered(list) => Some(List::Built(list.items)),
             _ => None,
         }
     }
@@ -176,7 +183,8 @@ impl<'a> Val<'a> {
             Self::Double(_) => "double",
             Self::Text(_) => "string",
             Self::Bytes(_) => "bytes",
-            Self::InputList(_) | Self::List(_) => "list",
+            Self::InputList(_) | Self::List(_) | Self::Unordered(_) => "list",
+            Self::Hidden(_) | Self::Unreadable(_) => "error",
             Self::InputMap(_) | Self::Map(_) => "map",
             Self::Optional(_) => "optional_type",
             Self::Duration(_) => "google.protobuf.Duration",

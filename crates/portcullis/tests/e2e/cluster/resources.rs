@@ -37,6 +37,10 @@ fn a_policy_lives_from_submission_to_deletion() {
     let faulty = inline("names", "true &&\n  objct.metadata.name != 'bad'");
     let said = cluster.apply(&faulty).failed_with(1, "cel.validations[0].expression: ");
     assert!(said.stderr.contains("line 2, column 3"), "{}", said.stderr);
+    let mut slip = inline("names", "!has(object.spec.hostNetwrok)");
+    slip["spec"]["match"] = json!({"kinds": ["Pod"]});
+    let answer = cluster.dry_run(&slip);
+    assert!(answer.is_ok() && answer.warnings.concat().contains("\"hostNetwork\"?"), "{answer:?}");
     let said = cluster.apply(&maps).succeeded();
     assert!(said.stderr.contains("Warning: [policy-check] spec.policy: "), "{}", said.stderr);
     cluster.wait_for_state(&maps, "Unresolved");

@@ -3,7 +3,7 @@
 use portcullis_admission::{Abort, Context, Findings, Mismatch, Purpose};
 use portcullis_cel::Type;
 use portcullis_cel_admission::{
-    Compiler, Conditions, FREE_SLOTS, Inputs, Names, Reads, Tested, Validations,
+    Compiler, Conditions, FREE_SLOTS, FieldNames, Inputs, Names, Reads, Tested, Validations,
 };
 use portcullis_schema::shape::{any, boolean, list, map, text, texts};
 use portcullis_value::{Field, Value, quote};
@@ -19,6 +19,7 @@ pub(crate) struct Cel {
     conditions: Conditions,
     validations: Validations,
     pub(crate) needs: Reads,
+    pub(crate) field_names: FieldNames,
     /// Whether its `failurePolicy` is Ignore.
     pub(crate) forgives_errors: bool,
 }
@@ -39,6 +40,7 @@ impl Cel {
         let validations = Validations::compile(&compiler, &source.get("validations"), findings);
         findings.is_clean().then(|| Self {
             needs: conditions.needs() | validations.needs(),
+            field_names: FieldNames::of(**source, &["variables.anyObject"], |_, _| None),
             forgives_errors: source.get("failurePolicy").text() == "Ignore",
             conditions,
             validations,

@@ -1,6 +1,8 @@
 //! `forEach` and `field`: the things that an expression runs on, and where each was written.
 
 use portcullis_admission::{Abort, Findings, field_path};
+use portcullis_cel::ObjectPath;
+use portcullis_cel_admission::FieldNames;
 use portcullis_schema::CONTAINER_LISTS;
 use portcullis_value::{Budget, Document, Field, FieldPath, Step, Value};
 
@@ -65,6 +67,18 @@ pub(super) fn read_field(field: &Field<'_>, findings: &mut Findings) -> Option<F
 
 /// Without paths, there is one item, which is `null`.
 pub(super) struct ForEach(Vec<(Root, Vec<String>)>);
+
+/// The parts of the object that `item` stands for in an entry with `forEach`. Its paths go to `names`.
+pub(crate) fn item_paths(entry: &Field<'_>, names: &mut FieldNames) -> Option<Vec<ObjectPath>> {
+    let list = entry.get("forEach");
+    let paths = ForEach::read(&list, &mut Findings::default()).0.into_iter().map(|(root, keys)| {
+        (root != Root::Params).then(|| {
+            names.add_path(&list, &keys);
+            keys.into_iter().map(Some).chain([None]).collect()
+        })
+    });
+    paths.collect()
+}
 
 impl ForEach {
     pub(super) fn read(list: &Field<'_>, findings: &mut Findings) -> Self {

@@ -6,9 +6,12 @@ mod names;
 mod reach;
 mod subresources;
 
+use std::sync::Arc;
+
 use portcullis_admission::labels::check_selector;
-use portcullis_admission::{Findings, LabelSelector, Operation};
-use portcullis_cel_admission::{Compiler, Conditions, Names};
+use portcullis_admission::{Findings, LabelSelector, Operation, Subject, Target};
+use portcullis_cel_admission::{Compiler, Conditions, Names, kinds_of};
+use portcullis_schema::{Discovery, Resource};
 use portcullis_value::Field;
 
 pub(crate) use kinds::{KindName, Kinds};
@@ -32,6 +35,19 @@ pub(crate) struct Criteria {
 }
 
 impl Criteria {
+    /// Every version of the kinds that its requests have. None, unless all are known.
+    pub(crate) fn known_kinds(&self, discovery: &Discovery) -> Vec<Arc<Resource>> {
+        let whole = [String::new()];
+        let targets = self.kinds.iter().flatten().flat_map(|KindName { group, kind }| {
+            self.subresources.as_deref().unwrap_or(&whole).iter().map(move |name| Target {
+                subject: Subject::Kind { group: group.clone(), kind: kind.clone() },
+                subresource: Some(name.clone()),
+                operations: Vec::new(),
+            })
+        });
+        kinds_of(&Vec::from_iter(targets), discovery)
+    }
+
     /// Reads a match, leaving out the parts that have faults.
     pub(crate) fn read(field: &Field<'_>, findings: &mut Findings) -> Self {
         let listed = |key| Some(field.get(key)).filter(|list| list.has_items()).map(|l| l.items());
@@ -82,7 +98,7 @@ impl Criteria {
 
     /// These criteria in place of a policy's. The conditions of both hold, since the logic may rest on
     /// the policy's.
-    fn over(self, defaults: &Self) -> Self {
+    pub(crate) fn over(self, defaults: &Self) -> Self {
         let defaults = defaults.clone();
         Self {
             kinds: self.kinds.or(defaults.kinds),

@@ -6,14 +6,16 @@ use std::sync::OnceLock;
 use portcullis_re2::{Matcher, Pattern};
 use portcullis_value::{Document, Step, Value, View};
 
+use super::rules::Rules;
 use super::{Keyword, Mode, Reader};
 use crate::Schema;
 
 const KEYWORDS: &str = "allOf anyOf enum format maxItems maxLength maxProperties maximum minItems \
-    minLength minProperties minimum multipleOf not oneOf pattern required uniqueItems";
+    minLength minProperties minimum multipleOf not oneOf pattern required uniqueItems \
+    x-kubernetes-validations";
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Limits {
+pub(crate) struct Constraints {
     pub(super) required: Vec<String>,
     /// A list.
     pub(super) choices: Option<Document>,
@@ -30,12 +32,20 @@ pub(crate) struct Limits {
     pub(super) any_of: Vec<Schema>,
     pub(super) one_of: Vec<Schema>,
     pub(super) not: Option<Schema>,
+    pub(super) rules: Option<Box<Rules>>,
+    /// For a whole object: what its schema says of `apiVersion`, `kind` and `metadata`. The shape has
+    /// those as Kubernetes defines them.
+    pub(crate) type_and_object_meta: Option<Schema>,
     /// For a schema without a type: what a map, or a list, has to be.
     pub(crate) forms: Vec<Schema>,
     /// The rest is set at the top of a schema only. A CRD's `status` may be a subresource.
     pub(crate) has_status: bool,
     /// On the root of a CRD's schema: its versions are converted by a webhook.
     pub(crate) is_converted: bool,
+    /// Whether it was read, and is not one of our own tables.
+    pub(crate) is_from_open_api: bool,
+    /// Whether it, or any schema in it, has rules.
+    pub(super) has_rules: bool,
     pub(super) unevaluated: Vec<Keyword>,
     pub(super) unknown: Vec<Keyword>,
 }
@@ -111,19 +121,20 @@ impl LazyPattern {
 }
 
 impl<'a> Reader<'a> {
-    pub(super) fn limits(&mut self, open_api: Value<'a>) -> Option<Box<Limits>> {
+    pub(super) fn constraints(&mut self, open_api: Value<'a>) -> Option<Box<Constraints>> {
         KEYWORDS.split(' ').find_map(|keyword| open_api.find(keyword))?;
-        let mut limits = self.plain_limits(open_api);
-        limits.all_of = self.branches(open_api, "allOf");
-        limits.any_of = self.branches(open_api, "anyOf");
-        limits.one_of = self.branches(open_api, "oneOf");
+        let mut constraints = self.plain_constraints(open_api);
+        constraints.rules = self.rules(open_api);
+        constraints.all_of = self.branches(open_api, "allOf");
+        constraints.any_of = self.branches(open_api, "anyOf");
+        constraints.one_of = self.branches(open_api, "oneOf");
         if let Some(not) = open_api.get("not").present() {
-            limits.not = Some(self.below(&[Step::Key("not".into())], not, Mode::Lenient));
+            constraints.not = Some(self.below(&[Step::Key("not".into())], not, Mode::Lenient));
         }
-        Some(limits)
+        Some(constraints)
     }
 
-    fn plain_limits(&mut self, open_api: Value<'a>) -> Box<Limits> {
+    fn plain_constraints(&mut self, open_api: Value<'a>) -> Box<Constraints> {
         let texts = |list: Value<'a>| {
             let names = list.items().map(|name| name.as_str().map(str::to_owned));
             names.collect::<Option<_>>().filter(|_| list.is_list())
@@ -138,7 +149,7 @@ impl<'a> Reader<'a> {
             self.refuse("pattern", cause);
         }
         let positive = |value| Number::of(value).filter(|number| number.float > 0.0);
-        Box::new(Limits {
+        Box::new(Constraints {
             required: self
                 .keyword(open_api, "required", "a list of names", texts)
                 .unwrap_or_default(),
@@ -155,7 +166,7 @@ impl<'a> Reader<'a> {
                 .unwrap_or("")
                 .into(),
             pattern,
-            ..Limits::default()
+            ..Constraints::default()
         })
     }
 
@@ -208,5 +219,39 @@ impl<'a> Reader<'a> {
             branches.push(self.below(&steps, branch, Mode::Lenient));
         }
         branches
+    }
+}
+
+/// Constraints for the schemas that we write ourselves.
+impl Schema {
+    fn constrained(mut self, change: impl FnOnce(&mut Constraints)) -> Self {
+        change(self.constraints.get_or_insert_default());
+        self
+    }
+
+    /// The same map, which must have these fields.
+    pub fn required(self, names: &[&str]) -> Self {
+        self.constrained(|own| own.required.extend(names.iter().map(|name| (*name).to_owned())))
+    }
+
+    /// The same string, which must be one of these: `enum`.
+    pub fn among(self, choices: &[&str]) -> Self {
+        self.constrained(|own| own.choices = Some(serde_json::Value::from(choices).into()))
+    }
+
+    /// The same number, with a `minimum`.
+    pub fn minimum(self, least: i64) -> Self {
+        let number = Number { exact: Some(least), float: least as f64 };
+        self.constrained(|own| own.minimum = Some(Bound { number, is_exclusive: false }))
+    }
+
+    /// The same string, with a `minLength` and a `maxLength`.
+    pub fn length(self, least: usize, most: usize) -> Self {
+        self.constrained(|own| own.characters = Count { least: Some(least), most: Some(most) })
+    }
+
+    /// The same list, with `minItems`.
+    pub fn min_items(self, least: usize) -> Self {
+        self.constrained(|own| own.items.least = Some(least))
     }
 }

@@ -2,10 +2,10 @@
 
 use std::net::IpAddr;
 
-use crate::runtime::Quoted;
+use portcullis_go::quote::Quoted;
 
 /// The address, and whether it has a zone.
-pub(super) fn parse(text: &str) -> Result<(IpAddr, bool), String> {
+pub fn parse(text: &str) -> Result<(IpAddr, bool), String> {
     let (address, zone) = text.split_once('%').map_or((text, None), |(a, zone)| (a, Some(zone)));
     let why = match (address.parse::<IpAddr>(), text.chars().find(|c| ".:%".contains(*c))) {
         (Ok(address), _) if zone.is_none() => return Ok((address, false)),
