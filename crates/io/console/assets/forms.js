@@ -75,14 +75,16 @@ async function send(form, button) {
   const fields = fieldsOf(form, button);
   const isSwap = form.matches("[data-region] [data-swap]");
   if (isSwap) fields.set("back", here());
+  const isSignOut = form.matches("#account");
+  // First, since the page may notice the end of its session and leave before the answer comes.
+  if (isSignOut) forgetAllDrafts();
   const editsBefore = edits;
   form.ariaBusy = "true";
   const { page, problem, redirect, isSignedOut } = await request(addressOf(form), fields);
   form.ariaBusy = null;
   const isEditor = form === editor();
   const isEdited = isEditor && edits !== editsBefore;
-  if (isSignedOut && form.matches("#account")) {
-    forgetAllDrafts();
+  if (isSignedOut && isSignOut) {
     location.assign("/sign-in");
   } else if (isSignedOut) {
     if (isEditor) keepDraft();

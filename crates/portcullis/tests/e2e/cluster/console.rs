@@ -68,6 +68,7 @@ fn a_reader_changes_nothing_and_a_session_spans_replicas() {
     let status = || copy.try_clone().unwrap().send().unwrap().status();
     assert_eq!(status(), 200);
     browser.press("Sign out");
+    browser.expect("h1", "Sign in");
     eventually("the other replica has ended the session too", || status() == 303);
 
     browser.open(&url(&first, "/rules"));
