@@ -4,11 +4,10 @@ use std::collections::HashSet;
 use std::ops::BitOr;
 
 use portcullis_admission::{Findings, Needs, Pointing, namespaces};
-use portcullis_cel::{CompileError, Declarations, Program, Type};
+use portcullis_cel::{CompileError, Declarations, Program, Type, admission};
 use portcullis_value::{Field, Position, quote};
 
 use crate::evaluation::{NAMESPACE, OBJECT, OLD_OBJECT, PARAMS, REQUEST};
-use crate::types;
 
 /// What expressions may use besides `object`, `oldObject`, `request` and `namespaceObject`.
 #[derive(Clone, Copy, Debug, Default)]
@@ -78,8 +77,8 @@ impl Compiler {
         declarations
             .variable("object", OBJECT, Type::Dyn)
             .variable("oldObject", OLD_OBJECT, Type::Dyn)
-            .variable("request", REQUEST, types::request())
-            .variable("namespaceObject", NAMESPACE, types::namespace())
+            .variable("request", REQUEST, admission::request())
+            .variable("namespaceObject", NAMESPACE, admission::namespace())
             .authorizer(names.authorizer)
             .mutation_types(names.mutations);
         if names.params {
@@ -105,7 +104,7 @@ impl Compiler {
         let mut seen = HashSet::new();
         for variable in list.items() {
             let (name, expression) = (variable.get("name"), variable.get("expression"));
-            if !is_identifier(name.text()) {
+            if !admission::is_identifier(name.text()) {
                 let problem = format_args!("{} is not a valid CEL identifier", quote(name.text()));
                 findings.refuse(&name, problem);
             } else if !seen.insert(name.text()) {
@@ -145,12 +144,4 @@ fn refuse(field: &Field<'_>, error: &CompileError, findings: &mut Findings) {
         place,
         format_args!("the expression does not compile: {error}"),
     );
-}
-
-fn is_identifier(name: &str) -> bool {
-    const RESERVED: &str = "as break const continue else false for function if import in let loop \
-                            namespace null package return true var void while";
-    name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
-        && !RESERVED.split_whitespace().any(|word| word == name)
 }
