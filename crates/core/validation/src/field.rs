@@ -290,9 +290,10 @@ pub(crate) fn for_repeats<'a, K: Eq + Hash>(
 ) {
     let is_short = keyed.size_hint().1.is_some_and(|most| most <= SHORT_LIST);
     let mut seen = HashSet::new();
-    for (index, (key, field)) in keyed.clone().enumerate() {
+    let all = keyed.clone();
+    for (index, (key, field)) in keyed.enumerate() {
         let is_repeat = if is_short {
-            keyed.clone().take(index).any(|(earlier, _)| earlier == key)
+            all.clone().take(index).any(|(earlier, _)| earlier == key)
         } else {
             !seen.insert(key)
         };

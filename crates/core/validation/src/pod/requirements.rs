@@ -41,11 +41,11 @@ fn amounts(requirements: Field<'_>) {
 }
 
 fn list<'a>(entries: impl Iterator<Item = (&'a str, Field<'a>)> + Clone) {
-    for (name, entry) in entries.clone() {
+    let has_basics = entries.clone().any(|(name, _)| matches!(name, "cpu" | "memory"));
+    for (name, entry) in entries {
         resources::name_in_container(name, entry);
         resources::amount(name, entry);
         let Some(page) = name.strip_prefix("hugepages-") else { continue };
-        let has_basics = entries.clone().any(|(name, _)| matches!(name, "cpu" | "memory"));
         entry.refuse_if(!has_basics, "needs cpu or memory beside it");
         let page = page.parse::<Quantity>().ok().filter(|page| page.sign() > 0);
         let fits = page.zip(entry.quantity()).is_some_and(|(page, amount)| {
