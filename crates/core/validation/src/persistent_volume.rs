@@ -37,7 +37,9 @@ pub(crate) fn validate(volume: Field<'_>, old: Option<Value<'_>>) {
     class
         .forbidden_if(!spec.has("csi"), "without csi")
         .refuse_if(class.as_str() == Some(""), "must not be empty");
-    match volume_source::only(spec, &SETTINGS) {
+    // A server lets flexVolume stand beside most other sources.
+    let source = volume_source::only(spec, &[&SETTINGS[..], &["flexVolume"]].concat());
+    match source.or_else(|| volume_source::only(spec, &SETTINGS)) {
         Some(("csi", source)) => csi(source),
         Some((kind, source)) => volume_source::validate(kind, source),
         None => spec.refuse("needs a source, such as csi, nfs or hostPath"),

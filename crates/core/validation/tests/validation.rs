@@ -219,3 +219,15 @@ fn only_an_outside_metric_lets_an_autoscaler_go_to_zero() {
     assert_eq!(autoscaler(json!([{"type": "External", "external": queue}])), NONE);
     assert_eq!(autoscaler(Json::Null), ["spec.minReplicas: must be at least 1"]);
 }
+
+#[test]
+fn a_volume_has_one_source_but_for_flex_volume() {
+    let volume = |other: &str, source: Json| {
+        let nfs = json!({"server": "nfs.example", "path": "/export"});
+        let spec = json!({"accessModes": ["ReadOnlyMany"], "capacity": {"storage": "1Gi"}, "nfs": nfs, other: source});
+        problems(object("v1", "PersistentVolume", json!({"spec": spec})))
+    };
+    assert_eq!(volume("flexVolume", json!({"driver": "example/a"})), NONE);
+    let both = volume("hostPath", json!({"path": "/mnt"}));
+    assert_eq!(both, ["spec.nfs: cannot go with hostPath; remove one of them"]);
+}
