@@ -4,7 +4,9 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
-use portcullis_admission::{Action, ObjectName, ObjectRef, Violation, Work, namespaces};
+use portcullis_admission::{
+    Action, ObjectName, ObjectRef, Rule, Subject, Violation, Work, namespaces,
+};
 use portcullis_input::{Item, Manifest, Problem};
 use portcullis_schema::{GroupKind, Gvk, crd_resource, resources_of_crd};
 use portcullis_value::{Document, FieldPath, digest, first_few};
@@ -12,7 +14,7 @@ use rayon::prelude::*;
 
 use crate::namespace_labels::Owner;
 use crate::stages::prepend_new;
-use crate::{Cluster, Decoding, Outcome, PastByFolder, Submission, Verb, is_crd};
+use crate::{Cluster, Decoding, Outcome, PastByFolder, Submission, Verb, is_crd, whole_kinds};
 
 /// Each form of an object costs one more verdict on every manifest that can depend on it.
 const MAX_FORMS: usize = 32;
@@ -29,6 +31,17 @@ pub struct Applied {
     forms: HashMap<GroupKind, BTreeMap<ObjectName, Vec<String>>>,
 }
 
+/// The kinds that a manifest has to have for a rule to run, or `None` if the rule names no such list.
+/// An AdmissionReview may be about any kind.
+fn kinds_named(rule: &Rule) -> Option<Vec<&str>> {
+    let named = rule.scope.targets.iter().map(|target| match &target.subject {
+        Subject::Known(resource) => Some(resource.gvk.kind.as_str()),
+        Subject::Kind { kind, .. } => kind.as_deref(),
+        Subject::Resource { .. } => None,
+    });
+    named.chain([Some("AdmissionReview")]).collect()
+}
+
 impl Applied {
     pub fn new(cluster: Cluster) -> Self {
         Self { clusters: vec![cluster], forms: HashMap::new() }
@@ -43,15 +56,23 @@ impl Applied {
         gvk.is_namespace() || is_crd(&gvk.group_kind())
     }
 
-    /// The kinds, besides CRDs, whose manifests can change the verdict on another.
-    pub fn kinds_read(&self) -> HashSet<GroupKind> {
-        let Cluster { whole_kinds, optional_kinds, .. } = self.cluster();
-        whole_kinds
-            .keys()
-            .chain(optional_kinds.iter())
-            .filter(|kind| !is_crd(kind))
-            .cloned()
-            .collect()
+    /// The names of the kinds on whose presence [`kinds_read`](Self::kinds_read) depends.
+    pub fn kinds_of_readers(&self) -> HashSet<String> {
+        let rules = self.cluster().engine.policies.rules().iter();
+        let named = rules.filter(|rule| !rule.reads().is_empty()).filter_map(kinds_named);
+        named.flatten().map(String::from).collect()
+    }
+
+    /// The kinds, besides CRDs, whose manifests can change the verdict on another. A rule that is only for
+    /// kinds with an `absent` name never runs, so nothing is held for it.
+    pub fn kinds_read(&self, absent: &HashSet<String>) -> HashSet<GroupKind> {
+        let Cluster { engine, optional_kinds, .. } = self.cluster();
+        let may_run = |rule: &Rule| {
+            kinds_named(rule).is_none_or(|kinds| kinds.iter().any(|kind| !absent.contains(*kind)))
+        };
+        let whole = whole_kinds(engine, &engine.policies.only(may_run)).into_keys();
+        let always = optional_kinds.iter().cloned().chain([namespaces().gvk.group_kind()]);
+        whole.chain(always).filter(|kind| !is_crd(kind)).collect()
     }
 
     pub fn set_past(&mut self, past: &Arc<PastByFolder>) {

@@ -57,7 +57,6 @@ pub struct Cluster {
     past: Arc<PastByFolder>,
     /// For each manifest that is in the inventory, the objects that its rules put there.
     caused: HashMap<ObjectRef, Vec<ObjectRef>>,
-    /// The kinds that some rule or `explain` reads, and those for which a guard creates objects.
     whole_kinds: Arc<HashMap<GroupKind, Resource>>,
     /// The kinds that are held too, for the admission plugins and for rules that can do without them.
     optional_kinds: Arc<HashSet<GroupKind>>,
@@ -73,23 +72,26 @@ fn is_crd(kind: &GroupKind) -> bool {
     kind.group == CRD_GROUP && kind.kind == CRD_KIND
 }
 
+/// The kinds that these rules or `explain` read, and those for which a guard creates objects.
+fn whole_kinds(engine: &Engine, policies: &PolicySet) -> HashMap<GroupKind, Resource> {
+    let creates =
+        |rule: &&Rule| rule.origin == Origin::Guard && !rule.logic.needs.creates.is_empty();
+    let guards = policies.rules().iter().filter(creates);
+    let whole = guards
+        .flat_map(|rule| rule.scope.resources().cloned())
+        .chain(policies.kinds_read())
+        .chain(rbac_kinds().into_iter().filter(|_| policies.reads_access()))
+        .chain(engine.built_in.explainers.iter().flat_map(|explainer| explainer.reads()));
+    whole.map(|resource| (resource.gvk.group_kind(), resource)).collect()
+}
+
 impl Cluster {
     pub fn new(engine: &Engine) -> Self {
         let policies = &engine.policies;
-        let creates =
-            |rule: &&Rule| rule.origin == Origin::Guard && !rule.logic.needs.creates.is_empty();
-        let guards = policies.rules().iter().filter(creates);
-        let whole = guards
-            .flat_map(|rule| rule.scope.resources().cloned())
-            .chain(policies.kinds_read())
-            .chain(rbac_kinds().into_iter().filter(|_| policies.reads_access()))
-            .chain(engine.built_in.explainers.iter().flat_map(|explainer| explainer.reads()));
         let optional = [Plugins::kinds(), &policies.kinds_read_if_cached(None)].concat();
         Self {
             optional_kinds: Arc::new(optional.iter().map(|kind| kind.gvk.group_kind()).collect()),
-            whole_kinds: Arc::new(
-                whole.map(|resource| (resource.gvk.group_kind(), resource)).collect(),
-            ),
+            whole_kinds: whole_kinds(engine, policies).into(),
             pinned: Arc::default(),
             inventory: Inventory::new(policies, engine.discovery.clone()),
             stored: Inventory::new(&PolicySet::default(), Discovery::default()),

@@ -5,6 +5,7 @@ use std::convert::Infallible;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use parking_lot::RwLock;
 use portcullis_schema::{GroupKind, Gvk, crd_resource, resources_of_crd};
 
 use portcullis_input::{self as input, Entry, Item, Manifest, Problem, RootName};
@@ -21,6 +22,15 @@ pub struct Root {
     /// For a chart, where the objects go that name no namespace.
     pub namespace: Option<String>,
     pub(crate) content: Content,
+}
+
+/// Only an escape or a tag can spell a word in other letters.
+fn has_escapes(text: &str) -> bool {
+    text.contains(['\\', '!'])
+}
+
+fn may_spell<'w>(text: &str, mut words: impl Iterator<Item = &'w String>) -> bool {
+    has_escapes(text) || words.any(|word| text.contains(word))
 }
 
 impl Root {
@@ -80,11 +90,35 @@ impl Root {
         resources.flatten().map(|resource| resource.gvk).collect()
     }
 
-    pub fn manifests_of(&self, kinds: &HashSet<GroupKind>) -> Vec<Manifest> {
-        // Only an escape or a tag can spell a kind in other letters.
-        let may_have = |text: &str| {
-            text.contains(['\\', '!']) || kinds.iter().any(|kind| text.contains(&kind.kind))
+    /// Takes out of `missing` the names of the kinds that it has.
+    pub fn find_kinds(&self, missing: &mut HashSet<String>) {
+        let left = RwLock::new(std::mem::take(missing));
+        self.scan(
+            |text| may_spell(text, left.read().iter()),
+            |manifest| {
+                left.write().remove(&manifest.gvk.kind);
+            },
+        );
+        *missing = left.into_inner();
+    }
+
+    /// Shows `see` every manifest with another `apiVersion` than these, and perhaps some with one.
+    pub fn for_each_outside(&self, api_versions: &HashSet<String>, see: impl FnMut(&Manifest)) {
+        let is_listed = |after_key: &str| {
+            let value = after_key
+                .trim_start_matches('"')
+                .strip_prefix(':')
+                .and_then(|rest| rest.split(['\n', ',']).next());
+            value.is_some_and(|value| api_versions.contains(value.trim().trim_matches('"')))
         };
+        self.scan(
+            |text| has_escapes(text) || !text.split("apiVersion").skip(1).all(is_listed),
+            see,
+        );
+    }
+
+    pub fn manifests_of(&self, kinds: &HashSet<GroupKind>) -> Vec<Manifest> {
+        let may_have = |text: &str| may_spell(text, kinds.iter().map(|kind| &kind.kind));
         let is_wanted = |gvk: &Gvk| kinds.contains(&gvk.group_kind());
         let mut found = Vec::new();
         self.scan(may_have, |manifest| {

@@ -7,6 +7,7 @@
 #[expect(dead_code, reason = "it is the tests' too")]
 #[path = "../../tests/e2e/faults/abuse.rs"]
 mod abuse;
+mod against;
 mod cel;
 mod cluster;
 mod faults;
@@ -48,6 +49,8 @@ enum Benchmark {
     Faults,
     /// The library on Pods of up to 3 MB
     Padding,
+    /// CPU per review and `check`, against the build that --other names
+    Against,
 }
 
 #[derive(Parser)]
@@ -58,6 +61,9 @@ struct Options {
     /// A checkout of open-policy-agent/gatekeeper-library
     #[arg(long, value_name = "DIR")]
     library: Option<PathBuf>,
+    /// Another release build of portcullis
+    #[arg(long, value_name = "FILE")]
+    other: Option<PathBuf>,
     /// How many Pods to audit
     #[arg(long, value_name = "COUNT", default_value = "50000")]
     pods: usize,
@@ -84,6 +90,10 @@ fn main() {
             (Benchmark::Memory, Some(library)) => memory::run(library),
             (Benchmark::Offline, Some(library)) => offline::run(library),
             (Benchmark::Padding, Some(library)) => padding::run(library),
+            (Benchmark::Against, Some(library)) => match &options.other {
+                Some(other) => against::run(library, &caller.join(other)),
+                None => println!("left out: it needs --other"),
+            },
             (_, None) => println!("left out: it needs --library"),
         }
     }

@@ -11,6 +11,7 @@ use crate::opa::write_policies;
 use crate::support::{command, portcullis, write};
 use crate::workload::{Library, Review};
 
+pub(crate) const FINDING: &str = "uses an image without a digest";
 const ROUNDS: usize = 3;
 const DENY: &str = r#"package main
 
@@ -23,7 +24,7 @@ deny[line] {
 
 /// Writes YAML files of a hundred manifests: of every ten, four Pods, three Deployments and three
 /// ConfigMaps. One Pod in a thousand manifests is bad.
-fn write_manifests(folder: &Path, count: u64) {
+pub(crate) fn write_manifests(folder: &Path, count: u64) {
     let [pod, bad_pod, deployment, config_map] = Review::NAMES.map(Review::named);
     let manifest = |n: u64| {
         let review = match n % 10 {
@@ -47,7 +48,7 @@ fn write_manifests(folder: &Path, count: u64) {
 }
 
 /// Seconds, the most memory in MiB, and how often the output has these words.
-fn measure(command: &mut Command, folder: &Path, words: &str) -> (f64, f64, usize) {
+pub(crate) fn measure(command: &mut Command, folder: &Path, words: &str) -> (f64, f64, usize) {
     let log = folder.join("output");
     let started = Instant::now();
     command.stdout(std::fs::File::create(&log).unwrap()).stderr(Stdio::null());
@@ -62,7 +63,6 @@ fn measure(command: &mut Command, folder: &Path, words: &str) -> (f64, f64, usiz
 }
 
 pub(crate) fn run(library: &Library) {
-    const FINDING: &str = "uses an image without a digest";
     let folder = tempfile::tempdir().unwrap();
     let folder = folder.path();
     let policies = library.write(folder, 1);

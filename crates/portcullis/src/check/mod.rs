@@ -111,7 +111,9 @@ pub(crate) fn run(mut options: Options, purpose: Purpose) -> anyhow::Result<Exit
         }
     }
     let mut shared = Applied::new(cluster);
-    let read = shared.kinds_read();
+    let mut absent = shared.kinds_of_readers();
+    visible.iter().for_each(|root| root.find_kinds(&mut absent));
+    let read = shared.kinds_read(&absent);
     for (manifests, root) in applied.iter_mut().zip(visible) {
         manifests.extend(root.manifests_of(&read));
     }
@@ -166,8 +168,9 @@ fn kinds_of(roots: &[Root], crds: &[Vec<Manifest>], meets_all: bool) -> Discover
     // Of two CRDs of one name, the same one has to count in any order of the files.
     crds.sort_by_cached_key(|crd| crd.document.root().get("spec").to_json().to_string());
     discover(&mut kinds, crds);
+    let built_in = Discovery::kubernetes().resources().map(|each| each.gvk.api_version()).collect();
     for root in roots.iter().filter(|_| meets_all) {
-        root.for_each(|manifest| kinds.meet(&manifest.gvk));
+        root.for_each_outside(&built_in, |manifest| kinds.meet(&manifest.gvk));
     }
     kinds
 }

@@ -94,3 +94,25 @@ fn every_kind_is_synced_unless_a_sync_set_chooses() {
     )
     .failed_with(0, "since no SyncSet or Config asks for that");
 }
+
+#[test]
+fn a_template_sees_a_kind_without_a_crd_however_its_manifest_is_written() {
+    let policies = POLICIES.replace("{ true }", "{ data.inventory.namespace[_][_][_].hidden }");
+    let folder = tempfile::tempdir().unwrap();
+    let policies = write(folder.path(), "policies.yaml", policies);
+    let metadata = "metadata: {name: hidden, namespace: shop}";
+    for hidden in [
+        format!("apiVersion: farm.example/v1\nkind: Goose\n{metadata}"),
+        format!(
+            "{{apiVersion: farm.example/v1, kind: Goose, {metadata}, spec: {{apiVersion: v1, a: b}}}}"
+        ),
+        format!("\"\\x61piVersion\": farm.example/v1\nkind: Goose\n{metadata}"),
+        format!(
+            "apiVersion: v1\nkind: List\nitems:\n- {{apiVersion: farm.example/v1, kind: Goose, {metadata}}}"
+        ),
+    ] {
+        let manifests = format!("{hidden}\n---\n{}", config_map("shop"));
+        check(manifests, &["-p", &policies, "--gatekeeper-force-rego"])
+            .failed_with(1, "Rego says no");
+    }
+}
