@@ -1,8 +1,10 @@
 //! Catches an object that would pass only because its kind is unknown, or has a second name.
 
+use std::sync::Arc;
+
 use portcullis_admission::{Origin, Request, Rule, Subject};
 use portcullis_input::{Manifest, Problem, has_key_like};
-use portcullis_schema::{Gvk, group_resembles};
+use portcullis_schema::{Gvk, Resource, group_resembles, is_kubernetes_group};
 use portcullis_value::{FieldPath, quote};
 
 use crate::Cluster;
@@ -13,14 +15,19 @@ fn is_among(rule: &Rule, rules: &[&Rule]) -> bool {
 
 impl Cluster {
     /// Whether a document that was found in a folder configures a tool, as those of kind and kubeadm do.
-    /// It has no metadata, and a kind that is unknown and like none that is known.
+    /// Its kind is unknown and like none that is known. It has no metadata, or a group that no CRD can have,
+    /// as Skaffold's does.
     pub fn is_configuration(&self, manifest: &Manifest) -> bool {
         let (gvk, root) = (&manifest.gvk, manifest.document.root());
+        let lacks_metadata = root.find("metadata").is_none() && !has_key_like(root, "metadata");
+        let is_no_api_group = !gvk.group.contains('.') && !is_kubernetes_group(&gvk.group);
+        let is_meant = |known: &Arc<Resource>| {
+            lacks_metadata || known.is_built_in() || known.gvk.group.contains(&gvk.group)
+        };
         !manifest.file.is_named
             && !manifest.is_review()
-            && root.find("metadata").is_none()
-            && !has_key_like(root, "metadata")
-            && self.inventory.discovery.lookalikes(gvk).next().is_none()
+            && (lacks_metadata || is_no_api_group)
+            && !self.inventory.discovery.lookalikes(gvk).any(is_meant)
     }
 
     /// Refuses an unknown kind that looks like a known one, if a rule would judge only the latter.

@@ -30,7 +30,14 @@ fn has_escapes(text: &str) -> bool {
 }
 
 fn may_spell<'w>(text: &str, mut words: impl Iterator<Item = &'w String>) -> bool {
-    has_escapes(text) || words.any(|word| text.contains(word))
+    // `automountServiceAccountToken` names no kind, and the items of a `ServiceAccountList` have that one.
+    let is_whole = |(start, word): (usize, &str)| {
+        let rest = &text[start + word.len()..];
+        !text[..start].ends_with(char::is_alphanumeric)
+            && (rest.starts_with("List") || !rest.starts_with(char::is_alphanumeric))
+    };
+    has_escapes(text)
+        || words.any(|word| text.contains(word) && text.match_indices(word.as_str()).any(is_whole))
 }
 
 impl Root {

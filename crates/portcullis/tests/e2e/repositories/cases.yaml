@@ -616,12 +616,13 @@ cases:
   files:
     d/till.yaml: *good
     d/kind.yaml: "{apiVersion: kind.x-k8s.io/v1alpha4, kind: Cluster, nodes: []}\n"
+    d/skaffold.yaml: "{apiVersion: skaffold/v3, kind: Config, metadata: {name: till}, build: {}}\n"
     d/datasource.yaml: "{apiVersion: 1, datasources: []}\n"
     d/tsconfig.json: "{\"a\": 1, // a comment\n}"
     d/playbook.yml: "- hosts: all\n"
   run: check d
   exit: [0]
-  mentions: ["no Kubernetes objects (4)"]
+  mentions: ["no Kubernetes objects (5)"]
 - name: excluded-under-policies
   files: {p/limits.yaml: *limits, p/samples/broken.yaml: "apiVersion: [", till.yaml: *unlimited}
   run: check -p p till.yaml --exclude p/samples
