@@ -88,7 +88,10 @@ impl Cluster {
         namespace: &str,
         object: &mut Json,
     ) -> (Vec<Invalid>, Added) {
-        if !has_plugins(resource) {
+        let is_held = |kind: &Resource| self.inventory.kinds().any(|held| kind.gvk.is(held));
+        let may_know =
+            || self.outside.is_some() || Plugins::kinds_read_for(&resource.gvk).any(is_held);
+        if !has_plugins(resource) || !may_know() {
             return Default::default();
         }
         resource.apply_defaults(object);

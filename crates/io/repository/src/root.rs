@@ -24,9 +24,10 @@ pub struct Root {
     pub(crate) content: Content,
 }
 
-/// Only an escape or a tag can spell a word in other letters.
+/// Only a tag, a numeric escape or an escaped line break can spell a word in other letters.
 fn has_escapes(text: &str) -> bool {
-    text.contains(['\\', '!'])
+    let mut escaped = text.split('\\').skip(1);
+    text.contains('!') || escaped.any(|rest| rest.starts_with(['x', 'u', 'U', '\r', '\n']))
 }
 
 fn may_spell<'w>(text: &str, mut words: impl Iterator<Item = &'w String>) -> bool {

@@ -104,7 +104,7 @@ impl Plugins<'_> {
             ("", "Pod") if old.is_null() => {
                 refusals.extend(limit_range::check_pod(&self.list("LimitRange"), object));
                 refusals.extend(classes::check_overhead(self, object));
-                refusals.extend(self.check_secrets(&object.to_json()));
+                refusals.extend(self.check_secrets(object));
             }
             ("", "PersistentVolumeClaim") => {
                 if old.at(&["metadata", "deletionTimestamp"]).is_null() {
@@ -131,15 +131,16 @@ impl Plugins<'_> {
     }
 
     /// A ServiceAccount may hold its Pods to the Secrets that it lists.
-    fn check_secrets(&self, pod: &Json) -> Vec<Invalid> {
-        let Some(account) = self.service_account(pod) else { return Vec::new() };
-        let (account, spec) = (account.root(), &pod["spec"]);
+    fn check_secrets(&self, pod: Value<'_>) -> Vec<Invalid> {
+        let name = pod.at(&["spec", "serviceAccountName"]).text();
+        let Some(account) = self.get("ServiceAccount", name) else { return Vec::new() };
+        let account = account.root();
         let switch =
             account.at(&["metadata", "annotations", "kubernetes.io/enforce-mountable-secrets"]);
         if !["1", "t", "T", "true", "True", "TRUE"].contains(&switch.text()) {
             return Vec::new();
         }
-        let mut used = Vec::new();
+        let (spec, mut used) = (&pod.get("spec").to_json(), Vec::new());
         let mut note = |list: &Json, path: FieldPath, keys: &[&str], listed_in| {
             for (index, item) in items(list).iter().enumerate() {
                 let (name, field) =
