@@ -11,6 +11,7 @@ mod other_files;
 mod problem;
 mod root_name;
 mod sops;
+mod sync;
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -26,6 +27,7 @@ pub use manifest::{Manifest, objects_at, read, unpack};
 pub use other_files::has_key_like;
 pub use problem::{Problem, Sort};
 pub use root_name::RootName;
+pub use sync::SyncOptions;
 
 /// Enough to keep a core busy, and little enough that a large run takes little memory.
 const BATCH_BYTES_PER_THREAD: u64 = 512 << 10;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use portcullis_admission::{
     Attributes, ObjectName, ObjectRef, Operation, Request, Stage, Violation,
 };
-use portcullis_input::{Manifest, Problem};
+use portcullis_input::{Manifest, Problem, SyncOptions};
 use portcullis_schema::{Gvk, Plugins};
 use portcullis_value::{Document, FieldPath, Value, quote};
 
@@ -23,6 +23,7 @@ use crate::{Cluster, Decoding, Outcome, Validation, Verb, apply};
 #[derive(Clone)]
 pub struct Submission {
     pub verb: Verb,
+    pub sync: SyncOptions,
     pub decoding: Decoding,
     pub validation: Validation,
     /// Whether `validation` goes beyond the names and types of fields. Policy tests hold sketches.

@@ -5,7 +5,7 @@ use portcullis_input::Manifest;
 use portcullis_schema::names::LAST_APPLIED;
 use portcullis_schema::{Invalid, KubernetesVersion, Resource};
 use portcullis_validation::{Definer, MAX_ANNOTATION_BYTES, Write, annotation_bytes, validate};
-use portcullis_value::{Document, FieldPath, Value};
+use portcullis_value::{Document, FieldPath, Step, Value};
 
 use crate::flux::variable_in;
 use crate::{Submission, Validation, Verb, apply};
@@ -46,14 +46,27 @@ impl Mutated<'_> {
             .filter(|invalid| !is_beside_fault(invalid))
             .filter_map(|Invalid { path, problem }| {
                 // The value that Flux puts there may well be valid.
-                let is_unknown = variable_in(path.value_in(object)).is_some();
+                let is_unknown = self.has_variable(&path, object);
                 if is_unknown { Validation::Warn } else { validation }.of_value(path, problem)
             })
             .collect()
     }
 
+    /// In the field's key or its value. A Secret's `stringData` is base64 in `data` by now.
+    fn has_variable(&self, field: &FieldPath, object: Value<'_>) -> bool {
+        let Some(Step::Key(key)) = field.steps().last() else {
+            return variable_in(field.value_in(object)).is_some();
+        };
+        let is_data = field.parent() == FieldPath::of(&["data"]);
+        let written = self.manifest.document.root().at(&["stringData", key]);
+        key.contains("${")
+            || variable_in(field.value_in(object)).is_some()
+            || (is_data && variable_in(written).is_some())
+    }
+
     fn invalid_fields(&self, object: Value<'_>) -> Vec<Invalid> {
-        let is_replaced = self.submission.verb == Verb::Apply && is_created_anew(object);
+        let is_replaced = self.submission.verb == Verb::Apply
+            && self.submission.sync.for_object(object).is_forced;
         let old = if is_replaced { Value::null() } else { self.request.old_object };
         let mut found = self.validate(object, old);
         // An old object from a file lacks the mutations that it got in the cluster.
@@ -101,7 +114,7 @@ impl Mutated<'_> {
             && !self.submission.decoding.allows_other_namespaces
             && !has_uid(self.request.old_object)
             && annotations.get(LAST_APPLIED).is_null()
-            && !has_sync_option(object, &["ServerSideApply=true", "Replace=true"]);
+            && !self.submission.sync.for_object(object).is_server_side;
         if !may_be_long || !is_recorded || self.manifest.is_encrypted() {
             return None;
         }
@@ -121,20 +134,4 @@ impl Mutated<'_> {
 /// Whether the object was read from a cluster.
 fn has_uid(object: Value<'_>) -> bool {
     !object.at(&["metadata", "uid"]).is_blank()
-}
-
-fn has_sync_option(object: Value<'_>, wanted: &[&str]) -> bool {
-    let options = object.at(&["metadata", "annotations", "argocd.argoproj.io/sync-options"]);
-    options.text().split(',').any(|option| wanted.contains(&option.trim()))
-}
-
-/// Whether Helm, Argo CD or Flux is told to delete the stored object, rather than fail to update it.
-fn is_created_anew(object: Value<'_>) -> bool {
-    let annotations = object.at(&["metadata", "annotations"]);
-    ["helm.sh/hook", "argocd.argoproj.io/hook"].iter().any(|key| annotations.find(key).is_some())
-        || annotations
-            .get("kustomize.toolkit.fluxcd.io/force")
-            .text()
-            .eq_ignore_ascii_case("enabled")
-        || has_sync_option(object, &["Force=true"])
 }

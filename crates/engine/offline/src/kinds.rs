@@ -22,7 +22,9 @@ impl Cluster {
         let lacks_metadata = root.find("metadata").is_none() && !has_key_like(root, "metadata");
         let is_no_api_group = !gvk.group.contains('.') && !is_kubernetes_group(&gvk.group);
         let is_meant = |known: &Arc<Resource>| {
-            lacks_metadata || known.is_built_in() || known.gvk.group.contains(&gvk.group)
+            known.is_built_in()
+                || gvk.group.contains('.')
+                || (!gvk.group.is_empty() && known.gvk.group.contains(&gvk.group))
         };
         !manifest.file.is_named
             && !manifest.is_review()

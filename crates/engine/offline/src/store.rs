@@ -134,7 +134,7 @@ impl Cluster {
             submission.verb != Verb::Create && self.is_judged(&manifest.gvk)
         } else {
             // Plugins and validation treat an update differently from a create.
-            let is_imitated = resource.is_built_in() && !submission.decoding.no_defaults;
+            let is_imitated = resource.schema.is_some() && !submission.decoding.no_defaults;
             submission.explains || is_imitated || self.is_judged(&manifest.gvk)
         };
         let is_unknown = match self.stored.get(&target) {

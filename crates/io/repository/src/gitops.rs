@@ -1,10 +1,10 @@
 //! The folders that Flux and Argo CD deploy.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use portcullis_input::Manifest;
-use portcullis_value::Field;
+use portcullis_input::{Manifest, SyncOptions};
+use portcullis_value::{Field, Value};
 
 use crate::Root;
 use crate::kustomization::{FILE_NAMES, select};
@@ -36,6 +36,37 @@ pub(crate) struct Deployed {
     pub(crate) folders: HashSet<PathBuf>,
     /// Those of Flux. It takes all that is in one without a kustomization, down to the next ones.
     searched: HashSet<PathBuf>,
+    pub(crate) sync: SyncByFolder,
+}
+
+/// How the folders that Flux and Argo CD deploy are applied.
+#[derive(Default)]
+pub struct SyncByFolder(HashMap<PathBuf, SyncOptions>);
+
+impl SyncByFolder {
+    /// For a root's folder, or for a file that is in no root.
+    pub fn of(&self, path: &Path) -> SyncOptions {
+        let path = (!self.0.is_empty()).then(|| path.canonicalize().ok()).flatten();
+        let nearest =
+            path.iter().flat_map(|path| path.ancestors()).find_map(|folder| self.0.get(folder));
+        nearest.copied().unwrap_or_default()
+    }
+
+    /// A folder that goes to two clusters has to work in both.
+    fn add(&mut self, folder: PathBuf, deployer: &Manifest) {
+        let spec = deployer.document.root().get("spec");
+        let options = if deployer.gvk.group == FLUX {
+            SyncOptions { is_server_side: true, is_forced: spec.get("force").is_true() }
+        } else {
+            let spec = spec.at(&["template", "spec"]).present().unwrap_or(spec);
+            SyncOptions::of_argo_cd(
+                spec.at(&["syncPolicy", "syncOptions"]).items().map(Value::text),
+            )
+        };
+        let known = self.0.entry(folder).or_insert(options);
+        known.is_server_side &= options.is_server_side;
+        known.is_forced &= options.is_forced;
+    }
 }
 
 fn has_kustomization(folder: &Path) -> bool {
@@ -50,8 +81,9 @@ impl Deployed {
         root.scan(is_wanted, |manifest| {
             for folder in folders_in(manifest, naming) {
                 // The top is mostly that of another repository.
-                if manifest.gvk.group == FLUX && naming.top_of(&folder) != folder {
-                    self.searched.insert(folder.clone());
+                if naming.top_of(&folder) != folder {
+                    self.searched.extend((manifest.gvk.group == FLUX).then(|| folder.clone()));
+                    self.sync.add(folder.clone(), manifest);
                 }
                 new.extend(self.folders.insert(folder.clone()).then_some(folder));
             }

@@ -25,6 +25,7 @@ use portcullis_schema::{Gvk, KubernetesVersion};
 use rayon::prelude::*;
 
 use gitops::Deployed;
+pub use gitops::SyncByFolder;
 pub use helm::Release;
 use helm::{Chart, api_versions};
 use kustomization::Kustomization;
@@ -54,6 +55,7 @@ pub struct Repository {
     /// The components that no kustomization here uses, so that their patches could not be judged.
     pub unused_components: Vec<PathBuf>,
     pub chart_count: usize,
+    pub sync: SyncByFolder,
 }
 
 impl Repository {
@@ -99,7 +101,7 @@ impl Repository {
             new = scanned.flat_map(|root| deployed.add(root, &naming)).collect();
             new.retain(|folder| names().all(|name| name.folder != *folder));
             if new.is_empty() {
-                return Ok(repository);
+                return Ok(Self { sync: deployed.sync, ..repository });
             }
         }
     }
@@ -173,6 +175,7 @@ impl Repository {
         Self {
             roots,
             unused_components: patching.map(|component| naming.show(&component.folder)).collect(),
+            sync: SyncByFolder::default(),
             chart_count: releases.len(),
         }
     }

@@ -1,11 +1,11 @@
 //! Judges the manifests of one root after another, on every core, and hands the verdicts to the report.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use portcullis_input::{Exclusions, Item, Problem, Sort};
 use portcullis_offline::{Applied, Decoding, Outcome, Submission};
-use portcullis_repository::Root;
+use portcullis_repository::{Root, SyncByFolder};
 use rayon::prelude::*;
 
 use super::baseline::Baseline;
@@ -49,6 +49,7 @@ impl<'a, 'g> Judging<'a, 'g> {
         root: Root,
         applied: &Applied,
         submission: &Submission,
+        sync: &SyncByFolder,
     ) -> anyhow::Result<()> {
         let name = root.name.clone();
         // A file that a kustomization lists may be a placeholder.
@@ -61,7 +62,15 @@ impl<'a, 'g> Judging<'a, 'g> {
                     item.as_ref().map_or_else(|e| &e.path, |m| &m.file.name),
                 ));
             }
-            let admit = |item: Item| applied.admit(item?, submission);
+            let admit = |item: Item| {
+                let manifest = item?;
+                let place =
+                    name.as_ref().map_or(Path::new(&manifest.file.name), |root| &root.folder);
+                match sync.of(place) {
+                    sync if sync == submission.sync => applied.admit(manifest, submission),
+                    sync => applied.admit(manifest, &Submission { sync, ..submission.clone() }),
+                }
+            };
             let verdicts: Vec<_> = items.into_par_iter().map(admit).collect();
             self.progress.advance(bytes, verdicts.len());
             let mut results = Vec::with_capacity(verdicts.len());

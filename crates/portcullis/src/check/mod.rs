@@ -137,7 +137,7 @@ pub(crate) fn run(mut options: Options, purpose: Purpose) -> anyhow::Result<Exit
             judging.report(cluster.load(objects, &submission.decoding))?;
         }
         cluster.apply(&Vec::from_iter(&applied.next().unwrap_or_default()), &submission);
-        judging.judge(root, &cluster, &submission)?;
+        judging.judge(root, &cluster, &submission, &repository.sync)?;
     }
     let (baseline, doubts) = judging.finish();
 

@@ -166,6 +166,7 @@ impl Options {
             groups.push("system:authenticated".into());
         }
         Ok(Submission {
+            sync: Default::default(),
             verb: self.operation,
             decoding: Decoding {
                 namespace: self.namespace.clone(),

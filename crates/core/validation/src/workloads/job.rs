@@ -181,7 +181,13 @@ fn update(spec: Field<'_>, old: Value<'_>) {
     let lacks_labels = !manual.is_true() && !spec.at(&LABELS).has("controller-uid");
     manual.refuse_if(was_manual && lacks_labels, RECREATE);
     let completions = spec.get("completions");
-    if completions.change_from(before.get("completions")).is_some() {
+    // A Job that names neither number gets 1 for both, and an apply leaves in place what no manifest had.
+    let was_default =
+        ["completions", "parallelism"].iter().all(|key| before.get(key).as_int() == Some(1));
+    let keeps_default = was_default
+        && completions.is_null()
+        && spec.write().old.at(&["metadata", "uid"]).is_blank();
+    if !keeps_default && completions.change_from(before.get("completions")).is_some() {
         completions.refuse_if(!is_indexed(spec), RECREATE);
         completions.refuse_if(
             *completions != *spec.get("parallelism"),

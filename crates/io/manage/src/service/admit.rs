@@ -66,6 +66,7 @@ fn submission(trial: &EvaluateRequest) -> Submission {
         info["extra"] = json!(user.extra);
     }
     Submission {
+        sync: Default::default(),
         verb: trial.verb,
         decoding: Decoding { namespace: trial.namespace.clone(), ..Decoding::default() },
         validation: Validation::Strict,

@@ -1112,3 +1112,28 @@ cases:
   run: check -p p.yaml till.yaml
   exit: [2]
   mentions: ["whether the rule \"tags\" denies"]
+- name: flux-forces-what-it-is-told-to
+  files:
+    new/.git/HEAD: ""
+    new/clusters/app.yaml: "{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, metadata: {name: app}, spec: {path: ./app, force: true}}\n"
+    new/app/kustomization.yaml: "resources: [job.yaml]\n"
+    new/app/job.yaml: "{apiVersion: batch/v1, kind: Job, metadata: {name: forced}, spec: {template: {spec: {restartPolicy: Never, containers: [{name: a, image: 'a:2'}]}}}}\n"
+    new/other/job.yaml: "{apiVersion: batch/v1, kind: Job, metadata: {name: kept}, spec: {template: {spec: {restartPolicy: Never, containers: [{name: a, image: 'a:2'}]}}}}\n"
+    new/other/wider.yaml: "{apiVersion: batch/v1, kind: Job, metadata: {name: wider}, spec: {parallelism: 3, template: {spec: {restartPolicy: Never, containers: [{name: a, image: 'a:1'}]}}}}\n"
+    old.yaml: |
+      {apiVersion: batch/v1, kind: Job, metadata: {name: forced}, spec: {template: {spec: {restartPolicy: Never, containers: [{name: a, image: 'a:1'}]}}}}
+      ---
+      {apiVersion: batch/v1, kind: Job, metadata: {name: kept}, spec: {template: {spec: {restartPolicy: Never, containers: [{name: a, image: 'a:1'}]}}}}
+      ---
+      {apiVersion: batch/v1, kind: Job, metadata: {name: wider}, spec: {template: {spec: {restartPolicy: Never, containers: [{name: a, image: 'a:1'}]}}}}
+  run: check new --inventory old.yaml
+  exit: [1]
+  mentions: ["Job default/kept", "is immutable", "1 denied"]
+- name: flux-variables-in-keys-and-secrets-only-warn
+  files:
+    d/secret.yaml: '{apiVersion: v1, kind: Secret, metadata: {name: s}, type: kubernetes.io/dockerconfigjson, stringData: {.dockerconfigjson: "${DOCKER}"}}'
+    d/settings.yaml: '{apiVersion: v1, kind: ConfigMap, metadata: {name: c, labels: {"${DOMAIN}/x": a}}, data: {"${APP}.conf": x}}'
+    d/kubeconfig.yaml: "{apiVersion: v1, kind: Config, clusters: []}\n"
+  run: check d
+  exit: [0]
+  mentions: ["must hold a JSON object", "no Kubernetes objects (1)"]

@@ -223,3 +223,26 @@ fn no_crd_is_refused_for_a_cost_that_the_api_server_allows() {
     );
     assert!(found.is_empty(), "{}", found.join("\n"));
 }
+
+#[test]
+fn with_a_cluster_a_stored_resource_is_updated_though_no_policy_judges_it() {
+    let plane = ControlPlane::start();
+    let mut crd = crate::cluster::control_plane::crd(["farm.example/v1", "Hen", "hens", "Cluster"]);
+    let rule = json!({"rule": "self == oldSelf", "message": "a hen keeps her breed"});
+    let breed = json!({"type": "string", "maxLength": 20, "x-kubernetes-validations": [rule]});
+    crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"] =
+        json!({"type": "object", "properties": {"breed": breed}});
+    plane.create(&crd).ok();
+    plane.wait_until_served("farm.example/v1", "hens");
+    let hen = |breed| json!({"apiVersion": "farm.example/v1", "kind": "Hen", "metadata": {"name": "a"}, "breed": breed});
+    plane.create(&hen("white")).ok();
+    let check = |breed| {
+        plane.portcullis(&[
+            "check",
+            "--cluster",
+            &write(plane.folder.path(), "hen.json", hen(breed).to_string()),
+        ])
+    };
+    check("white").succeeded();
+    check("brown").failed_with(1, "a hen keeps her breed");
+}
