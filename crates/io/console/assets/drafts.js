@@ -1,12 +1,14 @@
 // Keeps what is typed into an editor for as long as its tab is open, until it is saved or discarded.
 
-import { here } from "./session.js";
+import { owner } from "./owner.js";
+import { here, request } from "./session.js";
 
 const PREFIX = "draft ";
 
 /**
  * @typedef {object} Draft
- * @property {string} key
+ * @property {string} key That of a stored object is the address of its YAML editor.
+ * @property {string} [owner] Who typed it.
  * @property {string} address Of the editor that it was typed into.
  * @property {string} fields All of them, with the version that the editor was opened with.
  */
@@ -47,15 +49,16 @@ function allDrafts() {
 export function findDraft() {
   const key = editor()?.dataset.draft;
   const isGone = !key && document.getElementById("problem");
-  return allDrafts().find((draft) => draft.key === key || (isGone && draft.address === here()));
+  const objectKey = location.pathname.replace(/(\/yaml)?\/?$/, "/yaml");
+  const isOfGone = (/** @type {Draft} */ draft) =>
+    isGone && (draft.key === objectKey || draft.address === here());
+  return allDrafts().find(
+    (draft) => draft.owner === owner && (draft.key === key || isOfGone(draft)),
+  );
 }
 
-export function keepDraft() {
-  const form = editor();
-  if (!form) return;
-  const fields = fieldsOf(form);
-  fields.delete("proof");
-  const draft = { key: form.dataset.draft, address: addressOf(form), fields: String(fields) };
+/** @param {Draft} draft In place of this page's. */
+function store(draft) {
   // If there is no room, an older text must not come back in its place.
   forgetDraft();
   try {
@@ -63,6 +66,46 @@ export function keepDraft() {
   } catch {
     isAtRisk = true;
   }
+}
+
+export function keepDraft() {
+  const form = editor();
+  if (!form) return;
+  const fields = fieldsOf(form);
+  fields.delete("proof");
+  store({ key: form.dataset.draft ?? "", owner, address: addressOf(form), fields: String(fields) });
+}
+
+/**
+ * Makes what was typed during a save an edit of the version that was saved.
+ * @param {string} path Of the saved object's page.
+ */
+export async function rebaseDraft(path) {
+  const key = `${path}/yaml`;
+  const { page } = await request(key);
+  const base = page?.querySelector("[name=base]")?.getAttribute("value");
+  const draft = findDraft();
+  if (!draft || !base) return;
+  const fields = new URLSearchParams(draft.fields);
+  const text = fields.get("text");
+  if (text !== null) {
+    const [before, after] = [fields.get("base") ?? base, base].map(
+      (object) => JSON.parse(object).metadata.resourceVersion,
+    );
+    const version = new RegExp(`(resourceVersion\\W+)${before}\\b`);
+    fields.set(
+      "text",
+      text.replace(version, (_, start) => start + after),
+    );
+  }
+  fields.set("base", base);
+  fields.delete("start");
+  fields.delete("written");
+  store({ key, owner, address: text === null ? path : key, fields: String(fields) });
+}
+
+export function canLeave() {
+  return !isAtRisk;
 }
 
 export function hasDraft() {
@@ -82,6 +125,9 @@ export function forgetAllDrafts() {
 }
 
 export function keepDrafts() {
+  for (const draft of allDrafts()) {
+    if (owner !== undefined && draft.owner !== owner) sessionStorage.removeItem(PREFIX + draft.key);
+  }
   document.addEventListener("input", ({ target }) => {
     if (target instanceof Node && editor()?.contains(target)) keepDraft();
   });

@@ -1,6 +1,6 @@
 // Replaces parts of the page with the same parts of a newer one. Only the server makes markup.
 
-import { editor } from "./drafts.js";
+import { canLeave } from "./drafts.js";
 import { request, signInAddress } from "./session.js";
 
 const REFRESH_MILLISECONDS = 10000;
@@ -10,12 +10,14 @@ const REFRESHED = "[data-refresh]";
 let turns = 0;
 
 /**
- * Says whether the page is current, by the last answer. A page that has nothing to lose and no
- * session gives way to the one that signs in.
+ * Says whether the page is current, by the last answer. Without a session it gives way to the one
+ * that signs in. If that would lose a text, it hides the text from whoever comes by.
  * @param {import("./session.js").Answer} answer
  */
 export function showOutage({ problem, isSignedOut }) {
-  if (isSignedOut && !editor()) location.replace(signInAddress());
+  if (isSignedOut && canLeave()) location.replace(signInAddress());
+  const content = document.getElementById("content");
+  if (content && (isSignedOut || !problem)) content.style.display = isSignedOut ? "none" : "";
   const outage = document.getElementById("outage");
   const [words, link] = [outage?.querySelector("span"), outage?.querySelector("a")];
   if (!outage || !words || !link) return;

@@ -18,6 +18,10 @@ function sessionOf(page) {
   return { account, user, proof: account?.querySelector("input")?.value };
 }
 
+export function signedInUser() {
+  return sessionOf(document).user ?? undefined;
+}
+
 export function here() {
   return location.pathname + location.search;
 }
@@ -53,7 +57,7 @@ async function fetchPage(address, body) {
 }
 
 /**
- * Fetches a page. If another tab has signed in meanwhile, this one goes on in that session.
+ * Fetches a page. If the same user has signed in again in another tab, this one goes on in that session.
  * @param {string} address
  * @param {URLSearchParams} [body] With one, it is a POST.
  * @returns {Promise<Answer>}
@@ -63,10 +67,14 @@ export async function request(address, body) {
   const answer = await fetchPage(address, body);
   const newer = answer.page && sessionOf(answer.page);
   if (!newer?.account || newer.proof === own.proof) return answer;
+  if (newer.user !== own.user) {
+    // This page, and what is typed into it, is someone else's.
+    document.body.replaceChildren();
+    location.reload();
+    return {};
+  }
   own.account?.replaceChildren(...newer.account.childNodes);
-  if (!body || answer.status !== 403) return answer;
-  if (newer.user === own.user) return fetchPage(address, body);
-  return { problem: `You are now signed in as ${newer.user}. Press again to go on as that user.` };
+  return body && answer.status === 403 ? fetchPage(address, body) : answer;
 }
 
 /** Leads back to where the session ended, whether one signs in by token, by link or in another tab. */

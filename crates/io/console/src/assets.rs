@@ -18,17 +18,21 @@ const STYLE: &str = concat!(
     include_str!("../assets/charts.css"),
 );
 
-const FILES: [(&str, &str, &str); 11] = [
+const FILES: [(&str, &str, &str); 15] = [
     ("console.css", "text/css; charset=utf-8", STYLE),
+    ("answers.js", SCRIPT, include_str!("../assets/answers.js")),
     ("console.js", SCRIPT, include_str!("../assets/console.js")),
     ("drafts.js", SCRIPT, include_str!("../assets/drafts.js")),
     ("editor.js", SCRIPT, include_str!("../assets/editor.js")),
     ("feed.js", SCRIPT, include_str!("../assets/feed.js")),
     ("forms.js", SCRIPT, include_str!("../assets/forms.js")),
     ("notifications.js", SCRIPT, include_str!("../assets/notifications.js")),
+    ("owner.js", SCRIPT, include_str!("../assets/owner.js")),
     ("page.js", SCRIPT, include_str!("../assets/page.js")),
     ("rows.js", SCRIPT, include_str!("../assets/rows.js")),
     ("session.js", SCRIPT, include_str!("../assets/session.js")),
+    ("sign-out.js", SCRIPT, include_str!("../assets/sign-out.js")),
+    ("typing.js", SCRIPT, include_str!("../assets/typing.js")),
     ("icon.svg", "image/svg+xml", include_str!("../assets/icon.svg")),
 ];
 

@@ -58,7 +58,8 @@ pub struct Retention {
     pub dropped_before: Option<String>,
 }
 
-/// A notice with the `request` of its review, as compressed JSON.
+/// A notice with the `request` of its review, as compressed JSON. It is empty if the request was
+/// too large, so that a preview can say what it lacks.
 type Kept = (Arc<Notice>, Arc<[u8]>);
 
 struct Logs {
@@ -205,7 +206,8 @@ impl Journal {
 
     fn keep(&self, mut notice: Notice, request: Option<Arc<[u8]>>, now: u64) -> Arc<Notice> {
         notice.replica.clone_from(&self.replica);
-        (notice.shadow, notice.replayable) = (self.is_shadow, request.is_some());
+        notice.shadow = self.is_shadow;
+        notice.replayable = request.as_ref().is_some_and(|packed| !packed.is_empty());
         let time = SystemTime::UNIX_EPOCH + Duration::from_micros(now);
         notice.time = humantime::format_rfc3339_millis(time).to_string();
         let size = notice.size();
@@ -237,7 +239,7 @@ impl Recorder for Journal {
         let is_private = request.is_secret() || request.operation == Operation::Connect;
         let can_keep = request.size <= MAX_REQUEST_BYTES && !is_private;
         let is_notable = outcome != Outcome::Allowed;
-        let is_kept = is_notable || (is_last && can_keep && self.is_sample_due(now));
+        let is_kept = is_notable || (is_last && !is_private && self.is_sample_due(now));
         let notice = is_kept.then(|| Notice::new(stage, request, decision));
         // First, so that whoever hears of a decision finds it in the counts.
         let refuser = notice.as_ref().filter(|_| outcome == Outcome::Denied).map(Refuser::of);
@@ -246,6 +248,7 @@ impl Recorder for Journal {
         let Some(notice) = notice else { return };
         let text = can_keep.then(|| serde_json::to_vec(&request.attributes).ok()).flatten();
         let packed = text.map(|text| lz4_flex::block::compress_prepend_size(&text).into());
+        let packed = packed.or_else(|| (!is_private).then(Arc::default));
         let notice = self.keep(notice, packed, now);
         if is_notable {
             self.news.send_replace(());

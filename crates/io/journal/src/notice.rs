@@ -1,6 +1,6 @@
 //! One decision as it is kept: who, what, which rule and why.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use portcullis_admission::{Action, Decision, Operation, Request, Stage, Violation};
 use portcullis_value::{Words, cut};
@@ -121,6 +121,13 @@ fn name(text: &str) -> String {
 }
 
 impl Notice {
+    /// The rules whose action decided the outcome.
+    pub fn gravest_rules(&self) -> BTreeSet<&str> {
+        let gravest = self.violations.first().map(|first| first.action);
+        let broken = self.violations.iter().filter(|breach| Some(breach.action) == gravest);
+        broken.map(|breach| &*breach.rule).collect()
+    }
+
     /// Without what the journal adds: the id, the time, the replica and the two flags.
     pub(crate) fn new(stage: Stage, request: &Request<'_>, decision: &Decision) -> Self {
         let all = || decision.violations.iter().chain(&decision.notices);

@@ -76,7 +76,8 @@ fn documents(bytes: &[u8], keys: RepeatedKeys) -> Result<Vec<Submitted>> {
         }
     }
     if all.is_empty() {
-        return Err(Code::BadRequest.because("expected an object, not null"));
+        return Err(Code::BadRequest
+            .because("expected an object, but the text is empty or has only comments"));
     }
     Ok(all)
 }
@@ -173,7 +174,8 @@ mod tests {
     fn takes_exactly_one_object() {
         assert!(Submitted::parse(b"---\n# nothing\n---\na: 1\n").is_ok());
         for (text, reason) in [
-            ("", "not null"),
+            ("", "is empty"),
+            ("# a\n", "has only comments"),
             ("[1]", "not a list"),
             ("a: 1\n---\nb: 2", "not several"),
             ("a: 1\nb: [", "line "),

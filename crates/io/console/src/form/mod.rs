@@ -17,6 +17,8 @@ pub(crate) use schema::parameter_fields;
 pub(crate) const BASE: &str = "base";
 /// The one that holds it with the edits that were made in another editor, if any were.
 pub(crate) const START: &str = "start";
+/// The one that holds the YAML which the form was opened from, with its comments.
+pub(crate) const WRITTEN: &str = "written";
 
 /// What a piece of text is read as.
 #[derive(Clone, Debug, PartialEq)]
@@ -192,6 +194,12 @@ impl Draft {
             object[key] = object[key].as_object().cloned().unwrap_or_default().into();
         }
         Ok(Self { base, start, object, unreadable, sent: sent.clone() })
+    }
+
+    /// The YAML that the form was opened from, unless a field has been changed since.
+    pub(crate) fn written(&self) -> Option<String> {
+        let text = self.sent.raw(WRITTEN);
+        (!text.is_empty() && self.object == self.start).then(|| text.to_owned())
     }
 
     /// The object, unless a field could not be read.

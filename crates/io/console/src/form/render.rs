@@ -6,7 +6,7 @@ use serde_json::Value as Json;
 
 use super::read::{minute, shown, yaml_name};
 use super::rows::Table;
-use super::{BASE, Draft, Field, START, Scalar, Widget};
+use super::{BASE, Draft, Field, START, Scalar, WRITTEN, Widget};
 use crate::view::words::{items, prose, sentence};
 
 pub(crate) struct Rendering<'a> {
@@ -18,10 +18,12 @@ pub(crate) struct Rendering<'a> {
 impl Rendering<'_> {
     /// Belongs in the form once.
     pub(crate) fn base(&self) -> Markup {
-        let Draft { base, start, .. } = self.draft;
+        let Draft { base, start, sent, .. } = self.draft;
+        let written = sent.raw(WRITTEN);
         html! {
             input type="hidden" name=(BASE) value=(base.to_string());
             @if start != base { input type="hidden" name=(START) value=(start.to_string()); }
+            @if !written.is_empty() { input type="hidden" name=(WRITTEN) value=(written); }
         }
     }
 

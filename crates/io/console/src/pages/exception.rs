@@ -11,7 +11,7 @@ use portcullis_manage::{Entry, ExceptionDraft, Filter, GroupKind, Kind, Paramete
 use super::editing::{self, Done, Edit, Frame, Shows, Stored};
 use super::impact;
 use crate::form::{Column, Draft, Field, Rendering, Scalar, Widget};
-use crate::view::objects::{EDITOR_FORM, subheading};
+use crate::view::objects::{EDITOR_FORM, ended_note, subheading};
 use crate::view::{Page, parts};
 use crate::visit::{Visit, unless_hidden};
 use crate::web::{Params, Reply};
@@ -89,6 +89,7 @@ impl Fields {
                             "Lists have one entry a line, and patterns are RE2."
                         }
                         div.paired { (form.fields(&self.scope)) }
+                        (also_covered(&draft.object["spec"]["match"]))
                         (editing::unshown(&draft.object["spec"]["match"], &shown))
                     }))
                 }
@@ -97,6 +98,26 @@ impl Fields {
                         (impact::panel(KIND, "Preview what it covers", shows.preview))
                         div.actions { button.primary name="intent" value="save" { (label) } }
                     }
+                }
+            }
+        }
+    }
+}
+
+/// Neither a label nor a name proves whose an object is.
+fn also_covered(matching: &serde_json::Value) -> Markup {
+    html! {
+        @if !matching["labelSelector"].is_null() {
+            p.help.also {
+                "It also covers whatever else has these labels, now or later. "
+                "With the kind Pod, that includes the pod template of any workload."
+            }
+        }
+        @if !matching["namePatterns"].is_null() {
+            p.help.also {
+                "It also covers whatever else has a name that fits, such as a Pod that is named by hand."
+                @if !matching["conditions"].is_null() {
+                    " Its conditions must hold too: a draft's give each kind its own names."
                 }
             }
         }
@@ -156,6 +177,7 @@ pub(crate) async fn blank(visit: &Visit) -> Result<Reply> {
     let as_yaml = html! { button form=(EDITOR_FORM) name="intent" value="yaml" { "Write YAML" } };
     let top = html! {
         (subheading(KIND, "New exception", "Check what it covers: it takes effect at once.", as_yaml))
+        (ended_note(&draft.object["spec"]))
         @for (rule, why) in &left_out { (no_exception(rule, why)) }
     };
     let (frame, shows) = (Frame { key: visit.here(), intent: "preview", top }, Shows::of(&done));

@@ -8,13 +8,23 @@ use crate::view::words::{counted, number, qualified};
 
 const MAX_GROUPS: usize = 50;
 
+/// A text may have rules, which deny more, and exceptions, which deny less.
+#[derive(Default)]
+pub(crate) struct Previews {
+    pub(super) denied: Option<Preview>,
+    pub(super) covered: Option<Preview>,
+}
+
 /// The preview of an object of this kind, under the button that asks for it.
-pub(super) fn panel(kind: Kind, button: &str, preview: Option<&Preview>) -> Markup {
+pub(super) fn panel(kind: Kind, button: &str, previews: Option<&Previews>) -> Markup {
     let is_exception = kind == Kind::Exception;
     let ask = html! { button.small name="intent" value="preview" data-shows="impact" { (button) } };
     let content = html! {
-        @if let Some(preview) = preview {
-            (show(preview, is_exception))
+        @if let Some(Previews { denied, covered }) = previews {
+            @if let Some(preview) = denied { (show(preview, false)) }
+            // An exception to a rule of the same text is counted above.
+            @let has_news = |preview: &&Preview| denied.is_none() || !preview.rules.is_empty();
+            @if let Some(preview) = covered.as_ref().filter(has_news) { (show(preview, true)) }
         } @else {
             p.blank {
                 "See which stored objects and recent requests this would newly "
@@ -39,7 +49,10 @@ fn show(preview: &Preview, is_exception: bool) -> Markup {
             @for (noun, impact) in
                 [("stored object", &preview.objects), ("recent request", &preview.requests)] {
                 section {
-                    @if impact.judged == 0 { p.muted { "No " (noun) " is in its reach." } }
+                    @if impact.judged == 0 && impact.too_large > 0 {
+                        p.muted { "No " (noun) " could be tried." }
+                    }
+                    @else if impact.judged == 0 { p.muted { "No " (noun) " is in its reach." } }
                     @else if is_exception { (covered(noun, impact)) }
                     @else { (denied(noun, impact)) }
                     (groups(impact, is_exception))
@@ -61,6 +74,12 @@ fn gaps(preview: &Preview) -> Markup {
             @if not_reached > 0 { li { "There was no time for " (number(not_reached)) " more." } }
             @if undecided > 0 {
                 li { (number(undecided)) " need something that could not be read." }
+            }
+            @if preview.requests.too_large > 0 {
+                li {
+                    "It lacks " (counted(preview.requests.too_large, "recent request"))
+                    ", too large to keep."
+                }
             }
             @for unread in &preview.unread { li { (unread.resource) ": " (unread.reason) } }
         }

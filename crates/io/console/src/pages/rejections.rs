@@ -1,7 +1,5 @@
 //! Recent denials, warnings and audited violations.
 
-use std::collections::BTreeSet;
-
 use maud::{Markup, html};
 use portcullis_journal::{Notice, Outcome};
 use portcullis_manage::{Kind, Merged, Parameters, Result, event_stream};
@@ -114,10 +112,8 @@ fn row(visit: &Visit, notice: &Notice) -> Markup {
 pub(crate) async fn show(visit: &Visit, id: &str) -> Result<Reply> {
     let record = visit.service.decision(&visit.caller, id).await?;
     let (notice, may_waive) = (&record.notice, visit.may("create", Kind::Exception, "").await);
-    let gravest = notice.violations.first().map(|first| first.action);
-    let rules = notice.violations.iter().filter(|breach| Some(breach.action) == gravest);
-    let rules = BTreeSet::from_iter(rules.map(|breach| &breach.rule));
-    let reason = |rule: &&String| Some(no_exception(rule, visit.service.why_no_exception(rule)?));
+    let rules = notice.gravest_rules();
+    let reason = |rule: &&str| Some(no_exception(rule, visit.service.why_no_exception(rule)?));
     let unwaivable: Vec<_> = rules.iter().filter_map(reason).collect();
     let violations = html! {
         ul.violations {

@@ -47,8 +47,11 @@ pub(super) fn show(visit: &Visit, text: &str, evaluations: &[Evaluation], count:
             @if count > 1 {
                 p #summary {
                     strong {
-                        (number(denied.len())) " of " (counted(count, "object")) " "
+                        (number(denied.len())) " of " (counted(evaluations.len(), "object")) " "
                         (parts::outcome("denied", visit.service.is_shadow()).to_lowercase()) "."
+                    }
+                    @if count > evaluations.len() {
+                        " " (number(count - evaluations.len())) " more could not be judged."
                     }
                     span.muted { " Each is judged by itself, against what is stored now." }
                 }

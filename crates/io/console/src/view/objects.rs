@@ -51,6 +51,13 @@ fn titled(kind: Kind, title: &Markup, lead: &str, actions: impl Render) -> Marku
     }
 }
 
+/// Warns of an exception whose end has passed.
+pub(crate) fn ended_note(spec: &Json) -> Markup {
+    let has_ended = words::seconds_until(text(&spec["expiresAt"])).is_some_and(|left| left <= 0);
+    let warning = "This exception's end has passed, so it covers nothing.";
+    html! { @if has_ended { div #ended { (note("caution", warning)) } } }
+}
+
 /// A `match` in a few words. Other fields are named, so that it does not seem wider than it is.
 pub(crate) fn scope(matching: &Json) -> String {
     const LISTS: [(&str, &[&str]); 6] = [
@@ -231,6 +238,7 @@ impl<'a> Shown<'a> {
         html! {
             (titled(*kind, &title, lead, actions))
             @if !entry.message.is_empty() && !is_switched { (note("caution", &entry.message)) }
+            (ended_note(spec))
             @if let Some(reason) = self.why_read_only() {
                 (note("plain", reason))
             } @else if !self.may_update {

@@ -32,6 +32,16 @@ fn taken(change: &Change, name: &str, how: &str) -> Error {
     Error { code: Code::AlreadyExists, ..change.submitted.refuse(&["metadata", "name"], problem) }
 }
 
+/// Said first, since its other faults would only follow from the kind.
+fn refuse_other_kind(submitted: &Submitted) -> Result<()> {
+    let (given, known) = (submitted.root().get("kind").text(), Kind::ALL.map(Kind::name));
+    if given.is_empty() || known.contains(&given) {
+        return Ok(());
+    }
+    let problem = format!("{} cannot be saved here, only {}", quote(given), known.join(", "));
+    Err(submitted.refuse(&["kind"], problem))
+}
+
 impl Service {
     async fn permit_change(&self, caller: &Caller, change: &Change) -> Result<()> {
         match &change.replaces {
@@ -50,7 +60,8 @@ impl Service {
     }
 
     /// Refuses what storing would, but for a lack of rights. The answer is in the order to store them in.
-    /// Of several, those that are stored already with the same spec are left out.
+    /// Of several, those that are stored already with the same spec are left out. Beside a replacement,
+    /// those with another spec become replacements too, which the caller should ask about.
     pub async fn check_changes(
         &self,
         caller: &Caller,
@@ -61,15 +72,19 @@ impl Service {
                 Code::TooLarge.because(format!("save at most {MAX_CHANGES} objects at once"))
             );
         }
+        changes.iter().try_for_each(|change| refuse_other_kind(&change.submitted))?;
+        let may_replace = changes.iter().any(|change| change.replaces.is_some());
         changes.sort_by_key(|change| Kind::ALL.iter().position(|kind| *kind == change.kind));
         let (mut checked, mut earlier, mut names) = (Vec::new(), Vec::new(), HashSet::new());
         let count = changes.len();
-        for (number, change) in (1..).zip(changes) {
-            if self.permit_change(caller, &change).await.is_err() {
+        for (number, mut change) in (1..).zip(changes) {
+            // A check tells of the rules in force, as an evaluation does.
+            let is_only_trying = self.permit_change(caller, &change).await.is_err();
+            if is_only_trying {
                 self.permit_evaluation(caller).await?;
             }
-            let Change { kind, submitted, replaces } = &change;
-            let (within, id) = (&(*kind).into(), replaces.as_ref().map(|entry| &*entry.id));
+            let (kind, Change { submitted, replaces, .. }) = (change.kind, &change);
+            let (within, id) = (&kind.into(), replaces.as_ref().map(|entry| &*entry.id));
             let object = self.take_in(within, id, submitted, caller.api().is_some())?;
             self.check(caller, within, &object, submitted, &earlier).await?;
             let name = object["metadata"]["name"].as_str().unwrap_or("");
@@ -77,13 +92,17 @@ impl Service {
                 return Err(taken(&change, name, "is given twice"));
             }
             if id.is_none()
-                && let Some(holder) = self.holder_of(caller, *kind, name).await?
+                && let Some(holder) = self.holder_of(caller, kind, name).await?
             {
                 let is_same = holder.object.root().get("spec").to_json() == object["spec"];
-                if is_same && (number < count || !checked.is_empty()) {
+                let may_store_another = number < count || !checked.is_empty();
+                if is_same && may_store_another {
                     continue;
                 }
-                return Err(taken(&change, name, "exists already"));
+                if !may_replace || holder.is_read_only() {
+                    return Err(taken(&change, name, "exists already"));
+                }
+                change.replaces = Some(holder);
             }
             earlier
                 .push(PolicyObject { gvk: kind.gvk(), document: Document::from(&object).into() });

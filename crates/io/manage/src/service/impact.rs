@@ -63,6 +63,8 @@ pub struct Impact {
     pub undecided: usize,
     /// Those that there was no time for.
     pub not_reached: usize,
+    /// Requests of a kind in question that were too large to keep, and so cannot be tried.
+    pub too_large: usize,
     /// In order of namespace and owner.
     pub groups: Vec<Affected>,
     /// Those among `refused` and `warned` that are in no group, since there were too many groups.

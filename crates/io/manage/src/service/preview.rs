@@ -9,6 +9,7 @@ use portcullis_admission::{
 use portcullis_audit::{Known, Page, Served, Store, Survey, Touched, Unread};
 use portcullis_engine::{Fetchers, Snapshot};
 use portcullis_journal::Record;
+use portcullis_schema::{Discovery, GroupKind};
 use portcullis_value::Document;
 use serde::Serialize;
 
@@ -151,6 +152,17 @@ fn rules_in_question(drafted: &Drafted, drafts: &[Submitted]) -> Result<[PolicyS
     Ok([before, after, both[0].only(|rule| !touched.has(rule, &both))])
 }
 
+/// How many were not kept, and may be in the reach of these rules. Only their kind is held against them.
+fn count_too_large(records: &[Record], policies: &PolicySet, discovery: &Discovery) -> usize {
+    let is_missed = |Record { notice, review }: &&Record| {
+        let kind = GroupKind { group: notice.group.clone(), kind: notice.kind.clone() };
+        let resource = || discovery.resources().find(|resource| resource.gvk.is(&kind));
+        review.is_none()
+            && resource().is_none_or(|known| policies.rules_for(known).next().is_some())
+    };
+    records.iter().filter(is_missed).count()
+}
+
 /// What the caller can read for themselves. No cache of ours is in it.
 pub(super) async fn store_of(caller: &Caller, snapshot: &Snapshot) -> Result<Store> {
     let mut files = snapshot.files.clone();
@@ -208,6 +220,8 @@ impl Service {
         recent
             .answer
             .retain(|record| namespace.is_none_or(|wanted| wanted == record.notice.namespace));
+        let too_large = count_too_large(&recent.answer, &after, &drafted.snapshot.discovery);
+        recent.answer.retain(|record| record.review.is_some());
         let kinds = [&after, &before]
             .map(|set| [set.kinds_read(), set.kinds_read_if_cached(None)].concat())
             .concat();
@@ -245,6 +259,8 @@ impl Service {
             requests.impact.not_reached = recent.answer.len();
         }
 
+        requests.impact.too_large = too_large;
+
         let counted = tokio::time::timeout(COUNTING_LIMIT, survey.remaining()).await;
         let all = || (0, survey.kinds().iter().map(|kind| kind.qualified_plural()).collect());
         let (remaining, uncounted) = counted.unwrap_or_else(|_| all());
@@ -257,7 +273,8 @@ impl Service {
         }));
         let (objects, requests, unread) =
             (objects.finish(), requests.finish(), survey.unread(unread));
-        let is_whole = |impact: &Impact| impact.not_reached + impact.undecided == 0;
+        let is_whole =
+            |impact: &Impact| impact.not_reached + impact.undecided + impact.too_large == 0;
         let complete =
             unread.is_empty() && !recent.partial && is_whole(&objects) && is_whole(&requests);
         Ok(Preview {

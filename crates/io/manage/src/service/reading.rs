@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use portcullis_admission::{ObjectName, PolicyObject};
+use portcullis_admission::{Action, ObjectName, PolicyObject};
 use portcullis_engine::Snapshot;
 use portcullis_schema::names::is_dns_subdomain;
 use portcullis_value::{Value, Words, quote};
@@ -96,6 +96,10 @@ fn texts_of(entry: &Entry) -> Vec<&str> {
     for key in own.into_iter().chain(["enforcementAction", "validationActions"]) {
         gather(spec.get(key), &mut texts);
     }
+    // A row shows these, though the spec does not have them.
+    let is_rule = entry.object.root().get("kind").text() == Kind::Rule.name();
+    texts.extend((is_rule && spec.get("action").is_null()).then_some(Action::Deny.as_str()));
+    texts.extend(entry.is_read_only().then_some(entry.origin.as_str()));
     texts.extend(spec.at(&["match", "labelSelector", "matchLabels"]).entries().map(|(key, _)| key));
     texts
 }

@@ -270,6 +270,7 @@ components:
         alreadyWarned: {description: Those that the same rules warn of or record now., type: integer}
         undecided: {description: Those whose verdict needs something that could not be read., type: integer}
         notReached: {description: Those that there was no time for., type: integer}
+        tooLarge: {description: Requests that were too large to keep., type: integer}
         ungrouped: {description: Those denied or warned that are beyond the 500 groups., type: integer}
         groups:
           type: array

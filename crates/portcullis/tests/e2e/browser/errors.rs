@@ -132,3 +132,17 @@ fn the_editor_stores_several_documents_or_none() {
     assert_eq!(stored(&server, "policies/digests/rules/digests")["spec"]["action"], "warn");
     browser.assert_no_errors(&[422]);
 }
+
+#[test]
+fn a_message_names_the_real_fault() {
+    let (server, browser) = at("/rules/no-latest/yaml");
+    let map = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}});
+    browser.paste("text", &format!("{}---\n{map}", browser.value("text")));
+    browser.press("Save");
+    browser.expect("#problem", "\"ConfigMap\" cannot be saved here");
+
+    browser.open(&url(&server, "/playground"));
+    browser.paste("manifest", &format!("{}\n---\nnote: no kind", pod("shop", "a", "a:1")));
+    browser.press("Evaluate");
+    browser.expect("#summary", "0 of 1 object denied. 1 more could not be judged.");
+}

@@ -154,3 +154,93 @@ fn a_blank_one_takes_a_name_users_a_listed_rule_and_a_date() {
     assert_eq!(spec["expiresAt"], "2099-01-31T12:30:00Z");
     browser.assert_no_errors(&[]);
 }
+
+#[test]
+fn a_draft_by_name_gives_each_kind_its_own_names() {
+    let (server, browser) = at("/");
+    let job = |name: &str| workload("batch/v1", "Job", name, &json!({}));
+    let deployment = |name: &str| workload("apps/v1", "Deployment", name, &json!({}));
+    let replica_set = |name: &str| workload("apps/v1", "ReplicaSet", name, &json!({}));
+    let named = |name: &str| labelled(pod("shop", name, "a:latest"), &json!({}));
+    let generated = |mut object: Json, prefix: &str| {
+        object["metadata"]["generateName"] = prefix.into();
+        object
+    };
+    let long = "long".repeat(15);
+    for (search, refused, admitted, others) in [
+        (
+            "backup",
+            job("backup"),
+            vec![named("backup-x7k2p"), generated(named(""), "backup-")],
+            vec![job("backup-mysql"), job("backup-2"), job("backup-https"), deployment("backup")],
+        ),
+        (
+            "deployment",
+            deployment("db"),
+            vec![replica_set("db-5d9f8c7b6"), named("db-5d9f8c7b6-x7k2p")],
+            vec![deployment("db-mysql"), deployment("db-5d9f8"), named("db-0"), named("db-x7k2p")],
+        ),
+        (
+            "migrate",
+            generated(job("migrate-x7k2p"), "migrate-"),
+            vec![job("migrate-b2c4d"), named("migrate-b2c4d-x7k2p")],
+            vec![job("migrate-anything-else"), named("migrate-x7k2p")],
+        ),
+        (
+            "longlong",
+            job(&long),
+            vec![named(&format!("{}x7k2p", &long[..58]))],
+            vec![job(&format!("{long}-2")), job(&format!("{}x7k2p", &long[..58]))],
+        ),
+        ("alone", named("alone"), vec![], vec![deployment("alone")]),
+    ] {
+        assert_denied(&ask(&server, &refused), "[no-latest]");
+        waive(&browser, &server, search);
+        if !admitted.is_empty() {
+            browser.expect(".also", "whatever else has a name that fits");
+        }
+        for object in admitted.iter().chain([&refused]) {
+            assert_eq!(ask(&server, object)["allowed"], true, "{object}");
+        }
+        others.iter().for_each(|other| assert_denied(&ask(&server, other), "[no-latest]"));
+    }
+}
+
+#[test]
+fn a_draft_by_labels_takes_those_that_identify_the_workload_and_only_its_kinds() {
+    let (server, browser) = at("/");
+    let chart = |name: &str, version: &str| {
+        let labels = json!({
+            "app.kubernetes.io/name": name, "app.kubernetes.io/managed-by": "Helm",
+            "app.kubernetes.io/version": version, "helm.sh/chart": format!("{name}-{version}"),
+        });
+        workload("apps/v1", "Deployment", name, &labels)
+    };
+    assert_denied(&ask(&server, &chart("web", "1")), "[no-latest]");
+    waive(&browser, &server, "web");
+    browser.expect(".also", "whatever else has these labels");
+    let scope = json!({
+        "kinds": ["Deployment", "ReplicaSet", "Pod"], "namespaces": ["shop"],
+        "labelSelector": {"matchLabels": {"app.kubernetes.io/name": "web"}},
+    });
+    assert_eq!(stored(&server, "exceptions/shop-web")["spec"]["match"], scope);
+    assert_eq!(ask(&server, &chart("web", "2"))["allowed"], true);
+
+    let shared = json!({"app.kubernetes.io/managed-by": "Helm"});
+    let nameless = workload("apps/v1", "Deployment", "queue", &shared);
+    assert_denied(&ask(&server, &nameless), "[no-latest]");
+    waive(&browser, &server, "queue");
+    assert_eq!(ask(&server, &nameless)["allowed"], true);
+    assert_denied(&ask(&server, &chart("other", "1")), "[no-latest]");
+}
+
+#[test]
+fn one_that_has_ended_already_says_so() {
+    let (_server, browser) = at("/new/exceptions");
+    browser.fill_at("input[name='metadata.name']", "late");
+    browser.fill("spec.rules:name", "no-latest");
+    browser.fill("spec.match.users", "ann");
+    browser.paste("spec.expiresAt", "2001-01-31T12:30");
+    create_exception(&browser);
+    browser.expect("#ended", "end has passed, so it covers nothing");
+}

@@ -172,3 +172,22 @@ fn a_policy_takes_along_only_the_rules_that_were_shown() {
     assert_eq!(stored(&server, "rules?state=Active")["total"], 2);
     browser.assert_no_errors(&[409]);
 }
+
+#[test]
+fn a_policys_export_with_a_changed_rule_shows_the_change_and_asks() {
+    let (server, browser) = at("/policies/image-tags/yaml");
+    let export = download(&browser, &server, "/policies/image-tags/export");
+    browser.paste("text", &export.replace("action: deny", "action: warn"));
+    browser.press("Save");
+    browser.expect("#conflict h3", "Rule no-latest");
+    browser.expect("#conflict .added", "action: warn");
+
+    browser.in_another_tab(|| set_action(&browser, &server, "audit"));
+    browser.press("Replace the stored version");
+    browser.expect("#conflict .removed", "action: audit");
+    assert_eq!(no_latest(&server)["action"], "audit");
+    browser.press("Replace the stored version");
+    browser.expect(".toast", "Saved");
+    assert_eq!(no_latest(&server)["action"], "warn");
+    browser.assert_no_errors(&[409]);
+}

@@ -1,7 +1,7 @@
 //! Lists: what a search finds, their counts, and that they hold still.
 
 use super::*;
-use crate::support::review;
+use crate::support::{own, review, stream, write};
 
 #[test]
 fn a_search_finds_what_a_row_shows_and_each_list_has_its_count() {
@@ -59,4 +59,17 @@ fn a_list_does_not_shift_while_it_is_read() {
     browser.click("#newer");
     browser.expect(top, "shop/last");
     browser.assert_no_errors(&[]);
+}
+
+#[test]
+fn a_search_finds_the_action_that_a_rule_has_by_default() {
+    let folder = tempfile::tempdir().unwrap();
+    let objects = [
+        own("Policy", "tags", &json!({"template": "image-tags"})),
+        own("Rule", "plain", &json!({"policy": "tags"})),
+        own("Rule", "mild", &json!({"policy": "tags", "action": "warn"})),
+    ];
+    let server = Server::start(&["-p", &write(folder.path(), "all.json", stream(&objects))]);
+    let found = stored(&server, "rules?search=deny");
+    assert_eq!((&found["total"], &found["items"][0]["status"]["id"]), (&json!(1), &json!("plain")));
 }

@@ -182,3 +182,21 @@ fn a_preview_tells_of_other_rules_and_refuses_what_saving_would() {
     }
     browser.assert_no_errors(&[409, 422]);
 }
+
+#[test]
+fn a_preview_goes_by_the_documents_and_tells_of_requests_that_were_too_large() {
+    let (server, browser) = at("/new/exceptions/yaml");
+    deny(&server, "shop", "cart");
+    let mut large = pod("shop", "large", "a:latest");
+    large["metadata"]["annotations"] = json!({"padding": "x".repeat(300_000)});
+    server.ask("/validate", &review(&large));
+    let [policy, rule] = crate::support::drafts("no-pods", "false", &json!({"kinds": ["Pod"]}));
+    let waiver =
+        json!({"rules": [{"name": "no-latest"}], "match": {"names": ["cart"]}, "reason": "Old."});
+    let waiver = crate::support::own("Exception", "cart", &waiver);
+    browser.paste("text", &format!("{policy}\n---\n{rule}\n---\n{waiver}"));
+    browser.press("Check and preview");
+    browser.expect("#impact", "1 of 1 recent request would newly be denied");
+    browser.expect("#impact", "1 of 1 recent request would newly be covered");
+    browser.expect("#impact", "It lacks 1 recent request, too large to keep.");
+}

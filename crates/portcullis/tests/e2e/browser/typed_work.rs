@@ -9,6 +9,12 @@ fn sign_in(browser: &Browser, server: &Server) {
     browser.fill("token", &format!("{}\n", secret(server, "token")));
 }
 
+/// The page may have noticed the end of its session already, and left.
+fn save_without_a_session(browser: &Browser) {
+    browser.run("document.querySelector('.aside [value=save]')?.click()");
+    browser.expect("main", "Your session has ended. Sign in to return");
+}
+
 fn save_namespace(browser: &Browser, server: &Server, namespace: &str) {
     browser.expect_value(NAMESPACES, namespace);
     browser.press("Save");
@@ -102,8 +108,7 @@ fn it_survives_an_ended_session_and_a_restart() {
     browser.open(&url(&server, "/rules/no-latest"));
     browser.fill(NAMESPACES, "shop");
     browser.drop_cookies();
-    browser.press("Save");
-    browser.expect("main", "Your session has ended. Sign in to return");
+    save_without_a_session(&browser);
     sign_in(&browser, &server);
     save_namespace(&browser, &server, "shop");
 
@@ -112,8 +117,7 @@ fn it_survives_an_ended_session_and_a_restart() {
     browser.press("Save");
     browser.expect(".toast", "cannot be reached");
     let server = start();
-    browser.press("Save");
-    browser.expect("main", "Your session has ended. Sign in to return");
+    save_without_a_session(&browser);
     browser.open(&secret(&server, "console-link"));
     save_namespace(&browser, &server, "bank");
 }
@@ -219,4 +223,81 @@ fn evaluate_works_after_the_browsers_stop() {
     browser.devtools("Fetch.disable", &json!({}));
     browser.press("Evaluate");
     browser.expect("#verdict", "Denied");
+}
+
+#[test]
+fn a_sign_out_in_another_tab_takes_it_from_every_tab() {
+    let (server, browser) = at("/playground");
+    browser.paste("manifest", "private: 1");
+    browser.in_another_tab(|| {
+        browser.open(&url(&server, "/rules"));
+        browser.press("Sign out");
+        browser.expect("h1", "Sign in");
+    });
+    browser.expect("h1", "Sign in");
+    assert_eq!(browser.run("return JSON.stringify(sessionStorage).includes('private')"), false);
+}
+
+#[test]
+fn an_editor_leaves_the_screen_when_its_session_ends() {
+    let (server, browser) = at("/rules/no-latest/yaml");
+    browser.paste("text", "private: 1");
+    browser.drop_cookies();
+    browser.expect("main", "Your session has ended. Sign in to return");
+    sign_in(&browser, &server);
+    browser.expect_value("text", "private: 1");
+}
+
+#[test]
+fn comments_survive_a_look_at_the_form() {
+    let (_server, browser) = at("/rules/no-latest/yaml");
+    let text = format!("# Ask Ann.\n{}", browser.value("text"));
+    browser.paste("text", &text);
+    browser.press("Settings");
+    browser.expect("#comments", "loses its comments");
+    browser.press("YAML");
+    browser.expect_value("text", &text);
+    browser.press("Settings");
+    browser.fill(NAMESPACES, "shop");
+    browser.press("YAML");
+    browser.expect_value("text", "- shop");
+}
+
+#[test]
+fn edits_of_a_deleted_object_are_back_at_its_other_address() {
+    let (server, browser) = at("/rules/no-latest");
+    browser.fill(NAMESPACES, "shop");
+    browser.open(&url(&server, "/rules/no-latest/delete"));
+    browser.press("Delete");
+    browser.expect(".toast", "Deleted");
+    browser.open(&url(&server, "/rules/no-latest/yaml"));
+    browser.expect("#problem", "was deleted while you were editing it");
+    browser.expect_value("text", "- shop");
+}
+
+#[test]
+fn what_is_typed_during_a_save_is_an_edit_of_the_saved_version() {
+    let (server, browser) = at("/rules/no-latest");
+    let type_during_save = |field: &str, saved: &str, later: &str| {
+        browser.paste(field, saved);
+        browser.run(
+            "const [send, gate] = [fetch, Promise.withResolvers()];
+            window.fetch = (...all) => gate.promise.then(() => send(...all));
+            window.release = gate.resolve",
+        );
+        browser.press("Save");
+        browser.expect_count("form[aria-busy=true]", 1);
+        browser.paste(field, later);
+        browser.run("release()");
+        browser.expect("#restored", "is back");
+        assert_eq!(browser.count("#conflict"), 0);
+        browser.press("Save");
+        browser.expect_count("#restored", 0);
+        browser.expect(".toast", "Saved");
+        no_latest(&server)["match"]["namespaces"].take()
+    };
+    assert_eq!(type_during_save(NAMESPACES, "shop", "bank"), json!(["bank"]));
+    browser.open(&url(&server, "/rules/no-latest/yaml"));
+    let [saved, later] = ["mill", "farm"].map(|name| browser.value("text").replace("bank", name));
+    assert_eq!(type_during_save("text", &saved, &later), json!(["farm"]));
 }

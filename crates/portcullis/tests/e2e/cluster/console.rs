@@ -141,9 +141,8 @@ fn a_conflict_spans_replicas_and_edits_outlast_a_revoked_token() {
     browser.expect("#conflict .added", "shop");
 
     site.delete("/api/v1/namespaces/shop/serviceaccounts/editor").ok();
-    browser.expect("#outage", "Your session has ended");
-    browser.click("#outage a");
-    sign_in(&browser, "admin");
+    browser.expect("main", "Your session has ended. Sign in");
+    sign_in(&browser, &stranger(&site, &first, "editor").token);
     browser.expect("#restored", "is back");
     browser.press("Save");
     browser.expect(".toast", "Saved");
@@ -159,6 +158,33 @@ fn a_conflict_spans_replicas_and_edits_outlast_a_revoked_token() {
     assert_eq!(ended.headers()["location"], "/sign-in");
     browser.expect("main", "Your session has ended. Sign in");
     browser.assert_no_errors(&[409]);
+}
+
+#[test]
+fn unsaved_text_does_not_reach_the_next_user() {
+    let site = Installation::new();
+    let [server] = site.replicas(&[]);
+    let (token, browser) = (reader(&site), signed_in(&server, "admin"));
+    let assert_is_gone = |user: &str| {
+        browser.expect(".account", user);
+        browser.expect("h1", "Playground");
+        assert_eq!(browser.run("return JSON.stringify(sessionStorage).includes('private')"), false);
+        assert!(!browser.value("manifest").contains("private"));
+    };
+    browser.open(&url(&server, "/playground"));
+    let admin = browser.run("return document.querySelector('.account strong').textContent");
+    browser.paste("manifest", "private: 1");
+    browser.drop_cookies();
+    browser.reload();
+    sign_in(&browser, &token);
+    assert_is_gone("default:reader");
+
+    browser.paste("manifest", "private: 2");
+    browser.in_another_tab(|| {
+        browser.open(&url(&server, "/sign-in"));
+        sign_in(&browser, "admin");
+    });
+    assert_is_gone(admin.as_str().unwrap());
 }
 
 #[test]

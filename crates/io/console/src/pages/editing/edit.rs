@@ -3,12 +3,13 @@
 use std::time::Duration;
 
 use portcullis_manage::{
-    Change, Checked, Code, Entry, Kind, Preview, Proposal, RepeatedKeys, Result, Submitted,
+    Change, Checked, Code, Entry, Kind, Proposal, RepeatedKeys, Result, Submitted,
 };
 use serde_json::{Value as Json, json};
 
 use super::Done;
-use crate::form::{BASE, Draft, START};
+use crate::form::{BASE, Draft, START, WRITTEN};
+use crate::pages::impact::Previews;
 use crate::visit::Visit;
 use crate::web::{Params, Reply, Url};
 
@@ -26,6 +27,8 @@ pub(crate) struct Edit<'v> {
     pub(super) all: Result<Vec<Submitted>>,
     /// What was typed, if it is YAML.
     pub(super) text: Option<String>,
+    /// The YAML that a form was opened from, while it still says the same.
+    written: Option<String>,
 }
 
 fn kind_of(object: &Submitted) -> Option<Kind> {
@@ -39,7 +42,7 @@ impl<'v> Edit<'v> {
             [object].into_iter().chain(others).map(Submitted::from_json).collect()
         });
         let (base, object) = (draft.base.clone(), draft.object.clone());
-        Self { visit, kind, base, object, all, text: None }
+        Self { visit, kind, base, object, all, text: None, written: draft.written() }
     }
 
     pub(crate) async fn of_text(visit: &'v Visit, kind: Kind, base: Json, text: &str) -> Self {
@@ -55,7 +58,7 @@ impl<'v> Edit<'v> {
             });
             object = all.first().map(|first| first.root().to_json()).unwrap_or_default();
         }
-        Self { visit, kind, base, object, all, text: Some(text.to_owned()) }
+        Self { visit, kind, base, object, all, text: Some(text.to_owned()), written: None }
     }
 
     /// All that saving would refuse. `stored` is what the page's object replaces.
@@ -69,14 +72,14 @@ impl<'v> Edit<'v> {
         self.visit.service.check_changes(&self.visit.caller, changes).await
     }
 
+    pub(super) fn is_own(&self, Checked { change, object }: &Checked) -> bool {
+        let named = if change.replaces.is_some() { &self.base } else { &self.object };
+        change.kind == self.kind && object["metadata"]["name"] == named["metadata"]["name"]
+    }
+
     /// The page's own among `checked`, unless that is stored already.
     fn own<'c>(&self, checked: &'c mut [Checked]) -> Option<&'c mut Checked> {
-        let is_own = |one: &&mut Checked| {
-            one.change.replaces.is_some()
-                || one.change.kind == self.kind
-                    && one.object["metadata"]["name"] == self.object["metadata"]["name"]
-        };
-        checked.iter_mut().find(is_own)
+        checked.iter_mut().find(|one| self.is_own(one))
     }
 
     /// Stores them, with the page's object switched on or off if that is asked for.
@@ -85,15 +88,16 @@ impl<'v> Edit<'v> {
             own.object["spec"]["enabled"] = is_on.into();
             own.change.submitted = Submitted::from_json(&own.object)?;
         }
+        let own = checked.iter().position(|one| self.is_own(one));
         let changes: Vec<_> = checked.into_iter().map(|checked| checked.change).collect();
         let stored = self.visit.service.store_changes(&self.visit.caller, &changes).await?;
-        let updated = changes.iter().position(|change| change.replaces.is_some());
-        let shown = updated.or(changes.iter().position(|change| change.kind == self.kind));
+        let is_update = changes.iter().any(|change| change.replaces.is_some());
+        let shown = own.or(changes.iter().position(|change| change.kind == self.kind));
         let page = match stored.get(shown.unwrap_or(0)) {
             Some((kind, entry)) => Url::object(*kind, &entry.id),
             None => Url::list(self.kind),
         };
-        let done = if updated.is_some() { "saved" } else { "created" };
+        let done = if is_update { "saved" } else { "created" };
         Ok(Done::Left(page.with("done", done).into()))
     }
 
@@ -102,7 +106,7 @@ impl<'v> Edit<'v> {
         &self,
         stored: Option<&Entry>,
         time_limit: Option<Duration>,
-    ) -> Result<Preview> {
+    ) -> Result<Previews> {
         let mut checked = self.check(stored).await?;
         if let Some(own) = self.own(&mut checked).filter(|_| self.text.is_none()) {
             own.object["spec"]["enabled"] = true.into();
@@ -110,12 +114,21 @@ impl<'v> Edit<'v> {
         let drafts = checked.iter().map(|checked| Submitted::from_json(&checked.object));
         let mut proposal = Proposal::new(drafts.collect::<Result<_>>()?);
         proposal.time_limit = time_limit.unwrap_or(proposal.time_limit);
-        proposal.is_reversed = self.kind == Kind::Exception;
-        self.visit.service.preview(&self.visit.caller, &proposal).await.map_err(|mut error| {
-            // They are places in our own text, not in the editor's.
-            error.details.iter_mut().for_each(|detail| detail.place = None);
-            error
-        })
+        let is_exception = |one: &Checked| one.change.kind == Kind::Exception;
+        let mut previews = Previews::default();
+        for (is_reversed, slot) in [(false, &mut previews.denied), (true, &mut previews.covered)] {
+            if !checked.iter().any(|one| is_exception(one) == is_reversed) {
+                continue;
+            }
+            proposal.is_reversed = is_reversed;
+            let preview = self.visit.service.preview(&self.visit.caller, &proposal).await;
+            *slot = Some(preview.map_err(|mut error| {
+                // They are places in our own text, not in the editor's.
+                error.details.iter_mut().for_each(|detail| detail.place = None);
+                error
+            })?);
+        }
+        Ok(previews)
     }
 
     /// Hands `object` to the editor at `url`, in place of the page's own.
@@ -132,7 +145,8 @@ impl<'v> Edit<'v> {
         let form = if as_yaml {
             let texts =
                 [object.clone()].into_iter().chain(others).map(|one| knowledge.to_yaml(&one));
-            form.with(TEXT, Vec::from_iter(texts).join("---\n"))
+            let fresh = || Vec::from_iter(texts).join("---\n");
+            form.with(TEXT, self.written.clone().unwrap_or_else(fresh))
         } else {
             let mut start = object.clone();
             if start["metadata"].is_null() {
@@ -148,7 +162,7 @@ impl<'v> Edit<'v> {
                     format!("the form can show only one {}, with a spec", self.kind.name());
                 return Err(Code::Invalid.because(problem));
             }
-            form.with(START, start)
+            form.with(START, start).with(WRITTEN, self.text.as_deref().unwrap_or(""))
         };
         Ok(Done::Left(Reply::Forward(url, form.with("after", self.visit.intent()))))
     }

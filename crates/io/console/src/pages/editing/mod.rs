@@ -4,14 +4,17 @@
 //! previews it, holds it against the stored object and hands it to the other editor.
 
 mod conflict;
+mod conflict_card;
 mod edit;
+mod merge;
 mod stored;
 
 use maud::{Markup, Render, html};
-use portcullis_manage::{Error, Kind, Preview, Result};
+use portcullis_manage::{Error, Kind, Result};
 use serde_json::{Value as Json, json};
 
-use crate::form::Field;
+use super::impact::Previews;
+use crate::form::{Field, WRITTEN};
 use crate::view::objects::EDITOR_FORM;
 use crate::view::parts;
 use crate::visit::Visit;
@@ -23,14 +26,14 @@ pub(super) use stored::{Stored, editable};
 pub(super) enum Done {
     /// The answer is another page.
     Left(Reply),
-    Previewed(Box<Preview>),
+    Previewed(Box<Previews>),
     Nothing,
 }
 
 /// What the page that stays has to show of it.
 #[derive(Clone, Copy)]
 pub(super) struct Shows<'a> {
-    pub(super) preview: Option<&'a Preview>,
+    pub(super) preview: Option<&'a Previews>,
     pub(super) error: Option<&'a Error>,
 }
 
@@ -85,6 +88,9 @@ impl Frame<'_> {
                 aria-hidden="true" {}
             (self.top)
             @if visit.intent() == "restore" { div #restored { (parts::note("caution", restored)) } }
+            @if visit.form.raw(WRITTEN).contains('#') {
+                p #comments .help { "If you change a field here, the YAML loses its comments." }
+            }
             // A browser would put old values into a form that has a newer base.
             form id=(EDITOR_FORM) method="post" action=(visit.here()) autocomplete="off"
                 data-draft=(self.key) {

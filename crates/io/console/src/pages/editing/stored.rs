@@ -1,11 +1,11 @@
 //! Editing an object that is stored, or was when the editor was opened.
 
 use maud::{Markup, html};
-use portcullis_manage::{Code, Entry, Kind, Result};
+use portcullis_manage::{Checked, Code, Entry, Kind, Result};
 use serde_json::Value as Json;
 
-use super::conflict::{self, Conflict};
-use super::{Done, Edit, Frame, TEXT};
+use super::conflict::{self, Replaced, Versions};
+use super::{Done, Edit, Frame, TEXT, conflict_card, merge};
 use crate::form::BASE;
 use crate::view::objects::Shown;
 use crate::visit::Visit;
@@ -40,8 +40,13 @@ impl<'v> Stored<'v> {
         stored.map(|stored| stored.object.clone()).unwrap_or_default()
     }
 
-    fn conflict(&self, edit: &Edit<'_>) -> Option<Conflict> {
-        Conflict::find(edit.visit, &edit.base, &edit.object, &self.object)
+    fn versions<'a>(&'a self, edit: &'a Edit<'_>, checked: &[Checked]) -> Versions<'a> {
+        let others = checked.iter().filter(|one| !edit.is_own(one)).filter_map(|one| {
+            let stored = editable(one.change.replaces.as_ref()?);
+            Some(Replaced { stored, mine: one.object.clone() })
+        });
+        let (base, mine) = (&edit.base, &edit.object);
+        Versions { base, mine, stored: &self.object, others: others.collect() }
     }
 
     /// Does what the pressed button asks.
@@ -52,7 +57,7 @@ impl<'v> Stored<'v> {
             intent @ ("save" | "replace" | "enable" | "disable") => {
                 visit.service.permit(&visit.caller, "update", *kind, &entry.id).await?;
                 let checked = edit.check(Some(entry)).await?;
-                if let Some(conflict) = self.conflict(edit) {
+                if let Some(conflict) = self.versions(edit, &checked).conflict(visit) {
                     return Err(Code::Conflict.because(conflict.reason()));
                 }
                 let is_switch = matches!(intent, "enable" | "disable");
@@ -60,7 +65,7 @@ impl<'v> Stored<'v> {
             }
             "preview" => Ok(Done::Previewed(edit.preview(Some(entry), None).await?.into())),
             "reapply" => {
-                let merged = conflict::merge(&edit.base, &edit.object, &self.object);
+                let merged = merge::merge(&edit.base, &edit.object, &self.object);
                 edit.hand_over(visit.here(), is_yaml, &self.object, &merged)
             }
             "yaml" => edit.hand_over(url.join("yaml"), true, &edit.base, &edit.object),
@@ -79,12 +84,18 @@ impl<'v> Stored<'v> {
         let visit = self.shown.visit;
         let heading =
             self.shown.heading(if edit.text.is_some() { "yaml" } else { "settings" }).await;
+        // The editor shows the faults of a text itself.
+        let checked = match edit.all.as_ref().is_ok_and(|all| all.len() > 1) {
+            true => edit.check(Some(&self.shown.entry)).await.unwrap_or_default(),
+            false => Vec::new(),
+        };
+        let versions = self.versions(edit, &checked);
         let top = html! {
             (heading)
-            @if let Some(conflict) = self.conflict(edit) {
-                (conflict.show(visit, &edit.base, &edit.object, &self.object))
+            @if let Some(conflict) = versions.conflict(visit) {
+                (conflict_card::show(visit, &conflict, &versions))
             } @else if visit.form.text("after") == "reapply" {
-                (conflict::reapplied(visit, &edit.object, &self.object))
+                (conflict_card::reapplied(visit, &edit.object, &self.object))
             }
             (more)
         };

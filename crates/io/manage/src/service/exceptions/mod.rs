@@ -1,5 +1,7 @@
 //! Drafts an Exception for a request that was denied, or for a finding.
 
+mod labels;
+mod names;
 mod scope;
 
 use std::collections::BTreeSet;
@@ -67,10 +69,7 @@ impl Service {
         id: &str,
     ) -> Result<ExceptionDraft> {
         let (record, snapshot) = (self.decision(caller, id).await?, self.config.policies.present());
-        let gravest = record.notice.violations.first().map(|first| first.action);
-        let broken =
-            record.notice.violations.iter().filter(|breach| Some(breach.action) == gravest);
-        let rules = broken.map(|breach| breach.rule.clone()).collect();
+        let rules = record.notice.gravest_rules().into_iter().map(str::to_owned).collect();
         Ok(draft(&snapshot.policies, &Subject::of_decision(record, &snapshot.discovery), rules))
     }
 

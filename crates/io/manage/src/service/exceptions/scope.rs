@@ -7,19 +7,9 @@ use portcullis_schema::{Discovery, GroupKind, Resource, pod_template_path};
 use portcullis_value::{Document, Value};
 use serde_json::{Map, Value as Json, json};
 
-/// Kubernetes sets these, and they differ from one Pod, run or rollout to the next.
-const GENERATED_LABELS: [&str; 10] = [
-    "apps.kubernetes.io/pod-index",
-    "batch.kubernetes.io/controller-uid",
-    "batch.kubernetes.io/job-completion-index",
-    "batch.kubernetes.io/job-name",
-    "controller-revision-hash",
-    "controller-uid",
-    "job-name",
-    "pod-template-generation",
-    "pod-template-hash",
-    "statefulset.kubernetes.io/pod-name",
-];
+use super::labels::identifying;
+use super::names::{Names, SCHEDULE_DIGITS, is_generated};
+
 /// Each workload by group and kind, and then what its controller makes.
 const MADE: [&[(&str, &str)]; 7] = [
     &[("apps", "Deployment"), ("apps", "ReplicaSet"), ("", "Pod")],
@@ -30,12 +20,9 @@ const MADE: [&[(&str, &str)]; 7] = [
     &[("batch", "Job"), ("", "Pod")],
     &[("", "ReplicationController"), ("", "Pod")],
 ];
-/// What controllers add to a name: numbers, and hashes, which have no vowels.
-const SUFFIXES: &str = "(-[0-9]+|-[^aeiou-]{5,10})+";
-/// A longer name is cut to make room for those.
-const MAX_UNCUT_BYTES: usize = 46;
-/// A CronJob names a Job after the minutes since the epoch.
-const SCHEDULE_DIGITS: usize = 8;
+/// In CEL. A name that is yet to be generated counts as it does for `namePatterns`.
+const REQUEST_NAME: &str = "(has(request.name) && request.name != '' \
+    ? request.name : object.metadata.generateName + 'xxxxx')";
 
 /// What an exception is drafted for.
 pub(super) struct Subject {
@@ -60,8 +47,13 @@ fn kind_of(&(group, kind): &(&str, &str)) -> GroupKind {
     GroupKind { group: group.into(), kind: kind.into() }
 }
 
-fn escaped(name: &str) -> String {
-    name.replace('.', r"\.")
+/// Holds one kind to its own names, since a `match` has one list of names for all its kinds.
+fn condition(kind: &str, names: &Names) -> Json {
+    let pattern = names.patterns().join("|");
+    json!({
+        "name": format!("{}-name", kind.to_lowercase()),
+        "expression": format!("request.kind.kind != '{kind}' || {REQUEST_NAME}.matches(r'^({pattern})$')"),
+    })
 }
 
 impl Subject {
@@ -84,13 +76,13 @@ impl Subject {
             "CONNECT" => particulars.extend([("users".into(), json!([notice.user]))]),
             _ => {}
         }
-        let is_generated = notice.operation == "CREATE"
+        let is_named_anew = notice.operation == "CREATE"
             && particulars.is_empty()
-            && !notice.generate_name.is_empty();
+            && is_generated(&notice.name, &notice.generate_name);
         Self {
             kind,
             name: ObjectName::new(&notice.namespace, &notice.name),
-            generate_name: is_generated.then_some(notice.generate_name),
+            generate_name: is_named_anew.then_some(notice.generate_name),
             object: Document::from(&review.unwrap_or_default()["request"]["object"]),
             particulars,
         }
@@ -132,10 +124,23 @@ impl Subject {
             None if self.is_pod() => &[],
             _ => return None,
         };
-        let labels = self.object.root().at(template).at(&["metadata", "labels"]).entries();
-        let lasting = labels.filter(|(key, _)| !GENERATED_LABELS.contains(key));
-        let labels: Map<_, _> = lasting.map(|(key, value)| (key.into(), value.to_json())).collect();
-        (!labels.is_empty()).then(|| json!({"labelSelector": {"matchLabels": labels}}))
+        let root = self.object.root();
+        let labels = root.at(template).at(&["metadata", "labels"]);
+        let labels = identifying(labels, root.at(&["spec", "selector"]))?;
+        let kinds = match self.workload() {
+            Some((row, _)) => row.iter().map(|(_, kind)| *kind).collect(),
+            None if self.is_pod() => vec!["Pod"],
+            None => vec![&*self.kind.kind, "Pod"],
+        };
+        Some(json!({"kinds": kinds, "labelSelector": {"matchLabels": labels}}))
+    }
+
+    /// Whether it is an indexed Job, makes such Jobs, or is a Pod of one.
+    fn is_indexed(&self) -> bool {
+        let root = self.object.root();
+        let index = ["metadata", "annotations", "batch.kubernetes.io/job-completion-index"];
+        let job = root.at(&["spec", "jobTemplate"]).present().unwrap_or(root);
+        job.at(&["spec", "completionMode"]).text() == "Indexed" || !root.at(&index).is_null()
     }
 
     /// The workload that it is, or is made from: its row of [`MADE`], and its name.
@@ -165,19 +170,28 @@ impl Subject {
         let is_judged = |kind: &&(&str, &str)| {
             built_in(&kind_of(kind)).is_some_and(|kind| waived.rules_for(&kind).next().is_some())
         };
-        let (first, made) = row.split_first()?;
-        let kinds: Vec<_> = made.iter().filter(is_judged).map(|(_, kind)| *kind).collect();
-        let pattern = match &self.generate_name {
-            _ if kinds.is_empty() => return None,
-            Some(prefix) if kind_of(first) == self.kind => escaped(prefix) + ".*",
-            _ if name.len() > MAX_UNCUT_BYTES => {
-                escaped(&name[..name.floor_char_boundary(MAX_UNCUT_BYTES)]) + ".*"
+        let top = row.first()?;
+        let prefix = self.generate_name.as_ref().filter(|_| kind_of(top) == self.kind);
+        let mut names =
+            prefix.map_or_else(|| Names::exact(&name), |prefix| Names::generated(prefix));
+        let mut patterns = if prefix.is_some() { names.patterns() } else { Vec::new() };
+        let (mut kinds, mut conditions) = (vec![top.1], vec![condition(top.1, &names)]);
+        for (maker, made) in row.iter().zip(&row[1..]) {
+            names = names.made_by(maker.1, self.is_indexed());
+            if is_judged(&made) {
+                kinds.push(made.1);
+                patterns.extend(names.patterns());
+                conditions.push(condition(made.1, &names));
             }
-            _ => escaped(&name) + SUFFIXES,
-        };
-        let kinds = [&[first.1][..], &kinds].concat();
-        let mut scope = json!({"kinds": kinds, "namePatterns": [pattern]});
-        if !name.is_empty() {
+        }
+        if kinds.len() == 1 {
+            return None;
+        }
+        // With pod templates, the conditions would take a workload of any kind for a Pod.
+        let mut scope = json!({
+            "kinds": kinds, "namePatterns": patterns, "conditions": conditions, "podTemplates": false,
+        });
+        if prefix.is_none() {
             scope["names"] = json!([name]);
         }
         Some(scope)
@@ -188,9 +202,16 @@ impl Subject {
         // The bare name Event is the core group's.
         let is_bare = group.is_empty() || (kind != "Event" && built_in(&self.kind).is_some());
         let kind = if is_bare { kind.clone() } else { format!("{kind}.{group}") };
-        match &self.generate_name {
-            Some(prefix) => json!({"kinds": [kind], "namePatterns": [escaped(prefix) + ".*"]}),
+        let mut scope = match &self.generate_name {
+            Some(prefix) => {
+                json!({"kinds": [kind], "namePatterns": Names::generated(prefix).patterns()})
+            }
             None => json!({"kinds": [kind], "names": [self.name.name]}),
+        };
+        // Or it would cover a workload of the same name too.
+        if self.is_pod() && self.particulars.is_empty() {
+            scope["podTemplates"] = false.into();
         }
+        scope
     }
 }
