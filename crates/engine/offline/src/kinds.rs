@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use portcullis_admission::{Origin, Request, Rule, Subject};
 use portcullis_input::{Manifest, Problem, has_key_like};
-use portcullis_schema::{Gvk, Resource, group_resembles, is_kubernetes_group};
+use portcullis_schema::{Gvk, Resource, group_resembles};
 use portcullis_value::{FieldPath, quote};
 
 use crate::Cluster;
@@ -15,21 +15,18 @@ fn is_among(rule: &Rule, rules: &[&Rule]) -> bool {
 
 impl Cluster {
     /// Whether a document that was found in a folder configures a tool, as those of kind and kubeadm do.
-    /// Its kind is unknown and like none that is known. It has no metadata, or a group that no CRD can have,
-    /// as Skaffold's does.
+    /// It has no metadata, and a kind that is unknown and like none that is known.
     pub fn is_configuration(&self, manifest: &Manifest) -> bool {
         let (gvk, root) = (&manifest.gvk, manifest.document.root());
         let lacks_metadata = root.find("metadata").is_none() && !has_key_like(root, "metadata");
-        let is_no_api_group = !gvk.group.contains('.') && !is_kubernetes_group(&gvk.group);
-        let is_meant = |known: &Arc<Resource>| {
-            known.is_built_in()
-                || gvk.group.contains('.')
-                || (!gvk.group.is_empty() && known.gvk.group.contains(&gvk.group))
-        };
+        // A kubeconfig is a `Config` of `v1`, and no slip for a custom kind of that name.
+        let is_meant = |known: &Arc<Resource>| known.is_built_in() || !gvk.group.is_empty();
+        // Skaffold's files and Kustomize's transformers do have metadata.
+        let is_of_tool = gvk.group == "skaffold" || gvk.api_version() == "builtin";
         !manifest.file.is_named
             && !manifest.is_review()
-            && (lacks_metadata || is_no_api_group)
-            && !self.inventory.discovery.lookalikes(gvk).any(is_meant)
+            && (is_of_tool
+                || (lacks_metadata && !self.inventory.discovery.lookalikes(gvk).any(is_meant)))
     }
 
     /// Refuses an unknown kind that looks like a known one, if a rule would judge only the latter.

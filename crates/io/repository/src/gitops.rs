@@ -46,9 +46,12 @@ pub struct SyncByFolder(HashMap<PathBuf, SyncOptions>);
 impl SyncByFolder {
     /// For a root's folder, or for a file that is in no root.
     pub fn of(&self, path: &Path) -> SyncOptions {
-        let path = (!self.0.is_empty()).then(|| path.canonicalize().ok()).flatten();
-        let nearest =
-            path.iter().flat_map(|path| path.ancestors()).find_map(|folder| self.0.get(folder));
+        let Some(path) = (!self.0.is_empty()).then(|| path.canonicalize().ok()).flatten() else {
+            return SyncOptions::default();
+        };
+        // A folder with a kustomization deploys only what that lists.
+        let plain = path.ancestors().skip(1).take_while(|folder| !has_kustomization(folder));
+        let nearest = [&*path].into_iter().chain(plain).find_map(|folder| self.0.get(folder));
         nearest.copied().unwrap_or_default()
     }
 
@@ -77,7 +80,8 @@ impl Deployed {
     /// Adds the folders that a root's objects name, and returns those that are new.
     pub(crate) fn add(&mut self, root: &Root, naming: &Naming) -> Vec<PathBuf> {
         let mut new = Vec::new();
-        let is_wanted = |text: &str| PATHS.iter().any(|(group, _)| text.contains(group));
+        let is_wanted =
+            |text: &str| text.contains("toolkit.fluxcd.io") || text.contains("argoproj.io");
         root.scan(is_wanted, |manifest| {
             for folder in folders_in(manifest, naming) {
                 // The top is mostly that of another repository.

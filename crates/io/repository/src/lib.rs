@@ -30,7 +30,7 @@ pub use helm::Release;
 use helm::{Chart, api_versions};
 use kustomization::Kustomization;
 use kustomize::Build;
-use layout::{Layout, is_program_input};
+use layout::Layout;
 use paths::Naming;
 pub use paths::{folder_of, relative, work_tree};
 pub use policy_files::{PolicyFiles, Remarks, discover, emptied, is_vacant};
@@ -73,12 +73,8 @@ impl Repository {
         let mut deployed = Deployed::default();
         deployed.folders.extend(paths.iter().filter_map(|path| path.canonicalize().ok()));
         deployed.folders.extend(rendering.deployed.iter().cloned());
-        let mut new = Vec::new();
-        if entries.iter().flatten().any(is_program_input) || exclusions.unread().next().is_some() {
-            let files =
-                Root { name: None, namespace: None, content: Content::Files(entries.clone()) };
-            new = deployed.add(&files, &naming);
-        }
+        let files = Root { name: None, namespace: None, content: Content::Files(entries.clone()) };
+        let mut new = deployed.add(&files, &naming);
         // What is built may name further folders, as an app of apps does.
         loop {
             // A folder sorts before those in it.

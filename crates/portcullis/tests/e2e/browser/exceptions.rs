@@ -221,7 +221,7 @@ fn a_draft_by_labels_takes_those_that_identify_the_workload_and_only_its_kinds()
     browser.expect(".also", "whatever else has these labels");
     let scope = json!({
         "kinds": ["Deployment", "ReplicaSet", "Pod"], "namespaces": ["shop"],
-        "labelSelector": {"matchLabels": {"app.kubernetes.io/name": "web"}},
+        "labelSelector": {"matchLabels": {"app.kubernetes.io/name": "web", "app.kubernetes.io/managed-by": "Helm"}},
     });
     assert_eq!(stored(&server, "exceptions/shop-web")["spec"]["match"], scope);
     assert_eq!(ask(&server, &chart("web", "2"))["allowed"], true);

@@ -1116,7 +1116,6 @@ cases:
   files:
     new/.git/HEAD: ""
     new/clusters/app.yaml: "{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, metadata: {name: app}, spec: {path: ./app, force: true}}\n"
-    new/app/kustomization.yaml: "resources: [job.yaml]\n"
     new/app/job.yaml: "{apiVersion: batch/v1, kind: Job, metadata: {name: forced}, spec: {template: {spec: {restartPolicy: Never, containers: [{name: a, image: 'a:2'}]}}}}\n"
     new/other/job.yaml: "{apiVersion: batch/v1, kind: Job, metadata: {name: kept}, spec: {template: {spec: {restartPolicy: Never, containers: [{name: a, image: 'a:2'}]}}}}\n"
     new/other/wider.yaml: "{apiVersion: batch/v1, kind: Job, metadata: {name: wider}, spec: {parallelism: 3, template: {spec: {restartPolicy: Never, containers: [{name: a, image: 'a:1'}]}}}}\n"
@@ -1137,3 +1136,8 @@ cases:
   run: check d
   exit: [0]
   mentions: ["must hold a JSON object", "no Kubernetes objects (1)"]
+- name: a-group-without-its-dots-is-no-tools
+  files: {d/till.yaml: *good, d/certificate.yaml: "{apiVersion: certmanager/v1, kind: Certificate, metadata: {name: c}}\n"}
+  run: check d
+  exit: [1]
+  mentions: ["does not serve kind \"Certificate\""]
