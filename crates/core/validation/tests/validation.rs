@@ -231,3 +231,15 @@ fn a_volume_has_one_source_but_for_flex_volume() {
     let both = volume("hostPath", json!({"path": "/mnt"}));
     assert_eq!(both, ["spec.nfs: cannot go with hostPath; remove one of them"]);
 }
+
+#[test]
+fn an_init_containers_restart_policy_is_refused_only_where_it_is_neither_dropped_nor_known() {
+    let init = json!({"name": "b", "image": "b", "restartPolicy": "OnFailure"});
+    let spec = json!({"containers": [{"name": "a", "image": "a"}], "initContainers": [init]});
+    let pod = object("v1", "Pod", json!({"spec": spec}));
+    assert_eq!(problems(pod.clone()), NONE);
+    assert_eq!(
+        problems_with(pod, Json::Null, |write| Write { minor_version: 33, ..write }),
+        ["spec.initContainers[0].restartPolicy: must be Always, not \"OnFailure\""]
+    );
+}

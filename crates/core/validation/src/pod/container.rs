@@ -22,7 +22,8 @@ pub(super) fn validate_all(spec: Field<'_>) {
         // They run one after the other, so they can use the same ports.
         host_ports([container].into_iter());
         let policy = container.get("restartPolicy");
-        if !spec.since(35) {
+        // Kubernetes 1.34 drops any other value.
+        if !spec.since(34) {
             policy.one_of(&["Always"]);
         }
         if policy.text() == "Always" {
