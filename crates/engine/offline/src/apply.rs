@@ -44,6 +44,11 @@ pub(crate) fn merge(
     merged
 }
 
+/// Whether the object was read from a cluster.
+pub(crate) fn has_uid(object: Value<'_>) -> bool {
+    !object.at(&["metadata", "uid"]).is_blank()
+}
+
 /// Whether an object has kubectl's record of its last manifest. Helm leaves that as it found it.
 pub(crate) fn has_record(stored: Value<'_>) -> bool {
     let annotations = stored.at(&["metadata", "annotations"]);

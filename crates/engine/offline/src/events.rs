@@ -1,11 +1,12 @@
 //! Two groups serve the same Events, with other field names. An API server converts a request for the rules
 //! on the other group.
 
-use portcullis_admission::{Converted, PolicySet, Request, Rule};
+use portcullis_admission::{Converted, PolicySet, Request};
 use portcullis_schema::Gvk;
 
 use crate::Cluster;
 use crate::between::ServerSteps;
+use crate::kinds::is_among;
 
 impl Cluster {
     /// The request in the other group, and the rules that would see only that, if there are any.
@@ -22,8 +23,6 @@ impl Cluster {
         };
         let converted = Converted::to(&self.resource_of(&Gvk::new(group, "v1", "Event")), request)?;
         let policies = &self.engine.policies;
-        let is_among =
-            |rule: &Rule, rules: &[&Rule]| rules.iter().any(|other| std::ptr::eq(*other, rule));
         let direct = Vec::from_iter(policies.matching(request));
         let mut others = Vec::from_iter(policies.matching(&converted.request(*request)));
         others.retain(|rule| !rule.scope.needs().exact_version && !is_among(rule, &direct));

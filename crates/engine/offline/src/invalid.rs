@@ -7,6 +7,7 @@ use portcullis_schema::{Invalid, KubernetesVersion, Resource};
 use portcullis_validation::{Definer, MAX_ANNOTATION_BYTES, Write, annotation_bytes, validate};
 use portcullis_value::{Document, FieldPath, Step, Value};
 
+use crate::apply::has_uid;
 use crate::flux::variable_in;
 use crate::{Submission, Validation, Verb, apply};
 
@@ -129,9 +130,4 @@ impl Mutated<'_> {
             ),
         })
     }
-}
-
-/// Whether the object was read from a cluster.
-fn has_uid(object: Value<'_>) -> bool {
-    !object.at(&["metadata", "uid"]).is_blank()
 }

@@ -9,7 +9,7 @@ use portcullis_value::{FieldPath, quote};
 
 use crate::Cluster;
 
-fn is_among(rule: &Rule, rules: &[&Rule]) -> bool {
+pub(crate) fn is_among(rule: &Rule, rules: &[&Rule]) -> bool {
     rules.iter().any(|other| std::ptr::eq(*other, rule))
 }
 

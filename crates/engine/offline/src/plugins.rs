@@ -10,6 +10,7 @@ use portcullis_schema::{Gvk, Invalid, Known, Plugins, Resource, Scope, TOKEN_VOL
 use portcullis_value::{Document, Draft, FieldPath, Step};
 use serde_json::Value as Json;
 
+use crate::apply::has_uid;
 use crate::between::ServerSteps;
 use crate::{Cluster, Decoding, Validation};
 
@@ -110,7 +111,7 @@ impl Cluster {
         stored: Arc<Document>,
         update: &mut Json,
     ) -> (Arc<Document>, Added) {
-        if !has_plugins(resource) || !stored.root().at(&["metadata", "uid"]).is_blank() {
+        if !has_plugins(resource) || has_uid(stored.root()) {
             return (stored, Added::new());
         }
         let (written, mut created) = (stored.root().to_json(), stored.root().to_json());

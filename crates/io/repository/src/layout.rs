@@ -24,7 +24,7 @@ pub(crate) struct Layout {
     pub(crate) problems: Vec<Problem>,
 }
 
-pub(crate) fn is_program_input(entry: &Entry) -> bool {
+fn is_program_input(entry: &Entry) -> bool {
     has_name(entry, &FILE_NAMES) || has_name(entry, &[CHART_FILE])
 }
 

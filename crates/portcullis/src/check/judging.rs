@@ -52,6 +52,7 @@ impl<'a, 'g> Judging<'a, 'g> {
         sync: &SyncByFolder,
     ) -> anyhow::Result<()> {
         let name = root.name.clone();
+        let of_root = name.as_ref().map(|root| sync.of(&root.folder));
         // A file that a kustomization lists may be a placeholder.
         let mut unseen = if name.is_none() { root.named_files() } else { Vec::new() };
         let mut seen = HashSet::new();
@@ -64,9 +65,7 @@ impl<'a, 'g> Judging<'a, 'g> {
             }
             let admit = |item: Item| {
                 let manifest = item?;
-                let place =
-                    name.as_ref().map_or(Path::new(&manifest.file.name), |root| &root.folder);
-                match sync.of(place) {
+                match of_root.unwrap_or_else(|| sync.of(Path::new(&manifest.file.name))) {
                     sync if sync == submission.sync => applied.admit(manifest, submission),
                     sync => applied.admit(manifest, &Submission { sync, ..submission.clone() }),
                 }
