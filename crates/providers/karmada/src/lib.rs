@@ -52,6 +52,12 @@ struct Flags {
     /// Make the namespace patterns in Karmada's cluster policies take effect, through derived policies
     #[arg(long = "karmada-patterns", id = "karmada_patterns")]
     patterns: bool,
+    /// Do karmada-webhook's work on Works and bindings too, once it is gone
+    #[arg(long = "karmada-takeover", id = "karmada_takeover")]
+    takeover: bool,
+    /// Hold ResourceBindings to FederatedResourceQuotas, as the gate FederatedQuotaEnforcement does
+    #[arg(long = "karmada-quota", id = "karmada_quota", requires = "karmada_takeover")]
+    quota: bool,
 }
 
 /// Karmada's kinds, our guards on them, and the paths of karmada-webhook that those guards serve.
