@@ -13,6 +13,7 @@ package_of() {
     kustomize) echo kustomize=5.8.1 ;;
     conftest) echo conftest=0.68.0 ;;
     opa) echo opa=1.17.0 ;;
+    cue) echo cue=0.15.1 ;;
     biome) echo biome=2.4.10 ;;
     deno) echo deno=2.8.0 ;;
     shellcheck) echo shellcheck=0.11.0 ;;
