@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, LazyLock};
 
 use crate::releases::{self, Lifetime};
-use crate::{Gvk, KubernetesVersion, Schema};
+use crate::{GroupKind, Gvk, KubernetesVersion, Schema};
 
 /// Generated from a running API server by the `discovery` cluster test.
 pub(crate) const TESTED_KINDS: &str = include_str!("kubernetes-1.34.txt");
@@ -92,6 +92,8 @@ pub struct Discovery {
     undefined: HashSet<Gvk>,
     version: KubernetesVersion,
     is_live: bool,
+    /// What the cluster has listed. `resources` has the providers' kinds too.
+    served: Arc<HashSet<GroupKind>>,
 }
 
 impl Discovery {
@@ -124,6 +126,11 @@ impl Discovery {
     /// Whether a cluster has said what it serves, so that a kind that is not here is not there.
     pub fn is_live(&self) -> bool {
         self.is_live
+    }
+
+    /// Whether a cluster has said what it serves, and this kind was not among it.
+    pub fn lacks(&self, kind: &GroupKind) -> bool {
+        self.is_live && !self.served.contains(kind)
     }
 
     /// Makes this the same cluster after a move to another release. What it is known to have switched on
@@ -194,6 +201,7 @@ impl Discovery {
                 Arc::make_mut(known).lacks_status = resource.lacks_status;
             }
         }
+        self.served = kinds.into();
     }
 
     /// Forgets every version of the resource that a CRD of this name defines.

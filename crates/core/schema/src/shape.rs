@@ -94,6 +94,11 @@ pub fn integer() -> Schema {
     Shape::Integer.into()
 }
 
+/// As a quantity is in a CRD.
+pub fn integer_or_text() -> Schema {
+    Shape::IntegerOrText.into()
+}
+
 /// `true` or `false`.
 pub fn boolean() -> Schema {
     Shape::Boolean.into()

@@ -245,6 +245,12 @@ impl Schema {
         self.constrained(|own| own.minimum = Some(Bound { number, is_exclusive: false }))
     }
 
+    /// The same number, with a `maximum`.
+    pub fn maximum(self, most: i64) -> Self {
+        let number = Number { exact: Some(most), float: most as f64 };
+        self.constrained(|own| own.maximum = Some(Bound { number, is_exclusive: false }))
+    }
+
     /// The same string, with a `minLength` and a `maxLength`.
     pub fn length(self, least: usize, most: usize) -> Self {
         self.constrained(|own| own.characters = Count { least: Some(least), most: Some(most) })
