@@ -13,7 +13,7 @@ use serde_json::json;
 
 use crate::{
     Access, AccessQuery, Answer, Assumed, Decision, External, Fact, Facts, KeyRef, LabelSelector,
-    Listing, ObjectName, ObjectRef, ObjectsOfKind, Query, Request, Rule, UnknownLabels,
+    Listing, ObjectName, ObjectRef, ObjectsOfKind, PolicySet, Query, Request, Rule, UnknownLabels,
 };
 
 /// The kind Namespace, for rules that call [`Context::namespace`] to declare.
@@ -61,8 +61,9 @@ pub enum Abort {
 
 /// What the rules that look at one object have in common.
 pub(crate) struct Shared<'a> {
+    pub(crate) policies: &'a PolicySet,
     pub(crate) environment: Environment<'a>,
-    allowance: Allowance,
+    pub(crate) allowance: Allowance,
     ledger: Ledger,
 }
 
@@ -80,8 +81,17 @@ struct Ledger {
 }
 
 impl<'a> Shared<'a> {
-    pub(crate) fn new(environment: Environment<'a>, allowance: Allowance) -> Self {
-        Self { environment, allowance, ledger: Ledger::default() }
+    pub(crate) fn new(
+        policies: &'a PolicySet,
+        environment: Environment<'a>,
+        allowance: Allowance,
+    ) -> Self {
+        Self { policies, environment, allowance, ledger: Ledger::default() }
+    }
+
+    /// The same for another object.
+    pub(crate) fn apart(&self) -> Self {
+        Self::new(self.policies, self.environment, self.allowance)
     }
 
     /// The budget of one rule.
@@ -134,8 +144,7 @@ pub struct Context<'a> {
     pub is_exact: bool,
     /// Whether the rule has [`Rule::new_violations_only`].
     pub keeps_old_violations: bool,
-    environment: Environment<'a>,
-    ledger: &'a Ledger,
+    pub(crate) shared: &'a Shared<'a>,
 }
 
 impl<'a> Context<'a> {
@@ -146,14 +155,7 @@ impl<'a> Context<'a> {
         shared: &'a Shared<'_>,
     ) -> Self {
         let is_exact = rule.logic.is_exact();
-        Self {
-            request,
-            budget,
-            is_exact,
-            keeps_old_violations: rule.new_violations_only,
-            environment: shared.environment,
-            ledger: &shared.ledger,
-        }
+        Self { request, budget, is_exact, keeps_old_violations: rule.new_violations_only, shared }
     }
 
     /// The same run, about an object that the request implies, such as the Pod of a template.
@@ -161,14 +163,39 @@ impl<'a> Context<'a> {
         Self { request, ..*self }
     }
 
+    /// Does the work for one of many stored objects under a budget of its own. If that is spent, so is
+    /// the rule's.
+    pub fn for_stored<T>(
+        &self,
+        object: &Document,
+        work: impl FnOnce(&Budget) -> Result<T, Abort>,
+    ) -> Result<T, Abort> {
+        let budget = self.shared.budget(object.size());
+        let result = work(&budget);
+        if budget.status().is_err() {
+            self.budget.charge(usize::MAX)?;
+        }
+        result
+    }
+
+    /// The kinds that the cluster serves, as last seen.
+    pub fn discovery(&self) -> Option<&'a Discovery> {
+        self.shared.environment.facts.discovery()
+    }
+
+    /// Whether no rule applies in a namespace.
+    pub fn is_exempt(&self, namespace: &str) -> bool {
+        self.shared.policies.exemptions().has_namespace(namespace)
+    }
+
     /// The request's time.
     pub fn now(&self) -> SystemTime {
-        self.environment.now
+        self.shared.environment.now
     }
 
     /// The request's random bytes.
     pub fn seed(&self) -> [u8; 16] {
-        self.environment.seed
+        self.shared.environment.seed
     }
 
     /// Work that many rules would do alike, done once for the object. Type and `key` name it.
@@ -183,13 +210,18 @@ impl<'a> Context<'a> {
                 .then(|| done.clone().downcast().ok())
                 .flatten()
         };
-        if let Some(done) = self.ledger.remembered.borrow().iter().find_map(earlier) {
+        if let Some(done) = self.shared.ledger.remembered.borrow().iter().find_map(earlier) {
             return Ok(done);
         }
-        let asked_before = self.ledger.unknown.borrow().len();
+        let asked_before = self.shared.ledger.unknown.borrow().len();
         let done = Rc::new(work()?);
-        if self.ledger.unknown.borrow().len() == asked_before && self.budget.status().is_ok() {
-            self.ledger.remembered.borrow_mut().push((key, self.request.kind.into(), done.clone()));
+        if self.shared.ledger.unknown.borrow().len() == asked_before && self.budget.status().is_ok()
+        {
+            self.shared.ledger.remembered.borrow_mut().push((
+                key,
+                self.request.kind.into(),
+                done.clone(),
+            ));
         }
         Ok(done)
     }
@@ -209,7 +241,7 @@ impl<'a> Context<'a> {
     pub fn namespace(&self) -> Result<Option<Arc<Document>>, Abort> {
         Ok(self.look_up_namespace()?.map(|(found, exists)| {
             if !exists {
-                self.ledger.assumed_namespace.set(Assumed::InLogic);
+                self.shared.ledger.assumed_namespace.set(Assumed::InLogic);
             }
             found
         }))
@@ -228,8 +260,8 @@ impl<'a> Context<'a> {
         }
         let (by_name, by_others) = selector.split_at_name(self.request.namespace);
         let Some(unlabelled) = by_others.filter(|_| by_name) else { return Ok(Some(by_name)) };
-        self.ledger.assumed_namespace.update(|assumed| assumed.max(Assumed::InSelector));
-        Ok(Some(match self.environment.facts.unknown_labels() {
+        self.shared.ledger.assumed_namespace.update(|assumed| assumed.max(Assumed::InSelector));
+        Ok(Some(match self.shared.environment.facts.unknown_labels() {
             Some(UnknownLabels::Number | UnknownLabels::List) => in_doubt,
             Some(UnknownLabels::Unselected) => !in_doubt,
             None => unlabelled,
@@ -238,13 +270,13 @@ impl<'a> Context<'a> {
 
     /// Whether the labels of the request's Namespace are unknown, so that reading them fails.
     pub fn doubts_namespace(&self) -> Result<bool, Abort> {
-        Ok(self.environment.facts.unknown_labels().is_some()
+        Ok(self.shared.environment.facts.unknown_labels().is_some()
             && self.look_up_namespace()?.is_some_and(|(_, exists)| !exists))
     }
 
     fn look_up_namespace(&self) -> Result<Option<(Arc<Document>, bool)>, Abort> {
         let name = self.request.namespace;
-        match &*self.ledger.namespace.borrow() {
+        match &*self.shared.ledger.namespace.borrow() {
             _ if name.is_empty() => return Ok(None),
             Some((cached_name, found, exists)) if cached_name == name => {
                 return Ok(Some((found.clone(), *exists)));
@@ -256,7 +288,7 @@ impl<'a> Context<'a> {
             self.document(Query::Object(ObjectRef { kind, name: ObjectName::new("", name) }))?;
         let exists = stored.is_some();
         let found = stored.unwrap_or_else(|| {
-            let metadata = match self.environment.facts.unknown_labels() {
+            let metadata = match self.shared.environment.facts.unknown_labels() {
                 Some(UnknownLabels::Number | UnknownLabels::Unselected) => {
                     json!({"name": name, "labels": 0, "annotations": 0})
                 }
@@ -268,7 +300,7 @@ impl<'a> Context<'a> {
                 "spec": {"finalizers": ["kubernetes"]}, "status": {"phase": "Active"},
             })))
         });
-        self.ledger.namespace.replace(Some((name.to_owned(), found.clone(), exists)));
+        self.shared.ledger.namespace.replace(Some((name.to_owned(), found.clone(), exists)));
         Ok(Some((found, exists)))
     }
 
@@ -282,12 +314,12 @@ impl<'a> Context<'a> {
 
     /// The release that the cluster runs.
     pub fn kubernetes_version(&self) -> KubernetesVersion {
-        self.environment.facts.discovery().map(Discovery::version).unwrap_or_default()
+        self.shared.environment.facts.discovery().map(Discovery::version).unwrap_or_default()
     }
 
     /// See [`Discovery::remedy`].
     pub fn remedy_for_kind(&self, gvk: &Gvk) -> String {
-        let discovery = self.environment.facts.discovery();
+        let discovery = self.shared.environment.facts.discovery();
         discovery.map_or_else(|| Discovery::kubernetes().remedy(gvk), |known| known.remedy(gvk))
     }
 
@@ -311,7 +343,7 @@ impl<'a> Context<'a> {
 
     /// See [`Query::CachedList`].
     pub fn list_cached(&self, listing: &Listing) -> Vec<Arc<Document>> {
-        match self.environment.facts.ask(&Query::CachedList(listing.clone())) {
+        match self.shared.environment.facts.ask(&Query::CachedList(listing.clone())) {
             Fact::Found(Answer::List(objects)) => objects,
             _ => Vec::new(),
         }
@@ -351,7 +383,7 @@ impl<'a> Context<'a> {
     fn ask<T>(&self, query: Query, read: fn(Answer) -> Option<T>) -> Result<Option<T>, Abort> {
         /// The cost of a question to the API server. It bounds how many one rule can ask.
         const STEPS_PER_QUERY: usize = 20_000;
-        let found = match self.environment.facts.ask(&query) {
+        let found = match self.shared.environment.facts.ask(&query) {
             Fact::Found(answer) => read(answer),
             Fact::Absent => return Ok(None),
             Fact::Unknown => None,
@@ -360,7 +392,7 @@ impl<'a> Context<'a> {
             return Ok(found);
         }
         self.budget.charge(STEPS_PER_QUERY)?;
-        self.ledger.unknown.borrow_mut().push(query.clone());
+        self.shared.ledger.unknown.borrow_mut().push(query.clone());
         Err(Abort::Unknown(Box::new(query)))
     }
 }

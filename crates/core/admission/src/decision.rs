@@ -5,7 +5,7 @@ use std::fmt::{self, Display};
 
 use portcullis_value::{Document, FieldPath, Position, one_line};
 
-use crate::{Action, Claim, ObjectRef, Query, Rule};
+use crate::{Action, Cause, Claim, Derived, ObjectRef, Query, Rule};
 
 /// Which part of a field is at fault.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -62,6 +62,8 @@ pub struct Violation {
     pub problem: String,
     /// The status, if it is the first to deny.
     pub reason: Reason,
+    /// The place in another object that leads to it.
+    pub cause: Option<Box<Cause>>,
 }
 
 impl Violation {
@@ -80,6 +82,7 @@ impl Violation {
             pointing: Pointing::Value,
             problem: problem.to_string(),
             reason: Reason::default(),
+            cause: None,
         }
     }
 
@@ -136,6 +139,12 @@ pub struct Effect {
     pub work: Work,
 }
 
+impl fmt::Debug for Effect {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {:?}", self.rule.name, self.work)
+    }
+}
+
 impl Effect {
     /// What it means for the request that the work could not be done.
     pub fn failure(&self, reason: impl Display) -> Violation {
@@ -162,7 +171,7 @@ pub enum Assumed {
 }
 
 /// A verdict. It is safe as it stands: a rule that lacked a fact has already failed in it.
-#[derive(Clone, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Decision {
     /// Violations of every action, in the order of the rules.
     pub violations: Vec<Violation>,
@@ -171,6 +180,8 @@ pub struct Decision {
     /// Objects that a controller will create once the request is stored.
     /// Empty unless the request is admitted.
     pub foreseen: Vec<(ObjectRef, Document)>,
+    /// What the request's object turns into. The rules of users have judged each.
+    pub derived: Vec<Derived>,
     /// Claims first. Empty unless the request is admitted and is not a dry run.
     pub effects: Vec<Effect>,
     /// Facts worth fetching before deciding again.
@@ -214,6 +225,18 @@ impl Decision {
         if !values.contains(&value) {
             values.push(value);
         }
+    }
+
+    /// Takes over what was found about a derived object. That has no effects.
+    pub(crate) fn absorb(&mut self, other: Self) {
+        self.violations.extend(other.violations);
+        self.notices.extend(other.notices);
+        self.derived.extend(other.derived);
+        self.unknown.extend(other.unknown);
+        self.unfinished.extend(other.unfinished);
+        self.is_covered |= other.is_covered;
+        self.assumed_namespace = self.assumed_namespace.max(other.assumed_namespace);
+        self.outgrew_trial |= other.outgrew_trial;
     }
 
     /// Forgets what would have followed from an admission.

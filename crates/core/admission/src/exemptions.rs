@@ -44,7 +44,11 @@ pub struct Exemptions {
 
 impl Exemptions {
     pub(crate) fn has_namespace_of(&self, request: &Request<'_>) -> bool {
-        self.namespaces.iter().any(|exempt| namespace_is(exempt, request.namespace))
+        self.has_namespace(request.namespace)
+    }
+
+    pub(crate) fn has_namespace(&self, namespace: &str) -> bool {
+        self.namespaces.iter().any(|exempt| namespace_is(exempt, namespace))
     }
 
     /// Whether a user's rule on this request could lock administrators, or us, out.

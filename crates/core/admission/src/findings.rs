@@ -6,7 +6,7 @@ use std::fmt::Display;
 use portcullis_schema::{FieldFault, Mistake, Schema};
 use portcullis_value::{Document, Field, FieldPath, Value, quote};
 
-use crate::{Action, Mismatch, ObjectRef, Pointing, Reason, Work};
+use crate::{Action, Cause, Decision, Mismatch, ObjectRef, Pointing, Reason, Work};
 
 /// More than anyone reads. It bounds the memory that a hostile object can ask for.
 const MAX_FINDINGS: usize = 1000;
@@ -24,6 +24,8 @@ pub struct Finding {
     pub action: Option<Action>,
     /// The status of a denial.
     pub reason: Reason,
+    /// The place in another object that leads to it.
+    pub cause: Option<Box<Cause>>,
 }
 
 impl Finding {
@@ -36,6 +38,7 @@ impl Finding {
             problem,
             action: None,
             reason: Reason::default(),
+            cause: None,
         }
     }
 
@@ -64,6 +67,9 @@ pub struct Findings {
     pub(crate) foreseen: Vec<(ObjectRef, Document)>,
     pub(crate) annotations: Vec<(String, String)>,
     pub(crate) passed_over: Option<Mismatch>,
+    /// What the rules of users have found in [derived](crate::Derived) objects.
+    pub(crate) derived: Option<Box<Decision>>,
+    pub(crate) derived_count: usize,
     /// Fields that could not be read. Whatever else is wrong below them follows from that.
     unreadable: HashSet<FieldPath>,
 }

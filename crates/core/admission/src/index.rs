@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::{Request, Rule, Subject};
+use crate::{Derivation, Request, Rule, Subject};
 
 /// Positions in a list of rules.
 #[derive(Default)]
@@ -11,12 +11,17 @@ pub(crate) struct Index {
     by_plural: HashMap<String, Vec<usize>>,
     /// Those with a wildcard.
     others: Vec<usize>,
+    /// Those whose wildcard stands for the kinds that users' rules judge.
+    copying: Vec<usize>,
+    /// For each rule, whether it is one of the latter.
+    judges: Vec<bool>,
 }
 
 impl Index {
     pub(crate) fn new(rules: &[Rule]) -> Self {
         let mut index = Self::default();
         for (position, rule) in rules.iter().enumerate() {
+            index.judges.push(rule.judges_for_user());
             let add = |list: &mut Vec<usize>| {
                 if list.last() != Some(&position) {
                     list.push(position);
@@ -36,6 +41,9 @@ impl Index {
                     Subject::Resource { plural: Some(plural), .. } => {
                         add(index.by_plural.entry(plural.clone()).or_default());
                     }
+                    _ if rule.logic.derivation() == Some(Derivation::Copies) => {
+                        add(&mut index.copying);
+                    }
                     Subject::Kind { .. } | Subject::Resource { .. } => add(&mut index.others),
                 }
             }
@@ -54,6 +62,9 @@ impl Index {
         match plural {
             "" => found.extend(self.by_plural.values().flatten()),
             _ => found.extend(self.by_plural.get(plural).into_iter().flatten()),
+        }
+        if !self.copying.is_empty() && found.iter().any(|position| self.judges[*position]) {
+            found.extend(&self.copying);
         }
         found.sort_unstable();
         found.dedup();

@@ -16,6 +16,18 @@ type Validate = dyn Fn(&Context<'_>, &mut Findings) -> Result<(), Abort> + Send 
 type Keys = dyn Fn(Value<'_>, &Budget) -> Result<Vec<UniqueKey>, Abort> + Send + Sync;
 type RequestTest = dyn Fn(&Request<'_>) -> bool + Send + Sync;
 
+/// What a guard hands to [`Context::derive`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Derivation {
+    /// Objects of any kind, which the request's object describes.
+    Rendered,
+    /// Copies of the request's object. A wildcard among the guard's targets stands for the kinds that users'
+    /// rules are for, and where the guard reaches no verdict, neither do they.
+    Copies,
+    /// Copies of stored objects. It may list any kind that users' rules are for, but for Secrets.
+    CopiesOfOthers,
+}
+
 pub struct Logic {
     pub needs: Needs,
     mutate: Option<Box<Mutate>>,
@@ -23,6 +35,7 @@ pub struct Logic {
     keys: Option<Box<Keys>>,
     judges_pod: Option<Box<RequestTest>>,
     judges_pod_template: Option<Box<RequestTest>>,
+    derivation: Option<Derivation>,
     is_audited: bool,
     is_exact: bool,
     is_reinvoked: bool,
@@ -91,6 +104,12 @@ impl<T: Send + Sync + 'static> LogicBuilder<T> {
         self
     }
 
+    /// Its validating step calls [`Context::derive`]. An audit or a preview of other rules then runs it too.
+    pub fn deriving(mut self, derivation: Derivation) -> Self {
+        self.logic.derivation = Some(derivation);
+        self
+    }
+
     /// An audit's requests have no user, so by default it runs the logic that ignores the caller.
     pub fn audited(mut self, is_audited: bool) -> Self {
         self.logic.is_audited = is_audited;
@@ -134,6 +153,7 @@ impl Logic {
             keys: None,
             judges_pod: None,
             judges_pod_template: None,
+            derivation: None,
             is_exact: false,
             is_reinvoked: false,
         };
@@ -184,6 +204,10 @@ impl Logic {
 
     pub fn judges_pod_template(&self, request: &Request<'_>) -> bool {
         self.judges_pod_template.as_ref().is_some_and(|test| test(request))
+    }
+
+    pub fn derivation(&self) -> Option<Derivation> {
+        self.derivation
     }
 
     pub(crate) fn is_audited(&self) -> bool {

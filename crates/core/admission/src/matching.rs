@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use portcullis_schema::Resource;
-use portcullis_value::{Budget, Exhausted};
+use portcullis_schema::{Discovery, GroupKind, Resource};
+use portcullis_value::{Budget, Exhausted, Value};
 
 use crate::{Abort, Context, Mismatch, Needs, Operation, Request};
 
@@ -137,10 +137,24 @@ pub trait Filter: Send + Sync {
     }
 }
 
+/// Whether exempt namespaces stop a rule. Only a guard may go past them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Reach {
+    /// They do.
+    NotExempt,
+    /// They do not. It is for kinds that no cluster needs in order to start us.
+    Everywhere,
+    /// They do not, but it is only for objects with this label, and spares what users' rules spare.
+    Labelled(&'static str),
+}
+
 /// The requests that a rule applies to: those of any target that pass the filter.
 #[derive(Clone)]
 pub struct Match {
     pub targets: Vec<Target>,
+    pub reach: Reach,
+    /// A kind without which a cluster is none of the rule's business.
+    only_beside: Option<GroupKind>,
     pub(crate) filter: Option<Arc<dyn Filter>>,
     /// What the filter needs.
     pub(crate) needs: Needs,
@@ -148,7 +162,22 @@ pub struct Match {
 
 impl Match {
     pub fn new(targets: Vec<Target>) -> Self {
-        Self { targets, filter: None, needs: Needs::NOTHING }
+        let reach = Reach::NotExempt;
+        Self { targets, reach, only_beside: None, filter: None, needs: Needs::NOTHING }
+    }
+
+    pub fn reaching(self, reach: Reach) -> Self {
+        Self { reach, ..self }
+    }
+
+    /// The same, but not in a cluster that lacks this kind.
+    pub fn only_beside(self, kind: GroupKind) -> Self {
+        Self { only_beside: Some(kind), ..self }
+    }
+
+    /// See [`only_beside`](Self::only_beside).
+    pub fn is_idle_in(&self, discovery: &Discovery) -> bool {
+        self.only_beside.as_ref().is_some_and(|kind| discovery.lacks(kind))
     }
 
     /// The same targets, narrowed by a filter.
@@ -191,9 +220,16 @@ impl Match {
         budget: &Budget,
     ) -> Result<Option<Mismatch>, Exhausted> {
         match (self.misses_targets(request), &self.filter) {
+            (None, _) if self.lacks_label(request) => Ok(Some(Mismatch::Labels)),
             (None, Some(filter)) => filter.excludes(request, budget),
             (mismatch, _) => Ok(mismatch),
         }
+    }
+
+    fn lacks_label(&self, request: &Request<'_>) -> bool {
+        let Reach::Labelled(label) = self.reach else { return false };
+        let lacks = |object: Value<'_>| object.at(&["metadata", "labels", label]).is_null();
+        lacks(request.object) && lacks(request.old_object)
     }
 
     fn misses_targets(&self, request: &Request<'_>) -> Option<Mismatch> {
@@ -207,6 +243,9 @@ impl Match {
 
     /// See [`Filter::examine`].
     pub(crate) fn examine(&self, context: &Context<'_>) -> Result<Option<Mismatch>, Abort> {
+        if context.discovery().is_some_and(|discovery| self.is_idle_in(discovery)) {
+            return Ok(Some(Mismatch::Other("the cluster does not serve its project's kinds")));
+        }
         self.filter.as_ref().map_or(Ok(None), |filter| filter.examine(context))
     }
 }

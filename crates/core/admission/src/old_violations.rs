@@ -22,7 +22,6 @@ use crate::{
 pub(crate) struct Validation<'a> {
     policies: &'a PolicySet,
     request: Request<'a>,
-    allowance: Allowance,
     shared: Shared<'a>,
     /// What rules remember about the request does not hold for the stored object.
     stored_shared: Shared<'a>,
@@ -39,9 +38,8 @@ impl<'a> Validation<'a> {
         Self {
             policies,
             request,
-            allowance,
-            shared: Shared::new(environment, allowance),
-            stored_shared: Shared::new(environment, allowance),
+            shared: Shared::new(policies, environment, allowance),
+            stored_shared: Shared::new(policies, environment, allowance),
             only_removes_finalizers: only_removes_finalizers(&request),
         }
     }
@@ -81,7 +79,7 @@ impl<'a> Validation<'a> {
         request: Request<'_>,
         decision: &mut Decision,
     ) -> Run {
-        let shared = Shared::new(self.shared.environment, self.allowance);
+        let shared = self.shared.apart();
         let run = judge(candidate, request, &shared);
         shared.conclude(decision);
         run
@@ -92,6 +90,7 @@ impl<'a> Validation<'a> {
         run.findings.work.clear();
         run.findings.foreseen.clear();
         run.findings.notices.clear();
+        run.findings.derived = None;
         if run.outcome.is_ok() && !run.findings.violations.is_empty() {
             let before = self.judge_stored(candidate);
             run.outcome = before.outcome;
@@ -244,7 +243,7 @@ impl Creation {
 ///
 /// A finding about a map, or a list of maps, is about some part that it does not name, as with a
 /// missing label. The other parts must stay free to change, so only its words count.
-fn left_alone(had: Vec<Finding>, request: &Request<'_>) -> Vec<(Finding, bool)> {
+pub(crate) fn left_alone(had: Vec<Finding>, request: &Request<'_>) -> Vec<(Finding, bool)> {
     let mut counterparts = Counterparts::new(request.old_object, request.object);
     let mut follow = |old: &FieldPath| {
         let new = counterparts.of(old).ok()?;

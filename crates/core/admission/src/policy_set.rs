@@ -9,8 +9,8 @@ use portcullis_value::Budget;
 use crate::exemptions::is_never_sent;
 use crate::index::Index;
 use crate::{
-    Controller, Exception, Exemptions, Mismatch, Origin, PreferredVersions, Purpose, Request, Rule,
-    Stage,
+    Controller, Derivation, Exception, Exemptions, Mismatch, Origin, PreferredVersions, Purpose,
+    Request, Rule, Stage,
 };
 
 /// An immutable set of rules, indexed by kind.
@@ -79,6 +79,32 @@ impl PolicySet {
         Self::new(rules, self.exemptions().clone()).with_exceptions(self.exceptions().to_vec())
     }
 
+    /// The same rules, and the guards among `all` that derive objects for them to judge.
+    pub fn with_deriving_guards(&self, all: &Self) -> Self {
+        let is_missing = |guard: &&Rule| {
+            guard.logic.derivation().is_some()
+                && !self.rules.iter().any(|rule| Arc::ptr_eq(&rule.logic, &guard.logic))
+        };
+        let guards = all.rules.iter().filter(is_missing).filter(|_| self.judges(None));
+        self.with_rules(guards.chain(&self.rules).cloned().collect())
+    }
+
+    /// Whether any user's rule can judge objects of this resource, or of any.
+    pub fn judges(&self, resource: Option<&Resource>) -> bool {
+        match resource {
+            Some(resource) => self.rules_for(resource).any(Rule::judges_for_user),
+            None => self.rules.iter().any(Rule::judges_for_user),
+        }
+    }
+
+    /// Whether a guard may list the objects of a kind, to judge their copies.
+    pub fn lists_for_copies(&self, resource: &Resource) -> bool {
+        let derives = |rule: &Rule, derived| rule.logic.derivation() == Some(derived);
+        !(resource.gvk.group.is_empty() && resource.gvk.kind == "Secret")
+            && self.rules.iter().any(|rule| derives(rule, Derivation::CopiesOfOthers))
+            && self.rules_for(resource).any(|rule| derives(rule, Derivation::Copies))
+    }
+
     pub fn rules(&self) -> &[Rule] {
         &self.rules
     }
@@ -114,8 +140,15 @@ impl PolicySet {
 
     /// The kinds whose stored objects a verdict on an object of this resource can depend on.
     pub fn kinds_read_for(&self, resource: &Resource) -> Vec<Resource> {
-        let candidates = self.candidates_for(resource);
-        each_once(candidates.flat_map(|candidate| {
+        let mut candidates = Vec::from_iter(self.candidates_for(resource));
+        let derives_other_kinds = |candidate: &Candidate<'_>| {
+            candidate.rule.logic.derivation().is_some_and(|derived| derived != Derivation::Copies)
+        };
+        if candidates.iter().any(derives_other_kinds) {
+            let all = (0..self.rules.len()).map(|position| self.candidate(position));
+            candidates.extend(all.filter(|candidate| candidate.rule.origin == Origin::User));
+        }
+        each_once(candidates.into_iter().flat_map(|candidate| {
             reads(candidate.rule, candidate.exceptions()).chain(candidate.rule.reads_live())
         }))
     }
@@ -129,7 +162,11 @@ impl PolicySet {
     pub fn guards(&self, gvk: &Gvk) -> bool {
         let is_kind = |known: &Resource| known.gvk.is_same_kind(gvk);
         let mut rules = self.index.find(&gvk.kind, &gvk.kind).into_iter().map(|i| &self.rules[i]);
-        rules.any(|rule| rule.origin == Origin::Guard && rule.scope.resources().any(is_kind))
+        rules.any(|rule| {
+            rule.origin == Origin::Guard
+                && rule.logic.derivation() != Some(Derivation::Copies)
+                && rule.scope.resources().any(is_kind)
+        })
     }
 
     /// The rules that may apply to a request: all that do, and those of which only running them can tell.
@@ -250,7 +287,8 @@ impl PolicySet {
     /// Why a request that a rule matches is kept from it all the same, to keep the cluster working.
     pub(crate) fn shields(&self, rule: &Rule, request: &Request<'_>) -> Option<Mismatch> {
         let reason = "a wildcard leaves out leases, events, nodes and reviews; name the kind";
-        match rule.origin {
+        let follows_users = rule.logic.derivation() == Some(Derivation::Copies);
+        match if follows_users { Origin::User } else { rule.origin } {
             Origin::User if self.exemptions.protect(request) => Some(Mismatch::Protected),
             Origin::User if !rule.logic.is_exact() && rule.scope.spares(request) => {
                 Some(Mismatch::Other(reason))

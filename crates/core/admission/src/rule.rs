@@ -135,6 +135,11 @@ impl Rule {
         }
     }
 
+    /// Whether it has a say on [derived](crate::Derived) objects.
+    pub(crate) fn judges_for_user(&self) -> bool {
+        self.origin == Origin::User && self.logic.validates()
+    }
+
     pub(crate) fn judges_caller(&self) -> bool {
         self.logic.needs.caller || self.scope.needs.caller
     }

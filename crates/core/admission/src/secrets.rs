@@ -46,5 +46,6 @@ impl Decision {
         };
         self.violations.iter_mut().chain(&mut self.notices).for_each(withhold);
         self.annotations.clear();
+        self.derived.clear();
     }
 }

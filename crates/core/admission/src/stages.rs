@@ -11,8 +11,8 @@ use crate::pods::{Unchanged, unchanged};
 use crate::policy_set::Candidate;
 use crate::run::{Run, edit, judge};
 use crate::{
-    Abort, Action, Allowance, Decision, Effect, Environment, Finding, Mismatch, Mutation,
-    PolicySet, Request, Rule, Stage, Violation, Work,
+    Abort, Action, Allowance, Decision, Derivation, Effect, Environment, Finding, Mismatch,
+    Mutation, Origin, PolicySet, Request, Rule, Stage, Violation, Work,
 };
 
 impl PolicySet {
@@ -32,13 +32,14 @@ impl PolicySet {
         if request.object.is_null() {
             return mutation;
         }
+        let shared = Shared::new(self, environment, allowance);
         let is_leaving = only_removes_finalizers(request);
         let mut round: Vec<_> =
             self.screen(self.candidates(Stage::Mutate, request), *request).collect();
         round.retain(|candidate| {
             (!is_leaving || candidate.rule.logic.is_exact())
                 && unchanged(candidate.rule, request) != Some(Unchanged::Pod)
-                && mutate_with(*candidate, request, environment, allowance, &mut mutation)
+                && mutate_with(*candidate, request, shared.apart(), &mut mutation)
                 && candidate.rule.logic.is_reinvoked()
         });
         if mutation.object.is_some() && mutation.decision.allowed() {
@@ -46,7 +47,7 @@ impl PolicySet {
             let again: Vec<_> =
                 self.screen(round.into_iter(), Request { object, ..*request }).collect();
             for candidate in again {
-                mutate_with(candidate, request, environment, allowance, &mut mutation);
+                mutate_with(candidate, request, shared.apart(), &mut mutation);
             }
         }
         let is_as_sent = |object: &Document| object.root() == request.object;
@@ -84,6 +85,10 @@ impl PolicySet {
                 decision.effects.extend(work.map(|work| Effect { rule: rule.clone(), work }));
                 decision.foreseen.append(&mut run.findings.foreseen);
             }
+            if let (Some(Derivation::Copies), Err(abort)) = (rule.logic.derivation(), &run.outcome)
+            {
+                self.fail_for_copies(rule, request, abort, environment, &mut decision);
+            }
             report(rule, run, environment, &mut decision);
         }
         as_sent.conclude(&mut decision);
@@ -94,6 +99,26 @@ impl PolicySet {
         // A lost claim refuses the request, and nothing may have been created by then.
         decision.effects.sort_by_key(|effect| !matches!(effect.work, Work::Claim(_)));
         decision
+    }
+
+    /// Where the copies of an object are not known, no rule for its kind has a verdict.
+    fn fail_for_copies(
+        &self,
+        deriving: &Rule,
+        request: &Request<'_>,
+        abort: &Abort,
+        environment: Environment<'_>,
+        decision: &mut Decision,
+    ) {
+        let rules = self.candidates(Stage::Validate, request).map(|candidate| candidate.rule);
+        for rule in rules.filter(|rule| rule.origin == Origin::User) {
+            let mut failure = aborted(rule, abort, environment);
+            if deriving.action != Action::Deny {
+                failure.action = failure.action.at_most_warning();
+            }
+            decision.violations.push(failure);
+            decision.unfinished.push(rule.name.clone());
+        }
     }
 
     /// The verdict when a stage could not run at all: every rule that may apply fails for `reason`.
@@ -114,7 +139,7 @@ impl PolicySet {
                 let converted = candidate.rule.converted(request);
                 let request =
                     converted.as_ref().map_or(*request, |conversion| conversion.request(*request));
-                let shared = Shared::new(environment, Allowance::Full);
+                let shared = Shared::new(self, environment, Allowance::Full);
                 let run = if candidate.rule.logic.validates() {
                     judge(candidate, request, &shared)
                 } else {
@@ -133,15 +158,14 @@ impl PolicySet {
 fn mutate_with(
     candidate: Candidate<'_>,
     request: &Request<'_>,
-    environment: Environment<'_>,
-    allowance: Allowance,
+    shared: Shared<'_>,
     mutation: &mut Mutation,
 ) -> bool {
     let object = mutation.object.as_ref().map_or(request.object, Document::root);
     let sent = Request { object, ..*request };
     let converted = candidate.rule.converted(&sent);
     let seen = converted.as_ref().map_or(sent, |conversion| conversion.request(sent));
-    let (mut draft, shared) = (Draft::new(seen.object), Shared::new(environment, allowance));
+    let mut draft = Draft::new(seen.object);
     let mut run = edit(candidate, seen, &shared, &mut draft);
     let applied = run.outcome.is_ok() && run.findings.passed_over.is_none();
     if let Some(edited) = applied.then(|| draft.finish()).flatten() {
@@ -150,17 +174,18 @@ fn mutate_with(
             Err(abort) => run.outcome = Err(abort),
         }
     }
-    report(candidate.rule, run, environment, &mut mutation.decision);
+    report(candidate.rule, run, shared.environment, &mut mutation.decision);
     shared.conclude(&mut mutation.decision);
     applied
 }
 
-fn report(rule: &Rule, run: Run, environment: Environment<'_>, decision: &mut Decision) {
+pub(crate) fn report(rule: &Rule, run: Run, environment: Environment<'_>, decision: &mut Decision) {
     let reported = |action| {
         move |finding: Finding| Violation {
             field: finding.field.map(FieldPath::abridged),
             pointing: finding.pointing,
             reason: finding.reason,
+            cause: finding.cause,
             ..Violation::general(rule, finding.action.unwrap_or(action), finding.problem)
         }
     };
@@ -171,6 +196,13 @@ fn report(rule: &Rule, run: Run, environment: Environment<'_>, decision: &mut De
     decision.violations.extend(outcome.err().map(|abort| aborted(rule, &abort, environment)));
     decision.notices.extend(findings.notices.into_iter().map(reported(Action::Warn)));
     findings.annotations.into_iter().for_each(|(key, value)| decision.annotate(key, value));
+    if let Some(mut derived) = findings.derived {
+        // A guard that only warns makes no other rule refuse.
+        for violation in derived.violations.iter_mut().filter(|_| rule.action != Action::Deny) {
+            violation.action = violation.action.at_most_warning();
+        }
+        decision.absorb(*derived);
+    }
 }
 
 fn aborted(rule: &Rule, abort: &Abort, environment: Environment<'_>) -> Violation {

@@ -99,6 +99,7 @@ mod tests {
             pointing: Pointing::Value,
             problem,
             reason: Reason::Forbidden,
+            cause: None,
         }
     }
 

@@ -16,6 +16,7 @@ fn violation(rule: &str, action: Action, problem: &str) -> Violation {
         pointing: Pointing::Value,
         problem: problem.into(),
         reason: Reason::default(),
+        cause: None,
     }
 }
 

@@ -238,6 +238,7 @@ mod tests {
                 pointing: Pointing::Value,
                 problem: "no".into(),
                 reason: Reason::Forbidden,
+                cause: None,
             }];
             Verdict { decision: Decision { violations, ..Decision::default() }, patch: None }
         };

@@ -125,7 +125,7 @@ pub(super) fn choose(options: &Options, live: &Live) -> anyhow::Result<Chosen> {
         problems.extend(api_server_rules.unread.iter().map(problem));
         wanted.extend(api_server_rules.rules);
     }
-    let audit = Audit::new(&all.with_rules(wanted));
+    let audit = Audit::new(&all.with_rules(wanted).with_deriving_guards(&all));
     if is_for_drafts && audit.policies().rules().is_empty() {
         let reasons = audit
             .left_out()

@@ -148,7 +148,8 @@ fn rules_in_question(drafted: &Drafted, drafts: &[Submitted]) -> Result<[PolicyS
     let stored = drafted.snapshot.edition.standings.iter().map(|standing| &standing.object);
     let (touched, after) = (Touched::by(&objects, stored), drafted.engine.policies.clone());
     let both = [&*drafted.snapshot.policies, &*after];
-    let [before, after] = both.map(|set| set.only(|rule| touched.has(rule, &both)));
+    let [before, after] =
+        both.map(|set| set.only(|rule| touched.has(rule, &both)).with_deriving_guards(set));
     Ok([before, after, both[0].only(|rule| !touched.has(rule, &both))])
 }
 
