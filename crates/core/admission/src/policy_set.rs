@@ -10,7 +10,7 @@ use crate::exemptions::is_never_sent;
 use crate::index::Index;
 use crate::{
     Controller, Derivation, Exception, Exemptions, Mismatch, Origin, PreferredVersions, Purpose,
-    Request, Rule, Stage,
+    Reach, Request, Rule, Stage,
 };
 
 /// An immutable set of rules, indexed by kind.
@@ -279,7 +279,11 @@ impl PolicySet {
             {
                 Some(Mismatch::Other("the API server calls no webhook for this kind"))
             }
-            _ if self.exemptions.has_namespace_of(request) => Some(Mismatch::Exempt),
+            _ if rule.scope.reach == Reach::NotExempt
+                && self.exemptions.has_namespace_of(request) =>
+            {
+                Some(Mismatch::Exempt)
+            }
             Origin::User | Origin::Guard => self.shields(rule, request),
         }
     }
@@ -290,6 +294,12 @@ impl PolicySet {
         let follows_users = rule.logic.derivation() == Some(Derivation::Copies);
         match if follows_users { Origin::User } else { rule.origin } {
             Origin::User if self.exemptions.protect(request) => Some(Mismatch::Protected),
+            Origin::Guard
+                if matches!(rule.scope.reach, Reach::Labelled(_))
+                    && self.exemptions.protect(request) =>
+            {
+                Some(Mismatch::Protected)
+            }
             Origin::User if !rule.logic.is_exact() && rule.scope.spares(request) => {
                 Some(Mismatch::Other(reason))
             }

@@ -2,6 +2,8 @@
 
 use portcullis_schema::GroupKind;
 
+use crate::Action;
+
 /// One of the two calls that the API server makes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Stage {
@@ -26,5 +28,16 @@ impl Stage {
 pub struct ProjectPath {
     pub path: String,
     pub stage: Stage,
-    pub kind: GroupKind,
+    /// `None` if it takes any.
+    pub kind: Option<GroupKind>,
+    /// The guard that does the project's work there.
+    pub guard: String,
+    /// What every caller is told, if that guard is not in force.
+    pub objection: Option<(Action, String)>,
+}
+
+impl ProjectPath {
+    pub fn new(path: String, stage: Stage, kind: GroupKind, guard: &str) -> Self {
+        Self { path, stage, kind: Some(kind), guard: guard.to_owned(), objection: None }
+    }
 }

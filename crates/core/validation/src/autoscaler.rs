@@ -15,7 +15,7 @@ const SOURCES: [(&str, &str); 5] = [
     ("External", "external"),
 ];
 
-pub(crate) fn validate(autoscaler: Field<'_>, _old: Option<Value<'_>>) {
+pub fn validate(autoscaler: Field<'_>, _old: Option<Value<'_>>) {
     let spec = autoscaler.get("spec").required();
     if spec.is_null() {
         return;
@@ -44,7 +44,8 @@ pub(crate) fn validate(autoscaler: Field<'_>, _old: Option<Value<'_>>) {
     }
 }
 
-fn reference(reference: Field<'_>) -> Field<'_> {
+/// What an autoscaler scales, or measures.
+pub fn reference(reference: Field<'_>) -> Field<'_> {
     reference.get("kind").required().is(syntax::path_segment);
     reference.get("name").required().is(syntax::path_segment);
     let version = reference.get("apiVersion");

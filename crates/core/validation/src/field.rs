@@ -30,7 +30,7 @@ pub(crate) struct Report<'a> {
 ///
 /// Checks pass over a missing value, unless they are about its being there.
 #[derive(Clone, Copy)]
-pub(crate) struct Field<'a> {
+pub struct Field<'a> {
     value: Value<'a>,
     /// The field itself, or the nearest one above it that exists.
     anchor: Value<'a>,
@@ -66,7 +66,7 @@ impl<'a> Field<'a> {
         self.write().minor_version >= minor
     }
 
-    pub(crate) fn get(mut self, key: &'a str) -> Self {
+    pub fn get(mut self, key: &'a str) -> Self {
         if let Some(value) = self.value.find(key) {
             return self.child(value);
         }
@@ -76,20 +76,20 @@ impl<'a> Field<'a> {
         Self { value: Value::null(), ..self }
     }
 
-    pub(crate) fn at(self, keys: &[&'a str]) -> Self {
+    pub fn at(self, keys: &[&'a str]) -> Self {
         keys.iter().fold(self, |field, key| field.get(key))
     }
 
     /// The field of this key, if it is there.
-    pub(crate) fn given(self, key: &str) -> Option<Self> {
+    pub fn given(self, key: &str) -> Option<Self> {
         self.value.get(key).present().map(|value| self.child(value))
     }
 
-    pub(crate) fn has(self, key: &str) -> bool {
+    pub fn has(self, key: &str) -> bool {
         !self.value.get(key).is_null()
     }
 
-    pub(crate) fn items(self) -> impl ExactSizeIterator<Item = Self> + Clone {
+    pub fn items(self) -> impl ExactSizeIterator<Item = Self> + Clone {
         self.items_of(self.value).map(move |item| self.child(item))
     }
 
@@ -104,20 +104,20 @@ impl<'a> Field<'a> {
     }
 
     /// The items of the list of this key.
-    pub(crate) fn each(self, key: &str) -> impl ExactSizeIterator<Item = Self> + Clone + use<'a> {
+    pub fn each(self, key: &str) -> impl ExactSizeIterator<Item = Self> + Clone + use<'a> {
         self.items_of(self.value.get(key)).map(move |item| self.child(item))
     }
 
-    pub(crate) fn entries(self) -> impl ExactSizeIterator<Item = (&'a str, Self)> + Clone {
+    pub fn entries(self) -> impl ExactSizeIterator<Item = (&'a str, Self)> + Clone {
         self.value.entries().map(move |(key, value)| (key, self.child(value)))
     }
 
     /// The integer, or 0.
-    pub(crate) fn int(self) -> i64 {
+    pub fn int(self) -> i64 {
         self.as_int().unwrap_or(0)
     }
 
-    pub(crate) fn quantity(self) -> Option<Quantity> {
+    pub fn quantity(self) -> Option<Quantity> {
         quantity(self.value)
     }
 
@@ -130,13 +130,13 @@ impl<'a> Field<'a> {
         }
     }
 
-    pub(crate) fn lists(self, text: &str) -> bool {
+    pub fn lists(self, text: &str) -> bool {
         self.items_of(self.value).any(|item| item.as_str() == Some(text))
     }
 
     /// Only the first problem of a field is kept, since the others mostly follow from it.
     #[cold]
-    pub(crate) fn refuse(self, problem: impl Display) {
+    pub fn refuse(self, problem: impl Display) {
         if self.is_report_full() {
             return;
         }
@@ -160,7 +160,7 @@ impl<'a> Field<'a> {
         self.report.found.borrow().len()
     }
 
-    pub(crate) fn refuse_if(self, is_invalid: bool, problem: impl Display) -> Self {
+    pub fn refuse_if(self, is_invalid: bool, problem: impl Display) -> Self {
         if is_invalid {
             self.refuse(problem);
         }
@@ -168,19 +168,19 @@ impl<'a> Field<'a> {
     }
 
     /// It must be there, and be neither `""` nor an empty list.
-    pub(crate) fn required(self) -> Self {
+    pub fn required(self) -> Self {
         self.refuse_if(self.is_list() && !self.has_items(), "must have at least one item")
             .refuse_if(self.is_blank(), "is required")
     }
 
     /// `when` completes the sentence "it is required …".
-    pub(crate) fn required_if(self, is_needed: bool, when: &str) -> Self {
+    pub fn required_if(self, is_needed: bool, when: &str) -> Self {
         let is_missing = self.is_blank() || (self.is_list() && !self.has_items());
         self.refuse_if(is_needed && is_missing, format_args!("is required {when}"))
     }
 
     /// `when` completes the sentence "it is not allowed …".
-    pub(crate) fn forbidden_if(self, is_forbidden: bool, when: &str) -> Self {
+    pub fn forbidden_if(self, is_forbidden: bool, when: &str) -> Self {
         self.refuse_if(
             is_forbidden && !self.is_null(),
             format_args!("is not allowed {when}; remove it"),
@@ -193,7 +193,7 @@ impl<'a> Field<'a> {
         self.required_if(is_case, when).refuse_if(!is_case && !self.is_null(), problem)
     }
 
-    pub(crate) fn is(self, syntax: Syntax) -> Self {
+    pub fn is(self, syntax: Syntax) -> Self {
         if let Some(text) = self.as_str()
             && let Err(rule) = syntax(text)
         {
@@ -203,11 +203,11 @@ impl<'a> Field<'a> {
     }
 
     /// As [`is`](Self::is), where `""` stands for none.
-    pub(crate) fn is_blank_or(self, syntax: Syntax) -> Self {
+    pub fn is_blank_or(self, syntax: Syntax) -> Self {
         if self.is_blank() { self } else { self.is(syntax) }
     }
 
-    pub(crate) fn all_are(self, syntax: Syntax) -> Self {
+    pub fn all_are(self, syntax: Syntax) -> Self {
         for item in self.items() {
             item.is(syntax);
         }
@@ -223,7 +223,7 @@ impl<'a> Field<'a> {
         self
     }
 
-    pub(crate) fn one_of(self, allowed: &[&str]) -> Self {
+    pub fn one_of(self, allowed: &[&str]) -> Self {
         if let Some(text) = self.as_str().filter(|text| !allowed.contains(text)) {
             let named = Vec::from_iter(allowed.iter().copied().filter(|word| !word.is_empty()));
             let hint = nearest(text, named.iter().copied())
@@ -233,12 +233,12 @@ impl<'a> Field<'a> {
         self
     }
 
-    pub(crate) fn at_least(self, least: i64) -> Self {
+    pub fn at_least(self, least: i64) -> Self {
         let is_below = self.as_int().is_some_and(|number| number < least);
         self.refuse_if(is_below, format_args!("must be at least {least}"))
     }
 
-    pub(crate) fn between(self, least: i64, most: i64) -> Self {
+    pub fn between(self, least: i64, most: i64) -> Self {
         let is_outside = self.as_int().is_some_and(|number| !(least..=most).contains(&number));
         self.refuse_if(is_outside, format_args!("must be from {least} to {most}"))
     }
@@ -247,7 +247,7 @@ impl<'a> Field<'a> {
         self.refuse_if(self.items().len() > most, format_args!("must have at most {most} items"))
     }
 
-    pub(crate) fn at_most_bytes(self, most: usize) -> Self {
+    pub fn at_most_bytes(self, most: usize) -> Self {
         self.refuse_if(self.text().len() > most, format_args!("must be at most {most} bytes long"))
     }
 
@@ -261,7 +261,7 @@ impl<'a> Field<'a> {
         self
     }
 
-    pub(crate) fn exactly_one_of(self, keys: &[&'a str]) -> Self {
+    pub fn exactly_one_of(self, keys: &[&'a str]) -> Self {
         if !keys.iter().any(|key| self.has(key)) {
             self.refuse(format_args!("needs {}", either(keys)));
         }
@@ -269,14 +269,14 @@ impl<'a> Field<'a> {
     }
 
     /// No two items of this list may have the same text under `key`.
-    pub(crate) fn unique_by(self, key: &'a str) -> Self {
+    pub fn unique_by(self, key: &'a str) -> Self {
         unique(self.items().map(|item| item.get(key)));
         self
     }
 }
 
 /// No two of these fields may have the same text, unless it is `""`.
-pub(crate) fn unique<'a>(fields: impl Iterator<Item = Field<'a>> + Clone) {
+pub fn unique<'a>(fields: impl Iterator<Item = Field<'a>> + Clone) {
     let named = fields.filter(|field| !field.text().is_empty());
     for_repeats(named.map(|field| (field.text(), field)), |field| {
         field.refuse(format_args!("{} is there twice; change or remove one", quote(field.text())));
@@ -284,7 +284,7 @@ pub(crate) fn unique<'a>(fields: impl Iterator<Item = Field<'a>> + Clone) {
 }
 
 /// Calls `refuse` on each field whose key an earlier one has.
-pub(crate) fn for_repeats<'a, K: Eq + Hash>(
+pub fn for_repeats<'a, K: Eq + Hash>(
     keyed: impl Iterator<Item = (K, Field<'a>)> + Clone,
     refuse: impl Fn(Field<'a>),
 ) {

@@ -6,7 +6,7 @@ use crate::field::Field;
 use crate::service;
 use crate::syntax::{self, Checked, must};
 
-pub(crate) fn validate(ingress: Field<'_>, old: Option<Value<'_>>) {
+pub fn validate(ingress: Field<'_>, old: Option<Value<'_>>) {
     let spec = ingress.get("spec");
     spec.refuse_if(
         !spec.has("rules") && !spec.has("defaultBackend"),

@@ -25,7 +25,7 @@ mod rbac;
 mod resources;
 mod selector;
 mod service;
-mod syntax;
+pub mod syntax;
 mod volume_claim;
 mod volume_source;
 mod workloads;
@@ -33,8 +33,14 @@ mod workloads;
 use portcullis_schema::{Gvk, Invalid};
 use portcullis_value::{FieldPath, Value};
 
-use field::{Field, MAX_STEPS, Report};
+pub use autoscaler::{reference, validate as autoscaler};
+pub use crd::webhook_service;
+pub use field::{Field, for_repeats, unique};
+use field::{MAX_STEPS, Report};
+pub use ingress::validate as ingress;
 pub use metadata::{MAX_ANNOTATION_BYTES, annotation_bytes};
+pub use resources::{amount, name_in_quota};
+pub use workloads::schedule;
 
 /// Who defines a kind, which decides the rules for its names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -78,12 +84,18 @@ pub fn validate(write: Write<'_>) -> Vec<Invalid> {
 }
 
 fn invalid_fields(write: Write<'_>) -> Vec<Invalid> {
+    validate_with(write, |object| {
+        metadata::validate(object);
+        if write.definer == Definer::Kubernetes {
+            validate_kind(object, write.old.present());
+        }
+    })
+}
+
+/// The fields that `rules` refuse. It is for the kinds of other projects that borrow Kubernetes' rules.
+pub fn validate_with(write: Write<'_>, rules: impl FnOnce(Field<'_>)) -> Vec<Invalid> {
     let report = Report { write, found: Default::default(), steps: Default::default() };
-    let object = Field::root(&report);
-    metadata::validate(object);
-    if write.definer == Definer::Kubernetes {
-        validate_kind(object, write.old.present());
-    }
+    rules(Field::root(&report));
     if report.steps.get() > MAX_STEPS {
         let problem = "its lists are too long to validate; shorten them".into();
         return vec![Invalid { path: FieldPath::default(), problem }];

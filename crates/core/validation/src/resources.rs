@@ -62,7 +62,7 @@ pub(crate) fn name_in_container(name: &str, entry: Field<'_>) {
     entry.refuse_if(!is_native(name) && !is_extended(name), problem);
 }
 
-pub(crate) fn name_in_quota(name: &str, entry: Field<'_>) {
+pub fn name_in_quota(name: &str, entry: Field<'_>) {
     if !is_huge_pages(name.strip_prefix("requests.").unwrap_or(name)) {
         standard_or_with_domain(
             name,
@@ -89,7 +89,7 @@ fn standard_or_with_domain(name: &str, entry: Field<'_>, standard: &[&str]) {
     }
 }
 
-pub(crate) fn amount(name: &str, entry: Field<'_>) {
+pub fn amount(name: &str, entry: Field<'_>) {
     entry.refuse_if(entry.text().starts_with('-'), "must not be negative");
     if COUNTS.contains(&name) || is_extended(name) {
         let is_whole = |amount: Quantity| amount.clone().rounded_up(0) == amount.rounded_up(-3);

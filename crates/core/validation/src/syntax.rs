@@ -7,10 +7,10 @@ pub(crate) use portcullis_schema::names::{
 };
 use portcullis_schema::names::{is_dns_label, is_dns_subdomain};
 
-pub(crate) type Checked = Result<(), &'static str>;
-pub(crate) type Syntax = fn(&str) -> Checked;
+pub type Checked = Result<(), &'static str>;
+pub type Syntax = fn(&str) -> Checked;
 
-pub(crate) fn must(holds: bool, rule: &'static str) -> Checked {
+pub fn must(holds: bool, rule: &'static str) -> Checked {
     if holds { Ok(()) } else { Err(rule) }
 }
 
@@ -22,7 +22,7 @@ pub(crate) fn is_digits(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|b| b.is_ascii_digit())
 }
 
-pub(crate) fn dns_label(text: &str) -> Checked {
+pub fn dns_label(text: &str) -> Checked {
     must(text.len() <= 63, "be at most 63 characters long")?;
     must(
         is_dns_label(text),
@@ -31,12 +31,12 @@ pub(crate) fn dns_label(text: &str) -> Checked {
 }
 
 /// A DNS label as in RFC 1035.
-pub(crate) fn dns_label_from_letter(text: &str) -> Checked {
+pub fn dns_label_from_letter(text: &str) -> Checked {
     dns_label(text)?;
     must(text.starts_with(|c: char| c.is_ascii_lowercase()), "begin with a letter")
 }
 
-pub(crate) fn dns_subdomain(text: &str) -> Checked {
+pub fn dns_subdomain(text: &str) -> Checked {
     must(text.len() <= 253, "be at most 253 characters long")?;
     let rule = "consist of a-z, 0-9, `-` and `.`, with a letter or a digit at both ends and around each `.`";
     must(is_dns_subdomain(text), rule)
@@ -135,7 +135,7 @@ pub(crate) fn cidr(text: &str) -> Checked {
 }
 
 /// `generateName` may end in `-`, and the character before that is not looked at.
-pub(crate) fn as_prefix(syntax: Syntax, text: &str) -> Checked {
+pub fn as_prefix(syntax: Syntax, text: &str) -> Checked {
     match text.strip_suffix('-').filter(|stem| !stem.is_empty()) {
         Some(stem) => syntax(&format!("{}a", &stem[..stem.floor_char_boundary(stem.len() - 1)])),
         None => syntax(text),

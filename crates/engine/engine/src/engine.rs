@@ -93,7 +93,13 @@ impl Engine {
             discovery.extend(resources);
             all.formats.extend(format);
             all.controllers.extend(controllers);
-            all.project_paths.extend(paths);
+            for mut path in paths {
+                if mode_of(&path.guard, flags) == Mode::Off {
+                    let warning = format!("--guard has switched it off, so {} lacks it", path.path);
+                    path.objection = Some((Action::Warn, warning));
+                }
+                all.project_paths.push(path);
+            }
             all.generated_fields.extend(generated_fields);
             all.explainers.extend(explainer);
             all_fetchers.extend(fetchers);

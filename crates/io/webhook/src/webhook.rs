@@ -10,7 +10,7 @@ use http::request::Parts;
 use http::{HeaderValue, Method, Response, StatusCode, header};
 use http_body_util::Full;
 use hyper::body::Incoming;
-use portcullis_admission::{Decision, ProjectPath};
+use portcullis_admission::{Decision, ProjectPath, Violation};
 use portcullis_engine::{FactSource, Policies};
 use portcullis_http::{Handler, Lifecycle};
 use portcullis_value::quote;
@@ -145,7 +145,7 @@ impl Webhook {
             return Err(Refusal::bad_request("request.uid must be a string of 1 to 256 bytes"));
         }
         review.check_attributes()?;
-        if let Some(ProjectPath { path, kind, .. }) = route.project
+        if let Some(ProjectPath { path, kind: Some(kind), .. }) = route.project
             && (kind.group != request.group || kind.kind != request.kind)
         {
             let (wanted, found) = (&kind.kind, quote(request.kind));
@@ -167,6 +167,12 @@ impl Webhook {
         }
         let mut verdict =
             self.evaluator.decide(route.stage, &review, &request, &snapshot, deadline).await;
+        if let Some(ProjectPath { guard, objection: Some((action, why)), .. }) = route.project {
+            verdict.decision.violations.push(Violation::of(guard, *action, why));
+            if !verdict.decision.allowed() {
+                verdict.decision.cancel_effects();
+            }
+        }
         if !is_shadow {
             Self::carry_out(&*snapshot.fact_source, &mut verdict.decision, deadline).await;
         }

@@ -9,7 +9,7 @@ use portcullis_value::{Budget, Field, Position, Value, one_line};
 /// One thing that Karmada can ask a customization.
 pub(crate) struct Operation {
     pub(crate) field: &'static str,
-    name: &'static str,
+    pub(crate) name: &'static str,
     entry_point: &'static str,
     /// The answers of dependency scripts add up. Of any other, Karmada runs only one.
     may_repeat: bool,

@@ -15,25 +15,15 @@ pub(crate) static PROPAGATION_SCHEMA: LazyLock<Arc<Schema>> =
 pub(crate) static OVERRIDE_SCHEMA: LazyLock<Arc<Schema>> =
     LazyLock::new(|| schemas::override_policy().into());
 
-/// The kinds of a Karmada control plane that no guard judges.
+/// The kinds and versions of a Karmada control plane that no guard names.
 pub(crate) const UNGUARDED: &str = "
 apps.karmada.io/v1alpha1 WorkloadRebalancer workloadrebalancers Cluster
-autoscaling.karmada.io/v1alpha1 CronFederatedHPA cronfederatedhpas Namespaced
-autoscaling.karmada.io/v1alpha1 FederatedHPA federatedhpas Namespaced
 cluster.karmada.io/v1alpha1 Cluster clusters Cluster
-config.karmada.io/v1alpha1 ResourceInterpreterWebhookConfiguration resourceinterpreterwebhookconfigurations Cluster
 multicluster.x-k8s.io/v1alpha1 ServiceExport serviceexports Namespaced
 multicluster.x-k8s.io/v1alpha1 ServiceImport serviceimports Namespaced
-networking.karmada.io/v1alpha1 MultiClusterIngress multiclusteringresses Namespaced
-networking.karmada.io/v1alpha1 MultiClusterService multiclusterservices Namespaced
-policy.karmada.io/v1alpha1 ClusterTaintPolicy clustertaintpolicies Cluster
-policy.karmada.io/v1alpha1 FederatedResourceQuota federatedresourcequotas Namespaced
 remedy.karmada.io/v1alpha1 Remedy remedies Cluster
 work.karmada.io/v1alpha1 ClusterResourceBinding clusterresourcebindings Cluster
 work.karmada.io/v1alpha1 ResourceBinding resourcebindings Namespaced
-work.karmada.io/v1alpha1 Work works Namespaced
-work.karmada.io/v1alpha2 ClusterResourceBinding clusterresourcebindings Cluster
-work.karmada.io/v1alpha2 ResourceBinding resourcebindings Namespaced
 ";
 
 fn policy(kind: &str, plural: &str, scope: Scope, schema: &Arc<Schema>) -> Resource {

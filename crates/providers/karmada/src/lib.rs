@@ -7,12 +7,14 @@
 
 mod derived;
 mod explainer;
+mod guards;
 mod interpreter;
 mod kinds;
 mod overrides;
 mod patterns;
 mod placement;
 mod propagation;
+mod prune;
 mod ranking;
 mod routing;
 mod schemas;
@@ -58,6 +60,12 @@ struct Flags {
     /// Hold ResourceBindings to FederatedResourceQuotas, as the gate FederatedQuotaEnforcement does
     #[arg(long = "karmada-quota", id = "karmada_quota", requires = "karmada_takeover")]
     quota: bool,
+    /// Let a ClusterTaintPolicy have NoExecute taints, as --allow-no-execute-taint-policy does
+    #[arg(long = "karmada-no-execute-taints", id = "karmada_no_execute_taints")]
+    no_execute_taints: bool,
+    /// After a takeover, check a ResourceBinding's components, as the gate MultiplePodTemplatesScheduling does
+    #[arg(long = "karmada-multiple-pod-templates", id = "karmada_multiple_pod_templates")]
+    multiple_pod_templates: bool,
 }
 
 /// Karmada's kinds, our guards on them, and the paths of karmada-webhook that those guards serve.
@@ -69,7 +77,19 @@ impl Provider for KarmadaProvider {
     }
 
     fn guards(&self) -> &'static [&'static str] {
-        &[INTERPRETER_GUARD, PROPAGATION_GUARD, OVERRIDE_GUARD]
+        &[
+            INTERPRETER_GUARD,
+            PROPAGATION_GUARD,
+            OVERRIDE_GUARD,
+            guards::AUTOSCALING,
+            guards::NETWORKING,
+            guards::RESOURCE_QUOTA,
+            guards::TAINT,
+            guards::INTERPRETER_WEBHOOK,
+            guards::DELETION_PROTECTION,
+            guards::BINDING,
+            guards::WORK,
+        ]
     }
 
     fn languages(&self) -> Vec<Arc<dyn Language>> {
@@ -110,7 +130,7 @@ impl Provider for KarmadaProvider {
         } else {
             (Vec::new(), derivation_rules())
         };
-        Ok(Parts {
+        let mut parts = Parts {
             resources: guarded.chain(Resource::table(kinds::UNGUARDED)).collect(),
             paths: rules.iter().flat_map(paths).collect(),
             format: None,
@@ -122,7 +142,9 @@ impl Provider for KarmadaProvider {
             explainer: Some(Arc::new(explainer::RoutingExplainer(flags))),
             fetchers: Vec::new(),
             rbac: Vec::new(),
-        })
+        };
+        guards::add_to(&mut parts, flags);
+        Ok(parts)
     }
 }
 
@@ -145,14 +167,13 @@ fn derivation_rules() -> Vec<Rule> {
     ]
 }
 
-/// `/validate-<kind>`, and `/mutate-<kind>` where there is anything to mutate.
+/// `/mutate-<kind>` and `/validate-<kind>`, for the stages in which the rule takes part.
 fn paths(rule: &Rule) -> impl Iterator<Item = ProjectPath> {
-    let stages = rule.logic.mutates().then_some(Stage::Mutate).into_iter().chain([Stage::Validate]);
-    stages.flat_map(|stage| {
-        rule.scope.resources().map(move |Resource { gvk, .. }| ProjectPath {
-            path: format!("/{}-{}", stage.as_str(), gvk.kind.to_lowercase()),
-            stage,
-            kind: gvk.group_kind(),
+    let stages = [(rule.logic.mutates(), Stage::Mutate), (rule.logic.validates(), Stage::Validate)];
+    stages.into_iter().filter(|(takes_part, _)| *takes_part).flat_map(move |(_, stage)| {
+        rule.scope.resources().map(move |Resource { gvk, .. }| {
+            let path = format!("/{}-{}", stage.as_str(), gvk.kind.to_lowercase());
+            ProjectPath::new(path, stage, gvk.group_kind(), &rule.name)
         })
     })
 }

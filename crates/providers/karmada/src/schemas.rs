@@ -13,11 +13,11 @@ pub(crate) const GRACEFULLY: &str = "Gracefully";
 const EDITS: [&str; 3] = ["add", "remove", "replace"];
 
 /// A map of strings, all of which are required.
-fn all_of(names: &[&str]) -> Schema {
+pub(crate) fn all_of(names: &[&str]) -> Schema {
     texts(names).required(names)
 }
 
-fn with_spec(spec: Schema) -> Schema {
+pub(crate) fn with_spec(spec: Schema) -> Schema {
     resource([("spec", spec)]).required(&["spec"])
 }
 
@@ -77,11 +77,11 @@ fn field_selector() -> Schema {
     )])
 }
 
-fn label_selector() -> Schema {
+pub(crate) fn label_selector() -> Schema {
     field_selector().and([("matchLabels", map(text()))])
 }
 
-fn cluster_affinity() -> Schema {
+pub(crate) fn cluster_affinity() -> Schema {
     object([
         ("clusterNames", list(text())),
         ("exclude", list(text())),

@@ -62,10 +62,9 @@ impl Provider for KubeVelaProvider {
         let schema = Arc::new(schema::component_definition());
         let components = core_resource("ComponentDefinition", "componentdefinitions")
             .with_schema(schema.clone());
-        let path = |verb: &str, stage| ProjectPath {
-            path: format!("/{verb}-core-oam-dev-v1beta1-componentdefinitions"),
-            stage,
-            kind: components.gvk.group_kind(),
+        let path = |verb: &str, stage| {
+            let path = format!("/{verb}-core-oam-dev-v1beta1-componentdefinitions");
+            ProjectPath::new(path, stage, components.gvk.group_kind(), COMPONENT_GUARD)
         };
         let known = [components.clone(), workload::definitions(), revision::revisions()];
         let logic = Component { flags, schema }.into_logic();

@@ -21,12 +21,15 @@ pub(super) fn validate(conversion: Field<'_>) {
         let is_secure = text.get(..8).is_some_and(|scheme| scheme.eq_ignore_ascii_case("https://"));
         must(is_secure, "begin with `https://`")
     });
-    if let Some(service) = client.given("service") {
-        service.get("name").required();
-        service.get("namespace").required();
-        service::port(service.get("port"));
-        service.get("path").is_blank_or(path);
-    }
+    client.given("service").into_iter().for_each(webhook_service);
+}
+
+/// The `service` of a webhook's `clientConfig`.
+pub fn webhook_service(service: Field<'_>) {
+    service.get("name").required();
+    service.get("namespace").required();
+    service::port(service.get("port"));
+    service.get("path").is_blank_or(path);
 }
 
 fn path(text: &str) -> Checked {

@@ -9,6 +9,7 @@ use portcullis_value::Value;
 use crate::field::Field;
 use crate::immutable::is_from_cluster;
 use crate::syntax::{self, Checked, must};
+pub use conversion::webhook_service;
 
 pub(crate) fn validate(crd: Field<'_>, old: Option<Value<'_>>) {
     let spec = crd.get("spec");

@@ -13,7 +13,7 @@ pub(crate) fn validate(cron_job: Field<'_>, old: Option<Value<'_>>) {
     }
     let times = spec.get("schedule").required();
     if spec.since(29) || !times.text().contains("TZ") {
-        times.is(schedule::syntax);
+        times.is(schedule);
     }
     spec.get("timeZone").is(|name| {
         let is_known = !matches!(name, "" | "Local") && portcullis_go::time::zone(name).is_some();

@@ -11,6 +11,7 @@ use crate::field::Field;
 use crate::{metadata, pod, selector, syntax};
 pub(crate) use cron_job::validate as cron_job;
 pub(crate) use job::validate as job;
+pub use schedule::syntax as schedule;
 pub(crate) use stateful_set::validate as stateful_set;
 
 const LABELS: [&str; 3] = ["template", "metadata", "labels"];

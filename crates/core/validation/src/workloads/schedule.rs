@@ -30,7 +30,7 @@ const COLUMNS: [Column; 5] = [
     },
 ];
 
-pub(super) fn syntax(text: &str) -> Checked {
+pub fn syntax(text: &str) -> Checked {
     must(!text.contains("TZ"), "not name a time zone; use timeZone")?;
     if let Some(duration) = text.strip_prefix("@every ") {
         return must(

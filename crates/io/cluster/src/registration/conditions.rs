@@ -86,6 +86,19 @@ impl Conditions<'_> {
         })
     }
 
+    /// Whether the request is in an exempt namespace.
+    pub(super) fn exempt(&self) -> String {
+        let all = self.0.namespaces.iter();
+        let prefixes: Vec<_> = all.clone().filter_map(|name| name.strip_suffix('*')).collect();
+        let names: Vec<_> = all.filter(|name| !name.ends_with('*')).collect();
+        format!(
+            "has(request.namespace) && (request.namespace in {} \
+             || {}.exists(prefix, request.namespace.startsWith(prefix)))",
+            json!(names),
+            json!(prefixes)
+        )
+    }
+
     fn cut(&self, (route, need): Entry<'_>) -> Cut {
         let takes = |group, plural| {
             admits(route.group.as_ref(), group) && admits(route.plural.as_ref(), plural)
@@ -136,7 +149,7 @@ impl Conditions<'_> {
     }
 
     /// No more than the core keeps from users' rules.
-    fn protected(&self) -> String {
+    pub(super) fn protected(&self) -> String {
         let mut tests = vec![format!("{GROUP} == {}", json!(OWN_GROUP))];
         if !self.0.policy_groups.is_empty() {
             tests.push(format!(

@@ -1,13 +1,14 @@
 //! Which requests the API server should send us, worked out from the rules.
 
 mod conditions;
+mod exempt;
 mod registered;
 #[cfg(test)]
 mod tests;
 mod traffic;
 
 use base64::Engine;
-use portcullis_admission::{PROBE_LABEL, PolicySet, Stage};
+use portcullis_admission::{PROBE_LABEL, PolicySet, Reach, Stage};
 use portcullis_schema::names::NAME_LABEL;
 use portcullis_schema::{Discovery, Gvk, Resource, Scope};
 use portcullis_value::Value;
@@ -89,8 +90,8 @@ pub struct Registration {
 }
 
 impl Registration {
-    /// The `webhooks` of one configuration. A stage costs one call, but for an Event and for a request
-    /// that has to be converted.
+    /// The `webhooks` of one configuration. A stage costs one call, but for an Event, a request that has to
+    /// be converted, and an object that a guard selects by its label.
     pub(crate) fn webhooks(
         &self,
         stage: Stage,
@@ -100,16 +101,25 @@ impl Registration {
     ) -> Vec<Json> {
         let fails_closed = |need: &Need| need.fails_closed && !self.is_shadow;
         let conditions = Conditions(policies.exemptions());
-        let entry = |prefix: &str, traffic: &Traffic, narrowing: Vec<String>| {
+        let unselected = |prefix: &str, traffic: &Traffic| {
             let mut entry = self.entry(stage, keyring);
             entry["name"] = format!("{prefix}{}.portcullis.dev", stage.as_str()).into();
             entry["failurePolicy"] =
                 if traffic.values().any(fails_closed) { "Fail" } else { "Ignore" }.into();
-            select(&mut entry, policies, traffic, narrowing);
+            entry["rules"] = traffic.iter().map(|(route, need)| route.to_rule(need)).collect();
             entry
         };
+        let entry = |prefix: &str, traffic: &Traffic, narrowing: Vec<String>| {
+            let mut entry = unselected(prefix, traffic);
+            select(&mut entry, policies, narrowing);
+            entry
+        };
+        let traffic_of = |is_wanted: &dyn Fn(Reach) -> bool| {
+            let rules = policies.rules().iter().filter(|rule| is_wanted(rule.scope.reach));
+            traffic::of(rules, policies, stage, discovery)
+        };
         let (mut all, none) =
-            (traffic::of(policies.rules(), policies, stage, discovery), Traffic::new());
+            (traffic_of(&|reach| !matches!(reach, Reach::Labelled(_))), Traffic::new());
         let converted: Traffic = all.extract_if(.., |route, _| route.version.is_some()).collect();
         let events = EVENT_GROUPS.map(|(group, prefix)| {
             let events: Traffic =
@@ -136,6 +146,17 @@ impl Registration {
         let mut entries = by_failure_policy(all, ["", "optional."]);
         entries.extend(events.into_iter().flatten());
         entries.extend(by_failure_policy(converted, ["converted.", "optional.converted."]));
+        for reach in exempt::reaches(policies) {
+            let traffic = traffic_of(&|other| other == reach).into_iter();
+            let (closed, open): (Traffic, Traffic) =
+                traffic.partition(|(_, need)| fails_closed(need));
+            let parts = [closed, open].into_iter().filter(|traffic| !traffic.is_empty());
+            for (traffic, first) in parts.zip(["", exempt::OPTIONAL]) {
+                let mut entry = unselected(&format!("{first}{}", exempt::prefix(reach)), &traffic);
+                exempt::select(&mut entry, reach, policies.exemptions());
+                entries.push(entry);
+            }
+        }
         entries.extend((stage == Stage::Validate && !self.is_shadow).then(|| self.probe(keyring)));
         entries
     }
@@ -199,8 +220,7 @@ impl Registration {
 
 /// Says which requests an entry is for. The API server applies the exemptions, so they hold even
 /// while we are down.
-fn select(entry: &mut Json, policies: &PolicySet, traffic: &Traffic, narrowing: Vec<String>) {
-    entry["rules"] = traffic.iter().map(|(route, need)| route.to_rule(need)).collect();
+fn select(entry: &mut Json, policies: &PolicySet, narrowing: Vec<String>) {
     let exact: Vec<_> = policies.exempt_namespaces().iter().filter(|n| !n.ends_with('*')).collect();
     if !exact.is_empty() {
         let outside = json!({"key": NAME_LABEL, "operator": "NotIn", "values": exact});

@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use portcullis_admission::{Conversion, Obstacle, PolicySet, Request, Rule, Stage, State};
+use portcullis_admission::{Conversion, Obstacle, PolicySet, Reach, Request, Rule, Stage, State};
 use portcullis_schema::Discovery;
 use portcullis_value::{Document, Value};
 use serde::{Deserialize, Serialize};
 
 use super::conditions::Conditions;
+use super::exempt;
 use super::traffic::{self, Need, Route};
 use super::{NAME_LABEL, NOT_EXEMPT, PROBE_ENTRY, Registration, SELECTED};
 
@@ -27,6 +28,8 @@ struct Sent {
     routes: BTreeMap<Route, Need>,
     /// The routes of entries that do not send all that they match, with the reason.
     flawed: Vec<(Route, Arc<str>)>,
+    /// What the entries for exempt namespaces send, by the start of their names.
+    exempt: BTreeMap<String, Sent>,
 }
 
 impl Sent {
@@ -56,22 +59,26 @@ impl Default for Registered {
 }
 
 /// The field through which someone else keeps requests from an entry, if there is one.
-fn narrowed_by(entry: Value<'_>, policies: &PolicySet) -> Option<&'static str> {
+fn narrowed_by(entry: Value<'_>, reach: Reach, policies: &PolicySet) -> Option<&'static str> {
     let has_terms = |selector: Value<'_>| selector.entries().len() > 0;
     let is_our_term = |term: Value<'_>| {
         let mut names = term.get("values").items();
-        (term.get("key").text(), term.get("operator").text()) == (NAME_LABEL, "NotIn")
+        reach == Reach::NotExempt
+            && (term.get("key").text(), term.get("operator").text()) == (NAME_LABEL, "NotIn")
             && names.all(|name| policies.exempt_namespaces().contains(name.text()))
     };
     let not_exempt = Conditions(policies.exemptions()).not_exempt();
     let is_our_condition = |condition: Value<'_>| match condition.get("name").text() {
-        NOT_EXEMPT => condition.get("expression").as_str() == not_exempt.as_deref(),
+        NOT_EXEMPT if reach == Reach::NotExempt => {
+            condition.get("expression").as_str() == not_exempt.as_deref()
+        }
         name => name
             .strip_prefix(SELECTED)
             .is_some_and(|rest| rest.chars().all(|c| c == '-' || c.is_ascii_digit())),
     };
     let namespaces = entry.get("namespaceSelector");
-    if has_terms(entry.get("objectSelector")) {
+    let (objects, ours) = (entry.get("objectSelector"), exempt::object_selector(reach));
+    if has_terms(objects) && objects.to_json() != ours {
         Some("objectSelector")
     } else if has_terms(namespaces.get("matchLabels"))
         || !namespaces.get("matchExpressions").items().all(is_our_term)
@@ -84,11 +91,17 @@ fn narrowed_by(entry: Value<'_>, policies: &PolicySet) -> Option<&'static str> {
 
 impl Registration {
     fn routes(&self, configuration: &Document, policies: &PolicySet) -> Sent {
-        let mut sent = Sent::default();
+        let (mut all, reaches) = (Sent::default(), exempt::reaches(policies));
         let entries = configuration.root().get("webhooks").items();
         for entry in entries.filter(|entry| entry.get("name").text() != PROBE_ENTRY) {
             let name = entry.get("name").text();
-            let flaw: Option<Arc<str>> = match narrowed_by(entry, policies) {
+            let prefix = exempt::prefix_of(name);
+            let (sent, reach) = match reaches.iter().find(|it| exempt::prefix(**it) == prefix) {
+                Some(reach) => (all.exempt.entry(prefix.into()).or_default(), *reach),
+                None if prefix.is_empty() => (&mut all, Reach::NotExempt),
+                None => continue,
+            };
+            let flaw: Option<Arc<str>> = match narrowed_by(entry, reach, policies) {
                 _ if self.is_elsewhere(entry) => Some(
                     "the webhooks are registered at another address than this replica's".into(),
                 ),
@@ -106,7 +119,7 @@ impl Registration {
                 sent.routes.entry(route).or_insert(need);
             }
         }
-        sent
+        all
     }
 
     /// Takes the mutating configuration and the validating one, or why each is missing.
@@ -142,21 +155,24 @@ impl Registered {
         discovery: &Discovery,
     ) -> Option<Obstacle> {
         let unregistered = |reason: &str| Obstacle::new(State::Unregistered, reason);
-        let mut is_covered = true;
+        let (mut is_covered, reach, nothing) = (true, rule.scope.reach, Sent::default());
         for stage in [Stage::Validate, Stage::Mutate] {
-            for (route, mut need) in
-                traffic::of(std::slice::from_ref(rule), policies, stage, discovery)
-            {
+            for (route, mut need) in traffic::of([rule], policies, stage, discovery) {
                 need.fails_closed &= !self.is_shadow;
                 let sent = match self.of(stage) {
                     Ok(sent) => sent,
                     Err(missing) => return Some(unregistered(missing)),
                 };
-                if let Some(flaw) = sent.flaw(&route) {
-                    return Some(unregistered(flaw));
+                let usual = (!matches!(reach, Reach::Labelled(_))).then_some(sent);
+                let own = exempt::has_entry(reach, policies)
+                    .then(|| sent.exempt.get(&exempt::prefix(reach)).unwrap_or(&nothing));
+                for sent in usual.into_iter().chain(own) {
+                    if let Some(flaw) = sent.flaw(&route) {
+                        return Some(unregistered(flaw));
+                    }
+                    is_covered &=
+                        sent.routes.get(&route).is_some_and(|registered| registered.covers(&need));
                 }
-                is_covered &=
-                    sent.routes.get(&route).is_some_and(|registered| registered.covers(&need));
             }
         }
         match &self.setback {

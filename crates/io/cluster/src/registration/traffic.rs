@@ -152,14 +152,14 @@ impl Route {
 }
 
 /// What some of the rules of `policies` need of one stage.
-pub(super) fn of(
-    rules: &[Rule],
+pub(super) fn of<'r>(
+    rules: impl IntoIterator<Item = &'r Rule>,
     policies: &PolicySet,
     stage: Stage,
     discovery: &Discovery,
 ) -> Traffic {
     let takes_part = |rule: &&Rule| match stage {
-        _ if rule.origin == Origin::ApiServer => false,
+        _ if rule.origin == Origin::ApiServer || rule.scope.is_idle_in(discovery) => false,
         Stage::Mutate => rule.logic.mutates(),
         Stage::Validate => rule.logic.validates(),
     };
@@ -172,7 +172,7 @@ pub(super) fn of(
             need.operations.extend(new.operations);
         }
     };
-    for rule in rules.iter().filter(takes_part) {
+    for rule in rules.into_iter().filter(takes_part) {
         let fails_closed = rule.action_on_failure() == Action::Deny;
         for target in &rule.scope.targets {
             for (route, scope) in
