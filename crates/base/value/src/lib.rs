@@ -34,3 +34,4 @@ pub use source::{Piece, Position, ReadError, ReadErrorReason, Source};
 pub use text::{cut, first_few, nearest_within, one_line, quote};
 pub use value::{Value, View};
 pub use words::Words;
+pub use yaml::is_yaml_string;

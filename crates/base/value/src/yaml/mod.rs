@@ -12,6 +12,7 @@ use crate::ReadErrorReason;
 use crate::builder::{Builder, Mark};
 use crate::document::{Document, MAX_DEPTH, Node, Span, too_deep};
 use scalar::Scalar;
+pub use scalar::is_yaml_string;
 pub(crate) use scalar::manifest_number;
 
 pub(crate) use repeated::repeated_key;

@@ -55,6 +55,11 @@ pub(crate) fn manifest_number(number: f64) -> Node {
     whole.and_then(Result::ok).map_or(Node::Float(number), Node::Int)
 }
 
+/// Whether YAML without quotes means a string by this text, and no number, boolean or null.
+pub fn is_yaml_string(text: &str) -> bool {
+    typed(text).is_none()
+}
+
 fn typed(text: &str) -> Option<Scalar<'static>> {
     match text {
         "" | "~" | "null" | "Null" | "NULL" => Some(Scalar::Null),

@@ -6,5 +6,3 @@ pub(super) mod json_read;
 pub(super) mod query;
 pub(super) mod url;
 pub(super) mod yaml;
-mod yaml_read;
-mod yaml_scalar;

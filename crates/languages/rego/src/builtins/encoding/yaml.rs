@@ -1,101 +1,63 @@
-//! The YAML built-ins, and the layout of the collections that they write.
+//! The YAML built-ins.
 
-use std::cmp::Ordering;
+use std::borrow::Cow;
 
 use portcullis_go::float::Shortest;
+use portcullis_value::{Value, View as Read};
+use portcullis_yaml::{Error, Node, Yaml};
 
 use super::json::named_entries;
-use super::yaml_read::read;
-use super::yaml_scalar::Writer;
-use crate::builtins::text::split_while;
-use crate::builtins::{Builtin, Fault};
-use crate::value::{Number, Val, View};
+use crate::builtins::text::raw_byte;
+use crate::builtins::{Builtin, Fault, Outcome};
+use crate::value::{Heap, Number, Val, View};
 
 pub(crate) const BUILTINS: &[Builtin] = &[
-    Builtin::new("yaml.marshal", 1, |call, args| {
-        let mut writer = Writer::new(call);
-        write(&mut writer, args[0], NodePosition::Root, 0)?;
-        writer.finish()
-    }),
+    Builtin::new("yaml.marshal", 1, |call, args| write(call, args[0])),
     Builtin::new("yaml.unmarshal", 1, |call, args| read(call, args.str(0)?)),
     Builtin::new("yaml.is_valid", 1, |call, args| {
         Fault::succeeded(args.str(0).and_then(|text| read(call, text)))
     }),
 ];
 
-/// A longer key is written after a `?`.
-const MAX_SIMPLE_KEY: usize = 128;
-
-#[derive(Clone, Copy, PartialEq)]
-enum NodePosition {
-    Root,
-    /// After a `-`, or the `:` of a long key: a collection starts on the same line.
-    Item,
-    /// After a key and its `:`.
-    Value,
-}
-
-/// `indent` is that of the collection around the value.
-fn write<'a>(
-    out: &mut Writer<'a, '_>,
-    value: Val<'a>,
-    place: NodePosition,
-    indent: usize,
-) -> Result<(), Fault> {
-    let inner = if place == NodePosition::Root { 0 } else { indent + 2 };
-    let start_child = |out: &mut Writer<'a, '_>, index, indent| match (index, place) {
-        (0, NodePosition::Root | NodePosition::Item) => Ok(()),
-        _ => out.new_line(indent),
-    };
-    match value.view() {
-        View::Null => out.word("null"),
-        View::Bool(flag) => out.word(if flag { "true" } else { "false" }),
-        View::Number(number) => {
-            if let Number::Decimal(text) = number {
-                out.heap().charge(text.len() / 4)?;
-            }
-            out.word(&number_text(number))
-        }
-        View::Str(text) => out.string(text, indent + 2, false),
-        View::Object(object) if object.is_empty() => out.word("{}"),
-        View::Object(object) => {
-            let mut entries = named_entries(out.heap(), object)?;
-            out.heap().charge(entries.iter().map(|entry| entry.0.len()).sum())?;
-            entries.sort_by_cached_key(|entry| natural_order(&entry.0));
-            for (index, (key, value)) in entries.into_iter().enumerate() {
-                start_child(out, index, inner)?;
-                let is_simple = key.len() <= MAX_SIMPLE_KEY && !key.contains(Writer::is_break);
-                if is_simple {
-                    out.string(&key, inner + 2, true)?;
-                    out.attached(":")?;
-                } else {
-                    out.word("?")?;
-                    out.string(&key, inner + 2, false)?;
-                    out.new_line(inner)?;
-                    out.word(":")?;
-                }
-                write(
-                    out,
-                    value,
-                    if is_simple { NodePosition::Value } else { NodePosition::Item },
-                    inner,
-                )?;
-            }
-            Ok(())
-        }
-        View::Array(_) | View::Set(_) => {
-            let Some(items) = value.as_sequence().filter(|items| !items.is_empty()) else {
-                return out.word("[]");
-            };
-            let inner = if place == NodePosition::Value { indent } else { inner };
-            for (index, item) in items.iter().enumerate() {
-                start_child(out, index, inner)?;
-                out.word("-")?;
-                write(out, item, NodePosition::Item, inner)?;
-            }
-            Ok(())
+impl From<Error> for Fault {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Invalid(cause) => Self::Failed(cause),
+            Error::Unsupported(what) => Self::Unsupported(what),
+            Error::Exhausted(exhausted) => exhausted.into(),
         }
     }
+}
+
+fn write<'a>(heap: &Heap<'a>, value: Val<'a>) -> Outcome<'a> {
+    Ok(heap.string(&portcullis_yaml::write(value, &|value| open(heap, value), heap.budget())?)?)
+}
+
+fn open<'a>(heap: &Heap<'a>, value: Val<'a>) -> Result<Node<'a, Val<'a>>, Fault> {
+    Ok(match value.view() {
+        View::Null => Node::Word("null".into()),
+        View::Bool(flag) => Node::Word(flag.to_string()),
+        View::Number(number) => {
+            if let Number::Decimal(text) = number {
+                heap.charge(text.len() / 4)?;
+            }
+            Node::Word(number_text(number))
+        }
+        View::Str(text) => Node::Text(without_raw_bytes(text.into())),
+        View::Object(object) => {
+            let entries = named_entries(heap, object)?.into_iter();
+            Node::Map(entries.map(|(key, value)| (without_raw_bytes(key), value)).collect())
+        }
+        View::Array(_) | View::Set(_) => {
+            Node::List(value.as_sequence().into_iter().flat_map(|items| items.iter()).collect())
+        }
+    })
+}
+
+/// On its way through JSON, a byte that is not UTF-8 is replaced.
+fn without_raw_bytes(text: Cow<'_, str>) -> Cow<'_, str> {
+    let is_raw = |c| raw_byte(c).is_some();
+    if text.contains(is_raw) { text.replace(is_raw, "\u{FFFD}").into() } else { text }
 }
 
 /// What is no 64-bit integer goes through a float, if it can.
@@ -110,19 +72,32 @@ fn number_text(number: Number<'_>) -> String {
     }
 }
 
-/// Signs come before numbers, which go by value, and those before letters.
-fn natural_order(mut key: &str) -> Vec<(Ordering, u128, usize)> {
-    let mut ranks = Vec::new();
-    while let Some(c) = key.chars().next() {
-        let (digits, rest) = split_while(key, |c| c.is_ascii_digit());
-        if digits.is_empty() {
-            let class = if c.is_alphabetic() { Ordering::Greater } else { Ordering::Less };
-            ranks.push((class, c.into(), 0));
-            key = &key[c.len_utf8()..];
-        } else {
-            ranks.push((Ordering::Equal, digits.parse().unwrap_or(u128::MAX), digits.len()));
-            key = rest;
+fn read<'a>(heap: &Heap<'a>, text: &str) -> Outcome<'a> {
+    let yaml = portcullis_yaml::read(text, heap.budget())?;
+    copy(heap, yaml.root(), &yaml)
+}
+
+/// The value, in the arena.
+fn copy<'a>(heap: &Heap<'a>, value: Value<'_>, yaml: &Yaml) -> Outcome<'a> {
+    Ok(match yaml.view(value) {
+        Read::Null => Val::NULL,
+        Read::Bool(flag) => flag.into(),
+        Read::Int(integer) => integer.into(),
+        Read::Float(float) => Number::Float(float).into(),
+        Read::Text(text) => heap.string(text)?,
+        Read::List => {
+            let mut items = Vec::new();
+            for item in value.items() {
+                items.push(copy(heap, item, yaml)?);
+            }
+            heap.array(&items)?
         }
-    }
-    ranks
+        Read::Map => {
+            let mut entries = Vec::new();
+            for (key, item) in value.entries() {
+                entries.push((heap.string(key)?, copy(heap, item, yaml)?));
+            }
+            heap.sorted_object(&entries)?
+        }
+    })
 }

@@ -1,10 +1,9 @@
-//! Reading YAML into values, with the reader of manifests: OPA uses the library that kubectl does.
+//! Reading YAML with the reader of manifests, since kubectl uses the same library.
 
 use granit_parser::{ErrorKind, Event, Options, Parser, ScalarStyle, ScanError};
-use portcullis_value::{MAX_DEPTH, ReadErrorReason, Source, Value, View};
+use portcullis_value::{Budget, Document, MAX_DEPTH, ReadErrorReason, Source, Value, View};
 
-use crate::builtins::{Fault, Outcome};
-use crate::value::{Heap, Number, Val};
+use crate::Error;
 
 /// What a document may take for each byte of its text.
 const BYTES_PER_TEXT_BYTE: usize = 16;
@@ -12,28 +11,61 @@ const TOO_DEEP: &str = "YAML that nests more than 256 deep";
 const TOO_LARGE: &str = "YAML whose aliases make it more than 100 times, or 64 MiB, larger";
 const DISPUTED: &str = "YAML on which readers disagree";
 
-pub(super) fn read<'a>(heap: &Heap<'a>, text: &str) -> Outcome<'a> {
-    heap.charge(32 + 2 * text.len())?;
-    heap.reserve(text.len() * BYTES_PER_TEXT_BYTE)?;
+/// The first document of a text.
+pub struct Yaml {
+    document: Document,
+    source: Source,
+}
+
+impl Yaml {
+    /// The whole tree. Look at its values through [`view`](Self::view).
+    pub fn root(&self) -> Value<'_> {
+        self.document.root()
+    }
+
+    /// What one of its values is.
+    pub fn view<'a>(&self, value: Value<'a>) -> View<'a> {
+        match value.view() {
+            View::Text(text) if is_cut_short(value, self.source.text()) => {
+                View::Text(&text[..text.len() - 1])
+            }
+            view => view,
+        }
+    }
+
+    /// The digits of an integer above `i64::MAX`, which is otherwise seen as a float.
+    pub fn unsigned(&self, value: Value<'_>) -> Option<u64> {
+        let digits = self.source.text().get(value.span()?.range())?.replace('_', "");
+        match digits.strip_prefix("0x") {
+            Some(digits) => u64::from_str_radix(digits, 16).ok(),
+            None => digits.parse().ok(),
+        }
+    }
+}
+
+/// Reads the first document of `text`.
+pub fn read(text: &str, budget: &Budget) -> Result<Yaml, Error> {
+    budget.charge(32 + 2 * text.len())?;
+    budget.allocate(text.len() * BYTES_PER_TEXT_BYTE)?;
     // The comment keeps `{` from starting a JSON stream, and the indent `---x` from splitting it.
     let mut text = format!("#\n{}", first_value(text.trim_start_matches('\u{FEFF}'))?);
     if text.contains("\n---") {
         text = text.replace('\n', "\n ");
     }
-    let source = Source::decode(text.as_bytes()).map_err(|error| Fault::Failed(error.cause))?;
-    let [piece] = &source.pieces()[..] else { return Err(Fault::Unsupported(DISPUTED)) };
+    let source = Source::decode(text.as_bytes()).map_err(|error| Error::Invalid(error.cause))?;
+    let [piece] = &source.pieces()[..] else { return Err(Error::Unsupported(DISPUTED)) };
     let document = source.parse(piece).map_err(|error| match error.reason {
-        ReadErrorReason::Structure => Fault::Failed(format!("yaml: {}", error.cause)),
-        ReadErrorReason::TooLarge => Fault::Unsupported(TOO_LARGE),
-        ReadErrorReason::TooDeep => Fault::Unsupported(TOO_DEEP),
-        // OPA may read it, so this must not be taken for "undefined".
-        ReadErrorReason::Other => Fault::Unsupported(DISPUTED),
+        ReadErrorReason::Structure => Error::Invalid(format!("yaml: {}", error.cause)),
+        ReadErrorReason::TooLarge => Error::Unsupported(TOO_LARGE),
+        ReadErrorReason::TooDeep => Error::Unsupported(TOO_DEEP),
+        // Go may read it, so this must not be taken for invalid.
+        ReadErrorReason::Other => Error::Unsupported(DISPUTED),
     })?;
-    copy(heap, document.root(), source.text())
+    Ok(Yaml { document, source })
 }
 
-/// The text of the first document's value. OPA reads no further, so what follows may be anything.
-fn first_value(text: &str) -> Result<&str, Fault> {
+/// The text of the first document's value. Go reads no further, so what follows may be anything.
+fn first_value(text: &str) -> Result<&str, Error> {
     let mut options = Options::default();
     options.flow_nesting_limit = MAX_DEPTH;
     options.block_nesting_limit = MAX_DEPTH;
@@ -57,19 +89,29 @@ fn first_value(text: &str) -> Result<&str, Fault> {
                 value_end = (depth == 0).then_some(range.end);
             }
             Event::Scalar { style: ScalarStyle::Plain { .. }, .. } => {}
+            Event::Scalar { style: ScalarStyle::DoubleQuoted { .. }, .. }
+                if text.get(range.clone()).is_some_and(escapes_slash) =>
+            {
+                return Err(Error::Invalid("yaml: found unknown escape character".into()));
+            }
             Event::Scalar { .. } if depth == 0 => value_end = Some(range.end),
             _ => {}
         }
         if depth > MAX_DEPTH {
-            return Err(Fault::Unsupported(TOO_DEEP));
+            return Err(Error::Unsupported(TOO_DEEP));
         }
     }
     Ok(text)
 }
 
-fn syntax_error(error: &ScanError) -> Fault {
+/// JSON and YAML 1.2 have the escape `\/`, but Go's reader does not.
+fn escapes_slash(quoted: &str) -> bool {
+    quoted.split(r"\\").any(|part| part.contains(r"\/"))
+}
+
+fn syntax_error(error: &ScanError) -> Error {
     let cause = match error.kind() {
-        // YAML 1.2 forbids these, but OPA's reader lets many of them pass.
+        // YAML 1.2 forbids these, but Go's reader lets many of them pass.
         ErrorKind::CommentNotSeparated
         | ErrorKind::CommentInterceptedScalar
         | ErrorKind::InvalidTrailingSingleQuotedScalar
@@ -80,12 +122,12 @@ fn syntax_error(error: &ScanError) -> Fault {
         | ErrorKind::InvalidMappingValueWhitespace
         | ErrorKind::PlainScalarStartsWithDashFlowIndicator
         | ErrorKind::FlowMappingValueAdjacentCollection
-        | ErrorKind::BomInsideDocument => return Fault::Unsupported(DISPUTED),
-        ErrorKind::RecursionLimitExceeded => return Fault::Unsupported(TOO_DEEP),
+        | ErrorKind::BomInsideDocument => return Error::Unsupported(DISPUTED),
+        ErrorKind::RecursionLimitExceeded => return Error::Unsupported(TOO_DEEP),
         ErrorKind::UnclosedFlowCollection { .. } => "did not find the closing bracket".into(),
         _ => error.info(),
     };
-    Fault::Failed(format!("yaml: line {}: {cause}", error.marker().line()))
+    Error::Invalid(format!("yaml: line {}: {cause}", error.marker().line()))
 }
 
 /// Whether the value is a block of text whose last line ends the source, without a line ending.
@@ -98,30 +140,4 @@ fn is_cut_short(value: Value<'_>, source: &str) -> bool {
         written.and_then(|written| written.rsplit('\n').next()).unwrap_or("").trim_start();
     !last_line.is_empty()
         && value.text().strip_suffix('\n').is_some_and(|text| text.ends_with(last_line))
-}
-
-/// The value, in the arena.
-fn copy<'a>(heap: &Heap<'a>, value: Value<'_>, source: &str) -> Outcome<'a> {
-    Ok(match value.view() {
-        View::Null => Val::NULL,
-        View::Bool(flag) => flag.into(),
-        View::Int(integer) => integer.into(),
-        View::Float(float) => Number::Float(float).into(),
-        View::Text(text) if is_cut_short(value, source) => heap.string(&text[..text.len() - 1])?,
-        View::Text(text) => heap.string(text)?,
-        View::List => {
-            let mut items = Vec::new();
-            for item in value.items() {
-                items.push(copy(heap, item, source)?);
-            }
-            heap.array(&items)?
-        }
-        View::Map => {
-            let mut entries = Vec::new();
-            for (key, item) in value.entries() {
-                entries.push((heap.string(key)?, copy(heap, item, source)?));
-            }
-            heap.sorted_object(&entries)?
-        }
-    })
 }

@@ -2,44 +2,45 @@
 
 use std::sync::LazyLock;
 
+use jiff::civil::Date;
 use portcullis_re2::{Matcher, Pattern};
+use portcullis_value::{Budget, is_yaml_string};
 
-use crate::builtins::text::{Text, raw_byte};
-use crate::builtins::{Fault, Outcome};
-use crate::value::Heap;
+use crate::Error;
 
 /// A line is folded at the first space past this column.
 const WIDTH: usize = 80;
 
-/// What YAML 1.1 would read as another type, once underscores are dropped from numbers.
-const NOT_A_STRING: &str = concat!(
-    r"|~|null|Null|NULL|[yYnN]|yes|Yes|YES|no|No|NO|on|On|ON|off|Off|OFF|true|True|TRUE",
-    r"|false|False|FALSE|\.(?:nan|NaN|NAN)|[-+]?\.(?:inf|Inf|INF)",
-    r"|[-+]?(?:0[xX][[:xdigit:]]{1,16}|0[oO][0-7]{1,21}|0[bB][01]{1,64})",
-    r"|[-+]?\d+(?::[0-5]?\d)+(?:\.\d*)?",
-    r"|\d{4}-(?:0?[1-9]|1[0-2])-(?:0?[1-9]|[12]\d|3[01])",
-    r"(?:[Tt]\d\d?:\d\d?:\d\d?(?:\.\d+)?(?:Z|[-+]\d\d:\d\d)| \d\d?:\d\d?:\d\d?(?:\.\d+)?)?",
+/// Numbers in base 60 and dates, which some readers would not take for strings.
+const SEXAGESIMAL_OR_DATE: &str = concat!(
+    r"[-+]?\d[\d_]*(?::[0-5]?\d)+(?:\.[\d_]*)?|\d{4}-\d\d?-\d\d?(?:",
+    r"[Tt](?:[01]?\d|2[0-3])(?::[0-5]?\d){2}(?:[.,]\d+)?(?:Z|[-+](?:[01]\d|2[0-4]):(?:[0-5]\d|60))",
+    r"| +(?:[01]?\d|2[0-3])(?::[0-5]?\d){2}(?:[.,]\d+)?)?",
 );
 
-pub(super) struct Writer<'a, 'h> {
-    out: Text<'a, 'h>,
+pub(super) struct Writer<'b> {
+    out: String,
+    pub(super) budget: &'b Budget,
     column: usize,
     /// Only indentation is on this line so far.
     at_line_start: bool,
 }
 
-impl<'a, 'h> Writer<'a, 'h> {
-    pub(super) fn new(heap: &'h Heap<'a>) -> Self {
-        Self { out: Text::new(heap), column: 0, at_line_start: true }
+impl<'b> Writer<'b> {
+    pub(super) fn new(budget: &'b Budget) -> Self {
+        Self { out: String::new(), budget, column: 0, at_line_start: true }
     }
 
-    pub(super) fn heap(&self) -> &'h Heap<'a> {
-        self.out.heap
-    }
-
-    pub(super) fn finish(mut self) -> Outcome<'a> {
+    pub(super) fn finish(mut self) -> Result<String, Error> {
         self.new_line(0)?;
-        self.out.finish()
+        Ok(self.out)
+    }
+
+    fn push(&mut self, text: &str) -> Result<(), Error> {
+        self.budget.charge(1 + text.len() / 16)?;
+        self.budget.allocate(text.len())?;
+        self.out.push_str(text);
+        Ok(())
     }
 
     pub(super) fn is_break(c: char) -> bool {
@@ -47,33 +48,33 @@ impl<'a, 'h> Writer<'a, 'h> {
     }
 
     /// Ends the line, unless it is empty.
-    pub(super) fn new_line(&mut self, indent: usize) -> Result<(), Fault> {
+    pub(super) fn new_line(&mut self, indent: usize) -> Result<(), Error> {
         if self.column > 0 {
-            self.out.push("\n")?;
+            self.push("\n")?;
         }
         (self.column, self.at_line_start) = (indent, true);
-        self.out.repeat(" ", indent)
+        self.push(&" ".repeat(indent))
     }
 
-    pub(super) fn word(&mut self, word: &str) -> Result<(), Fault> {
+    pub(super) fn word(&mut self, word: &str) -> Result<(), Error> {
         if !self.at_line_start {
             self.attached(" ")?;
         }
         self.attached(word)
     }
 
-    pub(super) fn attached(&mut self, text: &str) -> Result<(), Fault> {
+    pub(super) fn attached(&mut self, text: &str) -> Result<(), Error> {
         self.column += text.chars().count();
         self.at_line_start = false;
-        self.out.push(text)
+        self.push(text)
     }
 
     /// `indent` is that of the lines after the first. A key is not folded.
-    pub(super) fn string(&mut self, text: &str, indent: usize, is_key: bool) -> Result<(), Fault> {
-        self.heap().charge(text.len())?;
+    pub(super) fn string(&mut self, text: &str, indent: usize, is_key: bool) -> Result<(), Error> {
+        self.budget.charge(text.len())?;
         // Go's own rules for these depend on how its JSON reads as YAML.
         if text.contains(['\u{7f}', '\u{85}', '\u{2028}', '\u{2029}']) {
-            return Err(Fault::Unsupported("the characters DEL, NEL, U+2028 and U+2029"));
+            return Err(Error::Unsupported("the characters DEL, NEL, U+2028 and U+2029"));
         }
         let fold = (!is_key).then_some(indent);
         let is_multiline = text.contains('\n');
@@ -91,7 +92,7 @@ impl<'a, 'h> Writer<'a, 'h> {
         }
     }
 
-    fn folded(&mut self, text: &str, quote: &str, fold: Option<usize>) -> Result<(), Fault> {
+    fn folded(&mut self, text: &str, quote: &str, fold: Option<usize>) -> Result<(), Error> {
         self.word(quote)?;
         for (at, c) in text.char_indices() {
             let is_gap = self.may_fold(text, at) && !text[at + 1..].starts_with(' ');
@@ -104,8 +105,11 @@ impl<'a, 'h> Writer<'a, 'h> {
         self.attached(quote)
     }
 
-    fn double_quoted(&mut self, text: &str, fold: Option<usize>) -> Result<(), Fault> {
+    fn double_quoted(&mut self, text: &str, fold: Option<usize>) -> Result<(), Error> {
         self.word("\"")?;
+        // After a leading byte order mark, Go escapes everything.
+        let escapes_all = text.starts_with('\u{FEFF}');
+        let fold = fold.filter(|_| !escapes_all);
         for (at, c) in text.char_indices() {
             if let Some(indent) = fold.filter(|_| self.may_fold(text, at)) {
                 self.new_line(indent)?;
@@ -113,10 +117,11 @@ impl<'a, 'h> Writer<'a, 'h> {
             } else if let Some(index) = "\0\x07\x08\t\n\x0b\x0c\r\x1b\"\\".find(c) {
                 self.attached("\\")?;
                 self.attached(&"0abtnvfre\"\\"[index..=index])?;
-            } else if is_printable(c) {
+            } else if is_printable(c) && !escapes_all {
                 self.character(c)?;
             } else {
                 self.attached(&match u32::from(c) {
+                    0xA0 => "\\_".into(),
                     code @ ..=0xFF => format!("\\x{code:02X}"),
                     code @ ..=0xFFFF => format!("\\u{code:04X}"),
                     code => format!("\\U{code:08X}"),
@@ -126,7 +131,7 @@ impl<'a, 'h> Writer<'a, 'h> {
         self.attached("\"")
     }
 
-    fn literal(&mut self, text: &str, indent: usize) -> Result<(), Fault> {
+    fn literal(&mut self, text: &str, indent: usize) -> Result<(), Error> {
         self.word(if text.starts_with([' ', '\n']) { "|2" } else { "|" })?;
         self.attached(match text.strip_suffix('\n') {
             None => "-",
@@ -134,7 +139,7 @@ impl<'a, 'h> Writer<'a, 'h> {
             Some(_) => "",
         })?;
         for line in text.split('\n') {
-            self.out.push("\n")?;
+            self.push("\n")?;
             self.column = 0;
             if !line.is_empty() {
                 self.new_line(indent)?;
@@ -144,8 +149,8 @@ impl<'a, 'h> Writer<'a, 'h> {
         Ok(())
     }
 
-    fn character(&mut self, c: char) -> Result<(), Fault> {
-        self.attached(if raw_byte(c).is_some() { '\u{FFFD}' } else { c }.encode_utf8(&mut [0; 4]))
+    fn character(&mut self, c: char) -> Result<(), Error> {
+        self.attached(c.encode_utf8(&mut [0; 4]))
     }
 
     /// Whether the line is full, and the first of some inner spaces stands at `at`.
@@ -159,16 +164,20 @@ impl<'a, 'h> Writer<'a, 'h> {
 
 fn is_printable(c: char) -> bool {
     matches!(c, '\n' | ' '..='~' | '\u{A0}'..='\u{FEFE}' | '\u{FF00}'..='\u{FFFD}')
-        || raw_byte(c).is_some()
 }
 
 fn reads_as_other_type(text: &str) -> bool {
-    static OTHER_TYPES: LazyLock<Option<Matcher>> =
-        LazyLock::new(|| Pattern::parse(NOT_A_STRING).and_then(|pattern| pattern.whole()).ok());
-    let is_numeric = text.starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c));
-    let text = if is_numeric { &text.replace('_', "") } else { text };
-    (is_numeric && text.parse().is_ok_and(f64::is_finite))
-        || OTHER_TYPES.as_ref().is_some_and(|types| types.is_match(text))
+    static OTHERS: LazyLock<Option<Matcher>> = LazyLock::new(|| {
+        Pattern::parse(SEXAGESIMAL_OR_DATE).and_then(|pattern| pattern.whole()).ok()
+    });
+    let date = || {
+        let mut parts = text.split(['-', 'T', 't', ' ']);
+        let year = parts.next()?.parse().ok()?;
+        Date::new(year, parts.next()?.parse().ok()?, parts.next()?.parse().ok()?).ok()
+    };
+    !is_yaml_string(text)
+        || (OTHERS.as_ref().is_some_and(|others| others.is_match(text))
+            && (!text[1..].contains('-') || date().is_some()))
 }
 
 fn may_be_plain(text: &str) -> bool {
