@@ -5,11 +5,13 @@
 //!
 //! As in Karmada's Go types, an empty string or list counts as unset throughout.
 
+mod clusters;
 mod derived;
 mod explainer;
 mod guards;
 mod interpreter;
 mod kinds;
+mod overriders;
 mod overrides;
 mod patterns;
 mod placement;
