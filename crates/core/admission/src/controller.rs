@@ -46,6 +46,11 @@ pub trait Controller: Send + Sync {
     /// The kinds among them that it creates, replaces and deletes.
     fn writes(&self) -> Vec<Resource>;
 
+    /// Those of which it replaces only the status.
+    fn writes_status(&self) -> Vec<Resource> {
+        Vec::new()
+    }
+
     /// Drops what it does not need from an object that nothing else reads, before that is cached.
     fn trim(&self, _kind: &GroupKind, _object: &mut Json) {}
 

@@ -29,9 +29,12 @@ pub enum Reason {
     RequestEntityTooLarge,
     /// 422.
     Invalid,
+    /// 403 too. A scheduler tells it from other refusals.
+    QuotaExceeded,
 }
 
 impl Reason {
+    /// Those that a policy can choose.
     pub const ALL: [Self; 4] =
         [Self::Unauthorized, Self::Forbidden, Self::RequestEntityTooLarge, Self::Invalid];
 
@@ -42,6 +45,7 @@ impl Reason {
             Self::Forbidden => ("Forbidden", 403),
             Self::RequestEntityTooLarge => ("RequestEntityTooLarge", 413),
             Self::Invalid => ("Invalid", 422),
+            Self::QuotaExceeded => ("QuotaExceeded", 403),
         }
     }
 }
@@ -115,7 +119,7 @@ impl Display for Violation {
 /// What has to happen before an admission may be answered.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Work {
-    /// Make sure that no concurrent write takes the same keys.
+    /// Make sure that no concurrent write takes the same keys, or the same room under a limit.
     Claim(Claim),
     /// Create an object. That it exists already is success.
     Create {
@@ -149,6 +153,9 @@ impl Effect {
     /// What it means for the request that the work could not be done.
     pub fn failure(&self, reason: impl Display) -> Violation {
         let problem = match &self.work {
+            Work::Claim(claim) if claim.keys.is_empty() => {
+                format!("could not make sure that it fits the quota: {reason}")
+            }
             Work::Claim(_) => {
                 format!("could not make sure that no other object has its keys: {reason}")
             }

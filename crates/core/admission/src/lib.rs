@@ -9,6 +9,7 @@
 //! The rules of users come from a [`Loader`].
 
 mod access;
+mod amount;
 mod audit;
 mod compiled;
 mod context;
@@ -36,6 +37,7 @@ mod old_violations;
 mod own;
 mod pods;
 mod policy_set;
+mod quota;
 mod rbac;
 mod request;
 mod rule;
@@ -44,6 +46,7 @@ mod secrets;
 mod stages;
 mod state;
 mod submission;
+mod takeover;
 mod unique;
 mod versions;
 mod vital;
@@ -51,6 +54,7 @@ mod webhook;
 mod wording;
 
 pub use access::{Access, AccessQuery, User};
+pub use amount::{Amount, Usage};
 pub use audit::{Audit, LeftOut};
 pub use compiled::Compiled;
 pub use context::{Abort, Allowance, Context, Environment, namespaces};
@@ -79,12 +83,14 @@ pub use objects_of_kind::{NamedObject, ObjectsOfKind};
 pub use own::{Kind, OWN_GROUP, OWN_VERSION, as_installed};
 pub use pods::workload;
 pub use policy_set::PolicySet;
+pub use quota::Limit;
 pub use rbac::rbac_kinds;
 pub use request::{Attributes, Operation, Purpose, Request, ReviewError};
 pub use rule::{Action, FailurePolicy, Origin, Rule};
 pub use secrets::SECRET_MESSAGE;
 pub use state::{Obstacle, State};
 pub use submission::Submissions;
+pub use takeover::Takeover;
 pub use unique::{Claim, KeyRef, UniqueKey};
 pub use versions::{Conversion, Converted, OneVersion, PreferredVersions, convert_back, relabel};
 pub use vital::{VITAL_CORE_RESOURCES, VITAL_GROUPS};

@@ -8,12 +8,14 @@ use std::sync::Arc;
 
 use portcullis_value::{Budget, Draft, Value};
 
-use crate::{Abort, Context, Findings, Needs, Request, UniqueKey};
+use crate::{Abort, Context, Findings, Limit, Needs, Request, UniqueKey, Usage};
 
 type Mutate =
     dyn Fn(&Context<'_>, &mut Draft<'_>, &mut Findings) -> Result<(), Abort> + Send + Sync;
 type Validate = dyn Fn(&Context<'_>, &mut Findings) -> Result<(), Abort> + Send + Sync;
 type Keys = dyn Fn(Value<'_>, &Budget) -> Result<Vec<UniqueKey>, Abort> + Send + Sync;
+type Limits = fn(&Context<'_>) -> Result<Vec<Limit>, Abort>;
+type Quota = (fn(Value<'_>) -> Usage, Limits);
 type RequestTest = dyn Fn(&Request<'_>) -> bool + Send + Sync;
 
 /// What a guard hands to [`Context::derive`].
@@ -33,6 +35,7 @@ pub struct Logic {
     mutate: Option<Box<Mutate>>,
     validate: Option<Box<Validate>>,
     keys: Option<Box<Keys>>,
+    quota: Option<Quota>,
     judges_pod: Option<Box<RequestTest>>,
     judges_pod_template: Option<Box<RequestTest>>,
     derivation: Option<Derivation>,
@@ -81,6 +84,13 @@ impl<T: Send + Sync + 'static> LogicBuilder<T> {
     ) -> Self {
         let this = self.this.clone();
         self.logic.keys = Some(Box::new(move |object, budget| step(&this, object, budget)));
+        self
+    }
+
+    /// An object uses resources, and no write may take its namespace beyond a limit. The rule must be for
+    /// one known kind.
+    pub fn with_quota(mut self, usage: fn(Value<'_>) -> Usage, limits: Limits) -> Self {
+        self.logic.quota = Some((usage, limits));
         self
     }
 
@@ -151,6 +161,7 @@ impl Logic {
             mutate: None,
             validate: None,
             keys: None,
+            quota: None,
             judges_pod: None,
             judges_pod_template: None,
             derivation: None,
@@ -177,8 +188,17 @@ impl Logic {
         self.validate.is_some() || self.has_keys()
     }
 
+    /// What is said of rules with keys holds for those with a quota too: both reserve what a write adds.
     pub fn has_keys(&self) -> bool {
-        self.keys.is_some()
+        self.keys.is_some() || self.quota.is_some()
+    }
+
+    pub fn usage(&self, object: Value<'_>) -> Usage {
+        self.quota.map(|(usage, _)| usage(object)).unwrap_or_default()
+    }
+
+    pub(crate) fn limits(&self, context: &Context<'_>) -> Result<Vec<Limit>, Abort> {
+        self.quota.map_or(Ok(Vec::new()), |(_, limits)| limits(context))
     }
 
     pub fn mutate(

@@ -6,7 +6,9 @@ use std::fmt::Display;
 use portcullis_schema::GroupKind;
 use portcullis_value::FieldPath;
 
-use crate::{Abort, Action, Context, Findings, ObjectName, Pointing, Rule, Work};
+use crate::{
+    Abort, Action, Amount, Context, Findings, Limit, ObjectName, Pointing, Rule, Work, quota,
+};
 
 /// A key that an object holds.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -44,7 +46,7 @@ impl KeyRef {
     }
 }
 
-/// The keys that one write adds.
+/// What one write adds.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Claim {
     /// The object being written.
@@ -55,6 +57,8 @@ pub struct Claim {
     pub replaces: Option<String>,
     /// The keys that the stored object does not hold.
     pub keys: Vec<UniqueKey>,
+    /// The limits on the resources of which it uses more than before, each with all that it uses.
+    pub usage: Vec<(Limit, Amount)>,
 }
 
 /// Refuses the keys that a write adds and another object holds. Those it had stay its own, so that
@@ -83,7 +87,8 @@ pub(crate) fn check(
             findings.refuse_at(key.field.clone(), Pointing::Key, key.held_by(request.kind, holder));
         }
     }
-    if !added.is_empty() && rule.action == Action::Deny {
+    let usage = quota::check(rule, resource.gvk.group_kind(), context, findings)?;
+    if !(added.is_empty() && usage.is_empty()) && rule.action == Action::Deny {
         findings.work.push(Work::Claim(Claim {
             object: own_name,
             uid: request.object.at(&["metadata", "uid"]).text().to_owned(),
@@ -92,6 +97,7 @@ pub(crate) fn check(
                 .present()
                 .map(|old| old.at(&["metadata", "resourceVersion"]).text().to_owned()),
             keys: added,
+            usage,
         }));
     }
     Ok(())

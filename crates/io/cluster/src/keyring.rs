@@ -141,6 +141,12 @@ impl Keyring {
         self.authorities.all().map(|authority| authority.key.as_str())
     }
 
+    /// The ends of the paths for conversion, the one to register first. They change only with the
+    /// authority, since each change of a CRD ends all watches on its objects.
+    pub fn conversion_tokens(&self) -> impl Iterator<Item = String> {
+        self.private_keys().map(|key| portcullis_value::digest(&format!("conversion\0{key}"), 16))
+    }
+
     /// The path secret to register.
     pub(crate) fn path_secret(&self) -> &str {
         &self.paths.current

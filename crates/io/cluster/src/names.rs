@@ -11,7 +11,7 @@ pub const KEYRING: &str = "portcullis-keyring";
 pub const LEADER: &str = "portcullis-leader";
 /// The Lease on which replicas leave their addresses for each other.
 pub const PEERS: &str = "portcullis-peers";
-/// The Lease with the reservations of unique keys.
+/// The Lease with the reservations of unique keys and of quota.
 pub const CLAIMS: &str = "portcullis-claims";
 /// The ClusterRole that gathers the rights which users' rules need.
 pub const READER: &str = "portcullis-reader";
@@ -29,5 +29,9 @@ pub const ADDRESS_ANNOTATION: &str = "portcullis.dev/address";
 pub const SETBACK_ANNOTATION: &str = "portcullis.dev/registration";
 /// On the keyring: tells the leader of a gap in service, in which users may have seen the path secret.
 pub const GAP_ANNOTATION: &str = "portcullis.dev/gap-in-service";
+/// On a CRD whose conversion we have taken over: its `spec.conversion` from before, as JSON.
+pub const CONVERSION_ANNOTATION: &str = "portcullis.dev/conversion-before";
+/// The match condition that keeps requests from a webhook that we have taken over.
+pub const TAKEN_OVER_CONDITION: &str = "portcullis.dev/taken-over";
 /// On the keyring: asks for a rotation.
 pub const ROTATE_ANNOTATION: &str = "portcullis.dev/rotate";

@@ -114,8 +114,8 @@ impl Worker {
             };
             let planning = started.elapsed();
             if let Some((plan, snapshot)) = planned {
-                self.correct(&duty.controller.writes(), plan.corrections, &snapshot, &mut attempts)
-                    .await;
+                let writable = [duty.controller.writes(), duty.controller.writes_status()].concat();
+                self.correct(&writable, plan.corrections, &snapshot, &mut attempts).await;
                 let failures = attempts.iter().filter_map(|(target, attempt): (_, &Attempt)| {
                     Some(format!("cannot write {target}: {}", attempt.outcome.as_ref().err()?))
                 });

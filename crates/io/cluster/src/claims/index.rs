@@ -1,7 +1,7 @@
-//! Who holds which key, according to a watch. It catches up when it is read, at a cost that goes by
+//! Who holds which key and uses how much, according to a watch. It catches up when it is read, at a cost that goes by
 //! the changes since the last time.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -27,7 +27,7 @@ pub(crate) struct KeyIndex {
 pub(crate) struct Indexed {
     changes: u64,
     pub(super) position: Option<u64>,
-    pub(super) objects: HashMap<ObjectName, Stored>,
+    pub(super) objects: BTreeMap<ObjectName, Stored>,
     holders: HashMap<String, BTreeSet<ObjectName>>,
 }
 
@@ -35,6 +35,13 @@ impl Indexed {
     /// The holders of the key with this digest, in order of name.
     pub(super) fn holders(&self, digest: &str) -> impl Iterator<Item = &ObjectName> {
         self.holders.get(digest).into_iter().flatten()
+    }
+
+    /// The objects of a namespace that use any resource.
+    pub(super) fn using_in(&self, namespace: &str) -> impl Iterator<Item = (&ObjectName, &Stored)> {
+        let from_there = self.objects.range(ObjectName::new(namespace, "")..);
+        let there = from_there.take_while(move |(name, _)| name.namespace == namespace);
+        there.filter(|(_, stored)| !stored.usage.is_empty())
     }
 
     fn set(&mut self, name: ObjectName, stored: Option<Stored>) {
@@ -71,8 +78,13 @@ impl KeyIndex {
         let keys = self.rules.iter().flat_map(|rule| {
             rule.stored_keys(object).into_iter().map(|key| digest(&rule.name, &key.id))
         });
+        let usage = self.rules.iter().flat_map(|rule| {
+            let usage = rule.logic.usage(object).into_iter();
+            usage.map(|(resource, amount)| (digest(&rule.name, &resource), amount))
+        });
+        let (keys, usage) = (keys.collect(), usage.collect());
         let text = |key| object.at(&["metadata", key]).text().to_owned();
-        Stored { uid: text("uid"), version: text("resourceVersion"), keys: keys.collect() }
+        Stored { uid: text("uid"), version: text("resourceVersion"), keys, usage }
     }
 
     pub(super) fn is_synced(&self) -> bool {

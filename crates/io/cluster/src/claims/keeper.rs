@@ -1,15 +1,14 @@
 //! The one task in a replica that writes a kind's ledger. It takes all waiting claims in one write,
 //! so that replicas contend with each other and requests do not.
 
-use std::collections::BTreeSet;
 use std::time::{Duration, SystemTime};
 
 use serde_json::{Value as Json, json};
 use tokio::sync::{mpsc, oneshot, watch};
 
 use super::LedgerLocation;
-use super::ledger::{Conflict, Ledger, View, Write};
-use super::survey::Survey;
+use super::ledger::{Conflict, Ledger, View, Wish, Write, namespace};
+use super::survey::{Survey, Wanted};
 use crate::api::ApiError;
 use crate::names;
 use crate::record::Record;
@@ -25,10 +24,10 @@ const MAX_ATTEMPTS: u32 = 30;
 const FIRST_SWEEP: Duration = Duration::from_millis(250);
 const LAST_SWEEP: Duration = Duration::from_secs(4);
 
-/// One write's wish for keys.
+/// One write's wish.
 pub(super) struct Ticket {
     pub(super) object: String,
-    pub(super) keys: BTreeSet<String>,
+    pub(super) wish: Wish,
     pub(super) write: Write,
     pub(super) reply: oneshot::Sender<Outcome>,
 }
@@ -122,12 +121,12 @@ impl Keeper {
         let others = annotations.filter(|(key, _)| key != reservations);
         let taken: usize = others.map(|(key, value)| key.len() + value.text().len()).sum();
         let outcomes = tickets.iter().map(|ticket| {
-            let (in_namespace, in_all) = ledger.bytes_with(&ticket.object, &ticket.keys);
+            let (in_namespace, in_all) = ledger.bytes_with(&ticket.object, &ticket.wish);
             let is_roomy = taken + in_all <= MAX_LEDGER_BYTES / 2;
             if in_namespace > if is_roomy { MAX_NAMESPACE_BYTES } else { MIN_NAMESPACE_BYTES } {
                 return Outcome::Crowded;
             }
-            match ledger.reserve(&view, &ticket.object, &ticket.keys, &ticket.write) {
+            match ledger.reserve(&view, &ticket.object, &ticket.wish, &ticket.write) {
                 Ok(()) => Outcome::Won,
                 Err(conflicts) => Outcome::Lost(conflicts),
             }
@@ -160,9 +159,13 @@ impl Keeper {
         let now =
             record.read_at.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_secs();
         let mark = record.annotation(&self.place.mark).and_then(|text| text.parse().ok());
-        let keys = tickets.iter().flat_map(|ticket| ticket.keys.iter().cloned()).collect();
+        let using = tickets.iter().filter(|ticket| !ticket.wish.usage.is_empty());
+        let wanted = Wanted {
+            keys: tickets.iter().flat_map(|ticket| ticket.wish.keys.iter().cloned()).collect(),
+            namespaces: using.map(|ticket| namespace(&ticket.object).to_owned()).collect(),
+        };
         let (objects, mark) = if let Some(mark) = mark
-            && let Some(objects) = self.survey.since(mark, ledger, now, keys).await?
+            && let Some(objects) = self.survey.since(mark, ledger, now, wanted).await?
         {
             (objects, mark)
         } else {

@@ -5,6 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use portcullis_admission::{Amount, Usage};
 use serde::{Deserialize, Serialize};
 
 /// The API server gives a write 34 s. The rest is for a transaction already on its way to etcd, and
@@ -25,11 +26,14 @@ pub(crate) enum Write {
     Unknown,
 }
 
-/// Keys set aside for one admitted write. This is a stored format.
+/// Keys and amounts set aside for one admitted write. This is a stored format.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Reservation {
     pub(crate) object: String,
     pub(crate) keys: BTreeSet<String>,
+    /// All that the object will use of these resources, not what the write adds.
+    #[serde(default, skip_serializing_if = "Usage::is_empty")]
+    pub(crate) usage: Usage,
     pub(crate) write: Write,
     /// Seconds since 1970 on the API server's clock.
     pub(crate) expires: u64,
@@ -40,6 +44,21 @@ pub(crate) struct Stored {
     pub(crate) uid: String,
     pub(crate) version: String,
     pub(crate) keys: BTreeSet<String>,
+    pub(crate) usage: Usage,
+}
+
+/// What one write wants.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Wish {
+    pub(crate) keys: BTreeSet<String>,
+    pub(crate) usage: Usage,
+    /// For each resource in `usage`, the most that the object's namespace may use.
+    pub(crate) limits: Usage,
+}
+
+/// Cluster-scoped objects count as one namespace.
+pub(crate) fn namespace(object: &str) -> &str {
+    object.split_once('/').map_or("", |(namespace, _)| namespace)
 }
 
 impl Stored {
@@ -49,8 +68,8 @@ impl Stored {
     }
 }
 
-/// The objects that have a reservation or a wanted key, or more. Each is as it was at some moment
-/// after every write whose reservation has been released.
+/// The objects that have a reservation or a wanted key, or use something where an amount is wanted.
+/// Each is as it was at some moment after every write whose reservation has been released.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct View {
     /// When the ledger was read.
@@ -60,13 +79,22 @@ pub(crate) struct View {
     pub(crate) deleted: BTreeSet<String>,
 }
 
-/// Why a key could not be had.
+/// Why a key or an amount could not be had.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Conflict {
+    /// The key, or the resource.
     pub(crate) key: String,
-    pub(crate) holder: String,
-    /// For a reservation, the seconds that it has left. Otherwise the holder is stored.
+    pub(crate) rival: Rival,
+    /// The seconds that the reservations in the way have left. Otherwise what is stored is in the way.
     pub(crate) reserved_for: Option<u64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Rival {
+    /// This object has the key.
+    Holder(String),
+    /// The other objects of the namespace have so much together.
+    Others(Amount),
 }
 
 /// The outstanding reservations for one kind.
@@ -84,21 +112,21 @@ impl Ledger {
     }
 
     /// About the bytes that the reservations of an object's namespace, and all of them, would take with
-    /// one more for these keys. Cluster-scoped objects count as one namespace.
-    pub(crate) fn bytes_with(&self, object: &str, keys: &BTreeSet<String>) -> (usize, usize) {
+    /// one more for this wish.
+    pub(crate) fn bytes_with(&self, object: &str, wish: &Wish) -> (usize, usize) {
         /// The names of the fields, a uid and the time.
         const FIXED_BYTES: usize = 110;
-        fn namespace(object: &str) -> &str {
-            object.split_once('/').map_or("", |(namespace, _)| namespace)
-        }
+        const BYTES_PER_AMOUNT: usize = 70;
         let all = self
             .0
             .iter()
-            .map(|reservation| (reservation.object.as_str(), &reservation.keys))
-            .chain([(object, keys)]);
-        all.fold((0, 0), |(in_namespace, in_all), (name, keys)| {
-            let bytes =
-                FIXED_BYTES + name.len() + keys.iter().map(|key| key.len() + 3).sum::<usize>();
+            .map(|reservation| (reservation.object.as_str(), &reservation.keys, &reservation.usage))
+            .chain([(object, &wish.keys, &wish.usage)]);
+        all.fold((0, 0), |(in_namespace, in_all), (name, keys, usage)| {
+            let bytes = FIXED_BYTES
+                + name.len()
+                + usage.len() * BYTES_PER_AMOUNT
+                + keys.iter().map(|key| key.len() + 3).sum::<usize>();
             let is_neighbour = namespace(name) == namespace(object);
             (in_namespace + if is_neighbour { bytes } else { 0 }, in_all + bytes)
         })
@@ -135,13 +163,41 @@ impl Ledger {
         mark
     }
 
-    /// Reserves every key or none. Writes to one name never block each other: they cannot make two
-    /// objects.
+    /// Whether a namespace lacks room for an object to use `wanted`. Each other object counts once, at
+    /// the greatest of its stored and its reserved usage, since only one of those can come to stand.
+    fn shortage(
+        &self,
+        view: &View,
+        object: &str,
+        (resource, wanted): (&String, Amount),
+        limit: Amount,
+    ) -> Option<Conflict> {
+        let is_rival = |name: &str| name != object && namespace(name) == namespace(object);
+        let of = |usage: &Usage| usage.get(resource).copied().unwrap_or_default();
+        let stored = view.objects.iter().filter(|(name, _)| is_rival(name));
+        let mut used: BTreeMap<_, _> = stored.map(|(name, it)| (name, of(&it.usage))).collect();
+        let fits_beside_stored = used.values().copied().sum::<Amount>() + wanted <= limit;
+        let mut seconds = 0;
+        for reservation in self.0.iter().filter(|reservation| is_rival(&reservation.object)) {
+            let greatest = used.entry(&reservation.object).or_default();
+            *greatest = of(&reservation.usage).max(*greatest);
+            seconds = seconds.max(reservation.expires.saturating_sub(view.now));
+        }
+        let taken: Amount = used.into_values().sum();
+        (taken + wanted > limit).then(|| Conflict {
+            key: resource.clone(),
+            rival: Rival::Others(taken),
+            reserved_for: fits_beside_stored.then_some(seconds),
+        })
+    }
+
+    /// Reserves all of a wish or nothing. Writes to one name never block each other: they cannot make
+    /// two objects.
     pub(crate) fn reserve(
         &mut self,
         view: &View,
         object: &str,
-        keys: &BTreeSet<String>,
+        wish: &Wish,
         write: &Write,
     ) -> Result<(), Vec<Conflict>> {
         let stored = view.objects.iter().map(|(name, stored)| (name, &stored.keys, None));
@@ -151,15 +207,20 @@ impl Ledger {
         let conflict = |key: &String| {
             let (holder, _, reserved_for) =
                 rivals.clone().find(|(_, held, _)| held.contains(key))?;
-            Some(Conflict { key: key.clone(), holder: holder.clone(), reserved_for })
+            Some(Conflict { key: key.clone(), rival: Rival::Holder(holder.clone()), reserved_for })
         };
-        let conflicts: Vec<_> = keys.iter().filter_map(conflict).collect();
+        let shortages = wish.usage.iter().filter_map(|(resource, wanted)| {
+            let limit = wish.limits.get(resource).copied().unwrap_or_default();
+            self.shortage(view, object, (resource, *wanted), limit)
+        });
+        let conflicts: Vec<_> = wish.keys.iter().filter_map(conflict).chain(shortages).collect();
         if !conflicts.is_empty() {
             return Err(conflicts);
         }
         let mut new = Reservation {
             object: object.to_owned(),
-            keys: keys.clone(),
+            keys: wish.keys.clone(),
+            usage: wish.usage.clone(),
             write: write.clone(),
             expires: view.now + RESERVATION_SECONDS,
         };
@@ -168,6 +229,10 @@ impl Ledger {
             new.write = Write::Unknown;
             for old in self.0.extract_if(.., |old| old.object == object) {
                 new.keys.extend(old.keys);
+                for (resource, amount) in old.usage {
+                    let greatest = new.usage.entry(resource).or_default();
+                    *greatest = amount.max(*greatest);
+                }
                 new.expires = new.expires.max(old.expires);
             }
         }
@@ -180,8 +245,36 @@ impl Ledger {
 mod tests {
     use super::*;
 
-    fn keys(keys: &[&str]) -> BTreeSet<String> {
-        keys.iter().map(ToString::to_string).collect()
+    fn keys(keys: &[&str]) -> Wish {
+        Wish { keys: keys.iter().map(ToString::to_string).collect(), ..Wish::default() }
+    }
+
+    fn of_ten(count: i64) -> Wish {
+        let cpu = |count| Usage::from([("cpu".to_owned(), Amount::ONE.times(count))]);
+        Wish { usage: cpu(count), limits: cpu(10), ..Wish::default() }
+    }
+
+    #[test]
+    fn an_object_counts_once_at_the_most_that_it_may_come_to_use() {
+        let (mut ledger, mut view) = (Ledger::default(), View::default());
+        let stored = |count| {
+            let (uid, version, keys) = Default::default();
+            Stored { uid, version, keys, usage: of_ten(count).usage }
+        };
+        view.objects.extend([("n/a".into(), stored(2)), ("other/a".into(), stored(9))]);
+        for retry in 0..100 {
+            let wish = of_ten(if retry == 0 { 6 } else { 3 });
+            ledger.reserve(&view, "n/a", &wish, &Write::Replaces(retry.to_string())).unwrap();
+        }
+        let text = serde_json::to_string(&ledger).unwrap();
+        assert!(text.contains(r#""usage":{"cpu":"6000000000"}"#), "{text}");
+        let mut ledger: Ledger = serde_json::from_str(&text).unwrap();
+        for (count, reserved_for) in [(5, Some(RESERVATION_SECONDS)), (9, None)] {
+            let lost = ledger.reserve(&view, "n/b", &of_ten(count), &Write::Unknown).unwrap_err();
+            let rival = Rival::Others(Amount::ONE.times(6));
+            assert_eq!(lost, [Conflict { key: "cpu".into(), rival, reserved_for }]);
+        }
+        ledger.reserve(&view, "n/b", &of_ten(4), &Write::Unknown).unwrap();
     }
 
     #[test]
@@ -207,8 +300,8 @@ mod tests {
             .reserve(&view, "b", &keys(&["first", "free", "later"]), &Write::Unknown)
             .unwrap_err();
         assert_eq!(
-            lost.iter().map(|c| (&*c.key, &*c.holder)).collect::<Vec<_>>(),
-            [("first", "a"), ("later", "a")]
+            lost.iter().map(|c| (&*c.key, c.rival.clone())).collect::<Vec<_>>(),
+            ["first", "later"].map(|key| (key, Rival::Holder("a".into())))
         );
 
         view.now = RESERVATION_SECONDS + 9;

@@ -1,4 +1,5 @@
-//! Uniqueness under races: a write that adds a key reserves it in a Lease before we say yes.
+//! Uniqueness and quota under races: a write that adds a key, or uses more, reserves that in a Lease
+//! before we say yes.
 
 mod index;
 mod keeper;
@@ -8,19 +9,18 @@ mod location;
 mod model;
 mod survey;
 
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::StreamExt;
-use portcullis_admission::{Effect, KeyRef, ObjectName, Rule, UniqueKey, Violation, Work};
+use portcullis_admission::{Claim, Effect, KeyRef, ObjectName, Reason, Rule, Violation, Work};
 use tokio::sync::{mpsc, oneshot, watch};
 
 use crate::api::{Api, ApiError};
 pub(crate) use index::KeyIndex;
 use keeper::{Keeper, Outcome, Ticket};
 pub(crate) use ledger::RESERVATION_SECONDS;
-use ledger::{Conflict, Write};
+use ledger::{Conflict, Rival, Wish, Write};
 pub(crate) use location::LedgerLocation;
 use survey::Survey;
 
@@ -91,21 +91,23 @@ impl Claims {
         let _ = self.queue.try_send(None);
     }
 
-    /// Reserves the keys of every claim among the effects of one request, or says why not.
+    /// Reserves every claim among the effects of one request, or says why not.
     pub(crate) async fn claim(&self, effects: &[Effect]) -> Vec<Violation> {
         let claims = effects.iter().filter_map(|effect| match &effect.work {
             Work::Claim(claim) => Some((effect, claim)),
             Work::Create { .. } | Work::Replace { .. } => None,
         });
         let Some((effect, claim)) = claims.clone().next() else { return Vec::new() };
-        let keys: HashMap<_, _> = claims
-            .flat_map(|(effect, claim)| {
-                claim
-                    .keys
-                    .iter()
-                    .map(|key| (digest(&effect.rule.name, &key.id), (&effect.rule, key)))
-            })
-            .collect();
+        let mut wish = Wish::default();
+        for (Effect { rule, .. }, claim) in claims.clone() {
+            wish.keys.extend(claim.keys.iter().map(|key| digest(&rule.name, &key.id)));
+            for (limit, wanted) in &claim.usage {
+                let resource = digest(&rule.name, &limit.resource);
+                wish.usage.insert(resource.clone(), *wanted);
+                let least = wish.limits.entry(resource).or_insert(limit.most);
+                *least = limit.most.min(*least);
+            }
+        }
         let write = match (&claim.replaces, claim.uid.as_str()) {
             (version, uid) if version.as_deref().unwrap_or(uid).len() > MAX_WRITE_BYTES => {
                 Write::Unknown
@@ -118,7 +120,7 @@ impl Claims {
         loop {
             let (reply, outcome) = oneshot::channel();
             let (object, write) = (claim.object.to_string(), write.clone());
-            let ticket = Ticket { object, keys: keys.keys().cloned().collect(), write, reply };
+            let ticket = Ticket { object, wish: wish.clone(), write, reply };
             let outcome = match self.queue.try_send(Some(ticket)) {
                 Ok(()) => outcome
                     .await
@@ -133,13 +135,14 @@ impl Claims {
                     None => return vec![effect.failure(CROWDED)],
                 },
                 Outcome::Lost(conflicts) => match pauses.next() {
-                    Some(pause) if conflicts.iter().all(|c| c.reserved_for.is_some()) => {
+                    Some(pause) if conflicts.iter().all(may_pass) => {
                         tokio::time::sleep(pause).await;
                     }
                     _ => {
-                        let lost = |conflict: &Conflict| match keys.get(&conflict.key) {
-                            Some((rule, key)) => lost(rule, key, conflict),
-                            None => effect.failure("a key is taken"),
+                        let lost = |conflict| {
+                            let mut all = claims.clone();
+                            all.find_map(|(effect, claim)| lost(&effect.rule, claim, conflict))
+                                .unwrap_or_else(|| effect.failure("it is taken"))
                         };
                         return conflicts.iter().map(lost).collect();
                     }
@@ -149,13 +152,30 @@ impl Claims {
     }
 }
 
-fn lost(rule: &Rule, key: &UniqueKey, conflict: &Conflict) -> Violation {
-    let mut problem =
-        key.held_by(rule.keyed_resource().map_or("", |r| &r.gvk.kind), &conflict.holder);
+/// A key's holder has been read live, but amounts come from the watch, which may yet show less.
+fn may_pass(conflict: &Conflict) -> bool {
+    conflict.reserved_for.is_some() || matches!(conflict.rival, Rival::Others(_))
+}
+
+/// What a conflict means for one claim, if it is about that.
+fn lost(rule: &Rule, claim: &Claim, conflict: &Conflict) -> Option<Violation> {
+    let is_meant = |id: &str| digest(&rule.name, id) == conflict.key;
+    let (field, mut problem, reason, pending) = match &conflict.rival {
+        Rival::Holder(holder) => {
+            let key = claim.keys.iter().find(|key| is_meant(&key.id))?;
+            let problem = key.held_by(rule.keyed_resource().map_or("", |r| &r.gvk.kind), holder);
+            (&key.field, problem, Reason::Forbidden, "which was admitted a moment ago; if it is")
+        }
+        Rival::Others(taken) => {
+            let limits = claim.usage.iter().filter(|(limit, _)| is_meant(&limit.resource));
+            let (limit, wanted) = limits.min_by_key(|(limit, _)| limit.most)?;
+            let pending = "with what was admitted a moment ago; if that is";
+            (&limit.field, limit.exceeded(*wanted, *taken), Reason::QuotaExceeded, pending)
+        }
+    };
     if let Some(seconds) = conflict.reserved_for {
-        problem += &format!(
-            ", which was admitted a moment ago; if it is never stored, try again in {seconds} s"
-        );
+        problem += &format!(", {pending} never stored, try again in {seconds} s");
     }
-    Violation { field: Some(key.field.clone()), ..Violation::general(rule, rule.action, problem) }
+    let violation = Violation::general(rule, rule.action, problem);
+    Some(Violation { field: Some(field.clone()), reason, ..violation })
 }

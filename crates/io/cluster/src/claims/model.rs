@@ -7,9 +7,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use portcullis_admission::{Amount, Usage};
 use stateright::{Checker, HasDiscoveries, Model, Property};
 
-use super::ledger::{Ledger, RESERVATION_SECONDS, Stored, View, Write};
+use super::ledger::{Ledger, RESERVATION_SECONDS, Stored, View, Wish, Write};
 
 /// Time moves in halves of a reservation.
 const TICK: u64 = RESERVATION_SECONDS / 2;
@@ -24,14 +25,19 @@ enum Flaw {
     WatchBehindTheMark,
     ExpireOnTheWatch,
     SettleUpdatesOnTheWatch,
+    ReserveOnlyTheIncrease,
 }
 
-/// A request to create the object, or to update it if it exists, so that it holds these keys.
-type Wish = (&'static str, &'static [&'static str]);
+/// A request to create the object, or to update it if it exists, so that it holds these keys and uses so
+/// much.
+type Request = (&'static str, &'static [&'static str], i64);
+
+/// The most that all objects may use together.
+const LIMIT: i64 = 3;
 
 struct Protocol {
-    stored: &'static [Wish],
-    requests: &'static [Wish],
+    stored: &'static [Request],
+    requests: &'static [Request],
     has_sweeper: bool,
     uses_watch: bool,
     max_ticks: u64,
@@ -41,7 +47,7 @@ struct Protocol {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 struct Attempt {
     /// `None` for the sweeper.
-    write: Option<(Write, BTreeSet<String>)>,
+    write: Option<(Write, Wish)>,
     deadline: u64,
     /// The ledger, its version, the time and the mark.
     read: Option<(Ledger, u8, u64, u64)>,
@@ -84,7 +90,23 @@ fn keys(keys: &[&str]) -> BTreeSet<String> {
     keys.iter().map(ToString::to_string).collect()
 }
 
+fn usage(count: i64) -> Usage {
+    Usage::from_iter((count > 0).then(|| ("cpu".to_owned(), Amount::ONE.times(count))))
+}
+
 impl Protocol {
+    /// What a request adds to the object that it replaces.
+    fn wish(&self, (_, wanted, count): &Request, old: Option<&Stored>) -> Wish {
+        let had = (1..=LIMIT).find(|had| old.is_some_and(|old| old.usage == usage(*had)));
+        let reserved = match had.unwrap_or(0) {
+            had if *count <= had => 0,
+            had if self.flaw == Some(Flaw::ReserveOnlyTheIncrease) => count - had,
+            _ => *count,
+        };
+        let keys = &keys(wanted) - &old.map(|old| old.keys.clone()).unwrap_or_default();
+        Wish { keys, usage: usage(reserved), limits: usage(LIMIT) }
+    }
+
     /// Ends the present resource version, and returns the next.
     fn revise(&self, world: &mut World) -> Option<usize> {
         self.uses_watch.then(|| {
@@ -105,7 +127,7 @@ impl Protocol {
             Some(Flaw::SettleUpdatesOnTheWatch) => ledger.beyond_watch(*now, u64::MAX),
             _ => ledger.beyond_watch(*now, position as u64),
         };
-        let wanted = attempt.write.as_ref().map(|(_, keys)| keys.clone()).unwrap_or_default();
+        let wanted = attempt.write.as_ref().map(|(_, wish)| wish.keys.clone()).unwrap_or_default();
         let holders = objects.iter().filter(|(_, stored)| !stored.keys.is_disjoint(&wanted));
         let holders: Vec<_> = holders.map(|(name, _)| name.clone()).collect();
         for name in doubtful.map(String::from).chain(holders) {
@@ -117,24 +139,28 @@ impl Protocol {
     }
 
     fn advance(&self, world: &mut World, index: usize, sees_deletions: bool) -> Option<Phase> {
-        let wish = self.requests.get(index);
+        let request = self.requests.get(index);
         Some(match world.phases[index].clone() {
             Phase::Unsent => {
                 let lateness =
                     if self.flaw == Some(Flaw::CommitAfterExpiry) { 2 * TICK } else { TICK };
-                let write = wish.map(|(name, wanted)| match world.objects.get(*name) {
-                    Some(old) => (Write::Replaces(old.version.clone()), &keys(wanted) - &old.keys),
-                    None => (Write::Creates(index.to_string()), keys(wanted)),
+                let write = request.map(|request| match world.objects.get(request.0) {
+                    Some(old) => {
+                        (Write::Replaces(old.version.clone()), self.wish(request, Some(old)))
+                    }
+                    None => (Write::Creates(index.to_string()), self.wish(request, None)),
                 });
                 let deadline = world.now + lateness;
                 match write {
-                    Some((write, added)) if added.is_empty() => Phase::Admitted { write, deadline },
+                    Some((write, added)) if added.keys.is_empty() && added.usage.is_empty() => {
+                        Phase::Admitted { write, deadline }
+                    }
                     write => Phase::Claiming(Attempt { write, deadline, read: None, listed: None }),
                 }
             }
-            Phase::Claiming(attempt) => self.claim(world, wish, attempt, sees_deletions),
+            Phase::Claiming(attempt) => self.claim(world, request, attempt, sees_deletions),
             Phase::Admitted { write, deadline } if world.now <= deadline => {
-                let (name, wanted) = wish?;
+                let (name, wanted, count) = request?;
                 let uid = match (write, world.objects.get(*name)) {
                     (Write::Creates(uid), None) => uid,
                     (Write::Replaces(version), Some(old)) if old.version == version => {
@@ -143,7 +169,7 @@ impl Protocol {
                     _ => return None,
                 };
                 let version = self.revise(world).unwrap_or(index + 1).to_string();
-                let stored = Stored { uid, version, keys: keys(wanted) };
+                let stored = Stored { uid, version, keys: keys(wanted), usage: usage(*count) };
                 world.objects.insert(name.to_string(), stored);
                 Phase::Over
             }
@@ -155,7 +181,7 @@ impl Protocol {
     fn claim(
         &self,
         world: &mut World,
-        wish: Option<&Wish>,
+        request: Option<&Request>,
         mut attempt: Attempt,
         sees_deletions: bool,
     ) -> Phase {
@@ -173,7 +199,7 @@ impl Protocol {
                 let view = View { now, objects, deleted };
                 let mark = mark.max(ledger.settle(&view));
                 let mut next = Phase::Over;
-                if let Some(((name, _), (write, added))) = wish.zip(attempt.write.clone()) {
+                if let Some(((name, ..), (write, added))) = request.zip(attempt.write.clone()) {
                     let is_shared = self.flaw == Some(Flaw::RetriesShareAReservation)
                         && ledger.clone().reserve(&view, "someone else", &added, &write).is_err();
                     let mut extended = ledger.clone();
@@ -201,10 +227,15 @@ impl Model for Protocol {
     type Action = Event;
 
     fn init_states(&self) -> Vec<World> {
-        let stored = |(name, held): &Wish| {
+        let stored = |(name, held, count): &Request| {
             (
                 name.to_string(),
-                Stored { uid: name.to_string(), version: "0".into(), keys: keys(held) },
+                Stored {
+                    uid: name.to_string(),
+                    version: "0".into(),
+                    keys: keys(held),
+                    usage: usage(*count),
+                },
             )
         };
         vec![World {
@@ -262,6 +293,10 @@ impl Model for Protocol {
                 let mut seen = BTreeSet::new();
                 world.objects.values().flat_map(|object| &object.keys).all(|key| seen.insert(key))
             }),
+            Property::always("no more is used than the limit", |_, world: &World| {
+                let used = world.objects.values().flat_map(|object| object.usage.values());
+                used.copied().sum::<Amount>() <= Amount::ONE.times(LIMIT)
+            }),
             Property::always("not every contender loses", |protocol: &Self, world: &World| {
                 !protocol.stored.is_empty()
                     || world.phases[..protocol.requests.len()]
@@ -280,40 +315,52 @@ impl Model for Protocol {
 
 const RIVALS: Protocol = Protocol {
     stored: &[],
-    requests: &[("a", &["k"]), ("b", &["k"])],
+    requests: &[("a", &["k"], 0), ("b", &["k"], 0)],
     has_sweeper: true,
     uses_watch: false,
     max_ticks: 2,
     flaw: None,
 };
 const RETRY: Protocol = Protocol {
-    requests: &[("a", &["k"]), ("a", &["k"]), ("b", &["k"])],
+    requests: &[("a", &["k"], 0), ("a", &["k"], 0), ("b", &["k"], 0)],
     has_sweeper: false,
     ..RIVALS
 };
 const SEVERAL_KEYS: Protocol = Protocol {
-    requests: &[("a", &["k", "l"]), ("b", &["l", "m"]), ("c", &["m", "k"])],
+    requests: &[("a", &["k", "l"], 0), ("b", &["l", "m"], 0), ("c", &["m", "k"], 0)],
     max_ticks: 0,
     ..RETRY
 };
 const UPDATES: Protocol = Protocol {
-    stored: &[("a", &["k"])],
-    requests: &[("a", &["k", "l"]), ("a", &[]), ("b", &["k", "l"])],
+    stored: &[("a", &["k"], 0)],
+    requests: &[("a", &["k", "l"], 0), ("a", &[], 0), ("b", &["k", "l"], 0)],
     ..RETRY
 };
 
 const WATCHED_RIVALS: Protocol = Protocol { uses_watch: true, ..RIVALS };
 const WATCHED_UPDATES: Protocol = Protocol {
-    stored: &[("a", &[])],
-    requests: &[("a", &[]), ("a", &["k"]), ("b", &["k"])],
+    stored: &[("a", &[], 0)],
+    requests: &[("a", &[], 0), ("a", &["k"], 0), ("b", &["k"], 0)],
     uses_watch: true,
     max_ticks: 0,
     ..RETRY
 };
 
+const AMOUNTS: Protocol = Protocol { requests: &[("a", &[], 2), ("b", &[], 2)], ..RIVALS };
+const WATCHED_AMOUNTS: Protocol = Protocol { uses_watch: true, ..AMOUNTS };
+/// Either of the first two may come to stand.
+const RETRIED_AMOUNTS: Protocol =
+    Protocol { requests: &[("a", &[], 2), ("a", &[], 1), ("b", &[], 2)], ..RETRY };
+const GROWTH: Protocol = Protocol {
+    stored: &[("a", &[], 2)],
+    requests: &[("a", &[], 1), ("a", &[], 3), ("b", &[], 1)],
+    ..WATCHED_UPDATES
+};
+
 #[test]
-fn no_interleaving_stores_a_key_twice() {
-    for protocol in [RIVALS, RETRY, SEVERAL_KEYS, UPDATES, WATCHED_RIVALS, WATCHED_UPDATES] {
+fn no_interleaving_stores_a_key_twice_or_passes_a_limit() {
+    let of_keys = [RIVALS, RETRY, SEVERAL_KEYS, UPDATES, WATCHED_RIVALS, WATCHED_UPDATES];
+    for protocol in of_keys.into_iter().chain([WATCHED_AMOUNTS, RETRIED_AMOUNTS, GROWTH]) {
         let checker = protocol.checker().threads(2).spawn_dfs().join();
         println!("{} states", checker.unique_state_count());
         checker.assert_properties();
@@ -330,9 +377,18 @@ fn each_safeguard_is_needed() {
         (WATCHED_RIVALS, Flaw::WatchBehindTheMark),
         (WATCHED_RIVALS, Flaw::ExpireOnTheWatch),
         (WATCHED_UPDATES, Flaw::SettleUpdatesOnTheWatch),
+        (AMOUNTS, Flaw::ListBeforeReading),
+        (AMOUNTS, Flaw::WriteWithoutComparing),
+        (AMOUNTS, Flaw::CommitAfterExpiry),
+        (WATCHED_AMOUNTS, Flaw::WatchBehindTheMark),
+        (WATCHED_AMOUNTS, Flaw::ExpireOnTheWatch),
+        (GROWTH, Flaw::ReserveOnlyTheIncrease),
     ] {
+        let has_amounts = protocol.requests.iter().any(|(.., count)| *count > 0);
+        let broken =
+            if has_amounts { "no more is used than the limit" } else { "no key is held twice" };
         let checker = Protocol { flaw: Some(flaw), ..protocol }.checker();
         let checker = checker.finish_when(HasDiscoveries::AnyFailures).spawn_dfs().join();
-        assert!(checker.discovery("no key is held twice").is_some(), "{flaw:?} went unnoticed");
+        assert!(checker.discovery(broken).is_some(), "{flaw:?} went unnoticed");
     }
 }

@@ -23,6 +23,13 @@ const MAX_READS: usize = 64;
 /// By name, as the ledger writes that.
 pub(super) type Objects = BTreeMap<String, Stored>;
 
+/// What the waiting claims are about.
+pub(super) struct Wanted {
+    pub(super) keys: BTreeSet<String>,
+    /// Those in which they want an amount.
+    pub(super) namespaces: BTreeSet<String>,
+}
+
 #[derive(Clone)]
 pub(super) struct Survey {
     pub(super) api: Api,
@@ -59,16 +66,16 @@ impl Survey {
         self.index.stored(object.root())
     }
 
-    /// The objects that have a reservation or one of these keys, none older than `mark`. It is `None`
-    /// if only a list can tell.
+    /// The objects that have a reservation or bear on what is wanted, none older than `mark`. It is
+    /// `None` if only a list can tell.
     pub(super) async fn since(
         &self,
         mark: u64,
         ledger: &Ledger,
         now: u64,
-        keys: BTreeSet<String>,
+        wanted: Wanted,
     ) -> Result<Option<Objects>, ApiError> {
-        let Some((mut objects, doubtful)) = self.watched(mark, ledger, now, keys).await else {
+        let Some((mut objects, doubtful)) = self.watched(mark, ledger, now, wanted).await else {
             return Ok(None);
         };
         let live = try_join_all(doubtful.iter().map(|name| self.get(name))).await?;
@@ -81,13 +88,13 @@ impl Survey {
         Ok(Some(objects))
     }
 
-    /// What the watch shows of the objects with reservations, and the objects to read live.
+    /// What the watch shows of the objects that matter, and the objects to read live.
     async fn watched(
         &self,
         mark: u64,
         ledger: &Ledger,
         now: u64,
-        keys: BTreeSet<String>,
+        Wanted { keys, namespaces }: Wanted,
     ) -> Option<(Objects, BTreeSet<ObjectName>)> {
         if !self.index.is_synced() {
             return None;
@@ -99,7 +106,9 @@ impl Survey {
         let look = self.index.read(move |indexed| {
             // A watch that has listed again may have gone back.
             let position = indexed.position.filter(|position| *position >= mark)?;
-            let mut objects = Objects::new();
+            let using = namespaces.iter().flat_map(|namespace| indexed.using_in(namespace));
+            let mut objects: Objects =
+                using.map(|(name, stored)| (name.to_string(), stored.clone())).collect();
             for name in ledger.objects() {
                 let stored = indexed.objects.get(&parse_name(name)?);
                 objects.extend(stored.map(|stored| (name.to_owned(), stored.clone())));

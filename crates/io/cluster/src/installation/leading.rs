@@ -36,6 +36,10 @@ pub(super) struct Term {
     /// The path secret that was in use when the last gap in service ended.
     exposed: Option<String>,
     failed_probes: u32,
+    /// Whether the last probe passed. The first after a registration may pass without a call.
+    was_reached: bool,
+    /// Whether nothing is taken over, and nothing will be.
+    pub(super) has_given_back: bool,
     last_sweep: Option<Instant>,
 }
 
@@ -51,12 +55,18 @@ impl InstallationController {
         troubles: &mut Vec<String>,
     ) -> Result<(), ApiError> {
         let keyring = &secret.keyring;
+        let mut succession = self.give_back(stored).await;
         self.setback.refused = match self.register(stored, cluster, keyring).await {
             Err(error) if error.is_outage() => return Err(error),
             outcome => outcome.err().map(|error| self.fit_to_show(&error.to_string())),
         };
         let failure = self.election.probe(lease).await.map(|reason| self.fit_to_show(&reason));
+        let is_reached = failure.is_none() && self.setback.refused.is_none();
+        let is_reachable = is_reached && self.term.as_ref().is_some_and(|term| term.was_reached);
+        self.take_over(stored, cluster, keyring, is_reachable, &mut succession).await;
+        troubles.append(&mut succession.troubles);
         let Some(term) = &mut self.term else { return Ok(()) };
+        term.was_reached = is_reached;
 
         // What a leader before this one had begun, or a gap that has just ended, calls for a new secret.
         let is_taking_over = term.last_sweep.is_none() && keyring.path_secrets().len() > 1;
@@ -82,7 +92,8 @@ impl InstallationController {
             }
         }
         let registered = Some(keyring).filter(|_| self.setback.refused.is_none());
-        let has_spread = term.authorities.time(registered.map(Keyring::bundle)) >= self.overlap;
+        let bundle = registered.filter(|_| !succession.has_failed).map(Keyring::bundle);
+        let has_spread = term.authorities.time(bundle) >= self.overlap;
         let path_registered =
             term.path.time(registered.map(|keyring| keyring.path_secret().into()));
         match secret.rotate(has_spread, term.exposed.as_deref(), path_registered).await {

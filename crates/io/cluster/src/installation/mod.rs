@@ -5,12 +5,13 @@ mod configurations;
 mod keyring_secret;
 mod leading;
 mod membership;
+mod succession;
 
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use portcullis_admission::Stage;
+use portcullis_admission::{Stage, Takeover};
 use portcullis_value::{Document, Value};
 use tokio::time::{Instant, sleep, timeout_at};
 use tokio_util::sync::CancellationToken;
@@ -61,6 +62,8 @@ pub struct InstallationController {
     has_had_gap: bool,
     /// What was applied last, and the resource version that came of it.
     applied: HashMap<Stage, (configurations::Content, String)>,
+    takeovers: Vec<Takeover>,
+    project_paths: Vec<String>,
 }
 
 fn unusable(error: impl std::fmt::Display) -> ApiError {
@@ -82,6 +85,8 @@ impl InstallationController {
             setback: Setback::default(),
             has_had_gap: false,
             applied: HashMap::new(),
+            takeovers: Vec::new(),
+            project_paths: Vec::new(),
         }
     }
 
