@@ -1,0 +1,1 @@
+//! Runs Karmada's interpreter scripts in tests.
