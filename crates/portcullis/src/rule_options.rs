@@ -59,6 +59,13 @@ impl RuleOptions {
         Ok(Engine::new(registry(), self.arguments(), self.is_offline)?)
     }
 
+    /// The same for a command that judges objects, which has to be able to fetch their facts.
+    pub(crate) fn ready_engine(&self) -> anyhow::Result<Engine> {
+        let engine = self.engine()?;
+        engine.built_in.fetchers.check_ready().map_err(anyhow::Error::msg)?;
+        Ok(engine)
+    }
+
     /// The flags that would give another process the same rules, but for the files of `-p`.
     pub(crate) fn arguments(&self) -> &[String] {
         &self.stored.0

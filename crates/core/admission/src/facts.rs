@@ -96,7 +96,7 @@ impl Listing {
 pub struct External {
     /// It completes "it could not read …", as in `the image`.
     pub fetcher: &'static str,
-    /// All that the answer depends on, since answers are kept across requests. Messages quote it.
+    /// All that the answer depends on, since answers are kept across requests. Messages quote its first line.
     pub question: String,
 }
 
@@ -174,7 +174,8 @@ impl fmt::Display for Query {
             | Self::Kind(kind) => write!(f, "the objects of kind {}", kind.kind),
             Self::Holders(key) => write!(f, "the other objects of kind {}", key.kind.kind),
             Self::External(External { fetcher, question }) => {
-                write!(f, "{fetcher} {}", portcullis_value::quote(question))
+                let subject = question.lines().next().unwrap_or_default();
+                write!(f, "{fetcher} {}", portcullis_value::quote(subject))
             }
         }
     }

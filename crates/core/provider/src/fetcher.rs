@@ -15,6 +15,11 @@ pub trait Fetcher: Send + Sync {
     /// After this long a call is dropped, and has failed.
     fn time_limit(&self) -> Duration;
 
+    /// What it lacks on this machine, such as a program. Commands that judge objects then do not start.
+    fn check_ready(&self) -> Result<(), String> {
+        Ok(())
+    }
+
     /// An error leaves the rule without a verdict, and is not kept.
     async fn fetch(&self, question: &str) -> Result<Response, String>;
 }

@@ -65,7 +65,7 @@ fn stored_policies(
 
 pub(super) fn choose(options: &Options, live: &Live) -> anyhow::Result<Chosen> {
     let rules = settings(options, live)?;
-    let engine = rules.engine()?;
+    let engine = rules.ready_engine()?;
     let mut exclusions = Exclusions::default();
     let files = PolicyFiles::read(&rules.policy, &engine, &mut exclusions);
     exclusions.notes().for_each(|text| note(&text));

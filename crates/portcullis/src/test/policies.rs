@@ -89,7 +89,7 @@ impl<'a> Policies<'a> {
     }
 
     fn assemble(&self, rules: &RuleOptions, given: Given<'_>) -> Result<Cluster, Unusable> {
-        let mut engine = rules.engine()?;
+        let mut engine = rules.ready_engine()?;
         engine.discovery.set_version(given.options.kubernetes_version.unwrap_or_default());
         let of_case = PolicyFiles::read(&given.paths, &engine, &mut Exclusions::default())?;
         let mut files = self.files.clone()?.and(of_case);

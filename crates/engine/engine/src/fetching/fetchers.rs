@@ -86,6 +86,11 @@ impl Fetchers {
         Self(Some(fetchers.into_iter().map(cached).collect()))
     }
 
+    /// See [`Fetcher::check_ready`].
+    pub fn check_ready(&self) -> Result<(), String> {
+        self.0.iter().flat_map(|all| all.iter()).try_for_each(|cached| cached.fetcher.check_ready())
+    }
+
     /// It is started only if there is a fetcher.
     pub(super) fn runtime(&self) -> Option<&'static Runtime> {
         self.0.as_ref().and_then(|_| RUNTIME.as_ref())
