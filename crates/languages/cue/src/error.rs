@@ -6,6 +6,8 @@ use portcullis_value::{cut, one_line};
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("line {line}, column {column}: {message}")]
 pub struct Error {
+    /// The offset in bytes.
+    pub offset: usize,
     /// The line, from 1.
     pub line: u32,
     /// The column in characters, from 1.
@@ -18,7 +20,7 @@ impl Error {
     /// An error at a byte offset. Finding the position takes a pass over the source.
     pub fn at(source: &str, offset: usize, message: impl Into<String>) -> Self {
         let (line, column) = position(source, offset);
-        Self { line, column, message: message.into() }
+        Self { offset, line, column, message: message.into() }
     }
 }
 

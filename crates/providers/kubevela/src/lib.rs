@@ -1,47 +1,45 @@
-//! The guard for KubeVela's ComponentDefinitions.
+//! The guards for KubeVela's definitions and Applications.
 //!
 //! Internal to Portcullis: this crate has no stable API.
 
-mod component;
+mod application;
+mod definition;
+mod flags;
+mod kinds;
+mod policy;
 mod revision;
 mod schema;
+mod template;
 mod workload;
 
 use std::sync::Arc;
 
 use clap::{Args, Command, FromArgMatches};
-use portcullis_admission::{Language, ProjectPath, Rule, Stage};
+use portcullis_admission::{
+    Abort, Context, Language, ObjectName, ObjectRef, ProjectPath, Rule, Stage,
+};
 use portcullis_provider::{Parts, Provider, Settings};
-use portcullis_schema::{Gvk, Resource, Scope};
+use portcullis_schema::Resource;
+use portcullis_value::Document;
 
-use component::Component;
+use application::{Application, Identity};
+use definition::Definition;
+use flags::Flags;
+use kinds::DefinitionKind;
 
-/// The guard on ComponentDefinitions.
-const COMPONENT_GUARD: &str = "kubevela-component";
+/// One for each of [`DefinitionKind::ALL`], and then the two on Applications.
+const GUARDS: [&str; 6] = [
+    "kubevela-component",
+    "kubevela-trait",
+    "kubevela-policy",
+    "kubevela-workflow-step",
+    APPLICATION_GUARD,
+    IDENTITY_GUARD,
+];
+const APPLICATION_GUARD: &str = "kubevela-application";
+const IDENTITY_GUARD: &str = "kubevela-identity";
 
-/// The kinds of a KubeVela installation that the guard neither judges nor reads.
-const OTHER_KINDS: &str = "
-core.oam.dev/v1alpha1 Policy policies Namespaced
-core.oam.dev/v1alpha1 Workflow workflows Namespaced
-core.oam.dev/v1alpha2 WorkloadDefinition workloaddefinitions Namespaced
-core.oam.dev/v1beta1 Application applications Namespaced
-core.oam.dev/v1beta1 ApplicationRevision applicationrevisions Namespaced
-core.oam.dev/v1beta1 PolicyDefinition policydefinitions Namespaced
-core.oam.dev/v1beta1 ResourceTracker resourcetrackers Cluster
-core.oam.dev/v1beta1 TraitDefinition traitdefinitions Namespaced
-core.oam.dev/v1beta1 WorkflowStepDefinition workflowstepdefinitions Namespaced
-cue.oam.dev/v1alpha1 Package packages Namespaced
-";
-
-#[derive(Args, Clone, Copy)]
-#[group(skip)]
-struct Flags {
-    /// Give a ComponentDefinition with an empty workload the autodetect type, as KubeVela does
-    #[arg(long = "kubevela-autodetect", id = "kubevela_autodetect")]
-    autodetect: bool,
-}
-
-/// KubeVela's kinds, our guard, and the paths of vela-core that the guard serves.
+/// KubeVela's kinds, our guards, and the paths of vela-core that they serve.
 pub struct KubeVelaProvider;
 
 impl Provider for KubeVelaProvider {
@@ -50,7 +48,7 @@ impl Provider for KubeVelaProvider {
     }
 
     fn guards(&self) -> &'static [&'static str] {
-        &[COMPONENT_GUARD]
+        &GUARDS
     }
 
     fn languages(&self) -> Vec<Arc<dyn Language>> {
@@ -58,21 +56,33 @@ impl Provider for KubeVelaProvider {
     }
 
     fn parts(&self, settings: &Settings<'_>) -> Result<Parts, clap::Error> {
-        let flags = Flags::from_arg_matches(settings.flags)?;
-        let schema = Arc::new(schema::component_definition());
-        let components = core_resource("ComponentDefinition", "componentdefinitions")
-            .with_schema(schema.clone());
-        let path = |verb: &str, stage| {
-            let path = format!("/{verb}-core-oam-dev-v1beta1-componentdefinitions");
-            ProjectPath::new(path, stage, components.gvk.group_kind(), COMPONENT_GUARD)
-        };
-        let known = [components.clone(), workload::definitions(), revision::revisions()];
-        let logic = Component { flags, schema }.into_logic();
+        let flags = Arc::new(Flags::from_arg_matches(settings.flags)?);
+        let (mut rules, mut resources) = (Vec::new(), Vec::new());
+        for (kind, guard) in DefinitionKind::ALL.into_iter().zip(GUARDS) {
+            let schema = Arc::new(schema::definition(kind));
+            let resource = kind.resource().with_schema(schema.clone());
+            let logic = Definition { kind, flags: flags.clone(), schema }.into_logic();
+            rules.push(Rule::guard(guard, resource.clone(), logic));
+            resources.push(resource);
+        }
+        let schema = Arc::new(schema::application());
+        let applications = kinds::applications().with_schema(schema.clone());
+        let identity = Identity { flags: flags.clone(), schema: schema.clone() }.into_logic();
+        let application = Application { flags, schema }.into_logic();
+        rules.push(Rule::guard(APPLICATION_GUARD, applications.clone(), application));
+        rules.push(Rule::guard(IDENTITY_GUARD, applications.clone(), identity));
+        resources.push(applications);
+
+        let paths =
+            rules.iter().filter(|rule| rule.name != IDENTITY_GUARD).flat_map(paths).collect();
+        resources.extend([kinds::workload_definitions(), kinds::revisions()]);
+        resources.extend([kinds::workflows(), kinds::policies(), kinds::packages()]);
+        resources.extend(Resource::table(kinds::OTHERS));
         Ok(Parts {
-            resources: known.into_iter().chain(Resource::table(OTHER_KINDS)).collect(),
-            paths: vec![path("mutating", Stage::Mutate), path("validating", Stage::Validate)],
+            resources,
+            paths,
             format: None,
-            rules: vec![Rule::guard(COMPONENT_GUARD, components, logic)],
+            rules,
             disabled: Vec::new(),
             api_server: None,
             controllers: Vec::new(),
@@ -84,6 +94,37 @@ impl Provider for KubeVelaProvider {
     }
 }
 
-fn core_resource(kind: &str, plural: &str) -> Resource {
-    Resource::new(Gvk::new("core.oam.dev", "v1beta1", kind), plural, Scope::Namespaced)
+/// The paths on which vela-core does the work of a guard.
+fn paths(rule: &Rule) -> Vec<ProjectPath> {
+    let mutating = rule.logic.mutates().then_some(("mutating", Stage::Mutate));
+    let verbs = mutating.into_iter().chain([("validating", Stage::Validate)]);
+    let Some(resource) = rule.scope.resources().next() else { return Vec::new() };
+    Vec::from_iter(verbs.map(|(verb, stage)| {
+        let path = format!("/{verb}-core-oam-dev-v1beta1-{}", resource.plural);
+        ProjectPath::new(path, stage, resource.gvk.group_kind(), &rule.name)
+    }))
+}
+
+/// A stored object. What cannot be a name is not asked for, since it would go into a URL.
+fn stored(
+    context: &Context<'_>,
+    resource: &Resource,
+    namespace: &str,
+    name: &str,
+) -> Result<Option<Arc<Document>>, Abort> {
+    if !portcullis_schema::names::is_dns_subdomain(name) {
+        return Ok(None);
+    }
+    let name = ObjectName::new(namespace, name);
+    context.object(&ObjectRef { kind: resource.gvk.group_kind(), name })
+}
+
+/// What to do about an object that is not there. It follows a semicolon.
+fn remedy_for_missing(context: &Context<'_>) -> &'static str {
+    match context.discovery() {
+        Some(known) if !known.is_live() => {
+            "if the cluster has it, export it with kubectl and give it with --inventory"
+        }
+        _ => "apply it first",
+    }
 }

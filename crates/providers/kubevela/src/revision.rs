@@ -1,18 +1,17 @@
-//! The two ways to version a ComponentDefinition: `spec.version`, and a named revision.
+//! The two ways to version a definition: `spec.version`, and a named revision.
 
-use portcullis_admission::{Abort, Context, Findings, ObjectName, ObjectRef};
+use portcullis_admission::{Abort, Context, Findings};
+use portcullis_schema::Schema;
 use portcullis_schema::names::check_label_key;
-use portcullis_schema::{Resource, Schema};
 use portcullis_value::{Field, quote};
+
+use crate::kinds::{self, DefinitionKind};
 
 const ANNOTATION: &str = "definitionrevision.oam.dev/name";
 
-pub(crate) fn revisions() -> Resource {
-    crate::core_resource("DefinitionRevision", "definitionrevisions")
-}
-
 pub(crate) fn check(
     context: &Context<'_>,
+    kind: DefinitionKind,
     schema: &Schema,
     findings: &mut Findings,
 ) -> Result<(), Abort> {
@@ -32,8 +31,8 @@ pub(crate) fn check(
             format_args!("cannot be set together with the revision annotation {ANNOTATION}");
         findings.refuse(&version, problem);
     }
-    // At the mutating stage the object may have no name yet.
-    if request.name.is_empty() {
+    // At the mutating stage the object may have no name yet. A step's revision is not compared.
+    if request.name.is_empty() || kind == DefinitionKind::WorkflowStep {
         return Ok(());
     }
     let name = format!("{}-v{}", request.name, annotation.text());
@@ -42,11 +41,8 @@ pub(crate) fn check(
             .refuse(&annotation, format_args!("the revision name {} must {rule}", quote(&name)));
         return Ok(());
     }
-    let kind = revisions().gvk.group_kind();
-    let revision =
-        context.object(&ObjectRef { kind, name: ObjectName::new(request.namespace, &name) })?;
-    if let Some(revision) = revision
-        && !schema.same_spec(request.object, revision.root().at(&["spec", "componentDefinition"]))
+    if let Some(revision) = crate::stored(context, &kinds::revisions(), request.namespace, &name)?
+        && !schema.same_spec(request.object, revision.root().at(&["spec", kind.revision_field()]))
     {
         let name = quote(&name);
         findings.refuse(

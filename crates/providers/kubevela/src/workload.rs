@@ -7,15 +7,13 @@ use portcullis_schema::{Gvk, Resource};
 use portcullis_value::{Field, Value, quote};
 use serde_json::json;
 
+use crate::kinds::workload_definitions;
+
 /// The type that needs no WorkloadDefinition.
 pub(crate) const AUTODETECT: &str = "autodetects.core.oam.dev";
 
-pub(crate) fn definitions() -> Resource {
-    crate::core_resource("WorkloadDefinition", "workloaddefinitions")
-}
-
 /// What `spec.workload.definition` turned out to be.
-pub(crate) enum Definition {
+pub(crate) enum Resolved {
     Unset,
     Served(Arc<Resource>),
     Invalid(String),
@@ -32,21 +30,35 @@ impl<'a> Workload<'a> {
         self.0.get("type")
     }
 
-    pub(crate) fn resolve(&self, context: &Context<'_>) -> Result<Definition, Abort> {
-        let [api_version, kind] =
-            ["apiVersion", "kind"].map(|key| self.0.at(&["definition", key]).text());
+    fn definition(&self) -> [&'a str; 2] {
+        ["apiVersion", "kind"].map(|key| self.0.at(&["definition", key]).text())
+    }
+
+    /// Whether an update changes the definition, and keeps the type that was filled in for the old one.
+    pub(crate) fn has_stale_type(&self, stored: Value<'_>, fills_in_autodetect: bool) -> bool {
+        let stored = Workload::of(stored);
+        let old_type = stored.type_field().text();
+        let was_filled_in =
+            stored.definition() != ["", ""] || (fills_in_autodetect && old_type == AUTODETECT);
+        was_filled_in
+            && old_type == self.type_field().text()
+            && stored.definition() != self.definition()
+    }
+
+    pub(crate) fn resolve(&self, context: &Context<'_>) -> Result<Resolved, Abort> {
+        let [api_version, kind] = self.definition();
         // Go clients write two empty strings for no definition.
         if api_version.is_empty() && kind.is_empty() {
-            return Ok(Definition::Unset);
+            return Ok(Resolved::Unset);
         }
         let named = || format!("kind {} of apiVersion {}", quote(kind), quote(api_version));
         let Some(gvk) = Gvk::parse(api_version, kind) else {
             let problem = format!("needs a kind and an apiVersion like apps/v1, not {}", named());
-            return Ok(Definition::Invalid(problem));
+            return Ok(Resolved::Invalid(problem));
         };
         Ok(match context.resource(&gvk)? {
-            Some(resource) => Definition::Served(resource),
-            None => Definition::Invalid(format!(
+            Some(resource) => Resolved::Served(resource),
+            None => Resolved::Invalid(format!(
                 "the cluster does not serve {}; {}",
                 named(),
                 context.remedy_for_kind(&gvk)
@@ -61,21 +73,19 @@ impl<'a> Workload<'a> {
     ) -> Result<(), Abort> {
         let (type_field, namespace) = (self.type_field(), context.request.namespace);
         let target = ObjectRef {
-            kind: definitions().gvk.group_kind(),
+            kind: workload_definitions().gvk.group_kind(),
             name: ObjectName::new(namespace, type_field.text()),
         };
         match (self.resolve(context)?, type_field.text()) {
-            (Definition::Invalid(problem), _) => {
-                findings.refuse(&self.0.get("definition"), problem)
-            }
-            (Definition::Unset, "") => findings.refuse(
+            (Resolved::Invalid(problem), _) => findings.refuse(&self.0.get("definition"), problem),
+            (Resolved::Unset, "") => findings.refuse(
                 &self.0,
                 format_args!(
                     "needs a definition or a type; for any workload, use type: {AUTODETECT}"
                 ),
             ),
-            (Definition::Unset, AUTODETECT) => {}
-            (Definition::Unset, name) => {
+            (Resolved::Unset, AUTODETECT) => {}
+            (Resolved::Unset, name) => {
                 if context.object(&target)?.is_none() {
                     let (name, namespace) = (quote(name), quote(namespace));
                     findings.refuse(
@@ -88,7 +98,7 @@ impl<'a> Workload<'a> {
                 }
             }
             // A missing type gets here only if the mutating stage is not registered.
-            (Definition::Served(resource), name)
+            (Resolved::Served(resource), name)
                 if name.is_empty() || name == resource.qualified_plural() =>
             {
                 let name = ObjectName::new(namespace, &resource.qualified_plural());
@@ -98,7 +108,7 @@ impl<'a> Workload<'a> {
                     findings.create(target, object.into());
                 }
             }
-            (Definition::Served(resource), name) => findings.refuse(
+            (Resolved::Served(resource), name) => findings.refuse(
                 &type_field,
                 format_args!(
                     "{} disagrees with spec.workload.definition, which is {}; \
@@ -113,7 +123,7 @@ impl<'a> Workload<'a> {
 }
 
 fn workload_definition(name: &ObjectName, version: &str) -> serde_json::Value {
-    let gvk = definitions().gvk;
+    let gvk = workload_definitions().gvk;
     json!({
         "apiVersion": gvk.api_version(),
         "kind": gvk.kind,
