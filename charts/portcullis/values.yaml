@@ -13,6 +13,11 @@ replicas: 2
 # Make namespace patterns take effect. It adds RBAC too, so in split mode set it in both parts.
 karmadaPatterns: false
 
+# Take karmada-webhook's place, and with that enforce FederatedResourceQuotas. Likewise for both parts.
+# Read docs/guide/karmada-webhook.md first.
+karmadaTakeover: false
+karmadaQuota: false
+
 # Enforce Gatekeeper's templates, constraints and mutators. The leader makes those of its CRDs that the
 # cluster lacks. Likewise for both parts.
 gatekeeper: false

@@ -27,3 +27,10 @@ labels:
 {{- end }}
 {{- toJson $flags }}
 {{- end }}
+
+{{/* Not empty if this release takes karmada-webhook's place. */}}
+{{- define "portcullis.takesOver" -}}
+{{- if or .Values.karmadaTakeover (has "--karmada-takeover" .Values.args) }}true
+{{- else if .Values.karmadaQuota }}{{ fail "karmadaQuota needs karmadaTakeover" }}
+{{- end }}
+{{- end }}

@@ -16,6 +16,13 @@ metadata:
 rules:
   {{- $rbac := .Files.Get "files/rbac.json" | fromJson }}
   {{- $flags := concat (include "portcullis.switches" . | fromJsonArray) .Values.args }}
+  {{- /* Replicas that no longer have the flag need its RBAC once more, to give back. */}}
+  {{- range list "resourcebindings" "clusterresourcebindings" }}
+  {{- $crd := lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" (print . ".work.karmada.io") }}
+  {{- if dig "metadata" "annotations" "portcullis.dev/conversion-before" "" $crd }}
+  {{- $flags = append $flags "--karmada-takeover" }}
+  {{- end }}
+  {{- end }}
   {{- range $rbac.rules }}
   - {{ toJson . }}
   {{- end }}

@@ -14,7 +14,7 @@ mod suites;
 use std::sync::Arc;
 
 use clap::{ArgMatches, Command};
-use portcullis_admission::{Controller, Language, Loader, ProjectPath, Rule};
+use portcullis_admission::{Controller, Language, Loader, ProjectPath, Rule, Takeover};
 use portcullis_schema::{Gvk, Resource};
 use portcullis_value::{FieldPath, Value};
 
@@ -61,6 +61,8 @@ pub struct Parts {
     pub resources: Vec<Resource>,
     pub controllers: Vec<Arc<dyn Controller>>,
     pub paths: Vec<ProjectPath>,
+    /// The project's own webhook, if its rules can stand in for all of that.
+    pub takeover: Option<Takeover>,
     /// The fields in which its rules put a random identifier on a create.
     pub generated_fields: Vec<FieldPath>,
     pub explainer: Option<Arc<dyn Explainer>>,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use clap::FromArgMatches;
 use portcullis_admission::{
     Action, Controller, Edition, Exemptions, Library, Origin, PolicyObject, PolicySet, ProjectPath,
-    Rule,
+    Rule, Takeover,
 };
 use portcullis_provider::rbac::PolicyRule;
 use portcullis_provider::{ApiServer, Explainer, Format, Parts, Role, Settings, Source, Suites};
@@ -37,6 +37,7 @@ pub struct BuiltIn {
     pub exemptions: Exemptions,
     pub formats: Vec<Format>,
     pub project_paths: Vec<ProjectPath>,
+    pub takeovers: Vec<Takeover>,
     pub generated_fields: Vec<FieldPath>,
     pub explainers: Vec<Arc<dyn Explainer>>,
     pub fetchers: Fetchers,
@@ -73,6 +74,7 @@ impl Engine {
                 resources,
                 controllers,
                 paths,
+                takeover,
                 generated_fields,
                 explainer,
                 fetchers,
@@ -100,6 +102,7 @@ impl Engine {
                 }
                 all.project_paths.push(path);
             }
+            all.takeovers.extend(takeover);
             all.generated_fields.extend(generated_fields);
             all.explainers.extend(explainer);
             all_fetchers.extend(fetchers);

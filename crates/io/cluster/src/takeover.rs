@@ -185,6 +185,7 @@ impl<'a> Successor<'a> {
                     format!("{webhook} is still needed: no rule does the work of {entry} in {name}")
                 },
             ));
+            others.into_iter().for_each(|entry| set_condition(entry, None));
             covered.into_iter().for_each(|entry| set_condition(entry, Some(&expression)));
             if self.is_reachable {
                 self.write(&stored, &wanted).await?;

@@ -5,6 +5,7 @@
 //! The [`Webhook`] judges each review under one snapshot of the policies. The [`Probes`] say whether it can.
 
 mod body;
+mod conversion;
 mod decide;
 mod lane;
 mod memory;

@@ -13,18 +13,25 @@ use crate::refusal::Refusal;
 pub struct Callers {
     anyone: bool,
     path_secrets: ArcSwap<Vec<String>>,
+    conversion_tokens: ArcSwap<Vec<String>>,
     has_missed_review: AtomicBool,
 }
 
 impl Callers {
     /// Every caller if `anyone` is set; otherwise those who know a path secret.
     pub fn new(anyone: bool) -> Self {
-        Self { anyone, path_secrets: ArcSwap::default(), has_missed_review: AtomicBool::new(false) }
+        let (path_secrets, conversion_tokens, has_missed_review) = Default::default();
+        Self { anyone, path_secrets, conversion_tokens, has_missed_review }
     }
 
     /// Serves `/validate/<secret>` and `/mutate/<secret>` for each of these, and no others.
     pub fn set_path_secrets(&self, secrets: Vec<String>) {
         self.path_secrets.store(secrets.into());
+    }
+
+    /// Serves `/convert/<token>` for each of these. A token opens no other path.
+    pub fn set_conversion_tokens(&self, tokens: Vec<String>) {
+        self.conversion_tokens.store(tokens.into());
     }
 
     /// Whether the API server has given up on a call since this was last asked. It then shows its user
@@ -33,11 +40,12 @@ impl Callers {
         self.has_missed_review.swap(false, Ordering::Relaxed)
     }
 
-    fn knows(&self, secret: &str) -> bool {
-        self.path_secrets
-            .load()
-            .iter()
-            .any(|known| known.as_bytes().ct_eq(secret.as_bytes()).into())
+    /// Whether it is a call for a conversion, by someone who may make it.
+    pub(crate) fn converts(&self, path: &str, is_certified: bool) -> bool {
+        match path.strip_prefix("/convert/") {
+            Some(token) => is_among(token, &self.conversion_tokens.load()),
+            None => path == "/convert" && (is_certified || self.anyone),
+        }
     }
 
     /// Refuses a caller without proof, whatever it asks for.
@@ -51,7 +59,8 @@ impl Callers {
             Some((name, secret)) => (name, Some(secret)),
             None => (path.trim_start_matches('/'), None),
         };
-        let is_registered = secret.is_some_and(|secret| self.knows(secret));
+        let is_registered =
+            secret.is_some_and(|secret| is_among(secret, &self.path_secrets.load()));
         if !(is_registered || is_certified || self.anyone) {
             let reason = "only the API server may call, at the registered path; for any other caller \
                           see --client-ca and --trust-any-caller";
@@ -67,6 +76,10 @@ impl Callers {
             || Refusal::new(StatusCode::NOT_FOUND, "no such path; try /validate or /mutate");
         Ok(Route { stage: stage.ok_or_else(unknown)?, project, is_registered })
     }
+}
+
+fn is_among(secret: &str, known: &[String]) -> bool {
+    known.iter().any(|known| known.as_bytes().ct_eq(secret.as_bytes()).into())
 }
 
 pub(crate) struct Route<'a> {

@@ -136,6 +136,7 @@ impl Running {
             policies: policies.clone(),
             recorder: Some(stub),
             project_paths: Vec::new(),
+            takeovers: Vec::new(),
             callers: Callers::new(true).into(),
             is_shadow: false,
             metrics: Arc::default(),

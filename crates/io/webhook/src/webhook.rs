@@ -10,7 +10,7 @@ use http::request::Parts;
 use http::{HeaderValue, Method, Response, StatusCode, header};
 use http_body_util::Full;
 use hyper::body::Incoming;
-use portcullis_admission::{Decision, ProjectPath, Violation};
+use portcullis_admission::{Decision, ProjectPath, Takeover, Violation};
 use portcullis_engine::{FactSource, Policies};
 use portcullis_http::{Handler, Lifecycle};
 use portcullis_value::quote;
@@ -18,12 +18,13 @@ use tokio::task::block_in_place;
 use tokio::time::{Instant, timeout_at};
 
 use crate::body::{discard, receive};
+use crate::conversion::convert;
 use crate::decide::{Evaluator, Verdict};
 use crate::memory::Pool;
 use crate::places::Places;
 use crate::refusal::{Refusal, response};
 use crate::reply::reply;
-use crate::review::Parser;
+use crate::review::{Parser, Review};
 use crate::review_log::log;
 use crate::routes::{Route, Unanswered};
 use crate::{Callers, Metrics, Recorder};
@@ -38,6 +39,8 @@ pub struct WebhookConfig {
     pub recorder: Option<Arc<dyn Recorder>>,
     /// The paths to serve besides `/validate` and `/mutate`.
     pub project_paths: Vec<ProjectPath>,
+    /// Whose kinds `/convert` takes. It does so even if they are off, since CRDs may still name us.
+    pub takeovers: Vec<Takeover>,
     /// Who may call.
     pub callers: Arc<Callers>,
     /// Decide and record, but never deny, mutate or cause an effect.
@@ -117,11 +120,30 @@ impl Webhook {
         timeout_at(deadline, lifecycle.loaded.cancelled())
             .await
             .map_err(|_| Refusal::unavailable("Portcullis is still loading"))?;
+        if callers.converts(head.uri.path(), is_certified) {
+            let _place = self.places.take(deadline).await?;
+            let review = self.read(head, body, deadline).await?;
+            let answer = || convert(review.document.root(), &self.config.takeovers);
+            let answer = if review.is_large { block_in_place(answer) } else { answer() };
+            return Ok(review.keep_for(answer?));
+        }
         let route = callers.route(head.uri.path(), project_paths, is_certified)?;
         let mut unanswered = Unanswered(route.is_registered.then_some(&**callers));
         let answer = self.answer(&route, head, body, started, deadline).await;
         unanswered.0 = None;
         answer
+    }
+
+    async fn read(
+        &self,
+        head: &Parts,
+        body: &mut Incoming,
+        deadline: Instant,
+    ) -> Result<Arc<Review>, Refusal> {
+        check_form(head)?;
+        let body = self.places.await_body(receive(body, &self.bodies), deadline).await?;
+        let parsed = timeout_at(deadline, self.parser.parse(body)).await;
+        Ok(Arc::new(parsed.map_err(|_| Refusal::too_late())??))
     }
 
     async fn answer(
@@ -134,11 +156,7 @@ impl Webhook {
     ) -> Result<Bytes, Refusal> {
         let WebhookConfig { policies, recorder, is_shadow, metrics, .. } = &self.config;
         let _place = self.places.take(deadline).await?;
-        check_form(head)?;
-
-        let body = self.places.await_body(receive(body, &self.bodies), deadline).await?;
-        let parsed = timeout_at(deadline, self.parser.parse(body)).await;
-        let review = Arc::new(parsed.map_err(|_| Refusal::too_late())??);
+        let review = self.read(head, body, deadline).await?;
         let request = review.request().map_err(Refusal::bad_request)?;
         let uid = review.document.root().at(&["request", "uid"]).text();
         if uid.is_empty() || uid.len() > 256 {

@@ -61,12 +61,11 @@ fn of_rights(configuration: Value<'_>, role: Value<'_>) -> anyhow::Result<Settin
     };
     let named = role.at(&["metadata", "annotations", names::ADDRESS_ANNOTATION]).as_str();
     let url = named.or_else(registered).filter(|address| address.starts_with("https://"));
-    let groups = role.get("rules").items().flat_map(|rule| rule.get("apiGroups").items());
-    let groups: Vec<_> = groups.map(Value::text).collect();
-    let is_granted = |group: &String| groups.contains(&group.as_str());
+    let rules: Vec<_> = role.get("rules").items().map(Value::to_json).collect();
+    let is_granted = |rule: &Json| rules.contains(rule);
     let switches = registry().switches()?.into_iter();
     let granted =
-        switches.filter(|switch| switch.group.iter().any(is_granted)).map(|switch| switch.flag);
+        switches.filter(|switch| switch.own.iter().any(is_granted)).map(|switch| switch.flag);
     Ok(Settings(granted.chain(url.map(|url| format!("--webhook-url={url}"))).collect()))
 }
 

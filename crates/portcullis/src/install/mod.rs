@@ -7,6 +7,7 @@ mod objects;
 pub(crate) mod rights;
 mod settings;
 mod site;
+mod takeover;
 pub(crate) mod uninstall;
 
 use anyhow::{Context, bail};
@@ -280,6 +281,8 @@ async fn install(options: &Options) -> anyhow::Result<()> {
         host.try_out(&all).await?;
         host.apply(&all).await?;
     }
+    // The replicas have just lost the RBAC to do this themselves.
+    takeover::give_back(&guarded, &rights).await?;
     if before.0.is_empty() {
         say("\nNothing is guarded until the first replica is ready and registers the webhooks.");
     } else {

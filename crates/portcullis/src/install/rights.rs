@@ -1,6 +1,7 @@
 //! The RBAC of an installation across the guarded cluster.
 
 use portcullis_cluster::names;
+use portcullis_engine::{Engine, Switch};
 use portcullis_provider::rbac::{PolicyRule, READ, allow};
 use portcullis_schema::CRD_GROUP;
 
@@ -18,15 +19,28 @@ fn only(name: &str, mut rule: PolicyRule) -> PolicyRule {
     rule
 }
 
+fn on_webhooks(verbs: &[&str]) -> PolicyRule {
+    let webhooks = ["mutatingwebhookconfigurations", "validatingwebhookconfigurations"];
+    only(names::WEBHOOKS, allow(verbs, &["admissionregistration.k8s.io"], &webhooks))
+}
+
+/// After a takeover, the chart's hook runs `uninstall --webhooks-only` as our ServiceAccount.
+fn switches() -> anyhow::Result<Vec<Switch>> {
+    let mut all = registry().switches()?;
+    for switch in &mut all {
+        let alone = Engine::new(registry(), std::slice::from_ref(&switch.flag), false);
+        if alone.is_ok_and(|engine| engine.built_in.takeovers.iter().any(|each| each.is_on)) {
+            switch.rbac.push(on_webhooks(&["delete"]));
+        }
+    }
+    Ok(all)
+}
+
 /// The rules of the ClusterRole. They are not left to aggregation, which needs a controller.
 pub(crate) fn cluster_rules(options: &RuleOptions) -> anyhow::Result<Vec<PolicyRule>> {
-    let webhooks = ["mutatingwebhookconfigurations", "validatingwebhookconfigurations"];
     let reports = portcullis_audit::policy_reports();
     let mut rules = vec![
-        only(
-            names::WEBHOOKS,
-            allow(&["get", "patch"], &["admissionregistration.k8s.io"], &webhooks),
-        ),
+        on_webhooks(&["get", "patch"]),
         allow(READ, &[CRD_GROUP], &["customresourcedefinitions"]),
         allow(&["create"], &["authorization.k8s.io"], &["subjectaccessreviews"]),
         allow(&["create"], &["authentication.k8s.io"], &["tokenreviews"]),
@@ -43,10 +57,8 @@ pub(crate) fn cluster_rules(options: &RuleOptions) -> anyhow::Result<Vec<PolicyR
     rules.extend(OWNERS.map(|(group, kinds)| allow(&["get"], &[group], kinds)));
     rules.extend(registry().rbac()?);
     // The chart adds them up in the same way.
-    let chosen = registry()
-        .switches()?
-        .into_iter()
-        .filter(|switch| options.arguments().contains(&switch.flag));
+    let chosen =
+        switches()?.into_iter().filter(|switch| options.arguments().contains(&switch.flag));
     rules.extend(chosen.flat_map(|switch| switch.rbac));
     Ok(rules)
 }
@@ -57,8 +69,8 @@ fn the_chart_has_the_rbac_of_the_providers() {
     let list = |rules: &[PolicyRule]| {
         format!("[\n  {}]", Vec::from_iter(rules.iter().map(ToString::to_string)).join(",\n  "))
     };
-    let switches = registry().switches().unwrap().into_iter().map(|switch| {
-        assert!(switch.group.is_some(), "`install` cannot read {} back from a role", switch.flag);
+    let switches = switches().unwrap().into_iter().map(|switch| {
+        assert!(!switch.own.is_empty(), "`install` cannot read {} back from a role", switch.flag);
         format!(" {{\"flag\": \"{}\", \"rules\": {}}}", switch.flag, list(&switch.rbac))
     });
     let always = list(&cluster_rules(&RuleOptions::default()).unwrap());

@@ -8,7 +8,7 @@ use portcullis_cluster::{ApiError, object_path};
 
 use super::objects::{self, Workload};
 use super::site::{InstallLocation, Site, say};
-use super::{block_on, definitions, guarded_objects};
+use super::{block_on, definitions, guarded_objects, takeover};
 use crate::Exit;
 use crate::rule_options::RuleOptions;
 
@@ -24,15 +24,39 @@ pub(crate) struct Options {
     /// Delete the CRDs that were installed too, and with them every policy that they hold
     #[arg(long)]
     delete_policies: bool,
+
+    /// Only delete the webhook configurations and give back what was taken over, until the next `install`
+    #[arg(long, conflicts_with_all = ["delete_policies", "namespace"])]
+    webhooks_only: bool,
 }
 
 pub(crate) fn run(options: &Options) -> anyhow::Result<Exit> {
     block_on(uninstall(options)).map(|()| Exit::Passed)
 }
 
+/// Takes us out of the path of every request. Returns how many configurations there were.
+async fn unregister(guarded: &Site, is_dry_run: bool) -> anyhow::Result<usize> {
+    // First, so that no request is left to neither webhook. If our own is in the way, the next try tells.
+    let _ = takeover::try_to_give_back(guarded, &RuleOptions::default(), is_dry_run).await;
+    let mut webhooks = objects::webhook_configurations("", None);
+    webhooks.reverse();
+    guarded.delete(&webhooks, is_dry_run).await
+}
+
 async fn uninstall(options: &Options) -> anyhow::Result<()> {
     let (place, is_dry_run) = (&options.place, options.dry_run);
     let guarded = place.guarded().await?;
+    // A leader may take over again until it sees that our configurations are gone.
+    let give_back = async || match is_dry_run {
+        true => Ok(()),
+        false => takeover::give_back(&guarded, &RuleOptions::default()).await,
+    };
+    if options.webhooks_only {
+        if unregister(&guarded, is_dry_run).await? == 0 {
+            say(&format!("{} has no webhook configuration of Portcullis.", guarded.api.server()));
+        }
+        return give_back().await;
+    }
     let installed_in = guarded.installed_in().await?;
     let state_namespace = installed_in.as_deref().unwrap_or(place.state_namespace());
     if place.namespace.is_some() && state_namespace != place.state_namespace() {
@@ -49,8 +73,9 @@ async fn uninstall(options: &Options) -> anyhow::Result<()> {
     // Backwards, so the webhooks go first, and the rights before the state that they could write.
     let mut objects = guarded_objects(state_namespace, None, &RuleOptions::default())?;
     objects.reverse();
-    let (webhooks, rest) = objects.split_at(objects::webhook_configurations("", None).len());
-    let mut count = guarded.delete(webhooks, is_dry_run).await?;
+    let rest = &objects[objects::webhook_configurations("", None).len()..];
+    let mut count = unregister(&guarded, is_dry_run).await?;
+    give_back().await?;
 
     let namespace = if place.is_split() { place.workload_namespace() } else { state_namespace };
     let mut workload =

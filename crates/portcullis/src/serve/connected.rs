@@ -12,7 +12,7 @@ use portcullis_cluster::{
     Address, Api, Cluster, ClusterContents, ClusterView, InstallationController, InstallationEvent,
     Registration, StoredPolicies, may_not_read,
 };
-use portcullis_engine::{Backend, FactSource, Fetched, Policies, Reader};
+use portcullis_engine::{Backend, BuiltIn, Engine, FactSource, Fetched, Policies, Reader};
 use portcullis_schema::Resource;
 use tokio::runtime::Handle;
 use tokio::task::JoinHandle;
@@ -58,6 +58,7 @@ impl Connected {
     pub(super) fn start(
         self: Arc<Self>,
         options: &Options,
+        engine: &Engine,
         shared: &Shared,
         policies: Arc<Policies>,
         stop: CancellationToken,
@@ -75,8 +76,12 @@ impl Connected {
             is_shadow: options.shadow,
             namespace,
         };
+        let BuiltIn { takeovers, project_paths, .. } = &engine.built_in;
+        // Where a guard is switched off, the project's own webhook goes on with that work.
+        let served = project_paths.iter().filter(|path| path.objection.is_none());
         let controller =
-            InstallationController::new(self.api.clone(), registration, settings.rotation_overlap);
+            InstallationController::new(self.api.clone(), registration, settings.rotation_overlap)
+                .with_takeovers(takeovers.clone(), served.map(|path| path.path.clone()).collect());
         let (cluster, shared) = (self.cluster.clone(), shared.clone());
         let callers = shared.callers.clone();
         let has_missed_review = move || callers.take_missed_review();
@@ -90,6 +95,7 @@ impl Connected {
         match event {
             InstallationEvent::Keyring(keyring) => {
                 shared.callers.set_path_secrets(keyring.path_secrets());
+                shared.callers.set_conversion_tokens(keyring.conversion_tokens().collect());
                 // Its followers need the authorities alone, and renew their connections for them.
                 shared.keyring.send_if_modified(|last| {
                     let is_new = last.as_ref().is_none_or(|last| last.bundle() != keyring.bundle());

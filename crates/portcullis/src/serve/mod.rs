@@ -122,7 +122,7 @@ async fn serve(options: &Options, engine: Engine, webhook_runtime: &Handle) -> a
     let console = service.as_ref().ok().map(start_console).transpose()?;
     audit::start(options, &engine, &shared, &policies)?;
     let controller = connected
-        .map(|connected| connected.start(options, &shared, policies.clone(), stop.clone()));
+        .map(|connected| connected.start(options, &engine, &shared, policies.clone(), stop.clone()));
     if controller.is_none() {
         tracing::warn!(
             "without --cluster, only --inventory is known to exist, and nothing is claimed or created"
@@ -149,6 +149,7 @@ async fn serve(options: &Options, engine: Engine, webhook_runtime: &Handle) -> a
         policies,
         recorder: Some(journal),
         project_paths: engine.built_in.project_paths,
+        takeovers: engine.built_in.takeovers,
         callers,
         is_shadow: options.shadow,
         metrics,

@@ -60,6 +60,7 @@ impl Provider for ToyProvider {
             resources: Vec::new(),
             controllers: Vec::new(),
             paths: Vec::new(),
+            takeover: None,
             generated_fields: Vec::new(),
             explainer: None,
             fetchers: vec![Arc::new(Mirror)],

@@ -53,6 +53,7 @@ impl Provider for CasbinProvider {
             resources: Vec::new(),
             controllers: Vec::new(),
             paths: Vec::new(),
+            takeover: None,
             generated_fields: Vec::new(),
             explainer: None,
             fetchers: Vec::new(),

@@ -59,6 +59,7 @@ impl Provider for GatekeeperProvider {
             resources: Vec::new(),
             controllers: Vec::new(),
             paths: Vec::new(),
+            takeover: None,
             generated_fields: Vec::new(),
             explainer: None,
             fetchers: Vec::new(),

@@ -17,10 +17,12 @@ mod patterns;
 mod placement;
 mod propagation;
 mod prune;
+mod quota;
 mod ranking;
 mod routing;
 mod schemas;
 mod selectors;
+mod takeover;
 mod ties;
 
 use std::sync::Arc;
@@ -56,7 +58,7 @@ struct Flags {
     /// Make the namespace patterns in Karmada's cluster policies take effect, through derived policies
     #[arg(long = "karmada-patterns", id = "karmada_patterns")]
     patterns: bool,
-    /// Do karmada-webhook's work on Works and bindings too, once it is gone
+    /// Take karmada-webhook's place: convert bindings, guard them and Works, and keep requests from it
     #[arg(long = "karmada-takeover", id = "karmada_takeover")]
     takeover: bool,
     /// Hold ResourceBindings to FederatedResourceQuotas, as the gate FederatedQuotaEnforcement does
@@ -135,6 +137,7 @@ impl Provider for KarmadaProvider {
         let mut parts = Parts {
             resources: guarded.chain(Resource::table(kinds::UNGUARDED)).collect(),
             paths: rules.iter().flat_map(paths).collect(),
+            takeover: Some(takeover::takeover(flags)),
             format: None,
             rules: [rules, deriving].concat(),
             disabled,
@@ -146,6 +149,7 @@ impl Provider for KarmadaProvider {
             rbac: Vec::new(),
         };
         guards::add_to(&mut parts, flags);
+        quota::add_to(&mut parts, flags, settings.is_offline);
         Ok(parts)
     }
 }

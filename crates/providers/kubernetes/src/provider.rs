@@ -72,6 +72,7 @@ impl Provider for KubernetesProvider {
             resources: Vec::new(),
             controllers: Vec::new(),
             paths: Vec::new(),
+            takeover: None,
             generated_fields: Vec::new(),
             explainer: None,
             fetchers: Vec::new(),

@@ -86,6 +86,7 @@ impl Provider for KubeVelaProvider {
             disabled: Vec::new(),
             api_server: None,
             controllers: Vec::new(),
+            takeover: None,
             generated_fields: Vec::new(),
             explainer: None,
             fetchers: Vec::new(),

@@ -61,6 +61,7 @@ impl Provider for NativeProvider {
             resources: Vec::new(),
             controllers: Vec::new(),
             paths: Vec::new(),
+            takeover: None,
             generated_fields: Vec::new(),
             explainer: None,
             fetchers: Vec::new(),
