@@ -25,7 +25,7 @@ pub(crate) fn line_of(source: &str, offset: usize) -> u32 {
     position(source, offset).0
 }
 
-fn position(source: &str, offset: usize) -> (u32, u32) {
+pub(crate) fn position(source: &str, offset: usize) -> (u32, u32) {
     let (mut line, mut column) = (1_u32, 1_u32);
     let mut rest = source.get(..offset).unwrap_or(source);
     while let Some(character) = rest.chars().next() {

@@ -50,10 +50,13 @@ mod limits;
 mod parser;
 mod scope;
 mod token;
+mod unavailable;
 
 use std::collections::BTreeSet;
 
 pub use error::Error;
+pub use token::{Kind, Token};
+pub use unavailable::{Mention, UNAVAILABLE};
 
 /// Checks that `source` compiles.
 ///
@@ -61,14 +64,20 @@ pub use error::Error;
 ///
 /// The first reason found why it does not.
 pub fn check(source: &str) -> Result<Script, Error> {
-    let globals = parser::parse(source).map_err(|error| *error)?;
-    Ok(Script { globals: globals.into_iter().map(str::to_owned).collect() })
+    parser::parse(source).map_err(|error| *error)
+}
+
+/// The tokens of a script, up to the first that is malformed. Comments are none.
+pub fn tokens(source: &str) -> impl Iterator<Item = Token<'_>> {
+    let mut lexer = lexer::Lexer::new(source);
+    std::iter::from_fn(move || lexer.next_token().ok().filter(|it| it.kind != Kind::EndOfScript))
 }
 
 /// What is known about a script that compiles.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Script {
     globals: BTreeSet<String>,
+    unavailable: Vec<Mention>,
 }
 
 impl Script {
@@ -78,5 +87,11 @@ impl Script {
     /// Indirect ways are not followed: `rawset`, an alias of `_G`, a computed or escaped key.
     pub fn defines_global(&self, name: &str) -> bool {
         self.globals.contains(name)
+    }
+
+    /// The functions that it names, although they only raise an error in Karmada. A name that the script
+    /// assigns anywhere is taken for its own.
+    pub fn unavailable(&self) -> &[Mention] {
+        &self.unavailable
     }
 }

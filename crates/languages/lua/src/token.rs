@@ -1,7 +1,8 @@
 //! The words and symbols of the language.
 
+/// What sort of token it is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Kind {
+pub enum Kind {
     Name,
     Number,
     String,
@@ -12,12 +13,14 @@ pub(crate) enum Kind {
     EndOfScript,
 }
 
+/// One word, symbol or literal.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Token<'a> {
-    pub(crate) kind: Kind,
+pub struct Token<'a> {
+    pub kind: Kind,
     /// As written. A string keeps its delimiters, so it never equals a keyword or symbol.
-    pub(crate) text: &'a str,
-    pub(crate) offset: usize,
+    pub text: &'a str,
+    /// In bytes.
+    pub offset: usize,
 }
 
 impl<'a> Token<'a> {

@@ -175,3 +175,27 @@ fn globals_are_told_from_locals() {
         assert_eq!(check(source).unwrap().defines_global("F"), expected, "{source:?}");
     }
 }
+
+#[test]
+fn functions_that_karmada_lacks_are_found() {
+    let cases = [
+        ("x = string.gsub(a, 'b', '')", "string.gsub 1:12"),
+        ("x = a:rep(2)\ny = a:rep(3)\n setmetatable(x, y)", "string.rep 1:7, setmetatable 3:2"),
+        ("local f = _G.load", "load 1:14"),
+        ("x = string['dump']", "string.dump 1:18"),
+        ("module = spec.module print(module)", ""),
+        ("local load = 1 x = load + spec.load + spec.rep", ""),
+        ("local string = {} x = string.gsub", ""),
+        ("function string.rep(s) return s end x = a:rep(2)", ""),
+        ("a = {dump = function() end} a:dump()", ""),
+        ("x = 'string.gsub' -- rawget(a, 1)", ""),
+        ("x = a:load() .. string.load", ""),
+    ];
+    for (source, expected) in cases {
+        let script = check(source).unwrap();
+        let found = script.unavailable().iter();
+        let found =
+            Vec::from_iter(found.map(|it| format!("{} {}:{}", it.name, it.line, it.column)));
+        assert_eq!(found.join(", "), expected, "{source:?}");
+    }
+}

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use portcullis_admission::{Abort, Context, Findings, Logic, Needs, Pointing, UniqueKey};
+use portcullis_admission::{Abort, Context, Finding, Findings, Logic, Needs, Pointing, UniqueKey};
+use portcullis_lua::Mention;
 use portcullis_schema::{Schema, split_api_version};
 use portcullis_value::{Budget, Field, Position, Value, one_line};
 
@@ -57,11 +58,23 @@ impl Interpreter {
             let script = customization.get("luaScript");
             context.budget.charge(script.text().len())?;
             match portcullis_lua::check(script.text()) {
-                Ok(compiled) if compiled.defines_global(entry_point) => {}
-                Ok(_) => findings.advise(
-                    &script,
-                    format_args!("defines no global function {entry_point}, so {name} will fail"),
-                ),
+                Ok(compiled) => {
+                    if !compiled.defines_global(entry_point) {
+                        let advice = format!(
+                            "defines no global function {entry_point}, so {name} will fail"
+                        );
+                        findings.advise(&script, advice);
+                    }
+                    for Mention { name, line, column } in compiled.unavailable() {
+                        let place = Position { line: *line as usize, column: *column as usize };
+                        let advice = format!("line {line}: {name} raises an error in Karmada");
+                        findings.notice(Finding::at(
+                            script.path(),
+                            Pointing::Within(place),
+                            advice,
+                        ));
+                    }
+                }
                 Err(error) => {
                     let place =
                         Position { line: error.line as usize, column: error.column as usize };

@@ -64,8 +64,9 @@ impl<'a> Parser<'a> {
                 self.assigned_globals.insert(name);
                 Ok(Target::Outer)
             }
-            Assignable::Field { table_and_key, global } => {
-                self.assigned_globals.extend(global);
+            Assignable::Field { table_and_key, name, is_global } => {
+                self.assigned_globals.extend(name.filter(|_| is_global));
+                name.inspect(|name| self.mentions.define(name, is_global));
                 tally.borrow(table_and_key.peak, table_and_key.instructions);
                 tally.held += table_and_key.held;
                 Ok(Target::Field)

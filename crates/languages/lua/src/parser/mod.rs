@@ -10,10 +10,12 @@ mod operator;
 
 use std::collections::HashSet;
 
+use crate::Script;
 use crate::error::Result;
 use crate::lexer::Lexer;
 use crate::scope::Scope;
 use crate::token::{Kind, Token};
+use crate::unavailable::Mentions;
 use function::Function;
 
 struct Parser<'a> {
@@ -29,10 +31,10 @@ struct Parser<'a> {
     /// How often a function has used a local of an enclosing one.
     captures: usize,
     assigned_globals: HashSet<&'a str>,
+    mentions: Mentions,
 }
 
-/// Checks a script and returns the globals that it assigns.
-pub(crate) fn parse(source: &str) -> Result<HashSet<&str>> {
+pub(crate) fn parse(source: &str) -> Result<Script> {
     let mut lexer = Lexer::new(source);
     let token = lexer.next_token()?;
     let mut parser = Parser {
@@ -45,6 +47,7 @@ pub(crate) fn parse(source: &str) -> Result<HashSet<&str>> {
         function: Box::new(Function { variadic: true, ..Function::default() }),
         captures: 0,
         assigned_globals: HashSet::new(),
+        mentions: Mentions::default(),
     };
     parser.block()?;
     if parser.token.kind != Kind::EndOfScript {
@@ -52,5 +55,7 @@ pub(crate) fn parse(source: &str) -> Result<HashSet<&str>> {
         return parser.fail(parser.token.offset, message);
     }
     parser.check_gotos_matched()?;
-    Ok(parser.assigned_globals)
+    parser.assigned_globals.iter().for_each(|name| parser.mentions.define(name, true));
+    let globals = parser.assigned_globals.into_iter().map(str::to_owned).collect();
+    Ok(Script { globals, unavailable: parser.mentions.finish(source) })
 }

@@ -27,8 +27,10 @@ pub(super) enum Assignable<'a> {
     Field {
         /// The cost of getting ready to assign.
         table_and_key: Tally,
-        /// The key, if it is known and the table is `_G`.
-        global: Option<&'a str>,
+        /// The key, if it is known.
+        name: Option<&'a str>,
+        /// Whether the table is `_G`.
+        is_global: bool,
     },
 }
 
@@ -102,6 +104,7 @@ impl<'a> Parser<'a> {
             }
             None => {
                 self.function.constants.add_text(name);
+                self.mentions.name(name, true, self.previous.offset);
                 (Shape::Other, Assignable::Global(name))
             }
         };
@@ -125,7 +128,7 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    fn select_field(&self, path: &mut Path<'a>, key: &Cost, name: Option<&'a str>) {
+    fn select_field(&mut self, path: &mut Path<'a>, key: &Cost, name: Option<&'a str>) {
         let constants = &self.function.constants;
         let mut reading = Tally::default();
         reading.hold_unless_local(&path.cost);
@@ -136,9 +139,12 @@ impl<'a> Parser<'a> {
         if path.cost.is_constant() && constants.count() > MAX_REGISTERS {
             table_and_key.borrow(constants.count(), 0);
         }
-        let global = name.filter(|_| matches!(path.place, Assignable::Global("_G")));
+        let is_global = matches!(path.place, Assignable::Global("_G"));
+        if let (Some(name), Assignable::Global("_G" | "string")) = (name, path.place) {
+            self.mentions.name(name, is_global, self.previous.offset);
+        }
         path.cost = reading.finish(Shape::Other, 1);
-        path.place = Assignable::Field { table_and_key, global };
+        path.place = Assignable::Field { table_and_key, name, is_global };
     }
 
     fn at_arguments(&self) -> bool {
@@ -163,6 +169,7 @@ impl<'a> Parser<'a> {
     fn method_name(&mut self, frame: &mut Tally) -> Result<()> {
         self.advance()?;
         let name = self.expect_name()?.text;
+        self.mentions.name(name, false, self.previous.offset);
         frame.hold(&self.string(name));
         frame.instructions += usize::from(!self.function.constants.all_inline());
         if self.at_arguments() { Ok(()) } else { self.unexpected("the method's arguments") }
@@ -222,6 +229,7 @@ impl<'a> Parser<'a> {
     fn keyed_entry(&mut self, table: &mut Tally) -> Result<()> {
         let first = self.advance()?;
         let key = if first.kind == Kind::Name {
+            self.mentions.define(first.text, false);
             self.string(first.text)
         } else {
             let key = self.expression()?;
