@@ -101,6 +101,18 @@ impl PolicySet {
         decision
     }
 
+    /// The verdict of the guards that copy an object, even if no rule is about its kind.
+    pub fn copies(&self, request: &Request<'_>, environment: Environment<'_>) -> Decision {
+        let (mut decision, shared) =
+            (Decision::default(), Shared::new(self, environment, Allowance::Full));
+        let all = (0..self.rules().len()).map(|position| self.candidate(position));
+        let copying = all.filter(|each| each.rule.logic.derivation() == Some(Derivation::Copies));
+        for candidate in self.screen(copying, *request) {
+            report(candidate.rule, judge(candidate, *request, &shared), environment, &mut decision);
+        }
+        decision
+    }
+
     /// Where the copies of an object are not known, no rule for its kind has a verdict.
     fn fail_for_copies(
         &self,

@@ -29,6 +29,8 @@ pub struct Submission {
     /// Whether `validation` goes beyond the names and types of fields. Policy tests hold sketches.
     pub validates_objects: bool,
     pub explains: bool,
+    /// Whether derived objects are wanted even where no rule judges them.
+    pub shows_derived: bool,
     /// Whether a Namespace that is not given may exist, with any labels.
     pub may_lack_namespaces: bool,
     pub dry_run: bool,
@@ -284,6 +286,9 @@ impl Cluster {
             );
             manifest.problem(&FieldPath::of(&["metadata", "namespace"]), cause)
         });
+        if submission.explains || submission.shows_derived {
+            self.add_copies(&Request { object: object.root(), ..*request }, facts, &mut decision);
+        }
         let explain = || self.explain(request, &name, submitted, object.root(), facts);
         let explanation = submission.explains.then(explain);
         let is_decoded = !submission.decoding.no_defaults && !manifest.is_review();
@@ -296,6 +301,7 @@ impl Cluster {
             gvk,
             name,
             operation,
+            causes: self.causes_of(&decision),
             decision,
             object,
             explanation,

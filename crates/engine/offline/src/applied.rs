@@ -8,7 +8,7 @@ use portcullis_admission::{
     Action, ObjectName, ObjectRef, Rule, Subject, Violation, Work, namespaces,
 };
 use portcullis_input::{Item, Manifest, Problem};
-use portcullis_schema::{GroupKind, Gvk, crd_resource, resources_of_crd};
+use portcullis_schema::{GroupKind, Gvk, Resource, crd_resource, resources_of_crd};
 use portcullis_value::{Document, FieldPath, digest, first_few};
 use rayon::prelude::*;
 
@@ -84,6 +84,16 @@ impl Applied {
         let loaded =
             self.clusters.iter_mut().map(|cluster| cluster.load(stored.to_vec(), decoding));
         Vec::from_iter(loaded).swap_remove(0)
+    }
+
+    /// From now on, rules see the manifests of these kinds that are applied.
+    pub fn hold(&mut self, kinds: &HashSet<GroupKind>) {
+        self.clusters.iter_mut().for_each(|cluster| cluster.hold(kinds));
+    }
+
+    /// Stores an object as [`Cluster::adopt`] does.
+    pub fn adopt(&mut self, resource: &Resource, object: &Document) {
+        self.clusters.iter_mut().for_each(|cluster| cluster.adopt(resource, object.clone()));
     }
 
     /// Applies manifests without judging them, in place of earlier ones of their names.
@@ -190,6 +200,7 @@ impl Applied {
             differs |= other.decision.allowed() != outcome.decision.allowed();
             prepend_new(&mut outcome.decision.violations, other.decision.violations);
             outcome.decision.unfinished.extend(other.decision.unfinished);
+            outcome.causes.extend(other.causes);
             outcome.undecided = outcome.undecided.or(other.undecided);
         }
         if differs {
@@ -225,6 +236,7 @@ impl Cluster {
                 || self.optional_kinds.contains(&target.kind)
         };
         let read: Vec<_> = manifests.iter().filter(is_read).copied().collect();
+        read.iter().for_each(|(target, manifest)| self.remember(target, manifest));
         if submission.verb == Verb::Delete {
             // What is deleted with its Namespace still had that Namespace's labels.
             let gone = read.iter().filter(|(_, manifest)| !Applied::is_shared(&manifest.gvk));

@@ -1,7 +1,9 @@
 //! What rules see while one manifest is judged: the cluster with every other manifest applied.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
+use parking_lot::Mutex;
 use portcullis_admission::{
     Answer, Fact, Facts, Inventory, ObjectRef, ObjectsOfKind, Query, UnknownLabels,
 };
@@ -16,11 +18,13 @@ pub(crate) struct AllButOne<'a> {
     /// The manifest's object and those that it causes, as they were before the run.
     undone: Vec<(&'a ObjectRef, Option<&'a Arc<Document>>)>,
     unknown_labels: Option<UnknownLabels>,
+    asked: Option<&'a Mutex<HashSet<Query>>>,
 }
 
 impl Cluster {
     pub(crate) fn facts(&self) -> AllButOne<'_> {
-        AllButOne { inventory: &self.inventory, undone: Vec::new(), unknown_labels: None }
+        let asked = self.asked.as_deref();
+        AllButOne { inventory: &self.inventory, undone: Vec::new(), unknown_labels: None, asked }
     }
 
     pub(crate) fn facts_without(&self, applied: &ObjectRef) -> AllButOne<'_> {
@@ -50,6 +54,9 @@ impl AllButOne<'_> {
 
 impl Facts for AllButOne<'_> {
     fn ask(&self, query: &Query) -> Fact<Answer> {
+        if let Some(asked) = self.asked {
+            asked.lock().insert(query.clone());
+        }
         let is_undone =
             |kind: &&GroupKind| self.undone.iter().any(|(object, _)| object.kind == **kind);
         match (query, query.kind().filter(is_undone)) {

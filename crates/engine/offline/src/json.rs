@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use portcullis_admission::{Action, Violation};
+use portcullis_admission::{Action, Derived, Destination, Violation};
 use portcullis_value::Document;
 use serde::Serialize;
 use serde_json::json;
@@ -27,10 +27,30 @@ struct ResultEntry<'a> {
     warnings: Vec<String>,
     object: &'a Document,
     created: Vec<&'a Document>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    derived: Vec<DerivedEntry<'a>>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     audit_annotations: BTreeMap<&'a str, String>,
     #[serde(flatten)]
     explanation: Option<serde_json::Value>,
+}
+
+#[derive(Serialize)]
+struct DerivedEntry<'a> {
+    description: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    clusters: Option<&'a [String]>,
+    object: &'a Document,
+}
+
+impl<'a> DerivedEntry<'a> {
+    fn new(derived: &'a Derived) -> Self {
+        let clusters = match &derived.destination {
+            Destination::Members { names, .. } => Some(&names[..]),
+            Destination::Here => None,
+        };
+        Self { description: derived.title(), clusters, object: &derived.object }
+    }
 }
 
 #[derive(Serialize)]
@@ -90,6 +110,7 @@ pub fn json_entry(outcome: &Outcome) -> impl Serialize {
         warnings: decision.warnings(),
         object: &outcome.object,
         created: outcome.created().map(|(_, object)| object).collect(),
+        derived: decision.derived.iter().map(DerivedEntry::new).collect(),
         audit_annotations: annotations.map(|(key, all)| (key.as_str(), all.join(", "))).collect(),
         explanation: outcome.explanation.as_ref().map(explain),
     }

@@ -37,7 +37,7 @@ impl Cluster {
         }
         let policies = &self.engine.policies;
         let rules: Vec<_> = policies.rules_for(&self.resource_of(gvk)).collect();
-        let is_evaded = |rule: &&Rule| !self.engine.is_always_run(rule) && !is_among(rule, &rules);
+        let is_evaded = |rule: &&Rule| self.is_chosen(rule) && !is_among(rule, &rules);
         let meant = discovery.lookalikes(gvk);
         let evaded = meant
             .filter_map(|known| Some((&known.gvk, policies.rules_for(known).find(is_evaded)?)));

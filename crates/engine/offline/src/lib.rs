@@ -6,6 +6,7 @@ mod admit;
 mod applied;
 mod apply;
 mod between;
+mod copies;
 mod decode;
 mod events;
 mod explanation;
@@ -28,8 +29,10 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::{Instant, SystemTime};
 
+use parking_lot::Mutex;
 use portcullis_admission::{
-    Environment, Facts, Inventory, ObjectRef, Origin, PolicySet, Rule, rbac_kinds,
+    Derivation, Environment, Facts, Inventory, ObjectRef, Origin, PolicySet, Query, Rule,
+    rbac_kinds,
 };
 use portcullis_engine::{Engine, Round};
 use portcullis_input::Manifest;
@@ -38,6 +41,7 @@ use portcullis_schema::{CRD_GROUP, CRD_KIND, Discovery, GroupKind, Gvk, Plugins,
 pub use admit::Submission;
 pub use applied::Applied;
 pub use apply::SERVER_METADATA;
+pub use copies::Wanted;
 pub use decode::{Decoding, Validation};
 pub use explanation::{Explanation, RuleMatch};
 pub use flux::flux_variable;
@@ -64,6 +68,10 @@ pub struct Cluster {
     pinned: Arc<HashSet<ObjectRef>>,
     /// The stored objects that came from a live cluster.
     adopted: Arc<HashSet<ObjectRef>>,
+    /// The manifests of the objects that say what becomes of others.
+    written: Arc<HashMap<ObjectRef, Arc<Manifest>>>,
+    /// If set, it collects the lists that rules ask for.
+    asked: Option<Arc<Mutex<HashSet<Query>>>>,
     /// In a server: what rules read in place of the inventory, and when they give up.
     outside: Option<(Arc<Round>, Arc<dyn Facts>, Instant)>,
 }
@@ -98,13 +106,17 @@ impl Cluster {
             past: Arc::default(),
             caused: HashMap::new(),
             adopted: Arc::default(),
+            written: Arc::default(),
+            asked: None,
             outside: None,
             engine: engine.clone().into(),
         }
     }
 
     pub fn kinds_needed_whole(&self) -> Vec<Resource> {
-        self.whole_kinds.values().cloned().collect()
+        let served =
+            self.whole_kinds.iter().filter(|(kind, _)| !self.inventory.discovery.lacks(kind));
+        served.map(|(_, resource)| resource.clone()).collect()
     }
 
     /// A kind that is not served stands in with no plural.
@@ -116,7 +128,12 @@ impl Cluster {
     /// Pod Security's labels are always looked at, which is no reason to fetch every workload.
     pub fn is_judged(&self, gvk: &Gvk) -> bool {
         let resource = self.resource_of(gvk);
-        self.engine.policies.rules_for(&resource).any(|rule| !self.engine.is_always_run(rule))
+        self.engine.policies.rules_for(&resource).any(|rule| self.is_chosen(rule))
+    }
+
+    /// Whether a rule is there because someone cares about its kinds.
+    fn is_chosen(&self, rule: &Rule) -> bool {
+        !self.engine.is_always_run(rule) && rule.logic.derivation() != Some(Derivation::Copies)
     }
 
     /// The same cluster, whose rules read `round` on top of `cached`, and have a deadline.

@@ -56,6 +56,7 @@ impl Cluster {
                     operation: Operation::Create,
                     decision,
                     object: Arc::new(manifest.without_ciphertext()?.document.clone()),
+                    causes: Default::default(),
                     schema: None,
                     added_by_plugins: Vec::new(),
                     explanation: None,

@@ -1,8 +1,9 @@
 //! The verdict on one object, with all that a report says of it.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
-use portcullis_admission::{Decision, ObjectName, ObjectRef, Operation, Violation, Work};
+use portcullis_admission::{Decision, ObjectName, ObjectRef, Operation, Pointing, Violation, Work};
 use portcullis_input::{File, Location, Manifest, Problem, RootName};
 use portcullis_schema::{Gvk, Resource, Schema};
 use portcullis_value::{Counterparts, Document, FieldPath, Source, Value};
@@ -19,6 +20,8 @@ pub struct Outcome {
     pub name: ObjectName,
     pub operation: Operation,
     pub decision: Decision,
+    /// The other manifests in which its violations have their cause.
+    pub causes: HashMap<ObjectRef, Arc<Manifest>>,
     /// After defaults and mutation; `null` for a delete.
     pub object: Arc<Document>,
     /// What the manifest was decoded by, so that the object lacks its other fields.
@@ -54,6 +57,9 @@ impl Outcome {
 
     /// The text to underline for a violation. A merge or a mutation may have moved its item in a list.
     pub fn locate(&self, violation: &Violation) -> Location {
+        if let Some(cause) = self.locate_cause(violation) {
+            return cause;
+        }
         let (manifest, prefix) = (&self.manifest, FieldPath::of(&["request", "object"]));
         let has_object =
             manifest.is_review() && !prefix.value_in(manifest.document.root()).is_null();
@@ -69,9 +75,15 @@ impl Outcome {
         manifest.locate(&prefix.join(&field.unwrap_or_default()), violation.pointing)
     }
 
+    fn locate_cause(&self, violation: &Violation) -> Option<Location> {
+        let cause = violation.cause.as_ref()?;
+        Some(self.causes.get(cause.object.as_ref()?)?.locate(&cause.field, Pointing::Value))
+    }
+
     /// The same for a violation that has a field, in a manifest that has a text.
     pub fn place_of(&self, violation: &Violation) -> Option<Location> {
-        (violation.field.is_some() && !self.manifest.is_stored()).then(|| self.locate(violation))
+        let has_place = violation.field.is_some() && !self.manifest.is_stored();
+        has_place.then(|| self.locate(violation)).or_else(|| self.locate_cause(violation))
     }
 
     /// The object before mutation, if it was mutated and that was asked for.
@@ -123,6 +135,7 @@ impl Outcome {
             name,
             operation: Operation::Create,
             decision,
+            causes: HashMap::new(),
             object: if is_secret { Arc::default() } else { object.clone() },
             schema: None,
             added_by_plugins: Added::new(),

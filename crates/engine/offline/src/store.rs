@@ -64,6 +64,7 @@ impl Cluster {
             self.inventory.discovery.meet(&manifest.gvk);
             let earlier = self.stored.get(&target).filter(|_| is_namespace(&target));
             let object = earlier.and_then(|earlier| joined(&object, earlier)).unwrap_or(object);
+            self.remember(&target, &manifest);
             keep(self, target, object.into());
             Ok(())
         };

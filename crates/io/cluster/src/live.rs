@@ -9,7 +9,7 @@ use portcullis_admission::{
     Access, Answer, KeyRef, Listing, ObjectName, ObjectRef, ObjectsOfKind, Query, workload,
 };
 use portcullis_schema::names::{is_dns_label, is_dns_subdomain};
-use portcullis_schema::{GroupKind, Gvk, Resource, Scope, as_stored};
+use portcullis_schema::{GroupKind, Gvk, Resource, Scope, as_stored, version_rank};
 use portcullis_value::Document;
 
 use crate::ClusterView;
@@ -73,7 +73,9 @@ impl ClusterView {
 
     /// At least the objects of a listing.
     async fn list(&self, listing: &Listing) -> Result<ObjectsOfKind, ApiError> {
-        let resource = self.read_kind(&listing.kind)?;
+        let resource = self
+            .read_kind(&listing.kind)
+            .or_else(|error| self.copied_kind(&listing.kind).ok_or(error))?;
         // An object's author may have chosen the namespace, and it becomes part of a path.
         let can_exist = listing.namespace.as_deref().is_none_or(|namespace| match resource.scope {
             Scope::Namespaced => is_dns_label(namespace),
@@ -91,6 +93,13 @@ impl ClusterView {
         let watched = self.watches.get(kind).map(|watch| &watch.resource);
         let unwatched = || self.unwatched.iter().find(|resource| resource.gvk.is(kind));
         watched.or_else(unwatched).ok_or_else(|| undeclared(kind))
+    }
+
+    /// The preferred version of a kind whose objects a guard may list, to judge their copies.
+    fn copied_kind(&self, kind: &GroupKind) -> Option<&Resource> {
+        let versions = self.files.discovery.resources().filter(|resource| resource.gvk.is(kind));
+        let preferred = versions.min_by_key(|resource| version_rank(&resource.gvk.version))?;
+        self.policies.lists_for_copies(preferred).then_some(preferred)
     }
 
     /// A kind that is not served has no objects.

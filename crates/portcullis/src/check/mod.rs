@@ -1,6 +1,7 @@
 //! `portcullis check`: judges each root of a repository as the cluster that gets it would.
 
 mod baseline;
+mod copies;
 mod doubts;
 mod judging;
 mod options;
@@ -45,13 +46,16 @@ pub(crate) fn run(mut options: Options, purpose: Purpose) -> anyhow::Result<Exit
     let mut rules =
         options.rules.over(&installed.unwrap_or_else(|| options.default_installation()));
     rules.is_offline = live.is_none();
-    let mut engine = rules.engine()?;
+    let mut engine = rules.ready_engine()?;
     let served = live.as_ref().map(Live::discovery).transpose()?;
     let mut discovery = served.clone().unwrap_or_else(Discovery::kubernetes);
     let version = options.kubernetes_version.unwrap_or(discovery.version());
     discovery.set_version(version);
     engine.discovery.set_version(version);
     let (mut report, library) = (Report::new(options.output, &engine), engine.library.clone());
+    if let Some(shown) = options.shown() {
+        report.show_derived(shown);
+    }
     let mut exclusions = Exclusions::new(&options.exclude);
     let files = match PolicyFiles::read(&rules.policy, &engine, &mut exclusions) {
         Ok(files) => files,
@@ -136,7 +140,9 @@ pub(crate) fn run(mut options: Options, purpose: Purpose) -> anyhow::Result<Exit
         if let Some(objects) = objects {
             judging.report(cluster.load(objects, &submission.decoding))?;
         }
-        cluster.apply(&Vec::from_iter(&applied.next().unwrap_or_default()), &submission);
+        let manifests = applied.next().unwrap_or_default();
+        cluster.apply(&Vec::from_iter(&manifests), &submission);
+        copies::add_workloads(&root, manifests, live.as_ref(), &mut cluster, &submission)?;
         judging.judge(root, &cluster, &submission, &repository.sync)?;
     }
     let (baseline, doubts) = judging.finish();

@@ -14,7 +14,7 @@ use serde_json::json;
 use super::Purpose;
 use crate::connection::{Connection, needs_cluster};
 use crate::installation::{DEFAULT_NAMESPACE, exempt_by_default};
-use crate::report::Format;
+use crate::report::{Format, Shown};
 use crate::rule_options::RuleOptions;
 
 #[derive(Args)]
@@ -104,6 +104,14 @@ pub(crate) struct Options {
     #[arg(short, long, value_enum, value_name = "FORMAT", default_value = "text")]
     pub(super) output: Format,
 
+    /// With -o yaml, print the objects as this member cluster of Karmada gets them
+    #[arg(long, value_name = "NAME")]
+    member_cluster: Option<String>,
+
+    /// With -o yaml, print the objects that KubeVela's Applications are rendered to
+    #[arg(long, conflicts_with = "member_cluster")]
+    rendered: bool,
+
     /// Take the inventory, and the settings of Portcullis there, from a live cluster. It is only read
     #[arg(long)]
     pub(crate) cluster: bool,
@@ -142,9 +150,17 @@ impl Options {
             || files.iter().any(|file| file.is_some())
     }
 
+    /// The derived objects that are printed in place of the admitted ones.
+    pub(super) fn shown(&self) -> Option<Shown> {
+        self.member_cluster.clone().map(Shown::Member).or(self.rendered.then_some(Shown::Rendered))
+    }
+
     pub(crate) fn submission(&self, purpose: Purpose) -> anyhow::Result<Submission> {
         if purpose == Purpose::Explain && !matches!(self.output, Format::Text | Format::Json) {
             bail!("explain prints only text and json");
+        }
+        if self.shown().is_some() && !matches!(self.output, Format::Yaml) {
+            bail!("--member-cluster and --rendered go with `check -o yaml`");
         }
         let paths =
             self.paths.iter().chain(&self.inventory).chain(&self.old).chain(&self.rules.policy);
@@ -176,6 +192,7 @@ impl Options {
             validation: self.validate.unwrap_or(Validation::Strict),
             validates_objects: true,
             explains: purpose == Purpose::Explain,
+            shows_derived: self.shown().is_some(),
             may_lack_namespaces: false,
             dry_run: self.dry_run == Some(DryRun::Server),
             user: json!({"username": self.user, "groups": groups}).into(),

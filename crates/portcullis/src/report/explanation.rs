@@ -2,8 +2,9 @@
 
 use std::io::{self, Write};
 
+use portcullis_admission::Destination;
 use portcullis_offline::{Explanation, Outcome};
-use portcullis_value::one_line;
+use portcullis_value::{Document, one_line};
 use similar::TextDiff;
 
 use super::{title, to_yaml};
@@ -23,16 +24,30 @@ pub(super) fn write(
         writeln!(out, "    {:width$}  {}", rule.rule, one_line(&result))?;
     }
     if let Some(submitted) = &explanation.submitted {
-        let (before, after) = (to_yaml(submitted.root())?, to_yaml(outcome.object.root())?);
-        let diff =
-            TextDiff::from_lines(&before, &after).unified_diff().context_radius(2).to_string();
-        writeln!(out, "  Mutations:")?;
-        diff.lines().try_for_each(|line| writeln!(out, "    {}", one_line(line)))?;
+        write_indented("Mutations", &diff(submitted, &outcome.object)?, out)?;
     }
     for (title, section) in &explanation.sections {
         let Some(section) = section else { continue };
         writeln!(out, "  {title}:")?;
         section.lines.iter().try_for_each(|line| writeln!(out, "    {}", one_line(line)))?;
     }
+    for derived in &outcome.decision.derived {
+        let text = match &derived.destination {
+            Destination::Here => to_yaml(derived.object.root())?,
+            Destination::Members { source, .. } if *source == derived.object => "no change".into(),
+            Destination::Members { source, .. } => diff(source, &derived.object)?,
+        };
+        write_indented(&derived.title(), &text, out)?;
+    }
     writeln!(out)
+}
+
+fn diff(before: &Document, after: &Document) -> io::Result<String> {
+    let (before, after) = (to_yaml(before.root())?, to_yaml(after.root())?);
+    Ok(TextDiff::from_lines(&before, &after).unified_diff().context_radius(2).to_string())
+}
+
+fn write_indented(heading: &str, text: &str, out: &mut Vec<u8>) -> io::Result<()> {
+    writeln!(out, "  {}:", one_line(heading))?;
+    text.lines().try_for_each(|line| writeln!(out, "    {}", one_line(line)))
 }

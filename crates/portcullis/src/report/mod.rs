@@ -1,5 +1,6 @@
 //! The five output formats of `check`. Problems with the input also go to standard error in each.
 
+mod derived;
 mod descriptions;
 mod explanation;
 mod json;
@@ -22,6 +23,7 @@ use portcullis_offline::Outcome;
 use portcullis_value::one_line;
 
 use crate::Exit;
+pub(crate) use derived::Shown;
 pub(crate) use junit::xml_safe;
 pub(crate) use progress::Progress;
 use streams::{Output, UNWRITABLE};
@@ -101,6 +103,11 @@ impl Report {
             Format::Junit => Box::<junit::Junit>::default(),
         };
         Self { writer, diagnostics, summary: Summary::default() }
+    }
+
+    pub(crate) fn show_derived(&mut self, shown: Shown) {
+        let diagnostics = self.diagnostics;
+        self.writer = Box::new(derived::DerivedYaml { diagnostics, shown, is_empty: true });
     }
 
     pub(crate) fn is_empty(&self) -> bool {

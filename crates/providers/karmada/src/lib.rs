@@ -11,6 +11,7 @@ mod explainer;
 mod guards;
 mod interpreter;
 mod kinds;
+mod members;
 mod overriders;
 mod overrides;
 mod patterns;
@@ -85,6 +86,7 @@ impl Provider for KarmadaProvider {
             INTERPRETER_GUARD,
             PROPAGATION_GUARD,
             OVERRIDE_GUARD,
+            members::GUARD,
             guards::AUTOSCALING,
             guards::NETWORKING,
             guards::RESOURCE_QUOTA,
@@ -139,7 +141,7 @@ impl Provider for KarmadaProvider {
             paths: rules.iter().flat_map(paths).collect(),
             takeover: Some(takeover::takeover(flags)),
             format: None,
-            rules: [rules, deriving].concat(),
+            rules: [rules, deriving, members::rules(flags)].concat(),
             disabled,
             api_server: None,
             controllers: Vec::from_iter(flags.patterns.then(|| Arc::new(derived::Deriver) as _)),

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use portcullis_admission::{
-    Action, OWN_GROUP, Operation, Origin, PolicySet, Rule, Stage, Subject, Target,
+    Action, Derivation, OWN_GROUP, Operation, Origin, PolicySet, Rule, Stage, Subject, Target,
     VITAL_CORE_RESOURCES, VITAL_GROUPS, is_never_sent,
 };
 use portcullis_schema::{Discovery, Resource, Scope};
@@ -174,7 +174,11 @@ pub(super) fn of<'r>(
     };
     for rule in rules.into_iter().filter(takes_part) {
         let fails_closed = rule.action_on_failure() == Action::Deny;
-        for target in &rule.scope.targets {
+        // Such a wildcard asks for nothing that the rules of users do not.
+        let follows_users = rule.logic.derivation() == Some(Derivation::Copies);
+        let is_own =
+            |target: &&Target| !follows_users || matches!(target.subject, Subject::Known(_));
+        for target in rule.scope.targets.iter().filter(is_own) {
             for (route, scope) in
                 [routes(target, discovery), converted_routes(rule, target)].concat()
             {

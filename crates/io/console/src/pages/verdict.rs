@@ -27,7 +27,7 @@ fn is_from_elsewhere(outcome: &Outcome, violation: &Violation) -> bool {
 
 fn line_of(outcome: &Outcome, violation: &Violation) -> Option<usize> {
     let place = outcome.place_of(violation).filter(|_| !is_from_elsewhere(outcome, violation));
-    place.map(|place| place.line())
+    place.filter(|place| place.file.name == outcome.manifest.file.name).map(|place| place.line())
 }
 
 pub(super) fn lines_at_fault(evaluations: &[Evaluation]) -> Vec<usize> {

@@ -72,6 +72,7 @@ fn submission(trial: &EvaluateRequest) -> Submission {
         validation: Validation::Strict,
         validates_objects: true,
         explains: true,
+        shows_derived: false,
         may_lack_namespaces: false,
         dry_run: false,
         user: info.into(),

@@ -1,0 +1,190 @@
+//! The guard that has the rules of users judge a workload as each member cluster would get it.
+
+mod copies;
+mod judging;
+mod on_policy;
+mod policies;
+mod targets;
+
+use std::collections::BTreeSet;
+
+use portcullis_admission::{
+    Abort, Context, Derivation, FailurePolicy, Finding, Findings, Logic, Match, Mismatch, Needs,
+    ObjectName, ObjectsOfKind, Operation, Rule, Subject as Kinds, Target,
+};
+use portcullis_schema::{Discovery, Gvk, Resource, Scope, pod_template_path, split_api_version};
+use portcullis_value::{Document, Value};
+
+use crate::ranking::{Precision, Subject};
+use crate::{Flags, kinds};
+use copies::Copies;
+use judging::{Effects, Judging};
+use on_policy::OnPolicy;
+use policies::{InForce, Policies};
+
+pub(crate) const GUARD: &str = "karmada-members";
+
+fn clusters() -> Resource {
+    Resource::new(Gvk::new("cluster.karmada.io", "v1alpha1", "Cluster"), "clusters", Scope::Cluster)
+}
+
+fn needs() -> Needs {
+    let of_scope = |scope| [kinds::propagation(scope), kinds::overrides(scope)];
+    let watched = of_scope(Scope::Cluster).into_iter().chain([clusters()]);
+    Needs { reads_live: of_scope(Scope::Namespaced).into(), ..Needs::reading(watched) }
+}
+
+pub(crate) fn rules(flags: Flags) -> Vec<Rule> {
+    let beside_karmada =
+        |scope: Match| scope.only_beside(kinds::propagation(Scope::Namespaced).gvk.group_kind());
+    // An override that fails is worth refusing for these even where no rule is about them.
+    let discovery = Discovery::kubernetes();
+    let workloads = discovery.resources().filter(|resource| {
+        pod_template_path(&resource.gvk.group, &resource.gvk.kind).is_some()
+            && ["apps", "batch"].contains(&resource.gvk.group.as_str())
+    });
+    let mut workloads = Vec::from_iter(workloads.map(|resource| Resource::clone(resource)));
+    workloads.sort_by_key(|resource| resource.gvk.to_string());
+    let subjects =
+        workloads.into_iter().map(Kinds::Known).chain([Kinds::Kind { group: None, kind: None }]);
+    let targets = subjects.map(|subject| Target::new(subject, Operation::WRITES));
+    let logic = Logic::of(OnWorkload(flags), needs()).validating(OnWorkload::validate);
+    // While we are down, the rules of users decide whether a workload may be written.
+    let on_workload = Rule {
+        failure_policy: FailurePolicy::Ignore,
+        scope: beside_karmada(Match::new(targets.collect())),
+        ..Rule::guard(GUARD, clusters(), logic.deriving(Derivation::Copies).build())
+    };
+    let on_policy = |(resource, is_override): (Resource, bool)| {
+        let logic =
+            Logic::of(OnPolicy { flags, is_override }, needs()).validating(OnPolicy::validate);
+        // An audit sees the same from the workloads' side.
+        let logic = logic.deriving(Derivation::CopiesOfOthers).audited(false).build();
+        let operations = [Operation::Create, Operation::Update, Operation::Delete];
+        let scope = beside_karmada(Match::of(resource.clone(), &operations));
+        Rule { scope, ..Rule::guard(GUARD, resource, logic) }
+    };
+    let of_scope = |scope| [(kinds::propagation(scope), false), (kinds::overrides(scope), true)];
+    let policies = [Scope::Namespaced, Scope::Cluster].into_iter().flat_map(of_scope);
+    policies.map(on_policy).chain([on_workload]).collect()
+}
+
+fn group_of(api_version: &str) -> Option<&str> {
+    split_api_version(api_version).map(|(group, _)| group)
+}
+
+/// An object in each version in which a propagation policy selects it, and as it is. Karmada reads
+/// it in one version, whichever it was written in.
+fn versions_of(
+    context: &Context<'_>,
+    object: Value<'_>,
+    policies: &InForce,
+) -> Result<Vec<Document>, Abort> {
+    let written = Subject::of(object);
+    let mut others = BTreeSet::new();
+    for policy in &policies.propagation {
+        for selector in policy.root().at(&["spec", "resourceSelectors"]).items() {
+            let api_version = selector.get("apiVersion").text();
+            if selector.get("kind").text() == written.kind
+                && api_version != written.api_version
+                && group_of(api_version) == group_of(written.api_version)
+                && Precision::best(policy.root(), &Subject { api_version, ..written }).is_some()
+            {
+                others.insert(api_version);
+            }
+        }
+    }
+    let served = |api_version| context.discovery()?.find(&Gvk::parse(api_version, written.kind)?);
+    let converted = others.into_iter().filter_map(served).map(|resource| {
+        resource.convert(object).map(Document::from).ok_or_else(|| {
+            let (kind, wanted) = (&resource.gvk.kind, resource.gvk.api_version());
+            Abort::Failed(format!(
+                "Karmada propagates this {kind} as {wanted}, and only an API server can convert it; \
+                 write it as {wanted}"
+            ))
+        })
+    });
+    [Ok(object.into())].into_iter().chain(converted).collect()
+}
+
+fn read_clusters(context: &Context<'_>) -> Result<ObjectsOfKind, Abort> {
+    context.objects_of(&clusters().gvk.group_kind())
+}
+
+fn warn_of_assumptions(copies: &Copies, clusters: &ObjectsOfKind, findings: &mut Findings) -> bool {
+    let has_assumed =
+        clusters.iter().next().is_none() && copies.iter().any(|(target, _)| target.is_assumed());
+    if has_assumed {
+        findings.notice(Finding::new(
+            "no Cluster is known, so the overrides that choose clusters by labels or fields were tried \
+             one selector at a time; offline, give the Clusters with --inventory",
+        ));
+    }
+    has_assumed
+}
+
+struct OnWorkload(Flags);
+
+impl OnWorkload {
+    fn validate(&self, context: &Context<'_>, findings: &mut Findings) -> Result<(), Abort> {
+        if !self.judge(context, findings)? {
+            findings.pass_over(Mismatch::Other("no policy propagates it"));
+        }
+        Ok(())
+    }
+
+    /// Says whether any cluster gets the object.
+    fn judge(&self, context: &Context<'_>, findings: &mut Findings) -> Result<bool, Abort> {
+        let request = &context.request;
+        let namespace = if request.is_namespaced() { request.namespace } else { "" };
+        if kinds::is_reserved(namespace) {
+            return Ok(false);
+        }
+        let (policies, clusters) =
+            (Policies::read(context, Some(namespace), self.0.patterns), read_clusters(context));
+        let (policies, clusters) = (policies?.by_namespace()(namespace), clusters?);
+        if policies.propagation.is_empty() && policies.overrides.is_empty() {
+            return Ok(false);
+        }
+        let mut is_propagated = false;
+        let stored = match request.old_object.present() {
+            Some(stored) => versions_of(context, stored, &policies)?,
+            None => Vec::new(),
+        };
+        for object in versions_of(context, request.object, &policies)? {
+            let object = object.root();
+            let after = copies::of(object, &policies, &clusters, context.budget)?;
+            if after.is_empty() {
+                continue;
+            }
+            is_propagated = true;
+            let before = match stored
+                .iter()
+                .find(|old| old.root().get("apiVersion") == object.get("apiVersion"))
+            {
+                Some(stored) => copies::of(stored.root(), &policies, &clusters, context.budget)?,
+                None => Vec::new(),
+            };
+            warn_of_assumptions(&after, &clusters, findings);
+            let mut judging = Judging { context, findings, policy: None };
+            judging.judge(object, &after, &before)?;
+            // A policy for many workloads need not change each.
+            let by_name = |name: &ObjectName| {
+                let policy =
+                    policies.overrides.iter().find(|policy| ObjectName::of(policy.root()) == *name);
+                policy.is_some_and(|p| {
+                    Precision::best(p.root(), &Subject::of(object)) == Some(Precision::Name)
+                })
+            };
+            let mut effects = Effects::default();
+            effects.add(&after);
+            for cause in effects
+                .idle()
+                .filter(|cause| cause.object.as_ref().is_some_and(|p| by_name(&p.name)))
+            {
+                judging.findings.notice(judging.finding(cause, "changes nothing in this object"));
+            }
+        }
+        Ok(is_propagated)
+    }
+}

@@ -1,0 +1,245 @@
+//! The edit of a propagation or override policy, judged by what it does to the stored workloads.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use portcullis_admission::{Abort, Context, Finding, Findings, Listing, ObjectRef};
+use portcullis_schema::names::is_dns_label;
+use portcullis_schema::{GroupKind, Gvk, Resource, Scope};
+use portcullis_value::{Document, Field, Value};
+
+use super::judging::{Effects, Judging};
+use super::policies::{InForce, Policies, selects};
+use super::targets::DEPENDENCIES;
+use super::{copies, group_of, read_clusters, versions_of, warn_of_assumptions};
+use crate::derived::is_leaving;
+use crate::ranking::Subject;
+use crate::{Flags, kinds, overriders};
+
+/// With more, one list of all namespaces is cheaper.
+const MAX_NAMESPACES: usize = 8;
+/// The price of working out one workload's copies, which bounds how many one edit can bear on.
+const STEPS_PER_WORKLOAD: usize = 400;
+
+pub(super) struct OnPolicy {
+    pub(super) flags: Flags,
+    pub(super) is_override: bool,
+}
+
+fn selectors(policy: Value<'_>) -> impl Iterator<Item = Value<'_>> {
+    policy.at(&["spec", "resourceSelectors"]).items()
+}
+
+fn brings_dependencies(policy: Value<'_>) -> bool {
+    policy.at(&["spec", "propagateDeps"]).is_true()
+}
+
+fn is_in_play(context: &Context<'_>, workload: Value<'_>) -> bool {
+    let Subject { kind, name, .. } = Subject::of(workload);
+    !(is_leaving(workload) || kind == "Namespace" && context.is_exempt(name))
+}
+
+/// Kinds, each with its namespaces. An empty one stands for all.
+#[derive(Default)]
+struct Reach<'p>(BTreeMap<(&'p str, &'p str), BTreeSet<&'p str>>);
+
+impl<'p> Reach<'p> {
+    fn add(&mut self, policy: Value<'p>, all: &Policies) {
+        for selector in selectors(policy) {
+            let text = |key| selector.get(key).text();
+            let namespace = Some(text("namespace")).filter(|name| is_dns_label(name));
+            self.0
+                .entry((text("apiVersion"), text("kind")))
+                .or_default()
+                .insert(namespace.unwrap_or(""));
+        }
+        for kind in DEPENDENCIES
+            .into_iter()
+            .filter(|kind| brings_dependencies(policy) && all.may_override(kind))
+        {
+            self.0.entry(("v1", kind)).or_default().insert("");
+        }
+    }
+
+    /// The stored objects. Those of a kind that no rule is about count only where they are at hand.
+    fn read(
+        &self,
+        context: &Context<'_>,
+        own_namespace: Option<&str>,
+        findings: &mut Findings,
+    ) -> Result<Vec<Arc<Document>>, Abort> {
+        let mut kinds = BTreeMap::<GroupKind, (&Resource, BTreeSet<&str>)>::new();
+        for ((api_version, kind), namespaces) in &self.0 {
+            let served =
+                Gvk::parse(api_version, kind).and_then(|gvk| context.discovery()?.find(&gvk));
+            if let Some(resource) =
+                served.filter(|r| r.scope == Scope::Namespaced || own_namespace.is_none())
+            {
+                kinds
+                    .entry(resource.gvk.group_kind())
+                    .or_insert((resource, BTreeSet::new()))
+                    .1
+                    .extend(namespaces);
+            }
+        }
+        let mut lists = Vec::new();
+        for (resource, namespaces) in kinds.into_values() {
+            let is_narrow = resource.scope == Scope::Namespaced
+                && !namespaces.contains("")
+                && namespaces.len() <= MAX_NAMESPACES;
+            let namespaces = match own_namespace {
+                None if is_narrow => namespaces.into_iter().map(Some).collect(),
+                own => vec![own],
+            };
+            let may_list = context.may_list(resource);
+            if !may_list && context.is_judged(Some(resource)) {
+                findings.notice(Finding::new(format_args!(
+                    "stored objects of kind {} are not read, so each is judged at its next write, and by the audit",
+                    resource.gvk.kind
+                )));
+                continue;
+            }
+            // All are asked for before one fails, so that they are fetched together.
+            lists.extend(namespaces.into_iter().map(|namespace| {
+                let listing =
+                    Listing { namespace: namespace.map(String::from), ..Listing::of(resource) };
+                if may_list { context.list(&listing) } else { Ok(context.list_cached(&listing)) }
+            }));
+        }
+        Ok(lists.into_iter().collect::<Result<Vec<_>, _>>()?.concat())
+    }
+}
+
+impl OnPolicy {
+    pub(super) fn validate(
+        &self,
+        context: &Context<'_>,
+        findings: &mut Findings,
+    ) -> Result<(), Abort> {
+        let request = &context.request;
+        let (old, new) = (request.old_object, request.object);
+        if !old.is_null() && !new.is_null() && old.get("spec") == new.get("spec") {
+            return Ok(());
+        }
+        if self.is_override && !new.is_null() && context.is_judged(None) {
+            refuse_other_kinds(new, findings);
+        }
+        let name = request.object_name();
+        let own_namespace = request.is_namespaced().then_some(request.namespace);
+        let (stored, clusters) =
+            (Policies::read(context, own_namespace, self.flags.patterns), read_clusters(context));
+        let (stored, clusters) = (stored?, clusters?);
+        let [before, after] = [old, new].map(|policy| stored.with(self.is_override, &name, policy));
+        let mut reach = Reach::default();
+        for policy in [old, new].into_iter().filter_map(Value::present) {
+            reach.add(policy, &after);
+            if self.is_override && selectors(policy).next().is_none() {
+                stored.propagation().for_each(|policy| reach.add(policy, &after));
+                reach.0.entry(("v1", "Namespace")).or_default();
+            }
+        }
+        let mut workloads = reach.read(context, own_namespace, findings)?;
+        workloads.sort_by_cached_key(|workload| Subject::of(workload.root()).namespace.to_owned());
+
+        let kind = GroupKind { group: request.group.into(), kind: request.kind.into() };
+        let mut judging = Judging { context, findings, policy: Some(ObjectRef { kind, name }) };
+        let (mut effects, mut has_warned) = (Effects::default(), false);
+        let by_namespace = [before.by_namespace(), after.by_namespace()];
+        let namespace_of = |workload: &Document| Subject::of(workload.root()).namespace.to_owned();
+        for workloads in workloads.chunk_by(|a, b| namespace_of(a) == namespace_of(b)) {
+            let namespace = namespace_of(&workloads[0]);
+            if kinds::is_reserved(&namespace) || context.is_exempt(&namespace) {
+                continue;
+            }
+            let [before, after] = by_namespace.each_ref().map(|in_force| in_force(&namespace));
+            context.budget.charge(after.propagation.len() + after.overrides.len())?;
+            let edited = self.edited(&before, &after);
+            for workload in workloads.iter().filter(|workload| is_in_play(context, workload.root()))
+            {
+                context.budget.charge(1)?;
+                let mut versions = versions_of(context, workload.root(), &after)?;
+                versions.retain(|object| self.may_bear_on(object.root(), &edited, &after));
+                for object in &versions {
+                    context.budget.charge(STEPS_PER_WORKLOAD)?;
+                    let (before, after) = context.for_stored(object, |budget| {
+                        let copies =
+                            |policies| copies::of(object.root(), policies, &clusters, budget);
+                        Ok((copies(&before)?, copies(&after)?))
+                    })?;
+                    has_warned =
+                        has_warned || warn_of_assumptions(&after, &clusters, judging.findings);
+                    effects.add(&after);
+                    judging.judge(object.root(), &after, &before)?;
+                }
+            }
+        }
+        for cause in effects.idle().filter(|cause| cause.object == judging.policy) {
+            judging
+                .findings
+                .notice(judging.finding(cause, "changes nothing in the objects that it selects"));
+        }
+        Ok(())
+    }
+
+    /// The policies that are in force only before the request, or only after it.
+    fn edited<'p>(&self, before: &'p InForce, after: &'p InForce) -> Vec<Value<'p>> {
+        let [before, after] = [before, after]
+            .map(|all| if self.is_override { &all.overrides } else { &all.propagation });
+        let only_in = |these: &'p [Arc<Document>], those: &[Arc<Document>]| {
+            let shared = BTreeSet::from_iter(those.iter().map(Arc::as_ptr));
+            these
+                .iter()
+                .filter(move |policy| !shared.contains(&Arc::as_ptr(policy)))
+                .map(|policy| policy.root())
+        };
+        only_in(before, after).chain(only_in(after, before)).collect()
+    }
+
+    fn may_bear_on(&self, object: Value<'_>, edited: &[Value<'_>], after: &InForce) -> bool {
+        let subject = Subject::of(object);
+        let is_dependency = subject.api_version == "v1" && DEPENDENCIES.contains(&subject.kind);
+        edited.iter().any(|policy| {
+            selects(*policy, &subject).is_some() || (is_dependency && brings_dependencies(*policy))
+        })
+        // A cluster's policy may change the labels or the name by which a namespace's selects.
+        || (self.is_override && !after.overriding(Scope::Cluster, object).is_empty())
+    }
+}
+
+/// The API server sends us only the kinds that rules are about. An override that made one of those out of
+/// another kind would get past them.
+fn refuse_other_kinds(policy: Value<'_>, findings: &mut Findings) {
+    let keeps_group = |value: Value<'_>| {
+        let is_same = |selector: Value<'_>| {
+            group_of(selector.get("apiVersion").text()) == group_of(value.text())
+        };
+        value.as_str().is_some()
+            && selectors(policy).next().is_some()
+            && selectors(policy).all(is_same)
+    };
+    let mut check = |pointer: Field<'_>, value: Value<'_>| {
+        // Karmada's patches skip whatever stands before the first slash.
+        let steps = pointer.text().split_once('/').map_or(pointer.text(), |(_, steps)| steps);
+        let steps = steps.trim_matches('/');
+        if matches!(steps, "" | "kind") || (steps == "apiVersion" && !keeps_group(value)) {
+            findings.refuse(
+                &pointer,
+                "must leave the object's kind and API group alone, since rules go by them",
+            );
+        }
+    };
+    for (_, overriders) in overriders::rules(policy) {
+        overriders
+            .get("plaintext")
+            .items()
+            .for_each(|edit| check(edit.get("path"), *edit.get("value")));
+        overriders
+            .get("fieldOverrider")
+            .items()
+            .for_each(|edit| check(edit.get("fieldPath"), Value::null()));
+        let predicates = overriders.get("imageOverrider").items().map(|edit| edit.get("predicate"));
+        predicates
+            .filter(|predicate| predicate.is_map())
+            .for_each(|p| check(p.get("path"), Value::null()));
+    }
+}
