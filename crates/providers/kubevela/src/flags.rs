@@ -11,6 +11,10 @@ pub(crate) struct Flags {
     #[arg(long = "kubevela-autodetect", id = "kubevela_autodetect")]
     pub(crate) autodetect: bool,
 
+    /// Evaluate templates with `cue`, from PATH or PORTCULLIS_CUE, and judge what an Application deploys
+    #[arg(long = "kubevela-render", id = "kubevela_render")]
+    pub(crate) render: bool,
+
     /// The namespace of the definitions that every Application may use
     #[arg(long = "kubevela-system-namespace", id = "kubevela_system_namespace")]
     #[arg(value_name = "NAME", default_value = "vela-system", value_parser = parse_namespace)]

@@ -7,6 +7,7 @@ mod definition;
 mod flags;
 mod kinds;
 mod policy;
+mod render;
 mod revision;
 mod schema;
 mod template;
@@ -27,14 +28,18 @@ use definition::Definition;
 use flags::Flags;
 use kinds::DefinitionKind;
 
-/// One for each of [`DefinitionKind::ALL`], and then the two on Applications.
-const GUARDS: [&str; 6] = [
+/// One for each of [`DefinitionKind::ALL`], then the two on Applications, and then those that evaluate.
+const GUARDS: [&str; 10] = [
     "kubevela-component",
     "kubevela-trait",
     "kubevela-policy",
     "kubevela-workflow-step",
     APPLICATION_GUARD,
     IDENTITY_GUARD,
+    render::TEMPLATE_GUARD,
+    render::PROPERTIES_GUARD,
+    render::RENDER_GUARD,
+    render::UNRENDERED_GUARD,
 ];
 const APPLICATION_GUARD: &str = "kubevela-application";
 const IDENTITY_GUARD: &str = "kubevela-identity";
@@ -68,7 +73,7 @@ impl Provider for KubeVelaProvider {
         let schema = Arc::new(schema::application());
         let applications = kinds::applications().with_schema(schema.clone());
         let identity = Identity { flags: flags.clone(), schema: schema.clone() }.into_logic();
-        let application = Application { flags, schema }.into_logic();
+        let application = Application { flags: flags.clone(), schema }.into_logic();
         rules.push(Rule::guard(APPLICATION_GUARD, applications.clone(), application));
         rules.push(Rule::guard(IDENTITY_GUARD, applications.clone(), identity));
         resources.push(applications);
@@ -78,7 +83,7 @@ impl Provider for KubeVelaProvider {
         resources.extend([kinds::workload_definitions(), kinds::revisions()]);
         resources.extend([kinds::workflows(), kinds::policies(), kinds::packages()]);
         resources.extend(Resource::table(kinds::OTHERS));
-        Ok(Parts {
+        let parts = Parts {
             resources,
             paths,
             format: None,
@@ -91,7 +96,8 @@ impl Provider for KubeVelaProvider {
             explainer: None,
             fetchers: Vec::new(),
             rbac: Vec::new(),
-        })
+        };
+        Ok(render::add_to(parts, &flags, settings))
     }
 }
 

@@ -2,13 +2,13 @@
 
 pub(crate) mod imports;
 pub(crate) mod outputs;
-mod parameters;
+pub(crate) mod parameters;
 mod upgrade;
 
 use portcullis_admission::{Abort, Context, Finding, Findings, Pointing};
 use portcullis_cue::tree::{self, Declaration, File};
 use portcullis_cue::{Error, MAX_SIZE, Names};
-use portcullis_value::{Field, Position};
+use portcullis_value::{Budget, Exhausted, Field, Position};
 
 use crate::kinds::DefinitionKind;
 use upgrade::Upgrade;
@@ -24,6 +24,13 @@ const STEPS_PER_BYTE: usize = 8;
 /// none, or does not parse.
 pub(crate) fn upgraded(source: &str) -> Option<String> {
     Upgrade::of(source).map(|upgrade| upgrade.text)
+}
+
+/// Charges what it takes to parse a source.
+pub(crate) fn pay_for(source: &str, budget: &Budget) -> Result<(), Exhausted> {
+    let size = source.len().min(MAX_SIZE);
+    budget.charge(size * STEPS_PER_BYTE)?;
+    budget.afford(size * MEMORY_PER_BYTE)
 }
 
 /// The fields among some declarations.
@@ -44,9 +51,7 @@ pub(crate) struct Template<'a> {
 
 impl<'a> Template<'a> {
     pub(crate) fn read(context: &Context<'_>, field: Field<'a>) -> Result<Self, Abort> {
-        let size = field.text().len().min(MAX_SIZE);
-        context.budget.charge(size * STEPS_PER_BYTE)?;
-        context.budget.afford(size * MEMORY_PER_BYTE)?;
+        pay_for(field.text(), context.budget)?;
         Ok(Self { upgrade: Upgrade::of(field.text()), field })
     }
 

@@ -1,8 +1,10 @@
 //! Finds `parameter.imgae`. CUE takes that for a value that is yet to be given, and says nothing.
 
+pub(crate) mod properties;
+
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use portcullis_cue::tree::{Declaration, Expr, File, Kind};
+use portcullis_cue::tree::{Declaration, Element, Expr, File, Kind};
 use portcullis_cue::{Names, Node};
 use portcullis_schema::names::nearest;
 use portcullis_value::{Budget, Exhausted, cut, one_line};
@@ -15,16 +17,7 @@ pub(super) fn undeclared(
     names: &Names,
     budget: &Budget,
 ) -> Result<Vec<(usize, String)>, Exhausted> {
-    let mut top_level: HashMap<_, (usize, Vec<_>)> = HashMap::new();
-    for field in fields(&file.declarations) {
-        let entry = top_level.entry(field.name().unwrap_or_default());
-        entry.or_insert((field.label_span.start, Vec::new())).1.push(&field.value);
-    }
-    let mut structs = Structs { names, budget, top_level, all: Vec::new(), inner: HashMap::new() };
-    // An embedding or a comprehension at the top can add to `parameter` too.
-    let whole = structs.merge(Vec::new(), vec![&file.declarations])?;
-    let values = structs.all[whole].fields.remove("parameter").unwrap_or_default();
-    let parameter = structs.merge(values, Vec::new())?;
+    let (mut structs, parameter) = Structs::of_parameter(file, names, budget)?;
 
     let mut selections = Vec::new();
     file.walk(&mut |node| {
@@ -35,7 +28,7 @@ pub(super) fn undeclared(
     let mut found = Vec::new();
     for (base, name, offset) in selections {
         let Some(index) = structs.selected(base, parameter)? else { continue };
-        let Struct { fields, is_open } = &structs.all[index];
+        let Struct { fields, is_open, .. } = &structs.all[index];
         if *is_open || fields.is_empty() || fields.contains_key(name) {
             continue;
         }
@@ -70,6 +63,8 @@ struct Struct<'t> {
     fields: BTreeMap<&'t str, Vec<&'t Expr<'t>>>,
     /// Whether it may have others, or only evaluation can tell.
     is_open: bool,
+    /// What its items may be, if it may be a list.
+    items: Vec<&'t Expr<'t>>,
 }
 
 struct Structs<'t> {
@@ -83,6 +78,25 @@ struct Structs<'t> {
 }
 
 impl<'t> Structs<'t> {
+    /// With the place of `parameter` among them.
+    fn of_parameter(
+        file: &'t File<'t>,
+        names: &'t Names,
+        budget: &'t Budget,
+    ) -> Result<(Self, usize), Exhausted> {
+        let mut top_level: HashMap<_, (usize, Vec<_>)> = HashMap::new();
+        for field in fields(&file.declarations) {
+            let entry = top_level.entry(field.name().unwrap_or_default());
+            entry.or_insert((field.label_span.start, Vec::new())).1.push(&field.value);
+        }
+        let mut structs = Self { names, budget, top_level, all: Vec::new(), inner: HashMap::new() };
+        // An embedding or a comprehension at the top can add to `parameter` too.
+        let whole = structs.merge(Vec::new(), vec![&file.declarations])?;
+        let values = structs.all[whole].fields.remove("parameter").unwrap_or_default();
+        let parameter = structs.merge(values, Vec::new())?;
+        Ok((structs, parameter))
+    }
+
     /// The values of the file's field that an identifier names.
     fn referred(&self, expr: &Expr<'_>, name: &str) -> Option<&[&'t Expr<'t>]> {
         let (offset, values) = self.top_level.get(name)?;
@@ -104,7 +118,7 @@ impl<'t> Structs<'t> {
         if let Some(known) = self.inner.get(&(outer, name)) {
             return Ok(Some(*known));
         }
-        let Struct { fields, is_open: false } = &self.all[outer] else { return Ok(None) };
+        let Struct { fields, is_open: false, .. } = &self.all[outer] else { return Ok(None) };
         let inner = self.merge(fields.get(name).cloned().unwrap_or_default(), Vec::new())?;
         self.inner.insert((outer, name), inner);
         Ok(Some(inner))
@@ -137,6 +151,12 @@ impl<'t> Structs<'t> {
             self.budget.charge(1)?;
             match &value.kind {
                 Kind::Struct { declarations, .. } => bodies.push(declarations),
+                Kind::List(elements) => {
+                    merged.items.extend(elements.iter().filter_map(|it| match it {
+                        Element::Value(item) | Element::Ellipsis(Some(item)) => Some(item),
+                        _ => None,
+                    }))
+                }
                 Kind::Paren(_) | Kind::Unary(..) | Kind::Binary(..) => {
                     values.extend(value.operands())
                 }

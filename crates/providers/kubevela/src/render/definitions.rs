@@ -1,0 +1,121 @@
+//! Definitions, read for evaluation.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use portcullis_admission::{Abort, Context};
+use portcullis_cue::Names;
+use portcullis_cue::tree::File;
+use portcullis_value::{Budget, Field, Value};
+
+use super::evaluation::Fault;
+use super::source::{self, Source};
+use crate::application::types::{self, Found};
+use crate::kinds::DefinitionKind;
+use crate::template;
+
+/// A definition's template, as KubeVela compiles it.
+pub(super) struct Template {
+    text: String,
+    /// Why there is none, if there is none.
+    pub(super) source: Result<Source, Fault>,
+    /// What makes all that it puts out unknown.
+    pub(super) unknown: Option<Fault>,
+    /// The first call by which it may write objects.
+    pub(super) deploys: Option<Fault>,
+}
+
+impl Template {
+    pub(super) fn field<'a>(definition: Value<'a>) -> Field<'a> {
+        let spec = Field::root(definition).get("spec");
+        let (field, older) =
+            (spec.at(&["schematic", "cue", "template"]), spec.at(&["extension", "template"]));
+        if field.is_blank() && !older.is_blank() { older } else { field }
+    }
+
+    pub(super) fn of(definition: Value<'_>, budget: &Budget) -> Result<Self, Abort> {
+        let written = Self::field(definition).text();
+        template::pay_for(written, budget)?;
+        let text = template::upgraded(written).unwrap_or_else(|| written.into());
+        let parsed = match text.trim() {
+            "" => Err(Fault::new("it has no CUE template")),
+            _ => parse(&text),
+        };
+        let (source, unknown, deploys) = match parsed {
+            Err(fault) => (Err(fault.clone()), Some(fault), None),
+            Ok((file, _)) => {
+                // Such a trait sees the objects as they are once they run.
+                let is_late = definition.at(&["spec", "stage"]).text() == "PostDispatch";
+                let later =
+                    ["gitVersion", "platform"].into_iter().chain(is_late.then_some("status"));
+                let unknown = source::outside_call(&file)
+                    .or_else(|| source::reads_of_context(&file, &Vec::from_iter(later)));
+                (Ok(Source::of(&file)), unknown, source::deploying_call(&file))
+            }
+        };
+        Ok(Self { text, source, unknown, deploys })
+    }
+
+    pub(super) fn parse(&self, budget: &Budget) -> Result<Option<(File<'_>, Names)>, Abort> {
+        template::pay_for(&self.text, budget)?;
+        Ok(parse(&self.text).ok())
+    }
+
+    pub(super) fn mentions(&self, text: &str) -> bool {
+        self.text.contains(text)
+    }
+}
+
+fn parse(text: &str) -> Result<(File<'_>, Names), Fault> {
+    let fault = |error: &portcullis_cue::Error| Fault {
+        line: Some(error.line),
+        ..Fault::new(&error.message)
+    };
+    let file = portcullis_cue::parse(text).map_err(|error| fault(&error))?;
+    let names = portcullis_cue::resolve(&file, &["context", "parameter"]);
+    match names.errors.first() {
+        Some(error) => Err(fault(error)),
+        None => Ok((file, names)),
+    }
+}
+
+pub(super) struct Definition {
+    pub(super) found: Found,
+    pub(super) template: Template,
+    /// Whether it is the one that all namespaces share.
+    pub(super) is_shared: bool,
+}
+
+/// Each is looked up and parsed once.
+pub(super) struct Definitions<'a> {
+    context: &'a Context<'a>,
+    system_namespace: &'a str,
+    known: BTreeMap<(DefinitionKind, &'a str), Option<Rc<Definition>>>,
+}
+
+impl<'a> Definitions<'a> {
+    pub(super) fn new(context: &'a Context<'a>, system_namespace: &'a str) -> Self {
+        Self { context, system_namespace, known: BTreeMap::new() }
+    }
+
+    pub(super) fn find(
+        &mut self,
+        kind: DefinitionKind,
+        type_name: &'a str,
+    ) -> Result<Option<Rc<Definition>>, Abort> {
+        if let Some(known) = self.known.get(&(kind, type_name)) {
+            return Ok(known.clone());
+        }
+        let read = |found: Found| -> Result<_, Abort> {
+            let template = Template::of(found.definition(), self.context.budget)?;
+            let is_shared =
+                found.stored.root().at(&["metadata", "namespace"]).text() == self.system_namespace;
+            Ok(Rc::new(Definition { found, template, is_shared }))
+        };
+        let definition = types::find(self.context, self.system_namespace, kind, type_name)?
+            .map(read)
+            .transpose()?;
+        self.known.insert((kind, type_name), definition.clone());
+        Ok(definition)
+    }
+}

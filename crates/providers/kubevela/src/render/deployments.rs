@@ -1,0 +1,193 @@
+//! Which components a workflow deploys, with which properties and where.
+
+use std::collections::HashMap;
+
+use portcullis_admission::{Abort, Finding, Pointing};
+use portcullis_value::{Budget, Field, quote};
+
+use super::overrides::{self, Component};
+use crate::application::steps;
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub(super) struct Placement<'a> {
+    /// It replaces that of every object.
+    pub(super) namespace: Option<&'a str>,
+    /// Whether it may be in another cluster than this one.
+    pub(super) is_elsewhere: bool,
+    pub(super) is_replicated: bool,
+}
+
+pub(super) struct Deployment<'a> {
+    pub(super) component: Component<'a>,
+    /// `None` if it is deployed only as a policy changes it, or not at all.
+    pub(super) placement: Option<Placement<'a>>,
+    /// The `inputs` that give it properties while the workflow runs.
+    pub(super) inputs: Option<Field<'a>>,
+}
+
+#[derive(Default)]
+pub(super) struct Deployments<'a> {
+    pub(super) all: Vec<Deployment<'a>>,
+    /// What makes KubeVela deploy more, or something else.
+    pub(super) gaps: Vec<Finding>,
+    /// What makes it deploy the same in other places too.
+    pub(super) not_applied: Vec<Finding>,
+}
+
+pub(super) fn inputs_of<'a>(item: &Field<'a>) -> Option<Field<'a>> {
+    let inputs = item.get("inputs");
+    inputs.items().any(|input| !input.get("parameterKey").is_blank()).then_some(inputs)
+}
+
+pub(super) fn finding(field: &Field<'_>, problem: impl std::fmt::Display) -> Finding {
+    Finding::at(field.path(), Pointing::Value, problem)
+}
+
+impl<'a> Deployments<'a> {
+    pub(super) fn of(application: &Field<'a>, budget: &Budget) -> Result<Self, Abort> {
+        let spec = application.get("spec");
+        let components = Vec::from_iter(spec.get("components").items().map(Component::at));
+        let policies = Vec::from_iter(spec.get("policies").items());
+        let of_type =
+            |name| policies.iter().filter(move |it| it.get("type").text() == name).cloned();
+        let by_name: HashMap<_, _> =
+            policies.iter().map(|it| (it.get("name").text(), it)).collect();
+        let mut this = Self::default();
+        let mut is_as_written = true;
+        this.gaps
+            .extend(of_type("env-binding").map(|it| finding(&it, "`env-binding` is not applied")));
+        let workflow = spec.get("workflow");
+        let reference = workflow.get("ref");
+        if !reference.is_blank() {
+            this.gaps.push(finding(&reference, "the steps of a Workflow object are not applied"));
+        } else if steps(&workflow).next().is_none()
+            && of_type("override").chain(of_type("topology")).count() > 0
+        {
+            is_as_written = false;
+            this.deploy(
+                &components,
+                &Vec::from_iter(of_type("override").chain(of_type("topology"))),
+                budget,
+            )?;
+        }
+        for step in steps(&workflow) {
+            let properties = step.get("properties");
+            match step.get("type").text().split('@').next().unwrap_or_default() {
+                "deploy" => {
+                    is_as_written = false;
+                    let mut chosen = Vec::new();
+                    for name in properties.get("policies").items() {
+                        match by_name.get(name.text()) {
+                            Some(policy) => chosen.push((*policy).clone()),
+                            None => {
+                                this.gaps.push(finding(&name, "a Policy object is not applied"))
+                            }
+                        }
+                    }
+                    chosen.extend(properties.get("inlinePolicies").items());
+                    this.deploy(&components, &chosen, budget)?;
+                    let unknown =
+                        |inputs| finding(&inputs, "they are known only while the workflow runs");
+                    this.gaps.extend(inputs_of(&step).map(unknown));
+                }
+                "apply-component" | "builtin-apply-component" => {
+                    budget.charge(components.len())?;
+                    let (name, namespace) =
+                        (properties.get("component").text(), properties.get("namespace").text());
+                    let placement = Placement {
+                        namespace: Some(namespace).filter(|name| !name.is_empty()),
+                        is_elsewhere: !matches!(properties.get("cluster").text(), "" | "local"),
+                        is_replicated: false,
+                    };
+                    match components.iter().find(|component| component.name == name) {
+                        Some(component) => {
+                            this.add(component, Some(placement), inputs_of(&step), budget)?
+                        }
+                        None => this.gaps.push(finding(
+                            &step,
+                            format_args!("there is no component {}", quote(name)),
+                        )),
+                    }
+                }
+                _ => {}
+            }
+        }
+        for component in &components {
+            budget.charge(this.all.len())?;
+            let is_same = |it: &Deployment<'_>| {
+                it.component.name == component.name && it.component.overridden_by.is_empty()
+            };
+            if !this.all.iter().any(is_same) {
+                this.add(component, is_as_written.then(Placement::default), None, budget)?;
+            }
+        }
+        Ok(this)
+    }
+
+    fn deploy(
+        &mut self,
+        components: &[Component<'a>],
+        policies: &[Field<'a>],
+        budget: &Budget,
+    ) -> Result<(), Abort> {
+        budget.allocate(components.iter().map(size).sum())?;
+        let (mut components, mut placements, mut is_replicated) =
+            (components.to_vec(), Vec::new(), false);
+        for policy in policies {
+            budget.charge(policy.json_size())?;
+            let properties = policy.get("properties");
+            match policy.get("type").text() {
+                "override" => overrides::apply(policy, &mut components, budget)?,
+                "replication" => {
+                    is_replicated = true;
+                    self.not_applied
+                        .push(finding(policy, "it is not applied, so rules judge one replica"));
+                }
+                "topology" => {
+                    let is_elsewhere =
+                        properties.get("clusters").items().any(|name| name.text() != "local")
+                            || ["clusterLabelSelector", "clusterSelector"]
+                                .iter()
+                                .any(|key| properties.get(key).is_map());
+                    if is_elsewhere {
+                        let problem = "its clusters are not applied, so rules judge the objects as in this one";
+                        self.not_applied.push(finding(policy, problem));
+                    }
+                    let namespace =
+                        Some(properties.get("namespace").text()).filter(|name| !name.is_empty());
+                    placements.push(Placement { namespace, is_elsewhere, is_replicated });
+                }
+                _ => {}
+            }
+        }
+        if placements.is_empty() {
+            placements.push(Placement::default());
+        }
+        for placement in placements {
+            let placement = Some(Placement { is_replicated, ..placement });
+            components
+                .iter()
+                .try_for_each(|component| self.add(component, placement, None, budget))?;
+        }
+        Ok(())
+    }
+
+    fn add(
+        &mut self,
+        component: &Component<'a>,
+        placement: Option<Placement<'a>>,
+        inputs: Option<Field<'a>>,
+        budget: &Budget,
+    ) -> Result<(), Abort> {
+        budget.allocate(size(component))?;
+        let inputs = inputs.or_else(|| inputs_of(&component.workload.field));
+        self.all.push(Deployment { component: component.clone(), placement, inputs });
+        Ok(())
+    }
+}
+
+/// About what a copy of it takes.
+fn size(component: &Component<'_>) -> usize {
+    let items = component.traits.iter().chain([&component.workload]);
+    items.map(|item| 128 * (1 + item.layers.len())).sum()
+}

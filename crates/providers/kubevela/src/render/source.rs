@@ -1,0 +1,234 @@
+//! A template as `cue` gets it, and what its syntax tree tells of how it will be evaluated.
+
+use std::collections::{BTreeSet, HashMap};
+
+use portcullis_cue::tree::{Declaration, Expr, Field, File, Import, Kind, Label};
+use portcullis_cue::{Node, position};
+use portcullis_value::quote;
+use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
+
+use super::evaluation::{Fault, scalar};
+use crate::template::imports;
+
+/// An export loses the comment above `patch` itself, so it is copied into this field.
+pub(super) const STRATEGY_FIELD: &str = "+patchStrategy";
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Source {
+    /// Each as `name "path"`.
+    pub(super) imports: Vec<String>,
+    /// The declarations, on their own lines. Any other import is declared as a struct with nothing to call.
+    pub(super) body: String,
+    pub(super) defaults: Defaults,
+    pub(super) calls_outside: bool,
+    /// The field of a step that applies one object, whatever else happens.
+    pub(super) applied: Option<String>,
+    /// The fields of `context` that it names. `None` if it may read any.
+    context: Option<BTreeSet<String>>,
+}
+
+/// What is marked with `*`.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Defaults {
+    pub(super) scalars: Vec<Json>,
+    pub(super) has_struct: bool,
+    /// Such as a list with items, or a reference.
+    pub(super) has_other: bool,
+}
+
+impl Source {
+    /// The names of `file` have to resolve, so that it can name nothing that we declare around it.
+    pub(super) fn of(file: &File<'_>) -> Self {
+        let mut body = "\n".repeat(file.source[..file.preamble_end].matches('\n').count());
+        let (mut copied, mut marked) = (file.preamble_end, Vec::new());
+        top_fields(&file.declarations, &mut marked);
+        for field in marked.into_iter().filter(|field| field.name() == Some("patch")) {
+            // CUE gives the comment above `a: b: 1` to `b`.
+            if let Some(strategy @ ("jsonPatch" | "jsonMergePatch")) =
+                tag(&field.comments, "patchStrategy")
+                && !matches!(field.value.kind, Kind::Struct { braces: false, .. })
+            {
+                body += &file.source[copied..field.span.start];
+                body += &format!("{STRATEGY_FIELD:?}: {strategy:?}, ");
+                copied = field.span.start;
+            }
+        }
+        body += &file.source[copied..];
+        let (pure, others): (Vec<_>, Vec<_>) =
+            file.imports.iter().partition(|import| is_pure(import));
+        for import in others {
+            body += &format!("\nlet {} = {{#Apply: {{...}}}}", import.name());
+        }
+        let import =
+            |import: &Import<'_>| format!("{} {}", import.name(), Json::from(&*import.path));
+        Self {
+            imports: pure.into_iter().map(import).collect(),
+            body,
+            defaults: defaults(file),
+            calls_outside: outside_call(file).is_some(),
+            applied: applied(file),
+            context: context_fields(file),
+        }
+    }
+
+    pub(super) fn reads(&self, field_of_context: &str) -> bool {
+        self.context.as_ref().is_none_or(|fields| fields.contains(field_of_context))
+    }
+}
+
+/// The value of the last comment such as `+patchKey=name`.
+pub(super) fn tag<'s>(comments: &[&'s str], name: &str) -> Option<&'s str> {
+    comments.iter().rev().find_map(|comment| {
+        let (key, value) = comment.trim().strip_prefix('+')?.split_once('=')?;
+        (key.trim() == name && value.split_whitespace().count() < 2).then(|| value.trim())
+    })
+}
+
+/// Whether the package only computes.
+fn is_pure(import: &Import<'_>) -> bool {
+    imports::is_standard(&import.path) && !import.path.starts_with("tool")
+}
+
+/// With those under a condition or in braces.
+fn top_fields<'t, 's>(declarations: &'t [Declaration<'s>], found: &mut Vec<&'t Field<'s>>) {
+    for declaration in declarations {
+        match declaration {
+            Declaration::Field(field) => found.push(field),
+            Declaration::Comprehension(inner) => top_fields(&inner.body, found),
+            Declaration::Embedding(Expr { kind: Kind::Struct { declarations, .. }, .. }) => {
+                top_fields(declarations, found);
+            }
+            _ => {}
+        }
+    }
+}
+
+fn fault_at(file: &File<'_>, offset: usize, message: String) -> Fault {
+    Fault { line: Some(position(file.source, offset).0), ..Fault::new(message) }
+}
+
+/// What makes all that the template puts out unknown.
+pub(super) fn outside_call(file: &File<'_>) -> Option<Fault> {
+    if let Some(import) = file.imports.iter().find(|import| !is_pure(import)) {
+        let message = format!("it imports {}, which is never run", quote(&import.path));
+        return Some(fault_at(file, import.span.start, message));
+    }
+    let mut fields = Vec::new();
+    top_fields(&file.declarations, &mut fields);
+    let processing = fields.into_iter().find(|field| field.name() == Some("processing"))?;
+    Some(fault_at(file, processing.span.start, "its `processing` is never run".into()))
+}
+
+/// Each `base.name` and `base["name"]`.
+fn selections<'t, 's>(file: &'t File<'s>) -> Vec<(&'t Expr<'s>, &'t str)> {
+    let mut found = Vec::new();
+    file.walk(&mut |node| match node {
+        Node::Expr(Expr { kind: Kind::Selector { base, name, .. }, .. }) => {
+            found.push((&**base, &**name))
+        }
+        Node::Expr(Expr { kind: Kind::Index(base, index), .. })
+            if let Kind::String(name) = &index.kind =>
+        {
+            found.push((base, name));
+        }
+        _ => {}
+    });
+    found
+}
+
+/// The first place where it selects one of these names from what may be a part of `context`.
+pub(super) fn reads_of_context(file: &File<'_>, names: &[&str]) -> Option<Fault> {
+    let is_meant = |(base, name): &(&Expr<'_>, &str)| {
+        names.contains(name) && !file.source[base.span.clone()].starts_with("parameter")
+    };
+    let (base, name) = selections(file).into_iter().find(is_meant)?;
+    Some(fault_at(file, base.span.end, format!("it reads `{name}`, which is known only later")))
+}
+
+/// What a step's template uses of providers and Packages, each with its package and its place. The name is
+/// empty where it uses a package in another way than by naming a field.
+fn calls<'t>(file: &'t File<'_>) -> Vec<(&'t str, &'t str, usize)> {
+    let selected: HashMap<_, _> =
+        selections(file).into_iter().map(|(base, name)| (base.span.clone(), name)).collect();
+    let outside = file.imports.iter().filter(|import| !is_pure(import));
+    let outside: HashMap<_, _> = outside.map(|it| (it.name(), &*it.path)).collect();
+    let mut found = Vec::new();
+    file.walk(&mut |node| {
+        if let Node::Expr(Expr { kind: Kind::Ident(name), span }) = node
+            && let Some(path) = outside.get(name)
+        {
+            found.push((*path, selected.get(span).copied().unwrap_or_default(), span.start));
+        }
+    });
+    found
+}
+
+/// The first call of a step that can write objects to a cluster. Any of a Package can.
+pub(super) fn deploying_call(file: &File<'_>) -> Option<Fault> {
+    let writes = ["#Apply", "#Create", "#Deploy", "#Patch", "#Render", "#Share"];
+    let (package, name, offset) = calls(file).into_iter().find(|(package, name, _)| {
+        !package.starts_with("vela/")
+            || name.is_empty()
+            || writes.iter().any(|it| name.starts_with(it))
+    })?;
+    Some(fault_at(
+        file,
+        offset,
+        format!("it calls {name} of {}, which is never run", quote(package)),
+    ))
+}
+
+/// In `name: kube.#Apply & {…}`, if the step calls nothing else that could have a say in the object.
+fn applied(file: &File<'_>) -> Option<String> {
+    let mut calls = calls(file);
+    calls.retain(|(package, name, _)| *package != "vela/builtin" || name.is_empty());
+    let [("vela/kube", "#Apply", offset)] = calls[..] else { return None };
+    file.declarations.iter().find_map(|declaration| match declaration {
+        Declaration::Field(field)
+            if let (Label::Ident(name), Kind::Binary(_, rest)) =
+                (&field.label, &field.value.kind)
+                && field.value.span.start == offset
+                && rest.iter().all(|(operator, _)| *operator == "&")
+                && !is_referred_to(file, name) =>
+        {
+            Some((*name).to_owned())
+        }
+        _ => None,
+    })
+}
+
+/// Other than by a selector, which reads its result. Such a reference makes a second call.
+fn is_referred_to(file: &File<'_>, name: &str) -> bool {
+    let is_name = |expression: &Expr<'_>| matches!(expression.kind, Kind::Ident(it) if it == name);
+    let mut references = 0;
+    file.walk(&mut |node| references += usize::from(matches!(node, Node::Expr(it) if is_name(it))));
+    references > selections(file).into_iter().filter(|(base, _)| is_name(base)).count()
+}
+
+fn context_fields(file: &File<'_>) -> Option<BTreeSet<String>> {
+    let mut is_declared = false;
+    file.walk(&mut |node| {
+        is_declared |= matches!(node, Node::Field(it) if it.name() == Some("context"))
+    });
+    let of_context = selections(file)
+        .into_iter()
+        .filter(|(base, _)| matches!(base.kind, Kind::Ident("context")));
+    (!is_declared && !is_referred_to(file, "context"))
+        .then(|| of_context.map(|(_, name)| name.into()).collect())
+}
+
+fn defaults(file: &File<'_>) -> Defaults {
+    let mut defaults = Defaults::default();
+    file.walk(&mut |node| {
+        let Node::Expr(Expr { kind: Kind::Unary("*", marked), .. }) = node else { return };
+        match &marked.kind {
+            _ if let Some(value) = scalar(marked) => defaults.scalars.push(value),
+            Kind::Bottom => {}
+            Kind::List(items) if items.is_empty() => {}
+            Kind::Struct { declarations, .. } => defaults.has_struct |= !declarations.is_empty(),
+            _ => defaults.has_other = true,
+        }
+    });
+    defaults
+}
