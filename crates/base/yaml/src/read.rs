@@ -90,7 +90,7 @@ fn first_value(text: &str) -> Result<&str, Error> {
             }
             Event::Scalar { style: ScalarStyle::Plain { .. }, .. } => {}
             Event::Scalar { style: ScalarStyle::DoubleQuoted { .. }, .. }
-                if text.get(range.clone()).is_some_and(escapes_slash) =>
+                if text.get(range.clone()).is_some_and(has_foreign_escape) =>
             {
                 return Err(Error::Invalid("yaml: found unknown escape character".into()));
             }
@@ -104,9 +104,12 @@ fn first_value(text: &str) -> Result<&str, Error> {
     Ok(text)
 }
 
-/// JSON and YAML 1.2 have the escape `\/`, but Go's reader does not.
-fn escapes_slash(quoted: &str) -> bool {
-    quoted.split(r"\\").any(|part| part.contains(r"\/"))
+/// JSON has the escape `\/` and pairs of surrogates, but Go's YAML reader has neither.
+fn has_foreign_escape(quoted: &str) -> bool {
+    let mut escapes = quoted.split(r"\\").flat_map(|part| part.split('\\').skip(1));
+    escapes.any(|escape| {
+        matches!(escape.as_bytes(), [b'/', ..] | [b'u', b'd' | b'D', b'8'..=b'f', ..])
+    })
 }
 
 fn syntax_error(error: &ScanError) -> Error {

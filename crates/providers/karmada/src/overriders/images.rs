@@ -157,6 +157,7 @@ fn check_types(run: &Run<'_>) -> Result<(), Stop> {
     };
     let object = Document::from(&*run.object);
     run.budget.charge(object.size() / 4)?;
+    run.budget.afford(object.size())?;
     let schema =
         KUBERNETES.find(&Gvk::new(group, "v1", kind)).and_then(|kind| kind.schema.as_ref());
     // That decoder lets null pass anywhere, and cuts a long integer short.

@@ -115,9 +115,16 @@ impl Run<'_> {
             let changed = patch.apply(run.object, operator, path, entry.get("value"))?;
             changed.map_or(Ok(()), |path| run.changed(path))
         })?;
-        if plaintext.has_items() && self.kind().is_empty() {
-            self.source = plaintext.path();
-            return Err("it leaves the object without a kind".to_owned().into());
+        self.source = plaintext.path();
+        self.check_kind()
+    }
+
+    /// Karmada decodes the object again after each patch.
+    fn check_kind(&self) -> Result<(), Stop> {
+        let api_version = self.object["apiVersion"].as_str().unwrap_or("");
+        self.budget.charge(api_version.len() / 16)?;
+        if self.kind().is_empty() || api_version.matches('/').nth(1).is_some() {
+            return patch::fail("it leaves the object without a valid apiVersion and kind");
         }
         Ok(())
     }
@@ -171,6 +178,7 @@ impl Run<'_> {
         let value = portcullis_value::Document::from(value);
         let mut patch = Patch::new(self.object, [path].into_iter(), self.budget)?;
         let changed = patch.apply(self.object, operator, path, value.root())?;
+        self.check_kind()?;
         changed.map_or(Ok(()), |path| self.changed(path))
     }
 

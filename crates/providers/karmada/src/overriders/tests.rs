@@ -1,4 +1,5 @@
-//! Each expected object is what Karmada's own code made of the same input.
+//! Each expected object is what Karmada's own code made of the same input. Two failures are ours
+//! alone: the limit on nesting, and YAML on which readers disagree.
 
 use portcullis_value::Document;
 
@@ -7,7 +8,7 @@ use super::*;
 const DIGEST: &str = "sha256:0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef";
 
 fn pod(container: Json) -> Json {
-    json!({"kind": "Pod", "metadata": {"name": "web"}, "spec": {"containers": [container]}})
+    json!({"kind": "Pod", "metadata": {"name": "web"}, "spec": {"containers": Vec::from([container])}})
 }
 
 fn applied(mut object: Json, overriders: Json) -> (Json, Applied) {
@@ -170,12 +171,25 @@ fn plaintext() {
         ("add", "/spec/list/3", failure("add \"/spec/list/3\": spec.list has no item \"3\"")),
         ("add", "/kind/a", failure("add \"/kind/a\": kind is not a map or a list")),
         ("add", "spec", failure("add \"spec\": a path begins with `/`")),
-        ("remove", "/kind", json!("plaintext: it leaves the object without a kind")),
+        (
+            "remove",
+            "/kind",
+            json!("plaintext: it leaves the object without a valid apiVersion and kind"),
+        ),
     ] {
         let overriders = json!({"plaintext": [{"operator": operator, "path": path, "value": 9}]});
         let object = json!({"kind": "Thing", "spec": {"list": [1, 2]}});
         assert_eq!(outcome(object, overriders, "/spec"), expected, "{operator} {path}");
     }
+}
+
+#[test]
+fn an_api_version_has_one_slash_at_most() {
+    let edit = json!({"operator": "add", "path": "/apiVersion", "value": "a/b/v1"});
+    assert_eq!(
+        outcome(json!({"kind": "Thing"}), json!({"plaintext": [edit]}), ""),
+        "plaintext: it leaves the object without a valid apiVersion and kind"
+    );
 }
 
 #[test]
@@ -236,9 +250,11 @@ fn yaml_in_a_field() {
     ] {
         assert_eq!(embedded("yaml", text, &json!("no")), format!("{expected}z: \"no\"\n"));
     }
-    for (text, cause) in
-        [(r#"a: "\/""#, "unknown escape"), ("a: 1\u{85}", "cannot tell what Karmada")]
-    {
+    for (text, cause) in [
+        (r#"a: "\/""#, "unknown escape"),
+        (r#"a: "\ud83d\ude00""#, "unknown escape"),
+        ("a: 1\u{85}", "cannot tell what Karmada"),
+    ] {
         let failure = embedded("yaml", text, &json!(1));
         assert!(failure.as_str().unwrap().contains(cause), "{failure}");
     }
