@@ -13,6 +13,7 @@ mod cluster;
 mod faults;
 mod gatekeeper;
 mod load;
+mod members;
 mod memory;
 mod offline;
 mod opa;
@@ -37,7 +38,9 @@ enum Benchmark {
     Gatekeeper,
     /// Ten and a hundred times as many constraints, and start-up
     Scaling,
-    /// The same library, over a million reviews
+    /// One member cluster of Karmada, and a hundred
+    Members,
+    /// gatekeeper-library, over a million reviews
     Memory,
     /// `check` against conftest
     Offline,
@@ -83,6 +86,7 @@ fn main() {
         match (benchmark, &library) {
             (Benchmark::Cel, _) => cel::run(),
             (Benchmark::Audit, _) => cluster::audit::run(options.pods),
+            (Benchmark::Members, _) => members::run(),
             (Benchmark::Faults, _) => faults::run(),
             (Benchmark::Cluster, library) => cluster::run(library.as_ref()),
             (Benchmark::Gatekeeper, Some(library)) => gatekeeper::run(library),

@@ -12,7 +12,7 @@ use crate::workload::{Library, Review};
 const ROUNDS: usize = 5;
 const ROUND: Duration = Duration::from_secs(2);
 
-fn compare(what: &str, review: &Review, small: &Server, large: &Server) {
+pub(crate) fn compare(what: &str, review: &Review, small: &Server, large: &Server) {
     let cpu = |server| Endpoint::of(server).load(review, 4, ROUND).cpu;
     let (small, large): (Vec<_>, Vec<_>) = (0..ROUNDS).map(|_| (cpu(small), cpu(large))).unzip();
     let ratios: Vec<_> = large.iter().zip(&small).map(|(large, small)| large / small).collect();
