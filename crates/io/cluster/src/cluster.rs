@@ -91,6 +91,7 @@ impl Cluster {
         let view = Arc::new(ClusterView {
             api: self.api.clone(),
             policies: policies.clone(),
+            lists: Default::default(),
             claims: keyed.collect(),
             watches,
             unwatched: policies.kinds_read_live(),

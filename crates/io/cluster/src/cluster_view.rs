@@ -15,6 +15,7 @@ use portcullis_value::quote;
 use crate::api::{Api, ApiError, object_path};
 use crate::cached::CachedFacts;
 use crate::claims::Claims;
+use crate::shared_lists::SharedLists;
 use crate::watch::Watch;
 use crate::writing::{CONCURRENT_WRITES, declared};
 
@@ -26,6 +27,7 @@ pub struct ClusterView {
     pub(crate) watches: HashMap<GroupKind, Arc<Watch>>,
     /// The kinds that they read without a watch.
     pub(crate) unwatched: Vec<Resource>,
+    pub(crate) lists: SharedLists,
     pub(crate) claims: HashMap<GroupKind, Arc<Claims>>,
     /// The objects that go on top of the cluster's, and every kind that is known.
     pub(crate) files: Inventory,

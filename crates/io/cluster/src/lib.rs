@@ -23,6 +23,7 @@ mod reading;
 mod reconciler;
 mod record;
 mod registration;
+mod shared_lists;
 mod stored;
 mod takeover;
 mod version;

@@ -81,10 +81,12 @@ impl ClusterView {
             Scope::Namespaced => is_dns_label(namespace),
             Scope::Cluster => namespace.is_empty(),
         });
-        let live =
-            if can_exist { self.api.select(resource, listing).await } else { Ok(Vec::new()) };
-        let live = self.unless_unserved(resource, live).await;
-        let live = live.map(|objects| objects.into_iter().map(Arc::new).collect::<ObjectsOfKind>());
+        let read = async {
+            let live =
+                if can_exist { self.api.select(resource, listing).await } else { Ok(Vec::new()) };
+            Ok(self.unless_unserved(resource, live).await?.into_iter().map(Arc::new).collect())
+        };
+        let live = self.lists.list(listing, read).await;
         let objects = or_last_seen(live, || self.last_seen(&listing.kind))?;
         Ok(self.with_files(&listing.kind, objects))
     }

@@ -92,7 +92,9 @@ fn convert(binding: Value<'_>, wanted: &str) -> Result<Json, String> {
             set(&mut spec["replicaRequirements"], "resourceRequest", request);
         }
     }
-    set(&mut status, "conditions", old_status.get("conditions").to_json());
+    let texts = ["type", "status", "reason", "message", "lastTransitionTime"];
+    let conditions = pick_each(old_status.get("conditions"), &texts, &["observedGeneration"]);
+    set(&mut status, "conditions", conditions);
     let reported = ["status", "applied", "appliedMessage"];
     let members = pick_each(old_status.get("aggregatedStatus"), &["clusterName"], &reported);
     set(&mut status, "aggregatedStatus", members);

@@ -10,7 +10,7 @@ mod model;
 mod survey;
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures_util::StreamExt;
 use portcullis_admission::{Claim, Effect, KeyRef, ObjectName, Reason, Rule, Violation, Work};
@@ -34,6 +34,8 @@ const MAX_WAITING: usize = 1024;
 /// "is held", or frees the key.
 const PAUSES: [Duration; 3] =
     [Duration::from_millis(20), Duration::from_millis(80), Duration::from_millis(250)];
+/// On a busy API server, another round could turn a plain refusal into a missed deadline.
+const LAST_RETRY: Duration = Duration::from_secs(1);
 
 /// Reserves the keys of one kind under one set of rules. While the rules change, two of these may write the
 /// same ledger, just as two replicas do.
@@ -116,7 +118,7 @@ impl Claims {
             (Some(_), _) | (None, "") => Write::Unknown,
             (None, uid) => Write::Creates(uid.to_owned()),
         };
-        let mut pauses = PAUSES.into_iter();
+        let (mut pauses, began) = (PAUSES.into_iter(), Instant::now());
         loop {
             let (reply, outcome) = oneshot::channel();
             let (object, write) = (claim.object.to_string(), write.clone());
@@ -134,19 +136,21 @@ impl Claims {
                     Some(pause) => tokio::time::sleep(pause).await,
                     None => return vec![effect.failure(CROWDED)],
                 },
-                Outcome::Lost(conflicts) => match pauses.next() {
-                    Some(pause) if conflicts.iter().all(may_pass) => {
-                        tokio::time::sleep(pause).await;
+                Outcome::Lost(conflicts) => {
+                    match pauses.next().filter(|_| began.elapsed() < LAST_RETRY) {
+                        Some(pause) if conflicts.iter().all(may_pass) => {
+                            tokio::time::sleep(pause).await;
+                        }
+                        _ => {
+                            let lost = |conflict| {
+                                let mut all = claims.clone();
+                                all.find_map(|(effect, claim)| lost(&effect.rule, claim, conflict))
+                                    .unwrap_or_else(|| effect.failure("it is taken"))
+                            };
+                            return conflicts.iter().map(lost).collect();
+                        }
                     }
-                    _ => {
-                        let lost = |conflict| {
-                            let mut all = claims.clone();
-                            all.find_map(|(effect, claim)| lost(&effect.rule, claim, conflict))
-                                .unwrap_or_else(|| effect.failure("it is taken"))
-                        };
-                        return conflicts.iter().map(lost).collect();
-                    }
-                },
+                }
             }
         }
     }
