@@ -14,6 +14,9 @@ const PUNCTUATION: [&str; 33] = [
     "|", "<", ">", "=", ":", "?", "!", "(", ")", "[", "]", "{", "}", ",", ".", ";", "~",
 ];
 
+static LETTERS: LazyLock<ClassUnicode> = LazyLock::new(|| class(r"[\p{L}_$]"));
+static DIGITS: LazyLock<ClassUnicode> = LazyLock::new(|| class(r"\p{Nd}"));
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Sort {
     /// An identifier or a keyword.
@@ -71,7 +74,8 @@ impl<'s> Lexer<'s> {
     fn plain(&mut self) -> Result<Token<'s>> {
         self.skip(&[' ', '\t', '\r']);
         let rest = self.rest();
-        if std::mem::take(&mut self.may_end)
+        let could_end = std::mem::take(&mut self.may_end);
+        if could_end
             && (rest.is_empty() || rest.starts_with('\n') || rest.starts_with("//"))
             && !rest.trim_start_matches([' ', '\t', '\r', '\n']).starts_with([',', ':'])
         {
@@ -85,6 +89,7 @@ impl<'s> Lexer<'s> {
         self.may_end = match sort {
             Sort::Punctuation => matches!(text, ")" | "]" | "}" | "?" | "..." | "_|_"),
             Sort::String(piece) => piece.is_last,
+            Sort::Attribute => could_end,
             _ => sort != Sort::End,
         };
         Ok(Token { sort, text, start, comments })
@@ -92,7 +97,7 @@ impl<'s> Lexer<'s> {
 
     /// Skips blanks and comments. Returns the whole lines of comments that end where they do.
     fn comments(&mut self) -> &'s str {
-        let mut starts_line = self.at == 0;
+        let mut starts_line = matches!(&self.source[..self.at], "" | "\u{feff}");
         let mut first = None;
         loop {
             self.skip(&[' ', '\t', '\r']);
@@ -125,7 +130,7 @@ impl<'s> Lexer<'s> {
             return fail("`_|` must go on as `_|_`; put a space before a disjunction's `|`".into());
         }
         if first == '@' {
-            return Ok((Sort::Attribute, 1 + word_length(&rest[1..])));
+            return Ok((Sort::Attribute, rest.len() - after_word(&rest[1..]).len()));
         }
         if !rest.starts_with("_|_") && !rest.starts_with("##") && word_length(rest) > 0 {
             return Ok((Sort::Word, word_length(rest)));
@@ -168,16 +173,15 @@ fn closer(opener: &str) -> Option<&'static str> {
 
 /// The length of the identifier that `text` starts with, or 0.
 fn word_length(text: &str) -> usize {
-    static LETTERS: LazyLock<ClassUnicode> = LazyLock::new(|| class(r"[\p{L}_$]"));
-    static DIGITS: LazyLock<ClassUnicode> = LazyLock::new(|| class(r"\p{Nd}"));
     let name = ["_#", "#"].iter().find_map(|mark| text.strip_prefix(mark)).unwrap_or(text);
-    let mut rest = name;
-    if name.starts_with(|c| has(&LETTERS, c)) {
-        rest = name.trim_start_matches(|c: char| {
-            c.is_ascii_alphanumeric() || has(&LETTERS, c) || has(&DIGITS, c)
-        });
-    }
+    let rest = if name.starts_with(|c| has(&LETTERS, c)) { after_word(name) } else { name };
     text.len() - rest.len()
+}
+
+fn after_word(text: &str) -> &str {
+    text.trim_start_matches(|c: char| {
+        c.is_ascii_alphanumeric() || has(&LETTERS, c) || has(&DIGITS, c)
+    })
 }
 
 fn class(pattern: &str) -> ClassUnicode {

@@ -15,8 +15,8 @@
 //!
 //! # Limits
 //!
-//! A source has at most [`MAX_SIZE`] bytes and [`MAX_DEPTH`] levels, so a walk of its tree may
-//! recurse. Memory is linear in its size, and time nearly so. `cue` has neither limit.
+//! A source has at most [`MAX_SIZE`] bytes, [`MAX_TOKENS`] tokens and [`MAX_DEPTH`] levels, so a walk
+//! of its tree may recurse. Memory is linear in its size, and time nearly so. `cue` has no such limits.
 //!
 //! # Differences from `cue`
 //!
@@ -39,6 +39,9 @@ pub use walk::Node;
 
 /// The most bytes in a source.
 pub const MAX_SIZE: usize = 1 << 20;
+
+/// The most names, literals, signs and line ends. Each takes up to 200 bytes in the tree.
+pub const MAX_TOKENS: usize = 250_000;
 
 /// The most brackets, labels, selectors, calls and prefix operators inside one another. A chain
 /// such as `a | b | c` is one level.

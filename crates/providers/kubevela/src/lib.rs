@@ -130,7 +130,7 @@ fn stored(
 fn remedy_for_missing(context: &Context<'_>) -> &'static str {
     match context.discovery() {
         Some(known) if !known.is_live() => {
-            "if the cluster has it, export it with kubectl and give it with --inventory"
+            "export it from the cluster with kubectl, and give it with --inventory"
         }
         _ => "apply it first",
     }

@@ -7,7 +7,7 @@ mod upgrade;
 
 use portcullis_admission::{Abort, Context, Finding, Findings, Pointing};
 use portcullis_cue::tree::{self, Declaration, File};
-use portcullis_cue::{Error, MAX_SIZE, Names};
+use portcullis_cue::{Error, MAX_SIZE, MAX_TOKENS, Names};
 use portcullis_value::{Budget, Exhausted, Field, Position};
 
 use crate::kinds::DefinitionKind;
@@ -16,8 +16,8 @@ use upgrade::Upgrade;
 /// The most remarks of one sort about a template. Finding the line of each takes a pass over it.
 pub(crate) const MAX_REMARKS: usize = 10;
 
-/// What the tree and the names of a dense source take, for each of its bytes.
-const MEMORY_PER_BYTE: usize = 48;
+/// What the tree and the names take for a token, which may be one byte.
+const MEMORY_PER_TOKEN: usize = 200;
 const STEPS_PER_BYTE: usize = 8;
 
 /// The source with its old syntax rewritten as KubeVela does, on the same lines. `None` if it has
@@ -30,7 +30,7 @@ pub(crate) fn upgraded(source: &str) -> Option<String> {
 pub(crate) fn pay_for(source: &str, budget: &Budget) -> Result<(), Exhausted> {
     let size = source.len().min(MAX_SIZE);
     budget.charge(size * STEPS_PER_BYTE)?;
-    budget.afford(size * MEMORY_PER_BYTE)
+    budget.afford(size.min(MAX_TOKENS) * MEMORY_PER_TOKEN)
 }
 
 /// The fields among some declarations.

@@ -9,6 +9,7 @@
 
 mod casbin;
 mod cel;
+mod cue;
 mod documents;
 mod lua;
 mod patterns;
@@ -26,6 +27,7 @@ use serde_json::json;
 
 pub use casbin::CASBIN;
 pub use cel::CEL;
+pub use cue::CUE;
 pub use documents::DOCUMENTS;
 pub use lua::LUA;
 pub use patterns::PATTERNS;
@@ -104,7 +106,9 @@ mod tests {
     /// A fuzzer that starts from refused inputs alone hardly gets past the first check.
     #[test]
     fn every_target_passes_its_seeds_and_accepts_many() {
-        for target in [CASBIN, CEL, DOCUMENTS, LUA, PATTERNS, REGO, RESOURCES, SCALARS, SEARCHES] {
+        for target in
+            [CASBIN, CEL, CUE, DOCUMENTS, LUA, PATTERNS, REGO, RESOURCES, SCALARS, SEARCHES]
+        {
             let seeds = (target.seeds)();
             let accepted = seeds.iter().filter(|seed| (target.check)(seed.as_bytes())).count();
             assert!(accepted >= 40, "{}: {accepted} of {}", target.name, seeds.len());

@@ -110,8 +110,10 @@ impl<'s> Parser<'s> {
             let span = inner.span.clone();
             let declarations = vec![Declaration::Field(inner)];
             (None, Expr { kind: Kind::Struct { declarations, braces: false }, span })
-        } else {
+        } else if next.presence == Presence::Regular {
             (next.alias, next.expr)
+        } else {
+            return self.expected("`:`");
         };
         self.finish_field(*head, value_alias, value)
     }

@@ -189,6 +189,6 @@ impl<'s> Parser<'s> {
     fn resume(&mut self, piece: Piece) -> Result<()> {
         self.lexer = Lexer::new(self.source, piece.next, piece.is_last);
         self.end = piece.next;
-        self.lexer.next().map(|token| self.token = token)
+        self.read()
     }
 }

@@ -6,7 +6,7 @@ mod expressions;
 use crate::error::{Error, Result, fail, position, quote};
 use crate::lexer::{Lexer, Sort, Token};
 use crate::tree::{Declaration, File, Ident, Import, Kind, Span};
-use crate::{MAX_DEPTH, MAX_SIZE};
+use crate::{MAX_DEPTH, MAX_SIZE, MAX_TOKENS};
 
 const KEYWORDS: [&str; 7] = ["for", "in", "if", "let", "null", "true", "false"];
 
@@ -25,6 +25,7 @@ struct Parser<'s> {
     token: Token<'s>,
     /// Where the token before the current one ended.
     end: usize,
+    tokens: usize,
     depth: usize,
     /// The greatest depth within the operand that is being read.
     deepest: usize,
@@ -41,7 +42,7 @@ impl<'s> Parser<'s> {
             return fail(source, start + at, "a NUL or a byte order mark cannot stand here");
         }
         let mut lexer = Lexer::new(source, start, false);
-        Ok(Self { source, token: lexer.next()?, lexer, end: 0, depth: 0, deepest: 0 })
+        Ok(Self { source, token: lexer.next()?, lexer, end: 0, tokens: 0, depth: 0, deepest: 0 })
     }
 
     fn advance(&mut self) -> Result<Span> {
@@ -49,8 +50,16 @@ impl<'s> Parser<'s> {
         if self.token.sort != Sort::LineEnd {
             self.end = span.end;
         }
-        self.token = self.lexer.next()?;
-        Ok(span)
+        self.read().map(|()| span)
+    }
+
+    fn read(&mut self) -> Result<()> {
+        self.tokens += 1;
+        if self.tokens > MAX_TOKENS {
+            let problem = format!("the source has more than {MAX_TOKENS} tokens");
+            return fail(self.source, self.token.start, problem);
+        }
+        self.lexer.next().map(|token| self.token = token)
     }
 
     /// The token that comes `count` after the current one. An error there is met again later.

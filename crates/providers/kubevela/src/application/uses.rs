@@ -135,10 +135,9 @@ impl<'a> Uses<'a> {
         let mut known =
             Vec::from_iter(others.iter().map(|it| it.root().at(&["metadata", "name"]).text()));
         known.sort_unstable();
-        let remedy = match nearest(&name, known.into_iter()) {
-            Some(near) => format!("did you mean {}?", quote(near)),
-            None => crate::remedy_for_missing(self.context).into(),
-        };
+        let near = nearest(&name, known.into_iter());
+        let hint = near.map(|near| format!("did you mean {}? If not, ", quote(near)));
+        let remedy = hint.unwrap_or_default() + crate::remedy_for_missing(self.context);
         let what = if name.contains('@') { "DefinitionRevision for " } else { "" };
         let places = Vec::from_iter(namespaces.iter().copied().map(quote)).join(" or ");
         let (kind, name) = (&resource.gvk.kind, quote(&name));

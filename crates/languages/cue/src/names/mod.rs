@@ -1,23 +1,19 @@
 //! Finds what each name refers to, and the other faults that `cue` sees before it evaluates.
 
+mod cycles;
+mod predeclared;
+
 use std::collections::{BTreeMap, HashMap};
 
 use portcullis_value::nearest_within;
 
 use crate::error::{Error, quote};
 use crate::tree::{
-    Clause, Comprehension, Declaration, Element, Expr, Field, File, Ident, Kind, Label,
+    Clause, Comprehension, Declaration, Element, Expr, Field, File, Ident, Kind, Label, Let,
 };
 
 /// Finding a position and a near name each take a pass, so there is a most.
 const MAX_ERRORS: usize = 10;
-
-/// Each also exists with `__` before it.
-const PREDECLARED: [&str; 32] = [
-    "and", "bool", "bytes", "close", "div", "error", "float", "float32", "float64", "int", "int8",
-    "int16", "int32", "int64", "int128", "len", "matchIf", "matchN", "mod", "number", "or", "quo",
-    "rem", "rune", "string", "uint", "uint8", "uint16", "uint32", "uint64", "uint128", "_",
-];
 
 /// What the names of a file refer to.
 #[derive(Debug, Default)]
@@ -44,6 +40,8 @@ pub fn resolve(file: &File<'_>, given: &[&str]) -> Names {
         visible: BTreeMap::new(),
         scopes: Vec::new(),
         matching: Vec::new(),
+        open_lets: Vec::new(),
+        dependencies: BTreeMap::new(),
         names: Names::default(),
     };
     resolver.scope(|resolver| {
@@ -52,6 +50,9 @@ pub fn resolve(file: &File<'_>, given: &[&str]) -> Names {
         }
         resolver.declarations(&file.declarations);
     });
+    if let Some(offset) = cycles::find(std::mem::take(&mut resolver.dependencies)) {
+        resolver.fault(offset, |_| "this `let` depends on itself; make it a hidden field".into());
+    }
     resolver.names.errors.sort_by_key(|error| (error.line, error.column));
     resolver.names
 }
@@ -83,6 +84,9 @@ struct Resolver<'t> {
     scopes: Vec<Vec<&'t str>>,
     /// The scopes for whose fields a pattern is being read.
     matching: Vec<usize>,
+    /// The offsets of the `let`s whose values are being read.
+    open_lets: Vec<usize>,
+    dependencies: cycles::Dependencies,
     names: Names,
 }
 
@@ -174,17 +178,26 @@ impl<'t> Resolver<'t> {
             match declaration {
                 Declaration::Field(field) => self.field(field),
                 Declaration::Embedding(value) => self.expression(value),
-                Declaration::Let(clause) => {
-                    // A use in its own value is none.
-                    let was_used = self.innermost(clause.name.name).is_some_and(|it| it.is_used);
-                    self.expression(&clause.value);
-                    self.innermost(clause.name.name)
-                        .into_iter()
-                        .for_each(|it| it.is_used = was_used);
-                }
+                Declaration::Let(clause) => self.let_value(clause),
                 Declaration::Comprehension(inner) => self.comprehension(inner),
                 Declaration::Ellipsis(_) | Declaration::Attribute(_) => {}
             }
+        }
+    }
+
+    /// A `let` is not visible in its own value.
+    fn let_value(&mut self, Let { name, value, .. }: &'t Let<'t>) {
+        let own = self.visible.get_mut(name.name).and_then(Vec::pop);
+        self.depend_on(name.span.start);
+        self.open_lets.push(name.span.start);
+        self.expression(value);
+        self.open_lets.pop();
+        self.visible.entry(name.name).or_default().extend(own);
+    }
+
+    fn depend_on(&mut self, offset: usize) {
+        if let Some(open) = self.open_lets.last() {
+            self.dependencies.entry(*open).or_default().push(offset);
         }
     }
 
@@ -240,13 +253,43 @@ impl<'t> Resolver<'t> {
                     self.expression(choice);
                 }
             }
-            kind => {
-                if let Kind::Unary("*", _) = kind {
-                    let problem = "marks a default, so it can only start a choice of a `|`";
-                    self.misnamed(expr.span.start, "*", problem);
-                }
+            _ => {
+                self.check_operators(expr);
                 expr.operands().into_iter().for_each(|operand| self.expression(operand));
             }
+        }
+    }
+
+    fn check_operators(&mut self, expr: &Expr<'_>) {
+        match &expr.kind {
+            Kind::Unary("*", _) => {
+                let problem = "marks a default, so it can only start a choice of a `|`";
+                self.misnamed(expr.span.start, "*", problem);
+            }
+            Kind::Binary(first, rest) => {
+                let left = rest.first().map(|(operator, _)| (*operator, &**first));
+                for (operator, operand) in
+                    left.into_iter().chain(rest.iter().map(|it| (it.0, &it.1)))
+                {
+                    if operator != "&" && self.is_constraint(operand) {
+                        self.misnamed(
+                            operand.span.start,
+                            operator,
+                            "needs a value, not a type or a bound",
+                        );
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn is_constraint(&mut self, expr: &Expr<'_>) -> bool {
+        match &expr.kind {
+            Kind::Paren(inner) => self.is_constraint(inner),
+            Kind::Unary(operator, _) => !matches!(*operator, "+" | "-" | "!" | "*"),
+            Kind::Ident(name) => self.innermost(name).is_none() && predeclared::is_type(name),
+            _ => false,
         }
     }
 
@@ -255,21 +298,13 @@ impl<'t> Resolver<'t> {
             && let Some(binding) = self.innermost(name)
         {
             binding.is_used = true;
-            let Binding { role, scope, offset: declared, .. } = *binding;
+            let Binding { scope, offset: declared, .. } = *binding;
             self.names.declarations.insert(offset, declared);
-            if role == Role::Field
-                && self.matching.contains(&scope)
-                && !name.starts_with(['#', '_'])
-            {
-                self.misnamed(
-                    offset,
-                    name,
-                    "is a field that this pattern would be matched against",
-                );
+            self.depend_on(declared);
+            if self.matching.contains(&scope) {
+                self.misnamed(offset, name, "is declared in the struct that this pattern is for");
             }
-        } else if !PREDECLARED.contains(&name.strip_prefix("__").unwrap_or(name))
-            && !self.given.contains(&name)
-        {
+        } else if !predeclared::has(name) && !self.given.contains(&name) {
             self.fault(offset, |this| {
                 format!("{} is not declared{}", quote(name), this.hint(name))
             });
@@ -281,7 +316,7 @@ impl<'t> Resolver<'t> {
             return "; the experiment that declares it is not supported".into();
         }
         let declared = self.visible.iter().filter(|it| !it.1.is_empty()).map(|it| *it.0);
-        let known = declared.chain(self.given.iter().copied()).chain(PREDECLARED);
+        let known = declared.chain(self.given.iter().copied()).chain(predeclared::all());
         // Comparing two names takes the product of their lengths.
         nearest_within((name.len() / 3).min(3), name, known.filter(|known| known.len() <= 64))
             .map_or(String::new(), |near| format!("; did you mean {}?", quote(near)))
