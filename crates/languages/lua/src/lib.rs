@@ -78,6 +78,7 @@ pub fn tokens(source: &str) -> impl Iterator<Item = Token<'_>> {
 pub struct Script {
     globals: BTreeSet<String>,
     unavailable: Vec<Mention>,
+    misassigned: Option<(u32, u32)>,
 }
 
 impl Script {
@@ -93,5 +94,11 @@ impl Script {
     /// assigns anywhere is taken for its own.
     pub fn unavailable(&self) -> &[Mention] {
         &self.unavailable
+    }
+
+    /// The line and column of the first assignment to several targets that gopher-lua may get wrong. There,
+    /// `a, b = b, a` gives two locals the same value.
+    pub fn misassigned(&self) -> Option<(u32, u32)> {
+        self.misassigned
     }
 }

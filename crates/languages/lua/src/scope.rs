@@ -12,6 +12,8 @@ pub(crate) struct Local<'a> {
 pub(crate) struct Scope<'a> {
     /// The locals of all open blocks of all open functions, oldest first.
     locals: Vec<Local<'a>>,
+    /// For each, the offset at which it was last read.
+    last_reads: Vec<Option<usize>>,
     /// Indices into `locals`, so that a look-up does not depend on their number.
     by_name: HashMap<&'a str, Vec<usize>>,
 }
@@ -28,6 +30,16 @@ impl<'a> Scope<'a> {
     pub(crate) fn declare(&mut self, local: Local<'a>) {
         self.by_name.entry(local.name).or_default().push(self.locals.len());
         self.locals.push(local);
+        self.last_reads.push(None);
+    }
+
+    /// Returns what was noted before.
+    pub(crate) fn note_read(&mut self, index: usize, offset: Option<usize>) -> Option<usize> {
+        std::mem::replace(self.last_reads.get_mut(index)?, offset)
+    }
+
+    pub(crate) fn is_read_since(&self, index: usize, offset: usize) -> bool {
+        self.last_reads.get(index).is_some_and(|read| *read >= Some(offset))
     }
 
     /// The index of the local that `name` refers to. `None` means a global.
@@ -37,6 +49,7 @@ impl<'a> Scope<'a> {
 
     /// Forgets all but the oldest `count` locals.
     pub(crate) fn truncate(&mut self, count: usize) {
+        self.last_reads.truncate(count);
         for local in self.locals.drain(count.min(self.locals.len())..) {
             self.by_name.get_mut(local.name).and_then(Vec::pop);
         }

@@ -177,6 +177,32 @@ fn globals_are_told_from_locals() {
 }
 
 #[test]
+fn assignments_that_gopher_lua_gets_wrong_are_found() {
+    let is_found = |statement| {
+        check(&format!("local a, b, t\n {statement}")).unwrap().misassigned().inspect(|place| {
+            assert_eq!(*place, (2, 2));
+        })
+    };
+    for wrong in
+        ["a, b = b, a", "a, g = f(), a + 1", "t.x, a = a, 1", "t, t.x = b, 1", "g, t.x = 1, a"]
+    {
+        assert!(is_found(wrong).is_some(), "{wrong}");
+    }
+    for right in [
+        "a = a + 1",
+        "a, b = a + 1, b + 1",
+        "a, b = b, b.next",
+        "a, b = f(a, b)",
+        "t[a], t[b] = t[b], t[a]",
+        "t.x, t.y = a, b",
+        "g, h = h, g",
+        "local a, b = b, a",
+    ] {
+        assert!(is_found(right).is_none(), "{right}");
+    }
+}
+
+#[test]
 fn functions_that_karmada_lacks_are_found() {
     let cases = [
         ("x = string.gsub(a, 'b', '')", "string.gsub 1:12"),

@@ -244,3 +244,15 @@ basis: observed
 object: {apiVersion: config.karmada.io/v1alpha1, kind: ResourceInterpreterCustomization, metadata: {name: stray},
   spec: {target: {apiVersion: shop.example/v1, kind: Till}, customizations: {healthInterpretation: {luaScript: "function InterpretHealth(o) break end"}}}}
 expect: {allowed: false, mentions: [healthInterpretation]}
+---
+name: ric-lua-unavailable-function
+why: Karmada admits the script, and each call then raises an error.
+object: {apiVersion: config.karmada.io/v1alpha1, kind: ResourceInterpreterCustomization, metadata: {name: tidy},
+  spec: {target: {apiVersion: shop.example/v1, kind: Till}, customizations: {healthInterpretation: {luaScript: "function InterpretHealth(o)\n return o.status.phase:gsub(' ', '') == 'Up'\nend"}}}}
+expect: {allowed: true, mentions: ["line 2: string.gsub raises an error in Karmada"]}
+---
+name: ric-lua-swap
+why: In Karmada both locals end up as 2.
+object: {apiVersion: config.karmada.io/v1alpha1, kind: ResourceInterpreterCustomization, metadata: {name: swap},
+  spec: {target: {apiVersion: shop.example/v1, kind: Till}, customizations: {healthInterpretation: {luaScript: "function InterpretHealth(o) local a, b = 1, 2 a, b = b, a return a > b end"}}}}
+expect: {allowed: true, mentions: ["line 1: Karmada may get this assignment wrong"]}

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use portcullis_admission::{Abort, Context, Finding, Findings, Logic, Needs, Pointing, UniqueKey};
-use portcullis_lua::Mention;
+use portcullis_lua::Script;
 use portcullis_schema::{Schema, split_api_version};
 use portcullis_value::{Budget, Field, Position, Value, one_line};
 
@@ -45,6 +45,20 @@ fn customizations(object: Value<'_>) -> impl Iterator<Item = (&'static Operation
     fields.filter(|(_, field)| !field.get("luaScript").text().is_empty())
 }
 
+/// What compiles, but does not do in Karmada what it does in other Luas.
+fn warn_of_traps(compiled: &Script, script: &Field<'_>, findings: &mut Findings) {
+    let mut warn = |(line, column): (u32, u32), advice: &str| {
+        let place = Pointing::Within(Position { line: line as usize, column: column as usize });
+        findings.notice(Finding::at(script.path(), place, format_args!("line {line}: {advice}")));
+    };
+    for it in compiled.unavailable() {
+        warn((it.line, it.column), &format!("{} raises an error in Karmada", it.name));
+    }
+    if let Some(place) = compiled.misassigned() {
+        warn(place, "Karmada may get this assignment wrong; assign one value at a time");
+    }
+}
+
 impl Interpreter {
     pub(crate) fn into_logic(self) -> Arc<Logic> {
         Logic::of(self, Needs::NOTHING).validating(Self::validate).with_keys(Self::keys).build()
@@ -65,15 +79,7 @@ impl Interpreter {
                         );
                         findings.advise(&script, advice);
                     }
-                    for Mention { name, line, column } in compiled.unavailable() {
-                        let place = Position { line: *line as usize, column: *column as usize };
-                        let advice = format!("line {line}: {name} raises an error in Karmada");
-                        findings.notice(Finding::at(
-                            script.path(),
-                            Pointing::Within(place),
-                            advice,
-                        ));
-                    }
+                    warn_of_traps(&compiled, &script, findings);
                 }
                 Err(error) => {
                     let place =

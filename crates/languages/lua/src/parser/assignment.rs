@@ -2,14 +2,16 @@
 
 use super::Parser;
 use super::operand::{Assignable, Path};
+use super::order::Order;
 use crate::cost::{Cost, Shape, Tally};
 use crate::error::{Result, quote};
 use crate::token::Token;
 
 /// Where an assigned value goes.
 #[derive(Clone, Copy, PartialEq)]
-enum Target {
-    Local,
+pub(super) enum Target {
+    /// With its index in the scope.
+    Local(usize),
     Field,
     /// A global, or a local of an enclosing function.
     Outer,
@@ -50,7 +52,7 @@ impl<'a> Parser<'a> {
             targets.push(self.target(&path, offset, &mut tally)?);
         }
         self.expect("=")?;
-        self.assigned_values(&targets, &mut tally)?;
+        self.assigned_values(&targets, offset, &mut tally)?;
         self.spend(offset, tally.peak, tally.instructions)
     }
 
@@ -58,7 +60,10 @@ impl<'a> Parser<'a> {
         tally.instructions += 1;
         match path.place {
             Assignable::None => self.fail(offset, "only a variable or a field can be assigned to"),
-            Assignable::Local => Ok(Target::Local),
+            Assignable::Local { index, read_before } => {
+                self.scope.note_read(index, read_before);
+                Ok(Target::Local(index))
+            }
             Assignable::Captured => Ok(Target::Outer),
             Assignable::Global(name) => {
                 self.assigned_globals.insert(name);
@@ -74,10 +79,21 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn assigned_values(&mut self, mut targets: &[Target], tally: &mut Tally) -> Result<()> {
+    fn assigned_values(
+        &mut self,
+        mut targets: &[Target],
+        start: usize,
+        tally: &mut Tally,
+    ) -> Result<()> {
+        let mut order = Order::new(targets, start);
         loop {
+            order.before_value(targets.first(), &self.scope);
             let value = self.expression()?;
             let is_last = !self.accept(",")?;
+            order.after_value(targets.first(), value.shape, self.token.offset);
+            if is_last && order.goes_wrong(&self.scope) {
+                self.misassigned.get_or_insert(start);
+            }
             if is_last && value.spreads {
                 tally.borrow(value.registers_for(targets.len()), value.instructions);
                 return Ok(());
@@ -96,8 +112,8 @@ impl<'a> Parser<'a> {
 
     fn assign(&self, target: Target, value: &Cost, tally: &mut Tally) {
         match (target, value.shape) {
-            (Target::Local, Shape::Call | Shape::Table) => tally.hold(value),
-            (Target::Local, _) => tally.borrow(value.scratch, value.instructions),
+            (Target::Local(_), Shape::Call | Shape::Table) => tally.hold(value),
+            (Target::Local(_), _) => tally.borrow(value.scratch, value.instructions),
             // gopher-lua does not hold a new closure's register against the limit.
             (_, Shape::Function) => {
                 tally.instructions += value.instructions;

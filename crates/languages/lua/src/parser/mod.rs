@@ -7,11 +7,12 @@ mod cursor;
 mod function;
 mod operand;
 mod operator;
+mod order;
 
 use std::collections::HashSet;
 
 use crate::Script;
-use crate::error::Result;
+use crate::error::{Result, position};
 use crate::lexer::Lexer;
 use crate::scope::Scope;
 use crate::token::{Kind, Token};
@@ -32,6 +33,8 @@ struct Parser<'a> {
     captures: usize,
     assigned_globals: HashSet<&'a str>,
     mentions: Mentions,
+    /// The offset of the first assignment that gopher-lua may get wrong.
+    misassigned: Option<usize>,
 }
 
 pub(crate) fn parse(source: &str) -> Result<Script> {
@@ -48,6 +51,7 @@ pub(crate) fn parse(source: &str) -> Result<Script> {
         captures: 0,
         assigned_globals: HashSet::new(),
         mentions: Mentions::default(),
+        misassigned: None,
     };
     parser.block()?;
     if parser.token.kind != Kind::EndOfScript {
@@ -57,5 +61,6 @@ pub(crate) fn parse(source: &str) -> Result<Script> {
     parser.check_gotos_matched()?;
     parser.assigned_globals.iter().for_each(|name| parser.mentions.define(name, true));
     let globals = parser.assigned_globals.into_iter().map(str::to_owned).collect();
-    Ok(Script { globals, unavailable: parser.mentions.finish(source) })
+    let misassigned = parser.misassigned.map(|offset| position(source, offset));
+    Ok(Script { globals, unavailable: parser.mentions.finish(source), misassigned })
 }

@@ -20,7 +20,10 @@ pub(super) struct Path<'a> {
 #[derive(Clone, Copy)]
 pub(super) enum Assignable<'a> {
     None,
-    Local,
+    Local {
+        index: usize,
+        read_before: Option<usize>,
+    },
     /// A local of an enclosing function.
     Captured,
     Global(&'a str),
@@ -97,7 +100,10 @@ impl<'a> Parser<'a> {
     pub(super) fn variable(&mut self) -> Result<Path<'a>> {
         let name = self.expect_name()?.text;
         let (shape, place) = match self.scope.find(name) {
-            Some(index) if index >= self.function.outer_locals => (Shape::Local, Assignable::Local),
+            Some(index) if index >= self.function.outer_locals => {
+                let read_before = self.scope.note_read(index, Some(self.previous.offset));
+                (Shape::Local, Assignable::Local { index, read_before })
+            }
             Some(_) => {
                 self.captures += 1;
                 (Shape::Other, Assignable::Captured)
