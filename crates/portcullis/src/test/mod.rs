@@ -1,10 +1,11 @@
-//! `portcullis test`: runs the providers' suites, and cases in our own format.
+//! `portcullis test`: runs the providers' suites, cases in our own format, and cases for scripts.
 
 mod case;
 mod expectation;
 mod filter;
 mod policies;
 mod report;
+mod scripts;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -13,6 +14,7 @@ use anyhow::bail;
 use clap::Args;
 use portcullis_engine::Engine;
 use portcullis_input::{self as input, Entry, Exclusions, File, Problem};
+use portcullis_karmada_scripts::is_case as is_for_a_script;
 use portcullis_provider::{CaseResult, Suites, Verdict};
 use portcullis_schema::Gvk;
 use portcullis_value::{Document, FieldPath, Value};
@@ -146,7 +148,8 @@ fn tests_in(entry: Result<Entry, Problem>, engine: &Engine) -> Vec<Result<Writte
     };
     let read = |piece| match file.source.parse(&piece) {
         Ok(document) => (suites_for(document.root(), engine).is_some()
-            || case::is_case(document.root()))
+            || case::is_case(document.root())
+            || is_for_a_script(document.root()))
         .then(|| Ok(Written { file: file.clone(), document })),
         Err(error) => Some(Err(Problem::in_file(&file, error.position, error.cause))),
     };
@@ -163,6 +166,10 @@ fn run_written(
     let is_wanted = |test: &str, case: &str| {
         options.filter.as_ref().is_none_or(|filter| filter.picks(test, case))
     };
+    if is_for_a_script(root) {
+        let is_picked = is_wanted(root.get("operation").text(), root.get("name").text());
+        return Vec::from_iter(is_picked.then(|| scripts::run(written)));
+    }
     let Some(suites) = suites_for(root, engine) else {
         let is_picked = is_wanted("", root.get("name").text());
         return Vec::from_iter(is_picked.then(|| case::run(written, policies)));

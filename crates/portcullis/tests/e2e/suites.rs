@@ -3,6 +3,8 @@
 use serde_json::{Value as Json, json};
 use tempfile::TempDir;
 
+mod scripts;
+
 use crate::support::*;
 
 const TEMPLATE: &str = r#"apiVersion: templates.gatekeeper.sh/v1

@@ -64,7 +64,7 @@ impl Blocks {
 }
 
 fn is_test(document: &Json) -> bool {
-    document["expect"].is_object() || document["kind"] == "Suite"
+    ["expect", "output"].iter().any(|key| document[key].is_object()) || document["kind"] == "Suite"
 }
 
 fn is_policy(document: &Json) -> bool {
