@@ -144,6 +144,8 @@ pub struct Context<'a> {
     pub is_exact: bool,
     /// Whether the rule has [`Rule::new_violations_only`].
     pub keeps_old_violations: bool,
+    /// Whether the rule is [confined](crate::Match::confined_to) to the request's namespace.
+    pub(crate) is_confined: bool,
     pub(crate) shared: &'a Shared<'a>,
 }
 
@@ -155,7 +157,9 @@ impl<'a> Context<'a> {
         shared: &'a Shared<'_>,
     ) -> Self {
         let is_exact = rule.logic.is_exact();
-        Self { request, budget, is_exact, keeps_old_violations: rule.new_violations_only, shared }
+        let (keeps_old_violations, is_confined) =
+            (rule.new_violations_only, rule.scope.confinement().is_some());
+        Self { request, budget, is_exact, keeps_old_violations, is_confined, shared }
     }
 
     /// The same run, about an object that the request implies, such as the Pod of a template.
@@ -325,7 +329,7 @@ impl<'a> Context<'a> {
 
     /// Stored objects as they are now.
     pub fn list(&self, listing: &Listing) -> Result<Vec<Arc<Document>>, Abort> {
-        let listed = self.ask(Query::List(listing.clone()), |answer| match answer {
+        let listed = self.ask(Query::List(self.narrowed(listing)), |answer| match answer {
             Answer::List(objects) => Some(objects),
             _ => None,
         });
@@ -338,13 +342,14 @@ impl<'a> Context<'a> {
             Answer::Kind(objects) => Some(objects),
             _ => None,
         });
-        objects.map(Option::unwrap_or_default)
+        self.visible(kind, objects?.unwrap_or_default())
     }
 
     /// See [`Query::CachedList`].
     pub fn list_cached(&self, listing: &Listing) -> Vec<Arc<Document>> {
-        match self.shared.environment.facts.ask(&Query::CachedList(listing.clone())) {
-            Fact::Found(Answer::List(objects)) => objects,
+        let query = Query::CachedList(self.narrowed(listing));
+        match self.permit(&query).map(|()| self.shared.environment.facts.ask(&query)) {
+            Ok(Fact::Found(Answer::List(objects))) => objects,
             _ => Vec::new(),
         }
     }
@@ -383,6 +388,7 @@ impl<'a> Context<'a> {
     fn ask<T>(&self, query: Query, read: fn(Answer) -> Option<T>) -> Result<Option<T>, Abort> {
         /// The cost of a question to the API server. It bounds how many one rule can ask.
         const STEPS_PER_QUERY: usize = 20_000;
+        self.permit(&query)?;
         let found = match self.shared.environment.facts.ask(&query) {
             Fact::Found(answer) => read(answer),
             Fact::Absent => return Ok(None),

@@ -163,12 +163,17 @@ impl Creation {
 impl Context<'_> {
     /// Whether any user's rule can judge objects of this resource, or of any.
     pub fn is_judged(&self, resource: Option<&Resource>) -> bool {
-        self.shared.policies.judges(resource)
+        self.shared.policies.judges_in(self.own_namespace(), resource)
+    }
+
+    /// A team's rules judge only what a write in their own namespace causes.
+    fn own_namespace(&self) -> &str {
+        if self.request.is_namespaced() { self.request.namespace } else { "" }
     }
 
     /// See [`PolicySet::lists_for_copies`](crate::PolicySet::lists_for_copies).
     pub fn may_list(&self, resource: &Resource) -> bool {
-        self.shared.policies.lists_for_copies(resource)
+        self.is_judged(Some(resource)) && self.shared.policies.lists_for_copies(resource)
     }
 
     /// Has the rules of users judge an object that the request will cause, each under a budget of its own.
@@ -192,7 +197,8 @@ impl Context<'_> {
         let mut creation = Creation::of(&derived.object, &derived.destination, self)?;
         let mut found = std::mem::take(&mut creation.mutated);
         let request = creation.request(self)?;
-        let candidates = self.shared.policies.users_rules(&request);
+        let mut candidates = self.shared.policies.users_rules(&request);
+        candidates.retain(|candidate| candidate.rule.scope.is_open_to(self.own_namespace()));
         let mut runs = creation.judge(&candidates, self, &mut found)?;
         self.spare_old(&derived, &creation, &candidates, &mut runs, &mut found)?;
         for (candidate, run) in candidates.iter().zip(runs) {

@@ -12,6 +12,7 @@ mod access;
 mod amount;
 mod audit;
 mod compiled;
+mod confinement;
 mod context;
 mod controller;
 mod decision;

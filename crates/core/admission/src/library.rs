@@ -1,11 +1,11 @@
 //! Runs all the loaders, and keeps the last good version of each object.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use portcullis_schema::{Discovery, Gvk, Resource};
-use portcullis_value::{FieldPath, quote};
+use portcullis_value::{FieldPath, Value, quote};
 
 use crate::{
     Controller, Edition, Exemptions, Finding, Kind, Loader, ObjectRef, Obstacle, Pointing,
@@ -81,7 +81,8 @@ impl Library {
             Some(Kind::Exception) => &self.loaders,
             _ => std::slice::from_ref(loader),
         };
-        let all = stored.iter().chain([submitted]).cloned().collect();
+        let beside = stored.iter().filter(|object| submitted.may_rest_on(object));
+        let all = beside.chain([submitted]).cloned().collect();
         let Edition { mut rules, standings, .. } =
             self.assemble(loaders, all, discovery, &HashMap::new());
         let identity = submitted.identity();
@@ -89,6 +90,23 @@ impl Library {
         let standing =
             standings.into_iter().find(|standing| standing.object.identity() == identity);
         (standing.map(|standing| standing.remarks).unwrap_or_default(), rules)
+    }
+
+    /// See [`Loader::within`]. With them come the API groups whose objects cannot be shown.
+    pub fn within(
+        &self,
+        objects: &[PolicyObject],
+        namespace: Value<'_>,
+    ) -> (Vec<PolicyObject>, BTreeSet<String>) {
+        let (mut shown, mut withheld) = (Vec::new(), BTreeSet::new());
+        for loader in &self.loaders {
+            let owned = objects.iter().filter(|object| loader.owns(&object.gvk));
+            match loader.within(&Vec::from_iter(owned.clone()), namespace) {
+                Some(objects) => shown.extend(objects),
+                None => withheld.extend(owned.map(|object| object.gvk.group.clone())),
+            }
+        }
+        (shown, withheld)
     }
 
     /// The controllers for an edition whose objects are stored in a cluster.

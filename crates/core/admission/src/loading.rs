@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use portcullis_schema::{Discovery, Gvk, Resource};
-use portcullis_value::{Document, Field};
+use portcullis_value::{Document, Field, Value};
 
 use crate::{
     Controller, Exception, Finding, Findings, ObjectName, ObjectRef, Obstacle, Pointing, Rule,
@@ -153,6 +153,12 @@ pub trait Loader: Send + Sync {
     /// Loads all its objects, which come in order of kind and name. It is called on every change,
     /// so it should remember what it has compiled.
     fn load(&self, objects: &[PolicyObject], discovery: &Discovery) -> Loaded;
+
+    /// The objects that bear on requests in a Namespace, rewritten so that they decide the same there
+    /// and select no other. `None` if it cannot tell: a team is then told that its verdicts are partial.
+    fn within(&self, _: &[&PolicyObject], _namespace: Value<'_>) -> Option<Vec<PolicyObject>> {
+        None
+    }
 
     /// What keeps status, and objects that follow from these, in step in a cluster.
     fn controller(&self, _standings: Vec<Standing>) -> Option<Arc<dyn Controller>> {

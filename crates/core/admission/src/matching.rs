@@ -155,6 +155,8 @@ pub struct Match {
     pub reach: Reach,
     /// A kind without which a cluster is none of the rule's business.
     only_beside: Option<GroupKind>,
+    /// See [`confined_to`](Self::confined_to).
+    confinement: Option<Arc<str>>,
     pub(crate) filter: Option<Arc<dyn Filter>>,
     /// What the filter needs.
     pub(crate) needs: Needs,
@@ -163,7 +165,24 @@ pub struct Match {
 impl Match {
     pub fn new(targets: Vec<Target>) -> Self {
         let reach = Reach::NotExempt;
-        Self { targets, reach, only_beside: None, filter: None, needs: Needs::NOTHING }
+        let (only_beside, confinement, filter) = Default::default();
+        Self { targets, reach, only_beside, confinement, filter, needs: Needs::NOTHING }
+    }
+
+    /// The same for what is in one namespace, whatever the filter says. Such a rule is a team's, so it
+    /// reads nothing elsewhere, gets only a trial's budget, and is registered apart.
+    pub fn confined_to(self, namespace: &str) -> Self {
+        Self { confinement: Some(namespace.into()), ..self }
+    }
+
+    /// The namespace that it is [confined to](Self::confined_to).
+    pub fn confinement(&self) -> Option<&str> {
+        self.confinement.as_deref()
+    }
+
+    /// Whether it is not confined to another namespace.
+    pub fn is_open_to(&self, namespace: &str) -> bool {
+        self.confinement().is_none_or(|own| own == namespace)
     }
 
     pub fn reaching(self, reach: Reach) -> Self {
@@ -220,6 +239,10 @@ impl Match {
         budget: &Budget,
     ) -> Result<Option<Mismatch>, Exhausted> {
         match (self.misses_targets(request), &self.filter) {
+            (None, _) if self.confinement.is_some() && !request.is_namespaced() => {
+                Ok(Some(Mismatch::Scope))
+            }
+            (None, _) if !self.is_open_to(request.namespace) => Ok(Some(Mismatch::Namespace)),
             (None, _) if self.lacks_label(request) => Ok(Some(Mismatch::Labels)),
             (None, Some(filter)) => filter.excludes(request, budget),
             (mismatch, _) => Ok(mismatch),

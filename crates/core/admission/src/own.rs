@@ -3,7 +3,7 @@
 use portcullis_schema::{Gvk, Resource, Scope};
 use serde_json::Value as Json;
 
-use crate::{ObjectName, ObjectRef};
+use crate::{ObjectName, ObjectRef, PolicyObject};
 
 /// The group of our own resources.
 pub const OWN_GROUP: &str = "portcullis.dev";
@@ -35,11 +35,14 @@ pub enum Kind {
     Rule,
     /// A way out.
     Exception,
+    /// A policy put to work in one namespace, by the team there.
+    NamespaceRule,
 }
 
 impl Kind {
     /// Each comes before those that refer to it.
-    pub const ALL: [Self; 4] = [Self::PolicyTemplate, Self::Policy, Self::Rule, Self::Exception];
+    pub const ALL: [Self; 5] =
+        [Self::PolicyTemplate, Self::Policy, Self::Rule, Self::Exception, Self::NamespaceRule];
 
     /// The kind of an object, if it is one of these.
     pub fn of(gvk: &Gvk) -> Option<Self> {
@@ -54,6 +57,7 @@ impl Kind {
             Self::Policy => "Policy",
             Self::Rule => "Rule",
             Self::Exception => "Exception",
+            Self::NamespaceRule => "NamespaceRule",
         }
     }
 
@@ -64,7 +68,13 @@ impl Kind {
             Self::Policy => "policies",
             Self::Rule => "rules",
             Self::Exception => "exceptions",
+            Self::NamespaceRule => "namespacerules",
         }
+    }
+
+    /// Whether its objects are in namespaces, where teams write them.
+    pub fn is_namespaced(self) -> bool {
+        matches!(self, Self::NamespaceRule)
     }
 
     /// Whether it has `spec.enabled`. A template enforces nothing, so there is nothing to switch.
@@ -79,11 +89,41 @@ impl Kind {
 
     /// Without its fields, which only their loader knows.
     pub fn resource(self) -> Resource {
-        Resource::new(self.gvk(), self.plural(), Scope::Cluster)
+        let scope = if self.is_namespaced() { Scope::Namespaced } else { Scope::Cluster };
+        Resource::new(self.gvk(), self.plural(), scope)
     }
 
-    /// The object of this kind and name.
-    pub fn identity(self, name: &str) -> ObjectRef {
-        ObjectRef { kind: self.gvk().group_kind(), name: ObjectName::new("", name) }
+    /// The namespace and the name in an [id](PolicyObject::id). `shop/` stands for all in a namespace.
+    pub fn split_id(self, id: &str) -> (&str, &str) {
+        id.split_once('/').filter(|_| self.is_namespaced()).unwrap_or(("", id))
+    }
+
+    /// The object of this kind and [id](PolicyObject::id).
+    pub fn identity(self, id: &str) -> ObjectRef {
+        let (namespace, name) = self.split_id(id);
+        ObjectRef { kind: self.gvk().group_kind(), name: ObjectName::new(namespace, name) }
+    }
+}
+
+impl PolicyObject {
+    /// Its namespace, if it is of one of our namespaced kinds. It has no say in any other.
+    pub fn own_namespace(&self) -> Option<&str> {
+        Kind::of(&self.gvk).filter(|kind| kind.is_namespaced())?;
+        Some(self.document.root().at(&["metadata", "namespace"]).text())
+    }
+
+    /// Whether another object can bear on its check. Those of other teams must neither show in that,
+    /// nor slow it down.
+    pub fn may_rest_on(&self, other: &Self) -> bool {
+        let names_rules = Kind::of(&self.gvk) == Some(Kind::Exception);
+        other.own_namespace().is_none_or(|own| names_rules || self.own_namespace() == Some(own))
+    }
+
+    /// Its name or, for one of our namespaced kinds, `namespace/name`.
+    pub fn id(&self) -> String {
+        match self.own_namespace() {
+            Some(namespace) => format!("{namespace}/{}", self.name()),
+            None => self.name().to_owned(),
+        }
     }
 }

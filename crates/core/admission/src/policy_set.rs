@@ -6,6 +6,7 @@ use std::sync::Arc;
 use portcullis_schema::{GroupKind, Gvk, Resource};
 use portcullis_value::Budget;
 
+use crate::confinement::is_cleanup;
 use crate::exemptions::is_never_sent;
 use crate::index::Index;
 use crate::{
@@ -43,8 +44,10 @@ impl<'s> Candidate<'s> {
 }
 
 impl PolicySet {
-    /// Rules run in the order given.
-    pub fn new(rules: Vec<Rule>, exemptions: Exemptions) -> Self {
+    /// Rules run in the order given, but those of teams last: they must not use up the time of a rule
+    /// that fails open.
+    pub fn new(mut rules: Vec<Rule>, exemptions: Exemptions) -> Self {
+        rules.sort_by_key(|rule| rule.scope.confinement().is_some());
         let waivers = vec![Vec::new(); rules.len()];
         let preferred_versions =
             rules.iter().find_map(|rule| Some(rule.one_version.as_ref()?.preferred.clone()));
@@ -95,6 +98,14 @@ impl PolicySet {
             Some(resource) => self.rules_for(resource).any(Rule::judges_for_user),
             None => self.rules.iter().any(Rule::judges_for_user),
         }
+    }
+
+    /// The same for a request in a namespace, or in none.
+    pub(crate) fn judges_in(&self, namespace: &str, resource: Option<&Resource>) -> bool {
+        let Some(resource) = resource else { return self.index.judges_in(namespace) };
+        let found = self.index.find_in(namespace, &resource.gvk.kind, &resource.plural);
+        let mut rules = found.into_iter().map(|position| &self.rules[position]);
+        rules.any(|rule| rule.judges_for_user() && rule.scope.includes(resource))
     }
 
     /// Whether a guard may list the objects of a kind, to judge their copies.
@@ -161,8 +172,8 @@ impl PolicySet {
     /// Whether a built-in guard applies to objects of a kind.
     pub fn guards(&self, gvk: &Gvk) -> bool {
         let is_kind = |known: &Resource| known.gvk.is_same_kind(gvk);
-        let mut rules = self.index.find(&gvk.kind, &gvk.kind).into_iter().map(|i| &self.rules[i]);
-        rules.any(|rule| {
+        let found = self.index.find_in("", &gvk.kind, &gvk.kind);
+        found.into_iter().map(|i| &self.rules[i]).any(|rule| {
             rule.origin == Origin::Guard
                 && rule.logic.derivation() != Some(Derivation::Copies)
                 && rule.scope.resources().any(is_kind)
@@ -204,7 +215,8 @@ impl PolicySet {
     /// The rules whose keys objects of a kind hold.
     pub fn keyed_rules<'s>(&'s self, kind: &GroupKind) -> impl Iterator<Item = &'s Rule> {
         let is_kind = |keyed: &Resource| keyed.gvk.is(kind);
-        let rules = self.index.find(&kind.kind, &kind.kind).into_iter().map(|i| &self.rules[i]);
+        let found = self.index.find_in("", &kind.kind, &kind.kind);
+        let rules = found.into_iter().map(|i| &self.rules[i]);
         rules.filter(move |rule| rule.keyed_resource().is_some_and(is_kind))
     }
 
@@ -294,6 +306,9 @@ impl PolicySet {
         let follows_users = rule.logic.derivation() == Some(Derivation::Copies);
         match if follows_users { Origin::User } else { rule.origin } {
             Origin::User if self.exemptions.protect(request) => Some(Mismatch::Protected),
+            Origin::User if rule.scope.confinement().is_some() && is_cleanup(request) => {
+                Some(Mismatch::Other("a team's rule does not hold up Kubernetes' own deletions"))
+            }
             Origin::Guard
                 if matches!(rule.scope.reach, Reach::Labelled(_))
                     && self.exemptions.protect(request) =>

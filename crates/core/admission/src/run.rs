@@ -2,7 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use portcullis_value::Draft;
+use portcullis_value::{Budget, Draft};
 
 use crate::context::Shared;
 use crate::policy_set::Candidate;
@@ -80,7 +80,13 @@ pub(crate) fn run(
     shared: &Shared<'_>,
     logic: impl FnOnce(&Context<'_>, &mut Findings) -> Result<(), Abort>,
 ) -> Run {
-    let (budget, mut findings) = (shared.budget(request.size), Findings::default());
+    // A team's rule never joins the queue of costly reviews, which all namespaces share.
+    let is_confined = rule.scope.confinement().is_some();
+    let budget = match is_confined {
+        true => Budget::for_trial(request.size, shared.environment.deadline),
+        false => shared.budget(request.size),
+    };
+    let mut findings = Findings::default();
     let asked_before = shared.unknown_count();
     let work = || {
         budget.charge(1)?;
@@ -90,6 +96,7 @@ pub(crate) fn run(
         .unwrap_or_else(|_| Err(Abort::Failed("it hit a bug in Portcullis".into())));
     // A rule cannot swallow a spent budget or an unknown fact.
     let outcome = match (budget.status(), shared.unknown_at(asked_before)) {
+        (Err(exhausted), _) if is_confined => Err(exhausted.into()),
         (Err(exhausted), _) => Err(shared.spent(exhausted)),
         (_, Some(query)) => {
             // They may rest on a guess.

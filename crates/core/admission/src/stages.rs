@@ -161,7 +161,9 @@ impl PolicySet {
             })
         };
         let candidates = (0..self.rules().len()).map(|position| self.candidate(position));
-        let asked = candidates.filter(|candidate| is_asked(candidate.rule));
+        let asked = candidates.filter(|candidate| {
+            candidate.rule.scope.is_open_to(request.namespace) && is_asked(candidate.rule)
+        });
         asked.map(|candidate| (candidate.rule, mismatch(candidate))).collect()
     }
 }

@@ -38,10 +38,18 @@ pub(crate) async fn follow(visit: &Visit) -> Result<Reply> {
 
 async fn within(visit: &Visit, kind: Kind, segments: &[&str]) -> Result<Reply> {
     let is_post = visit.is_post;
-    match (kind, segments) {
-        (Kind::Rule | Kind::Policy | Kind::Exception, []) if !is_post => {
-            lists::show(visit, kind).await
+    let (id, joined);
+    let segments = match segments {
+        [namespace, name, rest @ ..] if kind.is_namespaced() => {
+            id = format!("{namespace}/{name}");
+            joined = [&[id.as_str()], rest].concat();
+            &joined
         }
+        _ => segments,
+    };
+    match (kind, segments) {
+        (_, []) if !is_post && kind != Kind::PolicyTemplate => lists::show(visit, kind).await,
+        (Kind::NamespaceRule, [id]) => yaml::show(visit, kind, id).await,
         (Kind::Rule, [id]) => rule::show(visit, id).await,
         (Kind::Policy, [id]) => policy::show(visit, id).await,
         (Kind::Exception, [id]) => exception::show(visit, id).await,
@@ -49,7 +57,9 @@ async fn within(visit: &Visit, kind: Kind, segments: &[&str]) -> Result<Reply> {
         (_, [id, "export"]) if !is_post => yaml::export(visit, kind, id).await,
         (_, [id, "delete"]) => changes::delete(visit, kind, id).await,
         (_, [id, "enabled"]) if is_post => changes::switch(visit, kind, id).await,
-        (Kind::Rule, [id, "action"]) if is_post => changes::set_action(visit, id).await,
+        (Kind::Rule | Kind::NamespaceRule, [id, "action"]) if is_post => {
+            changes::set_action(visit, kind, id).await
+        }
         _ => Err(nowhere()),
     }
 }

@@ -82,7 +82,19 @@ impl Visit {
 
     /// Whether to offer a change. The service decides again when it is made.
     pub(crate) async fn may(&self, verb: &'static str, kind: Kind, id: &str) -> bool {
+        let all = self.collection(kind).id();
+        let id = if id.is_empty() { &all } else { id };
         self.service.permit(&self.caller, verb, kind, id).await.is_ok()
+    }
+
+    /// The namespace that the page is about, or nothing.
+    pub(crate) fn namespace(&self) -> &str {
+        self.query.text("namespace")
+    }
+
+    /// The objects of a kind, in that namespace if the kind is namespaced.
+    pub(crate) fn collection(&self, kind: Kind) -> Collection {
+        Collection::within(kind, self.namespace())
     }
 
     pub(crate) async fn get(&self, kind: Kind, id: &str) -> Result<Entry> {

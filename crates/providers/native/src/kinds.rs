@@ -1,11 +1,11 @@
-//! The four kinds: their schemas and CRDs.
+//! Our kinds: their schemas and CRDs.
 
 use std::sync::LazyLock;
 
 use portcullis_admission::{
     Findings, Kind, OWN_GROUP, OWN_VERSION, Pointing, PolicyObject, as_installed,
 };
-use portcullis_schema::names::is_dns_subdomain;
+use portcullis_schema::names::{is_dns_label, is_dns_subdomain};
 use portcullis_schema::{Resource, resources_of_crd};
 use portcullis_value::{Document, FieldPath, quote};
 use serde_json::{Value as Json, json};
@@ -17,7 +17,7 @@ pub const API_VERSION: &str = "portcullis.dev/v1alpha1";
 
 static SCHEMAS: LazyLock<Document> = LazyLock::new(|| embedded(include_str!("schemas.yaml")));
 
-static RESOURCES: LazyLock<[Resource; 4]> = LazyLock::new(|| {
+static RESOURCES: LazyLock<[Resource; Kind::ALL.len()]> = LazyLock::new(|| {
     Kind::ALL.map(|kind| {
         let defined = resources_of_crd(Document::from(crd(kind)).root());
         let defined = defined.ok().and_then(|mut versions| versions.pop());
@@ -62,7 +62,7 @@ fn crd(kind: Kind) -> Json {
         "metadata": {"name": format!("{}.{OWN_GROUP}", kind.plural())},
         "spec": {
             "group": OWN_GROUP,
-            "scope": "Cluster",
+            "scope": if kind.is_namespaced() { "Namespaced" } else { "Cluster" },
             "names": {
                 "kind": kind.name(),
                 "listKind": format!("{}List", kind.name()),
@@ -82,7 +82,7 @@ fn crd(kind: Kind) -> Json {
     })
 }
 
-/// The CustomResourceDefinitions of the four kinds.
+/// The CustomResourceDefinitions of our kinds.
 pub fn crds() -> Vec<Json> {
     Kind::ALL.map(crd).map(as_installed).into()
 }
@@ -105,6 +105,9 @@ pub(crate) fn check_fields(object: &PolicyObject, findings: &mut Findings) -> bo
             "must have 1 to 253 of a-z, 0-9, `-` and `.`, and begin and end with a letter or digit";
         findings.refuse(&root.at(&["metadata", "name"]), rule);
     }
+    if object.own_namespace().is_some_and(|namespace| !is_dns_label(namespace)) {
+        findings.refuse(&root.at(&["metadata", "namespace"]), "must be the name of a namespace");
+    }
     let Some(schema) = &RESOURCES[kind as usize].schema else {
         findings.refuse_at(
             FieldPath::of(&["kind"]),
@@ -117,9 +120,8 @@ pub(crate) fn check_fields(object: &PolicyObject, findings: &mut Findings) -> bo
     let fields = root.entries().filter(|(key, _)| *key != "status");
     let mut written: Json = fields.map(|(key, value)| (key, value.to_json())).collect();
     // They are for the policy to judge, since a rule with bad ones still applies.
-    if let Some(spec) =
-        written.get_mut("spec").and_then(Json::as_object_mut).filter(|_| kind == Kind::Rule)
-    {
+    let is_rule = matches!(kind, Kind::Rule | Kind::NamespaceRule);
+    if let Some(spec) = written.get_mut("spec").and_then(Json::as_object_mut).filter(|_| is_rule) {
         spec.remove("parameters");
     }
     parameters::conform(schema, written, &FieldPath::default(), findings);

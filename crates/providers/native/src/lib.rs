@@ -2,7 +2,7 @@
 //!
 //! Internal to Portcullis: this crate has no stable API.
 //!
-//! [`NativeLoader`] lowers the four [kinds](portcullis_admission::Kind) to the core's rules and exceptions. It knows CEL and
+//! [`NativeLoader`] lowers our [kinds](portcullis_admission::Kind) to the core's rules and exceptions. It knows CEL and
 //! the built-in checks; other [languages](portcullis_admission::Language) are handed to it.
 
 mod catalogue;
@@ -14,6 +14,7 @@ mod exceptions;
 mod kinds;
 mod loader;
 mod matching;
+mod namespace_rules;
 mod parameters;
 mod pod_security;
 mod policies;

@@ -1,4 +1,4 @@
-//! Loads the four kinds, each after those that it refers to.
+//! Loads our kinds, each after those that it refers to.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -17,7 +17,7 @@ use crate::matching::{Criteria, Kinds};
 use crate::pod_security::BuiltIn;
 use crate::policies::Policies;
 use crate::status::StatusWriter;
-use crate::{exceptions, rules};
+use crate::{exceptions, namespace_rules, rules};
 
 /// The loader of the group `portcullis.dev`.
 pub struct NativeLoader {
@@ -83,11 +83,13 @@ impl Loader for NativeLoader {
             preferred: PreferredVersions::of(discovery).into(),
         };
         for rule in of(Some(Kind::Rule)) {
-            rules::load(rule, &policies, &reader, &surroundings, &mut loaded);
+            rules::load(rule, &policies, Some(&reader), &surroundings, &mut loaded);
         }
         for exception in of(Some(Kind::Exception)) {
             exceptions::load(exception, &surroundings, &mut loaded);
         }
+        // Last, so that nothing in them bears on the others.
+        namespace_rules::load(of(Some(Kind::NamespaceRule)), &policies, &surroundings, &mut loaded);
         self.definitions.sweep();
         self.criteria.sweep();
         loaded

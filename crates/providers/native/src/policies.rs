@@ -16,6 +16,7 @@ use crate::{source_copy, suggestion};
 /// A Policy, as its rules see it.
 pub(crate) struct Policy {
     pub(crate) is_enabled: bool,
+    pub(crate) allows_namespace_rules: Option<bool>,
     pub(crate) logic: PolicyLogic,
 }
 
@@ -111,7 +112,9 @@ impl<'a> Policies<'a> {
             _ => {}
         }
         let logic = logic.flatten().unwrap_or_else(|| broken(holder.unwrap_or(*policy.root())));
-        Policy { is_enabled: is_enabled(policy), logic }
+        let allows = policy.document.root().at(&["spec", "allowNamespaceRules"]).present();
+        let allows_namespace_rules = allows.map(Value::is_true);
+        Policy { is_enabled: is_enabled(policy), allows_namespace_rules, logic }
     }
 
     /// The Policy of which a Rule keeps a copy, if that can be used.

@@ -18,18 +18,19 @@ use crate::policies::{Policies, Policy, PolicyLogic};
 use crate::suggestion;
 use crate::versions::{is_for_other_version, reads_only_metadata, spec_fields};
 
+/// Without a `reader`, the copy in its status does not count. Returns the logic, if it got that far.
 pub(crate) fn load(
     object: &PolicyObject,
     policies: &BTreeMap<&str, Policy>,
-    reader: &Policies<'_>,
+    reader: Option<&Policies<'_>>,
     surroundings: &Surroundings<'_>,
     loaded: &mut Loaded,
-) {
+) -> Option<Arc<Logic>> {
     let spec = object.root().get("spec");
     let named = spec.get("policy");
     let (name, stored) = (quote(named.text()), policies.get(named.text()));
-    let copy =
-        stored.is_none_or(|policy| !policy.is_ready()).then(|| reader.read_copy(object)).flatten();
+    let reader = reader.filter(|_| stored.is_none_or(|policy| !policy.is_ready()));
+    let copy = reader.and_then(|reader| reader.read_copy(object));
     let copy = copy.map(|copy| {
         let reason = match stored.map(|policy| &policy.logic) {
             None => format!("there is no Policy {name}"),
@@ -51,10 +52,11 @@ pub(crate) fn load(
             "is not enforced"
         };
         loaded.miss(object, &named, format_args!("the rule {outcome}: {reason}{hint}"));
+        None
     };
     let Some(criteria) = surroundings.read_match(object, loaded) else {
         loaded.remarks_on(object).has_stand_in = stand_in("it has faults", loaded);
-        return;
+        return None;
     };
     let Some(policy) = policy else {
         let near = suggestion(named.text(), policies.keys().copied());
@@ -92,7 +94,8 @@ pub(crate) fn load(
     if is_blind && matches!(policy.logic, PolicyLogic::Broken { .. }) {
         let problem =
             "the rule is not enforced: neither it nor what can be read of its policy names kinds";
-        return loaded.miss(object, &spec.at(&["match", "kinds"]), problem);
+        loaded.miss(object, &spec.at(&["match", "kinds"]), problem);
+        return None;
     }
 
     let reach =
@@ -112,6 +115,7 @@ pub(crate) fn load(
         });
     }
     lower(object, Some(policy), reach, &logic, has_keys, surroundings, loaded);
+    Some(logic)
 }
 
 /// It goes by the text, so it changes the rule's state and stops nothing from loading.
@@ -155,7 +159,8 @@ fn stand_in(
         &surroundings.kinds,
         &mut Loaded::default(),
     );
-    let reason = format!("{reason}; fix that, or delete the Rule {}", quote(object.name()));
+    let (kind, name) = (&object.gvk.kind, quote(object.name()));
+    let reason = format!("{reason}; fix that, or delete the {kind} {name}");
     lower(object, policy, reach, &Logic::broken(reason), has_keys, surroundings, loaded);
     true
 }
@@ -192,7 +197,7 @@ fn lower(
             new_violations_only: spec.get("newViolationsOnly").is_true(),
             one_version: Some(one_version.clone()),
             objects: vec![object.identity()],
-            ..Rule::new(spec.get("policy").text(), object.name(), scope, logic.into_logic())
+            ..Rule::new(spec.get("policy").text(), &object.id(), scope, logic.into_logic())
         }
     });
     let is_on = policy.is_none_or(|policy| policy.is_enabled) && is_enabled(object);

@@ -267,16 +267,19 @@ Policy:
       source: {description: "The logic, in place of a template.", maxProperties: 1, <<: *implementations}
       parameterSchema: *parameterSchema
       match: *defaultMatch
+      allowNamespaceRules:
+        description: Whether NamespaceRules may use it. By default they may, unless it reads other objects.
+        type: boolean
       enabled: {description: False suspends every rule of the policy., type: boolean, default: true}
 
 Rule:
   description: A policy put to work.
-  columns:
+  columns: &ruleColumns
   - {name: Policy, type: string, jsonPath: .spec.policy}
   - {name: Action, type: string, jsonPath: .spec.action}
   - {name: Enabled, type: boolean, jsonPath: .spec.enabled}
   - {name: Violations, type: integer, jsonPath: .status.audit.violations}
-  spec:
+  spec: &ruleSpec
     description: Which policy, for which requests, and with what result.
     type: object
     required: [policy]
@@ -300,6 +303,11 @@ Rule:
         type: boolean
         default: false
       enabled: {description: False switches the rule off., type: boolean, default: true}
+
+NamespaceRule:
+  description: A policy put to work in one namespace. It can only add restrictions there.
+  columns: *ruleColumns
+  spec: *ruleSpec
 
 Exception:
   description: Requests to which some rules do not apply.

@@ -22,13 +22,13 @@ pub(crate) async fn switch(visit: &Visit, kind: Kind, id: &str) -> Result<Reply>
     Ok(back(visit))
 }
 
-pub(crate) async fn set_action(visit: &Visit, id: &str) -> Result<Reply> {
-    let mut rule = editing::editable(&visit.get(Kind::Rule, id).await?);
+pub(crate) async fn set_action(visit: &Visit, kind: Kind, id: &str) -> Result<Reply> {
+    let mut rule = editing::editable(&visit.get(kind, id).await?);
     if let Some(spec) = rule["spec"].as_object_mut() {
         spec.insert("action".into(), visit.form.text("to").into());
     }
     let rule = Submitted::from_json(&rule)?;
-    visit.service.update(&visit.caller, &Kind::Rule.into(), id, &rule).await?;
+    visit.service.update(&visit.caller, &kind.into(), id, &rule).await?;
     Ok(back(visit))
 }
 
@@ -51,7 +51,7 @@ async fn exceptions_naming(
     let is_named = |entry: Value<'_>| {
         let [rule, policy] = ["name", "policy"].map(|key| entry.get(key).text());
         match kind {
-            Kind::Rule => rule == id,
+            Kind::Rule | Kind::NamespaceRule => rule == id,
             Kind::Policy => policy == id || rules.contains(&rule),
             Kind::PolicyTemplate | Kind::Exception => false,
         }
@@ -71,7 +71,10 @@ pub(crate) async fn delete(visit: &Visit, kind: Kind, id: &str) -> Result<Reply>
         let shown = form.text("cascade").split_whitespace().map(String::from).collect();
         let cascade = if form.has("cascade") { Cascade::Only(shown) } else { Cascade::None };
         match service.delete(caller, &kind.into(), id, cascade).await {
-            Ok(()) => return Ok(Url::list(kind).with("done", "deleted").into()),
+            Ok(()) => {
+                let list = Url::list(kind).with("namespace", kind.split_id(id).0);
+                return Ok(list.with("done", "deleted").into());
+            }
             Err(refusal) => error = Some(refusal),
         }
     }
@@ -123,7 +126,7 @@ fn consequence(kind: Kind, entry: &Entry) -> &'static str {
         _ if matches!(&*entry.state, "Disabled" | "Suspended" | "Expired") => {
             "It is not active now."
         }
-        Kind::Rule | Kind::Policy => "What it denies now will be admitted.",
+        Kind::Rule | Kind::NamespaceRule | Kind::Policy => "What it denies now will be admitted.",
         Kind::Exception => "The requests that it covers will be judged by the rules again.",
         Kind::PolicyTemplate => "It will leave the catalogue.",
     }

@@ -12,7 +12,8 @@ use crate::web::{Reply, Url};
 
 pub(crate) async fn show(visit: &Visit, kind: Kind) -> Result<Reply> {
     let (filter, is_filtered) = (visit.query.filter(), visit.here().has_query());
-    let page = visit.service.list(&visit.caller, &kind.into(), &filter, visit.paging()?).await?;
+    let within = visit.collection(kind);
+    let page = visit.service.list(&visit.caller, &within, &filter, visit.paging()?).await?;
     let (may_create, may_update) =
         (visit.may("create", kind, "").await, visit.may("update", kind, "").await);
     let shown: Vec<_> =
@@ -23,10 +24,12 @@ pub(crate) async fn show(visit: &Visit, kind: Kind) -> Result<Reply> {
         list_title(kind),
         if kind == Kind::Rule { Url::new("/catalogue") } else { Url::blank(kind) },
     );
+    let blank = blank.with("namespace", visit.namespace());
     let lead = match kind {
         Kind::Rule => {
             "A rule puts a policy to work: where, with which parameters, and to what effect."
         }
+        Kind::NamespaceRule => "A team adds restrictions to its own namespace with these.",
         Kind::Exception => {
             "An exception lets some requests past some rules, for a reason and for a time."
         }
@@ -39,6 +42,7 @@ pub(crate) async fn show(visit: &Visit, kind: Kind) -> Result<Reply> {
         (parts::heading(&title, lead, actions))
         (parts::filters(visit, html! {
             (parts::text_filter(visit, "search", &format!("Search {}", kind.plural())))
+            @if kind.is_namespaced() { (parts::text_filter(visit, "namespace", "Namespace")) }
             (parts::choice_filter(visit, "state", "Any state", &STATES))
             @if kind != Kind::Exception {
                 (parts::choice_filter(visit, "provider", "Any provider", &providers))
@@ -74,7 +78,7 @@ fn none_yet(kind: Kind) -> Markup {
 
 fn titles(kind: Kind) -> [&'static str; 3] {
     match kind {
-        Kind::Rule => ["Rule", "Applies to", "Action"],
+        Kind::Rule | Kind::NamespaceRule => ["Rule", "Applies to", "Action"],
         Kind::Exception => ["Exception", "Covers", "Time left"],
         _ => ["Policy", "Made from", "Provider"],
     }
@@ -100,7 +104,9 @@ fn row(shown: &Shown<'_>) -> Markup {
     let own_kind = entry.object.root().get("kind").text();
     let below = match kind {
         Kind::Exception => text(&spec["reason"]),
-        Kind::Rule if spec["description"].is_null() => entry.policy.as_deref().unwrap_or(""),
+        Kind::Rule | Kind::NamespaceRule if spec["description"].is_null() => {
+            entry.policy.as_deref().unwrap_or("")
+        }
         _ => text(&spec["description"]),
     };
     // On a narrow screen there are no headings, and this cell does not speak for itself.
@@ -113,7 +119,7 @@ fn row(shown: &Shown<'_>) -> Markup {
                 @if !below.is_empty() { p.muted { (below) } }
             }
             @match kind {
-                Kind::Rule => {
+                Kind::Rule | Kind::NamespaceRule => {
                     td data-label=[shown.is_own().then_some(subject)] {
                         @if !shown.is_own() { span.muted { (own_kind) } }
                         @else if scope.is_empty() { span.muted { "The policy's default" } }

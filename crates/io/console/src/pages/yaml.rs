@@ -18,6 +18,7 @@ fn starter(kind: Kind) -> &'static str {
         Kind::PolicyTemplate => include_str!("starters/template.yaml"),
         Kind::Policy => include_str!("starters/policy.yaml"),
         Kind::Rule => include_str!("starters/rule.yaml"),
+        Kind::NamespaceRule => include_str!("starters/namespace-rule.yaml"),
         Kind::Exception => include_str!("starters/exception.yaml"),
     }
 }
@@ -66,8 +67,12 @@ pub(crate) async fn show(visit: &Visit, kind: Kind, id: &str) -> Result<Reply> {
 }
 
 pub(crate) async fn blank(visit: &Visit, kind: Kind) -> Result<Reply> {
-    visit.service.permit(&visit.caller, "create", kind, "").await?;
-    let text = if visit.is_post { visit.form.raw(TEXT) } else { starter(kind) };
+    visit.service.permit(&visit.caller, "create", kind, &visit.collection(kind).id()).await?;
+    let starter = match visit.namespace() {
+        "" => starter(kind).to_owned(),
+        own => starter(kind).replace("namespace: default", &format!("namespace: {own}")),
+    };
+    let text = if visit.is_post { visit.form.raw(TEXT) } else { &starter };
     let base = editing::new_object(kind, "", &json!({}));
     let done = Edit::of_text(visit, kind, base, text).await.create(None).await;
     if let Ok(Done::Left(reply)) = done {

@@ -25,6 +25,7 @@ const NAVIGATION: [(&str, &[Link]); 3] = [
         &[
             (Section::Catalogue, "/catalogue", "Catalogue", Icon::Tiles),
             (Section::Rules, "/rules", "Rules", Icon::Sliders),
+            (Section::NamespaceRules, "/namespacerules", "Namespace rules", Icon::Sliders),
             (Section::Policies, "/policies", "Policies", Icon::Shield),
             (Section::Exceptions, "/exceptions", "Exceptions", Icon::Clock),
         ],

@@ -22,6 +22,7 @@ pub(crate) enum Section {
     Findings,
     Catalogue,
     Rules,
+    NamespaceRules,
     Policies,
     Exceptions,
     Playground,
@@ -33,6 +34,7 @@ impl From<Kind> for Section {
             Kind::PolicyTemplate => Self::Catalogue,
             Kind::Policy => Self::Policies,
             Kind::Rule => Self::Rules,
+            Kind::NamespaceRule => Self::NamespaceRules,
             Kind::Exception => Self::Exceptions,
         }
     }

@@ -29,11 +29,16 @@ pub(crate) fn noun(kind: Kind) -> &'static str {
         Kind::Policy => "policy",
         Kind::Rule => "rule",
         Kind::Exception => "exception",
+        Kind::NamespaceRule => "namespace rule",
     }
 }
 
 pub(crate) fn list_title(kind: Kind) -> String {
-    sentence(if kind == Kind::PolicyTemplate { "catalogue" } else { kind.plural() })
+    match kind {
+        Kind::PolicyTemplate => "Catalogue".into(),
+        _ if kind.is_namespaced() => sentence(noun(kind)) + "s",
+        _ => sentence(kind.plural()),
+    }
 }
 
 /// The top of a page below a list.
@@ -102,6 +107,9 @@ impl<'a> Shown<'a> {
     }
 
     pub(crate) fn name(&self) -> &str {
+        if self.kind.is_namespaced() {
+            return &self.entry.id;
+        }
         self.entry.object.root().at(&["metadata", "name"]).text()
     }
 
@@ -244,7 +252,8 @@ impl<'a> Shown<'a> {
             } @else if !self.may_update {
                 (note("plain", "Read-only: you may look at this, but not change it."))
             }
-            @if self.is_own() || *kind == Kind::Policy { (self.tabs(tab)) }
+            @let has_tabs = self.is_own() && !kind.is_namespaced();
+            @if has_tabs || *kind == Kind::Policy { (self.tabs(tab)) }
         }
     }
 }

@@ -27,7 +27,10 @@ impl Url {
     }
 
     pub(crate) fn object(kind: Kind, id: &str) -> Self {
-        Self::list(kind).join(id)
+        match kind.split_id(id) {
+            ("", name) => Self::list(kind).join(name),
+            (namespace, name) => Self::list(kind).join(namespace).join(name),
+        }
     }
 
     /// The form for a new object.

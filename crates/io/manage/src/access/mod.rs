@@ -32,9 +32,10 @@ pub(crate) struct Right {
 }
 
 impl Right {
-    /// On the objects of one of our kinds, or on one of them.
-    pub(crate) fn own(verb: &'static str, kind: Kind, name: &str) -> Self {
-        Self { verb, name: name.to_owned(), ..Self::list(OWN_GROUP, kind.plural(), "") }
+    /// On the objects of one of our kinds, on those in a namespace (`shop/`), or on one of them.
+    pub(crate) fn own(verb: &'static str, kind: Kind, id: &str) -> Self {
+        let (namespace, name) = kind.split_id(id);
+        Self { verb, name: name.to_owned(), ..Self::list(OWN_GROUP, kind.plural(), namespace) }
     }
 
     /// To see a decision.

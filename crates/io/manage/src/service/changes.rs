@@ -6,7 +6,10 @@ use portcullis_admission::PolicyObject;
 use portcullis_value::{Document, quote};
 use serde_json::Value as Json;
 
-use crate::{Caller, Cascade, Code, Entry, Error, Kind, Origin, Result, Service, Submitted};
+use crate::store::id_of;
+use crate::{
+    Caller, Cascade, Code, Collection, Entry, Error, Kind, Origin, Result, Service, Submitted,
+};
 
 /// Each is checked by loading all policies.
 const MAX_CHANGES: usize = 100;
@@ -46,7 +49,10 @@ impl Service {
     async fn permit_change(&self, caller: &Caller, change: &Change) -> Result<()> {
         match &change.replaces {
             Some(entry) => self.permit(caller, "update", change.kind, &entry.id).await,
-            None => self.permit(caller, "create", change.kind, "").await,
+            None => {
+                let place = Collection::from(change.kind).id_for(&change.submitted);
+                self.permit(caller, "create", change.kind, &place).await
+            }
         }
     }
 
@@ -87,7 +93,7 @@ impl Service {
             let (within, id) = (&kind.into(), replaces.as_ref().map(|entry| &*entry.id));
             let object = self.take_in(within, id, submitted, caller.api().is_some())?;
             self.check(caller, within, &object, submitted, &earlier).await?;
-            let name = object["metadata"]["name"].as_str().unwrap_or("");
+            let name = &id_of(&object);
             if !names.insert(kind.identity(name)) {
                 return Err(taken(&change, name, "is given twice"));
             }

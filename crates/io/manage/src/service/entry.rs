@@ -50,7 +50,8 @@ impl Origin {
 /// One item of a list. It serialises as its object, with the rest in `status`.
 #[derive(Clone, Debug)]
 pub struct Entry {
-    /// Its name in paths. That of another provider's object is `kind:name` or `kind:namespace:name`.
+    /// Its name in paths, or `namespace/name`. That of another provider's object is `kind:name` or
+    /// `kind:namespace:name`.
     pub id: String,
     /// The object as it is stored.
     pub object: Arc<Document>,
@@ -204,10 +205,10 @@ impl<'a> Describer<'a> {
     }
 
     /// The names of a kind that need not be in the store.
-    pub(super) fn given_names(&self, kind: Kind) -> Vec<&'a str> {
+    pub(super) fn given_names(&self, kind: Kind) -> Vec<String> {
         let loaded = self.snapshot.edition.standings.iter().map(|standing| &standing.object);
         let all = loaded.chain(self.knowledge.built_in_templates());
-        all.filter(|object| Kind::of(&object.gvk) == Some(kind)).map(PolicyObject::name).collect()
+        all.filter(|object| Kind::of(&object.gvk) == Some(kind)).map(PolicyObject::id).collect()
     }
 
     fn entry(&self, id: String, standing: &Standing, origin: Origin) -> Entry {
@@ -228,7 +229,7 @@ impl<'a> Describer<'a> {
 
     fn own_entry(&self, kind: Kind, standing: &Standing, origin: Origin) -> Entry {
         let (name, root) = (standing.object.name(), standing.object.document.root());
-        let mut entry = self.entry(name.to_owned(), standing, origin);
+        let mut entry = self.entry(standing.object.id(), standing, origin);
         let loaded =
             |kind: Kind, name: &str| Some(&self.standings.get(&kind.identity(name))?.object);
         let policy: Option<Value<'_>> = match kind {
@@ -239,7 +240,7 @@ impl<'a> Describer<'a> {
                 None
             }
             Kind::Policy => Some(root),
-            Kind::Rule => {
+            Kind::Rule | Kind::NamespaceRule => {
                 let name = root.at(&["spec", "policy"]).text();
                 entry.policy = Some(name.to_owned());
                 loaded(Kind::Policy, name).map(|policy| policy.document.root())

@@ -20,7 +20,7 @@ const SERVER_METADATA: [&str; 8] = [
     "selfLink",
 ];
 
-fn check_metadata(submitted: &Submitted, is_in_cluster: bool) -> Result<()> {
+fn check_metadata(kind: Kind, submitted: &Submitted, is_in_cluster: bool) -> Result<()> {
     let metadata = submitted.root().get("metadata");
     if !metadata.is_null() && !metadata.is_map() {
         return Err(submitted.refuse(&["metadata"], "must be a map"));
@@ -32,6 +32,7 @@ fn check_metadata(submitted: &Submitted, is_in_cluster: bool) -> Result<()> {
             "name" | "labels" | "annotations" => continue,
             "finalizers" | "ownerReferences" if is_in_cluster => continue,
             "finalizers" | "ownerReferences" => "needs a cluster",
+            "namespace" if kind.is_namespaced() => continue,
             "namespace" => "must not be set: the kind is cluster-scoped",
             "generateName" => "is not supported; give a name",
             _ if SERVER_METADATA.contains(&key) => continue,
@@ -62,7 +63,7 @@ impl Service {
         is_in_cluster: bool,
     ) -> Result<Json> {
         let (gvk, root) = (collection.kind.gvk(), submitted.root());
-        check_metadata(submitted, is_in_cluster)?;
+        check_metadata(collection.kind, submitted, is_in_cluster)?;
         if !root.get("spec").is_map() {
             return Err(submitted.refuse(&["spec"], "must be a map"));
         }
@@ -74,10 +75,13 @@ impl Service {
             .collect();
 
         let api_version = gvk.api_version();
-        let implied: [(&[&str], _); 4] = [
+        let (namespace, name) = name.map(|id| collection.kind.split_id(id)).unzip();
+        let namespace = namespace.filter(|namespace| !namespace.is_empty());
+        let implied: [(&[&str], _); 5] = [
             (&["apiVersion"], Some(&*api_version)),
             (&["kind"], Some(&*gvk.kind)),
             (&["metadata", "name"], name),
+            (&["metadata", "namespace"], namespace.or(collection.namespace.as_deref())),
             (&["spec", "policy"], collection.policy.as_deref()),
         ];
         for (field, wanted) in implied {

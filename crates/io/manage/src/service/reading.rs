@@ -4,33 +4,51 @@ use std::collections::{BTreeSet, HashMap};
 
 use portcullis_admission::{Action, ObjectName, PolicyObject};
 use portcullis_engine::Snapshot;
-use portcullis_schema::names::is_dns_subdomain;
+use portcullis_schema::names::{is_dns_label, is_dns_subdomain};
 use portcullis_value::{Value, Words, quote};
 
 use super::entry::Describer;
 use crate::store::not_found;
 use crate::{
     Caller, Code, Entry, Error, Kind, Origin, Page, Paging, Provider, Result, Right, STATES,
-    Service,
+    Service, Submitted,
 };
 
-/// The objects of one kind, or the rules of one policy.
+/// The objects of one kind, those in one namespace, or the rules of one policy.
 #[derive(Clone, Debug)]
 pub struct Collection {
     pub(super) kind: Kind,
     pub(super) policy: Option<String>,
+    pub(super) namespace: Option<String>,
 }
 
 impl From<Kind> for Collection {
     fn from(kind: Kind) -> Self {
-        Self { kind, policy: None }
+        Self { kind, policy: None, namespace: None }
     }
 }
 
 impl Collection {
     /// The rules of the policy with this [`id`](Entry::id).
     pub fn rules_of(policy: &str) -> Self {
-        Self { kind: Kind::Rule, policy: Some(policy.to_owned()) }
+        Self { policy: Some(policy.to_owned()), ..Kind::Rule.into() }
+    }
+
+    /// The objects of a namespaced kind in one namespace. Their ids are `namespace/name` all the same.
+    pub fn within(kind: Kind, namespace: &str) -> Self {
+        let is_narrowed = kind.is_namespaced() && !namespace.is_empty();
+        Self { namespace: is_narrowed.then(|| namespace.to_owned()), ..kind.into() }
+    }
+
+    /// What stands for all its objects in a right.
+    pub fn id(&self) -> String {
+        self.namespace.as_ref().map(|namespace| format!("{namespace}/")).unwrap_or_default()
+    }
+
+    /// The same for the place where `submitted` would be created.
+    pub(super) fn id_for(&self, submitted: &Submitted) -> String {
+        let written = submitted.root().at(&["metadata", "namespace"]).text();
+        Self::within(self.kind, self.namespace.as_deref().unwrap_or(written)).id()
     }
 
     /// The kind of its objects.
@@ -39,7 +57,7 @@ impl Collection {
     }
 
     fn holds(&self, entry: &Entry) -> bool {
-        self.policy.is_none() || self.policy == entry.policy
+        (self.policy.is_none() || self.policy == entry.policy) && entry.id.starts_with(&self.id())
     }
 }
 
@@ -129,16 +147,18 @@ impl Service {
         paging: Paging,
     ) -> Result<Page<Entry>> {
         let kind = collection.kind;
-        caller.require(&Right::own("list", kind, "")).await?;
+        caller.require(&Right::own("list", kind, &collection.id())).await?;
         filter.check(&self.knowledge().providers())?;
-        let stored = self.config.store.list(caller, kind).await?;
+        let stored = match &collection.namespace {
+            Some(namespace) => self.config.store.list_in(caller, kind, namespace).await?,
+            None => self.config.store.list(caller, kind).await?,
+        };
         let (snapshot, knowledge) = (self.config.policies.present(), self.config.knowledge.clone());
         let describe = move || {
             let describer = Describer::new(&snapshot, &*knowledge);
-            let stored: HashMap<_, _> =
-                stored.iter().map(|object| (object.name(), object)).collect();
+            let stored: HashMap<_, _> = stored.iter().map(|object| (object.id(), object)).collect();
             let names: BTreeSet<_> =
-                describer.given_names(kind).into_iter().chain(stored.keys().copied()).collect();
+                describer.given_names(kind).into_iter().chain(stored.keys().cloned()).collect();
             let entries =
                 names.iter().filter_map(|n| describer.own(kind, n, stored.get(n).copied()));
             let guards = describer.guards().filter(|_| kind == Kind::Policy);
@@ -167,7 +187,9 @@ impl Service {
     pub async fn get(&self, caller: &Caller, collection: &Collection, id: &str) -> Result<Entry> {
         let kind = collection.kind;
         caller.require(&Right::own("get", kind, id)).await?;
-        let stored = match is_dns_subdomain(id) {
+        let (namespace, name) = kind.split_id(id);
+        let can_exist = is_dns_subdomain(name) && kind.is_namespaced() == is_dns_label(namespace);
+        let stored = match can_exist {
             true => self.config.store.get(caller, kind, id).await?,
             false => None,
         };

@@ -9,7 +9,7 @@ use portcullis_value::{Value, quote};
 use serde_json::Value as Json;
 
 use super::entry::{Describer, is_at_least};
-use crate::store::{not_found, stale};
+use crate::store::{id_of, not_found, stale};
 use crate::{
     Caller, Code, Collection, Entry, Error, Kind, Origin, Result, Right, Service, Submitted,
 };
@@ -44,7 +44,7 @@ pub(super) fn loaded<'s>(
     name: &str,
 ) -> Option<&'s PolicyObject> {
     let mut objects = snapshot.edition.standings.iter().map(|standing| &standing.object);
-    objects.find(|object| object.name() == name && Kind::of(&object.gvk) == Some(kind))
+    objects.find(|object| Kind::of(&object.gvk) == Some(kind) && object.id() == name)
 }
 
 impl Service {
@@ -72,7 +72,7 @@ impl Service {
         submitted: &Submitted,
     ) -> Result<Entry> {
         let kind = collection.kind;
-        self.permit(caller, "create", kind, "").await?;
+        self.permit(caller, "create", kind, &collection.id_for(submitted)).await?;
         let turn = self.writer.lock().await;
         if let Some(policy) = collection.policy.as_ref().filter(|id| !is_dns_subdomain(id)) {
             let policy = self.get(caller, &Kind::Policy.into(), policy).await?;
@@ -81,7 +81,7 @@ impl Service {
         self.expect_policy(caller, collection).await?;
         let object = self.take_in(collection, None, submitted, caller.api().is_some())?;
         self.check(caller, collection, &object, submitted, &[]).await?;
-        let name = object["metadata"]["name"].as_str().unwrap_or("");
+        let name = &id_of(&object);
         if let Some(Source::File(file)) =
             self.config.policies.present().sources.get(&kind.identity(name))
         {
@@ -196,7 +196,7 @@ impl Service {
         kind: Kind,
         stored: &PolicyObject,
     ) -> Result<Entry> {
-        let name = stored.name();
+        let name = &stored.id();
         tracing::info!(user = caller.user().name, kind = kind.name(), name, "{change}");
         let is_in_force = |now: &Snapshot| {
             loaded(now, kind, name).is_some_and(|document| is_at_least(document, stored))

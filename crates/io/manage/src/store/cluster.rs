@@ -1,12 +1,12 @@
 //! The CRDs as a store. Every call carries the caller's token, so the API server enforces their
 //! rights, and its audit log has their name.
 
-use portcullis_admission::PolicyObject;
+use portcullis_admission::{Listing, PolicyObject};
 use portcullis_cluster::{Api, ApiError, object_path};
 use portcullis_value::Document;
 use serde_json::Value as Json;
 
-use super::{Store, already_exists, name_of, stale};
+use super::{Store, already_exists, id_of, stale};
 use crate::{Caller, Code, Error, Kind, Result};
 
 /// The store of `serve --cluster`.
@@ -16,8 +16,9 @@ fn api(caller: &Caller) -> Result<&Api> {
     caller.api().ok_or_else(|| Code::Unauthorized.because("this needs a Kubernetes token"))
 }
 
-fn path(kind: Kind, name: &str) -> String {
-    object_path(&kind.resource(), "", name)
+fn path(kind: Kind, id: &str) -> String {
+    let (namespace, name) = kind.split_id(id);
+    object_path(&kind.resource(), namespace, name)
 }
 
 fn stored(kind: Kind, document: Document) -> PolicyObject {
@@ -41,22 +42,37 @@ impl Store for ClusterStore {
         Ok(listed.into_iter().map(|document| stored(kind, document)).collect())
     }
 
+    async fn list_in(
+        &self,
+        caller: &Caller,
+        kind: Kind,
+        namespace: &str,
+    ) -> Result<Vec<PolicyObject>> {
+        let resource = kind.resource();
+        let listing = Listing { namespace: Some(namespace.into()), ..Listing::of(&resource) };
+        let listed = api(caller)?.select(&resource, &listing).await;
+        let listed = listed.map_err(|error| or_not_installed(kind, error))?;
+        Ok(listed.into_iter().map(|document| stored(kind, document)).collect())
+    }
+
     async fn get(&self, caller: &Caller, kind: Kind, name: &str) -> Result<Option<PolicyObject>> {
         Ok(api(caller)?.get(&path(kind, name)).await?.map(|document| stored(kind, document)))
     }
 
     async fn create(&self, caller: &Caller, kind: Kind, object: Json) -> Result<PolicyObject> {
-        match api(caller)?.create(&path(kind, ""), &object).await {
+        let id = id_of(&object);
+        let collection = object_path(&kind.resource(), kind.split_id(&id).0, "");
+        match api(caller)?.create(&collection, &object).await {
             Ok(document) => Ok(stored(kind, document)),
-            Err(error) if error.is_conflict() => Err(already_exists(kind, name_of(&object))),
+            Err(error) if error.is_conflict() => Err(already_exists(kind, &id)),
             Err(error) => Err(or_not_installed(kind, error)),
         }
     }
 
     async fn replace(&self, caller: &Caller, kind: Kind, object: Json) -> Result<PolicyObject> {
-        match api(caller)?.replace(&path(kind, name_of(&object)), &object).await {
+        match api(caller)?.replace(&path(kind, &id_of(&object)), &object).await {
             Ok(document) => Ok(stored(kind, document)),
-            Err(error) if error.is_conflict() => Err(stale(kind, name_of(&object))),
+            Err(error) if error.is_conflict() => Err(stale(kind, &id_of(&object))),
             Err(error) => Err(error.into()),
         }
     }

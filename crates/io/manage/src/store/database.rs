@@ -10,7 +10,7 @@ use rusqlite::{
 };
 use serde_json::Value as Json;
 
-use super::{already_exists, name_of, not_found, stale};
+use super::{already_exists, id_of, not_found, stale};
 use crate::{Code, Error, Kind, Result};
 
 /// The entry at position N takes a store from version N to N + 1. Entries are only ever added.
@@ -104,8 +104,8 @@ impl Database {
 
     pub(super) fn create(&mut self, kind: Kind, mut object: Json) -> Result<PolicyObject> {
         let transaction = begin(&mut self.0)?;
-        if read(&transaction, kind, name_of(&object))?.is_some() {
-            return Err(already_exists(kind, name_of(&object)));
+        if read(&transaction, kind, &id_of(&object))?.is_some() {
+            return Err(already_exists(kind, &id_of(&object)));
         }
         let metadata = &mut object["metadata"];
         metadata["uid"] =
@@ -117,7 +117,7 @@ impl Database {
     }
 
     pub(super) fn replace(&mut self, kind: Kind, mut object: Json) -> Result<PolicyObject> {
-        let (transaction, name) = (begin(&mut self.0)?, name_of(&object));
+        let (transaction, name) = (begin(&mut self.0)?, &id_of(&object));
         let old = read(&transaction, kind, name)?.ok_or_else(|| not_found(kind, name))?;
         let was = &old["metadata"];
         if was["resourceVersion"] != object["metadata"]["resourceVersion"] {
@@ -185,7 +185,7 @@ fn commit(transaction: Transaction<'_>, kind: Kind, mut object: Json) -> Result<
     let document = Document::from_json(body.as_bytes())
         .map_err(|error| Code::Invalid.because(format!("the object cannot be stored: {error}")))?;
     let statement = "INSERT OR REPLACE INTO objects VALUES (?1, ?2, ?3)";
-    transaction.execute(statement, (kind.name(), name_of(&object), body))?;
+    transaction.execute(statement, (kind.name(), id_of(&object), body))?;
     transaction.commit()?;
     Ok(PolicyObject { gvk: kind.gvk(), document: document.into() })
 }

@@ -92,8 +92,7 @@ impl Shared {
 }
 
 fn put(objects: &mut Objects, object: &PolicyObject) {
-    objects
-        .extend(Kind::of(&object.gvk).map(|kind| ((kind, object.name().into()), object.clone())));
+    objects.extend(Kind::of(&object.gvk).map(|kind| ((kind, object.id()), object.clone())));
 }
 
 fn follow(shared: &Weak<Shared>) {

@@ -19,6 +19,18 @@ pub trait Store: Send + Sync {
     /// Every object of a kind.
     async fn list(&self, caller: &Caller, kind: Kind) -> Result<Vec<PolicyObject>>;
 
+    /// Those in one namespace.
+    async fn list_in(
+        &self,
+        caller: &Caller,
+        kind: Kind,
+        namespace: &str,
+    ) -> Result<Vec<PolicyObject>> {
+        let mut objects = self.list(caller, kind).await?;
+        objects.retain(|object| object.own_namespace() == Some(namespace));
+        Ok(objects)
+    }
+
     /// One object, if it is there.
     async fn get(&self, caller: &Caller, kind: Kind, name: &str) -> Result<Option<PolicyObject>>;
 
@@ -32,8 +44,13 @@ pub trait Store: Send + Sync {
     async fn delete(&self, caller: &Caller, objects: Vec<(Kind, String)>) -> Result<()>;
 }
 
-fn name_of(object: &Json) -> &str {
-    object["metadata"]["name"].as_str().unwrap_or("")
+/// See [`PolicyObject::id`]. The stores take it wherever they take a name.
+pub(crate) fn id_of(object: &Json) -> String {
+    let name = object["metadata"]["name"].as_str().unwrap_or("");
+    match object["metadata"]["namespace"].as_str() {
+        Some(namespace) => format!("{namespace}/{name}"),
+        None => name.to_owned(),
+    }
 }
 
 pub(crate) fn already_exists(kind: Kind, name: &str) -> Error {

@@ -72,9 +72,11 @@ async fn permit(
 ) -> Result<()> {
     let may = async |verb, kind, name| caller.require(&Right::own(verb, kind, name)).await;
     match operation {
-        Operation::Objects(Verb::List, kind) => may("list", kind, "").await,
+        Operation::Objects(Verb::List, kind) => may("list", kind, name).await,
         Operation::Objects(Verb::Get | Verb::Export, kind) => may("get", kind, name).await,
-        Operation::Objects(Verb::Create, kind) => service.permit(caller, "create", kind, "").await,
+        Operation::Objects(Verb::Create, kind) => {
+            service.permit(caller, "create", kind, name).await
+        }
         Operation::Objects(Verb::Delete, kind) => {
             service.permit(caller, "delete", kind, name).await
         }

@@ -25,6 +25,9 @@ fn example(kind: Kind) -> Json {
         }),
         Kind::Policy => json!({"template": "trusted-registries"}),
         Kind::Rule => json!({"parameters": {"registries": ["registry.example"]}}),
+        Kind::NamespaceRule => {
+            json!({"policy": "example", "parameters": {"registries": ["registry.example"]}})
+        }
         Kind::Exception => json!({
             "rules": [{"name": "example"}], "match": {"namespaces": ["shop"]}, "reason": "We are moving.",
         }),
@@ -121,6 +124,12 @@ fn describe(route: &Route) -> (String, String, u16, Json) {
         Verb::List if route.path.contains("{policy}") => {
             fixed("listRulesOfPolicy", "List the rules of a policy", page_of(&entry))
         }
+        Verb::List if route.path.contains("{namespace}") => (
+            id + "InNamespace",
+            format!("List a namespace's {}", kind.plural()),
+            200,
+            page_of(&entry),
+        ),
         Verb::List => (id, format!("List {}", kind.plural()), 200, page_of(&entry)),
         Verb::Create => (id, one, 201, entry),
         Verb::Delete => (id, one, 204, Json::Null),
@@ -143,8 +152,9 @@ fn operation(route: &Route) -> Json {
     if !body.is_null() {
         success["content"][media_type]["schema"] = body;
     }
-    let in_path =
-        ["policy", "name"].into_iter().filter(|n| route.path.contains(&format!("{{{n}}}")));
+    let in_path = ["policy", "namespace", "name"]
+        .into_iter()
+        .filter(|n| route.path.contains(&format!("{{{n}}}")));
     let in_path = in_path.map(|name| {
         json!({"name": name, "in": "path", "required": true, "schema": {"type": "string", "minLength": 1}})
     });

@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use http::Method;
 use percent_encoding::percent_decode_str;
+use portcullis_schema::names::is_dns_label;
 
 use crate::{Code, Collection, Kind, Result};
 
@@ -39,7 +40,7 @@ pub(super) enum Operation {
 
 pub(super) struct Route {
     pub(super) method: Method,
-    /// Below [`PREFIX`], with `{policy}` and `{name}` for what varies.
+    /// Below [`PREFIX`], with `{policy}`, `{namespace}` and `{name}` for what varies.
     pub(super) path: String,
     pub(super) operation: Operation,
 }
@@ -49,7 +50,15 @@ pub(super) static ROUTES: LazyLock<Vec<Route>> = LazyLock::new(|| {
     let mut routes = Vec::new();
     let mut add = |method, path, operation| routes.push(Route { method, path, operation });
     for kind in Kind::ALL {
-        let parent = if kind == Kind::Rule { "/policies/{policy}" } else { "" };
+        let parent = match kind {
+            Kind::Rule => "/policies/{policy}",
+            _ if kind.is_namespaced() => {
+                let everywhere = Operation::Objects(Verb::List, kind);
+                add(Method::GET, format!("/{}", kind.plural()), everywhere);
+                "/namespaces/{namespace}"
+            }
+            _ => "",
+        };
         for (method, suffix, verb) in [
             (Method::GET, "", Verb::List),
             (Method::POST, "", Verb::Create),
@@ -132,12 +141,15 @@ impl Operation {
 #[derive(Default)]
 pub(super) struct Captures {
     policy: Option<String>,
+    pub(super) namespace: String,
+    /// The id of the object. In a namespace it begins with that, and `shop/` stands for all there.
     pub(super) name: String,
 }
 
 impl Captures {
     pub(super) fn collection(&self, kind: Kind) -> Collection {
-        self.policy.as_deref().map_or(kind.into(), Collection::rules_of)
+        let within = || Collection::within(kind, &self.namespace);
+        self.policy.as_deref().map_or_else(within, Collection::rules_of)
     }
 }
 
@@ -149,7 +161,10 @@ impl Route {
             let decoded = || percent_decode_str(segment).decode_utf8_lossy().into_owned();
             match part {
                 "{policy}" if !segment.is_empty() => captures.policy = Some(decoded()),
-                "{name}" if !segment.is_empty() => captures.name = decoded(),
+                "{namespace}" if is_dns_label(segment) => {
+                    (captures.namespace, captures.name) = (decoded(), decoded() + "/");
+                }
+                "{name}" if !segment.is_empty() => captures.name += &decoded(),
                 _ if part == segment => {}
                 _ => return None,
             }

@@ -172,7 +172,8 @@ impl<'v> Edit<'v> {
         let (visit, blank) = (self.visit, Url::blank(self.kind));
         match visit.intent() {
             "save" | "enable" => {
-                visit.service.permit(&visit.caller, "create", self.kind, "").await?;
+                let place = visit.collection(self.kind).id();
+                visit.service.permit(&visit.caller, "create", self.kind, &place).await?;
                 self.store(self.check(None).await?, enabled).await
             }
             "preview" => Ok(Done::Previewed(self.preview(None, None).await?.into())),
