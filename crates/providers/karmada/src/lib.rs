@@ -151,6 +151,7 @@ impl Provider for KarmadaProvider {
             rbac: Vec::new(),
         };
         guards::add_to(&mut parts, flags);
+        takeover::reach_everywhere(&mut parts, flags);
         quota::add_to(&mut parts, flags, settings.is_offline);
         Ok(parts)
     }

@@ -1,6 +1,7 @@
 //! What is needed to take karmada-webhook's place, besides the guards: the conversion of bindings.
 
-use portcullis_admission::{Stage, Takeover};
+use portcullis_admission::{Reach, Stage, Takeover};
+use portcullis_provider::Parts;
 use portcullis_schema::{Gvk, Resource, Scope};
 use portcullis_value::{Quantity, Value, quote};
 use serde_json::{Map, Value as Json, json};
@@ -24,6 +25,15 @@ pub(crate) fn takeover(flags: Flags) -> Takeover {
             Resource::new(gvk, "clusterresourcebindings", Scope::Cluster),
         ],
         convert,
+    }
+}
+
+/// karmada-webhook knows no exempt namespaces, and a policy there needs its defaults all the same.
+pub(crate) fn reach_everywhere(parts: &mut Parts, flags: Flags) {
+    for rule in parts.rules.iter_mut().filter(|rule| rule.scope.reach == Reach::NotExempt) {
+        if flags.takeover && parts.paths.iter().any(|path| path.guard == rule.name) {
+            rule.scope.reach = Reach::Everywhere;
+        }
     }
 }
 

@@ -18,6 +18,8 @@ fn objects(printed: &[Run]) -> Vec<Json> {
     all.retain(|object| object["kind"] != "Namespace");
     // And Gatekeeper's CRDs to the leader.
     all.retain(|object| !object["spec"]["group"].to_string().contains("gatekeeper.sh"));
+    // A command needs no hook.
+    all.retain(|object| object["metadata"]["annotations"]["helm.sh/hook"].is_null());
     all.sort_by_key(|object| format!("{} {}", object["kind"], object["metadata"]["name"]));
     all
 }
@@ -49,6 +51,10 @@ fn the_chart_renders_what_install_does() {
             vec![helm("123", "image=r/p:1,replicas=3,args={--shadow}")],
         ),
         ("--karmada-patterns", vec![helm(home, "karmadaPatterns=true")]),
+        (
+            "--karmada-takeover --karmada-quota",
+            vec![helm(home, "karmadaTakeover=true,karmadaQuota=true")],
+        ),
         ("--no-default-exemptions", vec![helm(home, "noDefaultExemptions=true")]),
         ("--casbin", vec![helm(home, "args={--casbin}")]),
         ("--gatekeeper --casbin", vec![helm(home, "gatekeeper=true,casbin=true")]),

@@ -33,6 +33,7 @@ mod removed_fields;
 mod resources;
 mod states;
 mod staying_on;
+mod takeover;
 mod truth;
 mod upgrades;
 mod validation;
