@@ -37,21 +37,12 @@ struct Series {
 #[derive(Default)]
 struct Aggregator(HashMap<String, Series>);
 
-/// A controller tries again and again under new names, which is one story.
-fn subject(notice: &Notice) -> &str {
-    if notice.generate_name.is_empty() || notice.operation != "CREATE" {
-        &notice.name
-    } else {
-        &notice.generate_name
-    }
-}
-
 impl Aggregator {
     /// Says whether there was room.
     fn add(&mut self, notice: Arc<Notice>, now: Instant) -> bool {
         let rule = notice.violations.first().map(|breach| &breach.rule);
         let Notice { group, kind, namespace, outcome, .. } = &*notice;
-        let key = format!("{:?}", (group, kind, namespace, subject(&notice), outcome, rule));
+        let key = format!("{:?}", (group, kind, namespace, notice.subject(), outcome, rule));
         let is_over = |series: &Series| series.unsent == 0 && series.due + SERIES_LIFETIME < now;
         if self.0.get(&key).is_some_and(is_over) {
             self.0.remove(&key);
@@ -104,7 +95,7 @@ impl Series {
             "involvedObject": {
                 "apiVersion": last.api_version, "kind": last.kind,
                 "namespace": last.namespace, "uid": last.uid,
-                "name": if last.uid.is_empty() { subject(last) } else { &last.name },
+                "name": if last.uid.is_empty() { last.subject() } else { &last.name },
             },
             "type": "Warning", "reason": reason,
             "message": message[..message.floor_char_boundary(MAX_MESSAGE_BYTES)],
@@ -156,15 +147,7 @@ mod tests {
     use super::*;
 
     fn denial(id: usize, name: &str, generate_name: &str) -> Arc<Notice> {
-        let notice = json!({
-            "id": id.to_string(), "time": "", "replica": "", "stage": "validate", "outcome": "denied",
-            "shadow": false, "dryRun": false, "user": "ann", "groups": [], "operation": "CREATE",
-            "apiVersion": "v1", "kind": "Pod", "group": "", "resource": "pods", "subresource": "",
-            "namespace": "shop", "name": name, "generateName": generate_name, "omitted": 0,
-            "violations": [{"policy": "p", "rule": "r", "action": "deny", "field": "spec", "message": "spec: no"}],
-            "replayable": false,
-        });
-        Arc::new(serde_json::from_value(notice).unwrap())
+        crate::retries::tests::denial("a", name, generate_name, id.try_into().unwrap()).into()
     }
 
     #[test]

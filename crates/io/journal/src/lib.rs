@@ -5,9 +5,12 @@
 
 mod client;
 mod events;
+mod keeping;
+mod log;
 mod notice;
 mod peers;
 mod post;
+mod retries;
 mod ring;
 mod sink;
 mod tally;
@@ -22,9 +25,13 @@ use portcullis_admission::{Decision, Operation, Request, Stage};
 use portcullis_webhook::Recorder;
 use tokio::sync::watch;
 
+pub use keeping::{Archive, Batch, Keeping};
+pub use log::Entry;
+use log::Log;
 pub use notice::{Breach, Notice, NoticeFilter, Outcome};
-pub use peers::{Gathered, Peers};
+pub use peers::{Copies, Gathered, Peers};
 pub use post::NotifyUrl;
+pub use retries::{fold, origin};
 use ring::Ring;
 pub use sink::Sink;
 use tally::Tally;
@@ -47,33 +54,31 @@ pub struct Record {
     pub review: Option<serde_json::Value>,
 }
 
-/// How far back the records go. Both times are in RFC 3339, so they sort.
+/// How far back the records go. All times are in RFC 3339, so they sort.
 #[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Retention {
-    /// When the replica started.
+    /// When the replica started, and with it the counts.
     pub since: String,
+    /// From when on it has notices, those of earlier runs and replicas included.
+    #[serde(default)]
+    pub kept_since: String,
     /// The time of its oldest notice, if older ones were dropped.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub dropped_before: Option<String>,
 }
 
-/// A notice with the `request` of its review, as compressed JSON. It is empty if the request was
-/// too large, so that a preview can say what it lacks.
-type Kept = (Arc<Notice>, Arc<[u8]>);
-
 struct Logs {
-    notices: Ring<Arc<Notice>>,
-    requests: Ring<Kept>,
+    notable: Log,
     /// Apart, so that admitted requests never push a denial out.
-    samples: Ring<Kept>,
-    last_time: u64,
+    samples: Ring<Entry>,
+    kept_since: String,
 }
 
 /// The bounded log of decisions, and the counts.
 pub struct Journal {
     replica: String,
-    started: SystemTime,
+    started: String,
     is_shadow: bool,
     sinks: Vec<Sink>,
     logs: Mutex<Logs>,
@@ -96,27 +101,28 @@ pub fn minute_of(time: SystemTime) -> u64 {
     microseconds(time) / 60_000_000
 }
 
-fn record_of((notice, request): &Kept) -> Record {
-    let text = lz4_flex::block::decompress_size_prepended(request).ok();
+fn record_of(Entry { notice, request }: &Entry) -> Record {
+    let unpack = |packed| lz4_flex::block::decompress_size_prepended(packed).ok();
+    let text = request.as_deref().and_then(unpack);
     let request = text.and_then(|text| portcullis_value::Document::from_json(&text).ok());
     let review = request.map(|request| {
         serde_json::json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request})
     });
-    Record { notice: Notice::clone(notice), review }
+    Record { notice: Notice { replayable: review.is_some(), ..Notice::clone(notice) }, review }
 }
 
 impl Journal {
     /// An empty one, for a replica with a new name.
     pub fn new(is_shadow: bool, sinks: Vec<Sink>) -> Self {
+        let started = humantime::format_rfc3339_millis(SystemTime::now()).to_string();
         let logs = Logs {
-            notices: Ring::new(2000, 4 * MIB),
-            requests: Ring::new(2000, 8 * MIB),
+            notable: Log::default(),
             samples: Ring::new(500, 4 * MIB),
-            last_time: 0,
+            kept_since: started.clone(),
         };
         Self {
             replica: format!("{:08x}", rand::random::<u32>()),
-            started: SystemTime::now(),
+            started,
             is_shadow,
             sinks,
             logs: logs.into(),
@@ -137,10 +143,12 @@ impl Journal {
     }
 
     pub fn retention(&self) -> Retention {
-        let oldest = self.logs.lock().notices.first_after_dropped().cloned();
+        let logs = self.logs.lock();
+        let oldest = logs.notable.after("").next().filter(|_| logs.notable.has_dropped);
         Retention {
-            since: humantime::format_rfc3339_millis(self.started).to_string(),
-            dropped_before: oldest.map(|notice| notice.time.clone()),
+            since: self.started.clone(),
+            kept_since: logs.kept_since.clone(),
+            dropped_before: oldest.map(|entry| entry.notice.time.clone()),
         }
     }
 
@@ -151,25 +159,21 @@ impl Journal {
 
     /// Newest first.
     pub fn notices(&self, filter: &NoticeFilter) -> Vec<Notice> {
-        let is_new = |notice: &&Arc<Notice>| filter.after.as_ref().is_none_or(|id| notice.id > *id);
-        let all: Vec<_> =
-            self.logs.lock().notices.newest_first().take_while(is_new).cloned().collect();
-        all.iter()
-            .filter(|notice| filter.takes(notice))
-            .map(|notice| Notice::clone(notice))
-            .collect()
+        let after = filter.after.as_deref().unwrap_or("");
+        let all: Vec<_> = self.logs.lock().notable.after(after).rev().collect();
+        let is_wanted = |Entry { notice, .. }: &&Entry| {
+            filter.takes(notice) && !(filter.without_copies && notice.replica != self.replica)
+        };
+        let copy = |Entry { notice, request }: &Entry| Notice {
+            replayable: notice.replayable && request.is_some(),
+            ..Notice::clone(notice)
+        };
+        all.iter().filter(is_wanted).map(copy).collect()
     }
 
     pub fn find(&self, id: &str) -> Option<Record> {
-        let logs = self.logs.lock();
-        let notice = logs.notices.newest_first().find(|notice| notice.id == id).cloned();
-        let kept = logs.requests.newest_first().find(|(notice, _)| notice.id == id).cloned();
-        drop(logs);
-        let alone = |notice: Arc<Notice>| Record {
-            notice: Notice { replayable: false, ..Notice::clone(&notice) },
-            review: None,
-        };
-        kept.as_ref().map(record_of).or_else(|| notice.map(alone))
+        let entry = self.logs.lock().notable.find(id);
+        entry.as_ref().map(record_of)
     }
 
     /// The newest `limit` requests, half of them at most being ones with a finding if others wait.
@@ -177,7 +181,10 @@ impl Journal {
         let logs = self.logs.lock();
         let clean: Vec<_> = logs.samples.newest_first().take(limit).cloned().collect();
         let room = limit - clean.len().min(limit / 2);
-        let notable: Vec<_> = logs.requests.newest_first().take(room).cloned().collect();
+        // Every replica is asked, so none gives its copies of another's.
+        let is_own =
+            |entry: &Entry| entry.request.is_some() && entry.notice.replica == self.replica;
+        let notable: Vec<_> = logs.notable.after("").rev().filter(is_own).take(room).collect();
         drop(logs);
         notable.iter().chain(&clean).take(limit).map(record_of).collect()
     }
@@ -210,21 +217,11 @@ impl Journal {
         notice.replayable = request.as_ref().is_some_and(|packed| !packed.is_empty());
         let time = SystemTime::UNIX_EPOCH + Duration::from_micros(now);
         notice.time = humantime::format_rfc3339_millis(time).to_string();
-        let size = notice.size();
         let mut logs = self.logs.lock();
-        // Ids only ever grow, whatever the clock does: readers resume from them.
-        logs.last_time = now.max(logs.last_time + 1);
-        notice.id = format!("{:014x}-{}", logs.last_time, self.replica);
-        let notice = Arc::new(notice);
-        let is_clean = notice.outcome == Outcome::Allowed;
-        if !is_clean {
-            logs.notices.push(notice.clone(), size);
-        }
-        if let Some(request) = request {
-            // By its whole length, since readers unpack many at once.
-            let bytes = size + lz4_flex::block::uncompressed_size(&request).map_or(0, |(n, _)| n);
-            let ring = if is_clean { &mut logs.samples } else { &mut logs.requests };
-            ring.push((notice.clone(), request), bytes);
+        let notice = logs.notable.add(notice, request.clone(), now);
+        if let Some(packed) = request.as_ref().filter(|_| notice.outcome == Outcome::Allowed) {
+            let bytes = log::weight(&notice, packed);
+            logs.samples.push(Entry { notice: notice.clone(), request }, bytes);
         }
         notice
     }

@@ -114,6 +114,16 @@ pub struct Notice {
     pub omitted: usize,
     /// Whether the request was kept. It may be forgotten before the notice is.
     pub replayable: bool,
+    /// How many tries it stands for. All else is of the last.
+    #[serde(default = "once")]
+    pub count: u64,
+    /// When the first was, if there were several.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub first_time: Option<String>,
+}
+
+fn once() -> u64 {
+    1
 }
 
 fn name(text: &str) -> String {
@@ -173,6 +183,8 @@ impl Notice {
             omitted: all().count() - violations.len(),
             violations,
             replayable: false,
+            count: 1,
+            first_time: None,
         }
     }
 
@@ -228,15 +240,27 @@ pub struct NoticeFilter {
     pub after: Option<String>,
     /// Only those whose ids do not sort after this.
     pub until: Option<String>,
-    /// No journal looks at this: see [`keep_found`](Self::keep_found).
+    /// Only those that the replica has decided itself.
+    pub without_copies: bool,
+    /// Only those with a try from this time on. It and the next are written as [`Notice::time`] is.
+    #[serde(skip)]
+    pub since: Option<String>,
+    /// Only those with a try before this time.
+    #[serde(skip)]
+    pub before: Option<String>,
+    /// No journal looks at this or at the times: see [`keep_found`](Self::keep_found).
     #[serde(skip)]
     pub search: Option<String>,
 }
 
 impl NoticeFilter {
-    /// Applies `search`. Call it once the messages that a reader may not see are gone, or a search
-    /// would tell what they say.
+    /// Applies the times and `search`. Call it once the messages that a reader may not see are gone, or
+    /// a search would tell what they say.
     pub fn keep_found(&self, notices: &mut Vec<Notice>) {
+        notices.retain(|notice| {
+            self.since.as_ref().is_none_or(|since| notice.time >= *since)
+                && self.before.as_deref().is_none_or(|before| notice.began() < before)
+        });
         if let Some(words) = self.search.as_deref().map(Words::new) {
             notices.retain(|notice| notice.has(&words));
         }

@@ -7,12 +7,11 @@ pub(crate) struct Ring<T> {
     bytes: usize,
     max_items: usize,
     max_bytes: usize,
-    has_dropped: bool,
 }
 
 impl<T> Ring<T> {
     pub(crate) fn new(max_items: usize, max_bytes: usize) -> Self {
-        Self { items: VecDeque::new(), bytes: 0, max_items, max_bytes, has_dropped: false }
+        Self { items: VecDeque::new(), bytes: 0, max_items, max_bytes }
     }
 
     pub(crate) fn push(&mut self, item: T, bytes: usize) {
@@ -20,13 +19,7 @@ impl<T> Ring<T> {
         self.bytes += bytes;
         while self.items.len() > self.max_items || self.bytes > self.max_bytes {
             self.bytes -= self.items.pop_front().map_or(self.bytes, |(_, bytes)| bytes);
-            self.has_dropped = true;
         }
-    }
-
-    /// The oldest item, if older ones have had to make room.
-    pub(crate) fn first_after_dropped(&self) -> Option<&T> {
-        self.items.front().filter(|_| self.has_dropped).map(|(item, _)| item)
     }
 
     pub(crate) fn newest_first(&self) -> impl Iterator<Item = &T> {
@@ -42,9 +35,7 @@ mod tests {
     fn the_oldest_make_room() {
         let mut ring = Ring::new(3, 100);
         (1..=3).for_each(|item| ring.push(item, 10));
-        assert_eq!(ring.first_after_dropped(), None);
         ring.push(4, 10);
-        assert_eq!(ring.first_after_dropped(), Some(&2));
         assert!(ring.newest_first().eq(&[4, 3, 2]));
         ring.push(5, 90);
         assert!(ring.newest_first().eq(&[5, 4]));

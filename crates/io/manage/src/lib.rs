@@ -32,6 +32,6 @@ pub use service::{
     Merged, Origin, Overview, Page, Paging, Period, Preview, Proposal, STATES, Selection, Service,
     ServiceConfig,
 };
-pub use store::{ClusterStore, LocalStore, OpenError, Store};
+pub use store::{ClusterStore, LocalStore, OpenError, RejectionFile, Store};
 pub use submitted::{MAX_BODY_BYTES, RepeatedKeys, Submitted};
 pub use web::{Body, Site, event_stream, read_body};

@@ -1,5 +1,7 @@
 //! The filters of lists, read from a query string: the API's and the console's have the same keys.
 
+use std::time::SystemTime;
+
 use portcullis_journal::{NoticeFilter, Outcome};
 
 use crate::{Error, Filter, Result, Search};
@@ -37,7 +39,23 @@ pub trait Parameters {
             after,
             until,
             search,
+            since: self.time("since")?,
+            before: self.time("before")?,
+            without_copies: false,
         })
+    }
+
+    /// A time, or how long ago, as decisions have it.
+    fn time(&self, name: &str) -> Result<Option<String>> {
+        let read = |text: String| {
+            let ago = || SystemTime::now().checked_sub(humantime::parse_duration(&text).ok()?);
+            let time = humantime::parse_rfc3339_weak(&text).ok().or_else(ago);
+            let expected =
+                "must be a time in UTC, such as 2030-01-31T08:00:00Z, or an age, such as 2h";
+            let time = time.ok_or_else(|| Error::parameter(name, expected))?;
+            Ok(humantime::format_rfc3339_millis(time.max(SystemTime::UNIX_EPOCH)).to_string())
+        };
+        self.given(name).map(read).transpose()
     }
 
     /// Which findings to list.

@@ -115,7 +115,7 @@ async fn serve(options: &Options, engine: Engine, webhook_runtime: &Handle) -> a
     let policies = Arc::new(Policies::new(policies_config(options, &engine, backend), files));
     source.keep_reloading(policies.clone(), shared.metrics.clone());
     let api = connected.as_ref().map(|connected| &connected.api);
-    let Management { service, journal, attendance } =
+    let Management { service, journal, attendance, keeping } =
         Management::start(options, &engine, &shared, &policies, api, &stop).await?;
     let console_address = console_listener.local_addr()?;
     let start_console = |service| console::start(options, &shared, service, console_address);
@@ -179,6 +179,9 @@ async fn serve(options: &Options, engine: Engine, webhook_runtime: &Handle) -> a
         }
     };
     tokio::join!(lifecycle.shut_down(options.shutdown_delay()), resigned);
+    if let Some(keeping) = keeping {
+        keeping.finish().await;
+    }
     Ok(())
 }
 

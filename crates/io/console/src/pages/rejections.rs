@@ -24,6 +24,22 @@ fn outcome(notice: &Notice) -> Markup {
     html! {
         (badge(&parts::outcome(notice.outcome.as_str(), notice.shadow)))
         @if notice.dry_run { " " span.tag { "dry run" } }
+        @if notice.count > 1 { " " span.tag { (number(notice.count)) " times" } }
+    }
+}
+
+/// An address may have any other time.
+fn period_filter(visit: &Visit) -> Markup {
+    const PERIODS: [(&str, &str); 4] =
+        [("", "Any time"), ("1h", "Last hour"), ("1d", "Last day"), ("7d", "Last week")];
+    let given = visit.query.text("since");
+    html! {
+        select name="since" aria-label="Since" {
+            @for (age, words) in PERIODS { option value=(age) selected[age == given] { (words) } }
+            @if PERIODS.iter().all(|(age, _)| *age != given) {
+                option value=(given) selected { "Since " (given) }
+            }
+        }
     }
 }
 
@@ -55,7 +71,8 @@ pub(crate) async fn list(visit: &Visit) -> Result<Reply> {
             (parts::text_filter(visit, "search", "Search rejections"))
             @let outcomes = Outcome::NOTABLE.map(Outcome::as_str);
             (parts::choice_filter(visit, "outcome", "Any outcome", &outcomes))
-            (parts::exact_filters(visit, &["namespace", "kind", "name", "rule", "user"]))
+            (period_filter(visit))
+            (parts::exact_filters(visit, &["namespace", "kind", "name", "rule", "user", "before"]))
         }))
         div #results data-region data-follows data-refresh {
             (parts::partial_note(partial))
@@ -131,6 +148,7 @@ pub(crate) async fn show(visit: &Visit, id: &str) -> Result<Reply> {
     let facts = html! {
         dl.facts {
             dt { "When" } dd { (time(&notice.time, "full")) }
+            @if let Some(first) = &notice.first_time { dt { "First try" } dd { (time(first, "full")) } }
             dt { "Operation" } dd { (notice.operation) " " (notice.subresource) }
             dt { "Kind" } dd { (notice.kind) " " span.muted { (notice.api_version) } }
             dt { "User" } dd { (notice.user) }

@@ -65,13 +65,15 @@ pub(crate) fn shadow_note(visit: &Visit) -> Markup {
     html! { @if visit.service.is_shadow() { (note("caution", words)) } }
 }
 
-/// How far back the records go, since they are only in memory.
+/// How far back the records go.
 pub(crate) fn retention(visit: &Visit, retention: &Retention) -> Markup {
     let who = if visit.service.peers().is_some() { "the newest replica" } else { "the server" };
     html! {
         p #retention .small-print {
-            "Records are kept in memory since " (time(&retention.since, "full")) ", when " (who)
-            " started."
+            @if retention.kept_since < retention.since && !retention.kept_since.is_empty() {
+                "Rejections are kept since " (time(&retention.kept_since, "full")) ", and counts"
+            } @else { "Records are kept" }
+            " since " (time(&retention.since, "full")) ", when " (who) " started."
             @if let Some(oldest) = &retention.dropped_before {
                 " Rejections before " (time(oldest, "full")) " were dropped to make room."
             }

@@ -3,6 +3,7 @@
 //! A feature picks a topic, registers its answer with [`Peers::answer`] and asks with [`Peers::ask`].
 //! A peer answers in full: it is the asker who holds a caller to their rights. No verdict waits for this.
 
+mod copies;
 mod roster;
 
 use std::collections::HashMap;
@@ -22,6 +23,7 @@ use serde::de::DeserializeOwned;
 use tokio_util::sync::CancellationToken;
 
 use crate::client::{self, Client};
+pub use copies::Copies;
 use roster::{Addresses, RENEW_INTERVAL, Roster};
 
 /// In every peer's certificate, whatever its address. No DNS has it.

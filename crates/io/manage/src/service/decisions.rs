@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 use futures_util::{StreamExt, TryStreamExt};
 use portcullis_journal::{
     Counts, Gathered, Journal, MAX_MINUTES, Minute, Notice, NoticeFilter, Peers, Record, Retention,
-    minute_of,
+    fold, minute_of,
 };
 use portcullis_value::quote;
 use serde::Serialize;
@@ -183,18 +183,18 @@ impl Service {
         self.permit_decisions(caller).await?;
         let Gathered { answers, is_partial } =
             self.gather(NOTICES, |_| filter.clone(), true).await?;
-        let all = answers.into_iter().flat_map(|(_, notices)| notices).collect();
+        let all = fold(answers.into_iter().flat_map(|(_, notices)| notices).collect());
         let mut notices = caller.visible_notices(all).await?;
         filter.keep_found(&mut notices);
-        notices.sort_by(|a, b| b.id.cmp(&a.id));
         Ok(Merged { answer: paging.of(notices), partial: is_partial })
     }
 
-    /// From when on no replica lacks a decision. One that a replica has replaced took its own along.
+    /// From when on no replica lacks a decision.
     pub async fn retention(&self, caller: &Caller) -> Result<Retention> {
         self.permit_decisions(caller).await?;
         let answers = self.gather(RETENTION, |_| (), true).await?.answers;
         Ok(answers.into_iter().fold(Retention::default(), |all, (_, one)| Retention {
+            kept_since: all.kept_since.max(one.kept_since),
             since: all.since.max(one.since),
             dropped_before: all.dropped_before.max(one.dropped_before),
         }))
@@ -205,14 +205,27 @@ impl Service {
         self.permit_decisions(caller).await?;
         let is_own = id.ends_with(self.config.journal.replica());
         let Gathered { answers, is_partial } = self.gather(RECORD, |_| id.into(), !is_own).await?;
-        let visible = match answers.into_iter().find_map(|(_, record)| record) {
-            Some(record) => caller.visible_record(record).await?,
+        let copies = answers.into_iter().filter_map(|(_, record)| record);
+        let latest = copies.max_by_key(|copy| (copy.notice.id.clone(), copy.review.is_some()));
+        let visible = match latest {
+            Some(record) => caller.visible_record(self.with_all_tries(record).await?).await?,
             None => None,
         };
         visible.ok_or_else(|| {
             let doubt = if is_partial { ", but a replica did not answer" } else { "" };
             Code::NotFound.because(format!("no decision {} is kept{doubt}", quote(id)))
         })
+    }
+
+    /// Counts the tries at other replicas too, as a list does.
+    async fn with_all_tries(&self, mut record: Record) -> Result<Record> {
+        let Notice { kind, namespace, user, .. } = &record.notice;
+        let [kind, namespace, user] = [kind, namespace, user].map(|text| Some(text.clone()));
+        let alike = NoticeFilter { kind, namespace, user, ..NoticeFilter::default() };
+        let answers = self.gather(NOTICES, |_| alike.clone(), true).await?.answers;
+        let all = answers.into_iter().flat_map(|(_, notices)| notices).collect();
+        record.notice.count_as_in(&fold(all));
+        Ok(record)
     }
 
     /// Up to `limit` recent requests of each replica, admitted ones too, newest first. No Secret is

@@ -118,10 +118,14 @@ impl Feed {
         }
         let mut all = Vec::new();
         for (replica, notices) in answers {
-            self.seen.extend(notices.first().map(|newest| (replica, newest.id.clone())));
+            let newest = notices.iter().find(|notice| notice.replica == replica);
+            self.seen.extend(newest.map(|newest| (replica, newest.id.clone())));
             all.extend(notices);
         }
         all.sort_by(|a, b| a.id.cmp(&b.id));
+        all.dedup_by(|a, b| a.id == b.id);
+        // Only the first look needs what replicas that have left decided.
+        self.filter.without_copies = true;
         let mut visible = self.caller.visible_notices(all).await?;
         self.filter.keep_found(&mut visible);
         self.ready.extend(visible.into_iter().map(|notice| FeedItem::Notice(notice.into())));

@@ -3,6 +3,7 @@
 mod cluster;
 mod database;
 mod local;
+mod rejections;
 
 use portcullis_admission::PolicyObject;
 use portcullis_value::quote;
@@ -12,6 +13,7 @@ use crate::{Caller, Code, Error, Kind, Result};
 pub use cluster::ClusterStore;
 pub use database::OpenError;
 pub use local::LocalStore;
+pub use rejections::RejectionFile;
 
 /// Keeps objects as an API server does. It checks neither their content nor, standalone, any right.
 #[async_trait::async_trait]

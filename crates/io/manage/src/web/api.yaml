@@ -32,6 +32,8 @@ components:
     user: {name: user, in: query, description: Who made the request., schema: *text}
     after: {name: after, in: query, description: Only those after the decision with this id., schema: *text}
     until: {name: until, in: query, description: Only those up to the decision with this id., schema: *text}
+    since: {name: since, in: query, description: "Only those from this time on: RFC 3339 in UTC, or an age such as `2h`.", schema: *text}
+    before: {name: before, in: query, description: "Only those that began before this time, or age.", schema: *text}
     minutes: {name: minutes, in: query, description: How far back., schema: {type: integer, minimum: 1, default: 60}}
   schemas:
     Error:
@@ -181,6 +183,8 @@ components:
         violations: *violations
         omitted: {description: How many more violations there were., type: integer}
         replayable: {description: "Whether the request was kept, and the caller may see it.", type: boolean}
+        count: {description: How many tries it stands for. All else is of the last., type: integer}
+        firstTime: {description: "When the first was, if there were several.", <<: *time}
         review: {description: "The AdmissionReview, when one decision is asked for.", type: object}
     Period:
       type: object
@@ -205,7 +209,8 @@ components:
           items: {type: object, required: [name, denied], properties: {name: *text, denied: *number}}
         namespaces: *top
         unranked: {description: Denials that are counted by neither rule nor namespace., type: integer}
-        since: {description: When the newest replica started. Earlier decisions may be missing., <<: *time}
+        since: {description: When the newest replica started. Earlier counts may be missing., <<: *time}
+        keptSince: {description: From when on decisions are kept., <<: *time}
         droppedBefore: {description: Decisions before this time have had to make room., <<: *time}
         troubles: *texts
         partial: {$ref: "#/components/schemas/Partial"}

@@ -111,6 +111,8 @@ impl Operation {
             "user",
             "after",
             "until",
+            "since",
+            "before",
             "search",
         ];
         match self {

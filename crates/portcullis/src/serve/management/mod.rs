@@ -10,8 +10,10 @@ use anyhow::{Context, bail};
 use portcullis_cluster::Api;
 use portcullis_engine::{Engine, Policies};
 use portcullis_http::Transport;
-use portcullis_journal::{Journal, Peers, Sink};
-use portcullis_manage::{ClusterStore, Code, Gate, LocalStore, Service, ServiceConfig, Store};
+use portcullis_journal::{Archive, Copies, Journal, Keeping, Peers, Sink};
+use portcullis_manage::{
+    ClusterStore, Code, Gate, LocalStore, RejectionFile, Service, ServiceConfig, Store,
+};
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
@@ -21,6 +23,7 @@ use knowledge::Providers;
 pub(super) use options::ManagementOptions;
 
 const STORE_FILE: &str = "store.db";
+const REJECTIONS_FILE: &str = "rejections.db";
 
 pub(super) struct Management {
     /// Or why there is none.
@@ -28,6 +31,7 @@ pub(super) struct Management {
     pub(super) journal: Arc<Journal>,
     /// Ends once the other replicas have been told that this one leaves.
     pub(super) attendance: Option<JoinHandle<()>>,
+    pub(super) keeping: Option<Keeping>,
 }
 
 impl Management {
@@ -66,12 +70,16 @@ impl Management {
                     tracing::warn!(error = format!("{error:#}"), "the management API is off");
                     let reason = "the API needs a data folder that it can write in; see --data-dir";
                     let service = Err(Code::Unavailable.because(reason));
-                    return Ok(Self { service, journal, attendance });
+                    return Ok(Self { service, journal, attendance, keeping: None });
                 }
                 opened => opened?,
             };
             (Gate::standalone(&token), Box::new(store))
         };
+        let archive =
+            (!settings.no_keep_rejections).then(|| archive(options, &journal, peers.as_ref()));
+        let keep = |archive| Keeping::start(journal.clone(), archive, stop.clone());
+        let keeping = archive.flatten().map(keep);
         let service = Service::new(ServiceConfig {
             policies: policies.clone(),
             engine: engine.clone(),
@@ -84,8 +92,31 @@ impl Management {
             is_read_only: settings.read_only,
             lifecycle: shared.lifecycle.clone(),
         });
-        Ok(Self { service: Ok(service), journal, attendance })
+        Ok(Self { service: Ok(service), journal, attendance, keeping })
     }
+}
+
+/// Where rejections outlive this process. Admission goes on without it.
+fn archive(
+    options: &Options,
+    journal: &Arc<Journal>,
+    peers: Option<&Arc<Peers>>,
+) -> Option<Box<dyn Archive>> {
+    if let Some(peers) = peers {
+        return Some(Box::new(Copies::start(peers, journal)));
+    }
+    let path = DataDir::open(options.data_dir.as_deref()).ok()?.path(REJECTIONS_FILE);
+    create_private(&path);
+    Some(Box::new(RejectionFile::open(path, journal)))
+}
+
+/// Only its owner may read a new file, as with the token.
+fn create_private(path: &std::path::Path) {
+    let mut file = std::fs::File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut file, 0o600);
+    // If it is there, or cannot be made, opening it says what matters.
+    drop(file.write(true).create_new(true).open(path));
 }
 
 /// The token and the store. The token is made second, so a folder with a token has had a store.
@@ -105,12 +136,7 @@ fn open_store(
         (false, true) => bail!("{} holds a store; start without --new-store", path.display()),
         _ => {}
     }
-    // Only its owner may read a new store, as with the token.
-    let mut file = std::fs::File::options();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut file, 0o600);
-    // If it is there, or cannot be made, opening it says what matters.
-    drop(file.write(true).create_new(true).open(&path));
+    create_private(&path);
     let store = LocalStore::open(&path, policies.clone())?;
     let token = folder.token()?;
     tracing::info!(file = %folder.path("token").display(), "callers of the API need this token");

@@ -17,6 +17,10 @@ pub(in crate::serve) struct ManagementOptions {
     #[arg(long, conflicts_with = "cluster")]
     pub(super) new_store: bool,
 
+    /// Keep rejections in this process alone: neither in the data folder nor in the other replicas
+    #[arg(long)]
+    pub(super) no_keep_rejections: bool,
+
     /// POST denials and warnings to this URL, in batches of JSON
     #[arg(long, value_name = "URL", env = "PORTCULLIS_NOTIFY_URL", hide_env_values = true)]
     notify_url: Option<String>,
