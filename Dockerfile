@@ -1,4 +1,9 @@
-# One static binary in an otherwise empty image.
+# Two static binaries in an otherwise empty image: ours, and cue for --kubevela-render.
+FROM golang:1.25-alpine AS cue
+ARG CUE_VERSION=0.15.1
+RUN CGO_ENABLED=0 go install -trimpath -ldflags="-s -w" cuelang.org/go/cmd/cue@v${CUE_VERSION} \
+    && cp /go/pkg/mod/cuelang.org/go@v${CUE_VERSION}/LICENSE /LICENSE.cue
+
 FROM rust:1.95-alpine AS build
 RUN apk add --no-cache build-base ca-certificates
 WORKDIR /source
@@ -11,6 +16,8 @@ FROM scratch
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
 COPY --from=build /source/target/release/portcullis /portcullis
 COPY --from=build /source/LICENSE /LICENSE
+COPY --from=cue /go/bin/cue /LICENSE.cue /
+ENV PORTCULLIS_CUE=/cue
 USER 65532:65532
 EXPOSE 8443 8081
 ENTRYPOINT ["/portcullis"]

@@ -6,6 +6,7 @@
 #
 # The base needs a C library at least as new as this machine's. Elsewhere, build a static binary from
 # the repository's own Dockerfile, which needs no checkout: docker build -t REGISTRY/portcullis:TAG GIT_URL
+# That image also has cue, which --kubevela-render needs and this one lacks.
 ARG BASE=gcr.io/distroless/cc-debian13
 FROM ${BASE}
 COPY portcullis /portcullis
