@@ -28,7 +28,12 @@ pub(super) fn open(lua: &Lua, state: &Rc<State>) -> Result<()> {
     globals.raw_set("__modulo", with(("__mod", hold_dividend))?)?;
     globals.raw_set("__concat", with(("__concat", hold_right_operand))?)?;
     globals.raw_set("__length", with(("__pow", negated_length))?)?;
-    call::add(lua, state, &globals, &[("__table", table), ("__enter", enter), ("__number", number)])
+    call::add(
+        lua,
+        state,
+        &globals,
+        &[("__arguments", arguments), ("__table", table), ("__enter", enter), ("__number", number)],
+    )
 }
 
 fn hold_dividend(call: &Call<'_>) -> Returned {
@@ -63,6 +68,13 @@ fn negated_length(call: &Call<'_>) -> Returned {
 fn table(call: &Call<'_>) -> Returned {
     Ordered::adopt(call, call.table(1)?, call.get(2).as_table())?;
     call.give(call.get(1))
+}
+
+fn arguments(call: &Call<'_>) -> Returned {
+    let table = call.lua.create_sequence_from(&call.arguments)?;
+    table.raw_set("n", call.count())?;
+    Ordered::of(call, &table)?;
+    call.give(&table)
 }
 
 fn enter(call: &Call<'_>) -> Returned {

@@ -7,6 +7,7 @@
 //! | `#t` | `-__length^t` | counts to the last item, past any gap |
 //! | `{a = 1}` | `(__table({a = 1}, {"a"}))` | keeps keys in the order in which they came |
 //! | `function f()` | `function f() __enter();` | allows 256 nested calls |
+//! | `function f(...)` | `function f(...) local arg = __arguments(...);` | has `arg`, unless the body has `...` |
 //! | `for i = a, b` | `for i = __number(a), __number(b)` | takes no string there |
 //! | `local f = function` | `local f; f = function` | lets that function see itself |
 //!
@@ -18,11 +19,15 @@ use portcullis_lua::{Kind, Token};
 
 use super::numbers;
 
+const ARGUMENTS: &str = "__arguments(...)";
+
 /// What a later token closes.
 enum Open {
     /// With the keys that are written out in it.
     Table(Vec<String>),
     Parameters,
+    /// With the place in the output at which it fills `arg`.
+    Function(Option<usize>),
     Bounds,
     Other,
 }
@@ -56,6 +61,20 @@ pub(super) fn rewrite(script: &str) -> String {
                 open.push(Open::Other);
                 ")) do"
             }
+            ("...", _) => {
+                // Only a function with `...` can use it, so the nearest of those is the one.
+                let function = open
+                    .iter_mut()
+                    .rev()
+                    .find(|it| matches!(it, Open::Function(_) | Open::Parameters));
+                if let Some(Open::Function(place)) = function
+                    && let Some(start) = place.take()
+                {
+                    let length = ARGUMENTS.len();
+                    out.replace_range(start..start + length, &format!("{:length$}", "nil"));
+                }
+                " ... "
+            }
             ("{", _) => {
                 open.push(Open::Table(Vec::new()));
                 "(__table({"
@@ -68,6 +87,12 @@ pub(super) fn rewrite(script: &str) -> String {
             (")" | "]" | "}" | "end" | "until", _) => match open.pop() {
                 Some(Open::Table(keys)) if keys.is_empty() => "}))",
                 Some(Open::Table(keys)) => &format!("}}, {{{}}}))", keys.join(",")),
+                Some(Open::Parameters) if near(-1) == "..." => {
+                    out += ") __enter(); local arg = ";
+                    open.pop();
+                    open.push(Open::Function(Some(out.len())));
+                    &format!("{ARGUMENTS};")
+                }
                 Some(Open::Parameters) => ") __enter();",
                 _ => token.text,
             },
