@@ -31,6 +31,10 @@ pub struct Exception {
     pub scope: Match,
     /// From this moment on it covers nothing.
     pub expires: Option<SystemTime>,
+    /// Why it was granted.
+    pub reason: String,
+    /// Who granted it, if that is known.
+    pub approver: Option<String>,
 }
 
 impl Exception {

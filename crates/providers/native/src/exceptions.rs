@@ -21,6 +21,8 @@ pub(crate) fn load(object: &PolicyObject, surroundings: &Surroundings<'_>, loade
             .collect(),
         scope: Match::new(Vec::new()),
         expires: expiry(*object.root()),
+        reason: spec.get("reason").text().into(),
+        approver: name(&spec, "approver"),
     };
     let waived: Vec<_> =
         loaded.rules.iter().filter(|rule| exception.waives(rule)).cloned().collect();

@@ -16,6 +16,8 @@ fn exception(expires_after: u64) -> Exception {
         rules: vec![RuleName { policy: None, rule: Some("probe".into()) }],
         scope: rule(refuses).scope,
         expires: Some(UNIX_EPOCH + Duration::from_secs(expires_after)),
+        reason: "We are moving.".into(),
+        approver: None,
     }
 }
 
