@@ -9,10 +9,11 @@ use portcullis_schema::Gvk;
 use portcullis_value::{Document, Field, Value, one_line, quote};
 use serde_json::{Map, Value as Json};
 
+use super::causes::Written;
 use super::definitions::{Definition, Definitions};
 use super::deployments::{Deployment, Deployments, Placement, finding, inputs_of};
 use super::evaluation::{Fault, Output, Question, Remarks, Use};
-use super::objects::{Application, Written};
+use super::objects::Application;
 use super::overrides::Item;
 use crate::application::{steps, types};
 use crate::kinds::DefinitionKind as Kind;
@@ -187,7 +188,9 @@ impl<'a> Renderer<'a> {
                 self.gap(&mut unit, &item.field.get("type"), "it has no definition");
                 continue;
             };
-            if let Some(fault) = unknown(&definition, kind, unit.placement.unwrap_or_default()) {
+            if let Some(fault) =
+                definition.template.unknown_at(kind, unit.placement.unwrap_or_default())
+            {
                 self.gap(&mut unit, &item.field, in_template(&fault, item));
             }
             self.given
@@ -225,7 +228,7 @@ impl<'a> Renderer<'a> {
         for ((item, _), remarks) in known.iter().zip(answer.remarks) {
             self.report(&mut unit, item, remarks);
         }
-        let written = Written::of(&unit.items);
+        let written = Written::of(&unit.items, self.context.budget)?;
         for output in answer.outputs.into_iter().flatten() {
             self.add(&mut unit, &known, output, &written)?;
         }
@@ -301,8 +304,10 @@ impl<'a> Renderer<'a> {
         if self.seen.insert(output.object.to_string()) {
             let object = Arc::new(Document::from(output.object));
             self.context.budget.allocate(4 * object.size())?;
-            let (causes, words) =
-                (written.causes(object.root(), item), format!("of {}", unit.words));
+            let (causes, words) = (
+                written.causes(object.root(), item, self.context.budget)?,
+                format!("of {}", unit.words),
+            );
             self.rendered.objects.push(Derived {
                 object,
                 destination: Destination::Here,
@@ -331,32 +336,6 @@ impl<'a> Renderer<'a> {
         }
         Ok(())
     }
-}
-
-/// Why what a template puts out cannot be known, if that is so before it is evaluated.
-fn unknown(definition: &Definition, kind: Kind, placement: Placement<'_>) -> Option<Fault> {
-    let template = &definition.template;
-    let source = match &template.source {
-        Err(fault) => return Some(fault.clone()),
-        Ok(source) if kind != Kind::WorkflowStep => template.unknown.is_none().then_some(source),
-        Ok(source) => source.applied.is_some().then_some(source),
-    };
-    let Some(source) = source else {
-        return template
-            .deploys
-            .clone()
-            .filter(|_| kind == Kind::WorkflowStep)
-            .or(template.unknown.clone());
-    };
-    let later: &[(bool, &[&str])] = &[
-        (placement.is_elsewhere, &["cluster", "clusterVersion"]),
-        (placement.is_replicated, &["replicaKey"]),
-        (kind == Kind::Policy, &["artifacts"]),
-        (kind == Kind::WorkflowStep, &["stepSessionID", "stepGroupName", "spanID"]),
-    ];
-    let mut fields = later.iter().filter(|(is_later, _)| *is_later).flat_map(|(_, fields)| *fields);
-    let field = fields.find(|field| source.reads(field))?;
-    Some(Fault::new(format!("it reads `context.{field}`, which is known only later")))
 }
 
 fn in_template(fault: &Fault, item: &Item<'_>) -> String {

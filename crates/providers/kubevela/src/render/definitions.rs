@@ -8,6 +8,7 @@ use portcullis_cue::Names;
 use portcullis_cue::tree::File;
 use portcullis_value::{Budget, Field, Value};
 
+use super::deployments::Placement;
 use super::evaluation::Fault;
 use super::source::{self, Source};
 use crate::application::types::{self, Found};
@@ -49,7 +50,8 @@ impl Template {
                 let later =
                     ["gitVersion", "platform"].into_iter().chain(is_late.then_some("status"));
                 let unknown = source::outside_call(&file)
-                    .or_else(|| source::reads_of_context(&file, &Vec::from_iter(later)));
+                    .or_else(|| source::reads_of_context(&file, &Vec::from_iter(later)))
+                    .or_else(|| source::optional_replacement(&file));
                 (Ok(Source::of(&file)), unknown, source::deploying_call(&file))
             }
         };
@@ -59,6 +61,38 @@ impl Template {
     pub(super) fn parse(&self, budget: &Budget) -> Result<Option<(File<'_>, Names)>, Abort> {
         template::pay_for(&self.text, budget)?;
         Ok(parse(&self.text).ok())
+    }
+
+    /// Why what it puts out cannot be known, if that is so before it is evaluated.
+    pub(super) fn unknown_at(
+        &self,
+        kind: DefinitionKind,
+        placement: Placement<'_>,
+    ) -> Option<Fault> {
+        let source = match &self.source {
+            Err(fault) => return Some(fault.clone()),
+            Ok(source) if kind != DefinitionKind::WorkflowStep => {
+                self.unknown.is_none().then_some(source)
+            }
+            Ok(source) => source.applied.is_some().then_some(source),
+        };
+        let Some(source) = source else {
+            return self
+                .deploys
+                .clone()
+                .filter(|_| kind == DefinitionKind::WorkflowStep)
+                .or(self.unknown.clone());
+        };
+        let later: &[(bool, &[&str])] = &[
+            (placement.is_elsewhere, &["cluster", "clusterVersion"]),
+            (placement.is_replicated, &["replicaKey"]),
+            (kind == DefinitionKind::Policy, &["artifacts"]),
+            (kind == DefinitionKind::WorkflowStep, &["stepSessionID", "stepGroupName", "spanID"]),
+        ];
+        let mut fields =
+            later.iter().filter(|(is_later, _)| *is_later).flat_map(|(_, fields)| *fields);
+        let field = fields.find(|field| source.reads(field))?;
+        Some(Fault::new(format!("it reads `context.{field}`, which is known only later")))
     }
 
     pub(super) fn mentions(&self, text: &str) -> bool {

@@ -84,7 +84,10 @@ impl<'a> Deployments<'a> {
                             }
                         }
                     }
-                    chosen.extend(properties.get("inlinePolicies").items());
+                    let inline = properties.get("inlinePolicies");
+                    this.gaps.extend(
+                        inline.has_items().then(|| finding(&inline, "they are not applied")),
+                    );
                     this.deploy(&components, &chosen, budget)?;
                     let unknown =
                         |inputs| finding(&inputs, "they are known only while the workflow runs");
@@ -92,6 +95,7 @@ impl<'a> Deployments<'a> {
                 }
                 "apply-component" | "builtin-apply-component" => {
                     budget.charge(components.len())?;
+                    this.mind_letter_case(&properties, "component cluster namespace");
                     let (name, namespace) =
                         (properties.get("component").text(), properties.get("namespace").text());
                     let placement = Placement {
@@ -137,13 +141,30 @@ impl<'a> Deployments<'a> {
             budget.charge(policy.json_size())?;
             let properties = policy.get("properties");
             match policy.get("type").text() {
-                "override" => overrides::apply(policy, &mut components, budget)?,
+                "override" => {
+                    self.mind_letter_case(&properties, "components selector");
+                    for patch in properties.get("components").items() {
+                        self.mind_letter_case(
+                            &patch,
+                            "name type properties traits externalRevision",
+                        );
+                        patch
+                            .get("traits")
+                            .items()
+                            .for_each(|it| self.mind_letter_case(&it, "type properties disable"));
+                    }
+                    overrides::apply(policy, &mut components, budget)?;
+                }
                 "replication" => {
                     is_replicated = true;
                     self.not_applied
                         .push(finding(policy, "it is not applied, so rules judge one replica"));
                 }
                 "topology" => {
+                    self.mind_letter_case(
+                        &properties,
+                        "clusters clusterLabelSelector clusterSelector namespace",
+                    );
                     let is_elsewhere =
                         properties.get("clusters").items().any(|name| name.text() != "local")
                             || ["clusterLabelSelector", "clusterSelector"]
@@ -170,6 +191,19 @@ impl<'a> Deployments<'a> {
                 .try_for_each(|component| self.add(component, placement, None, budget))?;
         }
         Ok(())
+    }
+
+    /// KubeVela reads these keys in any letter case, and we only in one.
+    fn mind_letter_case(&mut self, map: &Field<'a>, keys: &str) {
+        // Go also takes the long s and the Kelvin sign for letters.
+        let is_miscased = |key: &str| {
+            keys.split(' ').any(|known| {
+                known != key && known.to_uppercase() == key.to_lowercase().to_uppercase()
+            })
+        };
+        if let Some((_, field)) = map.entries().find(|(key, _)| is_miscased(key)) {
+            self.gaps.push(finding(&field, "a key in another letter case is not applied"));
+        }
     }
 
     fn add(

@@ -1,6 +1,7 @@
 //! `--kubevela-render`: the guards that have `cue` evaluate templates.
 
 mod application;
+mod causes;
 mod definitions;
 mod deployments;
 mod evaluation;

@@ -1,14 +1,13 @@
 //! What KubeVela gives a template in `context`, and what it adds to the objects afterwards.
 
-use std::collections::HashMap;
+use std::collections::HashSet;
 
-use portcullis_admission::{Cause, Context};
-use portcullis_value::{Field, FieldPath, Step, Value};
+use portcullis_admission::Context;
+use portcullis_value::{Field, Value};
 use serde_json::{Map, Value as Json, json};
 
 use super::deployments::Placement;
 use super::evaluation::Output;
-use super::overrides::Item;
 
 /// It stands for a hash of KubeVela's, as a made-up name does for `generateName`.
 const HASH: &str = "0000000000";
@@ -118,7 +117,7 @@ impl<'a> Application<'a> {
         ];
         let texts = |key| self.metadata(key).entries().map(|(key, value)| (key, value.text()));
         let filtered = |key| self.metadata("annotations").get(key).text().split(',').map(str::trim);
-        let filtered_labels: std::collections::HashSet<_> = filtered(FILTERED_LABELS).collect();
+        let filtered_labels: HashSet<_> = filtered(FILTERED_LABELS).collect();
         labels.extend(texts("labels").chain(own).filter(|(key, _)| !filtered_labels.contains(key)));
         let Some(metadata) = self.place(&mut output.object, &name, placement) else { return };
         for (key, added) in [("labels", labels), ("annotations", texts("annotations").collect())] {
@@ -157,52 +156,5 @@ impl<'a> Application<'a> {
             placement.namespace.filter(|_| !is_namespace).map(|it| ("namespace".into(), it.into())),
         );
         Some(metadata)
-    }
-}
-
-/// The properties of a component and of its traits, by their values.
-pub(super) struct Written<'a>(HashMap<String, Vec<Field<'a>>>);
-
-impl<'a> Written<'a> {
-    pub(super) fn of(items: &[&Item<'a>]) -> Self {
-        let mut written = HashMap::<_, Vec<_>>::new();
-        for layer in items.iter().flat_map(|item| &item.layers) {
-            scalars(layer, &mut |field| {
-                written.entry(field.to_json().to_string()).or_default().push(field)
-            });
-        }
-        Self(written)
-    }
-
-    /// A field of the object is put down to the last property with its name and value, or to the only one
-    /// with its text. Any other is put down to `item`.
-    pub(super) fn causes(&self, object: Value<'_>, item: &Item<'_>) -> Vec<(FieldPath, Cause)> {
-        /// More properties with one value than this tell nothing.
-        const MAX_COMPARED: usize = 16;
-        let cause = |field: &Field<'_>| Cause { object: None, field: field.path() };
-        let last_step = |field: &Field<'_>| field.path().steps().last().cloned();
-        let mut causes = vec![(FieldPath::default(), cause(&item.field))];
-        scalars(&Field::root(object), &mut |field| {
-            let Some(same) = self.0.get(&field.to_json().to_string()) else { return };
-            let key = last_step(&field).filter(|step| matches!(step, Step::Key(_)));
-            let property = same
-                .iter()
-                .rev()
-                .take(MAX_COMPARED)
-                .find(|it| key.is_some() && last_step(it) == key);
-            let only = same.first().filter(|_| same.len() == 1 && !field.text().is_empty());
-            causes.extend(property.or(only).map(|property| (field.path(), cause(property))));
-        });
-        causes
-    }
-}
-
-fn scalars<'a>(field: &Field<'a>, visit: &mut dyn FnMut(Field<'a>)) {
-    if field.is_map() {
-        field.entries().for_each(|(_, inner)| scalars(&inner, visit));
-    } else if field.is_list() {
-        field.items().for_each(|inner| scalars(&inner, visit));
-    } else if !field.is_null() {
-        visit(field.clone());
     }
 }

@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use portcullis_cue::tree::{Declaration, Expr, Field, File, Import, Kind, Label};
+use portcullis_cue::tree::{
+    Clause, Declaration, Element, Expr, Field, File, Import, Kind, Label, Presence,
+};
 use portcullis_cue::{Node, position};
 use portcullis_value::quote;
 use serde::{Deserialize, Serialize};
@@ -20,7 +22,7 @@ pub(super) struct Source {
     pub(super) imports: Vec<String>,
     /// The declarations, on their own lines. Any other import is declared as a struct with nothing to call.
     pub(super) body: String,
-    pub(super) defaults: Defaults,
+    pub(super) hidden: Hidden,
     pub(super) calls_outside: bool,
     /// The field of a step that applies one object, whatever else happens.
     pub(super) applied: Option<String>,
@@ -28,44 +30,42 @@ pub(super) struct Source {
     context: Option<BTreeSet<String>>,
 }
 
-/// What is marked with `*`.
+/// What an export does not show, so that a patch has to ask for it.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(super) struct Defaults {
+pub(super) struct Hidden {
+    /// The literals that are marked with `*`.
     pub(super) scalars: Vec<Json>,
     pub(super) has_struct: bool,
     /// Such as a list with items, or a reference.
     pub(super) has_other: bool,
+    /// Whether a list ends in `...type`.
+    pub(super) has_item_type: bool,
+    /// The names of its optional fields. `None` if one is computed.
+    pub(super) optional: Option<BTreeSet<String>>,
 }
 
 impl Source {
     /// The names of `file` have to resolve, so that it can name nothing that we declare around it.
     pub(super) fn of(file: &File<'_>) -> Self {
         let mut body = "\n".repeat(file.source[..file.preamble_end].matches('\n').count());
-        let (mut copied, mut marked) = (file.preamble_end, Vec::new());
-        top_fields(&file.declarations, &mut marked);
-        for field in marked.into_iter().filter(|field| field.name() == Some("patch")) {
-            // CUE gives the comment above `a: b: 1` to `b`.
-            if let Some(strategy @ ("jsonPatch" | "jsonMergePatch")) =
-                tag(&field.comments, "patchStrategy")
-                && !matches!(field.value.kind, Kind::Struct { braces: false, .. })
-            {
-                body += &file.source[copied..field.span.start];
-                body += &format!("{STRATEGY_FIELD:?}: {strategy:?}, ");
-                copied = field.span.start;
-            }
+        let (mut copied, mut top) = (file.preamble_end, Vec::new());
+        top_fields(&file.declarations, &mut top);
+        for (offset, text) in top.into_iter().flat_map(|field| insertions(file, field)) {
+            body.extend([&file.source[copied..offset], &text]);
+            copied = offset;
         }
         body += &file.source[copied..];
         let (pure, others): (Vec<_>, Vec<_>) =
             file.imports.iter().partition(|import| is_pure(import));
         for import in others {
-            body += &format!("\nlet {} = {{#Apply: {{...}}}}", import.name());
+            body += &format!("\n{}: {{#Apply: {{...}}}}", import.name());
         }
         let import =
             |import: &Import<'_>| format!("{} {}", import.name(), Json::from(&*import.path));
         Self {
             imports: pure.into_iter().map(import).collect(),
             body,
-            defaults: defaults(file),
+            hidden: hidden(file),
             calls_outside: outside_call(file).is_some(),
             applied: applied(file),
             context: context_fields(file),
@@ -74,6 +74,32 @@ impl Source {
 
     pub(super) fn reads(&self, field_of_context: &str) -> bool {
         self.context.as_ref().is_none_or(|fields| fields.contains(field_of_context))
+    }
+}
+
+/// What a field of the file needs to be exported as KubeVela reads it, and where.
+fn insertions(file: &File<'_>, field: &Field<'_>) -> Vec<(usize, String)> {
+    match (field.name(), &field.value.kind, tag(&field.comments, "patchStrategy")) {
+        // CUE gives the comment above `a: b: 1` to `b`.
+        (Some("patch"), Kind::Struct { braces: false, .. }, _) => Vec::new(),
+        (Some("patch"), _, Some(strategy @ ("jsonPatch" | "jsonMergePatch"))) => {
+            vec![(field.span.start, format!("{STRATEGY_FIELD:?}: {strategy:?}, "))]
+        }
+        // A loop over an optional parameter leaves `outputs` incomplete, and KubeVela takes what it has.
+        (Some("outputs"), Kind::Struct { declarations, .. }, _) => {
+            let guard = |declaration: &Declaration<'_>| {
+                let Declaration::Comprehension(it) = declaration else { return None };
+                let Some(Clause::For { source, .. }) = it.clauses.first() else { return None };
+                let text = &file.source[source.span.clone()];
+                let is_parameter = text
+                    .strip_prefix("parameter.")?
+                    .chars()
+                    .all(|it| it.is_alphanumeric() || it == '.');
+                is_parameter.then(|| (it.span.start, format!("if {text} != _|_ ")))
+            };
+            declarations.iter().filter_map(guard).collect()
+        }
+        _ => Vec::new(),
     }
 }
 
@@ -118,6 +144,20 @@ pub(super) fn outside_call(file: &File<'_>) -> Option<Fault> {
     top_fields(&file.declarations, &mut fields);
     let processing = fields.into_iter().find(|field| field.name() == Some("processing"))?;
     Some(fault_at(file, processing.span.start, "its `processing` is never run".into()))
+}
+
+/// An export leaves out an optional field, and with it a comment by which it replaces another.
+pub(super) fn optional_replacement(file: &File<'_>) -> Option<Fault> {
+    let mut first = None;
+    file.walk(&mut |node| {
+        if let Node::Field(field) = node
+            && field.presence != Presence::Regular
+            && tag(&field.comments, "patchStrategy").is_some()
+        {
+            first.get_or_insert(field.span.start);
+        }
+    });
+    Some(fault_at(file, first?, "it has `+patchStrategy` on an optional field".into()))
 }
 
 /// Each `base.name` and `base["name"]`.
@@ -218,17 +258,26 @@ fn context_fields(file: &File<'_>) -> Option<BTreeSet<String>> {
         .then(|| of_context.map(|(_, name)| name.into()).collect())
 }
 
-fn defaults(file: &File<'_>) -> Defaults {
-    let mut defaults = Defaults::default();
-    file.walk(&mut |node| {
-        let Node::Expr(Expr { kind: Kind::Unary("*", marked), .. }) = node else { return };
-        match &marked.kind {
-            _ if let Some(value) = scalar(marked) => defaults.scalars.push(value),
+fn hidden(file: &File<'_>) -> Hidden {
+    let mut hidden = Hidden { optional: Some(BTreeSet::new()), ..Hidden::default() };
+    file.walk(&mut |node| match node {
+        Node::Expr(Expr { kind: Kind::Unary("*", marked), .. }) => match &marked.kind {
+            _ if let Some(value) = scalar(marked) => hidden.scalars.push(value),
             Kind::Bottom => {}
             Kind::List(items) if items.is_empty() => {}
-            Kind::Struct { declarations, .. } => defaults.has_struct |= !declarations.is_empty(),
-            _ => defaults.has_other = true,
+            Kind::Struct { declarations, .. } => hidden.has_struct |= !declarations.is_empty(),
+            _ => hidden.has_other = true,
+        },
+        Node::Expr(Expr { kind: Kind::List(items), .. }) => {
+            hidden.has_item_type |= matches!(items.last(), Some(Element::Ellipsis(Some(_))));
         }
+        Node::Field(field) if field.presence != Presence::Regular => {
+            match (field.name(), &mut hidden.optional) {
+                (Some(name), Some(names)) => drop(names.insert(name.into())),
+                (_, optional) => *optional = None,
+            }
+        }
+        _ => {}
     });
-    defaults
+    hidden
 }

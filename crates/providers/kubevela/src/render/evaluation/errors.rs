@@ -45,7 +45,7 @@ fn short(text: &str) -> String {
 /// One fault for each place, and one for a whole failed disjunction. The template has `lines` lines.
 pub(super) fn read(printed: &str, lines: usize) -> Result<Vec<Fault>, String> {
     let mut faults: Vec<Fault> = Vec::new();
-    for line in printed.lines().take_while(|line| !line.is_empty()).take(100 * MAX_FAULTS) {
+    for line in printed.lines().take_while(|line| !line.is_empty()).take(20 * MAX_FAULTS) {
         if !line.starts_with(' ') {
             faults.extend(fault(line));
         } else if let Some(fault) = faults.last_mut() {
@@ -56,12 +56,12 @@ pub(super) fn read(printed: &str, lines: usize) -> Result<Vec<Fault>, String> {
         }
     }
     let mut merged: Vec<Fault> = Vec::new();
-    let mut faults = faults.into_iter().peekable();
-    while let Some(mut fault) = faults.next().filter(|_| merged.len() < MAX_FAULTS) {
+    while !faults.is_empty() && merged.len() < MAX_FAULTS {
+        let mut fault = faults.remove(0);
         if is_disjunction(&fault) {
-            let path = fault.path.clone();
-            let inside = std::iter::from_fn(|| faults.next_if(|next| next.path.starts_with(&path)));
-            fault = choices(path.clone(), inside.filter(|inner| !is_disjunction(inner)).collect());
+            let inside = faults.extract_if(.., |other| other.path.starts_with(&fault.path));
+            let reasons = inside.filter(|inner| !is_disjunction(inner)).collect();
+            fault = choices(fault.path, reasons);
         }
         if merged.iter().all(|known| known.path != fault.path) {
             merged.push(Fault { message: short(&fault.message), ..fault });

@@ -15,13 +15,15 @@ pub(super) enum Origin {
     /// By a label or an index.
     Inside(Arc<Self>, Json),
     Both(Arc<Self>, Arc<Self>),
+    /// What a struct asks of an optional field, or a list of the item after its last.
+    Beyond(Arc<Self>, Json),
 }
 
 impl Origin {
     pub(super) fn templates(&self) -> Vec<usize> {
         match self {
             Self::Template(number) => vec![*number],
-            Self::Inside(outer, _) => outer.templates(),
+            Self::Inside(outer, _) | Self::Beyond(outer, _) => outer.templates(),
             Self::Both(one, other) => [one.templates(), other.templates()].concat(),
         }
     }
@@ -32,6 +34,8 @@ pub(super) struct Node {
     pub(super) content: Content,
     /// `None` for plain data.
     pub(super) origin: Option<Arc<Origin>>,
+    /// The structs or lists that a patch has merged into it, each list with its own length.
+    pub(super) merged: Vec<(Arc<Origin>, usize)>,
     pub(super) patch_key: Option<String>,
     pub(super) patch_strategy: Option<String>,
 }
@@ -45,7 +49,7 @@ pub(super) enum Content {
 
 impl From<Content> for Node {
     fn from(content: Content) -> Self {
-        Self { content, origin: None, patch_key: None, patch_strategy: None }
+        Self { content, origin: None, merged: Vec::new(), patch_key: None, patch_strategy: None }
     }
 }
 
@@ -85,6 +89,16 @@ impl Node {
             scalar => scalar,
         };
         Self { origin: Some(origin), ..self }
+    }
+
+    /// Whose optional fields, or whose `...`, hold for it.
+    pub(super) fn parts(&self) -> Vec<(Arc<Origin>, usize)> {
+        let length = if let Content::List(items) = &self.content { items.len() } else { 0 };
+        self.origin
+            .iter()
+            .map(|origin| (origin.clone(), length))
+            .chain(self.merged.clone())
+            .collect()
     }
 
     pub(super) fn get(&self, key: &str) -> Option<&Self> {

@@ -1,6 +1,7 @@
 //! Applies a trait's patch to an object, as its comments direct.
 
 use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
 
 use json_patch::PatchOperation;
 use portcullis_value::{MAX_DEPTH, cut};
@@ -48,24 +49,30 @@ pub(super) fn unify(
         if probes.is_default_list(&base) {
             return by_cue(&base, patch, probes);
         }
+        let parts = base.parts();
         if let Content::List(old) = base.content {
-            return list(old, patch, items, key, probes);
+            return list(old, parts, patch, items, key, probes);
         }
     } else if strategy == Some("retainKeys") {
         return Ok(patch.clone());
     }
+    let (old_parts, new_parts) = (base.parts(), patch.parts());
     match (base.content, &patch.content) {
-        (Content::Struct(mut fields), Content::Struct(more)) => {
-            for (name, value) in more {
-                let value = match fields.remove(name) {
-                    Some(old) => {
-                        unify(old, value, key, probes).map_err(|error| error.below(name))?
-                    }
-                    None => value.clone(),
+        (Content::Struct(mut old), Content::Struct(new)) => {
+            let mut fields = BTreeMap::new();
+            for (name, value) in new {
+                let value = match old.remove(name) {
+                    Some(old) => unify(old, value, key, probes),
+                    None => constrain(value.clone(), Some(name), &old_parts, probes),
                 };
-                fields.insert(name.clone(), value);
+                fields.insert(name.clone(), value.map_err(|error| error.below(name))?);
             }
-            Ok(Content::Struct(fields).into())
+            for (name, value) in old {
+                let value = constrain(value, Some(&name), &new_parts, probes)
+                    .map_err(|error| error.below(&name))?;
+                fields.insert(name, value);
+            }
+            Ok(Node { merged: [old_parts, new_parts].concat(), ..Content::Struct(fields).into() })
         }
         (Content::Scalar(old), Content::Scalar(new)) if old == *new => {
             let both = base.origin.zip(patch.origin.clone());
@@ -89,8 +96,21 @@ fn by_cue(base: &Node, patch: &Node, probes: &mut Probes<'_>) -> Patched {
     })
 }
 
+fn constrain(
+    value: Node,
+    name: Option<&str>,
+    other: &[(Arc<Origin>, usize)],
+    probes: &mut Probes<'_>,
+) -> Patched {
+    // KubeVela first opens both, so it may get further.
+    let unknown =
+        || Unpatched::Unknown(Fault::new("it does not fit the type that the other side gives it"));
+    probes.constrain(value, name, other).ok_or_else(unknown)
+}
+
 fn list(
     mut old: Vec<Node>,
+    old_parts: Vec<(Arc<Origin>, usize)>,
     patch: &Node,
     items: &[Node],
     key: Option<&str>,
@@ -106,13 +126,17 @@ fn list(
         return Err(Unpatched::Unknown(Fault::new("the patch's empty list may be only a default")));
     }
     if strategy == Some("replace") {
-        return Ok(Content::List(items.into()).into());
+        return Ok(patch.clone());
     }
     let paired =
         key.and_then(|key| pair(&mut old, items, key, strategy == Some("retainKeys"), probes));
+    // Pairing drops the `...` of the patch.
+    let is_open = paired.is_some() || (items.is_empty() && key.is_some());
+    let new_parts = if paired.is_some() { Vec::new() } else { patch.parts() };
     let paired = match paired {
         Some(paired) => paired,
         None if items.len() < old.len()
+            && !is_open
             && probes.can_have_length(patch, old.len()) == Some(false) =>
         {
             let (old, new) = (old.len(), items.len());
@@ -121,18 +145,27 @@ fn list(
         }
         None => items.iter().map(Some).collect(),
     };
-    let (mut old, mut merged) = (old.into_iter(), Vec::new());
-    for (at, item) in paired.into_iter().enumerate() {
-        merged.push(match (old.next(), item) {
-            (Some(old), Some(item)) => {
-                unify(old, item, key, probes).map_err(|error| error.below(at.to_string()))?
+    let mut merged = Vec::new();
+    let (length, mut old) = (paired.len().max(old.len()), old.into_iter());
+    for at in 0..length {
+        let item = match (old.next(), paired.get(at).copied().flatten()) {
+            (Some(old), Some(item)) => unify(old, item, key, probes),
+            (Some(old), None) => constrain(old, None, &new_parts, probes),
+            (None, item) => {
+                constrain(item.cloned().unwrap_or_else(empty), None, &old_parts, probes)
             }
-            (Some(old), None) => old,
-            (None, item) => item.cloned().unwrap_or_else(empty),
-        });
+        };
+        merged.push(item.map_err(|error| error.below(at.to_string()))?);
     }
-    merged.extend(old);
-    Ok(Content::List(merged).into())
+    // A closed patch closes the list, and the next patch opens it for items of any type.
+    let mut parts = [old_parts, new_parts].concat();
+    if !is_open
+        && probes.may_type_items(&parts)
+        && probes.can_have_length(patch, length + 1) == Some(false)
+    {
+        parts.clear();
+    }
+    Ok(Node { merged: parts, ..Content::List(merged).into() })
 }
 
 fn empty() -> Node {
@@ -152,7 +185,7 @@ fn pair<'p>(
     probes: &mut Probes<'_>,
 ) -> Option<Vec<Option<&'p Node>>> {
     let (mut paired, mut new) = (Vec::new(), Vec::new());
-    for key in keys.split(',').filter(|_| !items.is_empty()) {
+    for key in keys.split(',') {
         let mut keyed = |list: &[Node]| -> Option<Vec<(Json, usize)>> {
             let found = list
                 .iter()

@@ -22,6 +22,8 @@ const VET: [&str; 4] = ["vet", "--all-errors", "--concrete=false", "-"];
 const MAX_PROBING_RUNS: usize = 4;
 /// For all the objects of one question.
 const MAX_PRINTED_BYTES: usize = 4 << 20;
+/// Each trait may be given all the objects before it.
+const MAX_INPUT_BYTES: usize = 16 << 20;
 
 struct Object {
     by: usize,
@@ -34,6 +36,7 @@ type Fields = BTreeMap<String, Node>;
 struct Rendering<'a> {
     program: &'a Program,
     subject: u64,
+    input_bytes: usize,
     printed_bytes: usize,
 }
 
@@ -41,12 +44,15 @@ pub(super) async fn answer(program: &Program, question: &Question) -> Result<Ans
     let mut subject = DefaultHasher::new();
     question.namespace.hash(&mut subject);
     question.uses.iter().for_each(|each| each.source.body.hash(&mut subject));
-    let mut rendering = Rendering { program, subject: subject.finish(), printed_bytes: 0 };
+    let mut rendering =
+        Rendering { program, subject: subject.finish(), input_bytes: 0, printed_bytes: 0 };
     let (mut templates, mut all_remarks) = (Vec::new(), Vec::new());
     let mut objects = Some(Vec::new());
     for (number, each) in question.uses.iter().enumerate() {
         let context = each.context.clone().zip(objects.as_ref()).map(|(mut context, objects)| {
-            context.extend(earlier_outputs(objects));
+            if each.source.reads("output") || each.source.reads("outputs") {
+                context.extend(earlier_outputs(objects));
+            }
             context.retain(|key, _| each.source.reads(key));
             context.into()
         });
@@ -86,6 +92,10 @@ impl Rendering<'_> {
         input: String,
         lines: usize,
     ) -> Result<Result<Node, Vec<Fault>>, String> {
+        self.input_bytes += input.len();
+        if self.input_bytes > MAX_INPUT_BYTES {
+            return Err(format!("cue would have to read more than {} MiB", MAX_INPUT_BYTES >> 20));
+        }
         match self.program.run(arguments, input, self.subject).await? {
             Ok(printed) if self.printed_bytes + printed.len() > MAX_PRINTED_BYTES => {
                 Err(format!("cue printed more than {} MiB in all", MAX_PRINTED_BYTES >> 20))
@@ -156,8 +166,17 @@ impl Rendering<'_> {
                 }
                 return Ok((None, Remarks { conflicts, ..remarks }));
             }
-            remarks.missing =
-                faults.iter().filter(|it| is_missing(it, parameter)).cloned().collect();
+            // Without a context, a default that reads it is not there either.
+            let may_have_default = |fault: &Fault| {
+                let line =
+                    fault.line.and_then(|line| template.source.body.lines().nth(line as usize - 1));
+                template.context.is_none() && line.is_some_and(|line| line.contains('*'))
+            };
+            remarks.missing = faults
+                .iter()
+                .filter(|it| is_missing(it, parameter) && !may_have_default(it))
+                .cloned()
+                .collect();
             if template.context.is_some() && faults.iter().any(|fault| fault.property().is_some()) {
                 exported = self.run_template(&EXPORT, template, number, results).await?;
             }
@@ -230,6 +249,9 @@ impl Rendering<'_> {
         let mut probes = Probes::new(templates);
         for _ in 0..=MAX_PROBING_RUNS {
             let patched = patch::unify(base.clone(), &patch, None, &mut probes);
+            if probes.is_spent() {
+                return Ok(Err(Unpatched::Unknown(Fault::new("its patch is too large to follow"))));
+            }
             let Some(input) = probes.input() else { return Ok(patched) };
             match self.run(&EXPORT, input, 0).await? {
                 Ok(answers) => probes.learn(&answers),
