@@ -14,6 +14,7 @@ mod report;
 mod rule_options;
 mod serve;
 mod setup;
+mod team;
 mod test;
 
 use std::io::Write;

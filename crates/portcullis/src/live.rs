@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::time::Duration;
 
 use anyhow::{Context, bail};
-use portcullis_admission::{Library, PolicyObject, Stage};
+use portcullis_admission::{Kind, Library, PolicyObject, Stage};
 use portcullis_cluster::{Api, ApiError, configurations, names, object_path};
 use portcullis_offline::{Cluster, Submission};
 use portcullis_repository::Root;
@@ -15,19 +15,22 @@ use tokio::runtime::Runtime;
 use crate::connection::Connection;
 use crate::report::caution;
 use crate::rule_options::RuleOptions;
+use crate::team::{API_SERVERS_POLICIES, Team};
 
 const CALL_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub(crate) struct Live {
     pub(crate) runtime: Runtime,
     pub(crate) api: Api,
+    /// Set if the user may see only one namespace's policies.
+    pub(crate) team: Option<Team>,
 }
 
 impl Live {
     pub(crate) fn connect(connection: &Connection) -> anyhow::Result<Self> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let api = runtime.block_on(connection.connect(CALL_TIMEOUT))?;
-        Ok(Self { runtime, api })
+        Ok(Self { runtime, api, team: None })
     }
 
     pub(crate) fn get(
@@ -58,11 +61,14 @@ impl Live {
         Ok(configuration.root().at(&["metadata", "annotations", key]).as_str().map(String::from))
     }
 
-    /// Says which policies the installation has from files, if `given` lacks any.
+    /// Says which policies the installation has from files, if `given` lacks any, or withholds from a team.
     pub(crate) fn policies_from_files(
         &self,
         given: &[PolicyObject],
     ) -> anyhow::Result<Option<String>> {
+        if let Some(team) = &self.team {
+            return Ok((!team.withheld.is_empty()).then(|| team.withheld.join("; ")));
+        }
         let Some(listed) = self.annotation(names::POLICY_FILES_ANNOTATION)? else {
             return Ok(None);
         };
@@ -80,7 +86,10 @@ impl Live {
 
     /// The settings of the installation there, if there is one.
     pub(crate) fn settings(&self) -> anyhow::Result<Option<RuleOptions>> {
-        let flags = self.annotation(names::SETTINGS_ANNOTATION)?;
+        let flags = match &self.team {
+            Some(team) => Some(serde_json::to_string(&team.settings)?),
+            None => self.annotation(names::SETTINGS_ANNOTATION)?,
+        };
         let parse = |flags| RuleOptions::from_arguments(serde_json::from_str(flags)?);
         flags
             .as_deref()
@@ -114,7 +123,14 @@ impl Live {
             )),
         }
         let mut discovery = Discovery::kubernetes();
-        for crd in self.list(&crd_resource())? {
+        let crds = match self.list(&crd_resource()) {
+            Err(error) if self.team.is_some() && is_forbidden(&error) => {
+                caution("not allowed to list CRDs, so their defaults and schemas do not count");
+                Vec::new()
+            }
+            crds => crds?,
+        };
+        for crd in crds {
             discovery
                 .extend(resources_of_crd(crd.root()).context("cannot use a CRD of the cluster")?);
         }
@@ -129,6 +145,9 @@ impl Live {
         discovery: &Discovery,
         is_wanted: impl Fn(&Gvk) -> bool,
     ) -> anyhow::Result<Vec<PolicyObject>> {
+        if let Some(team) = self.team.as_ref().filter(|_| library.owns(&Kind::Rule.gvk())) {
+            return Ok(team.objects.iter().filter(|one| is_wanted(&one.gvk)).cloned().collect());
+        }
         let (mut objects, mut seen) = (Vec::new(), HashSet::new());
         let mut served: Vec<_> = discovery.resources().map(|r| Resource::clone(r)).collect();
         served.sort_by(|a, b| a.gvk.version.cmp(&b.gvk.version));
@@ -137,7 +156,16 @@ impl Live {
         for resource in preferred.chain(served) {
             let gvk = &resource.gvk;
             if library.owns(gvk) && is_wanted(gvk) && seen.insert(gvk.group_kind()) {
-                let listed = self.list(&resource)?.into_iter();
+                let listed = match self.list(&resource) {
+                    Err(error) if self.team.is_some() && is_forbidden(&error) => {
+                        caution(API_SERVERS_POLICIES);
+                        return Ok(Vec::new());
+                    }
+                    Err(error) if is_forbidden(&error) && Kind::of(gvk).is_some() => {
+                        return Err(error.context("with only a RoleBinding, give -n"));
+                    }
+                    listed => listed?.into_iter(),
+                };
                 objects.extend(
                     listed.map(|object| PolicyObject { gvk: gvk.clone(), document: object.into() }),
                 );
@@ -149,7 +177,12 @@ impl Live {
     /// Copies every object that a rule could look at, unless the files gave one of its name.
     pub(crate) fn fill(&self, cluster: &mut Cluster) -> anyhow::Result<()> {
         for resource in cluster.kinds_needed_whole() {
-            self.list(&resource)?.into_iter().for_each(|object| cluster.adopt(&resource, object));
+            match (self.list(&resource), &self.team) {
+                (Err(error), Some(team)) if is_forbidden(&error) => {
+                    self.fill_own(&team.namespace, &resource, cluster)?;
+                }
+                (all, _) => all?.into_iter().for_each(|object| cluster.adopt(&resource, object)),
+            }
         }
         Ok(())
     }

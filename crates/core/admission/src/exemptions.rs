@@ -8,7 +8,8 @@ use crate::{OWN_GROUP, Operation, Request, Rule, Subject, Target};
 /// The group of roles and their bindings.
 pub const RBAC_GROUP: &str = "rbac.authorization.k8s.io";
 /// The names of an installation's ClusterRoles, and of their bindings.
-pub const INSTALLED_ROLES: [&str; 2] = ["portcullis", "portcullis-reader"];
+pub const INSTALLED_ROLES: [&str; 5] =
+    ["portcullis", "portcullis-admin", "portcullis-edit", "portcullis-reader", "portcullis-view"];
 /// How the names of its other objects begin, and those of Helm's records.
 pub const INSTALLED_PREFIXES: [&str; 2] = ["portcullis", "sh.helm.release.v1."];
 
@@ -100,7 +101,8 @@ impl Exemptions {
         let hidden = |target: &Target| self.hide_target(target);
         let mut reasons: Vec<_> = rule.scope.targets.iter().filter_map(hidden).collect();
         reasons.dedup();
-        let namespaces = rule.scope.filter.as_ref().and_then(|filter| filter.namespaces());
+        let own = rule.scope.confinement().map(|namespace| vec![namespace.to_owned()]);
+        let namespaces = own.or_else(|| rule.scope.filter.as_ref()?.namespaces());
         let is_exempt =
             |name: &String| self.namespaces.iter().any(|pattern| namespace_is(pattern, name));
         if let Some(names) = namespaces.filter(|all| !all.is_empty() && all.iter().all(is_exempt)) {

@@ -24,6 +24,12 @@ pub fn as_installed(mut crd: Json) -> Json {
     crd
 }
 
+/// The kind through which a team asks for the policies that apply to its namespace. None is stored.
+pub fn rules_reviews() -> Resource {
+    let gvk = Gvk::new(OWN_GROUP, OWN_VERSION, "RulesReview");
+    Resource::new(gvk, "rulesreviews", Scope::Namespaced)
+}
+
 /// One of our own kinds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Kind {

@@ -37,6 +37,11 @@ pub trait Backend: Send + Sync {
         Conversion::Offline
     }
 
+    /// The flags that chose the rules, for a team's `check` and `audit`.
+    fn settings(&self) -> Vec<String> {
+        Vec::new()
+    }
+
     /// What is not as it should be, a line each, for the readiness page.
     fn troubles(&self) -> Vec<String> {
         Vec::new()

@@ -15,6 +15,7 @@ mod policies;
 mod rbac;
 mod registry;
 mod snapshot;
+mod team;
 
 pub use backend::{Backend, FactSource};
 pub use engine::{BuiltIn, Engine};
@@ -23,3 +24,4 @@ pub use policies::{BrokenRule, Files, Policies, PoliciesConfig};
 pub use rbac::Switch;
 pub use registry::Registry;
 pub use snapshot::{Snapshot, Source, Status};
+pub use team::{TeamView, team_boundary};

@@ -64,6 +64,7 @@ pub struct Status<'s> {
     pub state: State,
     /// It is empty if nothing is wrong.
     reason: String,
+    is_teams: bool,
 }
 
 impl<'s> Status<'s> {
@@ -77,12 +78,13 @@ impl<'s> Status<'s> {
                 .map_or("see its status".into(), |field| format!("see {field}")),
             None => reason_for(state, &remarks.obstacles),
         };
-        Self { kind: &object.gvk.kind, name: object.identity().name, state, reason }
+        let is_teams = object.own_namespace().is_some();
+        Self { kind: &object.gvk.kind, name: object.identity().name, state, reason, is_teams }
     }
 
     fn of_guard((name, obstacles): (&String, &Vec<Obstacle>)) -> Self {
         let (name, state) = (ObjectName::new("", name), State::behind(obstacles));
-        Self { kind: "Guard", name, state, reason: reason_for(state, obstacles) }
+        Self { kind: "Guard", name, state, reason: reason_for(state, obstacles), is_teams: false }
     }
 }
 
@@ -111,7 +113,8 @@ impl Snapshot {
     pub fn troubles(&self) -> Vec<String> {
         let is_listed =
             |status: &Status<'_>| status.state.needs_attention() || status.state == State::Pending;
-        let mut listed = self.statuses().filter(is_listed);
+        // Anyone can read these lines, and what a team writes is its own business.
+        let mut listed = self.statuses().filter(|status| !status.is_teams && is_listed(status));
         let mut lines: Vec<_> =
             listed.by_ref().take(MAX_TROUBLES).map(|status| status.to_string()).collect();
         let rest = listed.count();

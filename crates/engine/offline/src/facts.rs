@@ -1,11 +1,11 @@
 //! What rules see while one manifest is judged: the cluster with every other manifest applied.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use portcullis_admission::{
-    Answer, Fact, Facts, Inventory, ObjectRef, ObjectsOfKind, Query, UnknownLabels,
+    Answer, Fact, Facts, Inventory, ObjectRef, ObjectsOfKind, Query, RBAC_GROUP, UnknownLabels,
 };
 use portcullis_schema::{Discovery, GroupKind};
 use portcullis_value::Document;
@@ -19,12 +19,13 @@ pub(crate) struct AllButOne<'a> {
     undone: Vec<(&'a ObjectRef, Option<&'a Arc<Document>>)>,
     unknown_labels: Option<UnknownLabels>,
     asked: Option<&'a Mutex<HashSet<Query>>>,
+    partial: &'a HashMap<GroupKind, Option<String>>,
 }
 
 impl Cluster {
     pub(crate) fn facts(&self) -> AllButOne<'_> {
-        let asked = self.asked.as_deref();
-        AllButOne { inventory: &self.inventory, undone: Vec::new(), unknown_labels: None, asked }
+        let (inventory, asked, partial) = (&self.inventory, self.asked.as_deref(), &*self.partial);
+        AllButOne { inventory, undone: Vec::new(), unknown_labels: None, asked, partial }
     }
 
     pub(crate) fn facts_without(&self, applied: &ObjectRef) -> AllButOne<'_> {
@@ -57,6 +58,9 @@ impl Facts for AllButOne<'_> {
         if let Some(asked) = self.asked {
             asked.lock().insert(query.clone());
         }
+        if self.trouble(query).is_some() {
+            return Fact::Unknown;
+        }
         let is_undone =
             |kind: &&GroupKind| self.undone.iter().any(|(object, _)| object.kind == **kind);
         match (query, query.kind().filter(is_undone)) {
@@ -73,6 +77,15 @@ impl Facts for AllButOne<'_> {
             }
             (_, Some(kind)) => self.stored_objects_of(kind).answer(query),
         }
+    }
+
+    fn trouble(&self, query: &Query) -> Option<&str> {
+        let is_beyond = match query {
+            Query::Access(_) => self.partial.keys().any(|kind| kind.group == RBAC_GROUP),
+            _ => (self.partial.get(query.kind()?)?.as_deref())
+                .is_none_or(|own| query.namespace() != Some(own)),
+        };
+        is_beyond.then_some("you may not list all that it needs; try `kubectl --dry-run=server`")
     }
 
     fn unknown_labels(&self) -> Option<UnknownLabels> {

@@ -70,6 +70,8 @@ pub struct Cluster {
     adopted: Arc<HashSet<ObjectRef>>,
     /// The manifests of the objects that say what becomes of others.
     written: Arc<HashMap<ObjectRef, Arc<Manifest>>>,
+    /// The kinds that could not be read whole, each with the one namespace in which it could, if any.
+    partial: Arc<HashMap<GroupKind, Option<String>>>,
     /// If set, it collects the lists that rules ask for.
     asked: Option<Arc<Mutex<HashSet<Query>>>>,
     /// In a server: what rules read in place of the inventory, and when they give up.
@@ -107,6 +109,7 @@ impl Cluster {
             caused: HashMap::new(),
             adopted: Arc::default(),
             written: Arc::default(),
+            partial: Arc::default(),
             asked: None,
             outside: None,
             engine: engine.clone().into(),
@@ -117,6 +120,15 @@ impl Cluster {
         let served =
             self.whole_kinds.iter().filter(|(kind, _)| !self.inventory.discovery.lacks(kind));
         served.map(|(_, resource)| resource.clone()).collect()
+    }
+
+    /// Of this kind, only what is in `namespace` is known. A rule that asks for more has no verdict.
+    pub fn know_only(&mut self, kind: GroupKind, namespace: Option<String>) {
+        if namespace.is_none() {
+            // So that a manifest's stored version is still asked for.
+            Arc::make_mut(&mut self.whole_kinds).remove(&kind);
+        }
+        Arc::make_mut(&mut self.partial).insert(kind, namespace);
     }
 
     /// A kind that is not served stands in with no plural.

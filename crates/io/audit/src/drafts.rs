@@ -27,7 +27,7 @@ impl Touched {
                     .iter()
                     .any(|other| is_own(other, "PolicyTemplate") && other.name() == template)
         };
-        let name = |object: &PolicyObject| object.name().to_lowercase();
+        let name = |object: &PolicyObject| object.id().to_lowercase();
         let mut names: HashSet<_> = stored.filter(is_made_from_draft).map(name).collect();
         names.extend(others.iter().copied().map(name));
         Self { names, exceptions: exceptions.into_iter().map(name).collect() }

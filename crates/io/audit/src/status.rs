@@ -156,9 +156,13 @@ pub(crate) async fn write(
         };
         let is_ours_to_write = snapshot.sources.get(&identity) == Some(&Source::Cluster)
             && !conventions.is_audited_by_another(root);
-        let Some(rule) = conventions.audited_rule(object).filter(|_| is_ours_to_write) else {
+        let Some(mut rule) = conventions.audited_rule(object).filter(|_| is_ours_to_write) else {
             continue;
         };
+        let id = object.id();
+        if object.own_namespace().is_some() {
+            rule[1] = &id;
+        }
         let fields = conventions.audit_status(root, &coverage.of_rule(rule, results, &timestamp));
         let Some(resource) = served.discovery.find(&object.gvk) else { continue };
         let path = object_path(resource, &identity.name.namespace, object.name());

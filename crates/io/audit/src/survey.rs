@@ -1,6 +1,6 @@
 //! Goes through every object that some rule can match.
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::{BTreeSet, HashSet, VecDeque};
 use std::sync::Arc;
 
 use futures_util::StreamExt;
@@ -12,6 +12,7 @@ use crate::pager::Pager;
 use crate::{Served, Store, Unread};
 
 const CONCURRENT_COUNTS: usize = 8;
+const MAX_LISTED_APART: usize = 16;
 
 /// Some objects of one kind.
 pub struct Page {
@@ -41,6 +42,15 @@ fn for_second_view(audit: &Arc<Audit>, served: &Served, resource: &Resource) -> 
         }
         _ => audit.clone(),
     }
+}
+
+/// Where to list a kind that these rules are for. Empty stands for everywhere, which a few teams'
+/// rules are no reason for.
+fn places<'a>(rules: &[&'a Rule], only: Option<&'a str>) -> BTreeSet<&'a str> {
+    let rules = rules.iter().filter(|rule| only.is_none_or(|name| rule.scope.is_open_to(name)));
+    let all: BTreeSet<_> =
+        rules.map(|rule| only.or(rule.scope.confinement()).unwrap_or("")).collect();
+    if all.contains("") || all.len() > MAX_LISTED_APART { [""].into() } else { all }
 }
 
 fn reaches_group(rule: &Rule, group: &str) -> bool {
@@ -75,9 +85,8 @@ impl Survey {
                 ),
                 Some(_) => continue,
             };
-            if !audit.rules_for(resource).is_empty() {
-                let pager = Pager::new(resource.clone().into(), namespace.unwrap_or(""));
-                queue.push_back((pager, audit));
+            for namespace in places(&audit.rules_for(resource), namespace) {
+                queue.push_back((Pager::new(resource.clone().into(), namespace), audit.clone()));
             }
         }
         let rules = audit.policies().rules();

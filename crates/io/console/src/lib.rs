@@ -12,6 +12,7 @@ mod form;
 mod pages;
 mod routes;
 mod session;
+mod team;
 mod view;
 mod visit;
 mod web;
@@ -123,6 +124,7 @@ impl Console {
             Err(error) if error.code == Code::Unauthorized => return Ok(to_sign_in(head)),
             caller => caller?,
         };
+        let (caller, cookie) = team::enter(&self.service, caller, head).await?;
         let mut visit =
             Visit::new(self.service.clone(), caller, session.proof.clone(), head, form)?;
         loop {
@@ -131,7 +133,7 @@ impl Console {
                 Ok(()) => routes::follow(&visit).await,
                 Err(error) => Err(error),
             };
-            return Ok(match reply.unwrap_or_else(|error| pages::failure(&error).into()) {
+            let mut response = match reply.unwrap_or_else(|error| pages::failure(&error).into()) {
                 Reply::Page(page) => web::html(page.status, view::signed_in(&visit, &page)),
                 Reply::Stream(response) => response.map(|body| self.sessions.bind(session, body)),
                 Reply::Other(response) => response,
@@ -139,7 +141,9 @@ impl Console {
                     visit = visit.forwarded(url, form)?;
                     continue;
                 }
-            });
+            };
+            response.headers_mut().extend(cookie.map(|line| (http::header::SET_COOKIE, line)));
+            return Ok(response);
         }
     }
 }

@@ -7,7 +7,7 @@ use crate::pages::{
     yaml,
 };
 use crate::visit::Visit;
-use crate::web::Reply;
+use crate::web::{Reply, Url};
 
 fn kind_at(segment: &str) -> Option<Kind> {
     let kind = Kind::ALL.into_iter().find(|kind| kind.plural() == segment);
@@ -18,6 +18,8 @@ pub(crate) async fn follow(visit: &Visit) -> Result<Reply> {
     let segments: Vec<_> = visit.segments.iter().map(String::as_str).collect();
     let is_get = !visit.is_post;
     match segments[..] {
+        // The overview counts the requests of all namespaces.
+        [] if is_get && visit.caller.team().is_some() => Ok(Url::new("/rejections").into()),
         [] if is_get => overview::show(visit).await,
         ["catalogue"] if is_get => catalogue::show(visit).await,
         ["catalogue", template] => rule::from_template(visit, template).await,

@@ -89,7 +89,7 @@ impl Visit {
 
     /// The namespace that the page is about, or nothing.
     pub(crate) fn namespace(&self) -> &str {
-        self.query.text("namespace")
+        self.caller.team().unwrap_or(self.query.text("namespace"))
     }
 
     /// The objects of a kind, in that namespace if the kind is namespaced.

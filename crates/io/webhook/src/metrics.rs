@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 
 use http::{StatusCode, Version};
 use parking_lot::Mutex;
-use portcullis_admission::{Action, Decision, Stage};
+use portcullis_admission::{Action, Decision, Kind, Stage};
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
@@ -124,8 +124,10 @@ impl Metrics {
         self.reviews.get_or_create(&[stage, ("verdict", verdict)]).inc();
         self.durations.get_or_create(&[stage]).observe(took.as_secs_f64());
         for violation in &decision.violations {
-            let labels =
-                [("rule", violation.rule.clone()), ("action", violation.action.as_str().into())];
+            // Teams choose these names, as many as they like, and anyone can read the metrics.
+            let is_teams = violation.rule.contains('/') && violation.rule != violation.policy;
+            let rule = if is_teams { Kind::NamespaceRule.name() } else { &violation.rule };
+            let labels = [("rule", rule.into()), ("action", violation.action.as_str().into())];
             self.violations.get_or_create(&labels).inc();
         }
     }

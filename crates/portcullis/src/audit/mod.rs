@@ -56,7 +56,7 @@ pub(crate) fn run(options: &Options) -> anyhow::Result<Exit> {
     if options.compare_gatekeeper && !matches!(options.output, Format::Text | Format::Json) {
         bail!("--compare-gatekeeper prints only text and json");
     }
-    let live = Live::connect(&options.connection)?;
+    let live = Live::connect(&options.connection)?.within(options.namespace.as_deref())?;
     let Chosen { engine, stored, problems, ready } = rules::choose(options, &live)?;
     let mut report = Report::new(options.output, &engine);
     let Some((store, served, audit)) = ready else {

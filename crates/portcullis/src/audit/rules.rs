@@ -122,7 +122,12 @@ pub(super) fn choose(options: &Options, live: &Live) -> anyhow::Result<Chosen> {
             ApiServerRules::read(&engine, &store, &served, options.namespace.as_deref());
         let api_server_rules = live.runtime.block_on(api_server_rules);
         api_server_rules.cautions.iter().for_each(|text| caution(text));
-        problems.extend(api_server_rules.unread.iter().map(problem));
+        let (hidden, unread): (Vec<_>, Vec<_>) = (api_server_rules.unread.iter())
+            .partition(|unread| unread.forbidden && live.team.is_some());
+        if !hidden.is_empty() {
+            caution(crate::team::API_SERVERS_POLICIES);
+        }
+        problems.extend(unread.into_iter().map(problem));
         wanted.extend(api_server_rules.rules);
     }
     let audit = Audit::new(&all.with_rules(wanted).with_deriving_guards(&all));

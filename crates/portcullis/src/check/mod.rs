@@ -40,13 +40,19 @@ pub(crate) fn run(mut options: Options, purpose: Purpose) -> anyhow::Result<Exit
     let baseline =
         options.baseline.as_deref().map(|path| Baseline::open(path, options.write_baseline));
     let baseline = baseline.transpose()?;
-    let connect = || Live::connect(&options.connection);
+    let connect = || Live::connect(&options.connection)?.within(options.namespace.as_deref());
     let live = options.cluster.then(connect).transpose()?;
     let installed = live.as_ref().map(Live::settings_or_warn).transpose()?.flatten();
     let mut rules =
         options.rules.over(&installed.unwrap_or_else(|| options.default_installation()));
     rules.is_offline = live.is_none();
     let mut engine = rules.ready_engine()?;
+    if let Some(team) = live.as_ref().and_then(|live| live.team.as_ref()) {
+        if submission.decoding.no_defaults {
+            bail!("--no-defaults cannot go with one namespace's view of the rules");
+        }
+        engine.built_in.api_server_rules.push(portcullis_engine::team_boundary(&team.namespace));
+    }
     let served = live.as_ref().map(Live::discovery).transpose()?;
     let mut discovery = served.clone().unwrap_or_else(Discovery::kubernetes);
     let version = options.kubernetes_version.unwrap_or(discovery.version());

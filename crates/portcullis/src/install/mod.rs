@@ -8,6 +8,7 @@ pub(crate) mod rights;
 mod settings;
 mod site;
 mod takeover;
+mod team_roles;
 pub(crate) mod uninstall;
 
 use anyhow::{Context, bail};

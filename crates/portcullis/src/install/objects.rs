@@ -83,6 +83,12 @@ pub(super) fn state_and_rights(namespace: &str, cluster_rules: &[Json]) -> Vec<J
             binding,
         ));
     }
+    for (level, rules) in super::team_roles::team_roles() {
+        let (name, fields) = (format!("{APP}-{level}"), json!({"rules": rules}));
+        let mut role = object(&format!("{RBAC}/v1"), "ClusterRole", "", &name, fields);
+        role["metadata"]["labels"][format!("{RBAC}/aggregate-to-{level}")] = "true".into();
+        objects.push(role);
+    }
     objects
 }
 

@@ -5,6 +5,7 @@ use std::time::SystemTime;
 use clap::Args;
 use portcullis_admission::{Kind, Obstacle, PolicyObject, Remarks, Standing, State};
 use portcullis_cluster::{ApiError, object_path};
+use portcullis_schema::Resource;
 
 use super::objects::{self, Workload};
 use super::site::{InstallLocation, Site, say};
@@ -109,8 +110,12 @@ async fn uninstall(options: &Options) -> anyhow::Result<()> {
 
 /// No replica is left to say that the Rules which stay behind are not enforced.
 async fn mark_unregistered(site: &Site) -> Result<(), ApiError> {
-    let kind = Kind::Rule.resource();
-    let rules = match site.api.list(&kind).await {
+    mark_all(site, &Kind::Rule.resource()).await?;
+    mark_all(site, &Kind::NamespaceRule.resource()).await
+}
+
+async fn mark_all(site: &Site, kind: &Resource) -> Result<(), ApiError> {
+    let rules = match site.api.list(kind).await {
         Err(error) if error.is_not_found() => return Ok(()),
         listed => listed?,
     };
@@ -124,7 +129,8 @@ async fn mark_unregistered(site: &Site) -> Result<(), ApiError> {
             portcullis_native::status(&standing, root.get("status"), SystemTime::now());
         let mut rule = root.to_json();
         rule["status"]["conditions"] = status["conditions"].take();
-        let path = object_path(&kind, "", standing.object.name());
+        let namespace = standing.object.own_namespace().unwrap_or("");
+        let path = object_path(kind, namespace, standing.object.name());
         site.api.replace(&format!("{path}/status"), &rule).await?;
     }
     Ok(())

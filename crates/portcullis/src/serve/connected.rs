@@ -31,6 +31,7 @@ pub(super) struct Connected {
     cluster: Arc<Cluster>,
     runtime: Handle,
     installation_troubles: Mutex<Vec<String>>,
+    settings: Vec<String>,
 }
 
 struct ClusterFactSource {
@@ -50,6 +51,7 @@ impl Connected {
             cluster,
             runtime: Handle::current(),
             installation_troubles: Mutex::default(),
+            settings: options.rules().arguments().to_vec(),
         }))
     }
 
@@ -67,7 +69,7 @@ impl Connected {
         tokio::spawn(follow_policies(self.cluster.clone(), policies));
         let (settings, namespace) = (&options.cluster, options.cluster.namespace().to_owned());
         let registration = Registration {
-            settings: options.rules().arguments().to_vec(),
+            settings: self.settings.clone(),
             address: match &settings.webhook_url {
                 Some(url) => Address::Url(url.base.clone()),
                 None => Address::Service(namespace.clone()),
@@ -212,6 +214,10 @@ impl Backend for Connected {
 
     fn conversion(&self, stage: Stage, request: &Request<'_>, policies: &PolicySet) -> Conversion {
         self.cluster.conversion(stage, request, policies)
+    }
+
+    fn settings(&self) -> Vec<String> {
+        self.settings.clone()
     }
 
     fn reports(&self) -> Vec<String> {

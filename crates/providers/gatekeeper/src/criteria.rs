@@ -123,6 +123,14 @@ impl Criteria {
             .then_some(names)
     }
 
+    /// Whether its fields about namespaces take this one in.
+    pub(crate) fn reaches(&self, namespace: Value<'_>) -> bool {
+        let name = namespace.at(&["metadata", "name"]).text();
+        (self.namespaces.is_empty() || any_matches(&self.namespaces, name))
+            && !any_matches(&self.excluded_namespaces, name)
+            && self.namespace_labels.as_ref().is_none_or(|labels| labels.selects(namespace))
+    }
+
     pub(crate) fn takes(&self, source: Source) -> bool {
         self.source.is_none_or(|wanted| wanted == source)
     }

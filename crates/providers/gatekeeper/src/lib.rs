@@ -30,6 +30,7 @@ mod settings;
 pub mod suite;
 mod targets;
 mod template;
+mod within;
 
 pub use audit_status::{MAX_MESSAGE_BYTES, is_audited_by_gatekeeper};
 pub use crds::{crds, is_ours};

@@ -8,7 +8,7 @@ use portcullis_admission::{
     Standing,
 };
 use portcullis_schema::{Discovery, Gvk, Resource};
-use portcullis_value::{Field, quote};
+use portcullis_value::{Field, Value, quote};
 
 use crate::actions::Actions;
 use crate::config::{Config, read_gvks};
@@ -158,6 +158,10 @@ impl Loader for Gatekeeper {
             loaded.rules.push(label::guard(&self.settings));
         }
         loaded
+    }
+
+    fn within(&self, objects: &[&PolicyObject], namespace: Value<'_>) -> Option<Vec<PolicyObject>> {
+        Some(crate::within::within(objects, namespace))
     }
 
     fn controller(&self, standings: Vec<Standing>) -> Option<Arc<dyn Controller>> {

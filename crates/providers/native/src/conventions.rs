@@ -19,6 +19,13 @@ fn of_kind<'o>(
     objects.into_iter().filter(move |object| Kind::of(&object.gvk) == Some(kind))
 }
 
+fn rules<'o>(
+    objects: impl IntoIterator<Item = &'o PolicyObject>,
+) -> impl Iterator<Item = &'o PolicyObject> {
+    let is_rule = |kind| matches!(kind, Kind::Rule | Kind::NamespaceRule);
+    objects.into_iter().filter(move |object| Kind::of(&object.gvk).is_some_and(is_rule))
+}
+
 fn spec<'o>(object: &'o PolicyObject, key: &str) -> &'o str {
     object.document.root().at(&["spec", key]).text()
 }
@@ -44,7 +51,7 @@ impl Conventions for Native {
 
     fn unbound(&self, given: &[PolicyObject], edition: &Edition) -> Option<String> {
         let all = edition.standings.iter().map(|standing| &standing.object);
-        let named: HashSet<_> = of_kind(all, Kind::Rule).map(|rule| spec(rule, "policy")).collect();
+        let named: HashSet<_> = rules(all).map(|rule| spec(rule, "policy")).collect();
         let policies = of_kind(given, Kind::Policy).map(PolicyObject::name);
         let names = first_few(policies.filter(|name| !named.contains(name)))?;
         Some(format!("a Policy does nothing without a Rule: {names}"))
@@ -56,7 +63,7 @@ impl Conventions for Native {
     }
 
     fn audited_rule<'o>(&self, object: &'o PolicyObject) -> Option<[&'o str; 2]> {
-        of_kind([object], Kind::Rule).next().map(|rule| [spec(rule, "policy"), rule.name()])
+        rules([object]).next().map(|rule| [spec(rule, "policy"), rule.name()])
     }
 
     fn audit_status(&self, rule: Value<'_>, audit: &RuleAudit) -> Vec<(&'static str, Json)> {

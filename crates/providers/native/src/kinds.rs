@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use portcullis_admission::{
-    Findings, Kind, OWN_GROUP, OWN_VERSION, Pointing, PolicyObject, as_installed,
+    Findings, Kind, OWN_GROUP, OWN_VERSION, Pointing, PolicyObject, as_installed, rules_reviews,
 };
 use portcullis_schema::names::{is_dns_label, is_dns_subdomain};
 use portcullis_schema::{Resource, resources_of_crd};
@@ -84,7 +84,23 @@ fn crd(kind: Kind) -> Json {
 
 /// The CustomResourceDefinitions of our kinds.
 pub fn crds() -> Vec<Json> {
-    Kind::ALL.map(crd).map(as_installed).into()
+    Kind::ALL.map(crd).into_iter().chain([review_crd()]).map(as_installed).collect()
+}
+
+fn review_crd() -> Json {
+    let Resource { gvk, plural, .. } = rules_reviews();
+    let schema = json!({"openAPIV3Schema": SCHEMAS.root().get(&gvk.kind)});
+    json!({
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": format!("{plural}.{OWN_GROUP}")},
+        "spec": {
+            "group": OWN_GROUP,
+            "scope": "Namespaced",
+            "names": {"kind": gvk.kind, "plural": plural},
+            "versions": [{"name": OWN_VERSION, "served": true, "storage": true, "schema": schema}],
+        },
+    })
 }
 
 /// Reports what an API server would refuse, and says whether there was nothing.

@@ -23,6 +23,7 @@ mod rules;
 mod source_copy;
 mod status;
 mod versions;
+mod within;
 
 pub use catalogue::built_in_templates;
 pub use kinds::{API_VERSION, crds, schema};

@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use portcullis_admission::{
     Compiled, Controller, Kind, Language, Loaded, Loader, OWN_GROUP, PolicyObject,
-    PreferredVersions, Standing,
+    PreferredVersions, Standing, rules_reviews,
 };
 use portcullis_provider::Source;
 use portcullis_schema::{Discovery, Gvk, Resource};
+use portcullis_value::Value;
 
 use crate::cel::Cel;
 use crate::definition::Definition;
@@ -56,7 +57,7 @@ impl NativeLoader {
 
 impl Loader for NativeLoader {
     fn owns(&self, gvk: &Gvk) -> bool {
-        gvk.group == OWN_GROUP
+        gvk.group == OWN_GROUP && *gvk != rules_reviews().gvk
     }
 
     fn resources(&self) -> Vec<Resource> {
@@ -93,6 +94,10 @@ impl Loader for NativeLoader {
         self.definitions.sweep();
         self.criteria.sweep();
         loaded
+    }
+
+    fn within(&self, objects: &[&PolicyObject], namespace: Value<'_>) -> Option<Vec<PolicyObject>> {
+        Some(crate::within::within(objects, namespace, &self.criteria))
     }
 
     fn controller(&self, standings: Vec<Standing>) -> Option<Arc<dyn Controller>> {

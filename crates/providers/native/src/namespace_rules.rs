@@ -7,6 +7,7 @@ use portcullis_admission::{
     Findings, Loaded, Logic, Needs, OWN_GROUP, PolicyObject, RBAC_GROUP, Rule, Subject, Target,
     VITAL_GROUPS,
 };
+use portcullis_matching::namespaces::NAMESPACE_FIELDS;
 use portcullis_schema::{Resource, Scope};
 use portcullis_value::{Field, quote};
 
@@ -27,14 +28,6 @@ const MAX_ITEMS: [(&str, usize); 9] = [
     ("excludedUserPatterns", 4),
     ("groupPatterns", 4),
     ("excludedGroupPatterns", 4),
-];
-/// The fields of a match that select namespaces.
-pub(crate) const NAMESPACE_FIELDS: [&str; 5] = [
-    "namespaces",
-    "namespacePatterns",
-    "excludedNamespaces",
-    "excludedNamespacePatterns",
-    "namespaceSelector",
 ];
 /// Through the others, nodes and the scheduler do their work, and a team gets its tokens.
 const SUBRESOURCES: [&str; 8] =

@@ -59,7 +59,9 @@ pub(crate) fn load(
         return None;
     };
     let Some(policy) = policy else {
-        let near = suggestion(named.text(), policies.keys().copied());
+        // A team may not list them.
+        let known = policies.keys().copied().filter(|_| object.own_namespace().is_none());
+        let near = suggestion(named.text(), known);
         return lack(&format!("there is no Policy {name}"), &near, loaded);
     };
     let (defaults, logic, has_keys): (&Criteria, Arc<Logic>, _) = match &policy.logic {

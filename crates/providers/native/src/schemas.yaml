@@ -309,6 +309,24 @@ NamespaceRule:
   columns: *ruleColumns
   spec: *ruleSpec
 
+RulesReview:
+  description: Asks for the policies that apply to a namespace. Create it as a server-side dry run.
+  type: object
+  properties:
+    apiVersion: {type: string}
+    kind: {type: string}
+    metadata:
+      type: object
+      # While no webhook refuses them, a viewer can store no more than one.
+      properties: {name: {type: string, enum: [current]}}
+    status:
+      description: The answer.
+      type: object
+      properties:
+        settings: {description: The flags that choose the rules., type: array, items: {type: string}}
+        objects: {description: The policy objects that bear on the namespace., type: array, items: *free}
+        withheld: {description: Why there may be more., type: array, items: {type: string}}
+
 Exception:
   description: Requests to which some rules do not apply.
   columns:

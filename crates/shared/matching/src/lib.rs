@@ -6,4 +6,5 @@ pub mod constraints;
 pub mod conversion;
 pub mod glob;
 pub mod json_patch;
+pub mod namespaces;
 pub mod pods;

@@ -14,11 +14,12 @@ use arc_swap::ArcSwap;
 use parking_lot::Mutex;
 use portcullis_admission::{
     Edition, Finding, Inventory, Library, ObjectRef, Obstacle, Origin, PolicyObject, PolicySet,
-    Remarks, Rule, Standing, State,
+    Remarks, Rule, Standing, State, rules_reviews,
 };
 use portcullis_schema::{Gvk, KubernetesVersion, Resource};
 use tokio::sync::watch;
 
+use crate::team::Reviewer;
 use crate::{Backend, Fetchers, Snapshot, Source};
 pub use broken_rule::BrokenRule;
 use submission_check::SubmissionCheck;
@@ -224,6 +225,12 @@ impl PoliciesConfig {
                 backend: self.backend.clone(),
             };
             enforced.rules.push(submission_check.rule(kinds));
+        }
+        let review = rules_reviews().gvk;
+        if !self.is_shadow && inputs.served.iter().any(|resource| resource.gvk == review) {
+            let (library, settings) = (self.library.clone(), self.backend.settings());
+            let standings = edition.standings.clone();
+            enforced.rules.push(Reviewer { library, standings, settings }.rule());
         }
         let policies = (self.assemble)(enforced);
         let given = inputs.files.policies.iter().map(|(object, _)| object.identity());

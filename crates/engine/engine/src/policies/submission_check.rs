@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use portcullis_admission::{
-    Abort, AccessQuery, Context, Finding, Findings, Library, Listing, Logic, Needs, Pointing,
+    Abort, AccessQuery, Context, Finding, Findings, Kind, Library, Listing, Logic, Needs, Pointing,
     PolicyObject, Reason, Rule, State, Submissions,
 };
 use portcullis_schema::{Discovery, Gvk, Resource};
@@ -47,7 +47,11 @@ impl SubmissionCheck {
         if !BrokenRule::can_follow(submitted) {
             return Vec::new();
         }
-        let load = |submitted| self.library.try_out(self.with(submitted), &self.discovery);
+        let load = |joined| {
+            let mut objects = self.with(joined);
+            objects.retain(|object| submitted.may_rest_on(object));
+            self.library.try_out(objects, &self.discovery)
+        };
         BrokenRule::between(&load(None), &load(Some(submitted)))
     }
 
@@ -90,8 +94,11 @@ impl SubmissionCheck {
 
     /// With the other kinds of the same group as they are stored now.
     fn refreshed(&self, submitted_kind: &Gvk, context: &Context<'_>) -> Result<Self, Abort> {
+        // What all teams have written is too much to list for one of them.
         let is_kin = |kind: &&Resource| {
-            kind.gvk.group == submitted_kind.group && kind.gvk.kind != submitted_kind.kind
+            kind.gvk.group == submitted_kind.group
+                && kind.gvk.kind != submitted_kind.kind
+                && !Kind::of(&kind.gvk).is_some_and(Kind::is_namespaced)
         };
         // All are asked for before one can abort, so that they are read in one round.
         let lists: Vec<_> = (self.served.iter().filter(is_kin))

@@ -12,9 +12,9 @@ use serde_json::json;
 
 use super::traffic::{Need, Route, Traffic, admits};
 
-const GROUP: &str = "request.resource.group";
-const PLURAL: &str = "request.resource.resource";
-const SUBRESOURCE: &str = "(has(request.subResource) ? request.subResource : '')";
+pub(super) const GROUP: &str = "request.resource.group";
+pub(super) const PLURAL: &str = "request.resource.resource";
+pub(super) const SUBRESOURCE: &str = "(has(request.subResource) ? request.subResource : '')";
 
 /// The API server takes 64 conditions of 100,000 characters each. This is for the names in one.
 const MAX_NAMES_BYTES: usize = 50_000;
@@ -187,7 +187,7 @@ impl Conditions<'_> {
 }
 
 /// Two such routes overlap only if they are the same, and then they are in one entry.
-fn is_exact(route: &Route) -> bool {
+pub(super) fn is_exact(route: &Route) -> bool {
     route.group.is_some() && route.plural.is_some() && route.subresource.is_some()
 }
 

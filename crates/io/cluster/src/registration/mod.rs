@@ -3,6 +3,7 @@
 mod conditions;
 mod exempt;
 mod registered;
+mod teams;
 #[cfg(test)]
 mod tests;
 mod traffic;
@@ -18,6 +19,7 @@ use tokio::sync::watch;
 use crate::{Keyring, names};
 use conditions::Conditions;
 pub(crate) use registered::{Registered, Setback};
+use teams::Teams;
 use traffic::{Need, Traffic};
 
 const TIMEOUT_SECONDS: u32 = 10;
@@ -115,11 +117,16 @@ impl Registration {
             entry
         };
         let traffic_of = |is_wanted: &dyn Fn(Reach) -> bool| {
-            let rules = policies.rules().iter().filter(|rule| is_wanted(rule.scope.reach));
+            let common = policies.rules().iter().filter(|rule| rule.scope.confinement().is_none());
+            let rules = common.filter(|rule| is_wanted(rule.scope.reach));
             traffic::of(rules, policies, stage, discovery)
         };
         let (mut all, none) =
             (traffic_of(&|reach| !matches!(reach, Reach::Labelled(_))), Traffic::new());
+        let teams = match stage {
+            Stage::Mutate => Teams::default(),
+            Stage::Validate => Teams::of(policies, &all, discovery, self.is_shadow),
+        };
         let converted: Traffic = all.extract_if(.., |route, _| route.version.is_some()).collect();
         let events = EVENT_GROUPS.map(|(group, prefix)| {
             let events: Traffic =
@@ -138,6 +145,8 @@ impl Registration {
                 let mut narrowing = conditions.narrowing(traffic, earlier);
                 if traffic.keys().any(|route| route.version.is_some()) {
                     narrowing.extend(Conditions::unconverted(traffic));
+                } else if !traffic.values().any(fails_closed) {
+                    narrowing.extend(teams.yielding());
                 }
                 entry(prefix, traffic, narrowing)
             });
@@ -156,6 +165,13 @@ impl Registration {
                 exempt::select(&mut entry, reach, policies.exemptions());
                 entries.push(entry);
             }
+        }
+        for (part, name) in [(&teams.closed, ""), (&teams.open, exempt::OPTIONAL)] {
+            entries.extend((!part.is_empty()).then(|| {
+                let mut entry = unselected(&format!("{}{name}", teams::PREFIX), &part.traffic);
+                part.select(&mut entry, policies);
+                entry
+            }));
         }
         entries.extend((stage == Stage::Validate && !self.is_shadow).then(|| self.probe(keyring)));
         entries

@@ -5,11 +5,13 @@ use std::sync::Arc;
 
 use portcullis_admission::{Conversion, Obstacle, PolicySet, Reach, Request, Rule, Stage, State};
 use portcullis_schema::Discovery;
+use portcullis_schema::names::namespace_is;
 use portcullis_value::{Document, Value};
 use serde::{Deserialize, Serialize};
 
 use super::conditions::Conditions;
 use super::exempt;
+use super::teams::{self, Table};
 use super::traffic::{self, Need, Route};
 use super::{NAME_LABEL, NOT_EXEMPT, PROBE_ENTRY, Registration, SELECTED};
 
@@ -30,6 +32,8 @@ struct Sent {
     flawed: Vec<(Route, Arc<str>)>,
     /// What the entries for exempt namespaces send, by the start of their names.
     exempt: BTreeMap<String, Sent>,
+    /// What the entries for teams send, and whether each fails closed.
+    teams: Vec<(Table, bool)>,
 }
 
 impl Sent {
@@ -61,7 +65,11 @@ impl Default for Registered {
 /// The field through which someone else keeps requests from an entry, if there is one.
 fn narrowed_by(entry: Value<'_>, reach: Reach, policies: &PolicySet) -> Option<&'static str> {
     let has_terms = |selector: Value<'_>| selector.entries().len() > 0;
+    let is_for_teams = entry.get("name").text().starts_with(teams::PREFIX);
     let is_our_term = |term: Value<'_>| {
+        if is_for_teams {
+            return (term.get("key").text(), term.get("operator").text()) == (NAME_LABEL, "In");
+        }
         let mut names = term.get("values").items();
         reach == Reach::NotExempt
             && (term.get("key").text(), term.get("operator").text()) == (NAME_LABEL, "NotIn")
@@ -98,6 +106,11 @@ impl Registration {
             let prefix = exempt::prefix_of(name);
             let (sent, reach) = match reaches.iter().find(|it| exempt::prefix(**it) == prefix) {
                 Some(reach) => (all.exempt.entry(prefix.into()).or_default(), *reach),
+                None if name.starts_with(teams::PREFIX) => {
+                    let fails_closed = entry.get("failurePolicy").text() == "Fail";
+                    all.teams.push((teams::table_of(entry), fails_closed));
+                    (all.exempt.entry(teams::PREFIX.into()).or_default(), Reach::NotExempt)
+                }
                 None if prefix.is_empty() => (&mut all, Reach::NotExempt),
                 None => continue,
             };
@@ -156,7 +169,19 @@ impl Registered {
     ) -> Option<Obstacle> {
         let unregistered = |reason: &str| Obstacle::new(State::Unregistered, reason);
         let (mut is_covered, reach, nothing) = (true, rule.scope.reach, Sent::default());
-        for stage in [Stage::Validate, Stage::Mutate] {
+        let mut stages = &[Stage::Validate, Stage::Mutate][..];
+        if let Some(namespace) = rule.scope.confinement() {
+            // Its state says so already.
+            if policies.exempt_namespaces().iter().any(|exempt| namespace_is(exempt, namespace)) {
+                return None;
+            }
+            stages = &[];
+            match self.covers_team(namespace, teams::needs([rule], policies, discovery)) {
+                Ok(covers) => is_covered = covers,
+                Err(reason) => return Some(unregistered(reason)),
+            }
+        }
+        for &stage in stages {
             for (route, mut need) in traffic::of([rule], policies, stage, discovery) {
                 need.fails_closed &= !self.is_shadow;
                 let sent = match self.of(stage) {
@@ -183,6 +208,37 @@ impl Registered {
             _ => (!is_covered)
                 .then(|| Obstacle::new(State::Pending, "the leader has yet to register it")),
         }
+    }
+
+    /// Whether all that a team's rule needs is sent, or why it will not be.
+    fn covers_team(
+        &self,
+        namespace: &str,
+        needs: impl Iterator<Item = (Route, Need)>,
+    ) -> Result<bool, &str> {
+        let (sent, mut is_covered) = (self.validating.as_ref().map_err(String::as_str)?, true);
+        let has = |key: &str, fails_closed: bool| {
+            sent.teams.iter().any(|(table, is_closed)| {
+                (*is_closed || !fails_closed)
+                    && table.get(namespace).is_some_and(|keys| keys.contains(key))
+            })
+        };
+        for (route, mut need) in needs {
+            need.fails_closed &= !self.is_shadow;
+            let sender = if teams::is_among(&sent.routes, &route, &need) {
+                Some(sent)
+            } else if has(teams::NO_ROOM, false) {
+                return Err("the webhook configuration has no room for so many kinds; name fewer");
+            } else {
+                let is_listed = has(&teams::key(&route, &need), need.fails_closed);
+                sent.exempt.get(teams::PREFIX).filter(|_| is_listed)
+            };
+            if let Some(flaw) = sender.and_then(|sender| sender.flaw(&route)) {
+                return Err(flaw);
+            }
+            is_covered &= sender.is_some();
+        }
+        Ok(is_covered)
     }
 
     /// Whether a request that came through these configurations has been converted, or will be.

@@ -45,7 +45,7 @@ pub(super) struct Route {
 pub(super) struct Need {
     pub(super) operations: BTreeSet<Operation>,
     pub(super) fails_closed: bool,
-    scope: Option<Scope>,
+    pub(super) scope: Option<Scope>,
 }
 
 impl Need {

@@ -15,6 +15,8 @@ pub(crate) async fn show(visit: &Visit) -> Result<Reply> {
     let Merged { answer: Findings { found, audit, withheld, lacks_replica }, .. } =
         visit.service.findings(&visit.caller, &search, paging).await?;
     let may_waive = visit.may("create", Kind::Exception, "").await;
+    // How many objects there are tells of other namespaces.
+    let is_team = visit.caller.team().is_some();
     let is_filtered = visit.here().has_query();
     let counts = [found.actions.deny, found.actions.warn, found.actions.audit];
     let counts = ACTIONS.into_iter().zip(counts);
@@ -40,7 +42,8 @@ pub(crate) async fn show(visit: &Visit) -> Result<Reply> {
                             span.muted { (badge(action)) " " (number(count)) }
                         }
                         span.muted {
-                            (counted(run.objects, "object")) " audited " (ago(&run.finished_at))
+                            @if !is_team { (counted(run.objects, "object")) }
+                            " audited " (ago(&run.finished_at))
                             @if audit.running { "; auditing again" }
                         }
                     }
@@ -48,7 +51,7 @@ pub(crate) async fn show(visit: &Visit) -> Result<Reply> {
                 @if found.items.is_empty() {
                     @if is_filtered && audit.last.is_some() {
                         (parts::nothing_matches(visit))
-                    } @else { (none(&audit)) }
+                    } @else { (none(&audit, is_team)) }
                 } @else {
                     table.events {
                         thead {
@@ -67,9 +70,9 @@ pub(crate) async fn show(visit: &Visit) -> Result<Reply> {
     Ok(Page::new(Section::Findings, "Audit findings", content).into())
 }
 
-fn none(audit: &AuditState) -> Markup {
+fn none(audit: &AuditState, is_team: bool) -> Markup {
     let (icon, title, advice) = match &audit.last {
-        Some(run) if run.objects > 0 => {
+        Some(run) if run.objects > 0 || is_team => {
             (Icon::Check, "No findings", "Nothing that you may see breaks a rule.")
         }
         Some(_) => (

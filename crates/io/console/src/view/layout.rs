@@ -91,6 +91,7 @@ pub(crate) fn signed_in(visit: &Visit, page: &Page) -> Markup {
                         }
                     }
                 }
+                (crate::team::chooser(&visit.caller))
                 form #account .account method="post" action="/sign-out" {
                     (visit.proof())
                     div {

@@ -75,6 +75,19 @@ pub struct Caller {
     user: Arc<User>,
     /// Standalone there is none: the one token grants everything.
     session: Option<Arc<Session>>,
+    standpoint: Standpoint,
+}
+
+/// Which rules a caller may know of.
+#[derive(Clone, Default, PartialEq)]
+pub(crate) enum Standpoint {
+    /// Those that their own rights show.
+    #[default]
+    Cluster,
+    /// Those of one namespace.
+    Team(Arc<str>),
+    /// None, until they name a namespace of theirs.
+    Outside,
 }
 
 impl Caller {
@@ -87,9 +100,27 @@ impl Caller {
         self.session.as_ref().map(|session| &session.api)
     }
 
+    /// The namespace of a caller who may see only its rules. See [`Service::enter`](crate::Service::enter).
+    pub fn team(&self) -> Option<&str> {
+        if let Standpoint::Team(namespace) = &self.standpoint { Some(namespace) } else { None }
+    }
+
+    /// Whether they see rules only through a namespace, which they may have yet to name.
+    pub fn needs_namespace(&self) -> bool {
+        self.standpoint != Standpoint::Cluster
+    }
+
+    pub(crate) fn at(self, standpoint: Standpoint) -> Self {
+        Self { standpoint, ..self }
+    }
+
     /// Whether the caller has a right.
     pub(crate) async fn may(&self, right: &Right) -> Result<bool> {
         let Some(session) = &self.session else { return Ok(true) };
+        // What is said of objects elsewhere tells of the rules there.
+        if right.group != OWN_GROUP && self.team().is_some_and(|own| own != right.namespace) {
+            return Ok(false);
+        }
         // One answer for the whole cluster saves a question for each namespace.
         if !right.namespace.is_empty()
             && session.may(&Right { namespace: String::new(), ..right.clone() }).await?
@@ -131,17 +162,21 @@ impl Gate {
     pub(crate) async fn authenticate(&self, token: &str) -> Result<Caller> {
         let is_well_formed = (1..=MAX_TOKEN_BYTES).contains(&token.len())
             && token.bytes().all(|byte| byte.is_ascii_graphic());
+        let standpoint = Standpoint::default();
         let caller = match &self.0 {
             _ if !is_well_formed => None,
             Check::Digest(expected) => {
                 bool::from(expected.as_bytes().ct_eq(digest(token, 32).as_bytes())).then(|| {
                     let groups = vec!["system:authenticated".into()];
                     let user = User { name: "admin".into(), groups, ..User::default() };
-                    Caller { user: user.into(), session: None }
+                    Caller { user: user.into(), session: None, standpoint }
                 })
             }
-            Check::Cluster(sessions) => (sessions.open(token).await?)
-                .map(|session| Caller { user: session.user.clone(), session: Some(session) }),
+            Check::Cluster(sessions) => (sessions.open(token).await?).map(|session| Caller {
+                user: session.user.clone(),
+                session: Some(session),
+                standpoint,
+            }),
         };
         caller.ok_or_else(|| Code::Unauthorized.because("the token is not valid"))
     }

@@ -92,6 +92,10 @@ impl Service {
             let (kind, Change { submitted, replaces, .. }) = (change.kind, &change);
             let (within, id) = (&kind.into(), replaces.as_ref().map(|entry| &*entry.id));
             let object = self.take_in(within, id, submitted, caller.api().is_some())?;
+            let draft = PolicyObject { gvk: kind.gvk(), document: Document::from(&object).into() };
+            if is_only_trying {
+                caller.require_own(&draft)?;
+            }
             self.check(caller, within, &object, submitted, &earlier).await?;
             let name = &id_of(&object);
             if !names.insert(kind.identity(name)) {
@@ -110,8 +114,7 @@ impl Service {
                 }
                 change.replaces = Some(holder);
             }
-            earlier
-                .push(PolicyObject { gvk: kind.gvk(), document: Document::from(&object).into() });
+            earlier.push(draft);
             checked.push(Checked { change, object });
         }
         Ok(checked)

@@ -148,7 +148,7 @@ impl Caller {
 impl Service {
     /// Refuses a caller who may not see the rules that decisions tell of.
     pub(crate) async fn permit_decisions(&self, caller: &Caller) -> Result<()> {
-        caller.require(&Right::own("list", Kind::Rule, "")).await
+        self.permit_reading(caller, "list", Kind::Rule, "").await.map(drop)
     }
 
     /// The answers of this replica and, `with_peers`, of the others.
@@ -246,7 +246,8 @@ impl Service {
 
     /// The last `minutes`, the present one included.
     pub async fn overview(&self, caller: &Caller, minutes: u64) -> Result<Merged<Overview>> {
-        self.permit_decisions(caller).await?;
+        // Its counts are those of all namespaces.
+        caller.require(&Right::own("list", Kind::Rule, "")).await?;
         if !(1..=MAX_MINUTES).contains(&minutes) {
             return Err(Error::parameter("minutes", format!("must be 1 to {MAX_MINUTES}")));
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use portcullis_admission::{Edition, Facts, PolicyObject, Query, Remarks, Rule, Submissions};
-use portcullis_engine::{Engine, Fetching, Next, Round, Snapshot};
+use portcullis_engine::{Engine, Fetching, Next, Round, Snapshot, team_boundary};
 use portcullis_offline::{Outcome, json_entry};
 use portcullis_schema::{Discovery, Gvk};
 use portcullis_value::{Document, quote};
@@ -15,8 +15,9 @@ use serde_json::json;
 use super::admit::admit;
 use super::facts::PermittedFacts;
 use super::reading::right_to;
+use super::team::Visible;
 use super::view::OnlyDiscovery;
-use crate::{Caller, Code, EvaluateRequest, Kind, Result, Right, Service, Submitted};
+use crate::{Caller, Code, EvaluateRequest, Kind, Result, Service, Submitted};
 
 const MAX_DRAFTS: usize = 16;
 const TIME_LIMIT: Duration = Duration::from_secs(10);
@@ -48,6 +49,8 @@ pub struct Drafted {
     pub snapshot: Arc<Snapshot>,
     /// What would be.
     pub engine: Arc<Engine>,
+    /// Why a team's view may lack some rules.
+    pub withheld: Vec<String>,
 }
 
 pub(super) fn draft_of(submitted: &Submitted) -> Result<PolicyObject> {
@@ -78,8 +81,8 @@ fn submission_check(engine: &Engine, edition: &Edition, snapshot: &Snapshot) -> 
 impl Service {
     /// Refuses a caller who may not see the policies and rules that a verdict tells of.
     pub async fn permit_evaluation(&self, caller: &Caller) -> Result<()> {
-        caller.require(&Right::own("list", Kind::Policy, "")).await?;
-        caller.require(&Right::own("list", Kind::Rule, "")).await
+        self.permit_reading(caller, "list", Kind::Policy, "").await?;
+        self.permit_decisions(caller).await
     }
 
     /// A draft that stands in for a policy is handed what binds it, and could quote its parameters.
@@ -106,15 +109,18 @@ impl Service {
         if drafts.len() > MAX_DRAFTS {
             return Err(Code::Invalid.because(format!("there may be at most {MAX_DRAFTS} drafts")));
         }
-        let (snapshot, drafts) = (self.config.policies.present(), drafts.to_vec());
+        let (Visible { snapshot, withheld }, drafts) =
+            (self.visible(caller).await?, drafts.to_vec());
         let objects = drafts.iter().map(draft_of).collect::<Result<Vec<_>>>()?;
         for object in &objects {
+            caller.require_own(object)?;
             self.permit_draft(caller, object, &snapshot).await?;
         }
-        let engine = Engine {
+        let mut engine = Engine {
             discovery: Discovery::clone(&snapshot.discovery),
             ..self.config.engine.clone()
         };
+        engine.built_in.api_server_rules.extend(caller.team().map(team_boundary));
         let load = move || {
             let with = |edition: &Edition| {
                 let check = submission_check(&engine, edition, &snapshot);
@@ -122,7 +128,7 @@ impl Service {
                 engine.with_edition(edition, more.collect()).into()
             };
             if drafts.is_empty() {
-                return Ok(Drafted { engine: with(&snapshot.edition), snapshot });
+                return Ok(Drafted { engine: with(&snapshot.edition), snapshot, withheld });
             }
             let stored = snapshot.edition.standings.iter().map(|standing| &standing.object);
             let edition = engine
@@ -144,7 +150,7 @@ impl Service {
                     return Err(error);
                 }
             }
-            Ok(Drafted { engine: with(&edition), snapshot })
+            Ok(Drafted { engine: with(&edition), snapshot, withheld })
         };
         self.compute(load).await?
     }
@@ -156,6 +162,7 @@ impl Service {
         mut trial: EvaluateRequest,
     ) -> Result<Evaluation> {
         let drafted = self.draft(caller, &trial.drafts).await?;
+        trial.namespace = caller.narrow(trial.namespace.as_deref())?;
         trial.user.get_or_insert_with(|| caller.user().clone());
         let (trial, reader) = (Arc::new(trial), PermittedFacts::new(caller, &drafted));
         let known: Arc<dyn Facts> = Arc::new(OnlyDiscovery(drafted.snapshot.discovery.clone()));
@@ -190,7 +197,8 @@ impl Service {
         };
         let mut fetching = Fetching::new(Some(&reader), &drafted.snapshot.fetchers, MAX_QUERIES);
         let Attempt { result, round, .. } = fetching.run(None, attempt).await;
-        Ok(Evaluation { outcome: result?, withheld: withheld(&round) })
+        let withheld = [drafted.withheld.clone(), withheld(&round)].concat();
+        Ok(Evaluation { outcome: result?, withheld })
     }
 }
 

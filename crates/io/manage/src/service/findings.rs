@@ -159,12 +159,18 @@ impl Service {
         paging: Paging,
     ) -> Result<Merged<Findings>> {
         self.permit_decisions(caller).await?;
+        let namespace = caller.narrow(search.namespace.as_deref())?;
+        let search = &Search { namespace, ..search.clone() };
         let Merged {
-            answer: (replica, Offer { mut state, places, kinds }),
+            answer: (replica, Offer { mut state, places, mut kinds }),
             partial: lacks_replica,
         } = self.best_offer(Some(search)).await?;
+        if let Some(own) = caller.team() {
+            kinds.retain(|area| area.namespaces.iter().flatten().any(|name| name == own));
+        }
         let withheld = misses_any(caller, &kinds, search.namespace.as_deref()).await?;
         if places.is_empty() {
+            self.narrow_audit(caller, &mut state).await?;
             return Ok(Findings { found: Found::default(), audit: state, withheld, lacks_replica }
                 .merged());
         }
@@ -187,6 +193,7 @@ impl Service {
         let gone = || Code::Unavailable.because("the replica with the findings did not answer");
         let (found, run) = filled.ok_or_else(gone)?;
         state.last = Some(run);
+        self.narrow_audit(caller, &mut state).await?;
         Ok(Findings { found, audit: state, withheld, lacks_replica }.merged())
     }
 }

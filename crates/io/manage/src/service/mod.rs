@@ -16,6 +16,7 @@ mod preview;
 mod privacy;
 mod reading;
 mod selection;
+mod team;
 mod view;
 mod writing;
 

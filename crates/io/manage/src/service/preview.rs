@@ -200,6 +200,7 @@ impl Service {
         if drafts.is_empty() {
             return Err(Error::parameter("rule", "is required, unless there are other drafts"));
         }
+        let namespace = caller.narrow(namespace.as_deref())?;
         let drafted = self.draft(caller, drafts).await?;
         let busy = |_| Code::TooManyRequests.because("other previews are running; try again");
         let _slot = self.previews.try_acquire().map_err(busy)?;

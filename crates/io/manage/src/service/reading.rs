@@ -1,6 +1,7 @@
 //! Lists, single objects and exports.
 
 use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
 
 use portcullis_admission::{Action, ObjectName, PolicyObject};
 use portcullis_engine::Snapshot;
@@ -132,9 +133,21 @@ pub(super) fn right_to(verb: &'static str, object: &PolicyObject, snapshot: &Sna
     Right { verb, name, ..Right::list(&object.gvk.group, plural, &namespace) }
 }
 
+fn stored_in(snapshot: &Snapshot, kind: Kind) -> impl Iterator<Item = PolicyObject> {
+    let objects = snapshot.edition.standings.iter().map(|standing| &standing.object);
+    objects.filter(move |object| Kind::of(&object.gvk) == Some(kind)).cloned()
+}
+
 impl Service {
+    async fn snapshot_for(&self, caller: &Caller, is_narrowed: bool) -> Result<Arc<Snapshot>> {
+        match is_narrowed {
+            true => Ok(self.visible(caller).await?.snapshot),
+            false => Ok(self.config.policies.present()),
+        }
+    }
+
     pub async fn providers(&self, caller: &Caller) -> Result<Vec<Provider>> {
-        caller.require(&Right::own("list", Kind::Policy, "")).await?;
+        self.permit_reading(caller, "list", Kind::Policy, "").await?;
         Ok(self.knowledge().providers())
     }
 
@@ -147,13 +160,17 @@ impl Service {
         paging: Paging,
     ) -> Result<Page<Entry>> {
         let kind = collection.kind;
-        caller.require(&Right::own("list", kind, &collection.id())).await?;
+        let is_narrowed = self.permit_reading(caller, "list", kind, &collection.id()).await?;
+        let own = caller.team().filter(|_| kind.is_namespaced() && collection.namespace.is_none());
+        let collection = &own.map_or(collection.clone(), |own| Collection::within(kind, own));
         filter.check(&self.knowledge().providers())?;
+        let snapshot = self.snapshot_for(caller, is_narrowed).await?;
         let stored = match &collection.namespace {
+            _ if is_narrowed => stored_in(&snapshot, kind).collect(),
             Some(namespace) => self.config.store.list_in(caller, kind, namespace).await?,
             None => self.config.store.list(caller, kind).await?,
         };
-        let (snapshot, knowledge) = (self.config.policies.present(), self.config.knowledge.clone());
+        let knowledge = self.config.knowledge.clone();
         let describe = move || {
             let describer = Describer::new(&snapshot, &*knowledge);
             let stored: HashMap<_, _> = stored.iter().map(|object| (object.id(), object)).collect();
@@ -169,8 +186,8 @@ impl Service {
         let mut entries = Vec::new();
         for (right, entry) in tokio::task::spawn_blocking(describe).await? {
             let is_visible = async || match &right {
-                Some(right) => caller.may(right).await,
-                None => Ok(true),
+                Some(right) if !is_narrowed => caller.may(right).await,
+                _ => Ok(true),
             };
             if collection.holds(&entry) && is_visible().await? {
                 entries.push(entry);
@@ -186,21 +203,22 @@ impl Service {
     /// One object, by its [`id`](Entry::id).
     pub async fn get(&self, caller: &Caller, collection: &Collection, id: &str) -> Result<Entry> {
         let kind = collection.kind;
-        caller.require(&Right::own("get", kind, id)).await?;
+        let is_narrowed = self.permit_reading(caller, "get", kind, id).await?;
         let (namespace, name) = kind.split_id(id);
         let can_exist = is_dns_subdomain(name) && kind.is_namespaced() == is_dns_label(namespace);
+        let snapshot = self.snapshot_for(caller, is_narrowed).await?;
         let stored = match can_exist {
+            _ if is_narrowed => stored_in(&snapshot, kind).find(|object| object.name() == id),
             true => self.config.store.get(caller, kind, id).await?,
             false => None,
         };
-        let snapshot = self.config.policies.present();
         let describer = Describer::new(&snapshot, self.knowledge());
         let guard = || describer.guards().find(|guard| kind == Kind::Policy && guard.id == id);
         let mut found = describer.own(kind, id, stored.as_ref()).or_else(guard);
         if found.is_none()
             && let Some((object, entry)) =
                 describer.foreign(kind).into_iter().find(|(_, entry)| entry.id == id)
-            && caller.may(&right_to("get", object, &snapshot)).await?
+            && (is_narrowed || caller.may(&right_to("get", object, &snapshot)).await?)
         {
             found = Some(entry);
         }

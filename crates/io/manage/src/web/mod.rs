@@ -16,7 +16,7 @@ use portcullis_http::Handler;
 use portcullis_webhook::Probes;
 use tokio::sync::Semaphore;
 
-use crate::{Caller, Cascade, Code, Kind, Page, Parameters, RepeatedKeys, Result, Right, Service};
+use crate::{Caller, Cascade, Code, Kind, Page, Parameters, RepeatedKeys, Result, Service};
 pub use input::read_body;
 pub use output::{Body, event_stream};
 use query::Query;
@@ -25,6 +25,7 @@ use routes::{Captures, Operation, PREFIX, Verb};
 const MAX_IN_FLIGHT: usize = 32;
 /// Apart, so that callers without a valid token cannot take the places of those at work.
 const MAX_AT_THE_GATE: usize = 128;
+const NAMESPACE: &str = "namespace";
 const DEFAULT_MINUTES: u64 = 60;
 
 /// Everything on the console's listener.
@@ -55,11 +56,19 @@ impl Site {
         let (token, service) = (input::bearer_token(&head.headers)?, self.service.clone()?);
         let place = self.at_the_gate.try_acquire().map_err(busy)?;
         let caller = service.authenticate(token).await?;
+        let query = head.uri.query().unwrap_or("");
+        let asked = form_urlencoded::parse(query.as_bytes()).find(|(key, _)| key == NAMESPACE);
+        let in_path = Some(&*captures.namespace).filter(|name| !name.is_empty());
+        let namespace = in_path.or(asked.as_ref().map(|(_, name)| &**name));
+        let caller = service.enter(caller, namespace).await?;
         // The service does this too. Here it spares us the body of a caller who has no right.
         permit(&service, &caller, operation, &captures.name).await?;
         drop(place);
         let _slot = self.in_flight.try_acquire().map_err(busy)?;
-        let query = Query::parse(head.uri.query().unwrap_or(""), operation.parameters())?;
+        // With it a team says, on any route, which of its namespaces it means.
+        let mut known = operation.parameters().to_vec();
+        known.extend((caller.team().is_some() && !known.contains(&NAMESPACE)).then_some(NAMESPACE));
+        let query = Query::parse(query, &known)?;
         Call { service, caller, captures, query, head }.run(operation, body).await
     }
 }
@@ -70,7 +79,8 @@ async fn permit(
     operation: Operation,
     name: &str,
 ) -> Result<()> {
-    let may = async |verb, kind, name| caller.require(&Right::own(verb, kind, name)).await;
+    let may =
+        async |verb, kind, name| service.permit_reading(caller, verb, kind, name).await.map(drop);
     match operation {
         Operation::Objects(Verb::List, kind) => may("list", kind, name).await,
         Operation::Objects(Verb::Get | Verb::Export, kind) => may("get", kind, name).await,

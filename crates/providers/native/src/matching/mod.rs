@@ -11,8 +11,8 @@ use std::sync::Arc;
 use portcullis_admission::labels::check_selector;
 use portcullis_admission::{Findings, LabelSelector, Operation, Subject, Target};
 use portcullis_cel_admission::{Compiler, Conditions, Names, kinds_of};
-use portcullis_schema::{Discovery, Resource};
-use portcullis_value::Field;
+use portcullis_schema::{Discovery, Resource, Scope};
+use portcullis_value::{Budget, Field, Value};
 
 pub(crate) use kinds::{KindName, Kinds};
 use names::{GROUPS, NAMES, NAMESPACES, NameTest, USERS};
@@ -113,6 +113,23 @@ impl Criteria {
             namespace_labels: self.namespace_labels.or(defaults.namespace_labels),
             conditions: [defaults.conditions, self.conditions].concat(),
         }
+    }
+
+    /// Whether it can hold for a Namespace, or for something in it.
+    pub(crate) fn reaches(&self, namespace: Value<'_>) -> bool {
+        let (name, budget) =
+            (namespace.at(&["metadata", "name"]).text(), Budget::for_input(0, None));
+        let passes = |test: &NameTest| test.passes(&std::iter::once(name), &budget).unwrap_or(true);
+        let can_be_there = |kind: &KindName| {
+            let is_kind = |known: &&Resource| kind.is(&known.gvk.group, &known.gvk.kind);
+            kinds::kubernetes().iter().find(is_kind).is_none_or(|known| {
+                known.scope == Scope::Namespaced
+                    || (known.gvk.is_namespace() && passes(&self.names))
+            })
+        };
+        passes(&self.namespaces)
+            && self.namespace_labels().is_none_or(|selector| selector.selects(namespace))
+            && self.kinds.as_ref().is_none_or(|kinds| kinds.iter().any(can_be_there))
     }
 
     /// Whether nothing narrows it.

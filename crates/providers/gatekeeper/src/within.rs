@@ -1,0 +1,46 @@
+//! Gatekeeper's objects as the team of one namespace sees them: those that bear on it, naming no other.
+
+use portcullis_admission::{Findings, PolicyObject};
+use portcullis_matching::glob::{Glob, any_matches};
+use portcullis_matching::namespaces::shown_in;
+use portcullis_value::{Field, Value};
+use serde_json::{Value as Json, json};
+
+use crate::criteria::Criteria;
+use crate::kinds::{CONSTRAINT_GROUP, Kind};
+
+pub(crate) fn within(all: &[&PolicyObject], namespace: Value<'_>) -> Vec<PolicyObject> {
+    let name = namespace.at(&["metadata", "name"]).text();
+    let reaches = |object: &PolicyObject| {
+        let criteria = object.root().at(&["spec", "match"]);
+        Criteria::read(&criteria, &mut Findings::default()).reaches(namespace)
+    };
+    let is_constraint = |object: &PolicyObject| object.gvk.group == CONSTRAINT_GROUP;
+    let constraints: Vec<_> = all.iter().filter(|one| is_constraint(one) && reaches(one)).collect();
+    let bears = |object: &&&PolicyObject| match Kind::of(&object.gvk) {
+        Some(Kind::Template) => {
+            constraints.iter().any(|one| one.gvk.kind.eq_ignore_ascii_case(object.name()))
+        }
+        Some(kind) => !kind.is_mutator() || reaches(object),
+        None => false,
+    };
+    let show = |object: &&PolicyObject| {
+        shown_in(name, object, |shown| {
+            if Kind::of(&object.gvk) == Some(Kind::Config)
+                && let Some(entries) = shown.pointer_mut("/spec/match")
+            {
+                *entries = exclusions_of(name, &object.root().at(&["spec", "match"]));
+            }
+        })
+    };
+    all.iter().filter(bears).chain(constraints.iter().copied()).map(show).collect()
+}
+
+fn exclusions_of(namespace: &str, entries: &Field<'_>) -> Json {
+    let excludes = |entry: &Field<'_>| {
+        let globs = Glob::read_list(&entry.get("excludedNamespaces"), &mut Findings::default());
+        any_matches(&globs, namespace)
+    };
+    let narrow = |entry: Field<'_>| json!({"processes": *entry.get("processes"), "excludedNamespaces": [namespace]});
+    entries.items().filter(excludes).map(narrow).collect()
+}
