@@ -4,7 +4,9 @@ use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use portcullis_admission::{Assumed, Library, ObjectName, ObjectRef, Operation, PolicyObject};
+use portcullis_admission::{
+    Assumed, Library, ObjectName, ObjectRef, Operation, PolicyObject, Reach, Rule,
+};
 use portcullis_offline::{Cluster, Outcome, Validation, flux_variable};
 use portcullis_schema::names::namespace_is;
 use portcullis_value::first_few;
@@ -80,11 +82,15 @@ impl Doubts {
             met.assumed_namespaces.insert(outcome.name.namespace.clone());
         }
         let namespace = &outcome.name.namespace;
-        if cluster
-            .policies()
-            .exempt_namespaces()
-            .iter()
-            .any(|pattern| namespace_is(pattern, namespace))
+        let policies = cluster.policies();
+        let has_spoken =
+            |rule: &Rule| outcome.decision.violations.iter().any(|it| it.rule == rule.name);
+        // A few guards go past the exemptions, and the note would contradict their verdict.
+        if policies.exempt_namespaces().iter().any(|pattern| namespace_is(pattern, namespace))
+            && !policies
+                .rules()
+                .iter()
+                .any(|rule| rule.scope.reach != Reach::NotExempt && has_spoken(rule))
         {
             met.exempt_namespaces.insert(namespace.clone());
         }

@@ -31,20 +31,24 @@ fn every_rule_says_whether_it_matched_and_the_first_reason_why_not() {
             .map(|rule| (rule["rule"].as_str().unwrap(), rule["reason"].clone()))
             .collect::<Json>()
     };
-    assert_eq!(
-        reasons(&["--guard=kubevela=off"]),
-        json!({
-            "karmada-interpreter": "kind", "karmada-override": "kind", "karmada-patterns": "disabled",
-            "karmada-propagation": null, "kubevela-component": "disabled",
-            "pod-security-labels": "kind", "policy-check": "kind",
-        })
-    );
+    let all = reasons(&["--guard=kubevela=off"]);
+    let some = json!({
+        "karmada-interpreter": "kind", "karmada-override": "kind", "karmada-patterns": "disabled",
+        "karmada-propagation": null, "karmada-deletion-protection": "operation",
+        "karmada-work": "disabled", "kubevela-component": "disabled",
+        "pod-security-labels": "kind", "policy-check": "kind",
+    });
+    for (rule, reason) in some.as_object().unwrap() {
+        assert_eq!(all.get(rule), Some(reason), "{rule}");
+    }
     assert_eq!(reasons(&["--exempt-namespace=shop"])["karmada-propagation"], "namespace");
     assert_eq!(
         reasons(&["--exempt-namespace=shop", "--operation=DELETE"])["karmada-propagation"],
         "operation"
     );
-    explain(&[policy("web", "other")], &[]).failed_with(1, "karmada-propagation  matched");
+    let said = explain(&[policy("web", "other")], &[]).failed_with(1, "Rules:").stdout;
+    let is_match = |line: &str| line.split_whitespace().eq(["karmada-propagation", "matched"]);
+    assert!(said.lines().any(is_match), "{said}");
     explain(&[policy("web", "")], &["-o", "sarif"]).failed_with(2, "only text and json");
 }
 

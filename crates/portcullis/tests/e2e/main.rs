@@ -15,6 +15,7 @@ mod faults;
 mod field_names;
 mod formats;
 mod gatekeeper;
+mod karmada_paths;
 mod layers;
 mod manual;
 mod monitoring;

@@ -136,7 +136,7 @@ fn a_bad_request_is_told_why() {
     let client = client_trusting(&server.authority()).build().unwrap();
     let url = format!("https://{}/validate", server.address);
     for (request, status, reason) in [
-        (post("/validate-federatedhpa", &valid), 404, "no such path"),
+        (post("/validate-work", &valid), 404, "no such path"),
         (post("/mutate-clusteroverridepolicy", &valid), 404, "no such path"),
         (post("/validate/guess", &valid), 404, "no such path"),
         (post("/validate-overridepolicy", &valid), 400, "takes only OverridePolicy"),

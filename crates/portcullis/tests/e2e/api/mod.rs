@@ -133,7 +133,9 @@ fn files_and_other_providers_are_listed_and_cannot_be_changed() {
         json!({"total": 2, "items": []})
     );
     assert_eq!(api.ids("policies?template=host-paths"), ["given"]);
-    assert_eq!(api.ids("policies?provider=guard&state=Disabled"), ["guard:karmada-patterns"]);
+    let disabled = api.ids("policies?provider=guard&state=Disabled");
+    let is_disabled = |name| disabled.contains(&format!("guard:karmada-{name}"));
+    assert_eq!(["patterns", "work", "propagation"].map(is_disabled), [true, true, false]);
     assert_eq!(
         api.ids("policytemplates?provider=casbin"),
         ["privileged-containers", "trusted-registries"]

@@ -57,8 +57,8 @@ pub(super) fn collection(object: &Json) -> String {
     let custom = CUSTOM_KINDS.iter().find(|entry| entry[1] == kind);
     let plural = match (custom, kind) {
         (Some(entry), _) => entry[2].into(),
-        (None, "Ingress") => "ingresses".into(),
-        (None, "Policy") => "policies".into(),
+        (None, _) if kind.ends_with("Ingress") => format!("{}es", kind.to_lowercase()),
+        (None, _) if kind.ends_with("Policy") => kind.to_lowercase().replace("policy", "policies"),
         (None, _) => format!("{}s", kind.to_lowercase()),
     };
     let namespace =

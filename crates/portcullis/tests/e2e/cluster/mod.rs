@@ -20,6 +20,7 @@ mod forgery;
 mod gatekeeper;
 mod ingress_hosts;
 mod installation;
+mod karmada_kinds;
 mod lifecycle;
 mod link;
 mod operation;

@@ -200,6 +200,9 @@ fn a_kind_that_cannot_be_read_fails_by_name_and_on_its_own() {
 fn registration_follows_the_rules_and_exemptions_hold_while_we_are_down() {
     let cluster = Installation::new();
     let replicas = cluster.replicas::<1>(&[
+        "--guard=karmada=off",
+        "--guard=karmada-interpreter=deny",
+        "--guard=karmada-propagation=deny",
         "--guard=karmada-override=warn",
         "--guard=kubevela=off",
         "--exempt-namespace=team-*",

@@ -4,7 +4,8 @@ use reqwest::{Method, Version};
 use serde_json::{Value as Json, json};
 
 use super::control_plane::{ControlPlane, collection, crd, path};
-use super::installation::{Installation, wait_until_guarded};
+use super::installation::{Installation, MUTATING, VALIDATING, wait_until_guarded};
+use super::karmada_kinds::add_other_kinds;
 use crate::support::case::{self, Case, Observed, items};
 use crate::support::*;
 
@@ -44,7 +45,7 @@ fn through_the_cluster(cluster: &Installation, case: &Case) -> Observed {
             "seeder",
             Method::PATCH,
             &path(object),
-            &json!({"metadata": {"finalizers": null}}),
+            &json!({"metadata": {"finalizers": null, "labels": null}}),
         );
         cluster.delete(&path(object));
         if object["kind"].as_str().unwrap().ends_with("PropagationPolicy") {
@@ -72,24 +73,33 @@ fn through_the_cluster(cluster: &Installation, case: &Case) -> Observed {
     }
 }
 
+pub(super) fn assert_same_as_check(cluster: &Installation, case: &Case) {
+    let (live, offline) = (through_the_cluster(cluster, case), case.through_check());
+    case.assert_met_by(&live);
+    let as_offline =
+        |line: &String| line.replace("install its CRD first", "give its CRD with --inventory");
+    assert_eq!(
+        (&Vec::from_iter(live.violations.iter().map(as_offline)), &live.warnings),
+        (&offline.violations, &offline.warnings),
+        "{}",
+        case.name()
+    );
+}
+
 #[test]
 fn every_case_gets_the_verdict_and_the_words_of_check() {
     let cluster = Installation::new();
     let _replicas = cluster.replicas::<1>(&[]);
     cluster.exempt_seeder();
+    add_other_kinds(&cluster);
+    for configuration in [MUTATING, VALIDATING] {
+        let registered = cluster.get(configuration).ok()["webhooks"].to_string();
+        assert!(!registered.contains("work.karmada.io"), "left to karmada-webhook: {registered}");
+    }
     cluster.create_namespace("other");
     cluster.create_namespace("vela-system");
     for case in case::all().into_iter().filter(Case::is_for_guards) {
-        let (live, offline) = (through_the_cluster(&cluster, &case), case.through_check());
-        case.assert_met_by(&live);
-        let as_offline =
-            |line: &String| line.replace("install its CRD first", "give its CRD with --inventory");
-        assert_eq!(
-            (&Vec::from_iter(live.violations.iter().map(as_offline)), &live.warnings),
-            (&offline.violations, &offline.warnings),
-            "{}",
-            case.name()
-        );
+        assert_same_as_check(&cluster, &case);
     }
 }
 

@@ -8,13 +8,14 @@ use portcullis_schema::{Gvk, Mistake, Resource, Schema, Scope};
 use portcullis_value::{Document, Draft, Field, Value};
 use serde_json::Value as Json;
 
-use super::{WORK, permanent_id, resource, schemas};
+use super::{WORK, permanent_id, refuse_unreadable, resource, schemas};
 use crate::prune::prune;
 
 const MANAGED_LABELS: &str = "resourcetemplate.karmada.io/managed-labels";
 const MANAGED_ANNOTATIONS: &str = "resourcetemplate.karmada.io/managed-annotations";
 
 struct Work {
+    schema: Arc<Schema>,
     manifest: Schema,
     /// Karmada decodes a Job of any group as Kubernetes' own, and no other kind.
     jobs: Resource,
@@ -22,8 +23,9 @@ struct Work {
 
 pub(super) fn guard() -> Rule {
     let jobs = Resource::new(Gvk::new("batch", "v1", "Job"), "jobs", Scope::Namespaced);
-    let logic = Logic::of(Work { manifest: schemas::manifest(), jobs }, Needs::NOTHING);
-    let kind = resource("work", "Work", "works", Scope::Namespaced, &Arc::new(schemas::work()));
+    let schema = Arc::new(schemas::work());
+    let kind = resource("work", "Work", "works", Scope::Namespaced, &schema);
+    let logic = Logic::of(Work { schema, manifest: schemas::manifest(), jobs }, Needs::NOTHING);
     Rule::guard(WORK, kind, logic.mutating(Work::mutate).build())
 }
 
@@ -34,6 +36,7 @@ impl Work {
         draft: &mut Draft<'_>,
         findings: &mut Findings,
     ) -> Result<(), Abort> {
+        refuse_unreadable(&self.schema, context, findings);
         let id = permanent_id::ensure(context, draft);
         let manifests = Field::root(context.request.object).at(&["spec", "workload", "manifests"]);
         for manifest in manifests.items() {
