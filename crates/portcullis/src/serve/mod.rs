@@ -121,8 +121,9 @@ async fn serve(options: &Options, engine: Engine, webhook_runtime: &Handle) -> a
     let start_console = |service| console::start(options, &shared, service, console_address);
     let console = service.as_ref().ok().map(start_console).transpose()?;
     audit::start(options, &engine, &shared, &policies)?;
-    let controller = connected
-        .map(|connected| connected.start(options, &engine, &shared, policies.clone(), stop.clone()));
+    let controller = connected.map(|connected| {
+        connected.start(options, &engine, &shared, policies.clone(), stop.clone())
+    });
     if controller.is_none() {
         tracing::warn!(
             "without --cluster, only --inventory is known to exist, and nothing is claimed or created"

@@ -17,7 +17,7 @@ pub(super) struct Succession {
 }
 
 impl Succession {
-    fn note(&mut self, what: String, error: ApiError) {
+    fn note(&mut self, what: &str, error: &ApiError) {
         self.has_failed = true;
         // The next turn reads the object again.
         self.troubles.extend((!error.is_conflict()).then(|| format!("cannot {what}: {error}")));
@@ -47,7 +47,7 @@ impl InstallationController {
                 Ok(objects) => {
                     objects.iter().for_each(|object| tracing::info!(object, "given back"))
                 }
-                Err(error) => outcome.note(format!("give back to {}", takeover.webhook), error),
+                Err(error) => outcome.note(&format!("give back to {}", takeover.webhook), &error),
             }
         }
         let may_take = self.takeovers.iter().any(|takeover| takeover.is_on);
@@ -83,7 +83,7 @@ impl InstallationController {
         for takeover in self.takeovers.iter().filter(|each| self.replaces(each, stored)) {
             match successor.take(takeover).await {
                 Ok(remarks) => outcome.troubles.extend(remarks),
-                Err(error) => outcome.note(format!("take over from {}", takeover.webhook), error),
+                Err(error) => outcome.note(&format!("take over from {}", takeover.webhook), &error),
             }
         }
     }
