@@ -10,7 +10,7 @@ metadata:
     {{- include "portcullis.labels" $ | nindent 4 }}
     rbac.authorization.k8s.io/aggregate-to-{{ . }}: "true"
 rules:
-  - {apiGroups: [portcullis.dev], resources: [exceptionrequests, namespacerules], verbs: [get, list, watch]}
+  - {apiGroups: [portcullis.dev], resources: [exceptionrequests, namespacehistories, namespacerules], verbs: [get, list, watch]}
   - {apiGroups: [portcullis.dev], resources: [rulesreviews], verbs: [create]}
   - {apiGroups: [""], resources: [namespaces], verbs: [get]}
   {{- if ne . "view" }}

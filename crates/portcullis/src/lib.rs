@@ -7,6 +7,7 @@ mod check;
 mod cli;
 mod connection;
 mod gatekeeper;
+mod history;
 mod install;
 mod installation;
 mod live;
@@ -41,6 +42,8 @@ fn run() -> anyhow::Result<Exit> {
         Command::Explain(options) => check::run(options, Purpose::Explain),
         Command::Test(options) => test::run(&options),
         Command::Audit(options) => audit::run(&options),
+        Command::History(options) => history::show(&options),
+        Command::Undo(options) => history::undo(&options),
         Command::Preflight(options) => gatekeeper::preflight::run(&options),
         Command::Install(options) => install::run(&options),
         Command::Uninstall(options) => install::uninstall::run(&options),

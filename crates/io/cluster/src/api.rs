@@ -65,7 +65,8 @@ impl ApiError {
         Self::Refused { code: 403, message: may_not_read(resource) }
     }
 
-    pub(crate) fn is_outage(&self) -> bool {
+    /// Whether the same call may succeed later.
+    pub fn is_outage(&self) -> bool {
         matches!(
             self,
             Self::Unreachable(_) | Self::Throttled { .. } | Self::Refused { code: 500.., .. }
@@ -319,7 +320,7 @@ impl Api {
     }
 
     /// Deletes an object, if it is still at this resource version.
-    pub(crate) async fn delete_version(
+    pub async fn delete_version(
         &self,
         path: &str,
         version: &str,

@@ -54,6 +54,31 @@ impl Api {
         Ok(self.pages(resource, listing, Form::Whole, convert).await?.0)
     }
 
+    /// The same without anything but their metadata.
+    pub async fn select_metadata(
+        &self,
+        resource: &Resource,
+        listing: &Listing,
+    ) -> Result<Vec<Document>, ApiError> {
+        let convert = |object: Value<'_>| Document::from(as_stored(resource, object));
+        Ok(self.pages(resource, listing, Form::Metadata, convert).await?.0)
+    }
+
+    /// Every object of a kind, and the resource version from which to [`watch`](Self::watch) them.
+    pub async fn list_at(&self, resource: &Resource) -> Result<(Vec<Document>, String), ApiError> {
+        let convert = |object: Value<'_>| Document::from(as_stored(resource, object));
+        self.impatient().pages(resource, &Listing::of(resource), Form::Whole, convert).await
+    }
+
+    /// Every event of a kind after a resource version, for a few seconds.
+    pub async fn watch(
+        &self,
+        resource: &Resource,
+        version: &str,
+    ) -> Result<impl Stream<Item = Result<Document, ApiError>> + use<>, ApiError> {
+        self.impatient().events(resource, version, Form::Whole).await
+    }
+
     /// One page of a list. `token` is empty for the first.
     pub async fn page(
         &self,

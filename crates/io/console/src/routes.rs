@@ -3,8 +3,8 @@
 use portcullis_manage::{Code, Kind, Result};
 
 use crate::pages::{
-    catalogue, changes, exception, findings, lists, overview, playground, policy, rejections, rule,
-    yaml,
+    catalogue, changes, exception, findings, history, lists, overview, playground, policy,
+    rejections, rule, yaml,
 };
 use crate::visit::Visit;
 use crate::web::{Reply, Url};
@@ -27,6 +27,7 @@ pub(crate) async fn follow(visit: &Visit) -> Result<Reply> {
         ["rejections", id] if is_get => rejections::show(visit, id).await,
         ["events"] if is_get => rejections::events(visit).await,
         ["findings"] if is_get => findings::show(visit).await,
+        ["deleted"] if is_get => history::deleted(visit).await,
         ["playground"] => playground::show(visit).await,
         ["new", "rules"] => rule::for_policy(visit).await,
         ["new", "exceptions"] => exception::blank(visit).await,
@@ -57,6 +58,7 @@ async fn within(visit: &Visit, kind: Kind, segments: &[&str]) -> Result<Reply> {
         (Kind::Exception, [id]) => exception::show(visit, id).await,
         (_, [id, "yaml"]) => yaml::show(visit, kind, id).await,
         (_, [id, "export"]) if !is_post => yaml::export(visit, kind, id).await,
+        (_, [id, "history"]) => history::show(visit, kind, id).await,
         (_, [id, "delete"]) => changes::delete(visit, kind, id).await,
         (_, [id, "enabled"]) if is_post => changes::switch(visit, kind, id).await,
         (Kind::Rule | Kind::NamespaceRule, [id, "action"]) if is_post => {

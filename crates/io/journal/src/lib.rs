@@ -1,10 +1,11 @@
-//! What this replica has decided lately. The webhook waits while a decision is recorded, so that is
-//! a bounded copy and a short lock; whatever is slow happens in a [`Sink`], behind a queue.
+//! What has been decided lately, and the [`history`] of our resources. The webhook waits while a decision
+//! is recorded, so that is a bounded copy and a short lock; whatever is slow happens in a [`Sink`], behind a queue.
 //!
 //! Internal to Portcullis: this crate has no stable API.
 
 mod client;
 mod events;
+pub mod history;
 mod keeping;
 mod log;
 mod notice;
@@ -85,6 +86,7 @@ pub struct Journal {
     tally: Mutex<Tally>,
     next_sample: AtomicU64,
     news: watch::Sender<()>,
+    authors: Arc<history::Authors>,
 }
 
 fn microseconds(time: SystemTime) -> u64 {
@@ -129,6 +131,7 @@ impl Journal {
             tally: Mutex::default(),
             next_sample: AtomicU64::new(0),
             news: watch::Sender::default(),
+            authors: Arc::default(),
         }
     }
 
@@ -150,6 +153,11 @@ impl Journal {
             kept_since: logs.kept_since.clone(),
             dropped_before: oldest.map(|entry| entry.notice.time.clone()),
         }
+    }
+
+    /// Who has asked this replica's webhook for a change to one of our resources.
+    pub fn authors(&self) -> &Arc<history::Authors> {
+        &self.authors
     }
 
     /// Tells of each new notice.
@@ -228,6 +236,10 @@ impl Journal {
 }
 
 impl Recorder for Journal {
+    fn record_author(&self, request: &Request<'_>) {
+        self.authors.hear(request);
+    }
+
     fn record(&self, stage: Stage, request: &Request<'_>, decision: &Decision, took: Duration) {
         let (time, outcome) = (SystemTime::now(), Outcome::of(decision));
         let now = microseconds(time);

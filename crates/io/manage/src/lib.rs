@@ -27,7 +27,7 @@ pub use portcullis_audit::{Counts, Finding, Found, Owner, RuleCount, Run, Search
 pub use portcullis_offline::Verb;
 pub use portcullis_schema::GroupKind;
 pub use service::{
-    Affected, AuditState, Cascade, Change, Checked, Collection, Count, Drafted, Entry,
+    Affected, AuditState, Cascade, Change, Checked, Collection, Count, Deletion, Drafted, Entry,
     EvaluateRequest, Evaluation, Example, ExceptionDraft, Feed, FeedItem, Filter, Findings, Impact,
     Merged, Origin, Overview, Page, Paging, Period, Preview, Proposal, STATES, Selection, Service,
     ServiceConfig,

@@ -48,6 +48,12 @@ impl Callers {
         }
     }
 
+    /// Whether it tells of a change to our own resources. Only the API server is believed in that.
+    pub(crate) fn names_author(&self, path: &str) -> bool {
+        let secret = path.strip_prefix("/history/");
+        secret.is_some_and(|secret| is_among(secret, &self.path_secrets.load()))
+    }
+
     /// Refuses a caller without proof, whatever it asks for.
     pub(crate) fn route<'a>(
         &self,

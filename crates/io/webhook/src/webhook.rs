@@ -127,6 +127,14 @@ impl Webhook {
             let answer = if review.is_large { block_in_place(answer) } else { answer() };
             return Ok(review.keep_for(answer?));
         }
+        if callers.names_author(head.uri.path()) {
+            let _place = self.places.take(deadline).await?;
+            let review = self.read(head, body, deadline).await?;
+            let request = review.request().map_err(Refusal::bad_request)?;
+            let record = || self.config.recorder.iter().for_each(|it| it.record_author(&request));
+            if review.is_large { block_in_place(record) } else { record() }
+            return Ok(reply(review.document.root(), &Verdict::default(), false).into());
+        }
         let route = callers.route(head.uri.path(), project_paths, is_certified)?;
         let mut unanswered = Unanswered(route.is_registered.then_some(&**callers));
         let answer = self.answer(&route, head, body, started, deadline).await;

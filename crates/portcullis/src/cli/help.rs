@@ -53,6 +53,17 @@ pub(super) fn examples(command: &str) -> &'static [(&'static str, &'static str)]
             ("What breaks the cluster's rules today", "portcullis audit"),
             ("What a draft would deny in one namespace", "portcullis audit -p draft.yaml -n shop"),
         ],
+        "history" => &[
+            ("Who changed a rule", "portcullis history rule/registries"),
+            ("What was deleted in a namespace", "portcullis history -n shop"),
+        ],
+        "undo" => &[
+            ("The latest change, or the deletion", "portcullis undo rule/registries"),
+            (
+                "See what going further back does",
+                "portcullis undo rule/registries --revision 3 --dry-run",
+            ),
+        ],
         "preflight" => &[("Before leaving Gatekeeper", "portcullis preflight --context staging")],
         "install" => &[
             ("See what it would make", "portcullis install --dry-run"),

@@ -37,6 +37,10 @@ pub(crate) enum Command {
     Serve(Box<serve::Options>),
     /// Judge what is already in a cluster, with its policies or with drafts
     Audit(audit::Options),
+    /// Show who changed a policy, rule or exception in a cluster, when and how
+    History(crate::history::Options),
+    /// Take such a change back, or a deletion
+    Undo(crate::history::UndoOptions),
     /// List what would differ if Portcullis took the place of a cluster's Gatekeeper
     Preflight(crate::gatekeeper::preflight::Options),
     /// Put Portcullis into a cluster

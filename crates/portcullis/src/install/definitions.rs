@@ -2,7 +2,8 @@
 
 use anyhow::Context;
 use portcullis_admission::OWN_GROUP;
-use portcullis_provider::Conventions;
+use portcullis_journal::history;
+use portcullis_provider::{Conventions, Format};
 use portcullis_schema::crd_resource;
 use serde_json::{Value as Json, json};
 
@@ -14,11 +15,17 @@ pub(super) fn for_flags(flags: &RuleOptions) -> anyhow::Result<Vec<Json>> {
     Ok(with_conventions(flags)?.into_iter().map(|(crd, _)| crd).collect())
 }
 
+/// Our own kinds come with their histories.
+fn crds_of(format: &Format) -> Vec<Json> {
+    let histories = format.groups.contains(&OWN_GROUP).then(history::crds);
+    (format.crds)().into_iter().chain(histories.into_iter().flatten()).collect()
+}
+
 fn with_conventions(flags: &RuleOptions) -> anyhow::Result<Vec<(Json, &'static dyn Conventions)>> {
     let formats = flags.engine()?.built_in.formats.into_iter();
     let read = formats.filter(|format| format.is_read_from_cluster);
     Ok(read
-        .flat_map(|each| (each.crds)().into_iter().map(move |crd| (crd, each.conventions)))
+        .flat_map(|each| crds_of(&each).into_iter().map(move |crd| (crd, each.conventions)))
         .collect())
 }
 
@@ -51,7 +58,7 @@ pub(super) async fn made_in(site: &Site) -> anyhow::Result<Vec<Json>> {
     let (mut made, mut derived_groups) = (Vec::new(), Vec::new());
     for format in formats.iter().rev() {
         let is_ours = |crd: &Json| find(crd).is_some_and(|crd| format.conventions.is_our_crd(crd));
-        for crd in (format.crds)().into_iter().filter(is_ours) {
+        for crd in crds_of(format).into_iter().filter(is_ours) {
             derived_groups.extend(format.conventions.group_derived_from(&crd));
             made.push(crd);
         }

@@ -1,7 +1,9 @@
 //! The RBAC of an installation across the guarded cluster.
 
+use portcullis_admission::OWN_GROUP;
 use portcullis_cluster::names;
 use portcullis_engine::{Engine, Switch};
+use portcullis_journal::history;
 use portcullis_provider::rbac::{PolicyRule, READ, allow};
 use portcullis_schema::CRD_GROUP;
 
@@ -45,6 +47,7 @@ pub(crate) fn cluster_rules(options: &RuleOptions) -> anyhow::Result<Vec<PolicyR
         allow(&["create"], &["authorization.k8s.io"], &["subjectaccessreviews"]),
         allow(&["create"], &["authentication.k8s.io"], &["tokenreviews"]),
         allow(&["create", "patch"], &["", "events.k8s.io"], &["events"]),
+        allow(&["get", "list", "create", "update", "delete"], &[OWN_GROUP], &history::plurals()),
         only(
             portcullis_audit::REPORT_NAME,
             allow(

@@ -8,7 +8,7 @@ const WRITE: &[&str] = &["create", "update", "patch", "delete", "deletecollectio
 /// Each has all that the one before it has, so it can be bound alone too. None may write a status.
 pub(super) fn team_roles() -> [(&'static str, Vec<PolicyRule>); 3] {
     let view = vec![
-        allow(READ, &[OWN_GROUP], &["exceptionrequests", "namespacerules"]),
+        allow(READ, &[OWN_GROUP], &["exceptionrequests", "namespacehistories", "namespacerules"]),
         allow(&["create"], &[OWN_GROUP], &[&rules_reviews().plural]),
         // Its labels say which rules apply.
         allow(&["get"], &[""], &["namespaces"]),

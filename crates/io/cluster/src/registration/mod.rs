@@ -9,7 +9,7 @@ mod tests;
 mod traffic;
 
 use base64::Engine;
-use portcullis_admission::{PROBE_LABEL, PolicySet, Reach, Stage};
+use portcullis_admission::{Kind, OWN_GROUP, PROBE_LABEL, PolicySet, Reach, Stage};
 use portcullis_schema::names::NAME_LABEL;
 use portcullis_schema::{Discovery, Gvk, Resource, Scope};
 use portcullis_value::Value;
@@ -27,6 +27,10 @@ const TIMEOUT_SECONDS: u32 = 10;
 const PROBE_TIMEOUT_SECONDS: u32 = 4;
 /// The entry through which the leader has the API server call us.
 pub(crate) const PROBE_ENTRY: &str = "probe.portcullis.dev";
+/// The entry through which we learn who changes our own resources.
+const HISTORY_ENTRY: &str = "history.portcullis.dev";
+/// The longest that a change to them waits while we are down.
+const HISTORY_TIMEOUT_SECONDS: u32 = 2;
 const NOT_EXEMPT: &str = "not-exempt";
 const SELECTED: &str = "selected";
 /// Two groups serve the same Events. The API server converts one for an entry only if no rule of that
@@ -174,6 +178,7 @@ impl Registration {
             }));
         }
         entries.extend((stage == Stage::Validate && !self.is_shadow).then(|| self.probe(keyring)));
+        entries.extend((stage == Stage::Validate).then(|| self.history(keyring)));
         entries
     }
 
@@ -192,6 +197,20 @@ impl Registration {
         entry
     }
 
+    /// It refuses nothing, and is passed over if we do not answer, so it can lock nobody out.
+    fn history(&self, keyring: &Keyring) -> Json {
+        let mut entry = self.entry(Stage::Validate, keyring);
+        entry["name"] = HISTORY_ENTRY.into();
+        entry["clientConfig"] = self.client_config("history", keyring);
+        entry["failurePolicy"] = "Ignore".into();
+        entry["timeoutSeconds"] = HISTORY_TIMEOUT_SECONDS.into();
+        entry["rules"] = json!([{
+            "apiGroups": [OWN_GROUP], "apiVersions": ["*"], "operations": ["CREATE", "UPDATE", "DELETE"],
+            "resources": Kind::ALL.map(Kind::plural), "scope": "*",
+        }]);
+        entry
+    }
+
     /// Whether a registered entry sends its reviews to another address than ours.
     pub(crate) fn is_elsewhere(&self, entry: Value<'_>) -> bool {
         let config = entry.get("clientConfig");
@@ -205,7 +224,7 @@ impl Registration {
         let has_effects = stage == Stage::Validate && !self.is_shadow;
         let mut entry = json!({
             "admissionReviewVersions": ["v1", "v1beta1"],
-            "clientConfig": self.client_config(stage, keyring),
+            "clientConfig": self.client_config(stage.as_str(), keyring),
             "matchPolicy": "Equivalent",
             "sideEffects": if has_effects { "NoneOnDryRun" } else { "None" },
             "timeoutSeconds": TIMEOUT_SECONDS,
@@ -216,8 +235,8 @@ impl Registration {
         entry
     }
 
-    fn client_config(&self, stage: Stage, keyring: &Keyring) -> Json {
-        let path = format!("/{}/{}", stage.as_str(), keyring.path_secret());
+    fn client_config(&self, route: &str, keyring: &Keyring) -> Json {
+        let path = format!("/{route}/{}", keyring.path_secret());
         let mut config = match &self.address {
             Address::Url(url) => json!({"url": format!("{url}{path}")}),
             Address::Service(namespace) => {

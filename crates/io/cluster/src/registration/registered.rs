@@ -13,7 +13,7 @@ use super::conditions::Conditions;
 use super::exempt;
 use super::teams::{self, Table};
 use super::traffic::{self, Need, Route};
-use super::{NAME_LABEL, NOT_EXEMPT, PROBE_ENTRY, Registration, SELECTED};
+use super::{HISTORY_ENTRY, NAME_LABEL, NOT_EXEMPT, PROBE_ENTRY, Registration, SELECTED};
 
 /// What only the leader finds out. It tells the other replicas on its Lease.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -101,7 +101,9 @@ impl Registration {
     fn routes(&self, configuration: &Document, policies: &PolicySet) -> Sent {
         let (mut all, reaches) = (Sent::default(), exempt::reaches(policies));
         let entries = configuration.root().get("webhooks").items();
-        for entry in entries.filter(|entry| entry.get("name").text() != PROBE_ENTRY) {
+        for entry in entries
+            .filter(|entry| ![PROBE_ENTRY, HISTORY_ENTRY].contains(&entry.get("name").text()))
+        {
             let name = entry.get("name").text();
             let prefix = exempt::prefix_of(name);
             let (sent, reach) = match reaches.iter().find(|it| exempt::prefix(**it) == prefix) {

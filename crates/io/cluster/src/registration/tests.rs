@@ -52,7 +52,7 @@ fn registered(stage: Stage, rules: Vec<Rule>) -> String {
     let (policies, keyring) = (PolicySet::new(rules, exemptions), Keyring::new().unwrap());
     let mut words = Vec::new();
     for entry in registration.webhooks(stage, &policies, &Discovery::kubernetes(), &keyring) {
-        if entry["name"] == PROBE_ENTRY {
+        if entry["name"] == PROBE_ENTRY || entry["name"] == HISTORY_ENTRY {
             continue;
         }
         words.push(entry["failurePolicy"].to_string());

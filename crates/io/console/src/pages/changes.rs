@@ -88,7 +88,7 @@ pub(crate) async fn delete(visit: &Visit, kind: Kind, id: &str) -> Result<Reply>
         form #deletion .card.padded.narrow method="post" action=(visit.here()) autocomplete="off" {
             (visit.proof())
             p {
-                (consequence(kind, &entry)) " This cannot be undone, so you may want to "
+                (consequence(kind, &entry)) " Its history can bring it back for a while, and you can "
                 a href=(Url::object(kind, id).join("export")) {
                     "export it" @if !rules.is_empty() { " with its rules" }
                 }

@@ -35,7 +35,9 @@ pub(crate) async fn show(visit: &Visit, kind: Kind) -> Result<Reply> {
         }
         _ => "A policy is logic that is ready to use. Switching one off suspends its rules.",
     };
+    let place = if kind.is_namespaced() { visit.namespace() } else { "" };
     let actions = html! {
+        a.button href=(Url::new("/deleted").with("namespace", place)) { "Deleted" }
         @if may_create { a.button.primary href=(blank) { (Icon::Plus) "New " (noun(kind)) } }
     };
     let content = html! {

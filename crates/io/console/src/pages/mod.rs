@@ -5,6 +5,7 @@ pub(crate) mod changes;
 mod editing;
 pub(crate) mod exception;
 pub(crate) mod findings;
+pub(crate) mod history;
 mod impact;
 pub(crate) mod lists;
 pub(crate) mod overview;

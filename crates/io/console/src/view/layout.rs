@@ -60,6 +60,7 @@ fn confirmation(done: &str) -> Option<&'static str> {
     match done {
         "created" => Some("Created."),
         "saved" => Some("Saved."),
+        "undone" => Some("Undone."),
         "deleted" => Some("Deleted."),
         _ => None,
     }

@@ -238,6 +238,7 @@ impl<'a> Shown<'a> {
             @if kind.has_switch() { (self.heading_switch()) }
         };
         let actions = html! {
+            @if entry.origin == Origin::Store { a.button href=(self.url().join("history")) { "History" } }
             @if !is_guard { a.button href=(self.url().join("export")) { "Export" } }
             @if may_delete { a.button.danger href=(self.url().join("delete")) { "Delete" } }
         };

@@ -16,6 +16,9 @@ use session::{Session, Sessions};
 /// Longer than any token that an API server takes in a header.
 const MAX_TOKEN_BYTES: usize = 16 * 1024;
 
+/// The bearer of a standalone server's one token.
+pub(crate) const STANDALONE_USER: &str = "admin";
+
 /// A verb on a resource, as a role grants it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Right {
@@ -168,7 +171,7 @@ impl Gate {
             Check::Digest(expected) => {
                 bool::from(expected.as_bytes().ct_eq(digest(token, 32).as_bytes())).then(|| {
                     let groups = vec!["system:authenticated".into()];
-                    let user = User { name: "admin".into(), groups, ..User::default() };
+                    let user = User { name: STANDALONE_USER.into(), groups, ..User::default() };
                     Caller { user: user.into(), session: None, standpoint }
                 })
             }

@@ -3,6 +3,7 @@
 
 use portcullis_admission::{Listing, PolicyObject};
 use portcullis_cluster::{Api, ApiError, object_path};
+use portcullis_journal::history::{Histories, History};
 use portcullis_value::Document;
 use serde_json::Value as Json;
 
@@ -10,7 +11,7 @@ use super::{Store, already_exists, id_of, stale};
 use crate::{Caller, Code, Error, Kind, Result};
 
 /// The store of `serve --cluster`.
-pub struct ClusterStore;
+pub struct ClusterStore(pub Histories);
 
 fn api(caller: &Caller) -> Result<&Api> {
     caller.api().ok_or_else(|| Code::Unauthorized.because("this needs a Kubernetes token"))
@@ -34,8 +35,21 @@ fn or_not_installed(kind: Kind, error: ApiError) -> Error {
     Code::Unavailable.because(format!("the CRD {crd} is missing; run `portcullis install` again"))
 }
 
+/// The API server's refusal is of us, and not of the caller.
+fn unreadable(error: &ApiError) -> Error {
+    Code::Unavailable.because(format!("Portcullis cannot read the history: {error}"))
+}
+
 #[async_trait::async_trait]
 impl Store for ClusterStore {
+    async fn history(&self, kind: Kind, id: &str) -> Result<History> {
+        self.0.of(kind, &kind.identity(id).name).await.map_err(|error| unreadable(&error))
+    }
+
+    async fn deleted(&self, kind: Kind, namespace: &str) -> Result<Vec<(String, History)>> {
+        self.0.deleted(kind, namespace).await.map_err(|error| unreadable(&error))
+    }
+
     async fn list(&self, caller: &Caller, kind: Kind) -> Result<Vec<PolicyObject>> {
         let listed = api(caller)?.list(&kind.resource()).await;
         let listed = listed.map_err(|error| or_not_installed(kind, error))?;

@@ -4,26 +4,30 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use portcullis_admission::PolicyObject;
+use portcullis_journal::history::History;
 use portcullis_value::Document;
 use rusqlite::{
     Connection, ErrorCode, OpenFlags, OptionalExtension, Transaction, TransactionBehavior,
 };
 use serde_json::Value as Json;
 
-use super::{already_exists, id_of, not_found, stale};
+use super::{already_exists, history, id_of, not_found, stale};
 use crate::{Code, Error, Kind, Result};
 
 /// The entry at position N takes a store from version N to N + 1. Entries are only ever added.
-const MIGRATIONS: &[&str] = &["
+const MIGRATIONS: &[&str] = &[
+    "
     CREATE TABLE objects (
         kind TEXT NOT NULL, name TEXT NOT NULL, body TEXT NOT NULL, PRIMARY KEY (kind, name)
     ) STRICT;
     CREATE TABLE revision (value INTEGER NOT NULL) STRICT;
     INSERT INTO revision VALUES (0);
-"];
+",
+    history::MIGRATION,
+];
 
-/// Every object is held in memory, and loaded on each change.
-const MAX_FILE_BYTES: i64 = 64 << 20;
+/// Every object is held in memory, and loaded on each change. A quarter may be history.
+const MAX_FILE_BYTES: i64 = 96 << 20;
 /// How long to wait for another server on the same folder.
 const LOCK_PATIENCE: Duration = Duration::from_secs(5);
 
@@ -102,6 +106,14 @@ impl Database {
         rows.map(read).collect()
     }
 
+    pub(super) fn history(&self, kind: Kind, id: &str) -> Result<History> {
+        history::read(&self.0, kind, id)
+    }
+
+    pub(super) fn deleted(&self, kind: Kind, namespace: &str) -> Result<Vec<(String, History)>> {
+        history::deleted(&self.0, kind, namespace)
+    }
+
     pub(super) fn create(&mut self, kind: Kind, mut object: Json) -> Result<PolicyObject> {
         let transaction = begin(&mut self.0)?;
         if read(&transaction, kind, &id_of(&object))?.is_some() {
@@ -113,7 +125,7 @@ impl Database {
         metadata["creationTimestamp"] =
             humantime::format_rfc3339_seconds(SystemTime::now()).to_string().into();
         metadata["generation"] = 1.into();
-        commit(transaction, kind, object)
+        commit(transaction, kind, None, object)
     }
 
     pub(super) fn replace(&mut self, kind: Kind, mut object: Json) -> Result<PolicyObject> {
@@ -129,14 +141,16 @@ impl Database {
         metadata["uid"] = was["uid"].clone();
         metadata["creationTimestamp"] = was["creationTimestamp"].clone();
         metadata["generation"] = generation.into();
-        commit(transaction, kind, object)
+        commit(transaction, kind, Some(&old), object)
     }
 
     pub(super) fn delete(&mut self, objects: &[(Kind, String)]) -> Result<()> {
         let transaction = begin(&mut self.0)?;
         for (kind, name) in objects {
+            let old = read(&transaction, *kind, name)?;
             let statement = "DELETE FROM objects WHERE kind = ?1 AND name = ?2";
             transaction.execute(statement, (kind.name(), name))?;
+            history::record(&transaction, *kind, name, old.as_ref(), None)?;
         }
         Ok(transaction.commit()?)
     }
@@ -176,7 +190,12 @@ fn read(connection: &Connection, kind: Kind, name: &str) -> Result<Option<Json>>
     body.map(parse).transpose().map_err(|_| damaged(kind.name(), name))
 }
 
-fn commit(transaction: Transaction<'_>, kind: Kind, mut object: Json) -> Result<PolicyObject> {
+fn commit(
+    transaction: Transaction<'_>,
+    kind: Kind,
+    old: Option<&Json>,
+    mut object: Json,
+) -> Result<PolicyObject> {
     let next = "UPDATE revision SET value = value + 1 RETURNING value";
     let revision: i64 = transaction.query_row(next, [], |row| row.get(0))?;
     object["metadata"]["resourceVersion"] = revision.to_string().into();
@@ -186,6 +205,7 @@ fn commit(transaction: Transaction<'_>, kind: Kind, mut object: Json) -> Result<
         .map_err(|error| Code::Invalid.because(format!("the object cannot be stored: {error}")))?;
     let statement = "INSERT OR REPLACE INTO objects VALUES (?1, ?2, ?3)";
     transaction.execute(statement, (kind.name(), id_of(&object), body))?;
+    history::record(&transaction, kind, &id_of(&object), old, Some(document.root()))?;
     transaction.commit()?;
     Ok(PolicyObject { gvk: kind.gvk(), document: document.into() })
 }
@@ -219,7 +239,7 @@ mod tests {
             assert_eq!(names(&Database::open_with(&path, &later).unwrap()), ["a"]);
         }
         let refusal = Database::open(&path).err().unwrap().message;
-        assert!(refusal.contains("schema version 2, from a newer release"), "{refusal}");
+        assert!(refusal.contains("schema version 3, from a newer release"), "{refusal}");
     }
 
     #[test]

@@ -8,6 +8,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use portcullis_admission::PolicyObject;
 use portcullis_engine::Policies;
+use portcullis_journal::history::History;
 use serde_json::Value as Json;
 
 use super::Store;
@@ -53,6 +54,20 @@ impl LocalStore {
         let follower = Arc::downgrade(&shared);
         std::thread::spawn(move || follow(&follower));
         Ok(Self(shared))
+    }
+
+    /// The copy in memory is then at least as new as what was read.
+    async fn read<T: Send + 'static>(
+        &self,
+        read: impl FnOnce(&Database) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let shared = self.0.clone();
+        let read = move || {
+            let mut file = shared.file.lock();
+            let result = read(&file.database);
+            shared.catch_up(&mut file).and(result)
+        };
+        tokio::task::spawn_blocking(read).await?
     }
 
     /// `write` commits, and then edits the copy in memory. It runs to its end even if the caller leaves.
@@ -106,6 +121,16 @@ fn follow(shared: &Weak<Shared>) {
 
 #[async_trait::async_trait]
 impl Store for LocalStore {
+    async fn history(&self, kind: Kind, id: &str) -> Result<History> {
+        let id = id.to_owned();
+        self.read(move |database| database.history(kind, &id)).await
+    }
+
+    async fn deleted(&self, kind: Kind, namespace: &str) -> Result<Vec<(String, History)>> {
+        let namespace = namespace.to_owned();
+        self.read(move |database| database.deleted(kind, &namespace)).await
+    }
+
     async fn list(&self, _: &Caller, kind: Kind) -> Result<Vec<PolicyObject>> {
         let objects = self.0.objects.lock();
         Ok(objects

@@ -2,10 +2,12 @@
 
 mod cluster;
 mod database;
+mod history;
 mod local;
 mod rejections;
 
 use portcullis_admission::PolicyObject;
+use portcullis_journal::history::History;
 use portcullis_value::quote;
 use serde_json::Value as Json;
 
@@ -44,6 +46,12 @@ pub trait Store: Send + Sync {
 
     /// Deletes objects in order: standalone all or none, and in a cluster up to the first failure.
     async fn delete(&self, caller: &Caller, objects: Vec<(Kind, String)>) -> Result<()>;
+
+    /// The history of an object. It is read in our own name, so check the caller's right first.
+    async fn history(&self, kind: Kind, id: &str) -> Result<History>;
+
+    /// Likewise the names and histories of the deleted objects of a namespace or, without one, of the cluster.
+    async fn deleted(&self, kind: Kind, namespace: &str) -> Result<Vec<(String, History)>>;
 }
 
 /// See [`PolicyObject::id`]. The stores take it wherever they take a name.

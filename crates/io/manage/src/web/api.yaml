@@ -34,6 +34,8 @@ components:
     until: {name: until, in: query, description: Only those up to the decision with this id., schema: *text}
     since: {name: since, in: query, description: "Only those from this time on: RFC 3339 in UTC, or an age such as `2h`.", schema: *text}
     before: {name: before, in: query, description: "Only those that began before this time, or age.", schema: *text}
+    revision: {name: revision, in: query, description: Undo this change and all after it. By default the latest., schema: {type: integer, minimum: 1}}
+    latest: {name: latest, in: query, description: Refuse if this is no longer the latest revision., schema: {type: integer, minimum: 1}}
     minutes: {name: minutes, in: query, description: How far back., schema: {type: integer, minimum: 1, default: 60}}
   schemas:
     Error:
@@ -186,6 +188,21 @@ components:
         count: {description: How many tries it stands for. All else is of the last., type: integer}
         firstTime: {description: "When the first was, if there were several.", <<: *time}
         review: {description: "The AdmissionReview, when one decision is asked for.", type: object}
+    Change:
+      type: object
+      required: [revision, operation, time, author, late, before, after, diff, undoable]
+      properties:
+        kind: {description: In a list of deletions., type: string}
+        id: {description: In a list of deletions., type: string}
+        revision: *number
+        operation: {type: string, enum: [created, updated, deleted, found]}
+        time: *time
+        author: {description: Null if it is not known., type: string, nullable: true}
+        late: {description: "Whether it was only noticed at that time, and may stand for several changes.", type: boolean}
+        before: &version {description: "Null if there was none, or it was too large to keep.", type: object, nullable: true}
+        after: *version
+        diff: {description: A JSON patch from the one to the other., type: array, nullable: true, items: *object}
+        undoable: *flag
     Period:
       type: object
       required: [start, allowed, warned, denied]

@@ -93,6 +93,10 @@ async fn permit(
         Operation::Objects(Verb::Update | Verb::Enable | Verb::Disable, kind) => {
             service.permit(caller, "update", kind, name).await
         }
+        Operation::Objects(Verb::History, kind) => may("get", kind, name).await,
+        Operation::Objects(Verb::Undo, kind) => service.permit_undo(caller, kind, name).await,
+        // The rights depend on the query, and there is no body.
+        Operation::Deletions => Ok(()),
         Operation::Providers | Operation::Document => may("list", Kind::Policy, "").await,
         Operation::Evaluate | Operation::Preview | Operation::Selection => {
             service.permit_evaluation(caller).await
@@ -157,6 +161,10 @@ impl Call<'_> {
         let Self { service, caller, captures, query, head } = self;
         match operation {
             Operation::Objects(verb, kind) => self.on_objects(verb, kind, body).await,
+            Operation::Deletions => {
+                let namespace = query.given("namespace").unwrap_or_default();
+                output::json(200, service.deletions(caller, &namespace).await?).await
+            }
             Operation::Providers => {
                 let items = service.providers(caller).await?;
                 output::json(200, Page { total: items.len(), items }).await
@@ -223,6 +231,17 @@ impl Call<'_> {
             Verb::Enable | Verb::Disable => {
                 let entry = service.set_enabled(caller, within, id, verb == Verb::Enable).await?;
                 output::json(200, entry).await
+            }
+            Verb::History => output::json(200, service.history(caller, within, id).await?).await,
+            Verb::Undo => {
+                let number =
+                    |name| query.given(name).map(|_| query.value(name, 0, "a positive number"));
+                let (revision, latest) =
+                    (number("revision").transpose()?, number("latest").transpose()?);
+                match service.undo(caller, within, id, revision, latest).await? {
+                    Some(entry) => output::json(200, entry).await,
+                    None => Ok(output::nothing()),
+                }
             }
             Verb::Delete => {
                 let cascade = query.value("cascade", false, "true or false")?;

@@ -82,6 +82,10 @@ fn describe(route: &Route) -> (String, String, u16, Json) {
     let fixed = |id: &str, summary: &str, body| (id.to_owned(), summary.to_owned(), 200, body);
     let (verb, kind) = match route.operation {
         Operation::Objects(verb, kind) => (verb, kind),
+        Operation::Deletions => {
+            let summary = "List the deleted objects that can be brought back";
+            return fixed("listDeletions", summary, page_of(&schema("Change")));
+        }
         Operation::Providers => {
             return fixed("listProviders", "List the providers", page_of(&schema("Provider")));
         }
@@ -132,6 +136,13 @@ fn describe(route: &Route) -> (String, String, u16, Json) {
         ),
         Verb::List => (id, format!("List {}", kind.plural()), 200, page_of(&entry)),
         Verb::Create => (id, one, 201, entry),
+        Verb::History => {
+            let mut page = page_of(&schema("Change"));
+            page["properties"]["partial"] =
+                json!({"description": "Whether the latest change is missing.", "type": "boolean"});
+            (id, format!("List the changes to one {name}, newest first"), 200, page)
+        }
+        Verb::Undo => (id, format!("Undo a change to one {name}"), 200, entry),
         Verb::Delete => (id, one, 204, Json::Null),
         Verb::Export => (id, one + " as YAML for kubectl", 200, json!({"type": "object"})),
         Verb::Get | Verb::Update | Verb::Enable | Verb::Disable => (id, one, 200, entry),
@@ -166,6 +177,10 @@ fn operation(route: &Route) -> Json {
         "parameters": in_path.chain(in_query).collect::<Json>(),
         "responses": {status.to_string(): success, "4XX": refusal, "5XX": refusal},
     });
+    if let Operation::Objects(Verb::Undo, _) = route.operation {
+        operation["responses"]["204"] =
+            json!({"description": "A creation was undone by deleting."});
+    }
     let sent = match route.operation {
         Operation::Objects(Verb::Create | Verb::Update, kind) => kind.name(),
         Operation::Evaluate => "Trial",

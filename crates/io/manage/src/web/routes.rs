@@ -21,11 +21,14 @@ pub(super) enum Verb {
     Delete,
     Enable,
     Disable,
+    History,
+    Undo,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Operation {
     Objects(Verb, Kind),
+    Deletions,
     Providers,
     Evaluate,
     Decisions,
@@ -68,6 +71,8 @@ pub(super) static ROUTES: LazyLock<Vec<Route>> = LazyLock::new(|| {
             (Method::GET, "/{name}/export", Verb::Export),
             (Method::POST, "/{name}/enable", Verb::Enable),
             (Method::POST, "/{name}/disable", Verb::Disable),
+            (Method::GET, "/{name}/history", Verb::History),
+            (Method::POST, "/{name}/undo", Verb::Undo),
         ] {
             if kind.has_switch() || !matches!(verb, Verb::Enable | Verb::Disable) {
                 add(
@@ -80,6 +85,7 @@ pub(super) static ROUTES: LazyLock<Vec<Route>> = LazyLock::new(|| {
     }
     for (method, path, operation) in [
         (Method::GET, "/rules", Operation::Objects(Verb::List, Kind::Rule)),
+        (Method::GET, "/deletions", Operation::Deletions),
         (Method::GET, "/providers", Operation::Providers),
         (Method::POST, "/evaluate", Operation::Evaluate),
         (Method::GET, "/decisions", Operation::Decisions),
@@ -120,6 +126,8 @@ impl Operation {
                 &["page", "limit", "template", "provider", "state", "search"]
             }
             Self::Objects(Verb::Delete, Kind::Policy) => &["cascade"],
+            Self::Objects(Verb::Undo, _) => &["revision", "latest"],
+            Self::Deletions => &["namespace"],
             Self::Decisions => DECISIONS,
             Self::Stream => &DECISIONS[2..],
             Self::Findings => &[

@@ -10,6 +10,7 @@ use anyhow::{Context, bail};
 use portcullis_cluster::Api;
 use portcullis_engine::{Engine, Policies};
 use portcullis_http::Transport;
+use portcullis_journal::history::Histories;
 use portcullis_journal::{Archive, Copies, Journal, Keeping, Peers, Sink};
 use portcullis_manage::{
     ClusterStore, Code, Gate, LocalStore, RejectionFile, Service, ServiceConfig, Store,
@@ -56,7 +57,9 @@ impl Management {
                 Arc::new(Peers::new(api.clone(), options.cluster.namespace(), journal.replica()));
             attendance = Some(join_peers(&replicas, options, shared, api, stop.clone()).await?);
             peers = Some(replicas);
-            (Gate::cluster(api)?, Box::new(ClusterStore))
+            let histories = Histories(api.clone());
+            histories.follow(journal.authors());
+            (Gate::cluster(api)?, Box::new(ClusterStore(histories)))
         } else {
             let folder = DataDir::open(options.data_dir.as_deref());
             let is_used = folder
