@@ -44,6 +44,8 @@ fn run() -> anyhow::Result<Exit> {
         Command::Audit(options) => audit::run(&options),
         Command::History(options) => history::show(&options),
         Command::Undo(options) => history::undo(&options),
+        Command::Approve(options) => audit::approval::approve(&options),
+        Command::Decline(options) => audit::approval::decline(&options),
         Command::Preflight(options) => gatekeeper::preflight::run(&options),
         Command::Install(options) => install::run(&options),
         Command::Uninstall(options) => install::uninstall::run(&options),

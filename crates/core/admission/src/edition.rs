@@ -5,7 +5,10 @@ use std::collections::{HashMap, HashSet};
 use portcullis_schema::Resource;
 use portcullis_value::{FieldPath, Step, quote};
 
-use crate::{Exception, Kind, ObjectRef, Obstacle, Origin, Rule, RuleName, Standing, State};
+use crate::{
+    Exception, Finding, Kind, ObjectRef, Obstacle, Origin, Pointing, Rule, RuleName, Standing,
+    State,
+};
 
 /// Everything that one set of policy resources comes to.
 #[derive(Clone, Default)]
@@ -46,6 +49,25 @@ impl Edition {
         for Standing { object, remarks, .. } in &mut self.standings {
             let obstacles = found.remove(&object.identity()).unwrap_or_default();
             obstacles.into_iter().for_each(|obstacle| remarks.obstruct(obstacle));
+        }
+    }
+
+    /// No answer could waive a guard, so a team is told at once.
+    pub(crate) fn refuse_requests_for_guards(&mut self, built_in: &[Rule]) {
+        for Standing { object, remarks, .. } in &mut self.standings {
+            if Kind::of(&object.gvk) != Some(Kind::ExceptionRequest) {
+                continue;
+            }
+            for name in object.root().at(&["spec", "rules"]).items().map(|one| one.get("name")) {
+                if built_in
+                    .iter()
+                    .any(|rule| rule.origin != Origin::User && rule.name == name.text())
+                {
+                    let problem =
+                        "is a guard, which only an administrator's own Exception can waive";
+                    remarks.faults.push(Finding::at(name.path(), Pointing::Value, problem));
+                }
+            }
         }
     }
 

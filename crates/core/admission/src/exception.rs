@@ -3,7 +3,9 @@
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use crate::{Abort, Context, Match, Origin, Rule};
+use portcullis_value::{Value, digest};
+
+use crate::{Abort, Context, Match, OWN_GROUP, Origin, PolicyObject, Rule};
 
 /// The rules of this name, of this policy, or both.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -35,13 +37,21 @@ pub struct Exception {
     pub reason: String,
     /// Who granted it, if that is known.
     pub approver: Option<String>,
+    /// Whether a team has granted it to itself, as only our own kinds of rules can allow.
+    pub is_self_service: bool,
 }
 
 impl Exception {
     /// Whether it names this rule, and may.
     pub fn waives(&self, rule: &Rule) -> bool {
         let names = |name: &RuleName| name.names(&rule.policy, &rule.name);
-        rule.origin != Origin::ApiServer && self.rules.iter().any(names)
+        let may = match self.scope.confinement() {
+            // A guard keeps other namespaces safe too.
+            Some(own) => rule.origin == Origin::User && rule.scope.is_open_to(own),
+            None => rule.origin != Origin::ApiServer,
+        };
+        let is_ours = || rule.objects.iter().any(|object| object.kind.group == OWN_GROUP);
+        may && self.rules.iter().any(names) && (!self.is_self_service || is_ours())
     }
 
     /// A condition that fails covers nothing.
@@ -62,4 +72,22 @@ impl Exception {
             result => result.map(|mismatch| mismatch.is_none()),
         }
     }
+}
+
+impl PolicyObject {
+    /// Stands for one version of its spec. An object that is made again has other digests.
+    pub fn digest(&self) -> String {
+        let root = self.document.root();
+        let (uid, spec) = (root.at(&["metadata", "uid"]).text(), root.get("spec").to_json());
+        digest(&serde_json::json!([uid, self.id(), spec]).to_string(), 20)
+    }
+}
+
+/// Whether the `approver` of an Exception has to be whoever writes it in place of `stored`. Anyone may
+/// switch one on or off, or label it.
+pub fn needs_signature(exception: Value<'_>, stored: Value<'_>) -> bool {
+    let [new, old] = [exception, stored].map(|object| object.get("spec"));
+    let mut keys = new.entries().chain(old.entries()).map(|(key, _)| key);
+    !new.get("approver").is_null()
+        && keys.any(|key| key != "enabled" && new.get(key) != old.get(key))
 }

@@ -172,6 +172,7 @@ impl Library {
         let exempt = |reason| Obstacle::new(State::Exempt, reason);
         edition.obstruct(|rule| self.exemptions.hide(rule).into_iter().map(exempt).collect());
         edition.resolve_exceptions(&self.built_in);
+        edition.refuse_requests_for_guards(&self.built_in);
         edition
     }
 }

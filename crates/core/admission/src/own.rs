@@ -43,12 +43,20 @@ pub enum Kind {
     Exception,
     /// A policy put to work in one namespace, by the team there.
     NamespaceRule,
+    /// A way out that a team asks for.
+    ExceptionRequest,
 }
 
 impl Kind {
     /// Each comes before those that refer to it.
-    pub const ALL: [Self; 5] =
-        [Self::PolicyTemplate, Self::Policy, Self::Rule, Self::Exception, Self::NamespaceRule];
+    pub const ALL: [Self; 6] = [
+        Self::PolicyTemplate,
+        Self::Policy,
+        Self::Rule,
+        Self::Exception,
+        Self::NamespaceRule,
+        Self::ExceptionRequest,
+    ];
 
     /// The kind of an object, if it is one of these.
     pub fn of(gvk: &Gvk) -> Option<Self> {
@@ -64,6 +72,7 @@ impl Kind {
             Self::Rule => "Rule",
             Self::Exception => "Exception",
             Self::NamespaceRule => "NamespaceRule",
+            Self::ExceptionRequest => "ExceptionRequest",
         }
     }
 
@@ -75,17 +84,18 @@ impl Kind {
             Self::Rule => "rules",
             Self::Exception => "exceptions",
             Self::NamespaceRule => "namespacerules",
+            Self::ExceptionRequest => "exceptionrequests",
         }
     }
 
     /// Whether its objects are in namespaces, where teams write them.
     pub fn is_namespaced(self) -> bool {
-        matches!(self, Self::NamespaceRule)
+        matches!(self, Self::NamespaceRule | Self::ExceptionRequest)
     }
 
-    /// Whether it has `spec.enabled`. A template enforces nothing, so there is nothing to switch.
+    /// Whether it has `spec.enabled`. A template or a request has nothing to switch.
     pub fn has_switch(self) -> bool {
-        self != Self::PolicyTemplate
+        !matches!(self, Self::PolicyTemplate | Self::ExceptionRequest)
     }
 
     /// With its group and version.

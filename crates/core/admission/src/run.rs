@@ -65,8 +65,22 @@ fn mismatch(candidate: Candidate<'_>, context: &Context<'_>) -> Result<Option<Mi
 }
 
 fn waiver(candidate: Candidate<'_>, context: &Context<'_>) -> Result<Option<Mismatch>, Abort> {
-    for exception in candidate.exceptions() {
-        if exception.covers(candidate.rule, context)? {
+    let (rule, request, mut teams_budget) = (candidate.rule, context.request, None);
+    for exception in candidate.exceptions().filter(|one| one.scope.is_open_to(request.namespace)) {
+        let covers = if exception.scope.confinement().is_some() {
+            // A team wrote its match. On the rule's budget, that could make the rule fail open.
+            let budget = teams_budget.get_or_insert_with(|| {
+                Budget::for_trial(request.size, context.shared.environment.deadline)
+            });
+            let confined = Context {
+                is_confined: true,
+                ..Context::new(rule, request, budget, context.shared)
+            };
+            matches!(exception.covers(rule, &confined), Ok(true)) && budget.status().is_ok()
+        } else {
+            exception.covers(rule, context)?
+        };
+        if covers {
             return Ok(Some(Mismatch::Exception(exception.name.clone())));
         }
     }

@@ -18,8 +18,12 @@ pub enum State {
     Stale,
     /// Something that it refers to is missing, or has faults.
     Unresolved,
+    /// It is a request for an exception that was turned down, or the record of that.
+    Declined,
     /// It is an exception whose time is over.
     Expired,
+    /// It is a request for an exception that awaits an answer.
+    Requested,
     /// Its `enabled` is false.
     Disabled,
     /// It is a rule whose policy is disabled.
@@ -42,12 +46,14 @@ pub enum State {
 
 impl State {
     /// Every state, the usual ones first.
-    pub const ALL: [Self; 13] = [
+    pub const ALL: [Self; 15] = [
         Self::Active,
         Self::Disabled,
         Self::Suspended,
         Self::Shadow,
         Self::Expired,
+        Self::Requested,
+        Self::Declined,
         Self::Pending,
         Self::Unresolved,
         Self::Stale,
@@ -69,7 +75,9 @@ impl State {
             Self::Invalid => "Invalid",
             Self::Stale => "Stale",
             Self::Unresolved => "Unresolved",
+            Self::Declined => "Declined",
             Self::Expired => "Expired",
+            Self::Requested => "Requested",
             Self::Disabled => "Disabled",
             Self::Suspended => "Suspended",
             Self::Exempt => "Exempt",
@@ -89,7 +97,8 @@ impl State {
 
     /// Whether it lasts until someone mends it.
     pub fn needs_attention(self) -> bool {
-        !self.is_ready() && !matches!(self, Self::Expired | Self::Pending)
+        !self.is_ready()
+            && !matches!(self, Self::Declined | Self::Expired | Self::Requested | Self::Pending)
     }
 }
 
@@ -123,6 +132,8 @@ impl Standing {
             if *is_superseded { State::Stale } else { State::Invalid }
         } else if !remarks.missing.is_empty() {
             State::Unresolved
+        } else if remarks.obstacles.iter().any(|obstacle| obstacle.state == State::Declined) {
+            State::Declined
         } else if remarks.expires.is_some_and(|expiry| expiry <= now) {
             State::Expired
         } else if !enabled.is_null() && !enabled.is_true() {

@@ -3,8 +3,8 @@
 use portcullis_manage::{Code, Kind, Result};
 
 use crate::pages::{
-    catalogue, changes, exception, findings, history, lists, overview, playground, policy,
-    rejections, rule, yaml,
+    bulk_exceptions, catalogue, changes, exception, findings, history, lists, overview, playground,
+    policy, rejections, request, rule, yaml,
 };
 use crate::visit::Visit;
 use crate::web::{Reply, Url};
@@ -25,6 +25,8 @@ pub(crate) async fn follow(visit: &Visit) -> Result<Reply> {
         ["catalogue", template] => rule::from_template(visit, template).await,
         ["rejections"] if is_get => rejections::list(visit).await,
         ["rejections", id] if is_get => rejections::show(visit, id).await,
+        ["rejections", id, "request"] => request::from_rejection(visit, id).await,
+        ["findings", "exceptions"] => bulk_exceptions::show(visit).await,
         ["events"] if is_get => rejections::events(visit).await,
         ["findings"] if is_get => findings::show(visit).await,
         ["deleted"] if is_get => history::deleted(visit).await,
@@ -53,6 +55,7 @@ async fn within(visit: &Visit, kind: Kind, segments: &[&str]) -> Result<Reply> {
     match (kind, segments) {
         (_, []) if !is_post && kind != Kind::PolicyTemplate => lists::show(visit, kind).await,
         (Kind::NamespaceRule, [id]) => yaml::show(visit, kind, id).await,
+        (Kind::ExceptionRequest, [id]) => request::show(visit, id).await,
         (Kind::Rule, [id]) => rule::show(visit, id).await,
         (Kind::Policy, [id]) => policy::show(visit, id).await,
         (Kind::Exception, [id]) => exception::show(visit, id).await,

@@ -9,6 +9,7 @@
 //! [`Knowledge`].
 
 mod access;
+mod answer;
 mod error;
 mod knowledge;
 mod parameters;
@@ -19,6 +20,7 @@ mod web;
 
 use access::Right;
 pub use access::{Caller, Gate};
+pub use answer::Answer;
 pub use error::{Code, Detail, Error, LineColumn, Result};
 pub use knowledge::{Foreign, Knowledge, Provider};
 pub use parameters::Parameters;
@@ -32,6 +34,7 @@ pub use service::{
     Merged, Origin, Overview, Page, Paging, Period, Preview, Proposal, STATES, Selection, Service,
     ServiceConfig,
 };
+pub use service::{RequestReview, Violators, WorkloadDraft, WorkloadDrafts, end_after};
 pub use store::{ClusterStore, LocalStore, OpenError, RejectionFile, Store};
 pub use submitted::{MAX_BODY_BYTES, RepeatedKeys, Submitted};
 pub use web::{Body, Site, event_stream, read_body};

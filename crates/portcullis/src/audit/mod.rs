@@ -1,5 +1,7 @@
 //! `portcullis audit`: judges what a cluster holds, a page at a time. It only reads.
 
+pub(crate) mod approval;
+mod exceptions;
 mod rules;
 
 use std::sync::Arc;
@@ -42,6 +44,9 @@ pub(crate) struct Options {
     output: Format,
 
     #[command(flatten)]
+    drafting: exceptions::Options,
+
+    #[command(flatten)]
     connection: Connection,
 
     #[command(flatten)]
@@ -75,6 +80,9 @@ pub(crate) fn run(options: &Options) -> anyhow::Result<Exit> {
 
     let scan =
         Scan { live: &live, store, served, audit, namespace, fetchers: &engine.built_in.fetchers };
+    if !options.drafting.draft_exceptions.is_empty() {
+        return exceptions::draft(&options.drafting, scan, &problems);
+    }
     if options.compare_gatekeeper {
         let mut comparison = Comparison::new(&stored, namespace)?;
         let unread = scan.run(|page, decisions| {

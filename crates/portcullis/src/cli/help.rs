@@ -52,6 +52,7 @@ pub(super) fn examples(command: &str) -> &'static [(&'static str, &'static str)]
         "audit" => &[
             ("What breaks the cluster's rules today", "portcullis audit"),
             ("What a draft would deny in one namespace", "portcullis audit -p draft.yaml -n shop"),
+            ("Let off what breaks a rule today", "portcullis audit --draft-exceptions no-latest"),
         ],
         "history" => &[
             ("Who changed a rule", "portcullis history rule/registries"),
@@ -64,6 +65,10 @@ pub(super) fn examples(command: &str) -> &'static [(&'static str, &'static str)]
                 "portcullis undo rule/registries --revision 3 --dry-run",
             ),
         ],
+        "approve" => {
+            &[("Look at a request, and answer yes or no", "portcullis approve -n shop cart")]
+        }
+        "decline" => &[("Say why not", "portcullis decline -n shop cart --reason 'Pin the tag.'")],
         "preflight" => &[("Before leaving Gatekeeper", "portcullis preflight --context staging")],
         "install" => &[
             ("See what it would make", "portcullis install --dry-run"),

@@ -37,6 +37,10 @@ pub(crate) enum Command {
     Serve(Box<serve::Options>),
     /// Judge what is already in a cluster, with its policies or with drafts
     Audit(audit::Options),
+    /// Approve a team's ExceptionRequest, after seeing what it would cover
+    Approve(audit::approval::Options),
+    /// Decline one, with a reason
+    Decline(audit::approval::DeclineOptions),
     /// Show who changed a policy, rule or exception in a cluster, when and how
     History(crate::history::Options),
     /// Take such a change back, or a deletion

@@ -2,20 +2,40 @@
 
 use std::time::SystemTime;
 
-use portcullis_admission::{Exception, Findings, Loaded, Match, PolicyObject, Rule, RuleName};
+use portcullis_admission::{
+    Exception, Findings, Loaded, Match, Obstacle, PolicyObject, Rule, RuleName, State,
+};
 use portcullis_value::{Field, Value, quote};
 
-use crate::kinds::is_enabled;
+use crate::kinds::{check_fields, is_enabled};
 use crate::loader::Surroundings;
 use crate::matching::{Criteria, exception_scope};
 
 pub(crate) fn load(object: &PolicyObject, surroundings: &Surroundings<'_>, loaded: &mut Loaded) {
-    let Some(criteria) = surroundings.read_match(object, loaded) else { return };
+    let request = object.root().at(&["spec", "request"]);
+    if let Some(reason) = request.get("declined").as_str() {
+        loaded.read(object, |_, findings| Some(check_fields(object, findings)));
+        let reason = format!("it covers nothing, and records a refusal: {reason}");
+        return loaded.remarks_on(object).obstruct(Obstacle::new(State::Declined, reason));
+    }
+    let namespace = (!request.is_null()).then(|| request.get("namespace").text());
+    let exception = lower(object, namespace, surroundings, loaded);
+    loaded.exceptions.extend(exception.filter(|_| is_enabled(object)));
+}
+
+/// What an Exception, or a request for one, would cover. With a `namespace`, it is confined to that.
+pub(crate) fn lower(
+    object: &PolicyObject,
+    namespace: Option<&str>,
+    surroundings: &Surroundings<'_>,
+    loaded: &mut Loaded,
+) -> Option<Exception> {
+    let criteria = surroundings.read_match(object, loaded)?;
     let spec = object.root().get("spec");
     let name = |entry: &Field<'_>, key| entry.get(key).as_str().map(str::to_owned);
     let rules = spec.get("rules").items();
     let mut exception = Exception {
-        name: object.name().into(),
+        name: object.id().into(),
         rules: rules
             .map(|e| RuleName { policy: name(&e, "policy"), rule: name(&e, "name") })
             .collect(),
@@ -23,9 +43,11 @@ pub(crate) fn load(object: &PolicyObject, surroundings: &Surroundings<'_>, loade
         expires: expiry(*object.root()),
         reason: spec.get("reason").text().into(),
         approver: name(&spec, "approver"),
+        is_self_service: false,
     };
-    let waived: Vec<_> =
-        loaded.rules.iter().filter(|rule| exception.waives(rule)).cloned().collect();
+    // Advice would tell a team of rules that are not for it.
+    let known = if namespace.is_none() { &loaded.rules[..] } else { &[] };
+    let waived: Vec<_> = known.iter().filter(|rule| exception.waives(rule)).cloned().collect();
     let checked = loaded.read(object, |_, findings| {
         check(&spec, &criteria, &exception, findings);
         advise(&spec, &criteria, &waived, findings);
@@ -34,15 +56,19 @@ pub(crate) fn load(object: &PolicyObject, surroundings: &Surroundings<'_>, loade
     if exception.expires.is_some() {
         loaded.remarks_on(object).expires = exception.expires;
     }
-    if checked.is_some() {
-        exception.scope = exception_scope(object, criteria, &waived, &surroundings.kinds, loaded);
-        loaded.exceptions.extend(is_enabled(object).then_some(exception));
-    }
+    checked?;
+    let kinds = &surroundings.kinds;
+    exception.scope = exception_scope(object, criteria, &waived, namespace, kinds, loaded);
+    Some(exception)
 }
 
 /// When an Exception ends.
-fn expiry(exception: Value<'_>) -> Option<SystemTime> {
-    exception.at(&["spec", "expiresAt"]).as_str()?.parse::<jiff::Timestamp>().ok().map(Into::into)
+pub(crate) fn expiry(exception: Value<'_>) -> Option<SystemTime> {
+    time(exception.at(&["spec", "expiresAt"]))
+}
+
+pub(crate) fn time(text: Value<'_>) -> Option<SystemTime> {
+    text.as_str()?.parse::<jiff::Timestamp>().ok().map(Into::into)
 }
 
 fn check(spec: &Field<'_>, criteria: &Criteria, exception: &Exception, findings: &mut Findings) {

@@ -18,7 +18,7 @@ use crate::matching::{Criteria, Kinds};
 use crate::pod_security::BuiltIn;
 use crate::policies::Policies;
 use crate::status::StatusWriter;
-use crate::{exceptions, namespace_rules, rules};
+use crate::{exception_requests, exceptions, namespace_rules, rules};
 
 /// The loader of the group `portcullis.dev`.
 pub struct NativeLoader {
@@ -91,6 +91,7 @@ impl Loader for NativeLoader {
         }
         // Last, so that nothing in them bears on the others.
         namespace_rules::load(of(Some(Kind::NamespaceRule)), &policies, &surroundings, &mut loaded);
+        exception_requests::load(objects, &surroundings, &mut loaded);
         self.definitions.sweep();
         self.criteria.sweep();
         loaded

@@ -302,6 +302,16 @@ Rule:
         description: Whether an update may keep the violations that the stored object has.
         type: boolean
         default: false
+      selfService:
+        description: Lets an ExceptionRequest for this rule count without approval.
+        type: object
+        required: [maxDuration, until]
+        properties:
+          maxDuration:
+            description: How long after its creation a request may end, such as `4h` or `3d`.
+            type: string
+            pattern: '^[1-9][0-9]{0,4}[smhd]$'
+          until: {description: "When self-service ends, however often a team asks again.", type: string, format: date-time}
       enabled: {description: False switches the rule off., type: boolean, default: true}
 
 NamespaceRule:
@@ -332,6 +342,7 @@ Exception:
   columns:
   - {name: Expires, type: string, jsonPath: .spec.expiresAt}
   - {name: Enabled, type: boolean, jsonPath: .spec.enabled}
+  - {name: Approver, type: string, jsonPath: .spec.approver, priority: 1}
   - {name: Reason, type: string, jsonPath: .spec.reason, priority: 1}
   spec:
     description: Which rules, for which requests, why and how long.
@@ -351,4 +362,38 @@ Exception:
       match: {description: The requests that it covers. Every field that is set must hold., <<: *match}
       reason: {description: Why it was granted., type: string, minLength: 1}
       expiresAt: {description: When it ends. Without this it never does., type: string, format: date-time}
+      approver: {description: "Who granted it. If it is set, it must be whoever writes the spec.", type: string, minLength: 1}
+      request:
+        description: The ExceptionRequest that it answers. It then covers nothing outside that namespace, and waives no guard.
+        type: object
+        required: [namespace, name, digest]
+        properties:
+          namespace: {description: The request's namespace., type: string, minLength: 1}
+          name: {description: The request's name., type: string, minLength: 1}
+          digest: {description: Stands for the version that was answered., type: string, minLength: 1}
+          declined: {description: Why the request was declined. The Exception then covers nothing., type: string, minLength: 1}
       enabled: {description: False switches the exception off., type: boolean, default: true}
+
+ExceptionRequest:
+  description: A team's request for an exception in its own namespace. It covers nothing until it is approved.
+  columns:
+  - {name: Expires, type: string, jsonPath: .spec.expiresAt}
+  - {name: Reason, type: string, jsonPath: .spec.reason, priority: 1}
+  spec:
+    description: Which rules, for which requests, why and how long.
+    type: object
+    required: [rules, match, reason, expiresAt]
+    properties:
+      rules:
+        description: The rules to waive, of any provider, as a violation names them.
+        type: array
+        minItems: 1
+        items:
+          type: object
+          required: [name]
+          properties:
+            name: {description: "The name of a Rule, a constraint or a binding.", type: string, minLength: 1}
+            policy: {description: "The name of its policy, where two rules have one name.", type: string, minLength: 1}
+      match: {description: "The requests to cover, without the fields that select namespaces.", <<: *match}
+      reason: {description: Why it is needed., type: string, minLength: 1}
+      expiresAt: {description: When it ends., type: string, format: date-time}

@@ -115,7 +115,11 @@ pub(crate) fn within(
             && others.iter().all(|other| other.name() != rule)
             && hidden.iter().all(|other| other.name() != policy)
     };
-    for exception in of(Kind::Exception).filter(|one| view.criteria(one).reaches(namespace)) {
+    let reaches = |one: &&PolicyObject| match spec(one, "request").get("namespace").as_str() {
+        Some(own) if own != name => false,
+        _ => view.criteria(one).reaches(namespace),
+    };
+    for exception in of(Kind::Exception).filter(reaches) {
         let named: Json =
             spec(exception, "rules").items().filter(is_visible).map(Value::to_json).collect();
         if named != json!([]) {

@@ -18,6 +18,7 @@ fn exception(expires_after: u64) -> Exception {
         expires: Some(UNIX_EPOCH + Duration::from_secs(expires_after)),
         reason: "We are moving.".into(),
         approver: None,
+        is_self_service: false,
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use portcullis_admission::{
     Abort, AccessQuery, Context, Finding, Findings, Kind, Library, Listing, Logic, Needs, Pointing,
-    PolicyObject, Reason, Rule, State, Submissions,
+    PolicyObject, Reason, Rule, State, Submissions, needs_signature,
 };
 use portcullis_schema::{Discovery, Gvk, Resource};
 use portcullis_value::{Document, FieldPath, quote};
@@ -128,6 +128,9 @@ impl SubmissionCheck {
             gvk: Gvk::new(request.group, request.version, request.kind),
             document: Document::from(request.object).into(),
         };
+        if Kind::of(&submitted.gvk) == Some(Kind::Exception) {
+            check_approver(context, findings);
+        }
         let (remarks, rules) = self.library.check(&submitted, &self.with(None), &self.discovery);
         if remarks.problems().chain(&remarks.notices).next().is_none()
             && self.broken_rules(&submitted).is_empty()
@@ -162,5 +165,18 @@ fn report(broken: &BrokenRule, findings: &mut Findings) {
              supply those first, or disable it"
         );
         findings.report(Finding { reason: Reason::Invalid, ..about_spec(problem) });
+    }
+}
+
+/// Reports quote the approver, so nobody may write another's name there.
+fn check_approver(context: &Context<'_>, findings: &mut Findings) {
+    let (request, field) = (&context.request, ["spec", "approver"]);
+    let user = request.user.get("username").text();
+    if needs_signature(request.object, request.old_object)
+        && request.object.at(&field).text() != user
+    {
+        let problem = format!("must be {}, who makes this change, or be left out", quote(user));
+        let fault = Finding::at(FieldPath::of(&field), Pointing::Value, problem);
+        findings.report(Finding { reason: Reason::Invalid, ..fault });
     }
 }

@@ -53,7 +53,7 @@ async fn exceptions_naming(
         match kind {
             Kind::Rule | Kind::NamespaceRule => rule == id,
             Kind::Policy => policy == id || rules.contains(&rule),
-            Kind::PolicyTemplate | Kind::Exception => false,
+            Kind::PolicyTemplate | Kind::Exception | Kind::ExceptionRequest => false,
         }
     };
     let all = unless_hidden(visit.all(Kind::Exception, &Filter::default()).await)?;
@@ -127,6 +127,7 @@ fn consequence(kind: Kind, entry: &Entry) -> &'static str {
             "It is not active now."
         }
         Kind::Rule | Kind::NamespaceRule | Kind::Policy => "What it denies now will be admitted.",
+        Kind::ExceptionRequest => "An approval that it has got stays in force until it ends.",
         Kind::Exception => "The requests that it covers will be judged by the rules again.",
         Kind::PolicyTemplate => "It will leave the catalogue.",
     }

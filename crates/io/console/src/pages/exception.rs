@@ -105,7 +105,7 @@ impl Fields {
 }
 
 /// Neither a label nor a name proves whose an object is.
-fn also_covered(matching: &serde_json::Value) -> Markup {
+pub(super) fn also_covered(matching: &serde_json::Value) -> Markup {
     html! {
         @if !matching["labelSelector"].is_null() {
             p.help.also {

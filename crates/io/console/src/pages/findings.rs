@@ -21,8 +21,12 @@ pub(crate) async fn show(visit: &Visit) -> Result<Reply> {
     let counts = [found.actions.deny, found.actions.warn, found.actions.audit];
     let counts = ACTIONS.into_iter().zip(counts);
     let lead = "Stored objects that break a rule, whenever they were admitted.";
+    let in_bulk = ["rule", "namespace"].into_iter();
+    let in_bulk = in_bulk
+        .fold(Url::new("/findings/exceptions"), |url, key| url.with(key, visit.query.text(key)));
+    let in_bulk = html! { @if may_waive { a.button href=(in_bulk) { "Draft exceptions" } } };
     let content = html! {
-        (parts::heading("Audit findings", lead, ""))
+        (parts::heading("Audit findings", lead, in_bulk))
         (parts::filters(visit, html! {
             (parts::text_filter(visit, "search", "Search findings"))
             (parts::choice_filter(visit, "action", "Any action", &ACTIONS))

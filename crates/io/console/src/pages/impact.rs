@@ -35,7 +35,7 @@ pub(super) fn panel(kind: Kind, button: &str, previews: Option<&Previews>) -> Ma
     html! { div #impact data-result { (parts::panel("Impact", ask, content)) } }
 }
 
-fn show(preview: &Preview, is_exception: bool) -> Markup {
+pub(super) fn show(preview: &Preview, is_exception: bool) -> Markup {
     html! {
         div.impact data-outdates {
             p.outdated { "This has changed since. Preview it again." }

@@ -30,6 +30,7 @@ pub(crate) async fn show(visit: &Visit, kind: Kind) -> Result<Reply> {
             "A rule puts a policy to work: where, with which parameters, and to what effect."
         }
         Kind::NamespaceRule => "A team adds restrictions to its own namespace with these.",
+        Kind::ExceptionRequest => "A team asks for an exception in its own namespace with these.",
         Kind::Exception => {
             "An exception lets some requests past some rules, for a reason and for a time."
         }
@@ -46,7 +47,7 @@ pub(crate) async fn show(visit: &Visit, kind: Kind) -> Result<Reply> {
             (parts::text_filter(visit, "search", &format!("Search {}", kind.plural())))
             @if kind.is_namespaced() { (parts::text_filter(visit, "namespace", "Namespace")) }
             (parts::choice_filter(visit, "state", "Any state", &STATES))
-            @if kind != Kind::Exception {
+            @if !matches!(kind, Kind::Exception | Kind::ExceptionRequest) {
                 (parts::choice_filter(visit, "provider", "Any provider", &providers))
             }
         }))
@@ -65,7 +66,7 @@ pub(crate) async fn show(visit: &Visit, kind: Kind) -> Result<Reply> {
 
 fn none_yet(kind: Kind) -> Markup {
     let title = format!("No {} yet", kind.plural());
-    if kind == Kind::Exception {
+    if matches!(kind, Kind::Exception | Kind::ExceptionRequest) {
         let advice = html! {
             "The quickest way to write one is from " a href="/rejections" { "a rejection" } "."
         };
@@ -81,6 +82,7 @@ fn none_yet(kind: Kind) -> Markup {
 fn titles(kind: Kind) -> [&'static str; 3] {
     match kind {
         Kind::Rule | Kind::NamespaceRule => ["Rule", "Applies to", "Action"],
+        Kind::ExceptionRequest => ["Request", "Asks for", "Time left"],
         Kind::Exception => ["Exception", "Covers", "Time left"],
         _ => ["Policy", "Made from", "Provider"],
     }
@@ -105,7 +107,7 @@ fn row(shown: &Shown<'_>) -> Markup {
     let Shown { entry, spec, kind, .. } = shown;
     let own_kind = entry.object.root().get("kind").text();
     let below = match kind {
-        Kind::Exception => text(&spec["reason"]),
+        Kind::Exception | Kind::ExceptionRequest => text(&spec["reason"]),
         Kind::Rule | Kind::NamespaceRule if spec["description"].is_null() => {
             entry.policy.as_deref().unwrap_or("")
         }
@@ -115,7 +117,7 @@ fn row(shown: &Shown<'_>) -> Markup {
     let ([_, subject, _], scope) = (titles(*kind), scope(&spec["match"]));
     html! {
         tr {
-            td { (shown.switch()) }
+            td { @if kind.has_switch() { (shown.switch()) } }
             td {
                 a.name href=(shown.url()) { (shown.name()) } " " (shown.origin_tag())
                 @if !below.is_empty() { p.muted { (below) } }
@@ -129,7 +131,7 @@ fn row(shown: &Shown<'_>) -> Markup {
                     }
                     td { (shown.action()) }
                 }
-                Kind::Exception => {
+                Kind::Exception | Kind::ExceptionRequest => {
                     @let rules = items(&spec["rules"]).iter()
                         .map(|rule| rule["name"].as_str().unwrap_or(text(&rule["policy"])));
                     td data-label=(subject) {

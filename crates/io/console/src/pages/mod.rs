@@ -1,5 +1,6 @@
 //! The pages. Each asks the service in the visitor's name, and renders what it may.
 
+pub(crate) mod bulk_exceptions;
 pub(crate) mod catalogue;
 pub(crate) mod changes;
 mod editing;
@@ -12,6 +13,7 @@ pub(crate) mod overview;
 pub(crate) mod playground;
 pub(crate) mod policy;
 pub(crate) mod rejections;
+pub(crate) mod request;
 pub(crate) mod rule;
 mod rule_form;
 mod sign_in;

@@ -132,6 +132,10 @@ pub(crate) async fn show(visit: &Visit, id: &str) -> Result<Reply> {
     let rules = notice.gravest_rules();
     let reason = |rule: &&str| Some(no_exception(rule, visit.service.why_no_exception(rule)?));
     let unwaivable: Vec<_> = rules.iter().filter_map(reason).collect();
+    let may_request = !notice.namespace.is_empty()
+        && notice.kind != "Namespace"
+        && rules.iter().any(|rule| visit.service.why_no_request(rule).is_none())
+        && visit.may("create", Kind::ExceptionRequest, &format!("{}/", notice.namespace)).await;
     let violations = html! {
         ul.violations {
             @for breach in &notice.violations {
@@ -180,6 +184,10 @@ pub(crate) async fn show(visit: &Visit, id: &str) -> Result<Reply> {
                 @if may_waive && unwaivable.len() < rules.len() {
                     a.button href=(Url::blank(Kind::Exception).with("rejection", id)) {
                         "Draft an exception"
+                    }
+                } @else if may_request {
+                    a.button href=(Url::new("/rejections").join(id).join("request")) {
+                        "Request an exception"
                     }
                 }
                 @if request.is_some() {

@@ -19,6 +19,7 @@ fn starter(kind: Kind) -> &'static str {
         Kind::Policy => include_str!("starters/policy.yaml"),
         Kind::Rule => include_str!("starters/rule.yaml"),
         Kind::NamespaceRule => include_str!("starters/namespace-rule.yaml"),
+        Kind::ExceptionRequest => include_str!("starters/exception-request.yaml"),
         Kind::Exception => include_str!("starters/exception.yaml"),
     }
 }

@@ -28,6 +28,7 @@ const NAVIGATION: [(&str, &[Link]); 3] = [
             (Section::NamespaceRules, "/namespacerules", "Namespace rules", Icon::Sliders),
             (Section::Policies, "/policies", "Policies", Icon::Shield),
             (Section::Exceptions, "/exceptions", "Exceptions", Icon::Clock),
+            (Section::Requests, "/exceptionrequests", "Requests", Icon::Clock),
         ],
     ),
     ("Try", &[(Section::Playground, "/playground", "Playground", Icon::Play)]),
@@ -59,6 +60,8 @@ fn brand() -> Markup {
 fn confirmation(done: &str) -> Option<&'static str> {
     match done {
         "created" => Some("Created."),
+        "approved" => Some("Approved."),
+        "declined" => Some("Declined."),
         "saved" => Some("Saved."),
         "undone" => Some("Undone."),
         "deleted" => Some("Deleted."),

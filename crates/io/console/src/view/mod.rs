@@ -25,6 +25,7 @@ pub(crate) enum Section {
     NamespaceRules,
     Policies,
     Exceptions,
+    Requests,
     Playground,
 }
 
@@ -36,6 +37,7 @@ impl From<Kind> for Section {
             Kind::Rule => Self::Rules,
             Kind::NamespaceRule => Self::NamespaceRules,
             Kind::Exception => Self::Exceptions,
+            Kind::ExceptionRequest => Self::Requests,
         }
     }
 }

@@ -30,6 +30,7 @@ pub(crate) fn noun(kind: Kind) -> &'static str {
         Kind::Rule => "rule",
         Kind::Exception => "exception",
         Kind::NamespaceRule => "namespace rule",
+        Kind::ExceptionRequest => "exception request",
     }
 }
 

@@ -24,9 +24,9 @@ pub(crate) fn badge(word: &str) -> Markup {
     let word = sentence(word);
     let tone = match word.as_str() {
         "Active" | "Allowed" => "good",
-        "Deny" | "Denied" | "Invalid" | "Unresolved" | "Exempt" | "Forbidden" | "Unregistered"
-        | "Unreachable" => "bad",
-        "Warn" | "Warned" | "Stale" | "Pending" => "caution",
+        "Deny" | "Denied" | "Declined" | "Invalid" | "Unresolved" | "Exempt" | "Forbidden"
+        | "Unregistered" | "Unreachable" => "bad",
+        "Warn" | "Warned" | "Stale" | "Pending" | "Requested" => "caution",
         "Audit" | "Audited" | "Shadow" | "Would be denied" | "Would be warned" => "info",
         _ => "plain",
     };

@@ -245,7 +245,7 @@ impl<'a> Describer<'a> {
                 entry.policy = Some(name.to_owned());
                 loaded(Kind::Policy, name).map(|policy| policy.document.root())
             }
-            Kind::Exception => None,
+            Kind::Exception | Kind::ExceptionRequest => None,
         };
         if let Some(policy) = policy {
             let name = policy.at(&["spec", "template"]).as_str();

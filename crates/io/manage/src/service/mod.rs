@@ -1,6 +1,7 @@
 //! Every operation of the API and the console. Each takes a [`Caller`], and checks their rights first.
 
 mod admit;
+mod approval;
 mod changes;
 mod decisions;
 mod deleting;
@@ -33,12 +34,13 @@ use tokio::sync::Semaphore;
 
 use crate::{Caller, Code, Error, Gate, Knowledge, Result, Store};
 pub use admit::EvaluateRequest;
+pub use approval::RequestReview;
 pub use changes::{Change, Checked};
 pub use decisions::{Count, Merged, Overview, Period};
 pub use deleting::Cascade;
 pub use entry::{Entry, Origin, STATES};
 pub use evaluate::{Drafted, Evaluation};
-pub use exceptions::ExceptionDraft;
+pub use exceptions::{ExceptionDraft, Violators, WorkloadDraft, WorkloadDrafts, end_after};
 pub use feed::{Feed, FeedItem};
 pub use findings::{AuditState, Findings};
 pub use history::Deletion;

@@ -8,6 +8,7 @@ use portcullis_schema::names::is_dns_subdomain;
 use portcullis_value::{Value, quote};
 use serde_json::Value as Json;
 
+use super::approval::sign;
 use super::entry::{Describer, is_at_least};
 use crate::store::{id_of, not_found, stale};
 use crate::{
@@ -79,7 +80,8 @@ impl Service {
             return Err(read_only(&policy.id, &policy.origin));
         }
         self.expect_policy(caller, collection).await?;
-        let object = self.take_in(collection, None, submitted, caller.api().is_some())?;
+        let mut object = self.take_in(collection, None, submitted, caller.api().is_some())?;
+        sign(caller, kind, &mut object, Value::null());
         self.check(caller, collection, &object, submitted, &[]).await?;
         let name = &id_of(&object);
         if let Some(Source::File(file)) =
@@ -145,7 +147,7 @@ impl Service {
         let kind = collection.kind;
         self.permit(caller, "update", kind, id).await?;
         if !kind.has_switch() {
-            return Err(Code::BadRequest.because("a template has no switch; its policies do"));
+            return Err(Code::BadRequest.because(format!("the kind {} has no switch", kind.name())));
         }
         let turn = self.writer.lock().await;
         for _ in 0..ATTEMPTS {
@@ -181,6 +183,7 @@ impl Service {
         current: &Entry,
         mut object: Json,
     ) -> Result<Option<PolicyObject>> {
+        sign(caller, kind, &mut object, current.object.root());
         object["metadata"]["resourceVersion"] =
             current.object.root().at(&["metadata", "resourceVersion"]).to_json();
         match self.config.store.replace(caller, kind, object).await {

@@ -93,6 +93,45 @@ components:
         template: *text
         policy: {description: "For a rule, the id of its policy.", type: string}
         observedGeneration: *number
+    Answer:
+      type: object
+      required: [digest]
+      properties:
+        digest: {description: That of the review which was looked at., type: string}
+        reason: {description: "To decline: why, for the team to read.", type: string}
+    RequestReview:
+      type: object
+      required: [request, digest, exception]
+      properties:
+        request: {$ref: "#/components/schemas/Entry"}
+        digest: {description: Stands for this version of the request., type: string}
+        exception: {description: What approval would store., type: object}
+        objection: {description: Why it cannot be approved., type: string}
+        preview: {$ref: "#/components/schemas/Preview"}
+    RequestDraft:
+      type: object
+      required: [request, leftOut]
+      properties:
+        request: {description: "An ExceptionRequest, without its reason and its end.", type: object}
+        leftOut:
+          description: The rules that no request can waive.
+          type: array
+          items: {type: object, properties: {rule: *text, reason: *text}}
+    WorkloadDrafts:
+      type: object
+      required: [items, gaps]
+      properties:
+        items:
+          type: array
+          items:
+            type: object
+            required: [name, namespace, workload, spec]
+            properties:
+              name: *text
+              namespace: *text
+              workload: {description: Its kind and name., type: string}
+              spec: {description: "That of an Exception, without its reason and its end.", type: object}
+        gaps: {description: Why there may be more., type: array, items: *text}
     Provider:
       type: object
       required: [name, description, writable]

@@ -1,5 +1,6 @@
 //! The routes under `/api/v1alpha1`: a thin layer over the [`Service`].
 
+mod exceptions;
 mod input;
 mod openapi;
 mod output;
@@ -97,6 +98,7 @@ async fn permit(
         Operation::Objects(Verb::Undo, kind) => service.permit_undo(caller, kind, name).await,
         // The rights depend on the query, and there is no body.
         Operation::Deletions => Ok(()),
+        Operation::Exceptions(step) => step.permit(service, caller).await,
         Operation::Providers | Operation::Document => may("list", Kind::Policy, "").await,
         Operation::Evaluate | Operation::Preview | Operation::Selection => {
             service.permit_evaluation(caller).await
@@ -165,6 +167,7 @@ impl Call<'_> {
                 let namespace = query.given("namespace").unwrap_or_default();
                 output::json(200, service.deletions(caller, &namespace).await?).await
             }
+            Operation::Exceptions(step) => self.on_exceptions(step, body).await,
             Operation::Providers => {
                 let items = service.providers(caller).await?;
                 output::json(200, Page { total: items.len(), items }).await

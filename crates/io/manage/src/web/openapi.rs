@@ -28,6 +28,10 @@ fn example(kind: Kind) -> Json {
         Kind::NamespaceRule => {
             json!({"policy": "example", "parameters": {"registries": ["registry.example"]}})
         }
+        Kind::ExceptionRequest => json!({
+            "rules": [{"name": "example"}], "match": {"names": ["cart"]}, "reason": "We are moving.",
+            "expiresAt": "2030-01-31T12:00:00Z",
+        }),
         Kind::Exception => json!({
             "rules": [{"name": "example"}], "match": {"namespaces": ["shop"]}, "reason": "We are moving.",
         }),
@@ -85,6 +89,10 @@ fn describe(route: &Route) -> (String, String, u16, Json) {
         Operation::Deletions => {
             let summary = "List the deleted objects that can be brought back";
             return fixed("listDeletions", summary, page_of(&schema("Change")));
+        }
+        Operation::Exceptions(step) => {
+            let [id, summary, body] = step.describe();
+            return fixed(id, summary, schema(body));
         }
         Operation::Providers => {
             return fixed("listProviders", "List the providers", page_of(&schema("Provider")));
@@ -183,6 +191,7 @@ fn operation(route: &Route) -> Json {
     }
     let sent = match route.operation {
         Operation::Objects(Verb::Create | Verb::Update, kind) => kind.name(),
+        Operation::Exceptions(_) if route.method == http::Method::POST => "Answer",
         Operation::Evaluate => "Trial",
         Operation::Preview => "Proposal",
         Operation::Selection => "Match",

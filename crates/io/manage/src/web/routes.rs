@@ -6,6 +6,7 @@ use http::Method;
 use percent_encoding::percent_decode_str;
 use portcullis_schema::names::is_dns_label;
 
+use super::exceptions::{self, Step};
 use crate::{Code, Collection, Kind, Result};
 
 /// What every route begins with.
@@ -29,6 +30,7 @@ pub(super) enum Verb {
 pub(super) enum Operation {
     Objects(Verb, Kind),
     Deletions,
+    Exceptions(Step),
     Providers,
     Evaluate,
     Decisions,
@@ -99,6 +101,9 @@ pub(super) static ROUTES: LazyLock<Vec<Route>> = LazyLock::new(|| {
     ] {
         add(method, path.to_owned(), operation);
     }
+    for (method, path, step) in exceptions::ROUTES {
+        add(method, path.to_owned(), Operation::Exceptions(step));
+    }
     routes
 });
 
@@ -142,6 +147,7 @@ impl Operation {
                 "search",
             ],
             Self::Overview => &["minutes"],
+            Self::Exceptions(Step::DraftInBulk) => &["rule", "namespace"],
             _ => &[],
         }
     }

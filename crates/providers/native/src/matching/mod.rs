@@ -132,6 +132,12 @@ impl Criteria {
             && self.kinds.as_ref().is_none_or(|kinds| kinds.iter().any(can_be_there))
     }
 
+    /// Whether the name of a namespace does not rule it out.
+    pub(crate) fn may_hold_in(&self, namespace: &str) -> bool {
+        let budget = Budget::for_input(0, None);
+        self.namespaces.passes(&std::iter::once(namespace), &budget).unwrap_or(false)
+    }
+
     /// Whether nothing narrows it.
     pub(crate) fn is_empty(&self) -> bool {
         let tests = [&self.names, &self.namespaces, &self.users, &self.groups];

@@ -108,11 +108,13 @@ impl Reach {
     }
 }
 
-/// The requests that an exception from the `waived` rules, and perhaps others, covers.
+/// The requests that an exception from the `waived` rules, and perhaps others, covers. One that a team
+/// asks for is for its `namespace` alone.
 pub(crate) fn exception_scope(
     object: &PolicyObject,
     criteria: Criteria,
     waived: &[Rule],
+    namespace: Option<&str>,
     kinds: &Kinds<'_>,
     loaded: &mut Loaded,
 ) -> Match {
@@ -137,9 +139,11 @@ pub(crate) fn exception_scope(
     let mut parents_read = parents(&targets);
     parents_read
         .extend(waived.iter().flat_map(|rule| parents(&rule.scope.targets)).filter(is_named));
+    // A team must not make us watch a kind in every namespace.
+    parents_read.retain(|_| namespace.is_none());
     let role = Role::Exception { sees_pods };
     let sieve = Sieve::new(criteria.into(), role, Workloads::of(&implied), parents_read);
-    sieve.narrowing(targets)
+    namespace.into_iter().fold(sieve.narrowing(targets), Match::confined_to)
 }
 
 impl Criteria {

@@ -1,5 +1,6 @@
 //! Drafts an Exception for a request that was denied, or for a finding.
 
+mod bulk;
 mod labels;
 mod names;
 mod scope;
@@ -13,10 +14,14 @@ use portcullis_schema::pod_template_path;
 use portcullis_value::Document;
 use serde_json::{Value as Json, json};
 
-use crate::{Caller, Result, Right, Service};
+use crate::{Caller, Code, Kind, Result, Right, Service};
+pub use bulk::{Violators, WorkloadDraft, WorkloadDrafts, end_after};
 use scope::{Subject, built_in};
 
 const MAX_NAME_BYTES: usize = 60;
+
+/// Rules, each with why no exception can waive it.
+type LeftOut = Vec<(String, &'static str)>;
 
 /// An Exception without its reason and its end.
 #[derive(Default)]
@@ -25,7 +30,7 @@ pub struct ExceptionDraft {
     pub name: String,
     pub spec: serde_json::Map<String, Json>,
     /// The rules that it leaves out, each with why no exception can waive it.
-    pub left_out: Vec<(String, &'static str)>,
+    pub left_out: LeftOut,
 }
 
 fn why_not(policies: &PolicySet, name: &str) -> Option<&'static str> {
@@ -37,6 +42,14 @@ fn why_not(policies: &PolicySet, name: &str) -> Option<&'static str> {
     }
 }
 
+fn slug(text: &str) -> String {
+    let words = text.to_ascii_lowercase();
+    let words = words.split(|letter: char| !letter.is_ascii_alphanumeric());
+    let mut name = Vec::from_iter(words.filter(|word| !word.is_empty())).join("-");
+    name.truncate(MAX_NAME_BYTES);
+    name.trim_end_matches('-').into()
+}
+
 fn draft(policies: &PolicySet, subject: &Subject, rules: BTreeSet<String>) -> ExceptionDraft {
     let reason = |rule: &String| Some((rule.clone(), why_not(policies, rule)?));
     let left_out = rules.iter().filter_map(reason).collect();
@@ -44,13 +57,9 @@ fn draft(policies: &PolicySet, subject: &Subject, rules: BTreeSet<String>) -> Ex
         rules.into_iter().filter(|rule| why_not(policies, rule).is_none()).collect();
     let scope = subject.scope(&policies.only(|rule| waived.contains(&rule.name)));
     let stem = subject.generate_name.as_ref().unwrap_or(&subject.name.name);
-    let words = format!("{}-{stem}", subject.name.namespace).to_ascii_lowercase();
-    let words = words.split(|letter: char| !letter.is_ascii_alphanumeric());
-    let mut name = Vec::from_iter(words.filter(|word| !word.is_empty())).join("-");
-    name.truncate(MAX_NAME_BYTES);
     let rules = waived.iter().map(|name| json!({"name": name})).collect();
     ExceptionDraft {
-        name: name.trim_end_matches('-').into(),
+        name: slug(&format!("{}-{stem}", subject.name.namespace)),
         spec: [("rules".into(), rules), ("match".into(), scope)].into_iter().collect(),
         left_out,
     }
@@ -71,6 +80,42 @@ impl Service {
         let (record, snapshot) = (self.decision(caller, id).await?, self.config.policies.present());
         let rules = record.notice.gravest_rules().into_iter().map(str::to_owned).collect();
         Ok(draft(&snapshot.policies, &Subject::of_decision(record, &snapshot.discovery), rules))
+    }
+
+    /// Why no request can waive a rule. It reads on from the rule's name.
+    pub fn why_no_request(&self, rule: &str) -> Option<&'static str> {
+        let policies = &self.config.policies.present().policies;
+        let is_guard =
+            policies.rules().iter().any(|one| one.name == rule && one.origin == Origin::Guard);
+        why_not(policies, rule).or(is_guard.then_some("is a guard, which no request can name"))
+    }
+
+    /// The same as an ExceptionRequest, without its reason and its end.
+    pub async fn request_for_decision(&self, caller: &Caller, id: &str) -> Result<(Json, LeftOut)> {
+        let (record, snapshot) = (self.decision(caller, id).await?, self.config.policies.present());
+        let rules = record.notice.gravest_rules().into_iter().map(str::to_owned);
+        let (mut named, mut left_out) = (BTreeSet::new(), LeftOut::new());
+        for rule in rules {
+            match self.why_no_request(&rule) {
+                Some(why) => left_out.push((rule, why)),
+                None => drop(named.insert(rule)),
+            }
+        }
+        let is_for_namespace = record.notice.group.is_empty() && record.notice.kind == "Namespace";
+        let subject = Subject::of_decision(record, &snapshot.discovery);
+        let ObjectName { namespace, name } = &subject.name;
+        if namespace.is_empty() || is_for_namespace {
+            return Err(Code::Invalid.because("a request is only for what is in a namespace"));
+        }
+        let mut spec = Json::from(draft(&snapshot.policies, &subject, named).spec);
+        spec["match"].as_object_mut().map(|criteria| criteria.remove("namespaces"));
+        let (kind, name) =
+            (Kind::ExceptionRequest, slug(subject.generate_name.as_ref().unwrap_or(name)));
+        let request = json!({
+            "apiVersion": kind.gvk().api_version(), "kind": kind.name(),
+            "metadata": {"name": name, "namespace": namespace}, "spec": spec,
+        });
+        Ok((request, left_out))
     }
 
     /// One that lets a stored object break a rule.

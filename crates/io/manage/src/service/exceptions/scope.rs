@@ -96,6 +96,26 @@ impl Subject {
         }
         .unwrap_or_else(|| self.by_name());
         self.particulars.iter().for_each(|(key, value)| scope[key] = value.clone());
+        self.in_own_namespace(scope)
+    }
+
+    /// The kind and the name of its workload, or else its own.
+    pub(super) fn top(&self) -> (String, String) {
+        let own = || (self.kind.kind.clone(), self.name.name.clone());
+        self.workload().map_or_else(own, |(row, name)| (row[0].1.into(), name))
+    }
+
+    /// For all of a stored workload, whose old and new Pods need not have the same labels, and for no
+    /// other, which may.
+    pub(super) fn scope_of_workload(&self, waived: &PolicySet) -> Json {
+        let mut owners = self.object.root().at(&["metadata", "ownerReferences"]).items();
+        let is_made = owners.any(|owner| owner.get("controller").is_true());
+        // Nothing tells which names another controller will give its Pods.
+        let scope = self.by_workload(waived).or_else(|| self.by_labels(waived).filter(|_| is_made));
+        self.in_own_namespace(scope.unwrap_or_else(|| self.by_name()))
+    }
+
+    fn in_own_namespace(&self, mut scope: Json) -> Json {
         if !self.name.namespace.is_empty() {
             scope["namespaces"] = json!([self.name.namespace]);
         }
