@@ -67,7 +67,9 @@ pub(super) fn read(printed: &str, lines: usize) -> Result<Vec<Fault>, String> {
             merged.push(Fault { message: short(&fault.message), ..fault });
         }
     }
-    if merged.is_empty() {
+    if merged.is_empty()
+        || merged.iter().any(|it| it.path.first().is_some_and(|it| it == "_values"))
+    {
         return Err(format!("cue failed: {}", short(printed.lines().next().unwrap_or_default())));
     }
     Ok(merged)

@@ -54,7 +54,8 @@ impl Input {
             "import (portcullisJSON \"encoding/json\", portcullisBase64 \"encoding/base64\"{imports})\n\
              {}_values: portcullisJSON.Unmarshal(portcullisBase64.Decode(null, \"{}\"))\n",
             self.text,
-            STANDARD.encode(values.to_string()),
+            // `cue` takes a byte order mark for an error, even in a string.
+            STANDARD.encode(values.to_string().replace('\u{feff}', "\\ufeff")),
         )
     }
 }

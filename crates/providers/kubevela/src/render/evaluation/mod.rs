@@ -2,6 +2,7 @@
 
 mod errors;
 mod input;
+mod json_patches;
 mod node;
 mod patch;
 mod probes;

@@ -109,6 +109,14 @@ impl Node {
         }
     }
 
+    pub(super) fn children(&self) -> Box<dyn Iterator<Item = &Self> + '_> {
+        match &self.content {
+            Content::Struct(fields) => Box::new(fields.values()),
+            Content::List(items) => Box::new(items.iter()),
+            Content::Scalar(_) => Box::new(std::iter::empty()),
+        }
+    }
+
     pub(super) fn into_fields(self) -> Option<BTreeMap<String, Self>> {
         match self.content {
             Content::Struct(fields) => Some(fields),

@@ -1,17 +1,16 @@
 //! Applies a trait's patch to an object, as its comments direct.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
-use json_patch::PatchOperation;
-use portcullis_value::{MAX_DEPTH, cut};
+use portcullis_value::cut;
 use serde_json::Value as Json;
 
 use super::errors::Fault;
 use super::node::{Content, Node, Origin};
 use super::probes::Probes;
 
-const MAX_OPERATIONS: usize = 256;
+const UNPAIRED: &str = "a list has items with the same `+patchKey`, or without one";
 
 pub(super) enum Unpatched {
     /// KubeVela fails too.
@@ -27,7 +26,11 @@ impl Unpatched {
     }
 }
 
-type Patched = Result<Node, Unpatched>;
+pub(super) fn unknown(why: impl AsRef<str>) -> Unpatched {
+    Unpatched::Unknown(Fault::new(why))
+}
+
+pub(super) type Patched = Result<Node, Unpatched>;
 
 /// `key` is the `+patchKey` of the nearest field above that has one.
 pub(super) fn unify(
@@ -42,7 +45,7 @@ pub(super) fn unify(
         if probes.is_default_list(patch) {
             return match strategy {
                 Some("retainKeys") => Ok(patch.clone()),
-                _ => Err(Unpatched::Unknown(Fault::new("the patch's list is only a default"))),
+                _ => Err(unknown("the patch's list is only a default")),
             };
         }
         // No comment steers how a default gives way.
@@ -54,7 +57,7 @@ pub(super) fn unify(
             return list(old, parts, patch, items, key, probes);
         }
     } else if strategy == Some("retainKeys") {
-        return Ok(patch.clone());
+        return replacement(patch, key);
     }
     let (old_parts, new_parts) = (base.parts(), patch.parts());
     match (base.content, &patch.content) {
@@ -96,16 +99,42 @@ fn by_cue(base: &Node, patch: &Node, probes: &mut Probes<'_>) -> Patched {
     })
 }
 
+/// KubeVela goes on to pair the lists inside it with themselves, which changes those whose keys are amiss.
+fn replacement(patch: &Node, key: Option<&str>) -> Patched {
+    fn is_amiss(node: &Node, key: Option<&str>) -> bool {
+        node.children().any(|child| {
+            let key = child.patch_key.as_deref().or(key);
+            let is_list = matches!(child.content, Content::List(_));
+            let keys_are_amiss = |key: &str| {
+                let keys =
+                    child.children().filter_map(|item| key.split('.').try_fold(item, Node::get));
+                let keys: HashSet<_> = keys.map(Node::to_json).collect();
+                !keys.is_empty() && keys.len() < child.children().count()
+            };
+            let is_paired = is_list && child.patch_strategy.as_deref() != Some("replace");
+            (is_paired && key.is_some_and(|keys| keys.split(',').any(keys_are_amiss)))
+                || is_amiss(child, key)
+        })
+    }
+    if is_amiss(patch, key) { Err(unknown(UNPAIRED)) } else { Ok(patch.clone()) }
+}
+
 fn constrain(
     value: Node,
     name: Option<&str>,
     other: &[(Arc<Origin>, usize)],
     probes: &mut Probes<'_>,
 ) -> Patched {
-    // KubeVela first opens both, so it may get further.
-    let unknown =
-        || Unpatched::Unknown(Fault::new("it does not fit the type that the other side gives it"));
-    probes.constrain(value, name, other).ok_or_else(unknown)
+    fn has_strategy(node: &Node) -> bool {
+        node.patch_strategy.is_some() || node.children().any(has_strategy)
+    }
+    // It can replace what an optional field would add.
+    let replacing = (name.is_some() && has_strategy(&value)).then(|| value.to_json());
+    let constrained = probes.constrain(value, name, other);
+    // KubeVela first opens both, so a conflict here may be none there.
+    constrained.filter(|it| replacing.is_none_or(|before| before == it.to_json())).ok_or_else(
+        || unknown("it cannot be told how the type that the other side gives it applies"),
+    )
 }
 
 fn list(
@@ -118,18 +147,22 @@ fn list(
 ) -> Patched {
     let strategy = patch.patch_strategy.as_deref();
     // KubeVela takes `[...]` for a list, but not `*[] | [...]`, and an export shows both as `[]`.
-    if strategy == Some("replace")
+    if matches!(strategy, Some("replace" | "retainKeys"))
         && items.is_empty()
         && !old.is_empty()
         && probes.can_have_length(patch, old.len()) == Some(true)
     {
-        return Err(Unpatched::Unknown(Fault::new("the patch's empty list may be only a default")));
+        return Err(unknown("the patch's empty list may be only a default"));
     }
     if strategy == Some("replace") {
-        return Ok(patch.clone());
+        return replacement(patch, key);
     }
     let paired =
         key.and_then(|key| pair(&mut old, items, key, strategy == Some("retainKeys"), probes));
+    if old.is_empty() && paired.as_ref().is_some_and(|paired| paired.len() < items.len()) {
+        // They stay if the empty list is only a default.
+        return Err(unknown(UNPAIRED));
+    }
     // Pairing drops the `...` of the patch.
     let is_open = paired.is_some() || (items.is_empty() && key.is_some());
     let new_parts = if paired.is_some() { Vec::new() } else { patch.parts() };
@@ -216,51 +249,4 @@ fn pair<'p>(
     new.dedup();
     paired.extend(new.into_iter().map(|at| Some(&items[at])));
     Some(paired)
-}
-
-pub(super) fn merge(base: &Node, patch: &Node) -> Node {
-    let mut object = base.to_json();
-    json_patch::merge(&mut object, &patch.to_json());
-    object.into()
-}
-
-pub(super) fn operations(base: &Node, patch: &Node) -> Patched {
-    let unknown = |problem: String| Unpatched::Unknown(Fault::new(problem));
-    let operations = patch.get("operations").map(Node::to_json).unwrap_or_default();
-    let operations: Vec<PatchOperation> = serde_json::from_value(operations)
-        .map_err(|error| unknown(format!("its operations are no JSON patch: {error}")))?;
-    if operations.len() > MAX_OPERATIONS {
-        return Err(unknown(format!("it has more than {MAX_OPERATIONS} operations")));
-    }
-    let mut object = base.to_json();
-    for (at, operation) in operations.iter().enumerate() {
-        json_patch::patch(&mut object, std::slice::from_ref(operation)).map_err(|error| {
-            let fault = Fault::new(format!("operation {at}, on {}: {}", error.path, error.kind));
-            // KubeVela's library counts from the end of a list too, and replaces and tests what is not there.
-            match operation {
-                PatchOperation::Add(_) | PatchOperation::Remove(_)
-                    if !error.path.as_str().contains("/-") =>
-                {
-                    Unpatched::Conflict(fault)
-                }
-                _ => Unpatched::Unknown(fault),
-            }
-        })?;
-        // Each copy can double it.
-        if weight(&object, 0) > portcullis_cue::MAX_SIZE {
-            return Err(unknown(format!("operation {at} makes the object too large or too deep")));
-        }
-    }
-    Ok(object.into())
-}
-
-fn weight(value: &Json, depth: usize) -> usize {
-    let inner = |value| weight(value, depth + 1);
-    8 + match value {
-        _ if depth >= MAX_DEPTH => portcullis_cue::MAX_SIZE,
-        Json::String(text) => text.len(),
-        Json::Array(items) => items.iter().map(inner).sum(),
-        Json::Object(fields) => fields.iter().map(|(key, value)| key.len() + inner(value)).sum(),
-        _ => 0,
-    }
 }

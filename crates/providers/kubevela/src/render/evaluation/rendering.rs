@@ -12,7 +12,7 @@ use super::node::{Node, Origin};
 use super::patch::{self, Unpatched};
 use super::probes::Probes;
 use super::program::Program;
-use super::{Answer, Evaluated, Output, Question, Remarks};
+use super::{Answer, Evaluated, Output, Question, Remarks, json_patches};
 use crate::render::source::STRATEGY_FIELD;
 
 /// Unlike JSON, this keeps comments.
@@ -205,7 +205,7 @@ impl Rendering<'_> {
         let by = templates.len() - 1;
         if by == 0 {
             let Some(node) = fields.remove("output") else {
-                return Ok(Err(Unpatched::Unknown(Fault::new("it has no output"))));
+                return Ok(Err(patch::unknown("it has no output")));
             };
             objects.push(Object { by, name: None, node });
         }
@@ -226,8 +226,8 @@ impl Rendering<'_> {
             };
             let Some(patch) = patch else { continue };
             let patched = match strategy.as_str().filter(|_| object.name.is_none()) {
-                Some("jsonPatch") => patch::operations(&object.node, patch),
-                Some("jsonMergePatch") => Ok(patch::merge(&object.node, patch)),
+                Some("jsonPatch") => json_patches::operations(&object.node, patch),
+                Some("jsonMergePatch") => Ok(json_patches::merge(&object.node, patch)),
                 _ => self.unify(&object.node, patch, templates).await?,
             };
             match patched {
@@ -250,7 +250,7 @@ impl Rendering<'_> {
         for _ in 0..=MAX_PROBING_RUNS {
             let patched = patch::unify(base.clone(), &patch, None, &mut probes);
             if probes.is_spent() {
-                return Ok(Err(Unpatched::Unknown(Fault::new("its patch is too large to follow"))));
+                return Ok(Err(patch::unknown("its patch is too large to follow")));
             }
             let Some(input) = probes.input() else { return Ok(patched) };
             match self.run(&EXPORT, input, 0).await? {
@@ -258,7 +258,7 @@ impl Rendering<'_> {
                 Err(_) => break,
             }
         }
-        Ok(Err(Unpatched::Unknown(Fault::new("its patch leaves it open which default holds"))))
+        Ok(Err(patch::unknown("its patch leaves it open which default holds")))
     }
 }
 
