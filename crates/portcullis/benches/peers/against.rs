@@ -16,7 +16,7 @@ const TURN: Duration = Duration::from_millis(500);
 const CHECKS: usize = 5;
 
 /// Each pair is of this build and the other.
-fn report(what: &str, unit: &str, pairs: &[[f64; 2]]) {
+pub(crate) fn report(what: &str, unit: &str, pairs: &[[f64; 2]]) {
     let [ours, theirs] =
         [0, 1].map(|side| median(&Vec::from_iter(pairs.iter().map(|pair| pair[side]))));
     let ratios = Vec::from_iter(pairs.iter().map(|[ours, theirs]| ours / theirs));

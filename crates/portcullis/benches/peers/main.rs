@@ -18,6 +18,7 @@ mod memory;
 mod offline;
 mod opa;
 mod padding;
+mod rejections;
 mod scaling;
 #[expect(dead_code, reason = "it is the tests' too")]
 #[path = "../../tests/e2e/support/mod.rs"]
@@ -42,6 +43,8 @@ enum Benchmark {
     Members,
     /// gatekeeper-library, over a million reviews
     Memory,
+    /// What it adds to a denial that rejections outlive a restart
+    Rejections,
     /// `check` against conftest
     Offline,
     /// Behind a real API server: how soon a change is enforced and a denial is seen
@@ -87,6 +90,8 @@ fn main() {
             (Benchmark::Cel, _) => cel::run(),
             (Benchmark::Audit, _) => cluster::audit::run(options.pods),
             (Benchmark::Members, _) => members::run(),
+            (Benchmark::Rejections, library) => rejections::run(library.as_ref()),
+            (Benchmark::Teams, _) => teams::run(),
             (Benchmark::Faults, _) => faults::run(),
             (Benchmark::Cluster, library) => cluster::run(library.as_ref()),
             (Benchmark::Gatekeeper, Some(library)) => gatekeeper::run(library),

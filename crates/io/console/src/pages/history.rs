@@ -45,7 +45,7 @@ pub(crate) async fn show(visit: &Visit, kind: Kind, id: &str) -> Result<Reply> {
         };
         html! {
             @if may_undo && change.undoable && is_useful {
-                form method="post" action=(here) {
+                form id={ "change-" (change.revision) } method="post" action=(here) {
                     (visit.proof())
                     input type="hidden" name="latest" value=(latest);
                     button.small id={ "undo-" (change.revision) } name="revision" value=(change.revision) {

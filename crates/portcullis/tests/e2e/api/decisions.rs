@@ -101,7 +101,7 @@ fn notices_are_posted_and_a_stalled_receiver_only_loses_them() {
         assert_denied(&answer.unwrap().json::<Json>().unwrap()["response"], "[registries]");
     }
     eventually("losses are counted", || dropped() > 0.0);
-    assert_eq!(api.get("decisions").ok()["total"], 701);
+    assert_eq!(api.get("decisions").ok()["items"][0]["count"], 700);
     assert!(!server.process.log().contains("s3cret"));
 }
 

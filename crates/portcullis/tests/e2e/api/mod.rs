@@ -3,6 +3,7 @@
 pub(crate) mod client;
 mod decisions;
 mod evaluate;
+pub(crate) mod history;
 
 use serde_json::{Value as Json, json};
 

@@ -4,6 +4,7 @@ mod access;
 pub(crate) mod driver;
 mod errors;
 mod exceptions;
+mod history;
 mod journeys;
 mod overwrites;
 mod pages;

@@ -36,7 +36,9 @@ fn every_page_is_clean_and_fits_a_phone() {
         ("/exceptions", "Never expires"),
         ("/exceptions/node-agent", "Requests that it covers"),
         ("/new/exceptions", "Rules to waive"),
-        ("/rules/tags/delete", "cannot be undone"),
+        ("/rules/tags/delete", "can bring it back"),
+        ("/rules/tags/history", "1. Created"),
+        ("/deleted", "No deletion is on record"),
         ("/rejections?rule=tags", "team-shop/cart"),
     ] {
         browser.open(&url(&server, path));

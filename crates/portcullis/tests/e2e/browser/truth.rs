@@ -30,7 +30,7 @@ fn records_say_when_they_begin_and_what_was_dropped() {
     let source = json!({"cel": {"validations": (0..20).map(numbered).collect::<Json>()}});
     create(&server, "policies", "wordy", &json!({"source": source, "match": {"kinds": ["Pod"]}}));
     create(&server, "rules", "wordy", &json!({"policy": "wordy"}));
-    deny_all(&server, (0..230).map(|_| "shop".into()));
+    deny_all(&server, (0..230).map(|number| format!("shop-{number}")));
     for path in ["/rejections", "/"] {
         browser.open(&url(&server, path));
         browser.expect("#retention", "were dropped to make room");

@@ -222,8 +222,8 @@ fn denials_are_seen_from_another_replica(cluster: &Installation, mut first: Serv
     }
     assert_eq!(stream.next().unwrap()["namespace"], "shop");
     let [all, visible] = [&admin, &viewer].map(|api| api.get("decisions?name=late").ok());
-    assert_eq!([&all["total"], &visible["total"]], [3, 2]);
-    let hidden = format!("decisions/{}", all["items"][2]["id"].as_str().unwrap());
+    assert_eq!([&all["total"], &visible["total"], &visible["items"][0]["count"]], [2, 1, 2]);
+    let hidden = format!("decisions/{}", all["items"][1]["id"].as_str().unwrap());
     assert_eq!(admin.get(&hidden).ok()["review"]["request"]["namespace"], "bank");
     viewer.get(&hidden).refused(404, "no decision");
     let places = |api: &Api| items(&api.get("overview").ok()["namespaces"]).len();
@@ -250,7 +250,9 @@ fn denials_are_seen_from_another_replica(cluster: &Installation, mut first: Serv
     eventually("the refusal is logged", || first.process.log().contains("no certificates"));
     assert!(!first.process.log().contains(&viewer.token));
 
+    // The second has taken copies.
     first.process.child.kill().unwrap();
     first.process.child.wait().unwrap();
-    assert_eq!(admin.get("decisions").ok(), json!({"total": 0, "items": [], "partial": true}));
+    let left = admin.get("decisions?name=cel-first").ok();
+    assert!(left["partial"] == true && left["items"][0]["count"] == 2, "{left}");
 }

@@ -18,6 +18,7 @@ mod derived;
 mod events;
 mod forgery;
 mod gatekeeper;
+mod history;
 mod ingress_hosts;
 mod installation;
 mod karmada_kinds;
