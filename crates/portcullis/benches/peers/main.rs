@@ -91,7 +91,6 @@ fn main() {
             (Benchmark::Audit, _) => cluster::audit::run(options.pods),
             (Benchmark::Members, _) => members::run(),
             (Benchmark::Rejections, library) => rejections::run(library.as_ref()),
-            (Benchmark::Teams, _) => teams::run(),
             (Benchmark::Faults, _) => faults::run(),
             (Benchmark::Cluster, library) => cluster::run(library.as_ref()),
             (Benchmark::Gatekeeper, Some(library)) => gatekeeper::run(library),
