@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail, ensure};
 use clap::{Args, ValueEnum};
-use portcullis_admission::{Kind, ObjectName};
+use portcullis_admission::{Kind, ObjectName, needs_signature};
 use portcullis_cluster::object_path;
 use portcullis_journal::history::{
     Histories, History, Modification, Undo, What, content_of, restored,
@@ -15,6 +15,7 @@ use serde_json::{Value as Json, json};
 use similar::TextDiff;
 
 use crate::Exit;
+use crate::audit::approval::user;
 use crate::cli::print;
 use crate::connection::Connection;
 use crate::install::block_on;
@@ -208,7 +209,7 @@ async fn take_back(options: &UndoOptions) -> anyhow::Result<String> {
         options.place.past(&options.object).await?;
     let (kind, current) = (options.object.0, current.root());
     ensure!(history.ends_with(current), BEHIND);
-    let wanted = match history.undo(options.revision).map_err(|problem| anyhow!(problem))? {
+    let mut wanted = match history.undo(options.revision).map_err(|problem| anyhow!(problem))? {
         Undo::Store(content) => Some(content),
         Undo::Delete => None,
     };
@@ -216,6 +217,11 @@ async fn take_back(options: &UndoOptions) -> anyhow::Result<String> {
     let object = format!("{}/{}", kind.name().to_lowercase(), name.name);
     if wanted == now {
         return Ok(format!("{object} unchanged\n"));
+    }
+    if let Some(content) = wanted.as_mut().filter(|_| kind == Kind::Exception)
+        && needs_signature(Document::from(&*content).root(), current)
+    {
+        content["spec"]["approver"] = user(&api).await?.into();
     }
     let shown = difference(now.as_ref(), wanted.as_ref())?;
     let path = |last: &str| object_path(&kind.resource(), &name.namespace, last);

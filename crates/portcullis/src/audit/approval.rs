@@ -6,7 +6,7 @@ use std::io::{Write, stderr, stdin};
 use anyhow::{Context, Error, bail, ensure};
 use clap::{Args, Command, FromArgMatches};
 use portcullis_admission::{Audit, Kind, ObjectName, PolicyObject, PolicySet};
-use portcullis_cluster::object_path;
+use portcullis_cluster::{Api, object_path};
 use portcullis_manage::Answer;
 use portcullis_schema::names::parse_namespace;
 use portcullis_value::{Document, one_line, quote};
@@ -72,7 +72,7 @@ fn answer(options: &Options, declined: Option<&str>) -> anyhow::Result<Exit> {
     if let Some(seen) = &options.digest {
         answer.check_digest(seen).map_err(Error::msg)?;
     }
-    let exception = answer.exception(&user(&live)?);
+    let exception = answer.exception(&live.runtime.block_on(user(&live.api))?);
     let (verb, done) =
         if declined.is_some() { ("Decline", "Declined") } else { ("Approve", "Approved") };
     let covered = match declined {
@@ -97,10 +97,10 @@ fn answer(options: &Options, declined: Option<&str>) -> anyhow::Result<Exit> {
 }
 
 /// Who the API server takes us for.
-fn user(live: &Live) -> anyhow::Result<String> {
+pub(crate) async fn user(api: &Api) -> anyhow::Result<String> {
     let review = json!({"apiVersion": "authentication.k8s.io/v1", "kind": "SelfSubjectReview"});
-    let asked = live.api.create("/apis/authentication.k8s.io/v1/selfsubjectreviews", &review);
-    let review = live.runtime.block_on(asked).context("cannot find out who you are")?;
+    let asked = api.create("/apis/authentication.k8s.io/v1/selfsubjectreviews", &review);
+    let review = asked.await.context("cannot find out who you are")?;
     Ok(review.root().at(&["status", "userInfo", "username"]).text().into())
 }
 
