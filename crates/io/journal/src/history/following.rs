@@ -57,7 +57,10 @@ impl Follower {
             // After an outage the watch goes on where it was, and so misses nothing.
             if !error.is_outage() {
                 self.version.clear();
-                self.complain(&error);
+                // 410 only says that the watch has fallen too far behind.
+                if !matches!(error, ApiError::Refused { code: 410, .. }) {
+                    self.complain(&error);
+                }
             }
             sleep(backoff.pause(asked_pause(&error))).await;
         }

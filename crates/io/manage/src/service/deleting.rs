@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use portcullis_admission::PolicyObject;
 use portcullis_engine::{Snapshot, Source};
-use portcullis_value::quote;
+use portcullis_value::{Value, quote};
 
 use super::writing::loaded;
 use crate::{Caller, Code, Collection, Kind, Result, Right, Service};
@@ -39,6 +39,7 @@ impl Service {
         drop(turn);
         for (kind, name) in &doomed {
             tracing::info!(user = caller.user().name, kind = kind.name(), name, "deleted");
+            self.until_recorded(*kind, name, Value::null()).await;
         }
         let uid = current.object.root().at(&["metadata", "uid"]);
         // Those that were made anew meanwhile may stay.

@@ -15,8 +15,8 @@ use crate::{
 };
 
 /// In a cluster, history is written a moment after its change.
-const LOOKS: usize = 20;
-const BETWEEN_LOOKS: Duration = Duration::from_millis(100);
+const LOOKS: usize = 40;
+const BETWEEN_LOOKS: Duration = Duration::from_millis(50);
 
 /// An object that is gone, and can be brought back.
 #[derive(Clone, Debug, Serialize)]
@@ -72,6 +72,22 @@ impl Service {
             _ => drop(self.get(caller, collection, id).await?),
         }
         Ok(past)
+    }
+
+    /// Waits a little for a change to be in its history, so that no crash after the answer loses its
+    /// author. `stored` is null for a deletion. Standalone, both are one transaction.
+    pub(super) async fn until_recorded(&self, kind: Kind, id: &str, stored: Value<'_>) {
+        let is_missing = async || {
+            self.config
+                .store
+                .history(kind, id)
+                .await
+                .is_ok_and(|history| !history.ends_with(stored))
+        };
+        let mut looks = if self.peers().is_some() { 0..LOOKS } else { 0..0 };
+        while looks.next().is_some() && is_missing().await {
+            tokio::time::sleep(BETWEEN_LOOKS).await;
+        }
     }
 
     /// The changes to an object, newest first. It is `partial` if the latest is yet to be recorded.

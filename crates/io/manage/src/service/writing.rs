@@ -205,6 +205,7 @@ impl Service {
             loaded(now, kind, name).is_some_and(|document| is_at_least(document, stored))
         };
         let snapshot = self.until(is_in_force).await?;
+        self.until_recorded(kind, name, stored.document.root()).await;
         let is_registered = |now: &Snapshot| {
             let entry = Describer::new(now, self.knowledge()).own(kind, name, Some(stored));
             entry.is_none_or(|entry| entry.state != State::Pending.as_str())
