@@ -1,3 +1,5 @@
+mod requests;
+
 use portcullis_admission::PolicyObject;
 use serde_json::Value as Json;
 
