@@ -15,7 +15,7 @@ groups:
     annotations:
       summary: The replica is not ready. Its /readyz says why.
   - alert: PortcullisRuleNotInForce
-    expr: max by (job, kind, state) (portcullis_rules{state!~"Active|Disabled|Suspended|Shadow|Expired"}) > 0
+    expr: max by (job, kind, state) (portcullis_rules{kind!~"NamespaceRule|ExceptionRequest", state!~"Active|Disabled|Suspended|Shadow|Expired"}) > 0
     for: 5m
     labels: {severity: critical}
     annotations:

@@ -39,8 +39,8 @@ impl Live {
             "apiVersion": kind.gvk.api_version(), "kind": kind.gvk.kind,
             "metadata": {"name": "current"},
         });
-        let path = object_path(&kind, namespace, "") + "?dryRun=All";
-        let answer = self.runtime.block_on(self.api.create(&path, &review));
+        let path = object_path(&kind, namespace, "");
+        let answer = self.runtime.block_on(self.api.try_create(&path, &review));
         // What they may not read is then reported as it comes.
         if is_forbidden(&answer) || answer.as_ref().is_err_and(ApiError::is_not_found) {
             return Ok(self);

@@ -197,7 +197,10 @@ impl Collector {
                 continue;
             }
             let field_length = violation.field.as_ref().map(|field| field.to_string().len());
-            let message = cut(&violation.message(), MAX_MESSAGE_BYTES).into();
+            // A team reads these, and the other holder has a finding of its own.
+            let mut message = violation.message();
+            portcullis_engine::withhold_holder(&mut message, &subject.name.namespace);
+            let message = cut(&message, MAX_MESSAGE_BYTES).into();
             // A list that grows by doubling may hold twice its length.
             let mut bytes = 2 * size_of::<Entry>() + std::mem::take(&mut subject_bytes);
             let remark = Remark { rule, action: violation.action, field_length, message };

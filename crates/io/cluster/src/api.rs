@@ -270,6 +270,12 @@ impl Api {
         .await
     }
 
+    /// The same as a dry run.
+    pub async fn try_create(&self, collection: &str, object: &Json) -> Result<Document, ApiError> {
+        let path = format!("{collection}?dryRun=All");
+        self.write(Method::POST, &path, "application/json", object).await
+    }
+
     /// Replaces an object, if its `resourceVersion` is still the stored one.
     pub async fn replace(&self, path: &str, object: &Json) -> Result<Document, ApiError> {
         self.write(
@@ -320,11 +326,7 @@ impl Api {
     }
 
     /// Deletes an object, if it is still at this resource version.
-    pub async fn delete_version(
-        &self,
-        path: &str,
-        version: &str,
-    ) -> Result<Document, ApiError> {
+    pub async fn delete_version(&self, path: &str, version: &str) -> Result<Document, ApiError> {
         let options = serde_json::json!({"preconditions": {"resourceVersion": version}});
         match self.write(Method::DELETE, path, "application/json", &options).await {
             Err(error) if error.is_not_found() => Ok(Document::default()),

@@ -11,7 +11,7 @@ use http::{HeaderValue, Method, Response, StatusCode, header};
 use http_body_util::Full;
 use hyper::body::Incoming;
 use portcullis_admission::{Decision, ProjectPath, Takeover, Violation};
-use portcullis_engine::{FactSource, Policies};
+use portcullis_engine::{FactSource, Policies, listable_holders, withhold_holders};
 use portcullis_http::{Handler, Lifecycle};
 use portcullis_value::quote;
 use tokio::task::block_in_place;
@@ -132,7 +132,11 @@ impl Webhook {
             let review = self.read(head, body, deadline).await?;
             let request = review.request().map_err(Refusal::bad_request)?;
             let record = || self.config.recorder.iter().for_each(|it| it.record_author(&request));
-            if review.is_large { block_in_place(record) } else { record() }
+            if review.is_large {
+                block_in_place(record)
+            } else {
+                record()
+            }
             return Ok(reply(review.document.root(), &Verdict::default(), false).into());
         }
         let route = callers.route(head.uri.path(), project_paths, is_certified)?;
@@ -201,6 +205,11 @@ impl Webhook {
         }
         if !is_shadow {
             Self::carry_out(&*snapshot.fact_source, &mut verdict.decision, deadline).await;
+        }
+        if route.is_registered && request.is_namespaced() {
+            let asking = listable_holders(&*snapshot.fact_source, &request, &verdict.decision);
+            let listable = timeout_at(deadline, asking).await.unwrap_or_default();
+            withhold_holders(&mut verdict.decision, request.namespace, &listable);
         }
         let is_long = verdict.is_long();
         let conclude = || {

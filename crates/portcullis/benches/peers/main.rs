@@ -23,6 +23,7 @@ mod scaling;
 #[expect(dead_code, reason = "it is the tests' too")]
 #[path = "../../tests/e2e/support/mod.rs"]
 mod support;
+mod teams;
 mod workload;
 
 use std::path::PathBuf;
@@ -41,6 +42,8 @@ enum Benchmark {
     Scaling,
     /// One member cluster of Karmada, and a hundred
     Members,
+    /// One namespace with NamespaceRules, and a thousand
+    Teams,
     /// gatekeeper-library, over a million reviews
     Memory,
     /// What it adds to a denial that rejections outlive a restart
@@ -91,6 +94,7 @@ fn main() {
             (Benchmark::Audit, _) => cluster::audit::run(options.pods),
             (Benchmark::Members, _) => members::run(),
             (Benchmark::Rejections, library) => rejections::run(library.as_ref()),
+            (Benchmark::Teams, _) => teams::run(),
             (Benchmark::Faults, _) => faults::run(),
             (Benchmark::Cluster, library) => cluster::run(library.as_ref()),
             (Benchmark::Gatekeeper, Some(library)) => gatekeeper::run(library),

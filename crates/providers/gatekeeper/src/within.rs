@@ -44,3 +44,44 @@ fn exclusions_of(namespace: &str, entries: &Field<'_>) -> Json {
     let narrow = |entry: Field<'_>| json!({"processes": *entry.get("processes"), "excludedNamespaces": [namespace]});
     entries.items().filter(excludes).map(narrow).collect()
 }
+
+#[test]
+fn a_team_gets_what_selects_its_namespace_and_no_other_name() {
+    use portcullis_schema::Gvk;
+    use portcullis_value::Document;
+
+    let object = |group: &str, kind: &str, name: &str, criteria: Json| {
+        let version = if kind == "Config" { "v1alpha1" } else { "v1" };
+        let object = json!({"metadata": {"name": name}, "spec": {"match": criteria}});
+        PolicyObject {
+            gvk: Gvk::new(group, version, kind),
+            document: Document::from(object).into(),
+        }
+    };
+    let constraint = |kind, name, criteria| object(CONSTRAINT_GROUP, kind, name, criteria);
+    let template = |name| object("templates.gatekeeper.sh", "ConstraintTemplate", name, Json::Null);
+    let excluded = |names: Json| json!({"excludedNamespaces": names, "processes": ["audit"]});
+    let exclusions = json!([excluded(json!(["bank"])), excluded(json!(["bank", "sh*"]))]);
+    let all = [
+        object("config.gatekeeper.sh", "Config", "config", exclusions),
+        template("ours"),
+        template("bank"),
+        constraint("Ours", "both", json!({"namespaces": ["bank", "sh*"]})),
+        constraint("Ours", "rest", json!({"excludedNamespaces": ["bank"]})),
+        constraint("Ours", "excluded", json!({"excludedNamespaces": ["shop"]})),
+        constraint(
+            "Bank",
+            "labelled",
+            json!({"namespaceSelector": {"matchLabels": {"a": "bank"}}}),
+        ),
+    ];
+    let shop = Document::from(json!({"metadata": {"name": "shop"}}));
+    let shown = within(&Vec::from_iter(&all), shop.root());
+    assert_eq!(
+        Vec::from_iter(shown.iter().map(PolicyObject::name)),
+        ["config", "ours", "both", "rest"]
+    );
+    let criteria = |index: usize| shown[index].document.root().at(&["spec", "match"]).to_json();
+    assert_eq!(criteria(0), json!([excluded(json!(["shop"]))]));
+    assert_eq!([2, 3].map(criteria), [(); 2].map(|()| json!({"namespaces": ["shop"]})));
+}

@@ -101,6 +101,40 @@ fn entries_are_disjoint_and_a_denying_rule_decides() {
 }
 
 #[test]
+fn a_team_that_asks_for_too_much_takes_no_room_from_others() {
+    let of_team = |namespace: String, target: &str| {
+        let rule = rule(target);
+        Rule { scope: rule.scope.clone().confined_to(&namespace), ..rule }
+    };
+    let modest = (0..3000).map(|n| of_team(format!("{n:060}"), "/pods"));
+    let greedy = (0..500).map(|n| of_team("greedy".into(), &format!("a.example/r{n:040}")));
+    let rules = modest.chain(greedy).chain([rule("/services")]).collect();
+    let registration = Registration {
+        settings: Vec::new(),
+        address: Address::Service("home".into()),
+        authority: Authority::Injected,
+        is_shadow: false,
+        namespace: "home".into(),
+    };
+    let (policies, discovery) =
+        (PolicySet::new(rules, Exemptions::default()), Discovery::kubernetes());
+    let entries =
+        registration.webhooks(Stage::Validate, &policies, &discovery, &Keyring::new().unwrap());
+    let mut conditions =
+        entries.iter().filter_map(|entry| entry["matchConditions"].as_array()).flatten();
+    assert!(conditions.all(|one| one["expression"].as_str().unwrap().len() < 100_000));
+
+    let stored = [json!({}), json!({"webhooks": entries})].map(|json| Ok(json.into()));
+    let registered = registration.registered(&stored, &policies, Setback::default());
+    for rule in policies.rules() {
+        let said = registered.obstacle(rule, &policies, &discovery).map(|it| it.finding.problem);
+        let is_refused = said.as_ref().is_some_and(|reason| reason.contains("no room"));
+        assert_eq!(is_refused, rule.scope.confinement() == Some("greedy"));
+        assert!(is_refused || said.is_none(), "{said:?}");
+    }
+}
+
+#[test]
 fn each_group_of_events_has_an_entry_of_its_own() {
     let rules = vec![rule("/Event"), warning("events.k8s.io/*"), rule("*/*")];
     assert_eq!(

@@ -54,6 +54,10 @@ impl Caller {
             record.notice.withhold_values();
             record.review = None;
         }
+        if let Some(own) = self.team() {
+            let messages = record.notice.violations.iter_mut().flat_map(|one| &mut one.message);
+            messages.for_each(|message| portcullis_engine::withhold_holder(message, own));
+        }
         Ok(Some(record))
     }
 

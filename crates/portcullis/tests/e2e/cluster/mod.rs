@@ -36,6 +36,7 @@ mod resources;
 mod states;
 mod staying_on;
 mod takeover;
+mod teams;
 mod truth;
 mod upgrades;
 mod validation;

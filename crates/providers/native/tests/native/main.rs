@@ -7,5 +7,6 @@ mod cel;
 mod exceptions;
 mod loading;
 mod matching;
+mod namespace_rules;
 mod status;
 mod support;

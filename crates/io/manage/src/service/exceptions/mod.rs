@@ -128,7 +128,8 @@ impl Service {
         self.permit_decisions(caller).await?;
         let object = self.pod_or_workload(caller, &target).await?;
         let subject = Subject::of_stored(target, object);
-        Ok(draft(&self.config.policies.present().policies, &subject, [rule.to_owned()].into()))
+        let visible = self.visible(caller).await?.snapshot;
+        Ok(draft(&visible.policies, &subject, [rule.to_owned()].into()))
     }
 
     /// `null` for any other kind, whose name is all that a draft needs, and for what is gone.
