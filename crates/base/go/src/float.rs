@@ -11,10 +11,22 @@ impl fmt::Display for Shortest {
         if number.is_infinite() {
             return f.write_str(if number > 0.0 { "+Inf" } else { "-Inf" });
         }
-        let scientific = format!("{number:e}");
+        let mut scientific = format!("{number:e}");
+        let count =
+            scientific.bytes().take_while(|c| *c != b'e').filter(u8::is_ascii_digit).count();
+        // Of two that are equally near, Rust takes the greater and Go the even one. Only so many digits can tie.
+        if count >= 16 {
+            let even = format!("{number:.0$e}", count - 1);
+            if even.parse() == Ok(number) {
+                scientific = even;
+            }
+        }
         let parts = scientific.split_once('e');
         match parts.map(|(digits, power)| (digits, power.parse().unwrap_or(0))) {
             Some((digits, power @ (..-4 | 6..))) => write!(f, "{digits}e{power:+03}"),
+            Some((_, power)) if count >= 16 && scientific != format!("{number:e}") => {
+                write!(f, "{number:.0$}", count.saturating_add_signed(-1 - power))
+            }
             _ => write!(f, "{number}"),
         }
     }
@@ -101,6 +113,12 @@ mod tests {
         let numbers = [0.0001, 0.000_01, 999_999.0, 1e6, -0.0, 1.5e300, f64::NEG_INFINITY];
         let texts = ["0.0001", "1e-05", "999999", "1e+06", "-0", "1.5e+300", "-Inf"];
         assert_eq!(numbers.map(|number| Shortest(number).to_string()), texts);
+    }
+
+    #[test]
+    fn a_tie_goes_to_the_even_digit() {
+        assert_eq!(Shortest(1e15 - 123_456.789).to_string(), "9.999999998765432e+14");
+        assert_eq!(Shortest(0.1 + 0.2).to_string(), "0.30000000000000004");
     }
 
     #[test]

@@ -207,7 +207,11 @@ impl Context<'_> {
         if request.is_secret() {
             found.withhold_messages(request.object);
         }
-        let title = derived.title();
+        let is_sent = |Request { kind, namespace, name, .. }: Request<'_>| {
+            (kind, namespace, name)
+                == (self.request.kind, self.request.namespace, self.request.name)
+        };
+        let title = if is_sent(request) { derived.words.clone() } else { derived.title() };
         for list in [&mut found.violations, &mut found.notices] {
             *list = list.drain(..).map(|violation| derived.blame(&title, violation)).collect();
         }

@@ -54,6 +54,10 @@ pub(crate) fn overrides(scope: Scope) -> Resource {
     }
 }
 
+pub(crate) fn clusters() -> Resource {
+    Resource::new(Gvk::new("cluster.karmada.io", "v1alpha1", "Cluster"), "clusters", Scope::Cluster)
+}
+
 pub(crate) fn bindings() -> Resource {
     Resource::new(
         Gvk::new("work.karmada.io", "v1alpha2", "ResourceBinding"),

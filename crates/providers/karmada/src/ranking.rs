@@ -50,7 +50,18 @@ impl Precision {
     }
 }
 
-impl Subject<'_> {
+impl<'a> Subject<'a> {
+    pub(crate) fn of(object: Value<'a>) -> Self {
+        let metadata = object.get("metadata");
+        Self {
+            api_version: object.get("apiVersion").text(),
+            kind: object.get("kind").text(),
+            namespace: metadata.get("namespace").text(),
+            name: metadata.get("name").text(),
+            labels: Some(metadata.get("labels")),
+        }
+    }
+
     fn is_selected_by(&self, selector: Value<'_>) -> bool {
         let text = |key| selector.get(key).text();
         text("apiVersion") == self.api_version
@@ -121,6 +132,12 @@ pub(crate) struct Rank<'a> {
 impl<'a> Rank<'a> {
     pub(crate) fn of(policy: Value<'a>, subject: &Subject<'_>) -> Option<Self> {
         Precision::best(policy, subject).map(|precision| Self::new(policy, precision))
+    }
+
+    /// Whether the object's annotation says that this policy has claimed it.
+    pub(crate) fn has_claimed(&self, object: Value<'_>) -> bool {
+        let key = if self.is_cluster_wide { CLAIMED_BY_CLUSTER_POLICY } else { CLAIMED_BY_POLICY };
+        object.at(&["metadata", "annotations", key]).text() == self.name
     }
 
     /// For a policy that is known to hold a resource whose labels are not known: the best it can be.

@@ -8,7 +8,7 @@ use portcullis_value::{Document, Value};
 use serde::Serialize;
 
 use crate::derived::{Source, is_leaving, origin};
-use crate::ranking::{CLAIMED_BY_CLUSTER_POLICY, CLAIMED_BY_POLICY, Precision, Rank, Subject};
+use crate::ranking::{Precision, Rank, Subject};
 use crate::{Flags, kinds};
 
 /// A policy's part in the routing of a resource.
@@ -172,10 +172,7 @@ fn claim(
         .filter_map(|policy| Some((Rank::of(policy.root(), subject)?, policy.root())))
         .collect();
     ranked.sort_by_key(|(rank, _)| *rank);
-    let holder = ranked.iter().position(|(rank, _)| {
-        let key = if rank.is_cluster_wide { CLAIMED_BY_CLUSTER_POLICY } else { CLAIMED_BY_POLICY };
-        object.at(&["metadata", "annotations", key]).text() == rank.name
-    });
+    let holder = ranked.iter().position(|(rank, _)| rank.has_claimed(object));
     if ranked.is_empty() {
         return;
     }

@@ -78,7 +78,7 @@ fn every_case_gets_the_words_of_check_and_the_audit_follows_a_clusters_labels() 
     }
     cluster.portcullis(&["audit", "-n", "shop"]).succeeded();
     cluster.patch(&path(&clusters()[0]), &json!({"metadata": {"labels": {"tier": "lab"}}})).ok();
-    let finding = "Deployment shop/till in cluster east, after OverridePolicy shop/root";
+    let finding = "Deployment shop/till: in cluster east, after OverridePolicy shop/root";
     cluster.portcullis(&["audit", "-n", "shop"]).failed_with(1, finding);
     let draft = write(folder.path(), "draft.json", stream(&rules()[..2]));
     cluster.portcullis(&["audit", "-n", "shop", "-p", &draft]).failed_with(1, finding);

@@ -89,7 +89,7 @@ fn whichever_comes_last() -> Vec<Case> {
     let with_dependencies = with(send.clone(), "/spec/propagateDeps", true);
     vec![
         case("the workload", &[&send, &root], &till).denies(
-            "[privileged] Deployment shop/till in cluster west, after OverridePolicy shop/root: spec.template.spec.containers[0].securityContext.privileged: ",
+            "[privileged] in cluster west, after OverridePolicy shop/root: spec.template.spec.containers[0].securityContext.privileged: ",
         ),
         case("the override", &[&send, &till], &root)
             .denies("[privileged] spec.overrideRules[0].overriders.plaintext[0]: Deployment shop/till in cluster west, after OverridePolicy shop/root: "),
@@ -106,7 +106,7 @@ fn whichever_comes_last() -> Vec<Case> {
         case("a label that the cluster's override adds", &[&send, &till, &root_if_marked], &relabel).denies("[privileged]"),
         case("an override for that label", &[&send, &till, &relabel], &root_if_marked).denies("[privileged]"),
         case("a move to an exempt namespace", &[&send, &till], &overrides("move", &[], &moved)).denies("Deployment kube-system/till"),
-        case("a dependency", &[&with_dependencies, &debug], &settings()).denies("[no-debug] ConfigMap shop/settings in clusters east, west"),
+        case("a dependency", &[&with_dependencies, &debug], &settings()).denies("[no-debug] in clusters east, west"),
         case("what is no dependency", &[&send, &debug], &settings()),
     ]
 }
@@ -125,7 +125,7 @@ fn old_violations() -> Vec<Case> {
     let pause = overrides("pause", &[], &plaintext("add", "/spec/paused", true));
     vec![
         case("scaling the workload", &stored, &with(till.clone(), "/spec/replicas", 5))
-            .warns("[registries] Deployment shop/till in cluster west"),
+            .warns("[registries] in cluster west"),
         case("labelling the override", &stored, &with(mirror.clone(), "/metadata/labels/a", "b")),
         case("another edit to the override", &stored, &paused).warns("[registries]"),
         case(
@@ -171,15 +171,28 @@ fn choice_of_clusters() -> Vec<Case> {
         case("by labels", &[&tier("core"), &root], &till).denies("in cluster west"),
         case("not by labels", &[&tier("edge"), &root], &till),
         case("excluded", &[&affinity(json!({"exclude": ["west"]})), &root], &till),
-        case("a fallback", &[&with(sends_to(&[]), "/spec/placement", fallback), &root], &till).denies("in cluster west"),
-        case("a cluster that has yet to join", &[&sends_to(&["south"]), &overrides("root", &["south"], &privileged(true))], &till)
-            .denies("in cluster south"),
+        case("a fallback", &[&with(sends_to(&[]), "/spec/placement", fallback), &root], &till)
+            .denies("in cluster west"),
+        case(
+            "a cluster that has yet to join",
+            &[&sends_to(&["south"]), &overrides("root", &["south"], &privileged(true))],
+            &till,
+        )
+        .denies("in cluster south"),
         case("a policy that loses", &[&east, &rival, &root], &till),
-        case("a claim that the workload brings", &[&east, &rival, &root], &claimed).denies("in cluster west"),
-        case("deleting the policy that wins", &[&east, &rival, &root, &till], &east).deleting().denies("in cluster west"),
-        case("a share", &[&divided("Weighted")], &gold)
-            .denies("[redundant] Deployment shop/till in clusters east, north, west, with 1 of 3 replicas: needs two replicas"),
-        case("a share that is enough", &[&divided("Weighted")], &with(gold.clone(), "/spec/replicas", 6)),
+        case("a claim that the workload brings", &[&east, &rival, &root], &claimed)
+            .denies("in cluster west"),
+        case("deleting the policy that wins", &[&east, &rival, &root, &till], &east)
+            .deleting()
+            .denies("in cluster west"),
+        case("a share", &[&divided("Weighted")], &gold).denies(
+            "[redundant] in clusters east, north, west, with 1 of 3 replicas: needs two replicas",
+        ),
+        case(
+            "a share that is enough",
+            &[&divided("Weighted")],
+            &with(gold.clone(), "/spec/replicas", 6),
+        ),
         case("a share that is not known", &[&divided("Aggregated"), &root], &gold)
             .denies("in cluster west, with all replicas since its share is not known"),
     ]

@@ -99,7 +99,7 @@ struct Step<'p> {
 }
 
 enum Next<'p> {
-    Step(Step<'p>),
+    Step(Box<Step<'p>>),
     Done(Rc<Overridden>),
 }
 
@@ -144,7 +144,7 @@ impl<'p> Step<'p> {
                 let mut result = self.from.apply(rules.map(|(rule, _)| rule), budget)?;
                 entry.insert(match scope {
                     Scope::Cluster => {
-                        Next::Step(Self::new(result, Scope::Namespaced, policies, budget)?)
+                        Next::Step(Self::new(result, Scope::Namespaced, policies, budget)?.into())
                     }
                     Scope::Namespaced => {
                         result.object = pruned(result.object.root());

@@ -15,6 +15,7 @@ use portcullis_admission::{
 use portcullis_schema::{Discovery, Gvk, Resource, Scope, pod_template_path, split_api_version};
 use portcullis_value::{Document, Value};
 
+use crate::kinds::clusters;
 use crate::ranking::{Precision, Subject};
 use crate::{Flags, kinds};
 use copies::Copies;
@@ -23,10 +24,6 @@ use on_policy::OnPolicy;
 use policies::{InForce, Policies};
 
 pub(crate) const GUARD: &str = "karmada-members";
-
-fn clusters() -> Resource {
-    Resource::new(Gvk::new("cluster.karmada.io", "v1alpha1", "Cluster"), "clusters", Scope::Cluster)
-}
 
 fn needs() -> Needs {
     let of_scope = |scope| [kinds::propagation(scope), kinds::overrides(scope)];

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use crate::derived::{LABEL, Source, is_leaving, origin};
 use crate::kinds;
-use crate::ranking::{CLAIMED_BY_CLUSTER_POLICY, CLAIMED_BY_POLICY, Precision, Rank, Subject};
+use crate::ranking::{Precision, Rank, Subject};
 
 /// The stored policies of one sort. Those without a namespace are the cluster's.
 #[derive(Clone)]
@@ -141,13 +141,10 @@ impl InForce {
         let rank = |policy| Some((Rank::of(policy, &subject)?, policy));
         let mut ranked = Vec::from_iter(self.propagation.iter().map(|p| p.root()).filter_map(rank));
         ranked.sort_by_key(|(rank, _)| *rank);
-        let holds = |rank: &Rank<'_>| {
-            let key =
-                if rank.is_cluster_wide { CLAIMED_BY_CLUSTER_POLICY } else { CLAIMED_BY_POLICY };
-            object.at(&["metadata", "annotations", key]).text() == rank.name
-        };
-        let claiming =
-            ranked.into_iter().enumerate().filter(|(at, (rank, _))| *at == 0 || holds(rank));
+        let claiming = ranked
+            .into_iter()
+            .enumerate()
+            .filter(|(at, (rank, _))| *at == 0 || rank.has_claimed(object));
         claiming.map(|(_, (_, policy))| policy).collect()
     }
 
@@ -170,17 +167,4 @@ impl InForce {
 pub(super) fn selects(policy: Value<'_>, subject: &Subject<'_>) -> Option<Precision> {
     let selects_all = !policy.at(&["spec", "resourceSelectors"]).has_items();
     Precision::best(policy, subject).or(selects_all.then_some(Precision::Kind))
-}
-
-impl<'a> Subject<'a> {
-    pub(super) fn of(object: Value<'a>) -> Self {
-        let metadata = object.get("metadata");
-        Self {
-            api_version: object.get("apiVersion").text(),
-            kind: object.get("kind").text(),
-            namespace: metadata.get("namespace").text(),
-            name: metadata.get("name").text(),
-            labels: Some(metadata.get("labels")),
-        }
-    }
 }

@@ -7,21 +7,17 @@ use portcullis_admission::{
     Abort, Context, Finding, Findings, Listing, Logic, Needs, ObjectName, ObjectRef, Pointing,
     Rule, Usage, workload,
 };
-use portcullis_schema::{GroupKind, Gvk, Resource, Scope};
+use portcullis_schema::{GroupKind, Scope};
 use portcullis_value::{Document, FieldPath, Value};
 use serde_json::{Value as Json, json};
 
 use super::{add, advisory, amounts, in_namespace, limits_of, quotas, usage};
 use crate::clusters::{Share, may_choose, replicas_of, shares};
-use crate::kinds;
-use crate::ranking::{CLAIMED_BY_CLUSTER_POLICY, CLAIMED_BY_POLICY, Rank, Subject};
+use crate::kinds::{self, clusters};
+use crate::ranking::{Rank, Subject};
 
 const WORKLOADS: [(&str, &str); 4] =
     [("apps", "Deployment"), ("apps", "ReplicaSet"), ("apps", "StatefulSet"), ("batch", "Job")];
-
-fn clusters() -> Resource {
-    Resource::new(Gvk::new("cluster.karmada.io", "v1alpha1", "Cluster"), "clusters", Scope::Cluster)
-}
 
 pub(super) fn rules(is_offline: bool) -> Vec<Rule> {
     let kind = |(group, kind): (&str, &str)| GroupKind { group: group.into(), kind: kind.into() };
@@ -63,22 +59,14 @@ fn pod_request(workload: Value<'_>) -> Usage {
 
 fn claiming_policy(context: &Context<'_>) -> Result<Option<Arc<Document>>, Abort> {
     let request = &context.request;
-    let subject = Subject {
-        api_version: request.object.get("apiVersion").text(),
-        kind: request.kind,
-        namespace: request.namespace,
-        name: request.name,
-        labels: Some(request.object.at(&["metadata", "labels"])),
-    };
+    let subject = Subject::of(request.object);
     let mut policies =
         context.list_cached(&in_namespace(&kinds::propagation(Scope::Namespaced), context));
     policies.extend(context.list_cached(&Listing::of(&kinds::propagation(Scope::Cluster))));
     context.budget.charge(policies.len())?;
     let ranked = policies.iter().filter_map(|policy| {
         let rank = Rank::of(policy.root(), &subject)?;
-        let key = if rank.is_cluster_wide { CLAIMED_BY_CLUSTER_POLICY } else { CLAIMED_BY_POLICY };
-        let has_claimed = request.object.at(&["metadata", "annotations", key]).text() == rank.name;
-        Some(((!has_claimed, rank), policy))
+        Some(((!rank.has_claimed(request.object), rank), policy))
     });
     Ok(ranked.min_by_key(|(rank, _)| *rank).map(|(_, policy)| policy.clone()))
 }
