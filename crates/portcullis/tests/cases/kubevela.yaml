@@ -145,8 +145,8 @@ object: {apiVersion: core.oam.dev/v1beta1, kind: ComponentDefinition, metadata: 
 expect: {allowed: true, fields: {"/spec/workload/type": jobs.batch}, creates: [{kind: WorkloadDefinition, name: jobs.batch, namespace: shop, fields: {"/spec/definitionRef/name": jobs.batch, "/spec/definitionRef/version": v1}}]}
 ---
 name: vela-update-stale-type
-why: A type left over from the old definition is not corrected.
-basis: source
+why: A type left over from the old definition is filled in anew.
+basis: design
 operation: UPDATE
 inventory:
   - {apiVersion: core.oam.dev/v1beta1, kind: WorkloadDefinition, metadata: {name: deployments.apps, namespace: shop},
@@ -157,7 +157,7 @@ oldObject: {apiVersion: core.oam.dev/v1beta1, kind: ComponentDefinition, metadat
   spec: {workload: {definition: {apiVersion: apps/v1, kind: Deployment}, type: deployments.apps}}}
 object: {apiVersion: core.oam.dev/v1beta1, kind: ComponentDefinition, metadata: {name: worker, namespace: shop},
   spec: {workload: {definition: {apiVersion: batch/v1, kind: Job}, type: deployments.apps}}}
-expect: {allowed: false, mentions: [type, definition], creates: []}
+expect: {allowed: true, fields: {"/spec/workload/type": jobs.batch}, creates: []}
 ---
 name: vela-delete
 why: Deleting is not checked and creates nothing.

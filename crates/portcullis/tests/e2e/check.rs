@@ -1,5 +1,7 @@
 //! `check`: its verdicts, its input and its flags.
 
+mod kubevela;
+
 use serde_json::{Value as Json, json};
 
 use crate::support::case::Case;

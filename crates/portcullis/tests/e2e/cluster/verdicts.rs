@@ -1,5 +1,7 @@
 //! One verdict: what `check` says offline is what happens behind a real API server.
 
+mod kubevela;
+
 use reqwest::{Method, Version};
 use serde_json::{Value as Json, json};
 
@@ -76,8 +78,11 @@ fn through_the_cluster(cluster: &Installation, case: &Case) -> Observed {
 pub(super) fn assert_same_as_check(cluster: &Installation, case: &Case) {
     let (live, offline) = (through_the_cluster(cluster, case), case.through_check());
     case.assert_met_by(&live);
-    let as_offline =
-        |line: &String| line.replace("install its CRD first", "give its CRD with --inventory");
+    let as_offline = |line: &String| {
+        let export = "export it from the cluster with kubectl, and give it with --inventory";
+        line.replace("install its CRD first", "give its CRD with --inventory")
+            .replace("apply it first", export)
+    };
     assert_eq!(
         (&Vec::from_iter(live.violations.iter().map(as_offline)), &live.warnings),
         (&offline.violations, &offline.warnings),
@@ -92,6 +97,7 @@ fn every_case_gets_the_verdict_and_the_words_of_check() {
     let _replicas = cluster.replicas::<1>(&[]);
     cluster.exempt_seeder();
     add_other_kinds(&cluster);
+    kubevela::add_kubevela_kinds(&cluster);
     for configuration in [MUTATING, VALIDATING] {
         let registered = cluster.get(configuration).ok()["webhooks"].to_string();
         assert!(!registered.contains("work.karmada.io"), "left to karmada-webhook: {registered}");

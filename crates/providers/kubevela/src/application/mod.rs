@@ -8,8 +8,8 @@ mod uses;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use portcullis_admission::{Abort, Context, Findings, Logic, Needs, Operation};
-use portcullis_schema::Schema;
+use portcullis_admission::{Abort, Context, Finding, Findings, Logic, Needs, Operation, Pointing};
+use portcullis_schema::{Mistake, Schema};
 use portcullis_value::{Draft, Field, quote};
 
 use crate::kinds::{self, DefinitionKind};
@@ -153,8 +153,16 @@ fn check_referred_objects(properties: &Field<'_>, findings: &mut Findings) {
 
 /// For the properties that vela-core decodes itself, with no room for other fields.
 fn check_strictly(schema: &Schema, properties: &Field<'_>, findings: &mut Findings) {
-    schema
-        .faults(**properties)
-        .into_iter()
-        .for_each(|fault| findings.refuse_fault(properties, fault));
+    for fault in schema.faults(**properties) {
+        // Go reads a field in any letter case.
+        if matches!(fault.mistake, Mistake::Miscased(_)) {
+            findings.notice(Finding::at(
+                properties.path().join(&fault.path),
+                Pointing::Key,
+                fault.mistake,
+            ));
+        } else {
+            findings.refuse_fault(properties, fault);
+        }
+    }
 }
