@@ -1,11 +1,13 @@
 //! Judging what is stored already: each object as a dry-run create by nobody.
 
+use std::sync::OnceLock;
+
 use portcullis_schema::{Resource, Scope};
 use portcullis_value::{Budget, Document, Value};
 
 use crate::{
-    Attributes, Conversion, Decision, Environment, Mismatch, ObjectName, Operation, Origin,
-    PolicySet, Purpose, Request, Rule,
+    Attributes, Conversion, Decision, Environment, Excepted, Mismatch, ObjectName, Operation,
+    Origin, PolicySet, Purpose, Request, Rule, Violation,
 };
 
 /// A rule of which stored objects say nothing.
@@ -24,6 +26,7 @@ pub struct Audit {
     /// The guards that fill in what they go on to require.
     defaults: PolicySet,
     left_out: Vec<LeftOut>,
+    without_exceptions: OnceLock<PolicySet>,
 }
 
 fn judges_creates(rule: &Rule) -> bool {
@@ -98,7 +101,12 @@ impl Audit {
         let mut left_out: Vec<_> = all.rules().iter().filter_map(left_out).collect();
         left_out.dedup();
         let defaults = all.only(|rule| rule.origin == Origin::Guard && rule.logic.mutates());
-        Self { policies: all.only(is_audited), defaults, left_out }
+        Self {
+            policies: all.only(is_audited),
+            defaults,
+            left_out,
+            without_exceptions: OnceLock::new(),
+        }
     }
 
     /// The rules that it runs.
@@ -156,10 +164,52 @@ impl Audit {
         object: &Document,
         environment: Environment<'_>,
     ) -> Decision {
+        self.judge_by(&self.policies, resource, object, environment)
+    }
+
+    /// The same, with the violations that exceptions hide. To find those, it judges a second time.
+    pub fn judge_for_report(
+        &self,
+        resource: &Resource,
+        object: &Document,
+        environment: Environment<'_>,
+    ) -> Decision {
+        let mut decision = self.judge(resource, object, environment);
+        if decision.applied.iter().all(|applied| applied.exception.is_none()) {
+            return decision;
+        }
+        let bare = || self.policies.only(|_| true).with_exceptions(Vec::new());
+        let bare = self.without_exceptions.get_or_init(bare);
+        let excepted = |violation: Violation| {
+            let id = (&violation.policy, &violation.rule);
+            let mut applied = decision.applied.iter().filter(|one| (&one.policy, &one.rule) == id);
+            let name = applied.find_map(|one| one.exception.as_ref())?;
+            let exception = self.policies.exceptions().iter().find(|one| one.name == *name)?;
+            // No exception covers a unique key.
+            (!decision.violations.contains(&violation)).then(|| Excepted {
+                violation,
+                exception: name.clone(),
+                reason: exception.reason.clone(),
+                approver: exception.approver.clone(),
+                expires: exception.expires,
+            })
+        };
+        let otherwise = self.judge_by(bare, resource, object, environment).violations;
+        decision.excepted = otherwise.into_iter().filter_map(excepted).collect();
+        decision
+    }
+
+    fn judge_by(
+        &self,
+        policies: &PolicySet,
+        resource: &Resource,
+        object: &Document,
+        environment: Environment<'_>,
+    ) -> Decision {
         as_request(resource, &ObjectName::of(object.root()), object, |request| {
             let defaulted = self.defaults.mutate(&request, environment).object;
             let object = defaulted.as_ref().map_or(request.object, Document::root);
-            let mut decision = self.policies.validate(&Request { object, ..request }, environment);
+            let mut decision = policies.validate(&Request { object, ..request }, environment);
             if request.is_secret() {
                 decision.withhold_messages(request.object);
             }

@@ -5,7 +5,7 @@ use std::fmt::{self, Display};
 
 use portcullis_value::{Document, FieldPath, Position, one_line};
 
-use crate::{Action, Cause, Claim, Derived, ObjectRef, Query, Rule};
+use crate::{Action, Applied, Cause, Claim, Derived, Excepted, ObjectRef, Query, Rule};
 
 /// Which part of a field is at fault.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -199,6 +199,10 @@ pub struct Decision {
     pub unfinished: Vec<String>,
     /// Whether any rule applied.
     pub is_covered: bool,
+    /// Which ones. Only an audit notes them.
+    pub applied: Vec<Applied>,
+    /// Empty unless it comes from [`Audit::judge_for_report`](crate::Audit::judge_for_report).
+    pub excepted: Vec<Excepted>,
     /// Whether a rule looked at a Namespace that is not stored, and took it to have only its name.
     pub assumed_namespace: Assumed,
     /// Whether a rule outgrew its [trial](crate::Allowance::Trial). It has failed as if out of time,
@@ -242,6 +246,7 @@ impl Decision {
         self.unknown.extend(other.unknown);
         self.unfinished.extend(other.unfinished);
         self.is_covered |= other.is_covered;
+        self.applied.extend(other.applied);
         self.assumed_namespace = self.assumed_namespace.max(other.assumed_namespace);
         self.outgrew_trial |= other.outgrew_trial;
     }

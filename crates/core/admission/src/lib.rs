@@ -18,6 +18,7 @@ mod controller;
 mod decision;
 mod derived;
 mod edition;
+mod evidence;
 mod exception;
 mod exemptions;
 mod facts;
@@ -63,6 +64,7 @@ pub use controller::{Controller, Correction, Plan, Snapshot};
 pub use decision::{Assumed, Decision, Effect, Mutation, Pointing, Reason, Violation, Work};
 pub use derived::{Cause, Derived, Destination};
 pub use edition::Edition;
+pub use evidence::{Applied, Excepted};
 pub use exception::{Exception, RuleName, needs_signature};
 pub use exemptions::{
     Exemptions, INSTALLED_PREFIXES, INSTALLED_ROLES, PROBE_LABEL, RBAC_GROUP, is_never_sent,

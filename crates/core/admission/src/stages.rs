@@ -11,8 +11,8 @@ use crate::pods::{Unchanged, unchanged};
 use crate::policy_set::Candidate;
 use crate::run::{Run, edit, judge};
 use crate::{
-    Abort, Action, Allowance, Decision, Derivation, Effect, Environment, Finding, Mismatch,
-    Mutation, Origin, PolicySet, Request, Rule, Stage, Violation, Work,
+    Abort, Action, Allowance, Applied, Decision, Derivation, Effect, Environment, Finding,
+    Mismatch, Mutation, Origin, PolicySet, Purpose, Request, Rule, Stage, Violation, Work,
 };
 
 impl PolicySet {
@@ -88,6 +88,9 @@ impl PolicySet {
             if let (Some(Derivation::Copies), Err(abort)) = (rule.logic.derivation(), &run.outcome)
             {
                 self.fail_for_copies(rule, request, abort, environment, &mut decision);
+            }
+            if request.purpose == Purpose::Audit {
+                decision.applied.extend(Applied::of(rule, &run));
             }
             report(rule, run, environment, &mut decision);
         }

@@ -12,6 +12,11 @@ pub trait Conventions: Send + Sync {
         objects.iter().map(Description::of).collect()
     }
 
+    /// The controls that the rules among these objects serve, by the names that violations have for them.
+    fn controls(&self, _objects: &[PolicyObject]) -> Vec<(String, Vec<Control>)> {
+        Vec::new()
+    }
+
     /// A warning that names the policies among `given` which nothing in the edition puts to work.
     fn unbound(&self, _given: &[PolicyObject], _edition: &Edition) -> Option<String> {
         None
@@ -50,6 +55,15 @@ pub trait Conventions: Send + Sync {
 
 /// Every default.
 impl Conventions for () {}
+
+/// One requirement of a standard.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Control {
+    pub standard: String,
+    pub id: String,
+    /// It may be empty.
+    pub title: String,
+}
 
 pub struct Description {
     /// As violations name it.

@@ -18,7 +18,7 @@ use portcullis_admission::{Controller, Language, Loader, ProjectPath, Rule, Take
 use portcullis_schema::{Gvk, Resource};
 use portcullis_value::{FieldPath, Value};
 
-pub use conventions::{AuditViolation, Conventions, Description, RuleAudit};
+pub use conventions::{AuditViolation, Control, Conventions, Description, RuleAudit};
 pub use explainer::{Explainer, Section};
 pub use fetcher::{Fetcher, Response};
 pub use format::{Format, Role, Source};

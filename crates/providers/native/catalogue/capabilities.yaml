@@ -8,6 +8,9 @@ spec:
   description: >-
     Limits the capabilities that containers add, and can require them to drop the runtime's defaults. A
     privileged container has them all regardless, which `privileged-containers` prevents.
+  controls:
+  - {standard: CIS Kubernetes 1.12, id: 5.2.8, title: No NET_RAW, parameters: {allowed: [], requireDropAll: true}}
+  - {standard: CIS Kubernetes 1.12, id: 5.2.9, title: No capabilities, parameters: {allowed: [], requireDropAll: true}}
   parameterSchema:
     type: object
     properties:

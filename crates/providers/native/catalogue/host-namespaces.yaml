@@ -6,6 +6,13 @@ spec:
   title: No host namespaces
   category: Pod security
   description: Denies Pods that share the node's network, processes or IPC.
+  controls:
+  - {standard: CIS Kubernetes 1.12, id: 5.2.3, title: No use of the node's processes, parameters: {forbidden: [hostPID]}}
+  - {standard: CIS Kubernetes 1.12, id: 5.2.4, title: No use of the node's IPC, parameters: {forbidden: [hostIPC]}}
+  - {standard: CIS Kubernetes 1.12, id: 5.2.5, title: No use of the node's network, parameters: {forbidden: [hostNetwork]}}
+  - {standard: NSA/CISA 1.0, id: "hostPID, hostIPC", title: No use of the node's processes or IPC, parameters: {forbidden: [hostPID, hostIPC]}}
+  - {standard: NSA/CISA 1.0, id: hostNetwork, title: No use of the node's network, parameters: {forbidden: [hostNetwork]}}
+  - {standard: Pod Security Standards, id: Host Namespaces, parameters: {forbidden: [hostNetwork, hostPID, hostIPC]}}
   parameterSchema:
     type: object
     properties:

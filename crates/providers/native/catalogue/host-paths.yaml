@@ -9,6 +9,10 @@ spec:
     Denies `hostPath` volumes, except below the listed folders. Whole path segments are compared, and `..`
     is never allowed. A Pod that can write to a folder can leave a link in it to anywhere on the node, so
     keep them read-only where you can.
+  controls:
+  - {standard: CIS Kubernetes 1.12, id: 5.2.11, title: No folders of the node, parameters: {allowed: []}}
+  - {standard: NSA/CISA 1.0, id: allowedHostPaths, title: No folders of the node, parameters: {allowed: []}}
+  - {standard: Pod Security Standards, id: HostPath Volumes, parameters: {allowed: []}}
   parameterSchema:
     type: object
     properties:

@@ -9,6 +9,9 @@ spec:
     Denies containers that bind a port of the node, except the listed ones. On the node's network every
     declared port is one; such a Pod can also bind ports that it does not declare, which `host-namespaces`
     prevents.
+  controls:
+  - {standard: CIS Kubernetes 1.12, id: 5.2.12, title: No ports of the node, parameters: {allowed: []}}
+  - {standard: Pod Security Standards, id: Host Ports, parameters: {allowed: []}}
   parameterSchema:
     type: object
     properties:

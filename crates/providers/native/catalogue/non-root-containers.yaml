@@ -8,6 +8,9 @@ spec:
   description: >-
     Requires every container to set `runAsNonRoot`, or a `runAsUser` other than 0. A container's setting
     overrides the Pod's.
+  controls:
+  - {standard: CIS Kubernetes 1.12, id: 5.2.7, title: No containers as root}
+  - {standard: NSA/CISA 1.0, id: Non-root containers}
   parameterSchema: {type: object}
   match:
     kinds: [Pod]

@@ -9,6 +9,9 @@ spec:
     Enforces a level of the Pod Security Standards, with what Namespace labels cannot give: any match,
     exceptions, and the denial of a workload. As in Kubernetes, an update of a Pod is judged only if it
     changes which images run.
+  controls:
+  - {standard: Pod Security Standards, id: Baseline, title: The whole level}
+  - {standard: Pod Security Standards, id: Restricted, title: The whole level, parameters: {level: restricted}}
   parameterSchema:
     type: object
     properties:

@@ -8,6 +8,10 @@ spec:
   description: >-
     Requires `allowPrivilegeEscalation: false`, so that no setuid program can gain privileges. Windows Pods,
     which cannot set the field, are left alone.
+  controls:
+  - {standard: CIS Kubernetes 1.12, id: 5.2.6, title: No gain of privileges}
+  - {standard: NSA/CISA 1.0, id: allowPrivilegeEscalation, title: No gain of privileges}
+  - {standard: Pod Security Standards, id: Privilege Escalation}
   parameterSchema: {type: object}
   match:
     kinds: [Pod]

@@ -8,6 +8,10 @@ spec:
   description: >-
     Denies containers that run privileged, and so have every capability and device of the node. Init and
     ephemeral containers count.
+  controls:
+  - {standard: CIS Kubernetes 1.12, id: 5.2.2, title: No privileged containers}
+  - {standard: NSA/CISA 1.0, id: privileged, title: No privileged containers}
+  - {standard: Pod Security Standards, id: Privileged Containers}
   parameterSchema: {type: object}
   match:
     kinds: [Pod]

@@ -6,6 +6,8 @@ spec:
   title: Read-only root filesystem
   category: Pod security
   description: Requires containers to mount their image read-only, so that an intruder cannot change it.
+  controls:
+  - {standard: NSA/CISA 1.0, id: Immutable container file systems}
   parameterSchema: {type: object}
   match:
     kinds: [Pod]

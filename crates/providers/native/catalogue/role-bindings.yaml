@@ -8,6 +8,8 @@ spec:
   description: >-
     Denies bindings to the listed ClusterRoles, and bindings that give a role to everyone. The bindings that
     the API server itself keeps are left alone.
+  controls:
+  - {standard: CIS Kubernetes 1.12, id: 5.1.1, title: Few bindings to cluster-admin, parameters: {forbiddenRoles: [cluster-admin]}}
   parameterSchema:
     type: object
     properties:

@@ -3,12 +3,12 @@
 use std::collections::{HashMap, HashSet};
 
 use portcullis_admission::{Edition, Kind, PolicyObject};
-use portcullis_provider::{Conventions, Description, RuleAudit};
+use portcullis_provider::{Control, Conventions, Description, RuleAudit};
 use portcullis_schema::Gvk;
 use portcullis_value::{Value, first_few};
 use serde_json::{Value as Json, json};
 
-use crate::built_in_templates;
+use crate::{built_in_templates, controls};
 
 pub(crate) struct Native;
 
@@ -30,11 +30,15 @@ fn spec<'o>(object: &'o PolicyObject, key: &str) -> &'o str {
     object.document.root().at(&["spec", key]).text()
 }
 
+fn templates(objects: &[PolicyObject]) -> HashMap<&str, &PolicyObject> {
+    let all = built_in_templates().iter().chain(of_kind(objects, Kind::PolicyTemplate));
+    all.map(|each| (each.name(), each)).collect()
+}
+
 impl Conventions for Native {
     /// A Policy inherits what its template says.
     fn describe(&self, objects: &[PolicyObject]) -> Vec<Description> {
-        let templates = built_in_templates().iter().chain(of_kind(objects, Kind::PolicyTemplate));
-        let templates: HashMap<_, _> = templates.map(|each| (each.name(), each)).collect();
+        let templates = templates(objects);
         let describe = |policy: &PolicyObject| {
             let template = templates.get(spec(policy, "template")).copied();
             let word = |key| {
@@ -47,6 +51,20 @@ impl Conventions for Native {
             Description { policy: policy.name().into(), title, description }
         };
         of_kind(objects, Kind::Policy).map(describe).collect()
+    }
+
+    fn controls(&self, objects: &[PolicyObject]) -> Vec<(String, Vec<Control>)> {
+        let templates = templates(objects);
+        let policies: HashMap<_, _> =
+            of_kind(objects, Kind::Policy).map(|each| (each.name(), each)).collect();
+        let of_rule = |rule: &PolicyObject| {
+            let policy = policies.get(spec(rule, "policy")).copied();
+            let template = policy.and_then(|policy| templates.get(spec(policy, "template")));
+            let [own, policy, template] = [Some(rule), policy, template.copied()]
+                .map(|object| object.map_or(Value::null(), |one| one.document.root().get("spec")));
+            (rule.id(), controls::served_by(own, policy, template))
+        };
+        rules(objects).map(of_rule).collect()
     }
 
     fn unbound(&self, given: &[PolicyObject], edition: &Edition) -> Option<String> {

@@ -7,6 +7,7 @@
 
 mod catalogue;
 mod cel;
+mod controls;
 mod conventions;
 mod definition;
 mod enforcement;

@@ -223,6 +223,23 @@ PolicyTemplate:
       title: {description: A few words for lists., type: string}
       category: {description: The heading that it is listed under., type: string}
       description: {description: What it enforces., type: string}
+      controls: &controls
+        description: The controls of standards that its rules serve, for reports.
+        type: array
+        maxItems: 64
+        items:
+          type: object
+          required: [standard, id]
+          properties:
+            standard: {description: "The standard, with its version.", type: string, minLength: 1, maxLength: 100}
+            id: {description: The control's number or name there., type: string, minLength: 1, maxLength: 100}
+            title: {description: What it asks for., type: string, maxLength: 200}
+            parameters:
+              description: >-
+                Only a rule with these parameters serves it. A list must hold these items, or be empty if
+                this one is.
+              type: object
+              x-kubernetes-preserve-unknown-fields: true
       parameterSchema: *parameterSchema
       match: *defaultMatch
       implementations: {description: "The logic, for one provider or several.", <<: *implementations}
@@ -267,6 +284,7 @@ Policy:
       source: {description: "The logic, in place of a template.", maxProperties: 1, <<: *implementations}
       parameterSchema: *parameterSchema
       match: *defaultMatch
+      controls: *controls
       allowNamespaceRules:
         description: Whether NamespaceRules may use it. By default they may, unless it reads other objects.
         type: boolean

@@ -108,6 +108,13 @@ fn section(page: &mut String, name: &str, spec: Value<'_>) -> std::fmt::Result {
         }
     }
     writeln!(page)?;
+    for (index, control) in spec.get("controls").items().enumerate() {
+        let heading =
+            if index == 0 { "\n[Controls](../guide/reports.md#controls):\n\n" } else { "" };
+        let [standard, id] = ["standard", "id"].map(|key| control.get(key).text());
+        let needs = control.find("parameters").map(|needed| format!(", with `{needed:?}`"));
+        writeln!(page, "{heading}- {standard}: {id}{}", needs.unwrap_or_default())?;
+    }
     let parameters = spec.at(&["parameterSchema", "properties"]).entries();
     if parameters.len() > 0 {
         writeln!(page, "\n| Parameter | Meaning | Default | Example |\n|---|---|---|---|")?;
