@@ -15,6 +15,7 @@ mod report;
 mod rule_options;
 mod serve;
 mod setup;
+mod standard;
 mod team;
 mod test;
 
@@ -42,6 +43,7 @@ fn run() -> anyhow::Result<Exit> {
         Command::Explain(options) => check::run(options, Purpose::Explain),
         Command::Test(options) => test::run(&options),
         Command::Audit(options) => audit::run(&options),
+        Command::Standard(options) => standard::run(&options),
         Command::History(options) => history::show(&options),
         Command::Undo(options) => history::undo(&options),
         Command::Approve(options) => audit::approval::approve(&options),

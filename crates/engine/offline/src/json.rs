@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use portcullis_admission::{Action, Derived, Destination, Violation};
+use humantime::format_rfc3339_seconds;
+use portcullis_admission::{Action, Derived, Destination, Excepted, Violation};
 use portcullis_value::Document;
 use serde::Serialize;
 use serde_json::json;
@@ -24,6 +25,8 @@ struct ResultEntry<'a> {
     operation: &'static str,
     allowed: bool,
     violations: Vec<ViolationEntry<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    excepted: Vec<ExceptedEntry<'a>>,
     warnings: Vec<String>,
     object: &'a Document,
     created: Vec<&'a Document>,
@@ -85,6 +88,31 @@ impl<'a> ViolationEntry<'a> {
     }
 }
 
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct ExceptedEntry<'a> {
+    #[serde(flatten)]
+    violation: ViolationEntry<'a>,
+    exception: &'a str,
+    reason: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    approver: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    expires_at: Option<String>,
+}
+
+impl<'a> ExceptedEntry<'a> {
+    fn new(excepted: &'a Excepted, outcome: &Outcome) -> Self {
+        Self {
+            violation: ViolationEntry::new(&excepted.violation, outcome),
+            exception: &excepted.exception,
+            reason: &excepted.reason,
+            approver: excepted.approver.as_deref(),
+            expires_at: excepted.expires.map(|end| format_rfc3339_seconds(end).to_string()),
+        }
+    }
+}
+
 /// One entry of `results`.
 pub fn json_entry(outcome: &Outcome) -> impl Serialize {
     let (manifest, decision) = (&outcome.manifest, &outcome.decision);
@@ -107,6 +135,7 @@ pub fn json_entry(outcome: &Outcome) -> impl Serialize {
         operation: outcome.operation.as_str(),
         allowed: decision.allowed(),
         violations: decision.violations.iter().map(|v| ViolationEntry::new(v, outcome)).collect(),
+        excepted: decision.excepted.iter().map(|one| ExceptedEntry::new(one, outcome)).collect(),
         warnings: decision.warnings(),
         object: &outcome.object,
         created: outcome.created().map(|(_, object)| object).collect(),

@@ -127,7 +127,7 @@ impl Auditor {
                 );
             }
             if self.writes_reports
-                && let Err(error) = write_reports(api, &results).await
+                && let Err(error) = write_reports(api, &served, &results).await
             {
                 troubles.push(format!("cannot write PolicyReports: {error}"));
             }

@@ -1,4 +1,4 @@
-//! One PolicyReport for each namespace that has findings.
+//! One report for each namespace that has findings, in the newest group that the cluster serves.
 
 use std::collections::HashMap;
 
@@ -9,7 +9,7 @@ use portcullis_value::digest;
 use serde_json::{Value as Json, json};
 
 use crate::results::Entry;
-use crate::{Counts, Results};
+use crate::{Counts, Results, Served};
 
 /// The name of the report in each namespace.
 pub const REPORT_NAME: &str = names::APP;
@@ -20,9 +20,13 @@ const OMITTED_ANNOTATION: &str = "portcullis.dev/omitted-results";
 const MAX_BYTES: usize = 256 << 10;
 const METADATA_ONLY: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
 
-pub fn policy_reports() -> Resource {
-    let gvk = Gvk::new("wgpolicyk8s.io", "v1alpha2", "PolicyReport");
-    Resource::new(gvk, "policyreports", Scope::Namespaced)
+/// The preferred one first. What we write is the same in both.
+pub fn report_kinds() -> [Resource; 2] {
+    [
+        (Gvk::new("openreports.io", "v1alpha1", "Report"), "reports"),
+        (Gvk::new("wgpolicyk8s.io", "v1alpha2", "PolicyReport"), "policyreports"),
+    ]
+    .map(|(gvk, plural)| Resource::new(gvk, plural, Scope::Namespaced))
 }
 
 fn result(entry: &Entry) -> Json {
@@ -43,7 +47,7 @@ fn result(entry: &Entry) -> Json {
 
 impl Results {
     /// The report of a namespace, which holds no time. Its summary counts what did not fit too.
-    pub(crate) fn report(&self, namespace: &str, counts: Counts) -> Json {
+    pub(crate) fn report(&self, gvk: &Gvk, namespace: &str, counts: Counts) -> Json {
         let start =
             self.entries.partition_point(|entry| &*entry.subject.name.namespace < namespace);
         let in_namespace =
@@ -54,7 +58,7 @@ impl Results {
             bytes <= MAX_BYTES
         };
         let results: Vec<_> = in_namespace.map(result).take_while(fits).collect();
-        let (gvk, omitted) = (policy_reports().gvk, counts.total() - results.len());
+        let omitted = counts.total() - results.len();
         let mut report = json!({
             "apiVersion": gvk.api_version(),
             "kind": gvk.kind,
@@ -72,29 +76,44 @@ impl Results {
     }
 }
 
+/// Writes into the first group that is served and takes them, and then removes ours from the other, so
+/// that no finding is counted twice. It returns the first failure.
+pub async fn write_reports(api: &Api, served: &Served, results: &Results) -> Result<(), ApiError> {
+    let all = report_kinds();
+    let mut kinds = all.iter().filter(|kind| served.discovery.find(&kind.gvk).is_some());
+    let Some(preferred) = kinds.next() else {
+        let [new, old] = all.each_ref().map(|kind| &kind.gvk);
+        return Err(ApiError::Unusable(format!("the cluster serves neither {new} nor {old}")));
+    };
+    let outcome = keep_in(api, preferred, Some(results)).await;
+    match (outcome, kinds.next()) {
+        (Ok(()), Some(old)) => keep_in(api, old, None).await,
+        // A role from an earlier release has no right to the new group. The old reports must not go stale.
+        (Err(error), Some(old)) => keep_in(api, old, Some(results)).await.and(Err(error)),
+        (outcome, None) => outcome,
+    }
+}
+
 /// Writes the reports that have changed, and removes those with nothing left to say. It goes on
 /// after a failure, and returns the first.
-pub async fn write_reports(api: &Api, results: &Results) -> Result<(), ApiError> {
-    let resource = policy_reports();
-    let all =
-        format!("{}?fieldSelector=metadata.name%3D{REPORT_NAME}", object_path(&resource, "", ""));
-    let stored =
-        api.get_as(&all, METADATA_ONLY).await.map_err(|error| match error.is_not_found() {
-            true => ApiError::Unusable(format!("the cluster does not serve {}", resource.gvk)),
-            false => error,
-        })?;
+async fn keep_in(api: &Api, kind: &Resource, results: Option<&Results>) -> Result<(), ApiError> {
+    let all = format!("{}?fieldSelector=metadata.name%3D{REPORT_NAME}", object_path(kind, "", ""));
+    let stored = api.get_as(&all, METADATA_ONLY).await?;
     let mut digests = HashMap::new();
     for metadata in stored.root().get("items").items().map(|report| report.get("metadata")) {
         let digest = metadata.at(&["annotations", DIGEST_ANNOTATION]).as_str();
         digests.extend(digest.map(|digest| (metadata.get("namespace").text(), digest)));
     }
-    let (path, mut outcome) = (|namespace| object_path(&resource, namespace, REPORT_NAME), Ok(()));
-    for (namespace, counts) in results.by_namespace.iter().filter(|(name, _)| !name.is_empty()) {
-        let report = results.report(namespace, *counts);
-        let digest = report["metadata"]["annotations"][DIGEST_ANNOTATION].as_str();
-        if digests.remove(namespace.as_str()) != digest {
-            let written = api.apply(&path(namespace), "portcullis-audit", &report).await;
-            outcome = outcome.and(written.map(drop));
+    let (path, mut outcome) = (|namespace| object_path(kind, namespace, REPORT_NAME), Ok(()));
+    if let Some(results) = results {
+        for (namespace, counts) in results.by_namespace.iter().filter(|(name, _)| !name.is_empty())
+        {
+            let report = results.report(&kind.gvk, namespace, *counts);
+            let digest = report["metadata"]["annotations"][DIGEST_ANNOTATION].as_str();
+            if digests.remove(namespace.as_str()) != digest {
+                let written = api.apply(&path(namespace), "portcullis-audit", &report).await;
+                outcome = outcome.and(written.map(drop));
+            }
         }
     }
     for namespace in digests.into_keys() {

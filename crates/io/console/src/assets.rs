@@ -9,13 +9,14 @@ use portcullis_value::digest;
 use crate::web;
 
 const SCRIPT: &str = "text/javascript; charset=utf-8";
-const STYLE: &str = concat!(
+pub(crate) const STYLE: &str = concat!(
     include_str!("../assets/base.css"),
     include_str!("../assets/layout.css"),
     include_str!("../assets/controls.css"),
     include_str!("../assets/content.css"),
     include_str!("../assets/tables.css"),
     include_str!("../assets/charts.css"),
+    include_str!("../assets/report.css"),
 );
 
 const FILES: [(&str, &str, &str); 15] = [

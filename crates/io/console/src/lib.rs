@@ -29,6 +29,7 @@ use tokio::sync::Semaphore;
 
 use session::{Session, Sessions};
 pub use session::{SessionKeys, SignInLink};
+pub use view::report::report_as_html;
 use visit::Visit;
 use web::{MAX_FORM_BYTES, Params, Reply, Url};
 

@@ -4,7 +4,7 @@ use portcullis_manage::{Code, Kind, Result};
 
 use crate::pages::{
     bulk_exceptions, catalogue, changes, exception, findings, history, lists, overview, playground,
-    policy, rejections, request, rule, yaml,
+    policy, rejections, report, request, rule, yaml,
 };
 use crate::visit::Visit;
 use crate::web::{Reply, Url};
@@ -29,6 +29,9 @@ pub(crate) async fn follow(visit: &Visit) -> Result<Reply> {
         ["findings", "exceptions"] => bulk_exceptions::show(visit).await,
         ["events"] if is_get => rejections::events(visit).await,
         ["findings"] if is_get => findings::show(visit).await,
+        ["report"] if is_get => report::show(visit).await,
+        [name @ ("report.html" | "report.csv")] if is_get => report::download(visit, name).await,
+        ["standards"] => report::standards(visit).await,
         ["deleted"] if is_get => history::deleted(visit).await,
         ["playground"] => playground::show(visit).await,
         ["new", "rules"] => rule::for_policy(visit).await,

@@ -25,9 +25,11 @@ pub use error::{Code, Detail, Error, LineColumn, Result};
 pub use knowledge::{Foreign, Knowledge, Provider};
 pub use parameters::Parameters;
 pub use portcullis_admission::Kind;
+pub use portcullis_audit::{Compliance, Grant, Item, Row, Standing, Totals};
 pub use portcullis_audit::{Counts, Finding, Found, Owner, RuleCount, Run, Search, Unread};
 pub use portcullis_offline::Verb;
 pub use portcullis_schema::GroupKind;
+pub use service::{Adoption, STANDARDS, Standard};
 pub use service::{
     Affected, AuditState, Cascade, Change, Checked, Collection, Count, Deletion, Drafted, Entry,
     EvaluateRequest, Evaluation, Example, ExceptionDraft, Feed, FeedItem, Filter, Findings, Impact,

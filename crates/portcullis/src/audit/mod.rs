@@ -2,27 +2,31 @@
 
 pub(crate) mod approval;
 mod exceptions;
+mod output;
 mod rules;
 
 use std::sync::Arc;
 
 use anyhow::bail;
 use clap::Args;
-use portcullis_admission::{Audit, Decision, LeftOut, namespaces};
-use portcullis_audit::{Known, Page, Served, Store, Survey, Unread};
+use portcullis_admission::{Audit, Decision, Environment, LeftOut, namespaces};
+use portcullis_audit::{Known, Page, Served, Store, Survey, Tally, Unread};
 use portcullis_engine::Fetchers;
 use portcullis_input::Problem;
 use portcullis_offline::Outcome;
+use portcullis_schema::Resource;
 use portcullis_schema::names::parse_namespace;
 use portcullis_value::Document;
 use rayon::prelude::*;
 
 use crate::Exit;
+use crate::cli::print;
 use crate::connection::Connection;
 use crate::gatekeeper::compare::Comparison;
 use crate::live::Live;
 use crate::report::{Format, Progress, Report, caution};
 use crate::rule_options::RuleOptions;
+use output::Output;
 use rules::Chosen;
 
 #[derive(Args)]
@@ -41,7 +45,7 @@ pub(crate) struct Options {
 
     /// The form of the report
     #[arg(short, long, value_enum, value_name = "FORMAT", default_value = "text")]
-    output: Format,
+    output: Output,
 
     #[command(flatten)]
     drafting: exceptions::Options,
@@ -58,12 +62,14 @@ fn problem(unread: &Unread) -> Problem {
 }
 
 pub(crate) fn run(options: &Options) -> anyhow::Result<Exit> {
-    if options.compare_gatekeeper && !matches!(options.output, Format::Text | Format::Json) {
+    let format = options.output.by_object();
+    if options.compare_gatekeeper && !matches!(format, Some(Format::Text | Format::Json)) {
         bail!("--compare-gatekeeper prints only text and json");
     }
     let live = Live::connect(&options.connection)?.within(options.namespace.as_deref())?;
-    let Chosen { engine, stored, problems, ready } = rules::choose(options, &live)?;
-    let mut report = Report::new(options.output, &engine);
+    let Chosen { engine, stored, drafts, problems, doubts, ready } = rules::choose(options, &live)?;
+    let mut report =
+        format.map_or_else(|| Report::silent(&engine), |one| Report::new(one, &engine));
     let Some((store, served, audit)) = ready else {
         return report.give_up(problems);
     };
@@ -83,16 +89,23 @@ pub(crate) fn run(options: &Options) -> anyhow::Result<Exit> {
     if !options.drafting.draft_exceptions.is_empty() {
         return exceptions::draft(&options.drafting, scan, &problems);
     }
-    if options.compare_gatekeeper {
+    if let Some(format) = format.filter(|_| options.compare_gatekeeper) {
         let mut comparison = Comparison::new(&stored, namespace)?;
         let unread = scan.run(|page, decisions| {
             comparison.add(page, &decisions);
             Ok(())
         })?;
         let problems: Vec<_> = problems.into_iter().chain(unread.iter().map(problem)).collect();
-        return comparison.finish(options.output, &problems);
+        return comparison.finish(format, &problems);
     }
-    let unread = scan.run(|page, decisions| {
+    let mut tally = format.is_none().then(|| {
+        let (formats, objects) = (&engine.built_in.formats, [stored, drafts].concat());
+        Tally::new(&scan.audit, &scan.survey(), formats, &objects, namespace)
+    });
+    let judge =
+        if options.output.shows_exceptions() { Audit::judge_for_report } else { Audit::judge };
+    let unread = scan.run_by(judge, |page, decisions| {
+        tally.iter_mut().for_each(|tally| tally.add(page, &decisions));
         let outcome = |(object, decision): (&Arc<Document>, Decision)| {
             let namespace = object.root().at(&["metadata", "namespace"]).text();
             let collection = portcullis_cluster::object_path(&page.resource, namespace, "");
@@ -100,6 +113,7 @@ pub(crate) fn run(options: &Options) -> anyhow::Result<Exit> {
         };
         report.add(page.objects.iter().zip(decisions).map(outcome).collect())
     })?;
+    let gaps = problems.iter().map(Problem::to_string).collect();
     let problems = problems.into_iter().chain(unread.iter().map(problem));
     report.add(problems.map(Err).collect())?;
     if report.is_empty() {
@@ -109,6 +123,12 @@ pub(crate) fn run(options: &Options) -> anyhow::Result<Exit> {
             bail!("no rule is for a kind that {within} can hold, so nothing was judged");
         }
         caution("no object of the kinds that the rules are for is stored, so nothing was judged");
+    }
+    if let Some(whole) = tally.map(|tally| tally.finish(&[unread, doubts].concat(), gaps)) {
+        print(match options.output {
+            Output::Csv => whole.to_csv(),
+            _ => portcullis_console::report_as_html(&whole, &live.api.server().to_string()),
+        })?;
     }
     report.finish()
 }
@@ -130,6 +150,14 @@ impl Scan<'_> {
     /// Hands `take` each page with its verdicts, and returns the kinds that could not be read.
     fn run(
         &self,
+        take: impl FnMut(&Page, Vec<Decision>) -> anyhow::Result<()>,
+    ) -> anyhow::Result<Vec<Unread>> {
+        self.run_by(Audit::judge, take)
+    }
+
+    fn run_by(
+        &self,
+        judge: fn(&Audit, &Resource, &Document, Environment<'_>) -> Decision,
         mut take: impl FnMut(&Page, Vec<Decision>) -> anyhow::Result<()>,
     ) -> anyhow::Result<Vec<Unread>> {
         let Self { live, store, served, audit, namespace, fetchers } = self;
@@ -140,7 +168,7 @@ impl Scan<'_> {
         while let Some(page) = live.runtime.block_on(survey.next()) {
             let judge = |object: &Arc<Document>| {
                 known.decide_blocking(fetchers, None, |environment| {
-                    page.audit.judge(&page.resource, object, environment)
+                    judge(&page.audit, &page.resource, object, environment)
                 })
             };
             let decisions: Vec<_> = page.objects.par_iter().map(judge).collect();

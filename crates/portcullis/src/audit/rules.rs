@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, bail};
 use portcullis_admission::{Audit, Inventory, Origin, PolicyObject, PolicySet, Rule};
-use portcullis_audit::{ApiServerRules, Served, Store, Touched};
+use portcullis_audit::{ApiServerRules, Served, Store, Touched, Unread};
 use portcullis_engine::Engine;
 use portcullis_input::{Exclusions, Problem};
 use portcullis_offline::Decoding;
@@ -23,6 +23,9 @@ pub(super) struct Chosen {
     pub(super) engine: Engine,
     /// The cluster's policy objects.
     pub(super) stored: Vec<PolicyObject>,
+    pub(super) drafts: Vec<PolicyObject>,
+    /// The API server's own policies that were not run. They are no reason to fail.
+    pub(super) doubts: Vec<Unread>,
     /// With any, the audit is not the whole truth.
     pub(super) problems: Vec<Problem>,
     /// `None` if the drafts cannot be used.
@@ -71,7 +74,10 @@ pub(super) fn choose(options: &Options, live: &Live) -> anyhow::Result<Chosen> {
     exclusions.notes().for_each(|text| note(&text));
     let files = match files {
         Ok(files) => files,
-        Err(problems) => return Ok(Chosen { engine, stored: Vec::new(), problems, ready: None }),
+        Err(problems) => {
+            let (stored, drafts, doubts) = Default::default();
+            return Ok(Chosen { engine, stored, drafts, doubts, problems, ready: None });
+        }
     };
     let nothing = Inventory::new(&PolicySet::default(), Discovery::default());
     let mut store = Store { api: Some(live.api.clone()), files: nothing, cache: None };
@@ -99,8 +105,9 @@ pub(super) fn choose(options: &Options, live: &Live) -> anyhow::Result<Chosen> {
     let assembled = setup.assemble_on(discovery, stored.clone(), Vec::new());
     assembled.cautions.iter().for_each(|text| caution(text));
     problems.extend(assembled.problems);
+    let mut doubts = Vec::new();
     let Some(cluster) = assembled.cluster else {
-        return Ok(Chosen { engine, stored, problems, ready: None });
+        return Ok(Chosen { engine, stored, drafts, doubts, problems, ready: None });
     };
     let all = cluster.policies();
     store.files = cluster.into_inventory();
@@ -127,6 +134,12 @@ pub(super) fn choose(options: &Options, live: &Live) -> anyhow::Result<Chosen> {
         if !hidden.is_empty() {
             caution(crate::team::API_SERVERS_POLICIES);
         }
+        doubts.extend(hidden.into_iter().cloned());
+        doubts.extend(api_server_rules.cautions.iter().map(|reason| Unread {
+            resource: "policies".into(),
+            forbidden: false,
+            reason: reason.clone(),
+        }));
         problems.extend(unread.into_iter().map(problem));
         wanted.extend(api_server_rules.rules);
     }
@@ -139,5 +152,12 @@ pub(super) fn choose(options: &Options, live: &Live) -> anyhow::Result<Chosen> {
         let reasons: String = reasons.collect();
         bail!("the drafts put no rule to work that can judge a stored object{reasons}");
     }
-    Ok(Chosen { engine, stored, problems, ready: Some((store, served, audit.into())) })
+    Ok(Chosen {
+        engine,
+        stored,
+        drafts,
+        doubts,
+        problems,
+        ready: Some((store, served, audit.into())),
+    })
 }

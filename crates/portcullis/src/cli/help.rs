@@ -53,6 +53,11 @@ pub(super) fn examples(command: &str) -> &'static [(&'static str, &'static str)]
             ("What breaks the cluster's rules today", "portcullis audit"),
             ("What a draft would deny in one namespace", "portcullis audit -p draft.yaml -n shop"),
             ("Let off what breaks a rule today", "portcullis audit --draft-exceptions no-latest"),
+            ("A report for an auditor", "portcullis audit -o html > report.html"),
+        ],
+        "standard" => &[
+            ("Put one to work", "portcullis standard cis | kubectl create -f -"),
+            ("Keep it with your policies", "portcullis standard restricted > restricted.yaml"),
         ],
         "history" => &[
             ("Who changed a rule", "portcullis history rule/registries"),

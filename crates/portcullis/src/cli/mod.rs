@@ -37,6 +37,8 @@ pub(crate) enum Command {
     Serve(Box<serve::Options>),
     /// Judge what is already in a cluster, with its policies or with drafts
     Audit(audit::Options),
+    /// Print the Policies and Rules that audit a cluster against a standard
+    Standard(crate::standard::Options),
     /// Approve a team's ExceptionRequest, after seeing what it would cover
     Approve(audit::approval::Options),
     /// Decline one, with a reason

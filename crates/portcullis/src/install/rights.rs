@@ -40,7 +40,6 @@ fn switches() -> anyhow::Result<Vec<Switch>> {
 
 /// The rules of the ClusterRole. They are not left to aggregation, which needs a controller.
 pub(crate) fn cluster_rules(options: &RuleOptions) -> anyhow::Result<Vec<PolicyRule>> {
-    let reports = portcullis_audit::policy_reports();
     let mut rules = vec![
         on_webhooks(&["get", "patch"]),
         allow(READ, &[CRD_GROUP], &["customresourcedefinitions"]),
@@ -48,15 +47,11 @@ pub(crate) fn cluster_rules(options: &RuleOptions) -> anyhow::Result<Vec<PolicyR
         allow(&["create"], &["authentication.k8s.io"], &["tokenreviews"]),
         allow(&["create", "patch"], &["", "events.k8s.io"], &["events"]),
         allow(&["get", "list", "create", "update", "delete"], &[OWN_GROUP], &history::plurals()),
-        only(
-            portcullis_audit::REPORT_NAME,
-            allow(
-                &["list", "create", "patch", "delete"],
-                &[&reports.gvk.group],
-                &[&reports.plural],
-            ),
-        ),
     ];
+    rules.extend(portcullis_audit::report_kinds().map(|kind| {
+        let verbs = &["list", "create", "patch", "delete"];
+        only(portcullis_audit::REPORT_NAME, allow(verbs, &[&kind.gvk.group], &[&kind.plural]))
+    }));
     rules.extend(OWNERS.map(|(group, kinds)| allow(&["get"], &[group], kinds)));
     rules.extend(registry().rbac()?);
     // The chart adds them up in the same way.

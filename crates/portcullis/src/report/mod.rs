@@ -82,6 +82,19 @@ trait Writer {
     fn finish(&mut self, summary: Summary, output: &mut Output) -> io::Result<()>;
 }
 
+/// For a command that prints something else, and needs only the problems and the exit code.
+struct Silent;
+
+impl Writer for Silent {
+    fn outcome(&mut self, _: &Outcome, _: &mut Output) -> io::Result<()> {
+        Ok(())
+    }
+
+    fn finish(&mut self, _: Summary, _: &mut Output) -> io::Result<()> {
+        Ok(())
+    }
+}
+
 pub(crate) struct Report {
     writer: Box<dyn Writer>,
     /// For standard error.
@@ -103,6 +116,10 @@ impl Report {
             Format::Junit => Box::<junit::Junit>::default(),
         };
         Self { writer, diagnostics, summary: Summary::default() }
+    }
+
+    pub(crate) fn silent(engine: &Engine) -> Self {
+        Self { writer: Box::new(Silent), ..Self::new(Format::Text, engine) }
     }
 
     pub(crate) fn show_derived(&mut self, shown: Shown) {

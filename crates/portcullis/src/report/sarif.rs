@@ -5,6 +5,7 @@ use std::io::{self, Write};
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use portcullis_admission::{Action, PolicyObject};
+use portcullis_audit::Grant;
 use portcullis_input::{Location, Problem};
 use portcullis_offline::Outcome;
 use portcullis_provider::Format;
@@ -48,14 +49,16 @@ fn message(text: &str) -> Json {
 impl Writer for Sarif {
     fn outcome(&mut self, outcome: &Outcome, _: &mut Output) -> io::Result<()> {
         let (manifest, decision) = (&outcome.manifest, &outcome.decision);
-        for violation in decision.violations.iter().chain(&decision.notices) {
+        let in_force = decision.violations.iter().chain(&decision.notices).map(|one| (one, None));
+        let excepted = decision.excepted.iter().map(|one| (&one.violation, Some(Grant::of(one))));
+        for (violation, grant) in in_force.chain(excepted) {
             let written = (!manifest.is_stored()).then(|| outcome.locate(violation));
             let [start, end] = written.as_ref().map_or([None; 2], |Location { file, range }| {
                 [range.start, range.end].map(|at| Some(file.source.position(at)))
             });
             let file = written.as_ref().map_or(&manifest.file, |written| &written.file);
             self.rules.insert(violation.rule.clone(), violation.policy.clone());
-            self.results.push(json!({
+            let mut result = json!({
                 "ruleId": violation.rule,
                 "level": match violation.action {
                     Action::Deny => "error",
@@ -64,7 +67,13 @@ impl Writer for Sarif {
                 },
                 "message": message(&format!("{}: {}", title(outcome), violation.message())),
                 "locations": [location(&file.name, start, end)],
-            }));
+            });
+            if let Some(grant) = grant {
+                result["suppressions"] = json!([{
+                    "kind": "external", "status": "accepted", "justification": grant.reason, "properties": grant,
+                }]);
+            }
+            self.results.push(result);
         }
         Ok(())
     }
@@ -87,6 +96,11 @@ impl Writer for Sarif {
             let (title, description) = (message(&title), message(&description));
             json!({"id": rule, "shortDescription": title, "fullDescription": description, "help": description})
         };
+        // SARIF wants suppressions on every result of a run, or on none.
+        if self.results.iter().any(|result| result.get("suppressions").is_some()) {
+            let others = self.results.iter_mut().filter(|one| one.get("suppressions").is_none());
+            others.for_each(|result| result["suppressions"] = json!([]));
+        }
         let rules: Vec<_> = self.rules.iter().map(describe).collect();
         let log = json!({
             "$schema": "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json",

@@ -23,7 +23,7 @@ pub(super) struct AuditOptions {
     #[arg(long, value_name = "TIME", default_value = "5m", value_parser = parse_interval)]
     audit_interval: Duration,
 
-    /// Keep a PolicyReport in each namespace that has findings. The cluster needs that CRD
+    /// Keep a report in each namespace that has findings. The cluster needs the CRD of openreports.io or wgpolicyk8s.io
     #[arg(long, requires = "cluster", conflicts_with = "shadow")]
     policy_reports: bool,
 }

@@ -13,6 +13,7 @@ pub(crate) mod overview;
 pub(crate) mod playground;
 pub(crate) mod policy;
 pub(crate) mod rejections;
+pub(crate) mod report;
 pub(crate) mod request;
 pub(crate) mod rule;
 mod rule_form;

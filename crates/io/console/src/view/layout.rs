@@ -18,6 +18,7 @@ const NAVIGATION: [(&str, &[Link]); 3] = [
             (Section::Overview, "/", "Overview", Icon::Chart),
             (Section::Rejections, "/rejections", "Rejections", Icon::Refused),
             (Section::Findings, "/findings", "Audit findings", Icon::Search),
+            (Section::Report, "/report", "Report", Icon::Check),
         ],
     ),
     (

@@ -5,6 +5,7 @@ mod icons;
 mod layout;
 pub(crate) mod objects;
 pub(crate) mod parts;
+pub(crate) mod report;
 pub(crate) mod source;
 pub(crate) mod words;
 
@@ -20,6 +21,7 @@ pub(crate) enum Section {
     Overview,
     Rejections,
     Findings,
+    Report,
     Catalogue,
     Rules,
     NamespaceRules,

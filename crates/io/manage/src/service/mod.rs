@@ -17,7 +17,9 @@ mod intake;
 mod preview;
 mod privacy;
 mod reading;
+mod report;
 mod selection;
+mod standards;
 mod team;
 mod view;
 mod writing;
@@ -48,6 +50,7 @@ pub use impact::{Affected, Example, Impact};
 pub use preview::{Preview, Proposal};
 pub use reading::{Collection, Filter};
 pub use selection::Selection;
+pub use standards::{Adoption, STANDARDS, Standard};
 
 const MAX_WAITING: usize = 16;
 /// Each holds the kinds that its rules read.

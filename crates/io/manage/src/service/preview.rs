@@ -181,7 +181,7 @@ pub(super) async fn store_of(caller: &Caller, snapshot: &Snapshot) -> Result<Sto
 
 /// A mistyped name would pass for a namespace in which nothing is refused. Files need not have their
 /// Namespaces, and a caller need not be allowed to read one.
-async fn require_namespace(store: &Store, name: &str) -> Result<()> {
+pub(super) async fn require_namespace(store: &Store, name: &str) -> Result<()> {
     let is_missing = store.api.is_some()
         && store
             .read_all(&namespaces(), name)

@@ -117,6 +117,80 @@ components:
           description: The rules that no request can waive.
           type: array
           items: {type: object, properties: {rule: *text, reason: *text}}
+    Standards:
+      type: object
+      required: [total, items]
+      properties:
+        total: {type: integer}
+        items:
+          type: array
+          items:
+            type: object
+            required: [name, title, objects]
+            properties:
+              name: *text
+              title: *text
+              objects: {description: Its Policies and Rules., type: array, items: {type: object}}
+    Adoption:
+      type: object
+      required: [created, kept]
+      properties:
+        created: {description: Kinds and names., type: array, items: *text}
+        kept: {description: "Those whose names were taken, and that are left as they are.", type: array, items: *text}
+    Totals:
+      description: How many workloads came to each result.
+      type: object
+      required: [failed, noVerdict, excepted, passed, notMatched]
+      additionalProperties: {type: integer}
+    Report:
+      type: object
+      required: [auditedAt, objects, workloads, gaps, leftOut, exemptNamespaces, controls, rules, namespaces, items]
+      properties:
+        auditedAt: {type: string, format: date-time}
+        namespace: {description: The only one that was audited., type: string}
+        objects: {description: How many were read., type: integer}
+        workloads: {$ref: "#/components/schemas/Totals"}
+        gaps: {description: What was not read., type: array, items: *text}
+        leftOut:
+          description: The rules that were not run.
+          type: array
+          items: {type: object, properties: {policy: *text, rule: *text, reason: *text}}
+        exemptNamespaces: {type: array, items: *text}
+        controls: &reportRows
+          type: array
+          items:
+            type: object
+            required: [name, title, result, workloads]
+            properties:
+              name: *text
+              title: *text
+              result: &reportResult {type: string, enum: [noEvidence, passed, excepted, incomplete, failed]}
+              workloads: {$ref: "#/components/schemas/Totals"}
+              rules: {description: Those of a control., type: array, items: *text}
+              controls: {description: Those of a rule., type: array, items: *text}
+              action: *action
+        rules: *reportRows
+        namespaces: *reportRows
+        items:
+          description: One for each workload and each rule that it has not passed.
+          type: array
+          items:
+            type: object
+            required: [namespace, kind, name, rule, result, messages, abridged, exceptions]
+            properties:
+              namespace: *text
+              kind: *text
+              name: *text
+              rule: *text
+              result: *reportResult
+              messages: {type: array, items: *text}
+              abridged: {description: Whether there are more messages., type: boolean}
+              exceptions:
+                type: array
+                items:
+                  type: object
+                  required: [name, reason]
+                  properties: {name: *text, reason: *text, approver: *text, expiresAt: *text}
     WorkloadDrafts:
       type: object
       required: [items, gaps]

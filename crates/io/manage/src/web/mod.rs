@@ -5,6 +5,7 @@ mod input;
 mod openapi;
 mod output;
 mod query;
+mod reports;
 mod routes;
 
 use std::sync::Arc;
@@ -98,6 +99,7 @@ async fn permit(
         Operation::Objects(Verb::Undo, kind) => service.permit_undo(caller, kind, name).await,
         // The rights depend on the query, and there is no body.
         Operation::Deletions => Ok(()),
+        Operation::Reports(step) => step.permit(service, caller).await,
         Operation::Exceptions(step) => step.permit(service, caller).await,
         Operation::Providers | Operation::Document => may("list", Kind::Policy, "").await,
         Operation::Evaluate | Operation::Preview | Operation::Selection => {
@@ -167,6 +169,7 @@ impl Call<'_> {
                 let namespace = query.given("namespace").unwrap_or_default();
                 output::json(200, service.deletions(caller, &namespace).await?).await
             }
+            Operation::Reports(step) => self.on_reports(step).await,
             Operation::Exceptions(step) => self.on_exceptions(step, body).await,
             Operation::Providers => {
                 let items = service.providers(caller).await?;

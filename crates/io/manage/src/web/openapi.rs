@@ -94,6 +94,10 @@ fn describe(route: &Route) -> (String, String, u16, Json) {
             let [id, summary, body] = step.describe();
             return fixed(id, summary, schema(body));
         }
+        Operation::Reports(step) => {
+            let [id, summary, body] = step.describe();
+            return fixed(id, summary, schema(body));
+        }
         Operation::Providers => {
             return fixed("listProviders", "List the providers", page_of(&schema("Provider")));
         }

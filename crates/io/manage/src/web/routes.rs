@@ -7,6 +7,7 @@ use percent_encoding::percent_decode_str;
 use portcullis_schema::names::is_dns_label;
 
 use super::exceptions::{self, Step};
+use super::reports::{self, Reporting};
 use crate::{Code, Collection, Kind, Result};
 
 /// What every route begins with.
@@ -31,6 +32,7 @@ pub(super) enum Operation {
     Objects(Verb, Kind),
     Deletions,
     Exceptions(Step),
+    Reports(Reporting),
     Providers,
     Evaluate,
     Decisions,
@@ -104,6 +106,9 @@ pub(super) static ROUTES: LazyLock<Vec<Route>> = LazyLock::new(|| {
     for (method, path, step) in exceptions::ROUTES {
         add(method, path.to_owned(), Operation::Exceptions(step));
     }
+    for (method, path, step) in reports::ROUTES {
+        add(method, path.to_owned(), Operation::Reports(step));
+    }
     routes
 });
 
@@ -132,7 +137,7 @@ impl Operation {
             }
             Self::Objects(Verb::Delete, Kind::Policy) => &["cascade"],
             Self::Objects(Verb::Undo, _) => &["revision", "latest"],
-            Self::Deletions => &["namespace"],
+            Self::Deletions | Self::Reports(Reporting::Report) => &["namespace"],
             Self::Decisions => DECISIONS,
             Self::Stream => &DECISIONS[2..],
             Self::Findings => &[

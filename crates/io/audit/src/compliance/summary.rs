@@ -1,0 +1,129 @@
+//! Adds up a tally. Nothing passes unless something was judged and nothing is missing.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use portcullis_provider::Control;
+
+use super::tally::{Cell, Said};
+use super::{Compliance, Item, Row, Standing, Tally, Totals, Workload};
+use crate::Unread;
+
+/// Owner references can form a ring.
+const MAX_DEPTH: usize = 4;
+
+impl Totals {
+    fn count(&mut self, result: Standing) {
+        *match result {
+            Standing::NoEvidence => &mut self.not_matched,
+            Standing::Passed => &mut self.passed,
+            Standing::Excepted => &mut self.excepted,
+            Standing::Incomplete => &mut self.no_verdict,
+            Standing::Failed => &mut self.failed,
+        } += 1;
+    }
+}
+
+impl Row {
+    fn count(&mut self, result: Standing) {
+        self.workloads.count(result);
+        self.result = self.result.max(result);
+    }
+}
+
+fn name_of(control: &Control) -> String {
+    format!("{}: {}", control.standard, control.id)
+}
+
+/// So that 5.2.10 follows 5.2.9.
+fn by_number(name: &str) -> Vec<(Option<u64>, String)> {
+    name.split(['.', ' ']).map(|part| (part.parse().ok(), part.to_owned())).collect()
+}
+
+fn item(workload: &Workload, rule: &str, cell: Cell) -> Item {
+    let message = |Said { object, message, .. }: Said| match *object == *workload {
+        true => message,
+        false => format!("{} {}: {message}", object.kind, object.name),
+    };
+    Item {
+        workload: workload.clone(),
+        rule: rule.to_owned(),
+        result: cell.result,
+        messages: cell.said.into_iter().map(message).collect(),
+        abridged: cell.is_abridged,
+        exceptions: cell.grants,
+    }
+}
+
+impl Tally {
+    fn by_workload(&mut self) -> BTreeMap<Workload, BTreeMap<Arc<str>, Cell>> {
+        let mut merged = BTreeMap::<_, BTreeMap<_, Cell>>::new();
+        for (workload, cells) in std::mem::take(&mut self.cells) {
+            let chain = std::iter::successors(Some(&workload), |one| self.controllers.get(*one));
+            let top = chain.take(MAX_DEPTH).last().unwrap_or(&workload);
+            let of_top = merged.entry(top.clone()).or_default();
+            cells.into_iter().for_each(|(rule, cell)| of_top.entry(rule).or_default().absorb(cell));
+        }
+        merged
+    }
+
+    /// `unread` kinds bear on the rules that are for them, and other `gaps` on all.
+    pub fn finish(mut self, unread: &[Unread], gaps: Vec<String>) -> Compliance {
+        let workloads = self.by_workload();
+        let Self { mut report, mut rules, .. } = self;
+        let doubt = |is_short| if is_short { Standing::Incomplete } else { Standing::NoEvidence };
+        let left_out: BTreeSet<_> = report.left_out.iter().map(|one| one.rule.clone()).collect();
+        let (mut controls, mut namespaces) = (BTreeMap::<_, Row>::new(), BTreeMap::new());
+        for (name, listed) in &mut rules {
+            // Which kinds a silent group has is not known.
+            let lacks = |one: &Unread| {
+                one.resource.starts_with("*.") || listed.resources.contains(&one.resource)
+            };
+            let is_short =
+                !gaps.is_empty() || left_out.contains(&**name) || unread.iter().any(lacks);
+            (listed.row.name, listed.row.result) = (name.to_string(), doubt(is_short));
+            for control in &listed.controls {
+                let name = name_of(control);
+                if listed.row.controls.contains(&name) {
+                    continue;
+                }
+                let row = controls.entry(name.clone()).or_default();
+                (row.name, row.result) = (name.clone(), row.result.max(listed.row.result));
+                if row.title.is_empty() {
+                    row.title.clone_from(&control.title);
+                }
+                row.rules.push(listed.row.name.clone());
+                listed.row.controls.push(name);
+            }
+        }
+        for (workload, cells) in workloads {
+            let Some(worst) = cells.values().map(|cell| cell.result).max() else { continue };
+            report.workloads.count(worst);
+            let result = doubt(!unread.is_empty() || !gaps.is_empty());
+            let blank = || Row { name: workload.namespace.clone(), result, ..Row::default() };
+            namespaces.entry(workload.namespace.clone()).or_insert_with(blank).count(worst);
+            let mut by_control = BTreeMap::<String, Standing>::new();
+            for (rule, cell) in cells {
+                let row = &mut rules.entry(rule.clone()).or_default().row;
+                row.count(cell.result);
+                for control in &row.controls {
+                    let worst = by_control.entry(control.clone()).or_default();
+                    *worst = cell.result.max(*worst);
+                }
+                if cell.result > Standing::Passed {
+                    report.items.push(item(&workload, &rule, cell));
+                }
+            }
+            for (control, worst) in by_control {
+                controls.entry(control).or_default().count(worst);
+            }
+        }
+        rules.retain(|_, listed| !listed.is_guard || listed.row.workloads != Totals::default());
+        report.rules = rules.into_values().map(|listed| listed.row).collect();
+        report.controls = controls.into_values().collect();
+        report.controls.sort_by_cached_key(|row| by_number(&row.name));
+        report.namespaces = namespaces.into_values().collect();
+        report.gaps = gaps.into_iter().chain(unread.iter().map(Unread::to_string)).collect();
+        report
+    }
+}
