@@ -131,7 +131,7 @@ fn coverage(live: &Live, answer: &Answer<'_>, exception: &Json) -> anyhow::Resul
     let plain = super::Options::augment_args(Command::new("audit")).try_get_matches_from([""])?;
     let mut options = super::Options::from_arg_matches(&plain)?;
     options.namespace = answer.request.own_namespace().map(Into::into);
-    let Chosen { engine, mut stored, problems, ready } = choose(&options, live)?;
+    let Chosen { engine, mut stored, problems, ready, .. } = choose(&options, live)?;
     problems.iter().for_each(|problem| caution(&problem.to_string()));
     let Some((store, served, audit)) = ready else { bail!("the cluster's rules cannot be loaded") };
     let (remarks, _) = engine.library.check(answer.request, &stored, &served.discovery);

@@ -50,7 +50,8 @@ pub(super) fn draft(
         texts.push(to_yaml(Document::from(draft.to_manifest(&options.reason, &end)).root())?);
     }
     print(texts.join("---\n"))?;
-    note(&format!("drafted {} exceptions, which end at {end}", texts.len()));
+    let (count, plural) = (texts.len(), if texts.len() == 1 { "" } else { "s" });
+    note(&format!("drafted {count} exception{plural}, ending at {end}"));
     drafts.gaps.iter().for_each(|gap| caution(&format!("there may be more: {gap}")));
     Ok(if drafts.gaps.is_empty() { Exit::Passed } else { Exit::CouldNotRun })
 }

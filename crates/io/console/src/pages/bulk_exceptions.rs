@@ -5,9 +5,9 @@ use portcullis_manage::{
     Kind, Paging, Parameters, Result, Search, Submitted, WorkloadDraft, end_after,
 };
 
-use crate::view::objects::{scope, subheading};
+use crate::view::objects::subheading;
 use crate::view::words::counted;
-use crate::view::{Icon, Page, parts};
+use crate::view::{Icon, Page, parts, source};
 use crate::visit::Visit;
 use crate::web::{Reply, Url};
 
@@ -98,7 +98,7 @@ pub(crate) async fn show(visit: &Visit) -> Result<Reply> {
                 div #drafts .card {
                     header { h2 { (counted(count, "workload")) " against " (rule) } }
                     table.objects {
-                        thead { tr { th { span.unseen { "Create" } } th { "Workload" } th { "Covers" } } }
+                        thead { tr { th { span.unseen { "Create" } } th { "Workload" } th { "Namespace" } } }
                         tbody {
                             @for draft in drafts.items.iter().take(MAX_AT_ONCE) {
                                 tr {
@@ -106,8 +106,13 @@ pub(crate) async fn show(visit: &Visit) -> Result<Reply> {
                                         input type="checkbox" name="draft" value=(draft.name)
                                             aria-label=(draft.workload) checked[is_ticked(&draft.name)];
                                     }
-                                    td { span.name { (draft.workload) } p.muted { (draft.namespace) } }
-                                    td { p.muted { (scope(&draft.spec["match"])) } }
+                                    td {
+                                        details {
+                                            summary { (draft.workload) }
+                                            (source::listing(&service.knowledge().to_yaml(&draft.spec)))
+                                        }
+                                    }
+                                    td { (draft.namespace) }
                                 }
                             }
                         }
@@ -120,9 +125,9 @@ pub(crate) async fn show(visit: &Visit) -> Result<Reply> {
                     }
                     div.field {
                         label for="days" { "Days until they end" }
-                        input #days type="number" name="days" min="1" max="365" value=(days) required;
+                        input #days type="text" inputmode="numeric" name="days" value=(days) required;
                     }
-                    div.actions { button.primary name="intent" value="save" { "Create exceptions" } }
+                    div { button.primary name="intent" value="save" { "Create exceptions" } }
                 }
             }
         }

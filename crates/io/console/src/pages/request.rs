@@ -41,14 +41,14 @@ async fn answers(visit: &Visit, review: &RequestReview) -> Markup {
         @if let Some(objection) = &review.objection {
             (note("caution", format!("It cannot be approved: {objection}.")))
         } @else if state != "Active" {
-            form.actions method="post" action=(visit.here()) {
+            form method="post" action=(visit.here()) {
                 (seen) button.primary name="intent" value="approve" { "Approve" }
             }
         }
         form.stack method="post" action=(visit.here()) {
             (seen)
             div.field {
-                label for="reason" { "Why not?" }
+                label for="reason" { "Or say why not" }
                 input #reason type="text" name="reason" required;
             }
             div.actions { button.danger name="intent" value="decline" { "Decline" } }
@@ -162,7 +162,7 @@ pub(crate) async fn from_rejection(visit: &Visit, id: &str) -> Result<Reply> {
                     label for="end" { "Ends, in UTC" }
                     input #end type="datetime-local" name="end" value=(end) required;
                 }
-                div.actions { button.primary name="intent" value="save" { "Send request" } }
+                div { button.primary name="intent" value="save" { "Send request" } }
             }
         }
     };
