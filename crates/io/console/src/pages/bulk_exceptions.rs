@@ -93,7 +93,7 @@ pub(crate) async fn show(visit: &Visit) -> Result<Reply> {
                 }))
             }
         } @else {
-            form.split method="post" action=(visit.here()) {
+            form #bulk .split method="post" action=(visit.here()) {
                 (visit.proof())
                 div #drafts .card {
                     header { h2 { (counted(count, "workload")) " against " (rule) } }

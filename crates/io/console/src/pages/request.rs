@@ -28,7 +28,7 @@ fn asked(visit: &Visit, spec: &Json) -> Markup {
     panel("What it asks for, in its own namespace", "", content)
 }
 
-async fn answers(visit: &Visit, review: &RequestReview) -> Markup {
+async fn answers(visit: &Visit, review: &RequestReview, has_failed: bool) -> Markup {
     let (state, preview) =
         (&*review.request.state, visit.service.preview_approval(&visit.caller, review).await);
     let seen = html! { (visit.proof()) input type="hidden" name="digest" value=(review.digest); };
@@ -40,12 +40,15 @@ async fn answers(visit: &Visit, review: &RequestReview) -> Markup {
         }
         @if let Some(objection) = &review.objection {
             (note("caution", format!("It cannot be approved: {objection}.")))
+        } @else if has_failed {
+            // Or a second click could approve a version that has only just appeared.
+            div { a.button href=(visit.here()) { "Look at it again" } }
         } @else if state != "Active" {
             form method="post" action=(visit.here()) {
                 (seen) button.primary name="intent" value="approve" { "Approve" }
             }
         }
-        form.stack method="post" action=(visit.here()) {
+        form #decline .stack method="post" action=(visit.here()) {
             (seen)
             div.field {
                 label for="reason" { "Or say why not" }
@@ -94,7 +97,7 @@ pub(crate) async fn show(visit: &Visit, id: &str) -> Result<Reply> {
         }
     };
     let answers = match &review {
-        Some(review) => answers(visit, review).await,
+        Some(review) => answers(visit, review, error.is_some()).await,
         None => html! {},
     };
     let content = html! {
@@ -150,7 +153,7 @@ pub(crate) async fn from_rejection(visit: &Visit, id: &str) -> Result<Reply> {
         (parts::refusal(error.as_ref()))
         @for (rule, why) in &left_out { (no_exception(rule, why)) }
         (self_service(visit, &request["spec"]).await?)
-        form.split method="post" action=(visit.here()) {
+        form #request .split method="post" action=(visit.here()) {
             (visit.proof())
             div.stack { (asked(visit, &request["spec"])) }
             div.aside.stack {
