@@ -1,5 +1,8 @@
 //! `check`: its verdicts, its input and its flags.
 
+#[cfg(feature = "cluster-tests")]
+pub(crate) mod rendering;
+
 mod kubevela;
 
 use serde_json::{Value as Json, json};

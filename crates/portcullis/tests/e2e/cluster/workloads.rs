@@ -1,5 +1,7 @@
 //! A new rule about Pods lets what runs already run on, under the real controllers.
 
+mod rendering;
+
 use reqwest::Method;
 use serde_json::{Value as Json, json};
 

@@ -68,12 +68,12 @@ spec:
         import ("list", "strings")
 
         parameter: {turns: int, megabytes: int}
-        let turns = list.Range(0, parameter.turns, 1)
+        let all = list.Range(0, parameter.turns, 1)
         output: {
           apiVersion: "v1"
           kind:       "ConfigMap"
           data: size: "\(len(strings.Repeat(strings.Repeat("x", 1000000), parameter.megabytes)))"
-          data: {for a in turns for b in turns for c in turns for d in turns if a+b+c+d < 0 {never: ""}}
+          data: {for a in all for b in all for c in all for d in all if a+b+c+d < 0 {never: ""}}
         }
 ---
 apiVersion: core.oam.dev/v1beta1

@@ -8,7 +8,6 @@ use crate::check::rendering::{
 };
 use crate::cluster::control_plane::{collection, crd, path};
 use crate::cluster::installation::Installation;
-use crate::support::*;
 
 #[test]
 fn applications_get_the_words_of_check_and_a_greedy_template_harms_no_other() {
@@ -20,12 +19,12 @@ fn applications_get_the_words_of_check_and_a_greedy_template_harms_no_other() {
     }
     cluster.create_namespace("vela-system");
     let _replicas = cluster.replicas::<1>(&[FLAG]);
-    cluster.exempt_seeder();
     for definition in definitions() {
         cluster.create(&definition).ok();
     }
     let [_, rule] = trusted_registries().map(|object| cluster.create(&object).ok());
     cluster.wait_for_state(&rule, "Active");
+    cluster.exempt_seeder();
     cluster
         .create(&definition("Trait", "torn", "patch: spec: replicas: 1 & 2"))
         .assert_denied("[kubevela-template] spec.schematic.cue.template: line 1: patch.spec.replicas: conflicting values");
