@@ -21,7 +21,11 @@ pub(crate) fn run(library: Option<&Library>) {
     let source = json!({"cel": {"validations": [{"expression": "false", "message": "no"}]}});
     let policy = own("Policy", "no", &json!({"source": source, "match": {"kinds": ["Pod"]}}));
     let cheapest = stream(&[policy, own("Rule", "no", &json!({"policy": "no"}))]);
-    let mut pod = Review::named("pod-denied");
+    // One message quotes the object's name, so only that of the request varies.
+    let Review { mut json, violations, .. } = Review::named("pod-denied");
+    json["request"]["name"] = "try".into();
+    let mut pod = Review::admitted(json);
+    pod.violations = violations;
     if let Some(library) = library {
         compare("the library", &library.write(folder.path(), 1), &pod);
     }

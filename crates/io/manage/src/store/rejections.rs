@@ -85,13 +85,13 @@ impl RejectionFile {
     /// Gives the journal what the file holds. A file that cannot be used is logged, and left as it is.
     pub fn open(path: PathBuf, journal: &Journal) -> Self {
         let file = Self { path: path.into(), is_failing: AtomicBool::new(false) };
-        file.note(read(&file.path).map(|batch| journal.adopt(batch)));
+        file.note(&read(&file.path).map(|batch| journal.adopt(batch)));
         file
     }
 
-    fn note(&self, result: Result<()>) -> bool {
+    fn note(&self, result: &Result<()>) -> bool {
         let was_failing = self.is_failing.swap(result.is_err(), Ordering::Relaxed);
-        if let (Err(error), false) = (&result, was_failing) {
+        if let (Err(error), false) = (result, was_failing) {
             let file = self.path.display();
             tracing::warn!(%file, %error, "rejections will not outlive a restart");
         }
@@ -104,6 +104,6 @@ impl Archive for RejectionFile {
     async fn keep(&self, batch: Batch) -> bool {
         let path = self.path.clone();
         let written = tokio::task::spawn_blocking(move || write(&path, &batch)).await;
-        self.note(written.unwrap_or_else(|error| Err(error.into())))
+        self.note(&written.unwrap_or_else(|error| Err(error.into())))
     }
 }

@@ -161,9 +161,9 @@ fn a_rolling_restart_keeps_rejections(cluster: &Installation, replicas: &mut [Se
         let real = items(&listed["items"]).iter().filter(|notice| notice["dryRun"] == false);
         Vec::from_iter(real.cloned())
     };
-    for place in 0..2 {
+    for place in &mut *replicas {
         (0..20).for_each(|_| cluster.create(&retried).assert_denied("[registries]"));
-        let mut leaving = std::mem::replace(&mut replicas[place], cluster.replica(FLAGS));
+        let mut leaving = std::mem::replace(place, cluster.replica(FLAGS));
         cluster.create(&retried).assert_denied("[registries]");
         cluster.stop(&mut leaving);
     }
