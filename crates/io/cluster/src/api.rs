@@ -288,11 +288,7 @@ impl Api {
     }
 
     /// The same as a dry run.
-    pub(crate) async fn try_replace(
-        &self,
-        path: &str,
-        object: &Json,
-    ) -> Result<Document, ApiError> {
+    pub async fn try_replace(&self, path: &str, object: &Json) -> Result<Document, ApiError> {
         self.write(Method::PUT, &format!("{path}?dryRun=All"), "application/json", object).await
     }
 

@@ -15,7 +15,7 @@ pub trait Parameters {
     fn filter(&self) -> Filter {
         let [template, provider, state, search] =
             ["template", "provider", "state", "search"].map(|name| self.given(name));
-        Filter { template, provider, state, search }
+        Filter { template, provider, state, search, ..Filter::default() }
     }
 
     /// Which decisions to list.

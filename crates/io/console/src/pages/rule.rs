@@ -93,7 +93,7 @@ pub(crate) async fn from_template(visit: &Visit, id: &str) -> Result<Reply> {
     }
     // A policy that is there already will do, unless it is off and so would suspend the rule.
     let (template, state) = (Some(id.to_owned()), Some("Active".into()));
-    let filter = Filter { template, provider: Some(provider.clone()), state, search: None };
+    let filter = Filter { template, provider: Some(provider.clone()), state, ..Filter::default() };
     let (policy, new_policy) = match visit.all(Kind::Policy, &filter).await?.into_iter().next() {
         Some(policy) => (policy.id, None),
         None => {

@@ -79,6 +79,7 @@ pub struct Caller {
     /// Standalone there is none: the one token grants everything.
     session: Option<Arc<Session>>,
     standpoint: Standpoint,
+    is_dry_run: bool,
 }
 
 /// Which rules a caller may know of.
@@ -115,6 +116,15 @@ impl Caller {
 
     pub(crate) fn at(self, standpoint: Standpoint) -> Self {
         Self { standpoint, ..self }
+    }
+
+    /// The same caller, whose changes are checked and not stored.
+    pub(crate) fn in_dry_run(self) -> Self {
+        Self { is_dry_run: true, ..self }
+    }
+
+    pub(crate) fn is_dry_run(&self) -> bool {
+        self.is_dry_run
     }
 
     /// Whether the caller has a right.
@@ -172,13 +182,14 @@ impl Gate {
                 bool::from(expected.as_bytes().ct_eq(digest(token, 32).as_bytes())).then(|| {
                     let groups = vec!["system:authenticated".into()];
                     let user = User { name: STANDALONE_USER.into(), groups, ..User::default() };
-                    Caller { user: user.into(), session: None, standpoint }
+                    Caller { user: user.into(), session: None, standpoint, is_dry_run: false }
                 })
             }
             Check::Cluster(sessions) => (sessions.open(token).await?).map(|session| Caller {
                 user: session.user.clone(),
                 session: Some(session),
                 standpoint,
+                is_dry_run: false,
             }),
         };
         caller.ok_or_else(|| Code::Unauthorized.because("the token is not valid"))

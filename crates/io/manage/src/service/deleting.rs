@@ -37,6 +37,9 @@ impl Service {
         doomed.push((kind, id.to_owned()));
         self.config.store.delete(caller, doomed.clone()).await?;
         drop(turn);
+        if caller.is_dry_run() {
+            return Ok(());
+        }
         for (kind, name) in &doomed {
             tracing::info!(user = caller.user().name, kind = kind.name(), name, "deleted");
             self.until_recorded(*kind, name, Value::null()).await;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use portcullis_admission::{Action, ObjectName, PolicyObject};
+use portcullis_admission::{Action, LabelSelector, ObjectName, PolicyObject};
 use portcullis_engine::Snapshot;
 use portcullis_schema::names::{is_dns_label, is_dns_subdomain};
 use portcullis_value::{Value, Words, quote};
@@ -57,6 +57,19 @@ impl Collection {
         self.kind
     }
 
+    fn narrowed_to(&self, filter: &Filter) -> Result<Self> {
+        match (&filter.namespace, &self.namespace) {
+            (Some(asked), _) if !is_dns_label(asked) => {
+                Err(Error::parameter("namespace", "is not the name of a namespace"))
+            }
+            (Some(asked), Some(own)) if asked != own => {
+                Err(Error::parameter("namespace", format!("must be {} here", quote(own))))
+            }
+            (Some(asked), None) if self.kind.is_namespaced() => Ok(Self::within(self.kind, asked)),
+            _ => Ok(self.clone()),
+        }
+    }
+
     fn holds(&self, entry: &Entry) -> bool {
         (self.policy.is_none() || self.policy == entry.policy) && entry.id.starts_with(&self.id())
     }
@@ -73,6 +86,10 @@ pub struct Filter {
     pub state: Option<String>,
     /// Words in what a list shows of it.
     pub search: Option<String>,
+    /// On its own labels.
+    pub labels: LabelSelector,
+    /// Those in this namespace or, of a cluster-scoped kind, those that bear on it.
+    pub namespace: Option<String>,
 }
 
 impl Filter {
@@ -97,6 +114,7 @@ impl Filter {
         (self.template.is_none() || self.template == entry.template)
             && self.provider.as_ref().is_none_or(offers)
             && self.state.as_ref().is_none_or(|state| state.eq_ignore_ascii_case(&entry.state))
+            && self.labels.selects(entry.object.root())
             && self.search.as_ref().is_none_or(mentions)
     }
 }
@@ -159,7 +177,7 @@ impl Service {
         filter: &Filter,
         paging: Paging,
     ) -> Result<Page<Entry>> {
-        let kind = collection.kind;
+        let (kind, collection) = (collection.kind, &collection.narrowed_to(filter)?);
         let is_narrowed = self.permit_reading(caller, "list", kind, &collection.id()).await?;
         let own = caller.team().filter(|_| kind.is_namespaced() && collection.namespace.is_none());
         let collection = &own.map_or(collection.clone(), |own| Collection::within(kind, own));
@@ -197,6 +215,11 @@ impl Service {
             self.expect_policy(caller, collection).await?;
         }
         entries.retain(|entry| filter.takes(entry));
+        if let Some(namespace) = &filter.namespace
+            && !(kind.is_namespaced() || is_narrowed)
+        {
+            entries = self.bearing_on(caller, namespace, entries).await?;
+        }
         Ok(paging.of(entries))
     }
 

@@ -4,14 +4,15 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use portcullis_admission::{PolicyObject, State, namespaces};
+use portcullis_admission::{ObjectName, PolicyObject, State, namespaces};
 use portcullis_cluster::object_path;
 use portcullis_engine::{Snapshot, TeamView};
-use portcullis_schema::names::is_dns_label;
-use portcullis_value::quote;
+use portcullis_schema::names::{NAME_LABEL, is_dns_label};
+use portcullis_value::{Document, quote};
+use serde_json::json;
 
 use crate::access::Standpoint;
-use crate::{AuditState, Caller, Code, Error, Kind, Result, Right, Service};
+use crate::{AuditState, Caller, Code, Entry, Error, Kind, Origin, Result, Right, Service};
 
 /// The policies as a caller may know them.
 pub(super) struct Visible {
@@ -83,12 +84,10 @@ impl Service {
     /// What is in force, as far as the caller may know.
     pub(super) async fn visible(&self, caller: &Caller) -> Result<Visible> {
         let whole = self.config.policies.present();
-        let Some((own, api)) = caller.team().zip(caller.api()) else {
+        let Some(own) = caller.team() else {
             return Ok(Visible { snapshot: whole, withheld: Vec::new() });
         };
-        let namespace = api.get(&object_path(&namespaces(), "", own)).await?;
-        let missing = || Code::NotFound.because(format!("there is no namespace {}", quote(own)));
-        let (namespace, engine) = (namespace.ok_or_else(missing)?, self.config.engine.clone());
+        let (namespace, engine) = (self.namespace(caller, own).await?, self.config.engine.clone());
         let narrow = move || {
             let TeamView { objects, withheld } =
                 TeamView::of(&engine.library, &whole.edition.standings, namespace.root());
@@ -116,6 +115,45 @@ impl Service {
                 fetchers: whole.fetchers.clone(),
             };
             Visible { snapshot: snapshot.into(), withheld }
+        };
+        self.compute(narrow).await
+    }
+
+    /// Standalone, one that the files lack has only its name.
+    async fn namespace(&self, caller: &Caller, name: &str) -> Result<Arc<Document>> {
+        let Some(api) = caller.api() else {
+            let files = &self.config.policies.present().files;
+            let known = files.stored_objects_of(&namespaces().gvk.group_kind());
+            let metadata = json!({"name": name, "labels": {NAME_LABEL: name}});
+            let bare = || Arc::new(json!({"metadata": metadata}).into());
+            return Ok(known.get(&ObjectName::new("", name)).cloned().unwrap_or_else(bare));
+        };
+        let missing = || Code::NotFound.because(format!("there is no namespace {}", quote(name)));
+        api.get(&object_path(&namespaces(), "", name)).await?.map(Arc::new).ok_or_else(missing)
+    }
+
+    /// The entries that a namespace's team would see. Those of a provider that cannot tell are kept.
+    pub(super) async fn bearing_on(
+        &self,
+        caller: &Caller,
+        namespace: &str,
+        mut entries: Vec<Entry>,
+    ) -> Result<Vec<Entry>> {
+        let namespace = self.namespace(caller, namespace).await?;
+        let (whole, library) = (self.config.policies.present(), self.config.engine.library.clone());
+        let narrow = move || {
+            let all = Vec::from_iter(whole.edition.standings.iter().map(|one| one.object.clone()));
+            let (shown, undecided) = library.within(&all, namespace.root());
+            let undecided = all.iter().filter(|object| undecided.contains(&object.gvk.group));
+            let key = |object: &Document| {
+                (object.root().get("kind").text().to_owned(), ObjectName::of(object.root()))
+            };
+            let kept: HashSet<_> =
+                shown.iter().chain(undecided).map(|object| key(&object.document)).collect();
+            entries.retain(|entry| {
+                entry.origin == Origin::BuiltIn || kept.contains(&key(&entry.object))
+            });
+            entries
         };
         self.compute(narrow).await
     }

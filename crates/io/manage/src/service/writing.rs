@@ -17,7 +17,7 @@ use crate::{
 
 const IN_FORCE_PATIENCE: Duration = Duration::from_secs(10);
 /// The leader's write of a status can come between our read and our write.
-const ATTEMPTS: usize = 5;
+pub(super) const ATTEMPTS: usize = 5;
 
 /// Whether an update was made from a version that someone has changed since. A new status alone is no
 /// change, or an object would be stale from the moment that it was created.
@@ -176,7 +176,7 @@ impl Service {
     }
 
     /// Stores `object` in place of `current`, unless someone else was first.
-    async fn swap(
+    pub(super) async fn swap(
         &self,
         caller: &Caller,
         kind: Kind,
@@ -192,7 +192,7 @@ impl Service {
         }
     }
 
-    async fn acknowledge(
+    pub(super) async fn acknowledge(
         &self,
         caller: &Caller,
         change: &str,
@@ -200,6 +200,13 @@ impl Service {
         stored: &PolicyObject,
     ) -> Result<Entry> {
         let name = &stored.id();
+        let describe = |snapshot: &Snapshot| {
+            let entry = Describer::new(snapshot, self.knowledge()).own(kind, name, Some(stored));
+            entry.ok_or_else(|| not_found(kind, name))
+        };
+        if caller.is_dry_run() {
+            return describe(&self.config.policies.present());
+        }
         tracing::info!(user = caller.user().name, kind = kind.name(), name, "{change}");
         let is_in_force = |now: &Snapshot| {
             loaded(now, kind, name).is_some_and(|document| is_at_least(document, stored))
@@ -207,13 +214,11 @@ impl Service {
         let snapshot = self.until(is_in_force).await?;
         self.until_recorded(kind, name, stored.document.root()).await;
         let is_registered = |now: &Snapshot| {
-            let entry = Describer::new(now, self.knowledge()).own(kind, name, Some(stored));
-            entry.is_none_or(|entry| entry.state != State::Pending.as_str())
+            describe(now).ok().is_none_or(|entry| entry.state != State::Pending.as_str())
         };
         // If that takes too long, the entry says so.
         let snapshot = self.until(is_registered).await.unwrap_or(snapshot);
-        let entry = Describer::new(&snapshot, self.knowledge()).own(kind, name, Some(stored));
-        entry.ok_or_else(|| not_found(kind, name))
+        describe(&snapshot)
     }
 
     pub(super) async fn until(

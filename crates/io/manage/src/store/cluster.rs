@@ -76,7 +76,11 @@ impl Store for ClusterStore {
     async fn create(&self, caller: &Caller, kind: Kind, object: Json) -> Result<PolicyObject> {
         let id = id_of(&object);
         let collection = object_path(&kind.resource(), kind.split_id(&id).0, "");
-        match api(caller)?.create(&collection, &object).await {
+        let result = match caller.is_dry_run() {
+            true => api(caller)?.try_create(&collection, &object).await,
+            false => api(caller)?.create(&collection, &object).await,
+        };
+        match result {
             Ok(document) => Ok(stored(kind, document)),
             Err(error) if error.is_conflict() => Err(already_exists(kind, &id)),
             Err(error) => Err(or_not_installed(kind, error)),
@@ -84,7 +88,12 @@ impl Store for ClusterStore {
     }
 
     async fn replace(&self, caller: &Caller, kind: Kind, object: Json) -> Result<PolicyObject> {
-        match api(caller)?.replace(&path(kind, &id_of(&object)), &object).await {
+        let path = path(kind, &id_of(&object));
+        let result = match caller.is_dry_run() {
+            true => api(caller)?.try_replace(&path, &object).await,
+            false => api(caller)?.replace(&path, &object).await,
+        };
+        match result {
             Ok(document) => Ok(stored(kind, document)),
             Err(error) if error.is_conflict() => Err(stale(kind, &id_of(&object))),
             Err(error) => Err(error.into()),
@@ -92,8 +101,9 @@ impl Store for ClusterStore {
     }
 
     async fn delete(&self, caller: &Caller, objects: Vec<(Kind, String)>) -> Result<()> {
+        let query = if caller.is_dry_run() { "?dryRun=All" } else { "" };
         for (kind, name) in objects {
-            api(caller)?.delete(&path(kind, &name)).await?;
+            api(caller)?.delete(&(path(kind, &name) + query)).await?;
         }
         Ok(())
     }

@@ -116,32 +116,26 @@ impl Database {
 
     pub(super) fn create(&mut self, kind: Kind, mut object: Json) -> Result<PolicyObject> {
         let transaction = begin(&mut self.0)?;
-        if read(&transaction, kind, &id_of(&object))?.is_some() {
-            return Err(already_exists(kind, &id_of(&object)));
-        }
-        let metadata = &mut object["metadata"];
-        metadata["uid"] =
-            uuid::Builder::from_random_bytes(rand::random()).into_uuid().to_string().into();
-        metadata["creationTimestamp"] =
-            humantime::format_rfc3339_seconds(SystemTime::now()).to_string().into();
-        metadata["generation"] = 1.into();
+        prepare_create(&transaction, kind, &mut object)?;
         commit(transaction, kind, None, object)
     }
 
     pub(super) fn replace(&mut self, kind: Kind, mut object: Json) -> Result<PolicyObject> {
-        let (transaction, name) = (begin(&mut self.0)?, &id_of(&object));
-        let old = read(&transaction, kind, name)?.ok_or_else(|| not_found(kind, name))?;
-        let was = &old["metadata"];
-        if was["resourceVersion"] != object["metadata"]["resourceVersion"] {
-            return Err(stale(kind, name));
-        }
-        let generation =
-            was["generation"].as_i64().unwrap_or(0) + i64::from(old["spec"] != object["spec"]);
-        let metadata = &mut object["metadata"];
-        metadata["uid"] = was["uid"].clone();
-        metadata["creationTimestamp"] = was["creationTimestamp"].clone();
-        metadata["generation"] = generation.into();
+        let transaction = begin(&mut self.0)?;
+        let old = prepare_replace(&transaction, kind, &mut object)?;
         commit(transaction, kind, Some(&old), object)
+    }
+
+    /// As a dry run, which takes no resource version.
+    pub(super) fn try_create(&self, kind: Kind, mut object: Json) -> Result<PolicyObject> {
+        prepare_create(&self.0, kind, &mut object)?;
+        read_back(kind, &object.to_string())
+    }
+
+    /// Likewise.
+    pub(super) fn try_replace(&self, kind: Kind, mut object: Json) -> Result<PolicyObject> {
+        prepare_replace(&self.0, kind, &mut object)?;
+        read_back(kind, &object.to_string())
     }
 
     pub(super) fn delete(&mut self, objects: &[(Kind, String)]) -> Result<()> {
@@ -190,6 +184,43 @@ fn read(connection: &Connection, kind: Kind, name: &str) -> Result<Option<Json>>
     body.map(parse).transpose().map_err(|_| damaged(kind.name(), name))
 }
 
+fn prepare_create(connection: &Connection, kind: Kind, object: &mut Json) -> Result<()> {
+    if read(connection, kind, &id_of(object))?.is_some() {
+        return Err(already_exists(kind, &id_of(object)));
+    }
+    let metadata = &mut object["metadata"];
+    metadata["uid"] =
+        uuid::Builder::from_random_bytes(rand::random()).into_uuid().to_string().into();
+    metadata["creationTimestamp"] =
+        humantime::format_rfc3339_seconds(SystemTime::now()).to_string().into();
+    metadata["generation"] = 1.into();
+    Ok(())
+}
+
+/// Returns the stored object.
+fn prepare_replace(connection: &Connection, kind: Kind, object: &mut Json) -> Result<Json> {
+    let name = &id_of(object);
+    let old = read(connection, kind, name)?.ok_or_else(|| not_found(kind, name))?;
+    let was = &old["metadata"];
+    if was["resourceVersion"] != object["metadata"]["resourceVersion"] {
+        return Err(stale(kind, name));
+    }
+    let generation =
+        was["generation"].as_i64().unwrap_or(0) + i64::from(old["spec"] != object["spec"]);
+    let metadata = &mut object["metadata"];
+    metadata["uid"] = was["uid"].clone();
+    metadata["creationTimestamp"] = was["creationTimestamp"].clone();
+    metadata["generation"] = generation.into();
+    Ok(old)
+}
+
+/// What is acknowledged must be readable at the next start.
+fn read_back(kind: Kind, body: &str) -> Result<PolicyObject> {
+    let document = Document::from_json(body.as_bytes())
+        .map_err(|error| Code::Invalid.because(format!("the object cannot be stored: {error}")))?;
+    Ok(PolicyObject { gvk: kind.gvk(), document: document.into() })
+}
+
 fn commit(
     transaction: Transaction<'_>,
     kind: Kind,
@@ -200,14 +231,12 @@ fn commit(
     let revision: i64 = transaction.query_row(next, [], |row| row.get(0))?;
     object["metadata"]["resourceVersion"] = revision.to_string().into();
     let body = object.to_string();
-    // What is acknowledged must be readable at the next start.
-    let document = Document::from_json(body.as_bytes())
-        .map_err(|error| Code::Invalid.because(format!("the object cannot be stored: {error}")))?;
+    let stored = read_back(kind, &body)?;
     let statement = "INSERT OR REPLACE INTO objects VALUES (?1, ?2, ?3)";
     transaction.execute(statement, (kind.name(), id_of(&object), body))?;
-    history::record(&transaction, kind, &id_of(&object), old, Some(document.root()))?;
+    history::record(&transaction, kind, &id_of(&object), old, Some(stored.document.root()))?;
     transaction.commit()?;
-    Ok(PolicyObject { gvk: kind.gvk(), document: document.into() })
+    Ok(stored)
 }
 
 #[cfg(test)]

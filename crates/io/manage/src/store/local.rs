@@ -144,19 +144,28 @@ impl Store for LocalStore {
         Ok(self.0.objects.lock().get(&(kind, name.to_owned())).cloned())
     }
 
-    async fn create(&self, _: &Caller, kind: Kind, object: Json) -> Result<PolicyObject> {
+    async fn create(&self, caller: &Caller, kind: Kind, object: Json) -> Result<PolicyObject> {
+        if caller.is_dry_run() {
+            return self.read(move |database| database.try_create(kind, object)).await;
+        }
         self.change(move |database, all| database.create(kind, object).inspect(|new| put(all, new)))
             .await
     }
 
-    async fn replace(&self, _: &Caller, kind: Kind, object: Json) -> Result<PolicyObject> {
+    async fn replace(&self, caller: &Caller, kind: Kind, object: Json) -> Result<PolicyObject> {
+        if caller.is_dry_run() {
+            return self.read(move |database| database.try_replace(kind, object)).await;
+        }
         self.change(move |database, all| {
             database.replace(kind, object).inspect(|new| put(all, new))
         })
         .await
     }
 
-    async fn delete(&self, _: &Caller, objects: Vec<(Kind, String)>) -> Result<()> {
+    async fn delete(&self, caller: &Caller, objects: Vec<(Kind, String)>) -> Result<()> {
+        if caller.is_dry_run() {
+            return Ok(());
+        }
         self.change(move |database, all| {
             database.delete(&objects)?;
             objects.iter().for_each(|key| drop(all.remove(key)));

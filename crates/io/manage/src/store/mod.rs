@@ -18,6 +18,7 @@ pub use local::LocalStore;
 pub use rejections::RejectionFile;
 
 /// Keeps objects as an API server does. It checks neither their content nor, standalone, any right.
+/// For a caller in a dry run it answers as it would, and keeps nothing.
 #[async_trait::async_trait]
 pub trait Store: Send + Sync {
     /// Every object of a kind.

@@ -21,13 +21,15 @@ components:
     provider: {name: provider, in: query, description: Only those that use or offer this provider., schema: *text}
     state: {name: state, in: query, description: Only those in this state., schema: *text}
     search: {name: search, in: query, description: "Words, in any order, or parts of them.", schema: *text}
+    labelSelector: {name: labelSelector, in: query, description: "Only those with these labels, as kubectl's `-l` takes them.", schema: *text}
+    dryRun: {name: dryRun, in: query, description: "Check the change and answer as usual, but store nothing.", schema: {type: string, enum: [All]}}
     cascade: {name: cascade, in: query, description: Delete the policy's rules too., schema: {type: boolean, default: false}}
     outcome: {name: outcome, in: query, description: Only this outcome., schema: &outcome {type: string, enum: [denied, warned, audited]}}
     action: {name: action, in: query, description: Only this action., schema: &action {type: string, enum: [deny, warn, audit]}}
     policy: {name: policy, in: query, description: Only those with a violation of this policy., schema: *text}
     rule: {name: rule, in: query, description: Only those with a violation of this rule., schema: *text}
     kind: {name: kind, in: query, description: The kind of the object., schema: *text}
-    namespace: {name: namespace, in: query, description: The namespace of the object., schema: *text}
+    namespace: {name: namespace, in: query, description: "The namespace of the object or, in a list of a cluster-scoped kind, one that it bears on.", schema: *text}
     name: {name: name, in: query, description: The name of the object., schema: *text}
     user: {name: user, in: query, description: Who made the request., schema: *text}
     after: {name: after, in: query, description: Only those after the decision with this id., schema: *text}
@@ -93,6 +95,18 @@ components:
         template: *text
         policy: {description: "For a rule, the id of its policy.", type: string}
         observedGeneration: *number
+    MergePatch:
+      description: "RFC 7386. A `uid`, `resourceVersion` or `generation` in its `metadata` must be the stored one."
+      type: object
+      example: {metadata: {labels: {team: shop}}}
+    JsonPatch:
+      description: RFC 6902.
+      type: array
+      maxItems: 100
+      items:
+        type: object
+        required: [op, path]
+        properties: {op: {type: string, enum: [add, remove, replace, move, copy, test]}, path: *text, from: *text, value: {nullable: true}}
     Answer:
       type: object
       required: [digest]

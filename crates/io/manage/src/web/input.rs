@@ -8,13 +8,16 @@ use http_body_util::{BodyExt, LengthLimitError, Limited};
 use hyper::body::Incoming;
 use portcullis_admission::User;
 use portcullis_schema::names::is_dns_label;
-use portcullis_value::Value;
+use portcullis_value::{Value, quote};
 use tokio::sync::Semaphore;
 
+use crate::service::Patch;
 use crate::{
     Code, Error, EvaluateRequest, MAX_BODY_BYTES, Proposal, RepeatedKeys, Result, Submitted, Verb,
 };
 
+pub(super) const MERGE_PATCH: &str = "application/merge-patch+json";
+pub(super) const JSON_PATCH: &str = "application/json-patch+json";
 const SMALL_BODY_BYTES: usize = 16 * 1024;
 const BODY_TIME_LIMIT: Duration = Duration::from_secs(15);
 
@@ -46,21 +49,46 @@ pub(super) async fn object(
     body: Incoming,
     keys: RepeatedKeys,
 ) -> Result<Submitted> {
-    let header = |name| headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or("");
-    let media_type = header(header::CONTENT_TYPE).split(';').next().unwrap_or("").trim();
     let known = ["application/json", "application/yaml", "application/x-yaml", "text/yaml"];
-    if !known.iter().any(|known| known.eq_ignore_ascii_case(media_type)) {
+    if !known.contains(&&*media_type(headers)) {
         let problem = "Content-Type must be application/json or application/yaml";
         return Err(Code::UnsupportedMediaType.because(problem));
     }
-    if !matches!(header(header::CONTENT_ENCODING), "" | "identity") {
+    parse(headers, body, move |bytes| Submitted::parse_one(bytes, keys)).await
+}
+
+pub(super) async fn patch(headers: &HeaderMap, body: Incoming) -> Result<Patch> {
+    match &*media_type(headers) {
+        MERGE_PATCH => parse(headers, body, Patch::merge).await,
+        JSON_PATCH => parse(headers, body, Patch::operations).await,
+        other => Err(Code::UnsupportedMediaType.because(format!(
+            "Content-Type must be {MERGE_PATCH} or {JSON_PATCH}, not {}",
+            quote(other)
+        ))),
+    }
+}
+
+fn text_of(headers: &HeaderMap, name: header::HeaderName) -> &str {
+    headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or("")
+}
+
+fn media_type(headers: &HeaderMap) -> String {
+    text_of(headers, header::CONTENT_TYPE).split(';').next().unwrap_or("").trim().to_lowercase()
+}
+
+async fn parse<T: Send + 'static>(
+    headers: &HeaderMap,
+    body: Incoming,
+    read: impl FnOnce(&[u8]) -> Result<T> + Send + 'static,
+) -> Result<T> {
+    if !matches!(text_of(headers, header::CONTENT_ENCODING), "" | "identity") {
         return Err(Code::UnsupportedMediaType.because("a compressed body is not supported"));
     }
     let bytes = read_body(body, MAX_BODY_BYTES).await?;
     // Large bodies are parsed one at a time, which leaves the other cores to admission.
     static LARGE: Semaphore = Semaphore::const_new(1);
     let turn = if bytes.len() > SMALL_BODY_BYTES { LARGE.acquire().await.ok() } else { None };
-    tokio::task::spawn_blocking(move || (Submitted::parse_one(&bytes, keys), turn).0).await?
+    tokio::task::spawn_blocking(move || (read(&bytes), turn).0).await?
 }
 
 /// An object in a body, or its text.

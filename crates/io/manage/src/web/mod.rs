@@ -7,6 +7,7 @@ mod output;
 mod query;
 mod reports;
 mod routes;
+mod selector;
 
 use std::sync::Arc;
 
@@ -15,10 +16,13 @@ use http::{HeaderValue, Request, Response, header};
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use portcullis_http::Handler;
+use portcullis_schema::names::is_dns_label;
 use portcullis_webhook::Probes;
 use tokio::sync::Semaphore;
 
-use crate::{Caller, Cascade, Code, Kind, Page, Parameters, RepeatedKeys, Result, Service};
+use crate::{
+    Caller, Cascade, Code, Collection, Kind, Page, Parameters, RepeatedKeys, Result, Service,
+};
 pub use input::read_body;
 pub use output::{Body, event_stream};
 use query::Query;
@@ -34,6 +38,7 @@ const DEFAULT_MINUTES: u64 = 60;
 pub struct Site {
     service: Result<Arc<Service>>,
     probes: Arc<Probes>,
+    has_metrics: bool,
     console: Option<Arc<dyn Handler<Body>>>,
     in_flight: Semaphore,
     at_the_gate: Semaphore,
@@ -49,7 +54,12 @@ impl Site {
     ) -> Self {
         let (in_flight, at_the_gate) =
             (Semaphore::new(MAX_IN_FLIGHT), Semaphore::new(MAX_AT_THE_GATE));
-        Self { service, probes, console, in_flight, at_the_gate }
+        Self { service, probes, has_metrics: true, console, in_flight, at_the_gate }
+    }
+
+    /// Leaves out `/metrics` and `/readyz`, which take no token and name rules.
+    pub fn without_metrics(self) -> Self {
+        Self { has_metrics: false, ..self }
     }
 
     async fn answer(&self, path: &str, head: &Parts, body: Incoming) -> Result<Response<Body>> {
@@ -63,14 +73,21 @@ impl Site {
         let in_path = Some(&*captures.namespace).filter(|name| !name.is_empty());
         let namespace = in_path.or(asked.as_ref().map(|(_, name)| &**name));
         let caller = service.enter(caller, namespace).await?;
+        let id = match (operation, namespace) {
+            (Operation::Objects(Verb::List, kind), Some(name)) if is_dns_label(name) => {
+                Collection::within(kind, name).id()
+            }
+            _ => captures.name.clone(),
+        };
         // The service does this too. Here it spares us the body of a caller who has no right.
-        permit(&service, &caller, operation, &captures.name).await?;
+        permit(&service, &caller, operation, &id).await?;
         drop(place);
         let _slot = self.in_flight.try_acquire().map_err(busy)?;
         // With it a team says, on any route, which of its namespaces it means.
         let mut known = operation.parameters().to_vec();
         known.extend((caller.team().is_some() && !known.contains(&NAMESPACE)).then_some(NAMESPACE));
         let query = Query::parse(query, &known)?;
+        let caller = if query.is_dry_run()? { caller.in_dry_run() } else { caller };
         Call { service, caller, captures, query, head }.run(operation, body).await
     }
 }
@@ -92,7 +109,7 @@ async fn permit(
         Operation::Objects(Verb::Delete, kind) => {
             service.permit(caller, "delete", kind, name).await
         }
-        Operation::Objects(Verb::Update | Verb::Enable | Verb::Disable, kind) => {
+        Operation::Objects(Verb::Update | Verb::Patch | Verb::Enable | Verb::Disable, kind) => {
             service.permit(caller, "update", kind, name).await
         }
         Operation::Objects(Verb::History, kind) => may("get", kind, name).await,
@@ -124,6 +141,9 @@ impl Handler<Body> for Site {
         let below =
             path.strip_prefix(PREFIX).filter(|rest| rest.is_empty() || rest.starts_with('/'));
         let Some(path) = below.map(str::to_owned) else {
+            if !self.has_metrics && matches!(path, "/readyz" | "/metrics") {
+                return output::error(&Code::NotFound.because("this is on --probe-listen"));
+            }
             let is_probe = matches!(path, "/healthz" | "/readyz" | "/metrics");
             return match self.console.clone().filter(|_| !is_probe) {
                 Some(console) => console.handle(request, is_certified).await,
@@ -219,7 +239,7 @@ impl Call<'_> {
         let (within, id) = (&captures.collection(kind), &captures.name);
         match verb {
             Verb::List => {
-                let (filter, paging) = (query.filter(), query.paging()?);
+                let (filter, paging) = (query.list_filter()?, query.paging()?);
                 output::json(200, service.list(caller, within, &filter, paging).await?).await
             }
             Verb::Get => output::json(200, service.get(caller, within, id).await?).await,
@@ -233,6 +253,10 @@ impl Call<'_> {
             Verb::Update => {
                 let object = input::object(&head.headers, body, RepeatedKeys::Refuse).await?;
                 output::json(200, service.update(caller, within, id, &object).await?).await
+            }
+            Verb::Patch => {
+                let patch = input::patch(&head.headers, body).await?;
+                output::json(200, service.patch(caller, within, id, &patch).await?).await
             }
             Verb::Enable | Verb::Disable => {
                 let entry = service.set_enabled(caller, within, id, verb == Verb::Enable).await?;

@@ -3,6 +3,7 @@
 use portcullis_journal::MAX_MINUTES;
 use serde_json::{Value as Json, json};
 
+use super::input::{JSON_PATCH, MERGE_PATCH};
 use super::routes::{Operation, PREFIX, ROUTES, Route, Verb};
 use crate::{Kind, Knowledge, Paging, STATES, Submitted};
 
@@ -157,7 +158,12 @@ fn describe(route: &Route) -> (String, String, u16, Json) {
         Verb::Undo => (id, format!("Undo a change to one {name}"), 200, entry),
         Verb::Delete => (id, one, 204, Json::Null),
         Verb::Export => (id, one + " as YAML for kubectl", 200, json!({"type": "object"})),
-        Verb::Get | Verb::Update | Verb::Enable | Verb::Disable => (id, one, 200, entry),
+        Verb::Get if route.path.starts_with("/rules") => {
+            fixed("getRuleByName", "Get one Rule, of whichever policy", entry)
+        }
+        Verb::Get | Verb::Update | Verb::Patch | Verb::Enable | Verb::Disable => {
+            (id, one, 200, entry)
+        }
     }
 }
 
@@ -194,6 +200,13 @@ fn operation(route: &Route) -> Json {
             json!({"description": "A creation was undone by deleting."});
     }
     let sent = match route.operation {
+        Operation::Objects(Verb::Patch, _) => {
+            let [merge, operations] = ["MergePatch", "JsonPatch"].map(schema);
+            let content =
+                json!({MERGE_PATCH: {"schema": merge}, JSON_PATCH: {"schema": operations}});
+            operation["requestBody"] = json!({"required": true, "content": content});
+            return operation;
+        }
         Operation::Objects(Verb::Create | Verb::Update, kind) => kind.name(),
         Operation::Exceptions(_) if route.method == http::Method::POST => "Answer",
         Operation::Evaluate => "Trial",

@@ -3,7 +3,10 @@
 use std::collections::HashMap;
 use std::str::FromStr;
 
-use crate::{Error, Paging, Parameters, Result};
+use portcullis_value::quote;
+
+use super::selector;
+use crate::{Error, Filter, Paging, Parameters, Result};
 
 pub(super) struct Query(HashMap<String, String>);
 
@@ -29,6 +32,21 @@ impl Query {
     pub(super) fn value<T: FromStr>(&self, name: &str, default: T, expected: &str) -> Result<T> {
         let wrong = |_| Error::parameter(name, format!("must be {expected}"));
         self.0.get(name).map_or(Ok(default), |text| text.parse().map_err(wrong))
+    }
+
+    pub(super) fn is_dry_run(&self) -> Result<bool> {
+        match self.0.get("dryRun") {
+            Some(word) if word != "All" => {
+                Err(Error::parameter("dryRun", format!("must be All, not {}", quote(word))))
+            }
+            given => Ok(given.is_some()),
+        }
+    }
+
+    /// With the filters that only the API has.
+    pub(super) fn list_filter(&self) -> Result<Filter> {
+        let labels = selector::parse(&self.given("labelSelector").unwrap_or_default())?;
+        Ok(Filter { labels, namespace: self.given("namespace"), ..self.filter() })
     }
 
     pub(super) fn paging(&self) -> Result<Paging> {

@@ -20,6 +20,7 @@ pub(super) enum Verb {
     Get,
     Export,
     Update,
+    Patch,
     Delete,
     Enable,
     Disable,
@@ -71,6 +72,7 @@ pub(super) static ROUTES: LazyLock<Vec<Route>> = LazyLock::new(|| {
             (Method::POST, "", Verb::Create),
             (Method::GET, "/{name}", Verb::Get),
             (Method::PUT, "/{name}", Verb::Update),
+            (Method::PATCH, "/{name}", Verb::Patch),
             (Method::DELETE, "/{name}", Verb::Delete),
             (Method::GET, "/{name}/export", Verb::Export),
             (Method::POST, "/{name}/enable", Verb::Enable),
@@ -89,6 +91,7 @@ pub(super) static ROUTES: LazyLock<Vec<Route>> = LazyLock::new(|| {
     }
     for (method, path, operation) in [
         (Method::GET, "/rules", Operation::Objects(Verb::List, Kind::Rule)),
+        (Method::GET, "/rules/{name}", Operation::Objects(Verb::Get, Kind::Rule)),
         (Method::GET, "/deletions", Operation::Deletions),
         (Method::GET, "/providers", Operation::Providers),
         (Method::POST, "/evaluate", Operation::Evaluate),
@@ -132,11 +135,22 @@ impl Operation {
             "search",
         ];
         match self {
-            Self::Objects(Verb::List, _) => {
-                &["page", "limit", "template", "provider", "state", "search"]
-            }
-            Self::Objects(Verb::Delete, Kind::Policy) => &["cascade"],
-            Self::Objects(Verb::Undo, _) => &["revision", "latest"],
+            Self::Objects(Verb::List, _) => &[
+                "page",
+                "limit",
+                "template",
+                "provider",
+                "state",
+                "search",
+                "namespace",
+                "labelSelector",
+            ],
+            Self::Objects(Verb::Delete, Kind::Policy) => &["cascade", "dryRun"],
+            Self::Objects(Verb::Undo, _) => &["revision", "latest", "dryRun"],
+            Self::Objects(Verb::Get | Verb::Export | Verb::History, _) => &[],
+            Self::Objects(..)
+            | Self::Exceptions(Step::Approve | Step::Decline)
+            | Self::Reports(Reporting::Adopt) => &["dryRun"],
             Self::Deletions | Self::Reports(Reporting::Report) => &["namespace"],
             Self::Decisions => DECISIONS,
             Self::Stream => &DECISIONS[2..],
