@@ -68,7 +68,7 @@ impl Shared {
 }
 
 pub(crate) fn run(options: &Options) -> anyhow::Result<Exit> {
-    let mut engine = options.rules().engine()?;
+    let mut engine = options.rules().ready_engine()?;
     let cluster = &options.cluster;
     engine.built_in.exemptions.own_namespace =
         cluster.is_on.then(|| cluster.namespace().to_owned());
