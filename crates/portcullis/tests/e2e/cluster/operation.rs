@@ -223,7 +223,8 @@ fn registration_follows_the_rules_and_exemptions_hold_while_we_are_down() {
         ["clusterpropagationpolicies", "propagationpolicies"],
         "resourceinterpretercustomizations",
     );
-    assert_eq!(entries(MUTATING), json!({"Fail": propagation, "Ignore": ["overridepolicies"]}));
+    let mutated = [propagation[0], propagation[1], "rulesreviews"];
+    assert_eq!(entries(MUTATING), json!({"Fail": mutated, "Ignore": ["overridepolicies"]}));
     assert_eq!(
         entries(VALIDATING),
         json!({"Fail": [propagation[0], propagation[1], customizations], "Ignore": [
