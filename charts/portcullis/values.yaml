@@ -29,6 +29,14 @@ casbin: false
 # for Pods can then keep Portcullis itself from starting.
 noDefaultExemptions: false
 
+# Custom kinds whose pod templates the rules about Pods judge, besides those of Argo Rollouts, OpenKruise
+# and Knative. With no path, a kind is left alone:
+#   Flock.farm.example: [spec.template]
+workloads: {}
+# By API group, the user whose Pods and workloads inherit old violations from such a kind:
+#   argoproj.io: system:serviceaccount:argo:argo-rollouts
+workloadControllers: {}
+
 # More flags for `portcullis serve`, such as --shadow or --guard=kubevela=warn.
 args: []
 

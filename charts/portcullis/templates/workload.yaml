@@ -102,6 +102,12 @@ spec:
             {{- if .Values.noDefaultExemptions }}
             - --no-default-exemptions
             {{- end }}
+            {{- range $kind, $paths := .Values.workloads }}
+            - {{ printf "--workload=%s=%s" $kind (join "," $paths) | quote }}
+            {{- end }}
+            {{- range $group, $user := .Values.workloadControllers }}
+            - {{ printf "--workload-controller=%s=%s" $group $user | quote }}
+            {{- end }}
             {{- range .Values.args }}
             - {{ quote . }}
             {{- end }}

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use portcullis_value::{Budget, Draft, Value};
 
-use crate::{Abort, Context, Findings, Limit, Needs, Request, UniqueKey, Usage};
+use crate::{Abort, Context, Findings, Limit, Needs, Request, UniqueKey, Usage, Workloads};
 
 type Mutate =
     dyn Fn(&Context<'_>, &mut Draft<'_>, &mut Findings) -> Result<(), Abort> + Send + Sync;
@@ -32,6 +32,8 @@ pub enum Derivation {
 
 pub struct Logic {
     pub needs: Needs,
+    /// The kinds whose pod templates it judges.
+    pub workloads: Workloads,
     mutate: Option<Box<Mutate>>,
     validate: Option<Box<Validate>>,
     keys: Option<Box<Keys>>,
@@ -104,6 +106,12 @@ impl<T: Send + Sync + 'static> LogicBuilder<T> {
         self
     }
 
+    /// See [`Logic::workloads`]. Without this, it knows only Kubernetes' own.
+    pub fn for_workloads(mut self, workloads: Workloads) -> Self {
+        self.logic.workloads = workloads;
+        self
+    }
+
     /// It judges these requests by the Pod that the object's template stands for.
     pub fn judging_pod_templates(
         mut self,
@@ -158,6 +166,7 @@ impl Logic {
         let logic = Self {
             is_audited: !needs.caller,
             needs,
+            workloads: Workloads::default(),
             mutate: None,
             validate: None,
             keys: None,

@@ -174,12 +174,12 @@ impl<'a> Validation<'a> {
         }
         let mut owner = None;
         let lookup = run(rule, *request, &self.shared, |context, _| {
-            owner = Owner::of(context)?;
+            owner = Owner::of(context, &rule.logic.workloads)?;
             Ok(())
         });
         made.outcome = lookup.outcome;
         let Some(owner) = owner else { return };
-        let defaulted = owner.with_pod_defaults().filter(|_| request.kind == "Pod");
+        let defaulted = (request.kind == "Pod").then(|| owner.with_pod_defaults(request)).flatten();
         let mut creation = owner.creation(request);
         creation.object = defaulted.as_ref().map_or(creation.object, Document::root);
         // Only what the rule would refuse in a new workload is old. Or anyone could bring a violation

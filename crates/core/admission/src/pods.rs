@@ -6,11 +6,14 @@ use std::sync::{Arc, LazyLock};
 use portcullis_schema::{
     Discovery, GroupKind, Gvk, KubernetesVersion, Resource, Scope, pod_template_path,
 };
-use portcullis_value::{Document, FieldPath, Step, Value};
-use serde_json::json;
+use portcullis_value::{Document, Draft, FieldPath, Step, Value};
 
 use crate::old_violations::{has_parts, take_old};
-use crate::{Abort, Attributes, Context, Finding, ObjectName, ObjectRef, Operation, Request, Rule};
+use crate::pod_templates::controller_of;
+use crate::{
+    Abort, Attributes, Context, Finding, ObjectName, ObjectRef, Operation, Request, Rule,
+    Workloads, pod_of_template,
+};
 
 /// The ServiceAccounts in `kube-system` that make Pods and workloads from templates, or look after them.
 const CONTROLLERS: [&str; 8] = [
@@ -54,8 +57,11 @@ pub(crate) fn unchanged(rule: &Rule, request: &Request<'_>) -> Option<Unchanged>
         return None;
     }
     let keeps = |path: &[&str]| request.object.at(path) == request.old_object.at(path);
-    if let Some(template) = pod_template_path(request.group, request.kind) {
-        return keeps(template).then_some(Unchanged::Pod);
+    let workloads = &rule.logic.workloads;
+    let templates = workloads.paths(request.group, request.kind);
+    if !templates.is_empty() {
+        let keeps_all = templates.iter().all(|path| workloads.keeps_template(request, path));
+        return keeps_all.then_some(Unchanged::Pod);
     }
     let keeps_metadata = keeps(&["metadata", "labels"]) && keeps(&["metadata", "annotations"]);
     keeps(&["spec"]).then_some(if keeps_metadata { Unchanged::Pod } else { Unchanged::Spec })
@@ -95,7 +101,8 @@ pub(crate) fn is_from_controller(request: &Request<'_>) -> bool {
 
 /// The stored workload that a controller makes an object from.
 pub(crate) struct Owner {
-    resource: &'static Resource,
+    resource: Resource,
+    workloads: Workloads,
     object: Arc<Document>,
     attributes: Document,
     version: KubernetesVersion,
@@ -103,20 +110,19 @@ pub(crate) struct Owner {
 
 impl Owner {
     /// Anyone can write an owner reference, so it counts only from the real controller.
-    pub(crate) fn of(context: &Context<'_>) -> Result<Option<Self>, Abort> {
+    pub(crate) fn of(context: &Context<'_>, workloads: &Workloads) -> Result<Option<Self>, Abort> {
         let request = &context.request;
-        let mut references = request.object.at(&["metadata", "ownerReferences"]).items();
-        let reference = references.find(|owner| owner.get("controller").is_true());
-        let Some(reference) = reference.filter(|_| is_from_controller(request)) else {
-            return Ok(None);
-        };
-        let group = reference
-            .get("apiVersion")
-            .text()
-            .split_once('/')
-            .map_or("", |(api_group, _)| api_group);
+        let Some((group, reference)) = controller_of(request.object) else { return Ok(None) };
         let kind = GroupKind { group: group.into(), kind: reference.get("kind").text().into() };
-        let Some(resource) = workload(&kind) else { return Ok(None) };
+        let resource = if workloads.is_custom(group, &kind.kind) {
+            let gvk = Gvk::parse(reference.get("apiVersion").text(), &kind.kind);
+            let user = request.user.get("username").text();
+            (gvk.filter(|_| workloads.is_controller(group, user)))
+                .map(|gvk| Resource::new(gvk, "", Scope::Namespaced))
+        } else {
+            workload(&kind).filter(|_| is_from_controller(request)).cloned()
+        };
+        let Some(resource) = resource else { return Ok(None) };
         let name = ObjectName::new(request.namespace, reference.get("name").text());
         let stored = context.object(&ObjectRef { kind, name: name.clone() })?;
         let is_named = |document: &Arc<Document>| {
@@ -130,9 +136,9 @@ impl Owner {
             dry_run: request.dry_run,
             user: request.user,
         };
-        let version = context.kubernetes_version();
-        let owner =
-            |object| Self { resource, object, attributes: attributes.to_document(), version };
+        let (version, attributes) = (context.kubernetes_version(), attributes.to_document());
+        let workloads = workloads.clone();
+        let owner = |object| Self { resource, workloads, object, attributes, version };
         Ok(stored.filter(is_named).map(owner))
     }
 
@@ -142,21 +148,18 @@ impl Owner {
 
     /// The workload with what the API server fills in for a Pod and not for a template, such as the
     /// `hostPort` of one that has `hostNetwork`.
-    pub(crate) fn with_pod_defaults(&self) -> Option<Document> {
-        let (gvk, mut object) = (&self.resource.gvk, self.object.root().to_json());
-        let path = format!("/{}/spec", pod_template_path(&gvk.group, &gvk.kind)?.join("/"));
-        let spec = object.pointer_mut(&path)?;
-        let mut pod = json!({"apiVersion": "v1", "kind": "Pod", "spec": spec});
-        Resource::new(Gvk::new("", "v1", "Pod"), "pods", Scope::Namespaced)
-            .in_version(self.version)
-            .apply_defaults(&mut pod);
-        *spec = pod["spec"].take();
-        Some(object.into())
+    pub(crate) fn with_pod_defaults(&self, made: &Request<'_>) -> Option<Document> {
+        let (creation, mut object) = (self.creation(made), Draft::new(self.object.root()));
+        for (_, path) in self.workloads.templates(&creation) {
+            let mut pod = pod_of_template(&creation, path.value_in(creation.object), self.version);
+            object.set(&path.key("spec"), pod["spec"].take());
+        }
+        object.finish()
     }
 
     /// The request that would create the workload as it is stored.
     pub(crate) fn creation<'a>(&'a self, made: &Request<'a>) -> Request<'a> {
-        let Resource { gvk, plural, .. } = self.resource;
+        let Resource { gvk, plural, .. } = &self.resource;
         Request {
             group: &gvk.group,
             version: &gvk.version,
@@ -192,8 +195,10 @@ impl Owner {
 
     /// The `name` of the copy is replaced in both, since a value may have it too.
     fn essence(&self, finding: &Finding, request: &Request<'_>, name: &str) -> Essence {
-        let template = pod_template_path(request.group, request.kind).unwrap_or_default();
-        let steps = finding.field.iter().flat_map(|field| field.steps()).skip(template.len());
+        let steps = finding.field.as_ref().map_or(&[][..], FieldPath::steps);
+        let templates = self.workloads.paths(request.group, request.kind);
+        let in_template = templates.iter().find_map(|path| steps.strip_prefix(path.steps()));
+        let steps = in_template.unwrap_or(steps).iter();
         let keys: Vec<_> = steps.filter(|step| matches!(step, Step::Key(_))).cloned().collect();
         let value = finding.field.as_ref().map(|field| field.value_in(request.object));
         let value = value.filter(|value| !value.is_null() && !has_parts(*value));

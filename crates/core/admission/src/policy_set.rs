@@ -134,6 +134,11 @@ impl PolicySet {
         self.preferred_versions.as_deref()
     }
 
+    /// The workloads that the rules know, if any rule judges their templates.
+    pub fn workloads(&self) -> Option<&crate::Workloads> {
+        self.rules.iter().map(|rule| &rule.logic.workloads).find(|known| !known.means_none())
+    }
+
     /// The namespaces in which no rule applies.
     pub fn exempt_namespaces(&self) -> &BTreeSet<String> {
         &self.exemptions.namespaces

@@ -19,9 +19,20 @@ pub struct UniqueKey {
     pub field: FieldPath,
     /// The key in words, to go before "is already held by".
     pub description: String,
+    /// Whether the objects of one namespace may hold it together.
+    pub is_shared_in_namespace: bool,
 }
 
 impl UniqueKey {
+    /// Whether an object may hold it beside the others of its namespace.
+    pub fn is_shared_by(&self, object: &ObjectName) -> bool {
+        self.is_shared_in_namespace && !object.namespace.is_empty()
+    }
+
+    fn collides(&self, object: &ObjectName, holder: &ObjectName) -> bool {
+        holder != object && !(self.is_shared_by(object) && holder.namespace == object.namespace)
+    }
+
     /// The problem of wanting this key while an object of `kind` has it.
     pub fn held_by(&self, kind: &str, holder: &impl Display) -> String {
         format!("{} is already held by {kind} \"{holder}\"", self.description)
@@ -74,6 +85,8 @@ pub(crate) fn check(
     let had = request.old_object.present().map(|old| rule.stored_keys(old)).unwrap_or_default();
     let mut seen: HashSet<_> = had.into_iter().map(|key| key.id).collect();
     let mut added = rule.logic.keys(request.object, context.budget)?;
+    // Of two keys that are equal, the one that is not shared counts.
+    added.sort_by_key(|key| key.is_shared_in_namespace);
     added.retain(|key| seen.insert(key.id.clone()));
 
     let own_name = request.object_name();
@@ -83,7 +96,7 @@ pub(crate) fn check(
         .map(|key| context.holders(&KeyRef::new(rule, resource.gvk.group_kind(), key)))
         .collect();
     for (key, holders) in added.iter().zip(answers) {
-        if let Some(holder) = holders?.iter().find(|holder| **holder != own_name) {
+        if let Some(holder) = holders?.iter().find(|holder| key.collides(&own_name, holder)) {
             findings.refuse_at(key.field.clone(), Pointing::Key, key.held_by(request.kind, holder));
         }
     }

@@ -168,7 +168,12 @@ impl Rule {
     fn lacks_version(&self, request: &Request<'_>) -> Option<&Resource> {
         let one_version =
             self.one_version.as_ref().filter(|_| request.conversion == Conversion::Offline)?;
-        one_version.preferred.other_than(request)
+        // A pod template is the same in every version that has it there.
+        let has_no_template = |_: &&Resource| {
+            let workloads = &self.logic.workloads;
+            !workloads.has(request) || workloads.templates(request).is_empty()
+        };
+        one_version.preferred.other_than(request).filter(has_no_template)
     }
 
     pub(crate) fn converted(&self, request: &Request<'_>) -> Option<Converted> {

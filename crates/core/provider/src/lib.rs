@@ -14,7 +14,7 @@ mod suites;
 use std::sync::Arc;
 
 use clap::{ArgMatches, Command};
-use portcullis_admission::{Controller, Language, Loader, ProjectPath, Rule, Takeover};
+use portcullis_admission::{Controller, Language, Loader, ProjectPath, Rule, Takeover, Workloads};
 use portcullis_schema::{Gvk, Resource};
 use portcullis_value::{FieldPath, Value};
 
@@ -45,6 +45,8 @@ pub struct Settings<'a> {
     pub is_offline: bool,
     /// Those of all providers.
     pub languages: &'a [Arc<dyn Language>],
+    /// The kinds that have pod templates.
+    pub workloads: &'a Workloads,
 }
 
 /// What a provider brings under some settings.

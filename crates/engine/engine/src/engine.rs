@@ -5,7 +5,7 @@ use std::sync::Arc;
 use clap::FromArgMatches;
 use portcullis_admission::{
     Action, Controller, Edition, Exemptions, Library, Origin, PolicyObject, PolicySet, ProjectPath,
-    Rule, Takeover,
+    Rule, Takeover, Workloads,
 };
 use portcullis_provider::rbac::PolicyRule;
 use portcullis_provider::{ApiServer, Explainer, Format, Parts, Role, Settings, Source, Suites};
@@ -57,10 +57,11 @@ impl Engine {
         is_offline: bool,
     ) -> Result<Self, clap::Error> {
         let flags = &registry.parse(arguments)?;
-        let CommonFlags { exempt_namespaces, new_violations_only } =
+        let CommonFlags { exempt_namespaces, new_violations_only, workloads, controllers } =
             CommonFlags::from_arg_matches(flags)?;
         let languages = Vec::from_iter(registry.providers.iter().flat_map(|each| each.languages()));
-        let settings = Settings { flags, is_offline, languages: &languages };
+        let workloads = &Workloads::known(&workloads, &controllers);
+        let settings = Settings { flags, is_offline, languages: &languages, workloads };
         let mut all = BuiltIn { new_violations_only, ..BuiltIn::default() };
         all.exemptions.namespaces.extend(exempt_namespaces);
         let (mut discovery, mut all_fetchers) = (Discovery::kubernetes(), Vec::new());

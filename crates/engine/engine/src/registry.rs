@@ -2,6 +2,7 @@
 
 use clap::parser::ValueSource;
 use clap::{ArgMatches, Args, Command};
+use portcullis_admission::{CustomWorkload, WorkloadController};
 use portcullis_provider::Provider;
 use portcullis_schema::names::parse_namespace;
 
@@ -21,6 +22,14 @@ pub(crate) struct CommonFlags {
     /// Let an update keep the violations that the stored object has, under every rule
     #[arg(long)]
     pub(crate) new_violations_only: bool,
+
+    /// Have rules about Pods judge the pod templates of a custom kind, as in `Flock.farm.example=spec.template`. With no path, they leave the kind alone. Repeatable
+    #[arg(long = "workload", value_name = "KIND.GROUP=[PATH,...]", value_parser = CustomWorkload::parse)]
+    pub(crate) workloads: Vec<CustomWorkload>,
+
+    /// What this user makes from a group's custom workloads inherits their old violations. Repeatable
+    #[arg(long = "workload-controller", value_name = "GROUP=USER", value_parser = WorkloadController::parse)]
+    pub(crate) controllers: Vec<WorkloadController>,
 }
 
 fn parse_exemption(text: &str) -> Result<String, &'static str> {

@@ -32,6 +32,13 @@ pub struct Decoding {
     pub no_defaults: bool,
 }
 
+/// The custom workloads that are always known need no CRD for it.
+fn scope_of(manifest: &Manifest, resource: Option<&Resource>) -> Option<Scope> {
+    let is_known = (portcullis_admission::KNOWN_WORKLOADS.iter())
+        .any(|(group, kind, ..)| manifest.gvk.kind == *kind && manifest.gvk.group == *group);
+    resource.map(|resource| resource.scope).or(is_known.then_some(Scope::Namespaced))
+}
+
 impl Decoding {
     /// An object that is in the cluster already. Unlike a manifest it may be in any namespace.
     pub(crate) fn stored(
@@ -78,7 +85,7 @@ impl Decoding {
     /// Settles the namespace. A kind that we do not know keeps what it has.
     pub(crate) fn name(&self, manifest: &Manifest, resource: Option<&Resource>) -> ObjectName {
         let mut name = ObjectName::of(manifest.document.root());
-        match resource.map(|resource| resource.scope) {
+        match scope_of(manifest, resource) {
             Some(Scope::Cluster) => name.namespace.clear(),
             Some(Scope::Namespaced) if name.namespace.is_empty() => {
                 let default = if self.no_defaults { "" } else { "default" };
@@ -98,9 +105,10 @@ impl Decoding {
         }
         let metadata = json.get_mut("metadata").and_then(Json::as_object_mut);
         if let Some(metadata) = metadata.filter(|_| !self.no_defaults) {
-            if resource.is_some_and(|resource| resource.scope == Scope::Cluster) {
+            let scope = scope_of(manifest, resource);
+            if scope == Some(Scope::Cluster) {
                 metadata.remove("namespace");
-            } else if resource.is_some() && root.at(&["metadata", "namespace"]).is_blank() {
+            } else if scope.is_some() && root.at(&["metadata", "namespace"]).is_blank() {
                 metadata.insert("namespace".into(), name.namespace.as_str().into());
             }
         }

@@ -54,7 +54,12 @@ impl Cluster {
         let rules = all.chunk_by(|a, b| is_one(a.0, b.0)).filter_map(|parts| {
             let (rule, mismatch) =
                 parts.iter().max_by_key(|(_, mismatch)| (mismatch.is_none(), mismatch))?;
-            let targets = parts.iter().flat_map(|(rule, _)| &rule.scope.targets);
+            let all = parts.iter().flat_map(|(rule, _)| &rule.scope.targets);
+            // Beside Pod, the custom workloads go without saying.
+            let has_pods = all.clone().any(|target| target.subject.name() == "Pod");
+            let is_implied =
+                |target| parts.iter().any(|(it, _)| it.logic.workloads.implies(target));
+            let targets = all.filter(|target| !(has_pods && is_implied(target)));
             Some(RuleMatch {
                 policy: rule.policy.clone(),
                 rule: rule.name.clone(),

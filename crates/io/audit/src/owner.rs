@@ -11,19 +11,22 @@ pub struct Owner {
 }
 
 impl Owner {
-    /// The object's controller, or the object itself. It looks nothing up: a Deployment names its
-    /// ReplicaSets after itself and the hash in the labels of their Pods.
+    /// The object's controller, or the object itself. It looks nothing up: a Deployment or a Rollout
+    /// names its ReplicaSets after itself and the hash in the labels of their Pods.
     pub fn of(kind: &str, name: &str, object: Value<'_>) -> Self {
         let metadata = object.get("metadata");
         let mut owners = metadata.get("ownerReferences").items();
         let controller = owners.find(|owner| owner.get("controller").is_true());
         let (kind, name) = controller
             .map_or((kind, name), |owner| (owner.get("kind").text(), owner.get("name").text()));
-        let hash = metadata.at(&["labels", "pod-template-hash"]).as_str();
-        let deployment = hash
-            .filter(|_| controller.is_some() && kind == "ReplicaSet")
-            .and_then(|hash| name.strip_suffix(hash)?.strip_suffix('-'));
-        let (kind, name) = deployment.map_or((kind, name), |name| ("Deployment", name));
+        let makers =
+            [("Rollout", "rollouts-pod-template-hash"), ("Deployment", "pod-template-hash")];
+        let maker = makers.into_iter().find_map(|(maker, label)| {
+            let hash = metadata.at(&["labels", label]).as_str()?;
+            Some((maker, name.strip_suffix(hash)?.strip_suffix('-')?))
+        });
+        let maker = maker.filter(|_| controller.is_some() && kind == "ReplicaSet");
+        let (kind, name) = maker.unwrap_or((kind, name));
         Self { kind: kind.to_owned(), name: name.to_owned() }
     }
 }

@@ -99,9 +99,18 @@ impl ClusterView {
 
     /// The preferred version of a kind whose objects a guard may list, to judge their copies.
     fn copied_kind(&self, kind: &GroupKind) -> Option<&Resource> {
+        self.preferred(kind).filter(|preferred| self.policies.lists_for_copies(preferred))
+    }
+
+    /// A kind of workload, whose old violations may be inherited.
+    fn owner_kind(&self, kind: &GroupKind) -> Option<&Resource> {
+        let is_custom = || self.policies.workloads()?.custom_kinds().find(|it| *it == kind);
+        workload(kind).or_else(|| self.preferred(is_custom()?))
+    }
+
+    fn preferred(&self, kind: &GroupKind) -> Option<&Resource> {
         let versions = self.files.discovery.resources().filter(|resource| resource.gvk.is(kind));
-        let preferred = versions.min_by_key(|resource| version_rank(&resource.gvk.version))?;
-        self.policies.lists_for_copies(preferred).then_some(preferred)
+        versions.min_by_key(|resource| version_rank(&resource.gvk.version)).map(|it| &**it)
     }
 
     /// A kind that is not served has no objects.
@@ -117,8 +126,8 @@ impl ClusterView {
     }
 
     async fn object(&self, object: &ObjectRef) -> Result<Option<Arc<Document>>, ApiError> {
-        let resource =
-            self.read_kind(&object.kind).or_else(|error| workload(&object.kind).ok_or(error))?;
+        let resource = (self.read_kind(&object.kind))
+            .or_else(|error| self.owner_kind(&object.kind).ok_or(error))?;
         let ObjectName { namespace, name } = &object.name;
         if !can_exist(&object.name, resource.scope) {
             return Ok(None);

@@ -55,6 +55,7 @@ pub(crate) fn constraint_crd(kind: &str, short_names: &[&str], parameters: Optio
     for version in crd["spec"]["versions"].as_array_mut().into_iter().flatten() {
         version["additionalPrinterColumns"] = json!([
             {"name": "enforcement-action", "type": "string", "jsonPath": ".spec.enforcementAction"},
+            {"name": "total-violations", "type": "integer", "jsonPath": ".status.totalViolations"},
             {"name": "age", "type": "date", "jsonPath": ".metadata.creationTimestamp"},
         ]);
     }

@@ -103,6 +103,7 @@ impl Interpreter {
         let keys = customizations(object).filter(|(operation, _)| !operation.may_repeat).map(
             |(operation, field)| UniqueKey {
                 id: serde_json::json!([api_version, kind, operation.name]).to_string(),
+                is_shared_in_namespace: false,
                 field: field.path(),
                 description: format!(
                     "operation {} on {} {}",

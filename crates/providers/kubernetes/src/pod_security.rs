@@ -4,19 +4,22 @@ use std::sync::Arc;
 
 use portcullis_admission::{
     Abort, Action, Context, Finding, Findings, Logic, Match, Mismatch, Needs, Operation, Origin,
-    Pointing, Request, Rule, Subject, Target, namespaces,
+    Pointing, Request, Rule, Subject, Target, Workloads, namespaces, pod_of_template,
 };
 use portcullis_pod_security::{Level, Modes, Standard, evaluates_update, label_errors};
 use portcullis_schema::{Discovery, Resource, pod_template_path};
-use portcullis_value::Field;
+use portcullis_value::{Document, Field};
 
 const POLICY: &str = "PodSecurity";
 /// The name of the rule of [`pod_security_labels`].
 pub const POD_SECURITY_LABELS_RULE: &str = "pod-security-labels";
 
 /// Denies the Pods and the workloads that break a standard, in every namespace.
-pub fn pod_security(standard: Standard) -> Rule {
-    Rule::new(POLICY, "pod-security", scope(), Everywhere(standard).into_logic())
+pub fn pod_security(standard: Standard, workloads: &Workloads) -> Rule {
+    let mut scope = scope();
+    scope.targets.extend(workloads.custom_targets());
+    let workloads = workloads.meaning(workloads.custom_kinds().cloned());
+    Rule::new(POLICY, "pod-security", scope, Everywhere(standard, workloads).into_logic())
 }
 
 /// What the API server's own plugin does with the labels of Namespaces.
@@ -79,17 +82,39 @@ fn judge(
     is_broken
 }
 
-struct Everywhere(Standard);
+/// With the custom workloads that it judges too.
+struct Everywhere(Standard, Workloads);
 
 impl Everywhere {
     fn into_logic(self) -> Arc<Logic> {
-        Logic::of(self, Needs::NOTHING).validating(Self::validate).judging_pods(|_, _| true).build()
+        let workloads = self.1.clone();
+        Logic::of(self, Needs::NOTHING)
+            .for_workloads(workloads)
+            .validating(Self::validate)
+            .judging_pods(|_, _| true)
+            .build()
     }
 
     fn validate(&self, context: &Context<'_>, findings: &mut Findings) -> Result<(), Abort> {
-        if let Some(pod) = pod_of(&context.request) {
-            let meant = self.0.with_latest(context.kubernetes_version().minor().into());
-            judge(self.0, meant, &pod, None, findings);
+        let (request, version) = (&context.request, context.kubernetes_version());
+        let meant = self.0.with_latest(version.minor().into());
+        if !self.1.has(request) {
+            if let Some(pod) = pod_of(request) {
+                judge(self.0, meant, &pod, None, findings);
+            }
+            return Ok(());
+        }
+        // No API server has given these a template's defaults.
+        for (_, path) in self.1.templates(request) {
+            let template = path.value_in(request.object);
+            context.budget.afford(template.json_size())?;
+            let pod = Document::from(pod_of_template(request, template, version));
+            let mut about_pod = Findings::default();
+            judge(self.0, meant, &Field::root(pod.root()), None, &mut about_pod);
+            findings.absorb(about_pod, |finding| Finding {
+                field: finding.field.as_ref().map(|field| path.join(field)),
+                ..finding
+            });
         }
         Ok(())
     }

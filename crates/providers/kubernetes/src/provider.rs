@@ -66,7 +66,9 @@ impl Provider for KubernetesProvider {
         };
         Ok(Parts {
             format: Some(format),
-            rules: Vec::from_iter(flags.pod_security.map(pod_security)),
+            rules: Vec::from_iter(
+                flags.pod_security.map(|standard| pod_security(standard, settings.workloads)),
+            ),
             disabled: Vec::new(),
             api_server: Some(api_server),
             resources: Vec::new(),

@@ -3,39 +3,50 @@
 use std::sync::Arc;
 
 use portcullis_admission::{
-    Abort, Context, Finding, Findings, Logic, Operation, Pointing, Request, UniqueKey,
+    Abort, Context, Finding, Findings, Logic, Operation, Pointing, Request, UniqueKey, Workloads,
 };
 use portcullis_value::{Budget, Document, Draft, FieldPath, Step, Value};
 
-use portcullis_matching::pods::{self, Workloads};
+use portcullis_matching::pods;
+
+use crate::matching::Sieve;
 
 pub(crate) struct Enforcement {
     pub(crate) inner: Arc<Logic>,
     /// The kinds that are judged by their pod template.
     pub(crate) workloads: Workloads,
+    /// It chooses among the templates of an object that has several.
+    pub(crate) sieve: Arc<Sieve>,
     pub(crate) holds_keys: bool,
     /// Otherwise each edit that it would make is a violation.
     pub(crate) may_mutate: bool,
 }
 
 impl Enforcement {
-    /// Runs `work` on the object or on the Pod of its template, whose fields are then reported there.
-    fn on_subject<T>(
+    /// Runs `work` on the Pod of each template that is `wanted`. Its fields are reported in the template.
+    fn on_templates(
         &self,
         context: &Context<'_>,
         findings: &mut Findings,
-        work: impl FnOnce(&Context<'_>, &mut Findings) -> Result<T, Abort>,
-    ) -> Result<T, Abort> {
-        if !self.workloads.has(&context.request) {
-            return work(context, findings);
+        is_wanted: impl Fn(&FieldPath) -> bool,
+        mut work: impl FnMut(&Context<'_>, &FieldPath, &mut Findings) -> Result<(), Abort>,
+    ) -> Result<(), Abort> {
+        let templates = self.workloads.templates(&context.request);
+        // The others are judged all the same, or under Ignore one failure would hide their violations.
+        let mut outcome = Ok(());
+        for template @ (_, base) in templates.iter().filter(|(_, path)| is_wanted(path)) {
+            if templates.len() > 1 && self.sieve.examine_as(context, Some(template))?.is_some() {
+                continue;
+            }
+            let mut about_pod = Findings::default();
+            let result = pods::about(context, template, |pod| work(pod, base, &mut about_pod));
+            findings.absorb(about_pod, |finding| Finding {
+                field: finding.field.as_ref().map(|field| base.join(field)),
+                ..finding
+            });
+            outcome = outcome.and(result);
         }
-        let (base, mut about_pod) = (pods::template_path(&context.request), Findings::default());
-        let result = pods::about(context, |pod| work(pod, &mut about_pod));
-        findings.absorb(about_pod, |finding| Finding {
-            field: finding.field.as_ref().map(|field| base.join(field)),
-            ..finding
-        });
-        result
+        outcome
     }
 
     /// The object with the logic's edits, as far as the API server and the controllers would stand for them.
@@ -45,44 +56,45 @@ impl Enforcement {
         findings: &mut Findings,
     ) -> Result<Option<Document>, Abort> {
         let request = &context.request;
-        let (is_workload, is_update) =
-            (self.workloads.has(request), request.operation == Operation::Update);
-        // A Job's template is immutable, a Deployment replaces a ReplicaSet that differs from it, and an
-        // edit of a template starts a rollout.
-        let is_fixed = is_workload
-            && (pods::is_revision(request)
-                || (request.kind == "Job" && is_update)
-                || pods::keeps_template(request));
-        if is_fixed || request.object.is_null() {
+        if request.object.is_null() {
             return Ok(None);
         }
-        self.on_subject(context, findings, |subject, findings| {
+        let edit = |subject: &Context<'_>, findings: &mut Findings| {
             let mut draft = Draft::new(subject.request.object);
-            self.inner.mutate(subject, &mut draft, findings)?;
-            let Some(edited) = draft.finish() else { return Ok(None) };
-            let mut draft = Draft::new(request.object);
-            if is_workload {
-                let template = pods::template(request, request.object);
-                let template =
-                    pods::edited_template(template, subject.request.object, edited.root());
-                draft.set(&pods::template_path(request), template);
-            } else if is_update && (request.group, request.kind) == ("", "Pod") {
+            self.inner.mutate(subject, &mut draft, findings).map(|()| draft.finish())
+        };
+        let mut draft = Draft::new(request.object);
+        if self.workloads.has(request) {
+            let is_free = |path: &FieldPath| !self.workloads.is_fixed(request, path);
+            self.on_templates(context, findings, is_free, |subject, path, findings| {
+                if let Some(edited) = edit(subject, findings)? {
+                    let (template, pod) = (path.value_in(request.object), subject.request.object);
+                    draft.set(path, pods::edited_template(template, pod, edited.root()));
+                }
+                Ok(())
+            })?;
+            return Ok(draft.finish());
+        }
+        let is_pod = (request.group, request.kind) == ("", "Pod");
+        Ok(match edit(context, findings)? {
+            Some(edited) if is_pod && request.operation == Operation::Update => {
                 draft.replace(pods::within_update(request, edited.root()));
-            } else {
-                return Ok(Some(edited));
+                draft.finish()
             }
-            Ok(draft.finish())
+            edited => edited,
         })
     }
 }
 
 impl Enforcement {
     pub(crate) fn into_logic(self) -> Arc<Logic> {
-        let needs = self.inner.needs.clone() | self.workloads.needs();
+        let needs = self.inner.needs.clone() | pods::needs(&self.workloads);
         let mutates = self.inner.mutates() && self.may_mutate;
         let validates = self.inner.validates() || (self.inner.mutates() && !self.may_mutate);
         let has_keys = self.holds_keys && self.inner.has_keys();
+        let workloads = self.workloads.clone();
         Logic::of(self, needs)
+            .for_workloads(workloads)
             .only_if(mutates, |logic| logic.mutating(Self::mutate))
             .only_if(validates, |logic| logic.validating(Self::validate))
             .only_if(has_keys, |logic| logic.with_keys(Self::keys))
@@ -112,9 +124,16 @@ impl Enforcement {
     }
 
     fn validate(&self, context: &Context<'_>, findings: &mut Findings) -> Result<(), Abort> {
-        self.on_subject(context, findings, |subject, findings| {
-            self.inner.validate(subject, findings)
-        })?;
+        if self.workloads.has(&context.request) {
+            self.on_templates(
+                context,
+                findings,
+                |_| true,
+                |pod, _, findings| self.inner.validate(pod, findings),
+            )?;
+        } else {
+            self.inner.validate(context, findings)?;
+        }
         if self.inner.mutates() && !self.may_mutate {
             context.budget.afford(context.request.object.json_size())?;
             if let Some(edited) = self.edited(context, findings)? {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use portcullis_admission::{
     Compiled, Controller, Kind, Language, Loaded, Loader, OWN_GROUP, PolicyObject,
-    PreferredVersions, Standing, rules_reviews,
+    PreferredVersions, Standing, Workloads, rules_reviews,
 };
 use portcullis_provider::Source;
 use portcullis_schema::{Discovery, Gvk, Resource};
@@ -25,6 +25,7 @@ pub struct NativeLoader {
     languages: Vec<Arc<dyn Language>>,
     definitions: Compiled<Arc<Definition>>,
     criteria: Compiled<Criteria>,
+    workloads: Workloads,
 }
 
 /// What rules and exceptions are read with.
@@ -41,7 +42,13 @@ impl NativeLoader {
         let mut languages: Vec<Arc<dyn Language>> = vec![Arc::new(Cel)];
         languages.extend(others);
         languages.push(Arc::new(BuiltIn));
-        Self { languages, definitions: Compiled::default(), criteria: Compiled::default() }
+        let (definitions, criteria) = Default::default();
+        Self { languages, definitions, criteria, workloads: Workloads::known(&[], &[]) }
+    }
+
+    /// The same, with these workloads in place of those that are always known.
+    pub(crate) fn knowing(self, workloads: Workloads) -> Self {
+        Self { workloads, ..self }
     }
 
     /// The values that `provider` can have.
@@ -78,7 +85,7 @@ impl Loader for NativeLoader {
             .map(|policy| (policy.name(), reader.read(policy, &mut loaded)))
             .collect();
         let surroundings = Surroundings {
-            kinds: Kinds::new(discovery),
+            kinds: Kinds::new(discovery, &self.workloads),
             discovery,
             criteria: &self.criteria,
             preferred: PreferredVersions::of(discovery).into(),

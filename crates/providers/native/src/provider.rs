@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use clap::Command;
-use portcullis_admission::{Language, OWN_GROUP};
+use portcullis_admission::{KNOWN_WORKLOADS, Language, OWN_GROUP};
 use portcullis_provider::rbac::{READ, allow};
 use portcullis_provider::{Format, Parts, Provider, Role, Settings};
 
@@ -33,7 +33,8 @@ impl Provider for NativeProvider {
     }
 
     fn parts(&self, settings: &Settings<'_>) -> Result<Parts, clap::Error> {
-        let loader = NativeLoader::new(settings.languages.to_vec());
+        let loader =
+            NativeLoader::new(settings.languages.to_vec()).knowing(settings.workloads.clone());
         let format = Format {
             sources: loader.sources(),
             loader: Arc::new(loader),
@@ -51,8 +52,15 @@ impl Provider for NativeProvider {
             allow(READ, &[""], &["limitranges"]),
             // The template unique-ingress-host reads these.
             allow(READ, &["networking.k8s.io"], &["ingresses"]),
+            // And required-disruption-budget these.
+            allow(READ, &["policy"], &["poddisruptionbudgets"]),
         ];
         rbac.extend(AUDITED.map(|(group, kinds)| allow(&["list"], &[group], kinds)));
+        for of_group in KNOWN_WORKLOADS.chunk_by(|a, b| a.0 == b.0) {
+            // For audits, and for the old violations that their Pods inherit.
+            let plurals = Vec::from_iter(of_group.iter().map(|(_, _, plural, _)| *plural));
+            rbac.push(allow(&["get", "list"], &[of_group[0].0], &plurals));
+        }
         Ok(Parts {
             format: Some(format),
             rules: Vec::new(),

@@ -189,10 +189,10 @@ fn lower(
         reads_only_metadata: policy.is_none_or(Policy::reads_only_metadata)
             && reads_only_metadata(*spec.at(&["match", "conditions"])),
     };
-    let rules = reach.into_iter().map(|Reach { scope, workloads, holds_keys, obstacle }| {
+    let rules = reach.into_iter().map(|Reach { scope, workloads, sieve, holds_keys, obstacle }| {
         let inner = obstacle.map_or_else(|| logic.clone(), Logic::broken);
         let logic =
-            Enforcement { inner, workloads, holds_keys, may_mutate: action == Action::Deny };
+            Enforcement { inner, workloads, sieve, holds_keys, may_mutate: action == Action::Deny };
         Rule {
             action,
             failure_policy: if ignores { FailurePolicy::Ignore } else { FailurePolicy::Fail },

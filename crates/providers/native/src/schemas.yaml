@@ -148,6 +148,9 @@ parts:
                 expression:
                   description: A string from `object`, `params`, `item` and `key`. Empty or null is no key.
                   type: string
+                sharedInNamespace:
+                  description: Whether the objects of one namespace may hold the key together.
+                  type: boolean
                 field: *field
       rego:
         description: Logic in Rego, with Gatekeeper's calling convention.
@@ -235,9 +238,7 @@ PolicyTemplate:
             id: {description: The control's number or name there., type: string, minLength: 1, maxLength: 100}
             title: {description: What it asks for., type: string, maxLength: 200}
             parameters:
-              description: >-
-                Only a rule with these parameters serves it. A list must hold these items, or be empty if
-                this one is.
+              description: Only a rule whose parameters have these values serves it. Lists may be in any order.
               type: object
               x-kubernetes-preserve-unknown-fields: true
       parameterSchema: *parameterSchema

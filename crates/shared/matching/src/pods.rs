@@ -2,15 +2,14 @@
 
 use std::cell::LazyCell;
 use std::collections::HashMap;
-use std::sync::{Arc, LazyLock};
+use std::sync::LazyLock;
 
-use portcullis_admission::{Abort, Attributes, Context, Listing, Needs, Operation, Request};
-use portcullis_schema::{
-    CONTAINER_LISTS, GroupKind, Gvk, Plugins, Resource, Scope, apply_limit_ranges,
-    pod_template_path,
+use portcullis_admission::{
+    Abort, Attributes, Context, Listing, Needs, Operation, Request, Workloads, pod_of_template,
 };
+use portcullis_schema::{CONTAINER_LISTS, Gvk, Plugins, Resource, Scope, apply_limit_ranges};
 use portcullis_value::{Document, FieldPath, Value};
-use serde_json::{Value as Json, json};
+use serde_json::Value as Json;
 
 static POD: LazyLock<Resource> =
     LazyLock::new(|| Resource::new(Gvk::new("", "v1", "Pod"), "pods", Scope::Namespaced));
@@ -19,46 +18,10 @@ pub fn is_pod(resource: &Resource) -> bool {
     resource.gvk.group.is_empty() && resource.gvk.kind == "Pod"
 }
 
-/// Kinds that have a pod template.
-#[derive(Clone)]
-pub struct Workloads(Arc<[GroupKind]>);
-
-impl Workloads {
-    pub fn of(resources: &[&Resource]) -> Self {
-        Self(resources.iter().map(|resource| resource.gvk.group_kind()).collect())
-    }
-
-    /// What it takes to know the Pods that they would make.
-    pub fn needs(&self) -> Needs {
-        let ranges = (!self.0.is_empty()).then(|| Plugins::limit_ranges().clone());
-        Needs { reads_if_cached: Vec::from_iter(ranges), ..Needs::NOTHING }
-    }
-
-    pub fn has(&self, request: &Request<'_>) -> bool {
-        self.0.iter().any(|kind| kind.kind == request.kind && kind.group == request.group)
-    }
-}
-
-/// Where the workload of a request has its template.
-pub fn template_path(request: &Request<'_>) -> FieldPath {
-    FieldPath::of(pod_template_path(request.group, request.kind).unwrap_or_default())
-}
-
-/// The template in the new or the old object of a request, or `null`.
-pub fn template<'a>(request: &Request<'_>, object: Value<'a>) -> Value<'a> {
-    pod_template_path(request.group, request.kind).map_or(Value::null(), |path| object.at(path))
-}
-
-/// Whether the object is a ReplicaSet that a controller keeps as a copy of its own template.
-pub fn is_revision(request: &Request<'_>) -> bool {
-    let mut owners = request.object.at(&["metadata", "ownerReferences"]).items();
-    request.kind == "ReplicaSet" && owners.any(|owner| owner.get("controller").is_true())
-}
-
-/// Whether the request is an update that leaves the template as it was.
-pub fn keeps_template(request: &Request<'_>) -> bool {
-    request.operation == Operation::Update
-        && template(request, request.object) == template(request, request.old_object)
+/// What it takes to know the Pods that these workloads would make.
+pub fn needs(workloads: &Workloads) -> Needs {
+    let ranges = (!workloads.means_none()).then(|| Plugins::limit_ranges().clone());
+    Needs { reads_if_cached: Vec::from_iter(ranges), ..Needs::NOTHING }
 }
 
 struct Creation {
@@ -66,34 +29,29 @@ struct Creation {
     attributes: Document,
 }
 
-/// Runs `work` on the creation of the Pod that the request's workload would make.
+/// Runs `work` on the creation of the Pod of one of the request's [templates](Workloads::templates).
 pub fn about<T>(
     context: &Context<'_>,
+    (position, path): &(usize, FieldPath),
     work: impl FnOnce(&Context<'_>) -> Result<T, Abort>,
 ) -> Result<T, Abort> {
     let request = context.request;
     // Pods may inherit whatever is wrong with their owner. So a template that passes only by a LimitRange
     // would let its Pods pass for good, once that is changed or deleted.
     let has_ranges = !context.keeps_old_violations;
-    let creation = context.remember(usize::from(has_ranges), || {
-        let template = template(&request, request.object);
+    let creation = context.remember(2 * position + usize::from(has_ranges), || {
+        let template = path.value_in(request.object);
         context.budget.afford(template.json_size())?;
-        let mut metadata = template.get("metadata").to_json();
-        if !metadata.is_object() {
-            metadata = json!({});
-        }
-        metadata["name"] = request.name.into();
-        metadata["namespace"] = request.namespace.into();
-        let mut pod =
-            json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": template.get("spec")});
-        POD.clone().in_version(context.kubernetes_version()).apply_defaults(&mut pod);
+        let mut pod = pod_of_template(&request, template, context.kubernetes_version());
         // Should they be unknown, the Pods themselves are still judged with them.
         let namespace = Some(request.namespace.to_owned());
         let listing = &Listing { namespace, ..Listing::of(Plugins::limit_ranges()) };
         let ranges = if has_ranges { context.list_cached(listing) } else { Vec::new() };
         for range in &ranges {
             let containers = CONTAINER_LISTS.map(|list| template.at(&["spec", list]).items().len());
-            context.budget.afford(range.root().get("spec").json_size().saturating_mul(containers.iter().sum()))?;
+            context.budget.afford(
+                range.root().get("spec").json_size().saturating_mul(containers.iter().sum()),
+            )?;
         }
         apply_limit_ranges(&ranges, &mut pod);
         let attributes = Attributes {

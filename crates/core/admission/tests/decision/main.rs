@@ -45,6 +45,7 @@ impl Probe {
             id: id.into(),
             field,
             description: id.into(),
+            is_shared_in_namespace: false,
         })))
     }
 }

@@ -51,6 +51,8 @@ pub(crate) struct Stored {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Wish {
     pub(crate) keys: BTreeSet<String>,
+    /// Those of `keys` that the other objects of its namespace may have too.
+    pub(crate) shared: BTreeSet<String>,
     pub(crate) usage: Usage,
     /// For each resource in `usage`, the most that the object's namespace may use.
     pub(crate) limits: Usage,
@@ -205,8 +207,10 @@ impl Ledger {
             self.0.iter().map(|r| (&r.object, &r.keys, Some(r.expires.saturating_sub(view.now))));
         let rivals = stored.chain(reserved).filter(|(name, ..)| *name != object);
         let conflict = |key: &String| {
+            let may_share =
+                |name: &str| wish.shared.contains(key) && namespace(name) == namespace(object);
             let (holder, _, reserved_for) =
-                rivals.clone().find(|(_, held, _)| held.contains(key))?;
+                rivals.clone().find(|(name, held, _)| held.contains(key) && !may_share(name))?;
             Some(Conflict { key: key.clone(), rival: Rival::Holder(holder.clone()), reserved_for })
         };
         let shortages = wish.usage.iter().filter_map(|(resource, wanted)| {
@@ -275,6 +279,21 @@ mod tests {
             assert_eq!(lost, [Conflict { key: "cpu".into(), rival, reserved_for }]);
         }
         ledger.reserve(&view, "n/b", &of_ten(4), &Write::Unknown).unwrap();
+    }
+
+    #[test]
+    fn a_shared_key_stays_in_its_namespace_while_anyone_there_has_it_reserved() {
+        let (mut ledger, mut view) = (Ledger::default(), View::default());
+        let shared = Wish { shared: ["k".into()].into(), ..keys(&["k"]) };
+        for name in ["n/a", "n/b"] {
+            ledger.reserve(&view, name, &shared, &Write::Creates(name.into())).unwrap();
+        }
+        view.deleted.insert("n/a".into());
+        ledger.settle(&view);
+        for (name, wish) in [("other/a", &shared), ("n/c", &keys(&["k"]))] {
+            let lost = ledger.reserve(&view, name, wish, &Write::Unknown).unwrap_err();
+            assert_eq!(lost[0].rival, Rival::Holder("n/b".into()));
+        }
     }
 
     #[test]

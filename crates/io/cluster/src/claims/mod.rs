@@ -103,6 +103,8 @@ impl Claims {
         let mut wish = Wish::default();
         for (Effect { rule, .. }, claim) in claims.clone() {
             wish.keys.extend(claim.keys.iter().map(|key| digest(&rule.name, &key.id)));
+            let shared = claim.keys.iter().filter(|key| key.is_shared_by(&claim.object));
+            wish.shared.extend(shared.map(|key| digest(&rule.name, &key.id)));
             for (limit, wanted) in &claim.usage {
                 let resource = digest(&rule.name, &limit.resource);
                 wish.usage.insert(resource.clone(), *wanted);

@@ -104,7 +104,7 @@ impl Protocol {
             _ => *count,
         };
         let keys = &keys(wanted) - &old.map(|old| old.keys.clone()).unwrap_or_default();
-        Wish { keys, usage: usage(reserved), limits: usage(LIMIT) }
+        Wish { keys, usage: usage(reserved), limits: usage(LIMIT), ..Wish::default() }
     }
 
     /// Ends the present resource version, and returns the next.

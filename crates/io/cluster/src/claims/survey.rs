@@ -129,18 +129,22 @@ impl Survey {
         self.index.read(move |indexed| indexed.holders(&key).cloned().collect()).await
     }
 
-    /// Those of the suspects that hold the key now. Two are enough: one of them is not the asker.
+    /// Those of the suspects that hold the key now. It stops when one of them must be a rival: of two,
+    /// one is not the asker, and of two namespaces, one is not the asker's.
     pub(super) async fn confirm(
         &self,
         key: &KeyRef,
         suspects: Vec<ObjectName>,
     ) -> Result<Vec<ObjectName>, ApiError> {
-        let (key, mut holders) = (digest(&key.rule, &key.id), Vec::new());
+        let (key, mut holders) = (digest(&key.rule, &key.id), Vec::<ObjectName>::new());
         for name in suspects {
+            if holders.len() >= 2 && holders.iter().all(|it| it.namespace == name.namespace) {
+                continue;
+            }
             if self.get(&name).await?.is_some_and(|stored| stored.keys.contains(&key)) {
                 holders.push(name);
             }
-            if holders.len() == 2 {
+            if holders.iter().any(|holder| holder.namespace != holders[0].namespace) {
                 break;
             }
         }

@@ -163,6 +163,13 @@ pub(super) fn of<'r>(
         Stage::Mutate => rule.logic.mutates(),
         Stage::Validate => rule.logic.validates(),
     };
+    let workloads = policies.workloads();
+    let served_workloads = Vec::from_iter(discovery.resources().filter(|resource| {
+        let is_custom = |known: &portcullis_admission::Workloads| {
+            known.is_custom(&resource.gvk.group, &resource.gvk.kind)
+        };
+        workloads.is_some_and(is_custom)
+    }));
     let mut traffic = Traffic::new();
     let mut add = |route: Route, new: Need| {
         if route.can_exist() && !new.operations.is_empty() {
@@ -178,7 +185,12 @@ pub(super) fn of<'r>(
         let follows_users = rule.logic.derivation() == Some(Derivation::Copies);
         let is_own =
             |target: &&Target| !follows_users || matches!(target.subject, Subject::Known(_));
-        for target in rule.scope.targets.iter().filter(is_own) {
+        // A custom workload that is not served is no reason to be called for its whole group.
+        let is_served = |target: &&Target| {
+            !rule.logic.workloads.implies(target)
+                || served_workloads.iter().any(|resource| target.subject.includes(resource))
+        };
+        for target in rule.scope.targets.iter().filter(is_own).filter(is_served) {
             for (route, scope) in
                 [routes(target, discovery), converted_routes(rule, target)].concat()
             {

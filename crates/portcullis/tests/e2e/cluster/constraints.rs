@@ -56,6 +56,8 @@ fn a_constraint_lives_from_its_template_to_deletion() {
     eventually("its status says so", || {
         cluster.get(CONSTRAINT).ok()["status"]["byPod"][0]["enforced"] == true
     });
+    let table = cluster.kubectl(&["get", "shopnames"], "").succeeded().stdout;
+    assert!(table.contains("TOTAL-VIOLATIONS"), "{table}");
     let mut idle = constraint("bad");
     idle["spec"]["match"]["namespaceSelector"] =
         json!({"matchLabels": {"kubernetes.io/metadata.name": "kube-system"}});

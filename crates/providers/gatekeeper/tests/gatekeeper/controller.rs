@@ -105,6 +105,19 @@ fn a_crd_that_gatekeeper_made_changes_only_with_the_schema_and_only_there() {
 }
 
 #[test]
+fn a_crd_of_an_earlier_release_gets_the_column_of_violations() {
+    let mut objects = vec![with_schema(&json!({"type": "object"}))];
+    settle(&mut objects);
+    let current = objects[1].clone();
+    objects[1]["metadata"]["annotations"]["portcullis.dev/template-digest"] = "old".into();
+    for version in objects[1]["spec"]["versions"].as_array_mut().unwrap() {
+        let column = version["additionalPrinterColumns"].as_array_mut().unwrap().remove(1);
+        assert_eq!(column["jsonPath"], ".status.totalViolations");
+    }
+    assert_eq!((settle(&mut objects), &objects[1]), (1, &current));
+}
+
+#[test]
 fn gatekeepers_own_crds_are_made_and_renewed_unless_they_are_anothers() {
     let mut objects = Vec::new();
     settle_alone(&mut objects);

@@ -15,6 +15,7 @@ pub(super) struct Key {
     for_each: ForEach,
     value: Program,
     field: FieldPath,
+    is_shared_in_namespace: bool,
 }
 
 impl Key {
@@ -32,7 +33,9 @@ impl Key {
         let value =
             compiler.compile(&source.get("expression"), &[Type::String, Type::Dyn], findings);
         let field = read_field(&source.get("field"), findings)?;
-        Some(Self { name: source.get("name").text().to_owned(), for_each, value: value?, field })
+        let name = source.get("name").text().to_owned();
+        let is_shared_in_namespace = source.get("sharedInNamespace").is_true();
+        Some(Self { name, for_each, value: value?, field, is_shared_in_namespace })
     }
 
     pub(super) fn collect(
@@ -66,6 +69,7 @@ impl Key {
                         id: format!("{name}={text}"),
                         field: item.place(Some(&self.field)).unwrap_or_default(),
                         description: format!("the {name} {}", quote(text)),
+                        is_shared_in_namespace: self.is_shared_in_namespace,
                     });
                 }
             }

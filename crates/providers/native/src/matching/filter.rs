@@ -5,13 +5,14 @@ use std::sync::Arc;
 
 use portcullis_admission::{
     Abort, Context, Filter, LabelSelector, Match, Mismatch, Needs, ObjectRef, Request, Target,
-    namespaces,
+    Workloads, name_label, namespaces, pod_metadata,
 };
 use portcullis_cel_admission::{Inputs, Reads, Tested};
-use portcullis_matching::pods::{self, Workloads};
+use portcullis_matching::pods;
 use portcullis_schema::Resource;
 use portcullis_schema::names::NAME_LABEL;
-use portcullis_value::{Budget, Exhausted, Value};
+use portcullis_value::{Budget, Document, Exhausted, FieldPath, Value};
+use serde_json::json;
 
 use super::Criteria;
 
@@ -33,7 +34,7 @@ pub(super) enum Role {
     },
 }
 
-pub(super) struct Sieve {
+pub(crate) struct Sieve {
     criteria: Arc<Criteria>,
     role: Role,
     /// The kinds that are among its targets only for their pod template.
@@ -59,13 +60,13 @@ impl Sieve {
         Self { criteria, role, workloads, parents, needs }
     }
 
-    pub(super) fn narrowing(self, targets: Vec<Target>) -> Match {
+    pub(super) fn narrowing(self: Arc<Self>, targets: Vec<Target>) -> Match {
         let Criteria { users, groups, .. } = &*self.criteria;
         let selected = self.criteria.namespace_labels().map(|_| namespaces());
         let reads = Needs::reading(self.parents.iter().cloned().chain(selected));
         let caller = !users.is_empty() || !groups.is_empty();
         let needs = Needs { caller, ..reads } | self.needs.to_needs();
-        Match::new(targets).filtered(Arc::new(self), needs)
+        Match::new(targets).filtered(self, needs)
     }
 
     /// A rule is not dodged by dropping a label in the same update, and an exception is not kept.
@@ -124,15 +125,27 @@ impl Sieve {
         failure.map_or(Ok(None), |error| Err(Abort::Failed(format!("a condition failed: {error}"))))
     }
 
-    fn examine_as(&self, context: &Context<'_>, as_pod: bool) -> Result<Option<Mismatch>, Abort> {
+    /// Tests the object or, if one is given, a template of it.
+    pub(crate) fn examine_as(
+        &self,
+        context: &Context<'_>,
+        template: Option<&(usize, FieldPath)>,
+    ) -> Result<Option<Mismatch>, Abort> {
         let request = &context.request;
-        let template = |object| pods::template(request, object);
-        let is_selected = match self.criteria.labels() {
-            None => true,
-            Some(selector) if as_pod => {
-                self.selects(selector, template(request.object), template(request.old_object))
+        let is_selected = match (self.criteria.labels(), template) {
+            (None, _) => true,
+            (Some(selector), Some((_, path))) => {
+                let [new, old] = [request.object, request.old_object].map(|it| path.value_in(it));
+                if name_label(request.group, request.kind).is_none() {
+                    self.selects(selector, new, old)
+                } else {
+                    context.budget.afford(request.size)?;
+                    let pod = |it| Document::from(json!({"metadata": pod_metadata(request, it)}));
+                    let [new, old] = [new, old].map(|it| it.present().map(pod).unwrap_or_default());
+                    self.selects(selector, new.root(), old.root())
+                }
             }
-            Some(selector) => self.selects_object(selector, context)?,
+            (Some(selector), None) => self.selects_object(selector, context)?,
         };
         if !is_selected {
             Ok(Some(Mismatch::Labels))
@@ -140,8 +153,8 @@ impl Sieve {
             Ok(Some(Mismatch::NamespaceLabels))
         } else if self.criteria.conditions.is_empty() {
             Ok(None)
-        } else if as_pod {
-            pods::about(context, |pod| self.test_conditions(pod))
+        } else if let Some(template) = template {
+            pods::about(context, template, |pod| self.test_conditions(pod))
         } else {
             self.test_conditions(context)
         }
@@ -188,25 +201,35 @@ impl Filter for Sieve {
     fn examine(&self, context: &Context<'_>) -> Result<Option<Mismatch>, Abort> {
         let request = &context.request;
         if !self.workloads.has(request) {
-            return self.examine_as(context, false);
+            return self.examine_as(context, None);
         }
-        let template = pods::template(request, request.object);
         if self.role != Role::Rule {
-            Ok(Some(Mismatch::Kind))
-        } else if template.is_null() {
-            Ok(Some(Mismatch::Other("the object has no pod template")))
-        } else if pods::is_revision(request) && pods::keeps_template(request) {
-            // Or a Deployment could never roll from a bad template to a good one.
-            Ok(Some(Mismatch::Other(
-                "the ReplicaSet is a Deployment's, and keeps its pod template",
-            )))
-        } else {
-            self.examine_as(context, true)
+            return Ok(Some(Mismatch::Kind));
         }
+        let mut mismatch = Mismatch::Other("the object has no pod template");
+        for template @ (_, path) in &self.workloads.templates(request) {
+            // Or a Deployment could never roll from a bad template to a good one.
+            if (request.group, request.kind) == ("apps", "ReplicaSet")
+                && self.workloads.is_revision(request)
+                && self.workloads.keeps_template(request, path)
+            {
+                let reason = "the ReplicaSet is a Deployment's, and keeps its pod template";
+                return Ok(Some(Mismatch::Other(reason)));
+            }
+            let Some(found) = self.examine_as(context, Some(template))? else { return Ok(None) };
+            mismatch = found;
+        }
+        Ok(Some(mismatch))
     }
 
+    /// It has to cover every template.
     fn examine_pod_template(&self, context: &Context<'_>) -> Result<Option<Mismatch>, Abort> {
-        self.examine_as(context, self.role == Role::Exception { sees_pods: true })
+        let templates = self.workloads.templates(&context.request);
+        if self.role != (Role::Exception { sees_pods: true }) || templates.is_empty() {
+            return self.examine_as(context, None);
+        }
+        let mut all = templates.iter().map(|template| self.examine_as(context, Some(template)));
+        all.find_map(Result::transpose).transpose()
     }
 
     fn namespaces(&self) -> Option<Vec<String>> {

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::fmt;
 use std::sync::LazyLock;
 
-use portcullis_admission::Findings;
+use portcullis_admission::{Findings, Workloads};
 use portcullis_schema::names::is_dns_subdomain;
 use portcullis_schema::{Discovery, Gvk, Resource, version_rank};
 use portcullis_value::{Field, quote};
@@ -97,12 +97,13 @@ impl fmt::Display for KindName {
 /// The kinds that are served, each in its preferred version.
 pub(crate) struct Kinds<'a> {
     discovery: &'a Discovery,
+    pub(super) workloads: &'a Workloads,
     preferred: OnceCell<HashMap<(&'a str, &'a str), &'a Resource>>,
 }
 
 impl<'a> Kinds<'a> {
-    pub(crate) fn new(discovery: &'a Discovery) -> Self {
-        Self { discovery, preferred: OnceCell::new() }
+    pub(crate) fn new(discovery: &'a Discovery, workloads: &'a Workloads) -> Self {
+        Self { discovery, workloads, preferred: OnceCell::new() }
     }
 
     /// See [`Discovery::remedy`].

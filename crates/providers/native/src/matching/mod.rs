@@ -14,6 +14,7 @@ use portcullis_cel_admission::{Compiler, Conditions, Names, kinds_of};
 use portcullis_schema::{Discovery, Resource, Scope};
 use portcullis_value::{Budget, Field, Value};
 
+pub(crate) use filter::Sieve;
 pub(crate) use kinds::{KindName, Kinds};
 use names::{GROUPS, NAMES, NAMESPACES, NameTest, USERS};
 pub(crate) use reach::{Reach, exception_scope};

@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
-use portcullis_admission::{Loaded, Match, Operation, PolicyObject, Rule, Subject, Target};
-use portcullis_matching::pods::{Workloads, is_pod};
-use portcullis_schema::{Resource, pod_template_path};
+use portcullis_admission::{
+    Loaded, Match, Operation, PolicyObject, Rule, Subject, Target, Workloads,
+};
+use portcullis_matching::pods::is_pod;
+use portcullis_schema::{GroupKind, Resource, pod_template_path};
 
 use super::filter::{Role, Sieve, lacks_labels};
 use super::kinds::kubernetes;
@@ -19,6 +21,7 @@ pub(crate) struct Reach {
     pub(crate) scope: Match,
     /// Those among its kinds that it judges by their template.
     pub(crate) workloads: Workloads,
+    pub(crate) sieve: Arc<Sieve>,
     pub(crate) holds_keys: bool,
     /// Why the logic cannot judge these requests.
     pub(crate) obstacle: Option<String>,
@@ -36,12 +39,19 @@ impl Reach {
         let criteria = Arc::new(criteria.over(defaults));
         let names = criteria.kinds.as_deref().unwrap_or_default();
         let is_for_pods = matches!(defaults.kinds.as_deref(), Some([only]) if only.is("", "Pod"));
-        let is_workload = |name: &KindName| {
-            workloads().any(|resource| name.is(&resource.gvk.group, &resource.gvk.kind))
-        };
+        let workloads = workloads(kinds);
+        let is_workload =
+            |name: &KindName| workloads.iter().any(|(it, _)| name.is(&it.group, &it.kind));
         let obstacle = |name: &KindName| {
             if is_for_pods && !name.is("", "Pod") {
-                Some(format!("the policy is about Pods, and {name} is neither Pod nor a workload"))
+                Some(format!(
+                    "the policy is about Pods, and {name} is neither Pod nor a workload{}",
+                    if name.kind.is_none() || name.is_in_kubernetes_group() {
+                        ""
+                    } else {
+                        " that --workload names"
+                    }
+                ))
             } else {
                 let is_vague = has_keys && name.kind.is_none();
                 is_vague.then(|| format!("the policy has unique keys, so name each kind in {name}"))
@@ -65,24 +75,26 @@ impl Reach {
         note_unserved(object, &criteria, has_keys, kinds, loaded);
 
         let operations = criteria.operations.as_deref().unwrap_or(Operation::WRITES);
-        let is_named = |resource: &&Resource| {
-            names.iter().any(|name| name.is(&resource.gvk.group, &resource.gvk.kind))
-        };
+        let is_named = |(it, _): &&Workload| names.iter().any(|name| name.is(&it.group, &it.kind));
         let templated: Vec<_> = if criteria.reaches_templates(operations) {
-            workloads().collect()
+            workloads.iter().collect()
         } else {
-            workloads().filter(|resource| is_for_pods && is_named(resource)).collect()
+            workloads.iter().filter(|workload| is_for_pods && is_named(workload)).collect()
         };
-        let reach = |names: &[&KindName], templated: &[&Resource], obstacle: Option<String>| {
+        let reach = |names: &[&KindName], templated: &[&Workload], obstacle: Option<String>| {
             let direct =
                 names.iter().flat_map(|name| criteria.rule_targets(name, operations, kinds));
             let targets: Vec<_> =
-                direct.chain(templated.iter().map(|resource| template_target(resource))).collect();
-            let workloads = Workloads::of(templated);
-            let sieve =
-                Sieve::new(criteria.clone(), Role::Rule, workloads.clone(), parents(&targets));
+                direct.chain(templated.iter().map(|(_, target)| target.clone())).collect();
+            let workloads = kinds.workloads.meaning(templated.iter().map(|(kind, _)| kind.clone()));
+            let sieve = Arc::new(Sieve::new(
+                criteria.clone(),
+                Role::Rule,
+                workloads.clone(),
+                parents(&targets),
+            ));
             let holds_keys = has_keys && !names.is_empty() && obstacle.is_none();
-            Self { scope: sieve.narrowing(targets), workloads, holds_keys, obstacle }
+            Self { scope: sieve.clone().narrowing(targets), workloads, sieve, holds_keys, obstacle }
         };
         let obstacle = |name: &KindName| {
             let is_unserved = has_keys && kinds.find(name).is_none();
@@ -94,10 +106,8 @@ impl Reach {
             direct.iter().partition(|name| has_keys || obstacle(name).is_some());
         let mut all: Vec<_> =
             apart.into_iter().map(|name| reach(&[name], &[], obstacle(name))).collect();
-        let is_direct = |resource: &&Resource| {
-            together
-                .iter()
-                .any(|name: &&KindName| name.includes(&resource.gvk.group, &resource.gvk.kind))
+        let is_direct = |(it, _): &&Workload| {
+            together.iter().any(|name: &&KindName| name.includes(&it.group, &it.kind))
         };
         if templated.iter().any(is_direct) {
             all.extend([reach(&together, &[], None), reach(&[], &templated, None)]);
@@ -127,22 +137,26 @@ pub(crate) fn exception_scope(
     let mut targets: Vec<_> =
         names.iter().flat_map(|name| targets(name, subresources, operations, kinds)).collect();
 
-    let is_named = |resource: &Resource| {
-        names.iter().any(|name| name.includes(&resource.gvk.group, &resource.gvk.kind))
-    };
+    let is_named = |it: &GroupKind| names.iter().any(|name| name.includes(&it.group, &it.kind));
     let through_pod =
-        |resource: &&Resource| criteria.reaches_templates(operations) && !is_named(resource);
-    let implied: Vec<_> = workloads().filter(through_pod).collect();
-    targets.extend(implied.iter().map(|resource| template_target(resource)));
+        |(kind, _): &Workload| criteria.reaches_templates(operations) && !is_named(kind);
+    let (implied, theirs): (Vec<_>, Vec<_>) =
+        workloads(kinds).into_iter().filter(through_pod).unzip();
+    targets.extend(theirs);
     let sees_pods =
         criteria.pod_templates != Some(false) && names.iter().any(|name| name.includes("", "Pod"));
     let mut parents_read = parents(&targets);
-    parents_read
-        .extend(waived.iter().flat_map(|rule| parents(&rule.scope.targets)).filter(is_named));
+    parents_read.extend(
+        waived
+            .iter()
+            .flat_map(|rule| parents(&rule.scope.targets))
+            .filter(|parent| is_named(&parent.gvk.group_kind())),
+    );
     // A team must not make us watch a kind in every namespace.
     parents_read.retain(|_| namespace.is_none());
     let role = Role::Exception { sees_pods };
-    let sieve = Sieve::new(criteria.into(), role, Workloads::of(&implied), parents_read);
+    let sieve =
+        Arc::new(Sieve::new(criteria.into(), role, kinds.workloads.meaning(implied), parents_read));
     namespace.into_iter().fold(sieve.narrowing(targets), Match::confined_to)
 }
 
@@ -205,14 +219,22 @@ fn targets(
     subresources.iter().map(target).collect()
 }
 
-fn workloads() -> impl Iterator<Item = &'static Resource> {
-    kubernetes()
-        .iter()
-        .filter(|resource| pod_template_path(&resource.gvk.group, &resource.gvk.kind).is_some())
-}
+/// A kind with pod templates, and its writes.
+type Workload = (GroupKind, Target);
 
-fn template_target(workload: &Resource) -> Target {
-    Target::new(Subject::Known(workload.clone()), Operation::WRITES)
+/// A custom kind goes by its name, so that it needs no CRD.
+fn workloads(kinds: &Kinds<'_>) -> Vec<Workload> {
+    let built_in = (kubernetes().iter())
+        .filter(|resource| pod_template_path(&resource.gvk.group, &resource.gvk.kind).is_some())
+        .map(|resource| {
+            (
+                resource.gvk.group_kind(),
+                Target::new(Subject::Known(resource.clone()), Operation::WRITES),
+            )
+        });
+    built_in
+        .chain(kinds.workloads.custom_kinds().cloned().zip(kinds.workloads.custom_targets()))
+        .collect()
 }
 
 /// The kinds whose labels a selector may have to look up, for a subresource that has none.

@@ -3,8 +3,9 @@
 use portcullis_value::Value;
 use serde_json::{Map, Value as Json};
 
-/// Kubernetes sets these, and they differ from one Pod, run or rollout to the next.
-const GENERATED_LABELS: [&str; 10] = [
+/// Controllers set these, and they differ from one Pod, run or rollout to the next.
+const GENERATED_LABELS: [&str; 15] = [
+    "apps.kruise.io/cloneset-instance-id",
     "apps.kubernetes.io/pod-index",
     "batch.kubernetes.io/controller-uid",
     "batch.kubernetes.io/job-completion-index",
@@ -12,8 +13,12 @@ const GENERATED_LABELS: [&str; 10] = [
     "controller-revision-hash",
     "controller-uid",
     "job-name",
+    "lifecycle.apps.kruise.io/state",
     "pod-template-generation",
     "pod-template-hash",
+    "rollouts-pod-template-hash",
+    "serving.knative.dev/configurationGeneration",
+    "serving.knative.dev/revisionUID",
     "statefulset.kubernetes.io/pod-name",
 ];
 /// By convention these name an application. Others, such as `managed-by`, are shared by many.

@@ -137,11 +137,17 @@ impl Service {
         let (kind, ObjectName { namespace, name }) = (&target.kind, &target.name);
         let has_pods = kind.kind == "Pod" || pod_template_path(&kind.group, &kind.kind).is_some();
         let is_named = is_dns_subdomain(namespace) && is_dns_subdomain(name);
-        let Some(resource) = built_in(kind).filter(|_| has_pods && is_named) else {
+        let snapshot = self.config.policies.present();
+        let custom = || {
+            snapshot.policies.workloads()?.custom_kinds().find(|known| *known == kind)?;
+            snapshot.discovery.resources().find(|it| it.gvk.is(kind)).map(|it| (**it).clone())
+        };
+        let resource = built_in(kind).filter(|_| has_pods).or_else(custom);
+        let Some(resource) = resource.filter(|_| is_named) else {
             return Ok(Document::default());
         };
         caller.require(&Right::list(&kind.group, &resource.plural, namespace)).await?;
-        if let Some(given) = self.config.policies.present().files.get(target) {
+        if let Some(given) = snapshot.files.get(target) {
             return Ok(Document::clone(given));
         }
         let Some(api) = caller.api() else { return Ok(Document::default()) };

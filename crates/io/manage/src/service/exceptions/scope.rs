@@ -1,9 +1,11 @@
 //! The narrowest `match` that covers an object, the next one like it, and what controllers make of it.
 
-use portcullis_admission::{Attributes, ObjectName, ObjectRef, Operation, PolicySet, Request};
+use portcullis_admission::{
+    Attributes, ObjectName, ObjectRef, Operation, PolicySet, Request, Workloads, name_label,
+};
 use portcullis_audit::Owner;
 use portcullis_journal::Record;
-use portcullis_schema::{Discovery, GroupKind, Resource, pod_template_path};
+use portcullis_schema::{Discovery, GroupKind, Gvk, Resource, Scope, split_api_version};
 use portcullis_value::{Document, Value};
 use serde_json::{Map, Value as Json, json};
 
@@ -11,7 +13,7 @@ use super::labels::identifying;
 use super::names::{Names, SCHEDULE_DIGITS, is_generated};
 
 /// Each workload by group and kind, and then what its controller makes.
-const MADE: [&[(&str, &str)]; 7] = [
+const MADE: [&[(&str, &str)]; 12] = [
     &[("apps", "Deployment"), ("apps", "ReplicaSet"), ("", "Pod")],
     &[("batch", "CronJob"), ("batch", "Job"), ("", "Pod")],
     &[("apps", "ReplicaSet"), ("", "Pod")],
@@ -19,6 +21,11 @@ const MADE: [&[(&str, &str)]; 7] = [
     &[("apps", "DaemonSet"), ("", "Pod")],
     &[("batch", "Job"), ("", "Pod")],
     &[("", "ReplicationController"), ("", "Pod")],
+    &[("argoproj.io", "Rollout"), ("apps", "ReplicaSet"), ("", "Pod")],
+    &[("apps.kruise.io", "BroadcastJob"), ("", "Pod")],
+    &[("apps.kruise.io", "CloneSet"), ("", "Pod")],
+    &[("apps.kruise.io", "DaemonSet"), ("", "Pod")],
+    &[("apps.kruise.io", "StatefulSet"), ("", "Pod")],
 ];
 /// In CEL. A name that is yet to be generated counts as it does for `namePatterns`.
 const REQUEST_NAME: &str = "(has(request.name) && request.name != '' \
@@ -45,6 +52,14 @@ pub(super) fn built_in(kind: &GroupKind) -> Option<Resource> {
 
 fn kind_of(&(group, kind): &(&str, &str)) -> GroupKind {
     GroupKind { group: group.into(), kind: kind.into() }
+}
+
+/// As a `match` names it.
+fn match_name(of: &GroupKind) -> String {
+    let GroupKind { group, kind } = of;
+    // The bare name Event is the core group's.
+    let is_bare = group.is_empty() || (kind != "Event" && built_in(of).is_some());
+    if is_bare { kind.clone() } else { format!("{kind}.{group}") }
 }
 
 /// Holds one kind to its own names, since a `match` has one list of names for all its kinds.
@@ -110,8 +125,10 @@ impl Subject {
     pub(super) fn scope_of_workload(&self, waived: &PolicySet) -> Json {
         let mut owners = self.object.root().at(&["metadata", "ownerReferences"]).items();
         let is_made = owners.any(|owner| owner.get("controller").is_true());
+        let is_foreign = is_made || built_in(&self.kind).is_none();
         // Nothing tells which names another controller will give its Pods.
-        let scope = self.by_workload(waived).or_else(|| self.by_labels(waived).filter(|_| is_made));
+        let scope =
+            self.by_workload(waived).or_else(|| self.by_labels(waived).filter(|_| is_foreign));
         self.in_own_namespace(scope.unwrap_or_else(|| self.by_name()))
     }
 
@@ -126,31 +143,44 @@ impl Subject {
         self.kind.group.is_empty() && self.kind.kind == "Pod"
     }
 
-    /// Whether each rule sees a workload of this kind as the Pod of its template.
-    fn is_judged_as_pod(&self, waived: &PolicySet) -> Option<bool> {
-        let resource = built_in(&self.kind)?;
+    /// The labels that its templates have in common, if each rule sees it as their Pods.
+    fn template_labels(&self, waived: &PolicySet) -> Option<Map<String, Json>> {
+        let GroupKind { group, kind } = &self.kind;
+        let custom = || Resource::new(Gvk::new(group, "v1", kind), "", Scope::Namespaced);
+        let resource = built_in(&self.kind).unwrap_or_else(custom);
         let Resource { gvk, plural, .. } = &resource;
         let (operation, name, user) = (Operation::Create, &self.name, Value::null());
         let attributes = Attributes { operation, gvk, plural, name, dry_run: true, user };
         let attributes = attributes.to_document();
         let request = Request::described(&attributes, self.object.root(), Value::null(), 0).ok()?;
-        Some(waived.rules_for(&resource).all(|rule| rule.logic.judges_pod_template(&request)))
+        let are_pods =
+            waived.rules_for(&resource).all(|rule| rule.logic.judges_pod_template(&request));
+        are_pods.then_some(())?;
+        let templates =
+            waived.workloads().map_or_else(Workloads::default, Clone::clone).templates(&request);
+        if let Some(label) = name_label(group, kind).filter(|_| !templates.is_empty()) {
+            return Some(Map::from_iter([(label.into(), name.name.as_str().into())]));
+        }
+        let mut all =
+            templates.iter().map(|(_, path)| self.labels_of(path.value_in(request.object)));
+        let first = all.next()??;
+        all.all(|labels| labels.as_ref() == Some(&first)).then_some(first)
+    }
+
+    fn labels_of(&self, pod: Value<'_>) -> Option<Map<String, Json>> {
+        identifying(pod.at(&["metadata", "labels"]), self.object.root().at(&["spec", "selector"]))
     }
 
     /// A selector on the Pod's labels covers the workload and all that is made of it.
     fn by_labels(&self, waived: &PolicySet) -> Option<Json> {
-        let template = match pod_template_path(&self.kind.group, &self.kind.kind) {
-            Some(path) if self.is_judged_as_pod(waived)? => path,
-            None if self.is_pod() => &[],
-            _ => return None,
+        let labels = match self.is_pod() {
+            true => self.labels_of(self.object.root())?,
+            false => self.template_labels(waived)?,
         };
-        let root = self.object.root();
-        let labels = root.at(template).at(&["metadata", "labels"]);
-        let labels = identifying(labels, root.at(&["spec", "selector"]))?;
         let kinds = match self.workload() {
-            Some((row, _)) => row.iter().map(|(_, kind)| *kind).collect(),
-            None if self.is_pod() => vec!["Pod"],
-            None => vec![&*self.kind.kind, "Pod"],
+            Some((row, _)) => row.iter().map(|kind| match_name(&kind_of(kind))).collect(),
+            None if self.is_pod() => vec!["Pod".into()],
+            None => vec![match_name(&self.kind), "Pod".into()],
         };
         Some(json!({"kinds": kinds, "labelSelector": {"matchLabels": labels}}))
     }
@@ -165,8 +195,15 @@ impl Subject {
 
     /// The workload that it is, or is made from: its row of [`MADE`], and its name.
     fn workload(&self) -> Option<(&'static [(&'static str, &'static str)], String)> {
-        let row = |kind: &str| MADE.into_iter().find(|row| row[0].1 == kind);
-        let own = row(&self.kind.kind).filter(|row| row[0].0 == self.kind.group);
+        let own = MADE.into_iter().find(|row| kind_of(&row[0]) == self.kind);
+        let mut owners = self.object.root().at(&["metadata", "ownerReferences"]).items();
+        let controller = owners.find(|owner| owner.get("controller").is_true());
+        let version = controller.and_then(|it| split_api_version(it.get("apiVersion").text()));
+        let group = version.map_or(&*self.kind.group, |(group, _)| group);
+        // Two groups have a StatefulSet, and a DaemonSet.
+        let row = |kind: &str| {
+            MADE.into_iter().filter(|row| row[0].1 == kind).min_by_key(|row| row[0].0 != group)
+        };
         if own.is_none() && !self.is_pod() {
             return None;
         }
@@ -195,11 +232,17 @@ impl Subject {
         let mut names =
             prefix.map_or_else(|| Names::exact(&name), |prefix| Names::generated(prefix));
         let mut patterns = if prefix.is_some() { names.patterns() } else { Vec::new() };
-        let (mut kinds, mut conditions) = (vec![top.1], vec![condition(top.1, &names)]);
+        let (mut kinds, mut conditions) =
+            (vec![match_name(&kind_of(top))], vec![condition(top.1, &names)]);
         for (maker, made) in row.iter().zip(&row[1..]) {
-            names = names.made_by(maker.1, self.is_indexed());
+            let like = match maker.1 {
+                "Rollout" => "Deployment",
+                "BroadcastJob" | "CloneSet" => "ReplicaSet",
+                kind => kind,
+            };
+            names = names.made_by(like, self.is_indexed());
             if is_judged(&made) {
-                kinds.push(made.1);
+                kinds.push(made.1.into());
                 patterns.extend(names.patterns());
                 conditions.push(condition(made.1, &names));
             }
@@ -218,10 +261,7 @@ impl Subject {
     }
 
     fn by_name(&self) -> Json {
-        let GroupKind { group, kind } = &self.kind;
-        // The bare name Event is the core group's.
-        let is_bare = group.is_empty() || (kind != "Event" && built_in(&self.kind).is_some());
-        let kind = if is_bare { kind.clone() } else { format!("{kind}.{group}") };
+        let kind = match_name(&self.kind);
         let mut scope = match &self.generate_name {
             Some(prefix) => {
                 json!({"kinds": [kind], "namePatterns": Names::generated(prefix).patterns()})
