@@ -72,7 +72,8 @@ fn only_a_holder_in_another_namespace_is_withheld() {
     use portcullis_admission::{ObjectName, UniqueKey};
 
     let description = "the host \"a/b\"".into();
-    let key = UniqueKey { id: String::new(), field: Default::default(), description };
+    let (id, field, is_shared_in_namespace) = Default::default();
+    let key = UniqueKey { id, field, description, is_shared_in_namespace };
     for (namespace, expected) in
         [("bank", "in another namespace"), ("shop", "\"shop/web\""), ("", "\"web\"")]
     {

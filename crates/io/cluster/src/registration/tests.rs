@@ -38,17 +38,21 @@ fn warning(target: &str) -> Rule {
     Rule { action: Action::Warn, ..rule(target) }
 }
 
-/// Each entry as its failure policy, its routes, and `if` for a condition.
-fn registered(stage: Stage, rules: Vec<Rule>) -> String {
-    let exemptions =
-        Exemptions { policy_groups: vec!["policies.example".into()], ..Exemptions::default() };
-    let registration = Registration {
+fn registration() -> Registration {
+    Registration {
         settings: Vec::new(),
         address: Address::Service("home".into()),
         authority: Authority::Injected,
         is_shadow: false,
         namespace: "home".into(),
-    };
+    }
+}
+
+/// Each entry as its failure policy, its routes, and `if` for a condition.
+fn registered(stage: Stage, rules: Vec<Rule>) -> String {
+    let exemptions =
+        Exemptions { policy_groups: vec!["policies.example".into()], ..Exemptions::default() };
+    let registration = registration();
     let (policies, keyring) = (PolicySet::new(rules, exemptions), Keyring::new().unwrap());
     let mut words = Vec::new();
     for entry in registration.webhooks(stage, &policies, &Discovery::kubernetes(), &keyring) {
@@ -109,13 +113,7 @@ fn a_team_that_asks_for_too_much_takes_no_room_from_others() {
     let modest = (0..3000).map(|n| of_team(format!("{n:060}"), "/pods"));
     let greedy = (0..500).map(|n| of_team("greedy".into(), &format!("a.example/r{n:040}")));
     let rules = modest.chain(greedy).chain([rule("/services")]).collect();
-    let registration = Registration {
-        settings: Vec::new(),
-        address: Address::Service("home".into()),
-        authority: Authority::Injected,
-        is_shadow: false,
-        namespace: "home".into(),
-    };
+    let registration = registration();
     let (policies, discovery) =
         (PolicySet::new(rules, Exemptions::default()), Discovery::kubernetes());
     let entries =
