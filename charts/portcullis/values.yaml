@@ -74,11 +74,22 @@ volumeMounts: []
 # portcullis.dev/address names the --webhook-url of the only servers that may lead.
 webhookAnnotations: {}
 
+# The Service portcullis-console, for the console and the management API. It speaks only TLS.
+console:
+  enabled: false
+  # A Secret of yours in the release's namespace, with tls.crt and tls.key. It is reloaded when it changes.
+  tlsSecret: ""
+  service:
+    type: ClusterIP
+    annotations: {}
+
 # Lets only the API server reach the webhook, and only the replicas reach each other.
 networkPolicy:
   enabled: false
   # Where the API server calls from, as NetworkPolicy peers: [{ipBlock: {cidr: 10.0.0.0/28}}]. It differs
   # from cluster to cluster. With a wrong one, the rules are Unreachable and guarded writes fail.
   webhookFrom: []
+  # Who may reach the console and the API. It is required with console.enabled.
+  consoleFrom: []
   # Who may read /metrics and /readyz. Empty means anyone.
   metricsFrom: []

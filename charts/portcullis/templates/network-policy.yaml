@@ -20,6 +20,13 @@ spec:
         - podSelector:
             matchLabels:
               {{- include "portcullis.labels" . | nindent 14 }}
+    {{- if (.Values.console | default dict).enabled }}
+    - ports: [{port: console}]
+      {{- if not $policy.consoleFrom }}
+      {{- fail "networkPolicy.consoleFrom must say who may reach the console, such as [{namespaceSelector: {}}] for every pod" }}
+      {{- end }}
+      from: {{ toJson $policy.consoleFrom }}
+    {{- end }}
     - ports: [{port: probes}]
       {{- with $policy.metricsFrom }}
       from: {{ toJson . }}

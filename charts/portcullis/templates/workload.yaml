@@ -6,6 +6,11 @@
 {{- $volumes = append $volumes (dict "name" "kubeconfig" "secret" (dict "secretName" .Values.karmada.kubeconfigSecret)) }}
 {{- $mounts = append $mounts (dict "name" "kubeconfig" "mountPath" "/etc/portcullis" "readOnly" true) }}
 {{- end }}
+{{- $console := .Values.console | default dict }}
+{{- if $console.enabled }}
+{{- $volumes = append $volumes (dict "name" "console-tls" "secret" (dict "secretName" $console.tlsSecret)) }}
+{{- $mounts = append $mounts (dict "name" "console-tls" "mountPath" "/etc/portcullis-console" "readOnly" true) }}
+{{- end }}
 {{- if hasPrefix "system-" .Values.priorityClassName }}
 # Some clusters admit a critical pod outside kube-system only under such a quota.
 apiVersion: v1
@@ -89,6 +94,11 @@ spec:
             - --listen=0.0.0.0:8443
             - --probe-listen=0.0.0.0:8081
             - --peer-listen=0.0.0.0:8444
+            {{- if $console.enabled }}
+            - --console-listen=0.0.0.0:8080
+            - --console-tls-cert=/etc/portcullis-console/tls.crt
+            - --console-tls-key=/etc/portcullis-console/tls.key
+            {{- end }}
             {{- if $split }}
             - --karmada
             - --kubeconfig=/etc/portcullis/kubeconfig
@@ -120,6 +130,9 @@ spec:
             - {name: webhook, containerPort: 8443}
             - {name: probes, containerPort: 8081}
             - {name: peers, containerPort: 8444}
+            {{- if $console.enabled }}
+            - {name: console, containerPort: 8080}
+            {{- end }}
           livenessProbe:
             httpGet: {path: /healthz, port: probes}
             timeoutSeconds: 5

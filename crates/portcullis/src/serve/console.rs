@@ -1,18 +1,51 @@
-//! Wires up the console: the keys of its sessions and, standalone, the link that signs in.
+//! Wires up the console: its certificate, the keys of its sessions and, standalone, the link that signs in.
 
 use std::io::{IsTerminal, Write};
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;
 
+use anyhow::Context;
+use parking_lot::Mutex;
 use portcullis_console::{Console, ConsoleConfig, SessionKeys, SignInLink};
-use portcullis_http::Handler;
-use portcullis_manage::{Body, Service};
+use portcullis_http::{Handler, Tls, Transport};
+use portcullis_manage::{Body, Service, Site};
 
+use super::certificates::read;
 use super::data_dir::DataDir;
-use super::{Options, Shared};
+use super::{Options, Shared, keep_reloading};
 
 const LINK_FILE: &str = "console-link";
+
+/// What its listener speaks. Without a certificate of its own, it has the webhook's.
+pub(super) fn transport(options: &Options, shared: &Shared) -> anyhow::Result<Transport> {
+    let files = options.tls.console_tls_cert.clone().zip(options.tls.console_tls_key.clone());
+    let Some((certificate, key)) = files else {
+        let tls = options.console_has_tls().then(|| shared.certificates.tls.clone());
+        return Ok(tls.map_or(Transport::Plain, Transport::Open));
+    };
+    let (tls, in_use) = (Tls::default(), Mutex::new(None));
+    let transport = Transport::Open(tls.clone());
+    let reload = move || {
+        let wanted = (read(&certificate)?, read(&key)?);
+        if in_use.lock().as_ref() != Some(&wanted) {
+            let origin = format!("{} and {}", certificate.display(), key.display());
+            tls.set(&wanted.0, &wanted.1, None).with_context(|| format!("cannot use {origin}"))?;
+            tracing::info!(origin, "serving a new certificate for the console");
+            *in_use.lock() = Some(wanted);
+        }
+        Ok(())
+    };
+    reload()?;
+    keep_reloading("certificate of the console", &shared.metrics, reload);
+    Ok(transport)
+}
+
+/// With a certificate of its own it is open to more people than the metrics are.
+pub(super) fn publish(options: &Options, site: Site) -> Arc<Site> {
+    let is_apart = options.tls.console_tls_cert.is_some() && options.probe_listen.is_some();
+    Arc::new(if is_apart { site.without_metrics() } else { site })
+}
 
 /// `address` is the one that the console's listener is bound to.
 pub(super) fn start(
@@ -21,7 +54,7 @@ pub(super) fn start(
     service: &Arc<Service>,
     address: SocketAddr,
 ) -> anyhow::Result<Arc<dyn Handler<Body>>> {
-    let (is_secure, lifetime) = (!address.ip().is_loopback(), options.session_lifetime);
+    let (is_secure, lifetime) = (options.console_has_tls(), options.session_lifetime);
     let (keys, link) = if options.cluster.is_on {
         let keys = Arc::<SessionKeys>::default();
         let renewed = keys.clone();

@@ -100,6 +100,7 @@ async fn serve(options: &Options, engine: Engine, webhook_runtime: &Handle) -> a
         options.inventory.clone(),
         options.cluster.is_on,
     )?;
+    let console_transport = console::transport(options, &shared)?;
     // Bound before anything is registered, so that a port in use changes nothing in the cluster.
     let webhook_listener = run_on(webhook_runtime, bind("webhook", options.listen)).await?;
     let console_listener = bind("console", options.console_listen).await?;
@@ -159,11 +160,10 @@ async fn serve(options: &Options, engine: Engine, webhook_runtime: &Handle) -> a
     let listen = |listener, transport, handler: Arc<dyn Handler>| {
         portcullis_http::serve(listener, transport, handler, lifecycle.clone())
     };
-    let is_local = options.console_listen.ip().is_loopback();
     tokio::spawn(portcullis_http::serve(
         console_listener,
-        if is_local { Transport::Plain } else { Transport::Open(tls.clone()) },
-        Arc::new(Site::new(service, probes.clone(), console)),
+        console_transport,
+        console::publish(options, Site::new(service, probes.clone(), console)),
         lifecycle.clone(),
     ));
     webhook_runtime.spawn(listen(webhook_listener, Transport::Guarded(tls), webhook));

@@ -98,6 +98,14 @@ pub(super) struct TlsOptions {
     #[arg(long, value_name = "FILE")]
     pub(super) client_ca: Option<PathBuf>,
 
+    /// A certificate for the console and the API alone, which then use TLS on loopback too. Reloaded when it changes
+    #[arg(long, value_name = "FILE", requires = "console_tls_key")]
+    pub(super) console_tls_cert: Option<PathBuf>,
+
+    /// Its private key
+    #[arg(long, value_name = "FILE", requires = "console_tls_cert")]
+    pub(super) console_tls_key: Option<PathBuf>,
+
     /// One more DNS name or IP address for the self-made certificate. Repeatable
     #[arg(long = "tls-name", value_name = "NAME", conflicts_with = "tls_cert")]
     names: Vec<String>,
@@ -163,6 +171,10 @@ impl ClusterOptions {
 impl Options {
     pub(super) fn shutdown_delay(&self) -> Duration {
         self.shutdown_delay.unwrap_or(Duration::from_secs(if self.cluster.is_on { 5 } else { 0 }))
+    }
+
+    pub(super) fn console_has_tls(&self) -> bool {
+        self.tls.console_tls_cert.is_some() || !self.console_listen.ip().is_loopback()
     }
 
     /// The rules, with the exemptions that keep a cluster able to start us.
