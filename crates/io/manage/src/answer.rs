@@ -52,7 +52,7 @@ impl Answer<'_> {
 
     /// Refuses to replace an Exception that only happens to have its name.
     pub fn may_replace(&self, stored: Value<'_>) -> Result<(), String> {
-        let name = quote(&self.name()).to_string();
+        let name = quote(&self.name());
         let problem = || format!("the Exception {name} exists already, and is for something else");
         self.is_for_same_request(stored).then_some(()).ok_or_else(problem)
     }

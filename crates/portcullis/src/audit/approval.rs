@@ -63,7 +63,7 @@ pub(crate) fn decline(options: &DeclineOptions) -> anyhow::Result<Exit> {
 
 fn answer(options: &Options, declined: Option<&str>) -> anyhow::Result<Exit> {
     let (live, kind) = (Live::connect(&options.connection)?, Kind::ExceptionRequest);
-    let id = quote(&format!("{}/{}", options.namespace, options.name)).to_string();
+    let id = quote(&format!("{}/{}", options.namespace, options.name));
     // It is read once. What is shown and what is stored both come from this copy.
     let request = live.get(&kind.resource(), &options.namespace, &options.name)?;
     let request = request.with_context(|| format!("there is no ExceptionRequest {id}"))?;
