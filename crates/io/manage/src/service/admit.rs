@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use portcullis_admission::{Answer, Decision, Fact, Facts, Query, User};
+use portcullis_admission::{Answer, Decision, Derivation, Fact, Facts, Query, Rule, User};
 use portcullis_engine::{Engine, Round};
 use portcullis_input::{Manifest, Problem};
 use portcullis_offline::{Cluster, Decoding, Outcome, Submission, Validation, Verb};
@@ -80,7 +80,31 @@ fn submission(trial: &EvaluateRequest) -> Submission {
 }
 
 /// It learns of the cluster from `round` and `known` alone.
+///
+/// A caller who may not read what decides an object's copies still gets the verdict on the object. The
+/// answer says what was withheld.
 pub(super) fn admit(
+    engine: &Engine,
+    trial: &EvaluateRequest,
+    round: &Arc<Round>,
+    known: &Arc<dyn Facts>,
+    deadline: Instant,
+) -> Result<Outcome> {
+    let outcome = admit_under(engine, trial, round, known, deadline);
+    let copies = |rule: &Rule| rule.logic.derivation() == Some(Derivation::Copies);
+    let read = engine.policies.only(copies).kinds_read();
+    let is_withheld = |query: &Query| {
+        let is_read = |kind| read.iter().any(|resource| resource.gvk.is(kind));
+        round.failure(query).is_some() && query.kind().is_some_and(is_read)
+    };
+    if !round.unknown().iter().any(is_withheld) {
+        return outcome;
+    }
+    let policies = engine.policies.only(|rule| !copies(rule)).into();
+    admit_under(&Engine { policies, ..engine.clone() }, trial, round, known, deadline)
+}
+
+fn admit_under(
     engine: &Engine,
     trial: &EvaluateRequest,
     round: &Arc<Round>,
