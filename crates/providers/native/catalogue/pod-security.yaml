@@ -10,7 +10,7 @@ spec:
     exceptions, and the denial of a workload. As in Kubernetes, an update of a Pod is judged only if it
     changes which images run.
   controls:
-  - {standard: Pod Security Standards, id: Baseline, title: The whole level}
+  - {standard: Pod Security Standards, id: Baseline, title: The whole level, parameters: {level: baseline}}
   - {standard: Pod Security Standards, id: Restricted, title: The whole level, parameters: {level: restricted}}
   parameterSchema:
     type: object

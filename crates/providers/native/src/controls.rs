@@ -3,12 +3,12 @@
 use portcullis_provider::Control;
 use portcullis_value::Value;
 
-/// A list has to hold all that is asked for, and to be empty if that is.
+/// Lists may be in any order. A rule that forbids more would fail a control for something else.
 fn meets(actual: Value<'_>, asked: Value<'_>) -> bool {
-    match asked.has_items() {
-        true => asked.items().all(|item| actual.items().any(|other| other == item)),
-        false => actual == asked,
-    }
+    let holds = |list: Value<'_>, part: Value<'_>| {
+        part.items().all(|item| list.items().any(|other| other == item))
+    };
+    actual == asked || (asked.has_items() && holds(actual, asked) && holds(asked, actual))
 }
 
 /// Each argument is a `spec`. A Policy with source of its own has a null template.

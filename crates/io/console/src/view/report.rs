@@ -32,7 +32,7 @@ fn table(noun: &str, rows: &[Row], if_none: &str, limit: usize) -> Markup {
         @if rows.is_empty() { p.padded.muted { (if_none) } } @else {
             table #(format!("{noun}s")) {
                 thead { tr {
-                    th { "Result" } th { (sentence(noun)) } @for label in COUNTS { th.figure { (label) } }
+                    th { "Result" } th { (sentence(noun)) } @for label in COUNTS { th.total { (label) } }
                 } }
                 tbody { @for row in rows.iter().take(limit) { tr {
                     td { (badge(row.result)) }
@@ -45,7 +45,7 @@ fn table(noun: &str, rows: &[Row], if_none: &str, limit: usize) -> Markup {
                         }
                     }
                     @for (label, count) in counts(row.workloads) {
-                        td.figure.muted[count == 0] data-label=(label) { (number(count)) }
+                        td.total.muted[count == 0] data-label=(label) { (number(count)) }
                     }
                 } } }
             }

@@ -11,46 +11,49 @@ const LABEL: &str = "portcullis.dev/standard";
 pub struct Standard {
     pub name: &'static str,
     pub title: &'static str,
-    /// Built-in templates, each with its parameters as JSON.
-    templates: &'static [(&'static str, &'static str)],
+    /// The end of each one's name, its built-in template, and its parameters as JSON.
+    rules: &'static [(&'static str, &'static str, &'static str)],
 }
 
 pub const STANDARDS: [Standard; 4] = [
     Standard {
         name: "cis",
         title: "CIS Kubernetes Benchmark 1.12: eleven controls of section 5",
-        templates: &[
-            ("capabilities", r#"{"allowed": [], "requireDropAll": true}"#),
-            ("host-namespaces", ""),
-            ("host-paths", ""),
-            ("host-ports", ""),
-            ("non-root-containers", ""),
-            ("privilege-escalation", ""),
-            ("privileged-containers", ""),
-            ("role-bindings", ""),
+        rules: &[
+            ("capabilities", "capabilities", r#"{"allowed": [], "requireDropAll": true}"#),
+            ("host-ipc", "host-namespaces", r#"{"forbidden": ["hostIPC"]}"#),
+            ("host-network", "host-namespaces", r#"{"forbidden": ["hostNetwork"]}"#),
+            ("host-pid", "host-namespaces", r#"{"forbidden": ["hostPID"]}"#),
+            ("host-paths", "host-paths", ""),
+            ("host-ports", "host-ports", ""),
+            ("non-root-containers", "non-root-containers", ""),
+            ("privilege-escalation", "privilege-escalation", ""),
+            ("privileged-containers", "privileged-containers", ""),
+            ("role-bindings", "role-bindings", ""),
         ],
     },
     Standard {
         name: "nsa-cisa",
         title: "NSA/CISA Kubernetes Hardening Guidance 1.0: seven points on Pod security",
-        templates: &[
-            ("host-namespaces", ""),
-            ("host-paths", ""),
-            ("non-root-containers", ""),
-            ("privilege-escalation", ""),
-            ("privileged-containers", ""),
-            ("read-only-root-filesystem", ""),
+        rules: &[
+            ("host-network", "host-namespaces", r#"{"forbidden": ["hostNetwork"]}"#),
+            ("host-pid-ipc", "host-namespaces", r#"{"forbidden": ["hostPID", "hostIPC"]}"#),
+            ("host-paths", "host-paths", ""),
+            ("non-root-containers", "non-root-containers", ""),
+            ("privilege-escalation", "privilege-escalation", ""),
+            ("privileged-containers", "privileged-containers", ""),
+            ("read-only-root-filesystem", "read-only-root-filesystem", ""),
         ],
     },
     Standard {
         name: "baseline",
         title: "Pod Security Standards: the Baseline level",
-        templates: &[("pod-security", r#"{"level": "baseline"}"#)],
+        rules: &[("pod-security", "pod-security", r#"{"level": "baseline"}"#)],
     },
     Standard {
         name: "restricted",
         title: "Pod Security Standards: the Restricted level",
-        templates: &[("pod-security", r#"{"level": "restricted"}"#)],
+        rules: &[("pod-security", "pod-security", r#"{"level": "restricted"}"#)],
     },
 ];
 
@@ -72,7 +75,7 @@ impl Standard {
 
     /// Those of its Rules, and of their Policies.
     pub fn names(&self) -> impl Iterator<Item = String> {
-        self.templates.iter().map(|(template, _)| format!("{}-{template}", self.name))
+        self.rules.iter().map(|(end, ..)| format!("{}-{end}", self.name))
     }
 
     /// The Policies, and then the Rules.
@@ -86,7 +89,7 @@ impl Standard {
             )
         };
         let (mut policies, mut rules) = (Vec::new(), Vec::new());
-        for (name, (template, parameters)) in self.names().zip(self.templates) {
+        for (name, (_, template, parameters)) in self.names().zip(self.rules) {
             let mut spec = json!({"policy": name, "action": "audit"});
             if let Ok(parameters) = serde_json::from_str(parameters) {
                 spec["parameters"] = parameters;
