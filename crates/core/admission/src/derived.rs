@@ -166,6 +166,19 @@ impl Context<'_> {
         self.shared.policies.judges_in(self.own_namespace(), resource)
     }
 
+    /// Whether all that a guard reports of this request is sure to deny it.
+    pub fn is_enforced(&self, guard: &str) -> bool {
+        let policies = self.shared.policies;
+        let candidates = policies.candidates(Stage::Validate, &self.request);
+        let named = candidates.filter(|candidate| candidate.rule.name == guard);
+        policies.screen(named, self.request).any(|candidate| {
+            let rule = candidate.rule;
+            (rule.origin, rule.action) == (Origin::Guard, Action::Deny)
+                && !rule.new_violations_only
+                && candidate.exceptions().next().is_none()
+        })
+    }
+
     /// A team's rules judge only what a write in their own namespace causes.
     fn own_namespace(&self) -> &str {
         if self.request.is_namespaced() { self.request.namespace } else { "" }
@@ -216,7 +229,7 @@ impl Context<'_> {
             *list = list.drain(..).map(|violation| derived.blame(&title, violation)).collect();
         }
         decision.absorb(found);
-        decision.derived.extend(is_own.then(|| Derived { object: creation.object, ..derived }));
+        decision.derived.extend(is_own.then_some(Derived { object: creation.object, ..derived }));
         Ok(())
     }
 

@@ -10,13 +10,13 @@ use portcullis_value::{Document, Field, Value, one_line, quote};
 use serde_json::{Map, Value as Json};
 
 use super::causes::Written;
-use super::definitions::{Definition, Definitions};
+use super::definitions::{Definition, Definitions, has_application_scope};
 use super::deployments::{Deployment, Deployments, Placement, finding, inputs_of};
 use super::evaluation::{Fault, Output, Question, Remarks, Use};
-use super::objects::Application;
+use super::objects::{Application, place};
 use super::overrides::Item;
 use crate::application::{steps, types};
-use crate::kinds::DefinitionKind as Kind;
+use crate::kinds::{self, DefinitionKind as Kind};
 use crate::template::parameters::properties;
 
 /// Each takes at least one run of `cue`.
@@ -28,6 +28,8 @@ pub(super) struct Rendered {
     pub(super) undeclared: Vec<Finding>,
     /// What is deployed, but is not among `objects`.
     pub(super) gaps: Vec<Finding>,
+    /// The same for what is not rendered because of `refusals`.
+    pub(super) refused: Vec<Finding>,
     pub(super) not_applied: Vec<Finding>,
     /// The first run of `cue` that did not come to an end.
     pub(super) failure: Option<String>,
@@ -66,7 +68,7 @@ impl Rendered {
     ) -> Result<Self, Abort> {
         let application = Application::new(object, context);
         let spec = application.root.get("spec");
-        let Deployments { all, gaps, not_applied } =
+        let Deployments { all, gaps, not_applied, generates_step } =
             Deployments::of(&application.root, context.budget)?;
         let mut renderer = Renderer {
             context,
@@ -81,13 +83,16 @@ impl Rendered {
         let mut outcomes = Vec::from_iter(all.iter().map(|each| renderer.component(each)));
         outcomes.extend(spec.get("policies").items().map(|each| renderer.policy(&Item::at(each))));
         outcomes.extend(steps(&spec.get("workflow")).map(|each| renderer.step(&Item::at(each))));
+        let hidden = renderer.definitions.hidden_gaps(&renderer.application.root, generates_step);
         outcomes.into_iter().collect::<Result<(), _>>()?;
+        renderer.rendered.gaps.extend(hidden?);
         renderer.find_undeclared()?;
         let mut rendered = renderer.rendered;
         for findings in [
             &mut rendered.refusals,
             &mut rendered.undeclared,
             &mut rendered.gaps,
+            &mut rendered.refused,
             &mut rendered.not_applied,
         ] {
             let mut seen = HashSet::new();
@@ -126,12 +131,13 @@ impl<'a> Renderer<'a> {
 
     fn policy(&mut self, item: &Item<'a>) -> Result<(), Abort> {
         let mut unit = self.unit(Kind::Policy, "policy", item);
-        if types::is_built_in(Kind::Policy, item.type_name()) {
-            unit.placement = None;
-        } else if let Some(definition) = self.definitions.find(Kind::Policy, item.type_name())?
-            && definition.found.definition().at(&["spec", "scope"]).text() == "Application"
+        // KubeVela runs such a definition even under the name of a built-in type.
+        if let Some(definition) = self.definitions.find(Kind::Policy, item.type_name())?
+            && has_application_scope(definition.found.definition())
         {
             self.gap(&mut unit, &item.field, "it can change the whole Application");
+        } else if types::is_built_in(Kind::Policy, item.type_name()) {
+            unit.placement = None;
         }
         self.evaluate(unit)
     }
@@ -222,11 +228,17 @@ impl<'a> Renderer<'a> {
             uses: uses.collect::<Result<_, _>>()?,
         };
         let answer = question.ask(first.type_name(), self.context)?;
-        if let Some(failure) = answer.failure {
-            self.rendered.failure.get_or_insert(format!("{}: {failure}", unit.words));
-        }
+        let refusals = self.rendered.refusals.len();
         for ((item, _), remarks) in known.iter().zip(answer.remarks) {
             self.report(&mut unit, item, remarks);
+        }
+        if let Some(failure) = answer.failure {
+            self.rendered.failure.get_or_insert(format!("{}: {failure}", unit.words));
+        } else if answer.outputs.is_none() && refusals == self.rendered.refusals.len() {
+            self.gap(&mut unit, &first.field, "its templates give no objects");
+        } else if answer.outputs.is_none() && unit.placement.is_some() {
+            let problem = format!("{} is not rendered: it does not fit its templates", unit.words);
+            self.rendered.refused.push(finding(&first.field, problem));
         }
         let written = Written::of(&unit.items, self.context.budget)?;
         for output in answer.outputs.into_iter().flatten() {
@@ -266,7 +278,7 @@ impl<'a> Renderer<'a> {
                 None => finding(&item.field, in_template(&fault, item)),
             }
         }));
-        // What is refused makes KubeVela fail too, so nothing is deployed.
+        // A refusal says more than what follows from it.
         if let Some(fault) = unknown.filter(|_| refused == self.rendered.refusals.len()) {
             self.gap(unit, &item.field, in_template(&fault, item));
         }
@@ -283,23 +295,33 @@ impl<'a> Renderer<'a> {
             return Ok(());
         };
         let text = |key| output.object[key].as_str().unwrap_or_default();
-        if text("kind").is_empty() || Gvk::parse(text("apiVersion"), text("kind")).is_none() {
+        let gvk = Gvk::parse(text("apiVersion"), text("kind")).filter(|gvk| !gvk.kind.is_empty());
+        let why = match &gvk {
+            None => Some("lacks an apiVersion or a kind"),
+            Some(gvk) if gvk.is_same_kind(&kinds::applications().gvk) => Some("is an Application"),
+            Some(gvk) if gvk.kind.ends_with("List") && output.object["items"].is_array() => {
+                Some("is a list of objects")
+            }
+            Some(_) => None,
+        };
+        if let Some(why) = why {
             let name = output
                 .name
                 .as_deref()
                 .map_or("its output".into(), |name| format!("its output {}", quote(name)));
-            let problem = format!(
-                "{} is not rendered in full: {name} lacks an apiVersion or a kind",
-                unit.words
-            );
+            let problem = format!("{} is not rendered in full: {name} {why}", unit.words);
             self.rendered.gaps.push(finding(&item.field, problem));
+        }
+        if gvk.is_none() {
             return Ok(());
         }
         match unit.kind {
             Kind::Component => {
                 self.application.complete(&mut output, unit.name, item.type_name(), placement)
             }
-            _ => drop(self.application.place(&mut output.object, unit.name, placement)),
+            // `kube.#Apply` knows nothing of the Application's namespace.
+            Kind::WorkflowStep => drop(place(&mut output.object, unit.name, "default", placement)),
+            _ => drop(place(&mut output.object, unit.name, self.application.namespace, placement)),
         }
         if self.seen.insert(output.object.to_string()) {
             let object = Arc::new(Document::from(output.object));

@@ -3,17 +3,19 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use portcullis_admission::{Abort, Context};
+use portcullis_admission::{Abort, Context, Finding, Listing};
 use portcullis_cue::Names;
 use portcullis_cue::tree::File;
-use portcullis_value::{Budget, Field, Value};
+use portcullis_value::{Budget, Field, Value, quote};
 
-use super::deployments::Placement;
+use super::deployments::{Placement, finding};
 use super::evaluation::Fault;
 use super::source::{self, Source};
 use crate::application::types::{self, Found};
 use crate::kinds::DefinitionKind;
 use crate::template;
+
+const SKIP_GLOBAL: &str = "policy.oam.dev/skip-global";
 
 /// A definition's template, as KubeVela compiles it.
 pub(super) struct Template {
@@ -120,6 +122,10 @@ pub(super) struct Definition {
     pub(super) is_shared: bool,
 }
 
+pub(super) fn has_application_scope(policy: Value<'_>) -> bool {
+    policy.at(&["spec", "scope"]).text() == "Application"
+}
+
 /// Each is looked up and parsed once.
 pub(super) struct Definitions<'a> {
     context: &'a Context<'a>,
@@ -151,5 +157,62 @@ impl<'a> Definitions<'a> {
             .transpose()?;
         self.known.insert((kind, type_name), definition.clone());
         Ok(definition)
+    }
+
+    /// Where KubeVela runs a template that the Application does not name there. All its types must have
+    /// been looked up.
+    pub(super) fn hidden_gaps(
+        &mut self,
+        application: &Field<'_>,
+        generates_step: bool,
+    ) -> Result<Vec<Finding>, Abort> {
+        let global = self.global_policies(application);
+        let deploy = generates_step.then(|| self.find(DefinitionKind::WorkflowStep, "deploy"));
+        let mut problems = global?;
+        if deploy.transpose()?.flatten().is_some_and(|deploy| !deploy.is_shared) {
+            problems.push(
+                "the step that KubeVela adds is not rendered: the namespace has its own \
+                 WorkflowStepDefinition \"deploy\""
+                    .into(),
+            );
+        }
+        // An ApplicationRevision holds one definition of each name, and all versions are rendered by it.
+        let mut by_name = BTreeMap::new();
+        for ((kind, type_name), definition) in &self.known {
+            let Some(definition) = definition else { continue };
+            let (text, named) = (&definition.template.text, type_name.split('@').next());
+            let held = definition.found.definition().at(&["metadata", "name"]).text();
+            let rival =
+                named.into_iter().chain([held]).filter(|it| !it.is_empty()).find_map(|name| {
+                    let (other, its_text) =
+                        by_name.entry((kind, name)).or_insert((type_name, text));
+                    (*its_text != text).then_some(*other)
+                });
+            problems.extend(rival.map(|other| {
+                let [other, this] = [other, type_name].map(|name| quote(name));
+                format!("KubeVela takes one template for both {other} and {this}")
+            }));
+        }
+        Ok(problems.into_iter().map(|it| finding(&application.get("spec"), it)).collect())
+    }
+
+    fn global_policies(&self, application: &Field<'_>) -> Result<Vec<String>, Abort> {
+        if application.at(&["metadata", "annotations", SKIP_GLOBAL]).text() == "true" {
+            return Ok(Vec::new());
+        }
+        let namespaces = types::namespaces(self.context, self.system_namespace);
+        let listed = Vec::from_iter(namespaces.into_iter().map(|namespace| {
+            let all = Listing::of(&DefinitionKind::Policy.resource());
+            self.context.list(&Listing { namespace: Some(namespace.into()), ..all })
+        }));
+        let all = listed.into_iter().collect::<Result<Vec<_>, _>>()?.concat();
+        self.context.budget.charge(all.len())?;
+        let global = (all.iter().map(|it| it.root()))
+            .filter(|it| it.at(&["spec", "global"]).is_true() && has_application_scope(*it));
+        let problem = |policy: Value<'_>| {
+            let name = quote(policy.at(&["metadata", "name"]).text());
+            format!("the global PolicyDefinition {name} can change the whole Application")
+        };
+        Ok(global.map(problem).collect())
     }
 }

@@ -32,6 +32,8 @@ pub(super) struct Deployments<'a> {
     pub(super) gaps: Vec<Finding>,
     /// What makes it deploy the same in other places too.
     pub(super) not_applied: Vec<Finding>,
+    /// Whether KubeVela makes up a step of type `deploy`.
+    pub(super) generates_step: bool,
 }
 
 pub(super) fn inputs_of<'a>(item: &Field<'a>) -> Option<Field<'a>> {
@@ -50,8 +52,15 @@ impl<'a> Deployments<'a> {
         let policies = Vec::from_iter(spec.get("policies").items());
         let of_type =
             |name| policies.iter().filter(move |it| it.get("type").text() == name).cloned();
-        let by_name: HashMap<_, _> =
-            policies.iter().map(|it| (it.get("name").text(), it)).collect();
+        let names = policies.iter().enumerate().map(|(at, it)| match it.get("name").text() {
+            "" => format!("{}-auto-gen-{at}", it.get("type").text()),
+            name => name.to_owned(),
+        });
+        // Of two policies with one name, a step gets the later.
+        let (mut by_name, mut hidden) = (HashMap::new(), Vec::new());
+        for (name, policy) in names.zip(&policies) {
+            hidden.extend(by_name.insert(name, policy));
+        }
         let mut this = Self::default();
         let mut is_as_written = true;
         this.gaps
@@ -63,7 +72,10 @@ impl<'a> Deployments<'a> {
         } else if steps(&workflow).next().is_none()
             && of_type("override").chain(of_type("topology")).count() > 0
         {
-            is_as_written = false;
+            (is_as_written, this.generates_step) = (false, true);
+            hidden.retain(|it| matches!(it.get("type").text(), "override" | "topology"));
+            let replaced = "KubeVela applies a later policy of the same name in its place";
+            this.gaps.extend(hidden.into_iter().map(|it| finding(it, replaced)));
             this.deploy(
                 &components,
                 &Vec::from_iter(of_type("override").chain(of_type("topology"))),
@@ -93,7 +105,10 @@ impl<'a> Deployments<'a> {
                         |inputs| finding(&inputs, "they are known only while the workflow runs");
                     this.gaps.extend(inputs_of(&step).map(unknown));
                 }
-                "apply-component" | "builtin-apply-component" => {
+                "builtin-apply-component" => {
+                    this.gaps.push(finding(&step, "the component in its `value` is not rendered"));
+                }
+                "apply-component" => {
                     budget.charge(components.len())?;
                     this.mind_letter_case(&properties, "component cluster namespace");
                     let (name, namespace) =

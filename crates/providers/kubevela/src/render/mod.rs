@@ -10,13 +10,13 @@ mod objects;
 mod overrides;
 mod source;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
 use portcullis_admission::{
     Abort, Context, Derivation, Derived, Finding, Findings, Logic, Match, Needs, Origin, Pointing,
-    Rule,
+    Request, Rule,
 };
 use portcullis_provider::{Parts, Settings};
 use portcullis_schema::Schema;
@@ -34,6 +34,9 @@ pub(crate) const PROPERTIES_GUARD: &str = "kubevela-properties";
 pub(crate) const RENDER_GUARD: &str = "kubevela-render";
 /// An exception keeps a whole rule from running, so what one should excuse has a rule to itself.
 pub(crate) const UNRENDERED_GUARD: &str = "kubevela-unrendered";
+
+/// Templates read them, objects get them, and they choose revisions.
+const RENDERED_METADATA: [&str; 2] = ["labels", "annotations"];
 
 pub(crate) fn add_to(mut parts: Parts, flags: &Arc<Flags>, settings: &Settings<'_>) -> Parts {
     let definitions = DefinitionKind::ALL.map(|kind| Match::writes(kind.resource()).targets);
@@ -125,6 +128,18 @@ impl Guard {
         })
     }
 
+    /// The stored Application, by its own annotations. Where it cannot be rendered, nothing is old.
+    fn render_stored(&self, context: &Context<'_>) -> Result<Rc<Rendered>, Abort> {
+        let Some(object) = context.request.old_object.present() else { return Ok(Rc::default()) };
+        context.remember(1, || {
+            let context = context.about(Request { object, ..context.request });
+            match Rendered::of(object, &context, &self.flags.system_namespace) {
+                Err(Abort::Failed(_)) => Ok(Rendered::default()),
+                rendered => rendered,
+            }
+        })
+    }
+
     fn check_properties(
         &self,
         context: &Context<'_>,
@@ -141,23 +156,14 @@ impl Guard {
     }
 
     fn derive(&self, context: &Context<'_>, findings: &mut Findings) -> Result<(), Abort> {
-        // Objects get the Application's labels and annotations.
-        if self.keeps(context, &["labels", "annotations"]) {
+        if self.keeps(context, &RENDERED_METADATA) {
             return Ok(());
         }
-        let (old, is_judged) = (context.request.old_object, context.is_judged(None));
+        let is_judged = context.is_judged(None);
         let rendered = self.render(context);
-        // Where the stored one cannot be rendered, no violation is old.
-        let earlier = match old
-            .present()
-            .filter(|_| is_judged)
-            .map(|old| Rendered::of(old, context, &self.flags.system_namespace))
-        {
-            None | Some(Err(Abort::Failed(_))) => Vec::new(),
-            Some(earlier) => earlier?.objects,
-        };
+        let stored = if is_judged { self.render_stored(context)? } else { Rc::default() };
         let earlier: HashMap<_, _> =
-            earlier.into_iter().map(|it| (it.title(), it.object)).collect();
+            stored.objects.iter().map(|it| (it.title(), it.object.clone())).collect();
         let rendered = rendered?;
         for derived in &rendered.objects {
             let before = earlier.get(&derived.title()).cloned();
@@ -171,11 +177,18 @@ impl Guard {
     }
 
     fn report_gaps(&self, context: &Context<'_>, findings: &mut Findings) -> Result<(), Abort> {
-        if self.keeps(context, &[]) {
+        if self.keeps(context, &RENDERED_METADATA) {
             return Ok(());
         }
-        for gap in &self.render(context)?.gaps {
-            if context.is_judged(None) {
+        let (keeps_spec, is_judged) = (self.keeps(context, &[]), context.is_judged(None));
+        let rendered = self.render(context);
+        let stored = if keeps_spec { self.render_stored(context)? } else { Rc::default() };
+        let old: HashSet<_> = stored.gaps.iter().chain(&stored.refused).collect();
+        let rendered = rendered?;
+        let may_pass = is_judged && (keeps_spec || !context.is_enforced(PROPERTIES_GUARD));
+        let refused = rendered.refused.iter().filter(|_| may_pass);
+        for gap in rendered.gaps.iter().chain(refused).filter(|gap| !old.contains(gap)) {
+            if is_judged {
                 let problem = format!("{}; rules cannot judge what it deploys", gap.problem);
                 findings.report(Finding { problem, ..gap.clone() });
             } else {

@@ -119,7 +119,9 @@ impl<'a> Application<'a> {
         let filtered = |key| self.metadata("annotations").get(key).text().split(',').map(str::trim);
         let filtered_labels: HashSet<_> = filtered(FILTERED_LABELS).collect();
         labels.extend(texts("labels").chain(own).filter(|(key, _)| !filtered_labels.contains(key)));
-        let Some(metadata) = self.place(&mut output.object, &name, placement) else { return };
+        let Some(metadata) = place(&mut output.object, &name, self.namespace, placement) else {
+            return;
+        };
         for (key, added) in [("labels", labels), ("annotations", texts("annotations").collect())] {
             let mut all =
                 metadata.remove(key).and_then(|old| old.as_object().cloned()).unwrap_or_default();
@@ -132,29 +134,29 @@ impl<'a> Application<'a> {
             metadata.extend((!all.is_empty()).then(|| (key.into(), all.into())));
         }
     }
+}
 
-    /// Gives an object a name and a namespace, and returns its metadata.
-    pub(super) fn place<'o>(
-        &self,
-        object: &'o mut Json,
-        name: &str,
-        placement: Placement<'_>,
-    ) -> Option<&'o mut Map<String, Json>> {
-        let is_namespace = object["apiVersion"] == "v1" && object["kind"] == "Namespace";
-        let metadata = object.as_object_mut()?.entry("metadata").or_insert(Json::Null);
-        if metadata.is_null() {
-            *metadata = json!({});
-        }
-        let metadata = metadata.as_object_mut()?;
-        let namespace = (!is_namespace).then_some(("namespace", self.namespace));
-        for (key, value) in [("name", name)].into_iter().chain(namespace) {
-            if metadata.get(key).and_then(Json::as_str).is_none_or(str::is_empty) {
-                metadata.insert(key.into(), value.into());
-            }
-        }
-        metadata.extend(
-            placement.namespace.filter(|_| !is_namespace).map(|it| ("namespace".into(), it.into())),
-        );
-        Some(metadata)
+/// Gives an object a name and a namespace if it has none, and returns its metadata.
+pub(super) fn place<'o>(
+    object: &'o mut Json,
+    name: &str,
+    namespace: &str,
+    placement: Placement<'_>,
+) -> Option<&'o mut Map<String, Json>> {
+    let is_namespace = object["apiVersion"] == "v1" && object["kind"] == "Namespace";
+    let metadata = object.as_object_mut()?.entry("metadata").or_insert(Json::Null);
+    if metadata.is_null() {
+        *metadata = json!({});
     }
+    let metadata = metadata.as_object_mut()?;
+    let namespace = (!is_namespace).then_some(("namespace", namespace));
+    for (key, value) in [("name", name)].into_iter().chain(namespace) {
+        if metadata.get(key).and_then(Json::as_str).is_none_or(str::is_empty) {
+            metadata.insert(key.into(), value.into());
+        }
+    }
+    metadata.extend(
+        placement.namespace.filter(|_| !is_namespace).map(|it| ("namespace".into(), it.into())),
+    );
+    Some(metadata)
 }

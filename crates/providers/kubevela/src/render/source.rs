@@ -67,7 +67,7 @@ impl Source {
             body,
             hidden: hidden(file),
             calls_outside: outside_call(file).is_some(),
-            applied: applied(file),
+            applied: applied(file).filter(|_| bare_call(file).is_none()),
             context: context_fields(file),
         }
     }
@@ -142,8 +142,23 @@ pub(super) fn outside_call(file: &File<'_>) -> Option<Fault> {
     }
     let mut fields = Vec::new();
     top_fields(&file.declarations, &mut fields);
-    let processing = fields.into_iter().find(|field| field.name() == Some("processing"))?;
-    Some(fault_at(file, processing.span.start, "its `processing` is never run".into()))
+    match fields.into_iter().find(|field| field.name() == Some("processing")) {
+        Some(it) => Some(fault_at(file, it.span.start, "its `processing` is never run".into())),
+        None => bare_call(file),
+    }
+}
+
+/// KubeVela calls a provider for any struct with `#do`, which takes no import.
+fn bare_call(file: &File<'_>) -> Option<Fault> {
+    let mut first = None;
+    file.walk(&mut |node| {
+        if let Node::Field(field) = node
+            && field.name() == Some("#do")
+        {
+            first.get_or_insert(field.span.start);
+        }
+    });
+    Some(fault_at(file, first?, "its `#do` calls a provider, which is never run".into()))
 }
 
 /// An export leaves out an optional field, and with it a comment by which it replaces another.
@@ -206,6 +221,9 @@ fn calls<'t>(file: &'t File<'_>) -> Vec<(&'t str, &'t str, usize)> {
 
 /// The first call of a step that can write objects to a cluster. Any of a Package can.
 pub(super) fn deploying_call(file: &File<'_>) -> Option<Fault> {
+    if let Some(fault) = bare_call(file) {
+        return Some(fault);
+    }
     let writes = ["#Apply", "#Create", "#Deploy", "#Patch", "#Render", "#Share"];
     let (package, name, offset) = calls(file).into_iter().find(|(package, name, _)| {
         !package.starts_with("vela/")

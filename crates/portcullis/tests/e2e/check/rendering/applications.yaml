@@ -113,7 +113,7 @@
     [registries] spec.policies[0].properties.image: Pod shop/extra of policy extra: spec.containers[0].image: image
     "evil.example/extra" is not from a trusted registry; use one from registry.example
   - >-
-    [registries] spec.workflow.steps[0].properties.image: Pod shop/migrate of step migrate:
+    [registries] spec.workflow.steps[0].properties.image: Pod default/migrate of step migrate:
     spec.containers[0].image: image "evil.example/migrate" is not from a trusted registry; use one from
     registry.example
   - >-
@@ -166,3 +166,25 @@
   - >-
     [kubevela-unrendered] spec.policies[0].properties.components[0].Properties: a key in another letter case is not
     applied; rules cannot judge what it deploys
+- spec:
+    components:
+    - {name: web, type: server, properties: {image: registry.example/web}}
+    workflow:
+      steps:
+      - name: go
+        type: builtin-apply-component
+        properties: {component: web, value: {name: web, type: server, properties: {image: evil.example/web}}}
+  says:
+  - >-
+    [kubevela-unrendered] spec.workflow.steps[0]: the component in its `value` is not rendered; rules cannot judge
+    what it deploys
+- spec:
+    components:
+    - {name: web, type: server, properties: {image: evil.example/web}}
+    policies:
+    - {name: live, type: override, properties: {components: [{properties: {image: registry.example/web}}]}}
+    - {name: live, type: debug}
+  says:
+  - >-
+    [kubevela-unrendered] spec.policies[0]: KubeVela applies a later policy of the same name in its place; rules
+    cannot judge what it deploys

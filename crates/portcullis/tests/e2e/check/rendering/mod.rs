@@ -1,5 +1,7 @@
 //! `--kubevela-render`, with the real `cue`.
 
+mod unjudged;
+
 use serde_json::{Value as Json, json};
 
 use crate::support::case::{Case, items};

@@ -54,6 +54,16 @@ fn applications_get_the_words_of_check_and_a_greedy_template_harms_no_other() {
     cluster.portcullis(&["audit"]).failed_with(1, "evil.example/stored");
     cluster.delete(&path(&stored)).ok();
 
+    // A definition in its own namespace comes first, even one that is written later.
+    let admitted = using("server", &json!({"image": "registry.example/web"}));
+    cluster.create(&admitted).ok();
+    let later = r#"output: {apiVersion: "v1", kind: "Pod", spec: containers: [{name: "a", image: "evil.example/later"}]}"#;
+    let later = cluster.create(&definition("Component", "server", later)).ok();
+    cluster.portcullis(&["audit"]).failed_with(1, "evil.example/later");
+    for object in [admitted, later] {
+        cluster.delete(&path(&object)).ok();
+    }
+
     let greedy = |turns: u32, megabytes: u32| {
         using("greedy", &json!({"turns": turns, "megabytes": megabytes}))
     };
