@@ -272,6 +272,8 @@ fn in_the_console(site: &Installation, server: &Server, shop: &Team<'_>) {
 }
 
 fn by_self_service(site: &Installation, shop: &Team<'_>, bank: &Team<'_>) {
+    // Or the widened one that still waits would be short enough to count.
+    shop.kubectl("delete exceptionrequests --all", &Json::Null).succeeded();
     let terms = json!({"spec": {"selfService": {"maxDuration": "1h", "until": after(86_400)}}});
     site.patch("/apis/portcullis.dev/v1alpha1/rules/no-latest", &terms).ok();
     let mut request = shop.ask("fix", 1800);
