@@ -23,8 +23,20 @@ spec:
   examples:
   - name: The host of an Ingress in the same namespace
     inventory:
-    - &first
+    - apiVersion: networking.k8s.io/v1
+      kind: Ingress
+      metadata: {name: first, namespace: default}
+      spec:
+        rules: [{host: shop.example}]
+    object:
       apiVersion: networking.k8s.io/v1
+      kind: Ingress
+      metadata: {name: canary, namespace: default}
+      spec:
+        rules: [{host: shop.example}]
+  - name: The host of an Ingress in another namespace
+    inventory:
+    - apiVersion: networking.k8s.io/v1
       kind: Ingress
       metadata: {name: first, namespace: shop}
       spec:
@@ -32,15 +44,7 @@ spec:
     object:
       apiVersion: networking.k8s.io/v1
       kind: Ingress
-      metadata: {name: canary, namespace: shop}
-      spec:
-        rules: [{host: shop.example}]
-  - name: The host of an Ingress in another namespace
-    inventory: [*first]
-    object:
-      apiVersion: networking.k8s.io/v1
-      kind: Ingress
-      metadata: {name: first, namespace: blog}
+      metadata: {name: second, namespace: default}
       spec:
         rules: [{host: blog.example}, {host: shop.example}]
     violations: ["spec.rules[1].host"]

@@ -71,7 +71,7 @@ spec:
     inventory:
     - apiVersion: policy/v1
       kind: PodDisruptionBudget
-      metadata: {name: web, namespace: shop}
+      metadata: {name: web, namespace: default}
       spec:
         maxUnavailable: 1
         selector:
@@ -84,7 +84,7 @@ spec:
     object: &web
       apiVersion: apps/v1
       kind: Deployment
-      metadata: {name: web, namespace: shop}
+      metadata: {name: web, namespace: default}
       spec:
         replicas: 3
         selector: &selector {matchLabels: {app: web}}
@@ -95,21 +95,21 @@ spec:
     object:
       apiVersion: apps/v1
       kind: Deployment
-      metadata: {name: web, namespace: shop}
+      metadata: {name: web, namespace: default}
       spec: {selector: *selector, template: *template}
   - name: Budgets for other Pods, for none, and in another namespace
     inventory:
     - apiVersion: policy/v1
       kind: PodDisruptionBudget
-      metadata: {name: api, namespace: shop}
+      metadata: {name: api, namespace: default}
       spec: {maxUnavailable: 1, selector: {matchLabels: {app: api}}}
     - apiVersion: policy/v1
       kind: PodDisruptionBudget
-      metadata: {name: others, namespace: shop}
+      metadata: {name: others, namespace: default}
       spec: {maxUnavailable: 1, selector: {matchExpressions: [{key: app, operator: NotIn, values: [web]}]}}
     - apiVersion: policy/v1
       kind: PodDisruptionBudget
-      metadata: {name: none, namespace: shop}
+      metadata: {name: none, namespace: default}
       spec: {maxUnavailable: 1}
     - apiVersion: policy/v1
       kind: PodDisruptionBudget
