@@ -4,6 +4,7 @@ pub(crate) mod client;
 mod decisions;
 mod evaluate;
 pub(crate) mod history;
+pub(crate) mod portal;
 mod requests;
 
 use serde_json::{Value as Json, json};

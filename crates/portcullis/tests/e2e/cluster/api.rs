@@ -95,6 +95,14 @@ fn the_api_serves_a_cluster_with_each_callers_own_rights() {
 }
 
 #[test]
+fn a_portal_patches_tries_and_filters_through_two_replicas() {
+    let cluster = Installation::new();
+    let replicas = cluster.replicas::<2>(&[]);
+    let [one, other] = replicas.each_ref().map(|replica| Api::new(replica, "admin"));
+    crate::api::portal::patches_dry_runs_and_filters(&one, &other);
+}
+
+#[test]
 fn drafts_quote_no_hidden_constraint_and_peers_outlast_a_rotation() {
     let template = |message: &str| {
         let rego = format!("package word\nviolation[{{\"msg\": {message}}}] {{ true }}");

@@ -143,18 +143,31 @@ fn a_tool_that_renders_and_prunes_can_harm_no_crd() {
 }
 
 #[test]
-fn the_chart_takes_secrets_and_a_network_policy() {
+fn the_chart_takes_secrets_a_network_policy_and_a_service_for_the_console() {
     template("default", "networkPolicy.enabled=true")
         .failed_with(1, "networkPolicy.webhookFrom must say");
+    template("default", "console.enabled=true").failed_with(1, "console.tlsSecret must name");
     let values = "networkPolicy.enabled=true,networkPolicy.webhookFrom[0].ipBlock.cidr=10.0.0.0/28,\
+                  console.enabled=true,console.tlsSecret=portal,\
                   env[0].name=PORTCULLIS_NOTIFY_URL,env[0].valueFrom.secretKeyRef.name=chat,\
                   env[0].valueFrom.secretKeyRef.key=url,envFrom[0].secretRef.name=more";
+    template("default", values).failed_with(1, "networkPolicy.consoleFrom must say");
+    let values = &format!("{values},networkPolicy.consoleFrom[0].ipBlock.cidr=10.1.0.0/16");
     let plane = ControlPlane::start();
     plane.kubectl(&["apply", "-f-"], &template("default", values).succeeded().stdout).succeeded();
     let pod = plane.get("/apis/apps/v1/namespaces/default/deployments/portcullis").ok()["spec"]["template"].take();
     let container = &pod["spec"]["containers"][0];
     assert!(container["env"].to_string().contains("\"chat\""), "{container}");
     assert_eq!(container["envFrom"][0]["secretRef"]["name"], "more");
+
+    let service = plane.get("/api/v1/namespaces/default/services/portcullis-console").ok();
+    assert_eq!(service["spec"]["type"], "ClusterIP");
+    assert_eq!(service["spec"]["ports"][0]["targetPort"], container["ports"][3]["name"]);
+    assert_eq!(pod["spec"]["volumes"][0]["secret"]["secretName"], "portal");
+    let folder = container["volumeMounts"][0]["mountPath"].as_str().unwrap();
+    for flag in [format!("cert={folder}/tls.crt"), format!("key={folder}/tls.key")] {
+        assert!(items(&container["args"]).contains(&json!(format!("--console-tls-{flag}"))));
+    }
 
     let policy =
         plane.get("/apis/networking.k8s.io/v1/namespaces/default/networkpolicies/portcullis").ok();
@@ -168,6 +181,7 @@ fn the_chart_takes_secrets_and_a_network_policy() {
             .all(|(key, value)| pod["metadata"]["labels"][key] == *value)
     );
     assert_eq!(rules[0]["from"], json!([{"ipBlock": {"cidr": "10.0.0.0/28"}}]));
+    assert_eq!(rules[2]["from"], json!([{"ipBlock": {"cidr": "10.1.0.0/16"}}]));
     let opened =
         BTreeSet::from_iter(items(rules).iter().map(|rule| rule["ports"][0]["port"].as_str()));
     assert_eq!(
