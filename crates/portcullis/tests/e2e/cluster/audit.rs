@@ -1,5 +1,7 @@
 //! Audits of a real API server. One control plane serves all that is asserted here.
 
+mod reports;
+
 use reqwest::Method;
 use serde_json::{Value as Json, json};
 
