@@ -66,6 +66,11 @@ pub(crate) fn bindings() -> Resource {
     )
 }
 
+pub(crate) fn cluster_bindings() -> Resource {
+    let gvk = Gvk::new("work.karmada.io", "v1alpha2", "ClusterResourceBinding");
+    Resource::new(gvk, "clusterresourcebindings", Scope::Cluster)
+}
+
 /// The policies of a kind that people wrote, and we did not derive.
 pub(crate) fn written(resource: &Resource) -> Listing {
     Listing { selector: LabelSelector::without(LABEL), ..Listing::of(resource) }

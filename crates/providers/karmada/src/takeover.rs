@@ -2,7 +2,6 @@
 
 use portcullis_admission::{Reach, Stage, Takeover};
 use portcullis_provider::Parts;
-use portcullis_schema::{Gvk, Resource, Scope};
 use portcullis_value::{Quantity, Value, quote};
 use serde_json::{Map, Value as Json, json};
 
@@ -12,7 +11,6 @@ pub(crate) const OLD_VERSION: &str = "work.karmada.io/v1alpha1";
 const STORED_VERSION: &str = "work.karmada.io/v1alpha2";
 
 pub(crate) fn takeover(flags: Flags) -> Takeover {
-    let gvk = Gvk::new("work.karmada.io", "v1alpha2", "ClusterResourceBinding");
     Takeover {
         webhook: "karmada-webhook",
         is_on: flags.takeover,
@@ -20,10 +18,7 @@ pub(crate) fn takeover(flags: Flags) -> Takeover {
             (Stage::Mutate, "mutating-config"),
             (Stage::Validate, "validating-config"),
         ],
-        converted: vec![
-            kinds::bindings(),
-            Resource::new(gvk, "clusterresourcebindings", Scope::Cluster),
-        ],
+        converted: vec![kinds::bindings(), kinds::cluster_bindings()],
         convert,
     }
 }

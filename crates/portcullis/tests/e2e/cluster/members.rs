@@ -82,4 +82,14 @@ fn every_case_gets_the_words_of_check_and_the_audit_follows_a_clusters_labels() 
     cluster.portcullis(&["audit", "-n", "shop"]).failed_with(1, finding);
     let draft = write(folder.path(), "draft.json", stream(&rules()[..2]));
     cluster.portcullis(&["audit", "-n", "shop", "-p", &draft]).failed_with(1, finding);
+
+    let selectors = json!([{"apiVersion": "v1", "kind": "ConfigMap"}]);
+    let send = with(sends_to(&["east"]), "/spec/resourceSelectors", selectors);
+    let [stored, another] = ["a", "b"].map(|name| with(send.clone(), "/metadata/name", name));
+    cluster.create(&stored).ok();
+    cluster.kubectl(&["delete", "clusterrolebinding", "settings"], "").succeeded();
+    eventually("ConfigMaps cannot be listed", || {
+        cluster.dry_run(&another).denial().contains("configmaps")
+    });
+    cluster.send("admin", Method::DELETE, &path(&stored), &json!({})).ok();
 }

@@ -64,7 +64,7 @@ impl Case {
 }
 
 pub(crate) fn all() -> Vec<Case> {
-    [whichever_comes_last(), old_violations(), choice_of_clusters(), faulty_overrides()]
+    [whichever_comes_last(), old_violations(), choice_of_clusters(), bindings(), faulty_overrides()]
         .into_iter()
         .flatten()
         .collect()
@@ -105,7 +105,7 @@ fn whichever_comes_last() -> Vec<Case> {
         case("deleting the override", &[&send, &till, &root], &root).deleting(),
         case("a label that the cluster's override adds", &[&send, &till, &root_if_marked], &relabel).denies("[privileged]"),
         case("an override for that label", &[&send, &till, &relabel], &root_if_marked).denies("[privileged]"),
-        case("a move to an exempt namespace", &[&send, &till], &overrides("move", &[], &moved)).denies("Deployment kube-system/till"),
+        case("a move to an exempt namespace", &[&send, &till], &overrides("move", &[], &moved)).denies("Deployment kube-system/till").denies("as if it stayed in its namespace"),
         case("a dependency", &[&with_dependencies, &debug], &settings()).denies("[no-debug] in clusters east, west"),
         case("what is no dependency", &[&send, &debug], &settings()),
     ]
@@ -198,6 +198,31 @@ fn choice_of_clusters() -> Vec<Case> {
     ]
 }
 
+fn bindings() -> Vec<Case> {
+    let (till, east) = (till(), sends_to(&["east"]));
+    let root = overrides("root", &["west"], &privileged(true));
+    let root_for_all = with(root.clone(), "/spec/resourceSelectors", Json::Null);
+    let bound = |mut spec: Json| {
+        spec["resource"] = json!({"apiVersion": "apps/v1", "kind": "Deployment", "namespace": "shop", "name": "till"});
+        json!({"apiVersion": "work.karmada.io/v1alpha2", "kind": "ResourceBinding", "metadata": {"name": "till-deployment", "namespace": "shop"}, "spec": spec})
+    };
+    let to = |cluster: &str| bound(json!({"clusters": [{"name": cluster}]}));
+    let west = to("west");
+    let waiting = bound(json!({"placement": {"clusterAffinity": {"clusterNames": ["west"]}}}));
+    let required = bound(json!({"requiredBy": [{"name": "app", "clusters": [{"name": "west"}]}]}));
+    vec![
+        case("a binding whose policy is gone", &[&till, &west], &root).denies("in cluster west"),
+        case("the cluster's override for it", &[&till, &west], &for_the_cluster(root.clone()))
+            .denies("in cluster west"),
+        case("one without selectors", &[&till, &west], &root_for_all).denies("in cluster west"),
+        case("its workload", &[&root, &west], &till).denies("in cluster west"),
+        case("a binding that lags behind", &[&till, &east, &west], &root).denies("cluster west"),
+        case("one that is not scheduled", &[&till, &waiting], &root).denies("in cluster west"),
+        case("one that another requires", &[&till, &required], &root).denies("in cluster west"),
+        case("one for another cluster", &[&till, &to("east")], &root),
+    ]
+}
+
 fn faulty_overrides() -> Vec<Case> {
     let (till, send) = (till(), sends_to(&["east", "west"]));
     let broken = overrides("broken", &["west"], &plaintext("replace", "/spec/nothing/here", 1));
@@ -221,6 +246,8 @@ fn faulty_overrides() -> Vec<Case> {
         case("a lost digest", &[&send, &pinned], &overrides("retag", &[], &retag)).warns("digest"),
         case("another kind", &[], &disguise("/kind", "DaemonSet")).denies("must leave the object's kind and API group alone"),
         case("another group", &[], &disguise("/apiVersion", "batch/v1")).denies("must leave the object's kind"),
+        case("one that waits for a status", &[], &disguise("/status/conditions/0/type", "x")).denies("changes without admission"),
+        case("one that waits to be stored", &[], &disguise("/metadata/resourceVersion", "1")).denies("changes without admission"),
         case("another version", &[], &disguise("/apiVersion", "apps/v1beta2")),
     ]
 }

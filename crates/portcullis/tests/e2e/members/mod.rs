@@ -139,8 +139,7 @@ spec: {policyName: cel, validationActions: [Deny]}
 fn an_exception_or_the_guards_mode_lets_a_copy_pass() {
     let files = Files::new();
     let stored = [sends_to(&["west"]), overrides("root", &[], &privileged(true))];
-    let exception =
-        json!({"rules": [{"name": "privileged"}], "match": {"names": ["till"]}, "reason": "a driver"});
+    let exception = json!({"rules": [{"name": "privileged"}], "match": {"names": ["till"]}, "reason": "a driver"});
     let exception = files.of("exception.yaml", &[own("Exception", "till", &exception)]);
     files.run("check", &[till()], &stored, &[]).failed_with(1, "privileged");
     files.run("check", &[till()], &stored, &["-p", &exception]).succeeded();
@@ -148,6 +147,27 @@ fn an_exception_or_the_guards_mode_lets_a_copy_pass() {
     let warned =
         files.run("check", &[till()], &stored, &["--guard=karmada-members=warn"]).succeeded();
     assert!(warned.stdout.contains("warning[privileged]"), "{}", warned.stdout);
+}
+
+#[test]
+fn a_copy_cannot_move_to_another_namespaces_exception() {
+    let files = Files::new();
+    let exception = json!({"rules": [{"name": "privileged"}], "match": {"namespaces": ["infra"]}, "reason": "drivers"});
+    let exception = files.of("exception.yaml", &[own("Exception", "infra", &exception)]);
+    let moving = overrides("move", &[], &plaintext("replace", "/metadata/namespace", "infra"));
+    let stored = [sends_to(&["west"]), moving, overrides("root", &[], &privileged(true))];
+    files.run("check", &[till()], &stored[..2], &["-p", &exception]).succeeded();
+    let run = files.run("check", &[till()], &stored, &["-p", &exception]);
+    run.failed_with(1, "as if it stayed in its namespace");
+}
+
+#[test]
+fn a_workload_that_a_finalizer_keeps_is_still_judged() {
+    let leaving = with(till(), "/metadata/deletionTimestamp", "2026-01-01T00:00:00Z");
+    let stored =
+        [sends_to(&["west"]), with(leaving, "/metadata/finalizers", json!(["a.example/b"]))];
+    let run = Files::new().run("check", &[overrides("root", &[], &privileged(true))], &stored, &[]);
+    run.failed_with(1, "Deployment shop/till in cluster west");
 }
 
 #[test]

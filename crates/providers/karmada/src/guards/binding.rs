@@ -1,7 +1,7 @@
 //! ResourceBinding and ClusterResourceBinding, in either version.
 
 use portcullis_admission::{Abort, Context, Findings, Logic, Needs, Rule};
-use portcullis_schema::{FieldFault, Gvk, Mistake, Resource, Schema, Scope};
+use portcullis_schema::{FieldFault, Mistake, Schema, Scope};
 use portcullis_value::{Document, Field};
 use serde_json::Value as Json;
 
@@ -23,10 +23,7 @@ pub(super) fn guard(scope: Scope, checks_components: bool) -> Rule {
     });
     let (kind, logic) = match scope {
         Scope::Namespaced => (kinds::bindings(), logic.validating(Binding::validate)),
-        Scope::Cluster => {
-            let gvk = Gvk::new("work.karmada.io", "v1alpha2", "ClusterResourceBinding");
-            (Resource::new(gvk, "clusterresourcebindings", scope), logic)
-        }
+        Scope::Cluster => (kinds::cluster_bindings(), logic),
     };
     Rule::guard(BINDING, kind, logic.build())
 }

@@ -164,6 +164,7 @@ pub(super) type Copies = Vec<(Target, Rc<Overridden>)>;
 
 pub(super) fn of(
     object: Value<'_>,
+    binding: Value<'_>,
     policies: &InForce,
     clusters: &ObjectsOfKind,
     budget: &Budget,
@@ -182,7 +183,7 @@ pub(super) fn of(
         ),
     }
     let (mut by_share, mut copies) = (HashMap::new(), Vec::new());
-    for target in targets::of(object, policies, &overriding, clusters, budget)? {
+    for target in targets::of(object, binding, policies, &overriding, clusters, budget)? {
         let step = match by_share.entry(target.share) {
             Entry::Occupied(entry) => entry.into_mut(),
             Entry::Vacant(entry) => {

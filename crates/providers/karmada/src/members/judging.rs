@@ -98,6 +98,29 @@ impl Group<'_> {
     }
 }
 
+/// A copy that an override has moved, back in its own namespace. Or whoever writes the override could
+/// choose the rules and exceptions of any other.
+fn unmoved(copy: &Derived, source: Value<'_>) -> Option<Derived> {
+    let home = source.at(&["metadata", "namespace"]).text();
+    if home.is_empty() || copy.object.root().at(&["metadata", "namespace"]).text() == home {
+        return None;
+    }
+    let back = |object: &Arc<Document>| {
+        let mut json = object.root().to_json();
+        if let Some(metadata) = json.get_mut("metadata").and_then(|it| it.as_object_mut()) {
+            metadata.insert("namespace".into(), home.into());
+        }
+        Arc::new(Document::from(json))
+    };
+    let mut unmoved = copy.clone();
+    (unmoved.object, unmoved.before) = (back(&copy.object), copy.before.as_ref().map(back));
+    unmoved.words += ", as if it stayed in its namespace";
+    if let Destination::Members { names, .. } = &mut unmoved.destination {
+        names.clear();
+    }
+    Some(unmoved)
+}
+
 /// The verdict on the copies that one request bears on.
 pub(super) struct Judging<'a, 'c> {
     pub(super) context: &'a Context<'c>,
@@ -175,7 +198,10 @@ impl Judging<'_, '_> {
                     .map(|(field, cause)| (field.clone(), self.seen_from_request(cause)))
                     .collect(),
             };
-            self.context.derive(derived, self.findings)?;
+            let unmoved = unmoved(&derived, source);
+            for derived in [derived].into_iter().chain(unmoved) {
+                self.context.derive(derived, self.findings)?;
+            }
         }
         Ok(())
     }

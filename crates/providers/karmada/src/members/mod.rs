@@ -1,5 +1,6 @@
 //! The guard that has the rules of users judge a workload as each member cluster would get it.
 
+mod bindings;
 mod copies;
 mod judging;
 mod on_policy;
@@ -7,6 +8,7 @@ mod policies;
 mod targets;
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use portcullis_admission::{
     Abort, Context, Derivation, FailurePolicy, Finding, Findings, Logic, Match, Mismatch, Needs,
@@ -21,14 +23,15 @@ use crate::{Flags, kinds};
 use copies::Copies;
 use judging::{Effects, Judging};
 use on_policy::OnPolicy;
-use policies::{InForce, Policies};
+use policies::{InForce, Policies, may_select};
 
 pub(crate) const GUARD: &str = "karmada-members";
 
 fn needs() -> Needs {
     let of_scope = |scope| [kinds::propagation(scope), kinds::overrides(scope)];
     let watched = of_scope(Scope::Cluster).into_iter().chain([clusters()]);
-    Needs { reads_live: of_scope(Scope::Namespaced).into(), ..Needs::reading(watched) }
+    let live = [of_scope(Scope::Namespaced), [kinds::bindings(), kinds::cluster_bindings()]];
+    Needs { reads_live: live.concat(), ..Needs::reading(watched) }
 }
 
 pub(crate) fn rules(flags: Flags) -> Vec<Rule> {
@@ -70,21 +73,26 @@ fn group_of(api_version: &str) -> Option<&str> {
     split_api_version(api_version).map(|(group, _)| group)
 }
 
-/// An object in each version in which a propagation policy selects it, and as it is. Karmada reads
+/// An object in each version in which a policy or its binding names it, and as it is. Karmada reads
 /// it in one version, whichever it was written in.
 fn versions_of(
     context: &Context<'_>,
     object: Value<'_>,
+    binding: Value<'_>,
     policies: &InForce,
 ) -> Result<Vec<Document>, Abort> {
     let written = Subject::of(object);
-    let mut others = BTreeSet::new();
+    let is_other = |api_version: &&str| {
+        *api_version != written.api_version
+            && group_of(api_version) == group_of(written.api_version)
+    };
+    let bound = bindings::resource(binding).get("apiVersion").as_str();
+    let mut others = BTreeSet::from_iter(bound.filter(is_other));
     for policy in &policies.propagation {
         for selector in policy.root().at(&["spec", "resourceSelectors"]).items() {
             let api_version = selector.get("apiVersion").text();
             if selector.get("kind").text() == written.kind
-                && api_version != written.api_version
-                && group_of(api_version) == group_of(written.api_version)
+                && is_other(&api_version)
                 && Precision::best(policy.root(), &Subject { api_version, ..written }).is_some()
             {
                 others.insert(api_version);
@@ -143,14 +151,23 @@ impl OnWorkload {
         if policies.propagation.is_empty() && policies.overrides.is_empty() {
             return Ok(false);
         }
+        // In any version, and by any labels: it is only to spare most writes the read.
+        let may_override = |policy: &Arc<Document>| may_select(policy.root(), request.kind);
+        let binding = match policies.overrides.iter().any(may_override) {
+            true => bindings::of(context, request.object)?.unwrap_or_default(),
+            false => Arc::default(),
+        };
+        let binding = binding.root();
+        let copies_of =
+            |object: Value<'_>| copies::of(object, binding, &policies, &clusters, context.budget);
         let mut is_propagated = false;
         let stored = match request.old_object.present() {
-            Some(stored) => versions_of(context, stored, &policies)?,
+            Some(stored) => versions_of(context, stored, binding, &policies)?,
             None => Vec::new(),
         };
-        for object in versions_of(context, request.object, &policies)? {
+        for object in versions_of(context, request.object, binding, &policies)? {
             let object = object.root();
-            let after = copies::of(object, &policies, &clusters, context.budget)?;
+            let after = copies_of(object)?;
             if after.is_empty() {
                 continue;
             }
@@ -159,7 +176,7 @@ impl OnWorkload {
                 .iter()
                 .find(|old| old.root().get("apiVersion") == object.get("apiVersion"))
             {
-                Some(stored) => copies::of(stored.root(), &policies, &clusters, context.budget)?,
+                Some(stored) => copies_of(stored.root())?,
                 None => Vec::new(),
             };
             warn_of_assumptions(&after, &clusters, findings);

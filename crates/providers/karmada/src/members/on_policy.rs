@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use portcullis_admission::{Abort, Context, Finding, Findings, Listing, ObjectRef};
+use portcullis_admission::{Abort, Context, Finding, Findings, Listing, ObjectRef, ObjectsOfKind};
 use portcullis_schema::names::is_dns_label;
 use portcullis_schema::{GroupKind, Gvk, Resource, Scope};
 use portcullis_value::{Document, Field, Value};
@@ -11,7 +11,7 @@ use portcullis_value::{Document, Field, Value};
 use super::judging::{Effects, Judging};
 use super::policies::{InForce, Policies, selects};
 use super::targets::DEPENDENCIES;
-use super::{copies, group_of, read_clusters, versions_of, warn_of_assumptions};
+use super::{bindings, copies, group_of, read_clusters, versions_of, warn_of_assumptions};
 use crate::derived::is_leaving;
 use crate::ranking::Subject;
 use crate::{Flags, kinds, overriders};
@@ -20,6 +20,9 @@ use crate::{Flags, kinds, overriders};
 const MAX_NAMESPACES: usize = 8;
 /// The price of working out one workload's copies, which bounds how many one edit can bear on.
 const STEPS_PER_WORKLOAD: usize = 400;
+/// The fields of `metadata` that come and go without a write that we judge.
+const UNSEEN: [&str; 4] =
+    ["deletionGracePeriodSeconds", "deletionTimestamp", "managedFields", "resourceVersion"];
 
 pub(super) struct OnPolicy {
     pub(super) flags: Flags,
@@ -34,9 +37,10 @@ fn brings_dependencies(policy: Value<'_>) -> bool {
     policy.at(&["spec", "propagateDeps"]).is_true()
 }
 
+/// Karmada goes on updating a deleted workload for as long as a finalizer keeps it.
 fn is_in_play(context: &Context<'_>, workload: Value<'_>) -> bool {
     let Subject { kind, name, .. } = Subject::of(workload);
-    !(is_leaving(workload) || kind == "Namespace" && context.is_exempt(name))
+    kind != "Namespace" || !(is_leaving(workload) || context.is_exempt(name))
 }
 
 /// Kinds, each with its namespaces. An empty one stands for all.
@@ -59,6 +63,13 @@ impl<'p> Reach<'p> {
         {
             self.0.entry(("v1", kind)).or_default().insert("");
         }
+    }
+
+    /// `None` if one list of all is needed, or cheaper.
+    fn namespaces(&self) -> Option<BTreeSet<&'p str>> {
+        let all = BTreeSet::from_iter(self.0.values().flatten().copied());
+        let is_narrow = !all.contains("") && (1..=MAX_NAMESPACES).contains(&all.len());
+        is_narrow.then_some(all)
     }
 
     /// The stored objects. Those of a kind that no rule is about count only where they are at hand.
@@ -122,7 +133,7 @@ impl OnPolicy {
             return Ok(());
         }
         if self.is_override && !new.is_null() && context.is_judged(None) {
-            refuse_other_kinds(new, findings);
+            refuse_unseen(new, findings);
         }
         let name = request.object_name();
         let own_namespace = request.is_namespaced().then_some(request.namespace);
@@ -130,15 +141,35 @@ impl OnPolicy {
             (Policies::read(context, own_namespace, self.flags.patterns), read_clusters(context));
         let (stored, clusters) = (stored?, clusters?);
         let [before, after] = [old, new].map(|policy| stored.with(self.is_override, &name, policy));
-        let mut reach = Reach::default();
+        let (mut reach, mut selects_all) = (Reach::default(), false);
         for policy in [old, new].into_iter().filter_map(Value::present) {
             reach.add(policy, &after);
-            if self.is_override && selectors(policy).next().is_none() {
-                stored.propagation().for_each(|policy| reach.add(policy, &after));
-                reach.0.entry(("v1", "Namespace")).or_default();
+            selects_all |= self.is_override && selectors(policy).next().is_none();
+        }
+        let bound = match own_namespace {
+            // Such an edit changes no override for the clusters that only a binding accounts for.
+            _ if !self.is_override => Ok(ObjectsOfKind::default()),
+            Some(own) => bindings::list(context, Some([own].into())),
+            None => bindings::list(context, reach.namespaces().filter(|_| !selects_all)),
+        };
+        if selects_all {
+            stored.propagation().for_each(|policy| reach.add(policy, &after));
+            reach.0.entry(("v1", "Namespace")).or_default();
+            for (name, binding) in bound.iter().flat_map(ObjectsOfKind::iter) {
+                let text = |key| bindings::resource(binding.root()).get(key).text();
+                let kind = (text("apiVersion"), text("kind"));
+                reach.0.entry(kind).or_default().insert(&name.namespace);
             }
         }
+        if new.is_null() {
+            // What neither overrides nor shares can change is not read. Or a kind that we may not list
+            // would keep the policy, and its namespace, from being deleted.
+            reach.0.retain(|(api_version, kind), _| {
+                after.may_override(kind) || matches!(group_of(api_version), Some("apps" | "batch"))
+            });
+        }
         let mut workloads = reach.read(context, own_namespace, findings)?;
+        let bound = bound?;
         workloads.sort_by_cached_key(|workload| Subject::of(workload.root()).namespace.to_owned());
 
         let kind = GroupKind { group: request.group.into(), kind: request.kind.into() };
@@ -157,13 +188,16 @@ impl OnPolicy {
             for workload in workloads.iter().filter(|workload| is_in_play(context, workload.root()))
             {
                 context.budget.charge(1)?;
-                let mut versions = versions_of(context, workload.root(), &after)?;
+                let binding = bound.get(&bindings::name_for(workload.root()));
+                let binding = binding.map_or(Value::null(), |binding| binding.root());
+                let mut versions = versions_of(context, workload.root(), binding, &after)?;
                 versions.retain(|object| self.may_bear_on(object.root(), &edited, &after));
                 for object in &versions {
                     context.budget.charge(STEPS_PER_WORKLOAD)?;
                     let (before, after) = context.for_stored(object, |budget| {
-                        let copies =
-                            |policies| copies::of(object.root(), policies, &clusters, budget);
+                        let copies = |policies| {
+                            copies::of(object.root(), binding, policies, &clusters, budget)
+                        };
                         Ok((copies(&before)?, copies(&after)?))
                     })?;
                     has_warned =
@@ -207,8 +241,9 @@ impl OnPolicy {
 }
 
 /// The API server sends us only the kinds that rules are about. An override that made one of those out of
-/// another kind would get past them.
-fn refuse_other_kinds(policy: Value<'_>, findings: &mut Findings) {
+/// another kind would get past them. So would one that fails for now, and applies after a write that we
+/// do not see.
+fn refuse_unseen(policy: Value<'_>, findings: &mut Findings) {
     let keeps_group = |value: Value<'_>| {
         let is_same = |selector: Value<'_>| {
             group_of(selector.get("apiVersion").text()) == group_of(value.text())
@@ -225,6 +260,13 @@ fn refuse_other_kinds(policy: Value<'_>, findings: &mut Findings) {
             findings.refuse(
                 &pointer,
                 "must leave the object's kind and API group alone, since rules go by them",
+            );
+        }
+        let in_metadata = steps.strip_prefix("metadata/").and_then(|rest| rest.split('/').next());
+        if steps.starts_with("status/") || in_metadata.is_some_and(|key| UNSEEN.contains(&key)) {
+            findings.refuse(
+                &pointer,
+                "must not depend on a field that changes without admission, and that no cluster gets",
             );
         }
     };

@@ -108,10 +108,7 @@ impl Policies {
     }
 
     pub(super) fn may_override(&self, kind: &str) -> bool {
-        self.overrides.policies.iter().any(|(_, policy)| {
-            let selectors = policy.root().at(&["spec", "resourceSelectors"]);
-            !selectors.has_items() || selectors.items().any(|each| each.get("kind").text() == kind)
-        })
+        self.overrides.policies.iter().any(|(_, policy)| may_select(policy.root(), kind))
     }
 
     /// What gives those of each namespace. It compiles the patterns once.
@@ -161,6 +158,12 @@ impl InForce {
         selecting.sort_by_key(|(order, _)| *order);
         selecting.into_iter().map(|(_, policy)| policy).collect()
     }
+}
+
+/// Whether an override policy selects any object of a kind.
+pub(super) fn may_select(policy: Value<'_>, kind: &str) -> bool {
+    let selectors = policy.at(&["spec", "resourceSelectors"]);
+    !selectors.has_items() || selectors.items().any(|each| each.get("kind").text() == kind)
 }
 
 /// An override policy without selectors selects everything.

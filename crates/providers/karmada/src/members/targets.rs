@@ -7,6 +7,7 @@ use portcullis_admission::{Action, ObjectsOfKind};
 use portcullis_value::{Budget, Document, Exhausted, Value};
 use serde_json::{Value as Json, json};
 
+use super::bindings;
 use super::policies::InForce;
 use crate::clusters::{self, Share};
 use crate::{kinds, overriders};
@@ -122,12 +123,16 @@ fn placements<'p>(object: Value<'_>, policies: &'p InForce) -> Vec<(Value<'p>, b
 /// there is a stand-in for each that a policy names, and one for all others if none is known.
 pub(super) fn of(
     object: Value<'_>,
+    binding: Value<'_>,
     policies: &InForce,
     overriding: &[Value<'_>],
     known: &ObjectsOfKind,
     budget: &Budget,
 ) -> Result<Vec<Target>, Exhausted> {
-    let placements = placements(object, policies);
+    let bound = bindings::placements(binding, object);
+    let mut placements = placements(object, policies);
+    let by_policies = placements.len();
+    placements.extend(bound.iter().map(|placement| (placement.root(), false)));
     let affinities = overriding.iter().flat_map(|policy| overriders::rules(*policy));
     let affinities = Vec::from_iter(affinities.map(|(affinity, _)| *affinity));
     let mut assumptions = vec![Json::Null];
@@ -137,7 +142,8 @@ pub(super) fn of(
     }
     let is_any_known = known.iter().next().is_some();
     let mut targets = Vec::new();
-    for (placement, is_sure) in placements {
+    for (index, (placement, is_sure)) in placements.into_iter().enumerate() {
+        let earlier = targets.len();
         let mut names = BTreeSet::from_iter((!is_any_known).then_some(""));
         affinities.iter().chain([&placement]).for_each(|value| collect_names(*value, &mut names));
         budget.charge((known.iter().count() + names.len()) * (1 + placement.json_size() / 64))?;
@@ -178,6 +184,13 @@ pub(super) fn of(
                 }
                 target
             }));
+        }
+        // A binding only adds the clusters that no policy accounts for.
+        if index >= by_policies {
+            let mut added = targets.split_off(earlier);
+            let names = BTreeSet::from_iter(targets.iter().map(Target::name));
+            added.retain(|target| !names.contains(target.name()));
+            targets.append(&mut added);
         }
     }
     Ok(targets)
