@@ -32,7 +32,7 @@ pub(crate) fn patches_dry_runs_and_filters(api: &Api, other: &Api) {
         ("policytemplates", json!({"implementations": source, "match": scope})),
         ("policies", json!({"template": "portal"})),
         ("policies/portal/rules", json!({"match": in_shop})),
-        ("exceptions", waiver(in_shop.clone())),
+        ("exceptions", waiver(in_shop)),
         ("namespaces/shop/namespacerules", json!({"policy": "portal"})),
         ("namespaces/shop/exceptionrequests", waiver(json!({"names": ["cart"]}))),
     ];
