@@ -127,7 +127,7 @@ pub(crate) fn run(options: &Options) -> anyhow::Result<Exit> {
     if let Some(whole) = tally.map(|tally| tally.finish(&[unread, doubts].concat(), gaps)) {
         print(match options.output {
             Output::Csv => whole.to_csv(),
-            _ => portcullis_console::report_as_html(&whole, &live.api.server().to_string()),
+            _ => portcullis_console::report_as_html(&whole, &live.api.server()),
         })?;
     }
     report.finish()
