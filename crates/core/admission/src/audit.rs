@@ -44,7 +44,8 @@ fn is_audited(rule: &Rule) -> bool {
 }
 
 fn left_out(rule: &Rule) -> Option<LeftOut> {
-    let reason = if is_audited(rule) {
+    // A guard that is not audited is about requests, and nobody expects findings of it.
+    let reason = if is_audited(rule) || rule.origin == Origin::Guard {
         return None;
     } else if !rule.logic.validates() {
         "it only mutates"

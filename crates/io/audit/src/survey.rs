@@ -85,7 +85,9 @@ impl Survey {
                 ),
                 Some(_) => continue,
             };
-            for namespace in places(&audit.rules_for(resource), namespace) {
+            let mut rules = audit.rules_for(resource);
+            rules.retain(|rule| !rule.scope.is_idle_in(&served.discovery));
+            for namespace in places(&rules, namespace) {
                 queue.push_back((Pager::new(resource.clone().into(), namespace), audit.clone()));
             }
         }
