@@ -12,8 +12,6 @@ pub(crate) struct Index {
     by_namespace: HashMap<String, Part>,
     /// Those whose wildcard stands for the kinds that users' rules judge.
     copying: Vec<usize>,
-    /// For each rule, whether it is one of the latter.
-    judges: Vec<bool>,
 }
 
 #[derive(Default)]
@@ -41,7 +39,6 @@ impl Index {
     pub(crate) fn new(rules: &[Rule]) -> Self {
         let mut index = Self::default();
         for (position, rule) in rules.iter().enumerate() {
-            index.judges.push(rule.judges_for_user());
             let part = match rule.scope.confinement() {
                 Some(namespace) => index.by_namespace.entry(namespace.into()).or_default(),
                 None => &mut index.everywhere,
@@ -96,6 +93,20 @@ impl Index {
         self.everywhere.judges || self.by_namespace.get(namespace).is_some_and(|part| part.judges)
     }
 
+    /// Adds the rules that copy an object, if one of those `found` `judges` its kind.
+    pub(crate) fn with_copying(
+        &self,
+        mut found: Vec<usize>,
+        judges: impl Fn(usize) -> bool,
+    ) -> Vec<usize> {
+        if !self.copying.is_empty() && found.iter().copied().any(judges) {
+            found.extend(&self.copying);
+            found.sort_unstable();
+            found.dedup();
+        }
+        found
+    }
+
     fn search<'i>(
         &'i self,
         confined: impl Iterator<Item = &'i Part>,
@@ -104,9 +115,6 @@ impl Index {
     ) -> Vec<usize> {
         let mut found = Vec::new();
         confined.chain([&self.everywhere]).for_each(|part| part.find(kind, plural, &mut found));
-        if !self.copying.is_empty() && found.iter().any(|position| self.judges[*position]) {
-            found.extend(&self.copying);
-        }
         found.sort_unstable();
         found.dedup();
         found

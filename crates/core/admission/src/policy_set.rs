@@ -11,7 +11,7 @@ use crate::exemptions::is_never_sent;
 use crate::index::Index;
 use crate::{
     Controller, Derivation, Exception, Exemptions, Mismatch, Origin, PreferredVersions, Purpose,
-    Reach, Request, Rule, Stage,
+    Reach, Request, Rule, Stage, Target,
 };
 
 /// An immutable set of rules, indexed by kind.
@@ -187,7 +187,7 @@ impl PolicySet {
 
     /// The rules that may apply to a request: all that do, and those of which only running them can tell.
     pub fn matching<'s>(&'s self, request: &Request<'_>) -> impl Iterator<Item = &'s Rule> {
-        let found = self.index.for_request(request).into_iter().map(|i| self.candidate(i));
+        let found = self.positions_for(request).into_iter().map(|i| self.candidate(i));
         self.screen(found, *request).map(|candidate| candidate.rule)
     }
 
@@ -338,12 +338,23 @@ impl PolicySet {
         stage: Stage,
         request: &Request<'_>,
     ) -> impl Iterator<Item = Candidate<'s>> {
-        let found = self.index.for_request(request).into_iter().map(|i| self.candidate(i));
+        let found = self.positions_for(request).into_iter().map(|i| self.candidate(i));
         found.filter(move |candidate| candidate.rule.runs_in(stage))
     }
 
+    fn positions_for(&self, request: &Request<'_>) -> Vec<usize> {
+        self.index.with_copying(self.index.for_request(request), |position| {
+            let rule = &self.rules[position];
+            let is_for_kind = |target: &Target| target.mismatch(request) != Some(Mismatch::Kind);
+            rule.judges_for_user() && rule.scope.targets.iter().any(is_for_kind)
+        })
+    }
+
     fn candidates_for<'s>(&'s self, resource: &Resource) -> impl Iterator<Item = Candidate<'s>> {
-        let found = self.index.find(&resource.gvk.kind, &resource.plural).into_iter();
+        let found = self.index.find(&resource.gvk.kind, &resource.plural);
+        let judges =
+            |i: usize| self.rules[i].judges_for_user() && self.rules[i].scope.includes(resource);
+        let found = self.index.with_copying(found, judges).into_iter();
         found.map(|i| self.candidate(i)).filter(|found| found.rule.scope.includes(resource))
     }
 }

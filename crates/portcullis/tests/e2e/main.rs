@@ -18,6 +18,7 @@ mod gatekeeper;
 mod karmada_paths;
 mod layers;
 mod manual;
+mod members;
 mod monitoring;
 mod native;
 mod patterns;
