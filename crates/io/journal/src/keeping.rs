@@ -20,10 +20,12 @@ pub struct Batch {
     pub entries: Vec<Entry>,
     /// When the first replica started whose notices were handed on, in RFC 3339.
     pub kept_since: String,
-    /// The oldest id that the journal has, if older ones have had to make room.
+    /// The id from which on the journal has all, if older ones have had to make room.
     pub dropped_before: Option<String>,
     /// The oldest id whose request it has.
     pub requests_from: Option<String>,
+    /// All the ids that it has.
+    pub kept: Vec<String>,
 }
 
 /// Where copies go.
@@ -88,11 +90,12 @@ impl Journal {
     pub(crate) fn export(&self, after: Option<&str>) -> Batch {
         let logs = self.logs.lock();
         let is_wanted = |entry: &Entry| after.is_none() || entry.notice.replica == self.replica;
-        let oldest = logs.notable.after("").next().filter(|_| logs.notable.has_dropped);
+        let entries = Vec::from_iter(logs.notable.after(after.unwrap_or("")).filter(is_wanted));
         Batch {
-            entries: logs.notable.after(after.unwrap_or("")).filter(is_wanted).collect(),
+            kept: if entries.is_empty() { Vec::new() } else { logs.notable.ids() },
+            entries,
             kept_since: logs.kept_since.clone(),
-            dropped_before: oldest.map(|entry| entry.notice.id.clone()),
+            dropped_before: logs.notable.whole_from().map(|notice| notice.id.clone()),
             requests_from: logs.notable.first_request().cloned(),
         }
     }
@@ -105,7 +108,7 @@ impl Journal {
             self.logs.lock().notable.adopt(entry);
         }
         let mut logs = self.logs.lock();
-        logs.notable.has_dropped |= batch.dropped_before.is_some();
+        logs.notable.dropped_until = logs.notable.dropped_until.take().max(batch.dropped_before);
         if !batch.kept_since.is_empty() && batch.kept_since < logs.kept_since {
             logs.kept_since = batch.kept_since;
         }

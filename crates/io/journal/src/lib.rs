@@ -64,7 +64,7 @@ pub struct Retention {
     /// From when on it has notices, those of earlier runs and replicas included.
     #[serde(default)]
     pub kept_since: String,
-    /// The time of its oldest notice, if older ones were dropped.
+    /// The time from which it has all notices, if older ones were dropped.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub dropped_before: Option<String>,
 }
@@ -147,11 +147,10 @@ impl Journal {
 
     pub fn retention(&self) -> Retention {
         let logs = self.logs.lock();
-        let oldest = logs.notable.after("").next().filter(|_| logs.notable.has_dropped);
         Retention {
             since: self.started.clone(),
             kept_since: logs.kept_since.clone(),
-            dropped_before: oldest.map(|entry| entry.notice.time.clone()),
+            dropped_before: logs.notable.whole_from().map(|notice| notice.time.clone()),
         }
     }
 

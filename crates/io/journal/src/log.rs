@@ -1,6 +1,6 @@
 //! The notices that are kept, with their requests. A retry takes the place of the try before it.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Bound;
 use std::sync::Arc;
 
@@ -24,6 +24,18 @@ pub(crate) fn weight(notice: &Notice, request: &[u8]) -> usize {
     notice.size() + lz4_flex::block::uncompressed_size(request).map_or(0, |(bytes, _)| bytes)
 }
 
+/// The ids of one namespace's notices, and the room that they take.
+#[derive(Default)]
+struct Share {
+    ids: BTreeSet<String>,
+    room: usize,
+}
+
+/// Of whichever limit it takes more.
+fn room_of(notice: &Notice) -> usize {
+    notice.size().max(MAX_NOTICE_BYTES / MAX_NOTICES)
+}
+
 #[derive(Default)]
 pub(crate) struct Log {
     /// By id, and so by time. This replica's own have their series.
@@ -31,9 +43,11 @@ pub(crate) struct Log {
     requests: BTreeMap<String, (Arc<[u8]>, usize)>,
     by_origin: HashMap<String, String>,
     by_series: HashMap<u64, Arc<Notice>>,
+    by_namespace: HashMap<String, Share>,
     notice_bytes: usize,
     request_bytes: usize,
-    pub(crate) has_dropped: bool,
+    /// Nothing after this id has had to make room.
+    pub(crate) dropped_until: Option<String>,
     last_time: u64,
 }
 
@@ -81,12 +95,15 @@ impl Log {
             self.requests.insert(id.clone(), (request, bytes));
         }
         self.notice_bytes += notice.size();
+        let share = self.by_namespace.entry(notice.namespace.clone()).or_default();
+        share.room += room_of(&notice);
+        share.ids.insert(id.clone());
         self.notices.insert(id.clone(), (notice, series));
         while (self.notices.len() > MAX_NOTICES || self.notice_bytes > MAX_NOTICE_BYTES)
-            && let Some(oldest) = self.notices.keys().next().cloned()
+            && let Some(oldest) = self.next_to_drop()
         {
             self.remove(&oldest);
-            self.has_dropped = true;
+            self.dropped_until = self.dropped_until.take().max(Some(oldest));
         }
         while self.request_bytes > MAX_REQUEST_BYTES
             && let Some((_, (_, bytes))) = self.requests.pop_first()
@@ -95,9 +112,33 @@ impl Log {
         }
     }
 
+    /// The oldest of the namespace that takes most room, so that no team can push another's out.
+    fn next_to_drop(&self) -> Option<String> {
+        let most = self.by_namespace.values().map(|share| share.room).max()?;
+        let fullest = self.by_namespace.values().filter(|share| share.room == most);
+        fullest.filter_map(|share| share.ids.first()).min().cloned()
+    }
+
+    /// The notice from which on all are kept, if some were dropped.
+    pub(crate) fn whole_from(&self) -> Option<&Notice> {
+        let mut later = self.notices.range::<String, _>(self.dropped_until.as_ref()?..);
+        later.next().map(|(_, (notice, _))| &**notice)
+    }
+
+    pub(crate) fn ids(&self) -> Vec<String> {
+        self.notices.keys().cloned().collect()
+    }
+
     fn remove(&mut self, id: &str) {
         let Some((notice, series)) = self.notices.remove(id) else { return };
         self.notice_bytes -= notice.size();
+        if let Some(share) = self.by_namespace.get_mut(&notice.namespace) {
+            share.room -= room_of(&notice);
+            share.ids.remove(id);
+            if share.ids.is_empty() {
+                self.by_namespace.remove(&notice.namespace);
+            }
+        }
         self.request_bytes -= self.requests.remove(id).map_or(0, |(_, bytes)| bytes);
         self.by_origin.remove(origin(id));
         if let Some(series) = series
@@ -146,8 +187,25 @@ mod tests {
         for id in [&ids[0], &ids[7]] {
             assert_eq!(log.find(id).unwrap().notice.id, ids[2999]);
         }
-        assert!(!log.has_dropped);
+        assert!(log.whole_from().is_none());
         assert_eq!(log.add(denial("a", "cart", "", 7200), None, 0).count, 1);
+    }
+
+    #[test]
+    fn a_flood_pushes_out_only_its_own_namespace() {
+        for message in [String::new(), "a".repeat(20_000)] {
+            let mut log = Log::default();
+            let theirs = Notice { namespace: "bank".into(), ..denial("a", "vault", "", 0) };
+            let theirs = log.add(theirs, None, 0);
+            for n in 0..MAX_NOTICES + 5 {
+                let mut notice = denial("a", &n.to_string(), "", 9);
+                notice.violations[0].message = Some(message.clone());
+                log.add(notice, None, 9);
+            }
+            let ids = log.ids();
+            assert_eq!([&theirs.id, &log.whole_from().unwrap().id], [&ids[0], &ids[1]]);
+            assert!(ids.len() <= MAX_NOTICES && log.notice_bytes <= MAX_NOTICE_BYTES);
+        }
     }
 
     #[test]
@@ -163,7 +221,7 @@ mod tests {
         for n in 0..MAX_NOTICES {
             ours.add(denial("b", &n.to_string(), "", 9), Some(large.clone()), 9);
         }
-        assert!(ours.has_dropped && ours.find(&first.id).is_none());
+        assert!(ours.whole_from().is_some() && ours.find(&first.id).is_none());
         let sizes = [ours.notices.len(), ours.by_origin.len(), ours.by_series.len()];
         assert_eq!((sizes, ours.requests.len()), ([MAX_NOTICES; 3], 83));
     }

@@ -75,7 +75,7 @@ pub(crate) fn retention(visit: &Visit, retention: &Retention) -> Markup {
             } @else { "Records are kept" }
             " since " (time(&retention.since, "full")) ", when " (who) " started."
             @if let Some(oldest) = &retention.dropped_before {
-                " Rejections before " (time(oldest, "full")) " were dropped to make room."
+                " Some rejections before " (time(oldest, "full")) " were dropped to make room."
             }
         }
     }

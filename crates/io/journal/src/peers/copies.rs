@@ -43,7 +43,7 @@ impl From<Message<Item>> for Batch {
             request: request.and_then(|text| STANDARD.decode(text).ok()).map(Arc::from),
         };
         let entries = entries.into_iter().map(entry).collect();
-        Self { entries, kept_since, dropped_before, requests_from: None }
+        Self { entries, kept_since, dropped_before, ..Self::default() }
     }
 }
 

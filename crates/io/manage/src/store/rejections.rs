@@ -53,7 +53,7 @@ fn read(path: &Path) -> Result<Batch> {
     let query = "SELECT kept_since, dropped_before FROM retention";
     let retention = connection.query_row(query, [], |row| Ok((row.get(0)?, row.get(1)?)));
     let (kept_since, dropped_before) = retention.optional()?.unwrap_or_default();
-    Ok(Batch { entries, kept_since, dropped_before, requests_from: None })
+    Ok(Batch { entries, kept_since, dropped_before, ..Batch::default() })
 }
 
 fn write(path: &Path, batch: &Batch) -> Result<()> {
@@ -63,8 +63,11 @@ fn write(path: &Path, batch: &Batch) -> Result<()> {
         transaction.execute_batch(SCHEMA)?;
         transaction.pragma_update(None, "user_version", VERSION)?;
     }
-    transaction.execute("DELETE FROM notices WHERE id < ?1", [&batch.dropped_before])?;
-    let unwanted = "DELETE FROM requests WHERE ?1 IS NULL OR id < ?1";
+    let dropped =
+        "DELETE FROM notices WHERE id < ?1 AND id NOT IN (SELECT value FROM json_each(?2))";
+    transaction.execute(dropped, (&batch.dropped_before, serde_json::to_string(&batch.kept)?))?;
+    let unwanted =
+        "DELETE FROM requests WHERE ?1 IS NULL OR id < ?1 OR id NOT IN (SELECT id FROM notices)";
     transaction.execute(unwanted, [&batch.requests_from])?;
     {
         let into =
