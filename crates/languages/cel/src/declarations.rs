@@ -18,6 +18,7 @@ pub struct Declarations {
     pub(crate) authorizer: bool,
     pub(crate) mutation_types: bool,
     pub(crate) keeps_literals: bool,
+    pub(crate) max_regex_bytes: usize,
     /// Besides Kubernetes' own.
     libraries: Vec<&'static Library>,
 }
@@ -55,6 +56,7 @@ impl Declarations {
             lazy: BTreeMap::new(),
             authorizer: false,
             mutation_types: false,
+            max_regex_bytes: 16 << 20,
             keeps_literals: false,
             libraries: Vec::new(),
         }
@@ -89,6 +91,12 @@ impl Declarations {
     /// Offers or withdraws `Object{}`, `JSONPatch{}` and `jsonpatch.escapeKey`.
     pub fn mutation_types(&mut self, offered: bool) -> &mut Self {
         self.mutation_types = offered;
+        self
+    }
+
+    /// How much the constant patterns of an expression may take once they are compiled.
+    pub fn max_regex_bytes(&mut self, bytes: usize) -> &mut Self {
+        self.max_regex_bytes = bytes;
         self
     }
 

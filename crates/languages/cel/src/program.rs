@@ -22,6 +22,7 @@ pub(crate) struct Compiled {
     pub(crate) height: usize,
     /// Whether it follows the specification where cel-go departs from it.
     pub(crate) plain: bool,
+    pub(crate) regex_bytes: usize,
 }
 
 /// What a program may read.
@@ -37,6 +38,11 @@ impl Program {
     /// The expression as written.
     pub fn source(&self) -> &str {
         &self.0.source
+    }
+
+    /// The memory of its constant patterns.
+    pub fn regex_bytes(&self) -> usize {
+        self.0.regex_bytes
     }
 
     /// The checked type of the result.

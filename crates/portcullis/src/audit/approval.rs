@@ -114,9 +114,15 @@ fn store(live: &Live, answer: &Answer<'_>, mut exception: Json) -> anyhow::Resul
         let version = earlier.root().at(&["metadata", "resourceVersion"]);
         exception["metadata"]["resourceVersion"] = version.to_json();
     }
-    if live.get(&resource, "", &opposite)?.is_some_and(|stored| answer.overturns(stored.root())) {
+    let other = live.get(&resource, "", &opposite)?;
+    if other.as_ref().is_some_and(|stored| answer.overturns(stored.root())) {
         let deleted = runtime.block_on(api.delete(&path(&opposite)));
         deleted.with_context(|| format!("cannot delete the Exception {}", quote(&opposite)))?;
+    } else if other.is_some() && answer.declined.is_some() {
+        let name = quote(&opposite);
+        caution(&format!(
+            "the Exception {name} is not for this version, so it stays; delete it to end it"
+        ));
     }
     let stored = match earlier {
         Some(_) => runtime.block_on(api.replace(&path(&name), &exception)),

@@ -14,7 +14,9 @@ use portcullis_value::{Field, Value, quote};
 
 use crate::exceptions::{expiry, lower};
 use crate::loader::Surroundings;
+use crate::namespace_rules::set_aside_if_deleted;
 use crate::self_service::SelfService;
+use crate::team_patterns;
 
 /// These bound what a team adds to the cost of each load.
 const MAX_IN_NAMESPACE: usize = 50;
@@ -53,6 +55,9 @@ pub(crate) fn load(objects: &[PolicyObject], surroundings: &Surroundings<'_>, lo
         let namespace = request.own_namespace().unwrap_or("");
         let count = counts.entry(namespace).or_default();
         *count += 1;
+        if set_aside_if_deleted(request, loaded) {
+            continue;
+        }
         let Some(wanted) = read(request, namespace, *count, surroundings, loaded) else { continue };
         let answers = answers.get(&(namespace, request.name())).map_or(&[][..], Vec::as_slice);
         settle(request, wanted, answers, &in_force, &self_service, loaded);
@@ -105,7 +110,7 @@ fn read(
     Some(wanted)
 }
 
-/// What can be refused before anything is compiled.
+/// What can be refused before its match is compiled.
 fn check_size_and_reach(spec: &Field<'_>, findings: &mut Findings) {
     if spec.json_size() > MAX_SPEC_BYTES {
         findings.refuse(spec, format_args!("may take at most {} KiB", MAX_SPEC_BYTES >> 10));
@@ -126,6 +131,7 @@ fn check_size_and_reach(spec: &Field<'_>, findings: &mut Findings) {
     if patterns.flat_map(|(_, list)| list.items()).count() > MAX_ITEMS {
         findings.refuse(&criteria, format_args!("may have at most {MAX_ITEMS} patterns"));
     }
+    team_patterns::check(&criteria, findings);
 }
 
 fn by(answer: &PolicyObject) -> String {

@@ -25,6 +25,7 @@ mod rules;
 mod self_service;
 mod source_copy;
 mod status;
+mod team_patterns;
 mod versions;
 mod within;
 

@@ -4,8 +4,8 @@
 use std::collections::BTreeMap;
 
 use portcullis_admission::{
-    Findings, Loaded, Logic, Needs, OWN_GROUP, PolicyObject, RBAC_GROUP, Rule, Subject, Target,
-    VITAL_GROUPS,
+    Findings, Loaded, Logic, Needs, OWN_GROUP, Obstacle, PolicyObject, RBAC_GROUP, Rule, State,
+    Subject, Target, VITAL_GROUPS,
 };
 use portcullis_matching::namespaces::NAMESPACE_FIELDS;
 use portcullis_schema::{Resource, Scope};
@@ -13,7 +13,7 @@ use portcullis_value::{Field, quote};
 
 use crate::loader::Surroundings;
 use crate::policies::Policy;
-use crate::rules;
+use crate::{rules, team_patterns};
 
 const MAX_IN_NAMESPACE: usize = 20;
 /// These bound what a team adds to the cost of each load.
@@ -52,6 +52,9 @@ pub(crate) fn load<'o>(
             (created.is_none(), created)
         });
         for (count, object) in objects.into_iter().enumerate() {
+            if set_aside_if_deleted(object, loaded) {
+                continue;
+            }
             let is_fit = loaded.read(object, |root, findings| {
                 if count >= MAX_IN_NAMESPACE {
                     let problem = format!("may have at most {MAX_IN_NAMESPACE} NamespaceRules");
@@ -67,8 +70,22 @@ pub(crate) fn load<'o>(
     }
 }
 
-/// What can be refused before anything is compiled.
-fn check_spec(spec: &Field<'_>, findings: &mut Findings) {
+pub(crate) fn is_deleted(object: &PolicyObject) -> bool {
+    !object.document.root().at(&["metadata", "deletionTimestamp"]).is_null()
+}
+
+/// A team's finalizer must not keep in force what an administrator has deleted.
+pub(crate) fn set_aside_if_deleted(object: &PolicyObject, loaded: &mut Loaded) -> bool {
+    let is_deleted = is_deleted(object);
+    if is_deleted {
+        let reason = "it is deleted, and only waits for its finalizers";
+        loaded.remarks_on(object).obstruct(Obstacle::new(State::Disabled, reason));
+    }
+    is_deleted
+}
+
+/// What can be refused before its match is compiled.
+pub(crate) fn check_spec(spec: &Field<'_>, findings: &mut Findings) {
     if spec.json_size() > MAX_SPEC_BYTES {
         findings.refuse(spec, format_args!("may take at most {} KiB", MAX_SPEC_BYTES >> 10));
     }
@@ -83,6 +100,7 @@ fn check_spec(spec: &Field<'_>, findings: &mut Findings) {
             findings.refuse(&list, format_args!("may have at most {most} items"));
         }
     }
+    team_patterns::check(&spec.get("match"), findings);
 }
 
 fn load_one(

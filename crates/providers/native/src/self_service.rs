@@ -10,6 +10,7 @@ use portcullis_value::{Value, quote};
 use crate::exceptions::time;
 use crate::loader::Surroundings;
 use crate::matching::Criteria;
+use crate::namespace_rules::is_deleted;
 
 /// The Rules and NamespaceRules that allow it, by their ids.
 pub(crate) struct SelfService<'o>(HashMap<String, (Value<'o>, Criteria)>);
@@ -34,6 +35,7 @@ impl<'o> SelfService<'o> {
     ) -> Self {
         let offer = |rule: &'o PolicyObject| {
             let terms = rule.document.root().at(&["spec", "selfService"]).present()?;
+            (rule.own_namespace().is_none() || !is_deleted(rule)).then_some(())?;
             let remarks = loaded.remarks.get(&rule.identity());
             remarks.is_none_or(|remarks| remarks.faults.is_empty()).then_some(())?;
             Some((rule.id(), (terms, surroundings.read_match(rule, &mut Loaded::default())?)))

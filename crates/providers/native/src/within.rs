@@ -9,6 +9,7 @@ use serde_json::{Value as Json, json};
 
 use crate::catalogue::built_in_template;
 use crate::matching::Criteria;
+use crate::namespace_rules::{check_spec, is_deleted};
 use crate::source_copy;
 
 struct View<'a> {
@@ -51,6 +52,12 @@ impl View<'_> {
     }
 }
 
+fn can_load(namespace_rule: &PolicyObject) -> bool {
+    let mut findings = Findings::default();
+    check_spec(&namespace_rule.root().get("spec"), &mut findings);
+    findings.is_clean() && !is_deleted(namespace_rule)
+}
+
 fn is_set_to(policy: &PolicyObject, allows: bool) -> bool {
     spec(policy, "allowNamespaceRules").present().map(Value::is_true) == Some(allows)
 }
@@ -80,7 +87,7 @@ pub(crate) fn within(
     let view = View { objects, compiled, namespace };
 
     let (mut rules, others): (Vec<_>, Vec<_>) = of(Kind::Rule).partition(|rule| view.applies(rule));
-    rules.extend(of(Kind::NamespaceRule).filter(|rule| view.applies(rule)));
+    rules.extend(of(Kind::NamespaceRule).filter(|rule| can_load(rule) && view.applies(rule)));
     let [used, used_by_others]: [HashSet<_>; 2] =
         [&rules, &others].map(|rules| rules.iter().map(|one| spec(one, "policy").text()).collect());
     // One that only other namespaces' Rules use is theirs, unless it is expressly for all.

@@ -45,10 +45,13 @@ impl Service {
             self.until_recorded(*kind, name, Value::null()).await;
         }
         let uid = current.object.root().at(&["metadata", "uid"]);
-        // Those that were made anew meanwhile may stay.
+        // Those that were made anew meanwhile may stay, and a team's are out of force once marked.
         let is_gone = |snapshot: &Snapshot| {
-            loaded(snapshot, kind, id)
-                .is_none_or(|document| *document.root().at(&["metadata", "uid"]) != uid)
+            loaded(snapshot, kind, id).is_none_or(|object| {
+                let metadata = object.document.root().get("metadata");
+                let is_marked = !metadata.get("deletionTimestamp").is_null();
+                metadata.get("uid") != uid || (kind.is_namespaced() && is_marked)
+            })
         };
         self.until(is_gone).await.map(drop)
     }

@@ -16,9 +16,6 @@ use crate::{Activation, Arena};
 const CONVERSIONS: [&str; 10] =
     ["bool", "bytes", "double", "duration", "dyn", "int", "string", "timestamp", "type", "uint"];
 
-/// For all the regular expressions of one expression.
-const MAX_REGEX_MIB: usize = 16;
-
 /// The value as JSON, if it would read back the same.
 fn exact_json(value: Val<'_>) -> Option<Json> {
     if let Some(list) = value.as_list() {
@@ -104,8 +101,12 @@ impl<'s> Checker<'_, 's> {
                     }
                 }
                 self.regex_bytes += call.regex.as_ref().map_or(0, Regex::size);
-                if self.regex_bytes > MAX_REGEX_MIB << 20 {
-                    let limit = format!("may take {MAX_REGEX_MIB} MiB once compiled");
+                let most = self.declarations.max_regex_bytes;
+                if self.regex_bytes > most {
+                    let limit = match most >> 20 {
+                        0 => format!("may take {} KiB once compiled", most >> 10),
+                        mib => format!("may take {mib} MiB once compiled"),
+                    };
                     return Err(Refusal::new(at, format!("an expression's patterns {limit}")));
                 }
             }

@@ -82,9 +82,10 @@ pub(crate) fn compile(
     if !wanted.is_empty() && !wanted.contains(&result_type) {
         return Err(wrong_result(expr.at, wanted, &result_type));
     }
-    let Checker { needs, steps, lazy_height, .. } = checker;
+    let Checker { needs, steps, lazy_height, regex_bytes, .. } = checker;
     let (source, height) = (source.to_owned(), lazy_height.max(expr.height));
-    Ok(Program(Arc::new(Compiled { source, root, result_type, needs, steps, height, plain })))
+    let compiled = Compiled { source, root, result_type, needs, steps, height, plain, regex_bytes };
+    Ok(Program(Arc::new(compiled)))
 }
 
 fn wrong_result(at: usize, wanted: &[Type], got: &Type) -> Refusal {

@@ -116,6 +116,7 @@ fn a_rejection_leads_to_a_request_an_approval_a_pass_and_an_end() {
     no_team_approves_or_learns_of_another(&site, &server, &shop, &bank);
     in_the_console(&site, &server, &shop);
     by_self_service(&site, &shop, &bank);
+    no_finalizer_keeps_anything_in_force(&site, &server, &shop);
     in_bulk(&site, &server);
     drop(controllers);
 }
@@ -130,6 +131,7 @@ fn with_kubectl(site: &Installation, shop: &Team<'_>, bank: &Team<'_>) {
         "{}",
         shown.stdout
     );
+    assert!(!shown.stderr.contains("History"), "{}", shown.stderr);
     let digest = shown.stderr.split_whitespace().last().unwrap();
 
     // It is widened between the look and the answer.
@@ -153,6 +155,8 @@ fn with_kubectl(site: &Installation, shop: &Team<'_>, bank: &Team<'_>) {
     shop.kubectl("apply -f-", &request).succeeded();
     shop.expect(&request, "Requested", "an earlier version was approved");
     shop.is_denied("till");
+    let declined = run(site.program(portcullis()).args(decline), "y\n").succeeded();
+    assert!(declined.stderr.contains(r#""shop.cart" is not for this"#), "{}", declined.stderr);
     shop.kubectl("delete -f-", &request).succeeded();
     shop.kubectl("apply -f-", &request).succeeded();
     shop.expect(&request, "Requested", "an earlier version was approved");
@@ -205,6 +209,10 @@ fn no_team_approves_or_learns_of_another(
     }
 
     let mut other = request;
+    let mut large = other.clone();
+    let condition = |name| json!({"name": name, "expression": r"'a'.matches(r'\pL{6}')"});
+    large["spec"]["match"]["conditions"] = json!(["a", "b", "c", "d", "e", "f"].map(condition));
+    shop.kubectl("apply -f-", &large).failed_with(1, "KiB once compiled");
     other["spec"]["rules"] = json!([{"name": "karmada-interpreter"}]);
     shop.kubectl("apply -f-", &other).failed_with(1, "is a guard");
     other["spec"]["rules"] = json!([{"name": "to-come"}]);
@@ -287,6 +295,25 @@ fn by_self_service(site: &Installation, shop: &Team<'_>, bank: &Team<'_>) {
     shop.kubectl("create -f-", &request).succeeded();
     shop.expect(&request, "Requested", "allows self-service only for 1h");
     shop.is_denied("fix");
+}
+
+fn no_finalizer_keeps_anything_in_force(site: &Installation, server: &Server, shop: &Team<'_>) {
+    let request = shop.ask("held", 1800);
+    let policy = site.get("/apis/portcullis.dev/v1alpha1/rules/no-latest").ok();
+    let spec = json!({"policy": policy["spec"]["policy"], "match": {"names": ["held"]}});
+    let rule = super::namespace_rule("shop", "held", &spec);
+    site.create(&rule).ok();
+    eventually("only the team's rule denies", || {
+        let denial = shop.try_pod("held").denial().to_owned();
+        denial.contains("[shop/held]") && !denial.contains("[no-latest]")
+    });
+    for (object, plural) in [(&rule, "namespacerules"), (&request, "exceptionrequests")] {
+        site.patch(&path(object), &json!({"metadata": {"finalizers": ["shop.example/a"]}})).ok();
+        Api::new(server, "admin").delete(&format!("namespaces/shop/{plural}/held")).ok();
+        assert_eq!(shop.try_pod("held").is_ok(), object == &rule);
+        site.wait_for_state(object, "Disabled");
+    }
+    shop.is_denied("held");
 }
 
 fn in_bulk(site: &Installation, server: &Server) {

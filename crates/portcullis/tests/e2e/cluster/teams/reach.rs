@@ -42,6 +42,11 @@ fn refusals() -> Vec<(Json, &'static str)> {
             with("conditions", json!([{"name": "a", "expression": asks}])),
             "must not use `authorizer`",
         ),
+        (with("namePatterns", json!([r"\pL{30}"])), "may take 256 KiB once compiled"),
+        (
+            with("conditions", json!([{"name": "a", "expression": r"'a'.matches(r'\pL{30}')"}])),
+            "may take 256 KiB once compiled",
+        ),
         (json!({"policy": "hosts"}), "has unique keys"),
         (json!({"policy": "seccomp"}), "mutates, and a NamespaceRule can only restrict"),
         (json!({"policy": "reads", "match": {"kinds": ["Service"]}}), "reads other objects"),
