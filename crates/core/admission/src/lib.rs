@@ -85,7 +85,7 @@ pub use matching::{Filter, Match, Reach, Subject, Target};
 pub use mismatch::Mismatch;
 pub use needs::Needs;
 pub use objects_of_kind::{NamedObject, ObjectsOfKind};
-pub use own::{Kind, OWN_GROUP, OWN_VERSION, as_installed, rules_reviews};
+pub use own::{HISTORY_KINDS, Kind, OWN_GROUP, OWN_VERSION, as_installed, rules_reviews};
 pub use pod_templates::{name_label, pod_metadata, pod_of_template};
 pub use pods::workload;
 pub use policy_set::PolicySet;

@@ -30,6 +30,9 @@ pub fn rules_reviews() -> Resource {
     Resource::new(gvk, "rulesreviews", Scope::Namespaced)
 }
 
+/// The kinds that hold the history of the others: the cluster-scoped one, and the namespaced one.
+pub const HISTORY_KINDS: [&str; 2] = ["History", "NamespaceHistory"];
+
 /// One of our own kinds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Kind {

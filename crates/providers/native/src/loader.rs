@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use portcullis_admission::{
-    Compiled, Controller, Kind, Language, Loaded, Loader, OWN_GROUP, PolicyObject,
+    Compiled, Controller, HISTORY_KINDS, Kind, Language, Loaded, Loader, OWN_GROUP, PolicyObject,
     PreferredVersions, Standing, Workloads, rules_reviews,
 };
 use portcullis_provider::Source;
@@ -64,7 +64,9 @@ impl NativeLoader {
 
 impl Loader for NativeLoader {
     fn owns(&self, gvk: &Gvk) -> bool {
-        gvk.group == OWN_GROUP && *gvk != rules_reviews().gvk
+        gvk.group == OWN_GROUP
+            && *gvk != rules_reviews().gvk
+            && !HISTORY_KINDS.contains(&&*gvk.kind)
     }
 
     fn resources(&self) -> Vec<Resource> {

@@ -2,7 +2,7 @@
 //! Nothing is written into the objects themselves, so a GitOps tool sees no drift.
 
 use portcullis_admission::{
-    Kind, LabelSelector, Listing, OWN_GROUP, OWN_VERSION, ObjectName, as_installed,
+    HISTORY_KINDS, Kind, LabelSelector, Listing, OWN_GROUP, OWN_VERSION, ObjectName, as_installed,
 };
 use portcullis_cluster::{Api, ApiError, object_path};
 use portcullis_schema::{Gvk, Resource, Scope};
@@ -23,8 +23,8 @@ const ATTEMPTS: usize = 20;
 
 fn resource(is_namespaced: bool) -> Resource {
     let (kind, scope) = match is_namespaced {
-        true => ("NamespaceHistory", Scope::Namespaced),
-        false => ("History", Scope::Cluster),
+        true => (HISTORY_KINDS[1], Scope::Namespaced),
+        false => (HISTORY_KINDS[0], Scope::Cluster),
     };
     Resource::new(
         Gvk::new(OWN_GROUP, OWN_VERSION, kind),
