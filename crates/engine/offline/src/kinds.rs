@@ -62,8 +62,12 @@ impl Cluster {
                 || (guarded.kind.eq_ignore_ascii_case(&gvk.kind)
                     && group_resembles(&gvk.group, &guarded.group))
         };
-        let guards =
-            self.engine.policies.rules().iter().filter(|rule| rule.origin == Origin::Guard);
+        let guards = self
+            .engine
+            .policies
+            .rules()
+            .iter()
+            .filter(|rule| rule.origin == Origin::Guard && self.is_chosen(rule));
         let mut guarded = guards.flat_map(|rule| rule.scope.resources()).map(|known| &known.gvk);
         if self.inventory.discovery.find(gvk).is_some() || !guarded.any(is_suspect) {
             return Ok(());

@@ -6,7 +6,7 @@ spec:
   title: Required disruption budget
   category: Resources
   description: >-
-    Requires a PodDisruptionBudget that selects the Pods of a workload with several replicas, so that draining
+    Requires a PodDisruptionBudget that selects the Pods of a Deployment or StatefulSet with several replicas, so that draining
     nodes does not stop them all. Apply the budget first. Scaling through the subresource `scale`, and deleting
     the budget, are not refused; an audit finds the workloads that are left without one.
   parameterSchema:

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use portcullis_admission::{
-    Abort, Context, Finding, Findings, Logic, Operation, Pointing, Request, UniqueKey, Workloads,
+    Abort, Context, Finding, Findings, Logic, Mismatch, Operation, Pointing, Purpose, Request,
+    UniqueKey, Workloads,
 };
 use portcullis_value::{Budget, Document, Draft, FieldPath, Step, Value};
 
@@ -124,7 +125,20 @@ impl Enforcement {
     }
 
     fn validate(&self, context: &Context<'_>, findings: &mut Findings) -> Result<(), Abort> {
-        if self.workloads.has(&context.request) {
+        let request = &context.request;
+        if self.workloads.has(request) {
+            // A report must not take it for evidence that there was nothing to change.
+            if request.purpose == Purpose::Audit
+                && !self.inner.validates()
+                && self
+                    .workloads
+                    .templates(request)
+                    .iter()
+                    .all(|(_, path)| self.workloads.is_fixed(request, path))
+            {
+                findings.pass_over(Mismatch::Other("its pod template is never mutated"));
+                return Ok(());
+            }
             self.on_templates(
                 context,
                 findings,

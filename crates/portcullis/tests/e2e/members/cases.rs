@@ -216,6 +216,12 @@ fn bindings() -> Vec<Case> {
             .denies("in cluster west"),
         case("one without selectors", &[&till, &west], &root_for_all).denies("in cluster west"),
         case("its workload", &[&root, &west], &till).denies("in cluster west"),
+        case(
+            "one that fails where a binding is",
+            &[&till, &west],
+            &overrides("broken", &[], &plaintext("replace", "/spec/nothing", 1)),
+        )
+        .denies("cannot be applied to Deployment shop/till in cluster west"),
         case("a binding that lags behind", &[&till, &east, &west], &root).denies("cluster west"),
         case("one that is not scheduled", &[&till, &waiting], &root).denies("in cluster west"),
         case("one that another requires", &[&till, &required], &root).denies("in cluster west"),
@@ -248,6 +254,7 @@ fn faulty_overrides() -> Vec<Case> {
         case("another group", &[], &disguise("/apiVersion", "batch/v1")).denies("must leave the object's kind"),
         case("one that waits for a status", &[], &disguise("/status/conditions/0/type", "x")).denies("changes without admission"),
         case("one that waits to be stored", &[], &disguise("/metadata/resourceVersion", "1")).denies("changes without admission"),
+        case("one that waits for a finalizer", &[], &disguise("/metadata/finalizers/1", "x")).denies("changes without admission"),
         case("another version", &[], &disguise("/apiVersion", "apps/v1beta2")),
     ]
 }

@@ -21,8 +21,13 @@ const MAX_NAMESPACES: usize = 8;
 /// The price of working out one workload's copies, which bounds how many one edit can bear on.
 const STEPS_PER_WORKLOAD: usize = 400;
 /// The fields of `metadata` that come and go without a write that we judge.
-const UNSEEN: [&str; 4] =
-    ["deletionGracePeriodSeconds", "deletionTimestamp", "managedFields", "resourceVersion"];
+const UNSEEN: [&str; 5] = [
+    "deletionGracePeriodSeconds",
+    "deletionTimestamp",
+    "finalizers",
+    "managedFields",
+    "resourceVersion",
+];
 
 pub(super) struct OnPolicy {
     pub(super) flags: Flags,
@@ -48,7 +53,7 @@ fn is_in_play(context: &Context<'_>, workload: Value<'_>) -> bool {
 struct Reach<'p>(BTreeMap<(&'p str, &'p str), BTreeSet<&'p str>>);
 
 impl<'p> Reach<'p> {
-    fn add(&mut self, policy: Value<'p>, all: &Policies) {
+    fn add_selected(&mut self, policy: Value<'p>) {
         for selector in selectors(policy) {
             let text = |key| selector.get(key).text();
             let namespace = Some(text("namespace")).filter(|name| is_dns_label(name));
@@ -57,6 +62,10 @@ impl<'p> Reach<'p> {
                 .or_default()
                 .insert(namespace.unwrap_or(""));
         }
+    }
+
+    fn add(&mut self, policy: Value<'p>, all: &Policies) {
+        self.add_selected(policy);
         for kind in DEPENDENCIES
             .into_iter()
             .filter(|kind| brings_dependencies(policy) && all.may_override(kind))
@@ -137,6 +146,9 @@ impl OnPolicy {
         }
         let name = request.object_name();
         let own_namespace = request.is_namespaced().then_some(request.namespace);
+        if self.is_idle(context, own_namespace, findings)? {
+            return Ok(());
+        }
         let (stored, clusters) =
             (Policies::read(context, own_namespace, self.flags.patterns), read_clusters(context));
         let (stored, clusters) = (stored?, clusters?);
@@ -213,6 +225,39 @@ impl OnPolicy {
                 .notice(judging.finding(cause, "changes nothing in the objects that it selects"));
         }
         Ok(())
+    }
+
+    /// Whether the edit plainly bears on no workload. That spares going through the other policies.
+    fn is_idle(
+        &self,
+        context: &Context<'_>,
+        own_namespace: Option<&str>,
+        findings: &mut Findings,
+    ) -> Result<bool, Abort> {
+        let edited = [context.request.old_object, context.request.object].map(Value::present);
+        let mut edited = edited.into_iter().flatten();
+        let is_open = |policy| {
+            brings_dependencies(policy) || (self.is_override && selectors(policy).next().is_none())
+        };
+        if !edited.clone().any(is_open) && !context.request.object.is_null() {
+            let (mut reach, mut remarks) = (Reach::default(), Findings::default());
+            edited.by_ref().for_each(|policy| reach.add_selected(policy));
+            let is_idle = reach.read(context, own_namespace, &mut remarks)?.is_empty();
+            if is_idle {
+                findings.absorb(remarks, |remark| remark);
+            }
+            return Ok(is_idle);
+        }
+        let Some(namespace) = own_namespace.filter(|_| self.is_override) else { return Ok(false) };
+        let within =
+            |kind: Resource| Listing { namespace: Some(namespace.into()), ..Listing::of(&kind) };
+        let senders = [
+            within(kinds::propagation(Scope::Namespaced)),
+            within(kinds::bindings()),
+            Listing::of(&kinds::propagation(Scope::Cluster)),
+        ];
+        let senders = senders.map(|listing| context.list(&listing));
+        Ok(senders.into_iter().collect::<Result<Vec<_>, _>>()?.iter().all(Vec::is_empty))
     }
 
     /// The policies that are in force only before the request, or only after it.

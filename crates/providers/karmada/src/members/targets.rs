@@ -165,7 +165,7 @@ pub(super) fn of(
             share: None,
             is_share_unknown: false,
             is_expected: is_sure && is_sure_of_cluster,
-            on_failure: is_sure.then_some(if is_sure_of_cluster {
+            on_failure: (is_sure || index >= by_policies).then_some(if is_sure_of_cluster {
                 Action::Deny
             } else {
                 Action::Warn

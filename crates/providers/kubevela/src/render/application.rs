@@ -299,6 +299,9 @@ impl<'a> Renderer<'a> {
         let why = match &gvk {
             None => Some("lacks an apiVersion or a kind"),
             Some(gvk) if gvk.is_same_kind(&kinds::applications().gvk) => Some("is an Application"),
+            Some(gvk) if (&*gvk.group, &*gvk.kind) == ("core.oam.dev", "WorkflowRun") => {
+                Some("is a workflow")
+            }
             Some(gvk) if gvk.kind.ends_with("List") && output.object["items"].is_array() => {
                 Some("is a list of objects")
             }

@@ -84,7 +84,10 @@ fn definitions_that_run_without_being_named_are_reported() {
 fn objects_inside_objects_and_calls_without_an_import_are_reported() {
     let raw = [definition("Component", "raw", "parameter: it: {...}\noutput: parameter.it")];
     let list = json!({"apiVersion": "v1", "kind": "List", "items": [pod("evil.example/web")]});
-    for (it, words) in [(list, "is a list of objects"), (trusted(), "is an Application")] {
+    let run = json!({"apiVersion": "core.oam.dev/v1alpha1", "kind": "WorkflowRun", "spec": {}});
+    for (it, words) in
+        [(list, "is a list of objects"), (trusted(), "is an Application"), (run, "is a workflow")]
+    {
         judge(&using("raw", &json!({"it": it})), None, &raw, &[])
             .failed_with(1, &format!("not rendered in full: its output {words}"));
     }
