@@ -11,7 +11,7 @@ use crate::exemptions::is_never_sent;
 use crate::index::Index;
 use crate::{
     Controller, Derivation, Exception, Exemptions, Mismatch, Origin, PreferredVersions, Purpose,
-    Reach, Request, Rule, Stage, Target,
+    Reach, Request, Rule, Stage, Subject, Target,
 };
 
 /// An immutable set of rules, indexed by kind.
@@ -89,7 +89,14 @@ impl PolicySet {
                 && !self.rules.iter().any(|rule| Arc::ptr_eq(&rule.logic, &guard.logic))
         };
         let guards = all.rules.iter().filter(is_missing).filter(|_| self.judges(None));
-        self.with_rules(guards.chain(&self.rules).cloned().collect())
+        let guards = guards.cloned().map(|mut guard| {
+            // It is not here for the kinds that it looks at by itself.
+            if guard.logic.derivation() == Some(Derivation::Copies) {
+                guard.scope.targets.retain(|target| !matches!(target.subject, Subject::Known(_)));
+            }
+            guard
+        });
+        self.with_rules(guards.chain(self.rules.iter().cloned()).collect())
     }
 
     /// Whether any user's rule can judge objects of this resource, or of any.

@@ -155,8 +155,9 @@ fn amended(stored: &Json, wanted: &Json) -> Option<Json> {
     for version in crd.pointer_mut("/spec/versions")?.as_array_mut()? {
         copy("parameters", fields, version.pointer_mut(SPEC_FIELDS));
         // An earlier release had fewer. Gatekeeper's own have this one.
-        let mut columns = version["additionalPrinterColumns"].as_array().into_iter().flatten();
-        if !columns.any(|column| column["name"] == "total-violations") {
+        let columns = version["additionalPrinterColumns"].as_array();
+        if columns.is_some_and(|all| all.iter().all(|column| column["name"] != "total-violations"))
+        {
             copy("additionalPrinterColumns", Some(&wanted["spec"]["versions"][0]), Some(version));
         }
     }

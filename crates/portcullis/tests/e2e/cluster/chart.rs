@@ -132,7 +132,7 @@ fn a_tool_that_renders_and_prunes_can_harm_no_crd() {
     let rendered = documents(&template("portcullis-system", "gatekeeper=true").succeeded().stdout);
     let crds: Vec<_> =
         rendered.iter().filter(|object| object["kind"] == "CustomResourceDefinition").collect();
-    assert_eq!(crds.len(), 4);
+    assert_eq!(crds.len(), 9);
     for crd in crds {
         let annotations = &crd["metadata"]["annotations"];
         assert_eq!(crd["spec"]["group"], "portcullis.dev");

@@ -48,7 +48,10 @@ fn a_throttled_watch_waits_as_it_is_told_and_resumes_without_a_list() {
     let (is_busy, asked) = (Arc::new(AtomicBool::new(false)), Arc::new(Mutex::new(Vec::new())));
     let (busy, log) = (is_busy.clone(), asked.clone());
     let (replica, _link, _kubectl) = behind(&cluster, move |line| {
-        if line.starts_with("GET /apis/portcullis.dev/v1alpha1/exceptions?") {
+        // Our own kinds have a second watch, for their history.
+        if line
+            .starts_with("GET /apis/config.karmada.io/v1alpha1/resourceinterpretercustomizations?")
+        {
             log.lock().unwrap().push((line.contains("watch=true"), std::time::Instant::now()));
         }
         if !line.contains("watch=true") || !busy.load(Ordering::Relaxed) {

@@ -228,7 +228,8 @@ fn registration_follows_the_rules_and_exemptions_hold_while_we_are_down() {
     assert_eq!(
         entries(VALIDATING),
         json!({"Fail": [propagation[0], propagation[1], customizations], "Ignore": [
-            "clusteroverridepolicies", "exceptions", "overridepolicies", "policies", "policytemplates", "rules",
+            "clusteroverridepolicies", "exceptionrequests", "exceptions", "namespacerules", "overridepolicies",
+            "policies", "policytemplates", "rules",
         ]})
     );
     cluster

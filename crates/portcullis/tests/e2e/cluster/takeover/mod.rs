@@ -104,7 +104,7 @@ fn binding(name: &str, replicas: i64) -> Json {
     })
 }
 
-fn quota(name: &str, overall: Json) -> Json {
+fn quota(name: &str, overall: &Json) -> Json {
     json!({
         "apiVersion": "policy.karmada.io/v1alpha1", "kind": "FederatedResourceQuota",
         "metadata": {"name": name, "namespace": "shop"}, "spec": {"overall": overall},
@@ -215,7 +215,7 @@ fn every_way_of_leaving_restores_what_was_there() {
     wait_until_taken(&cluster);
 
     // Nothing goes uncounted or unserved in silence.
-    let warnings = cluster.create(&quota("team", json!({"cpu": "1"}))).warnings;
+    let warnings = cluster.create(&quota("team", &json!({"cpu": "1"}))).warnings;
     assert!(warnings.concat().contains("only with --karmada-quota"), "{warnings:?}");
     eventually("the replica tells what is left", || {
         let told = replica.probe("/readyz").1 + &replica.process.log();
@@ -224,7 +224,7 @@ fn every_way_of_leaving_restores_what_was_there() {
     });
     assert_eq!(snapshot(&cluster)[3]["webhooks"][1], before[3]["webhooks"][1]);
 
-    let mut exempt = quota("team", json!({"cpu": "-1"}));
+    let mut exempt = quota("team", &json!({"cpu": "-1"}));
     exempt["metadata"]["namespace"] = "kube-system".into();
     cluster.create(&exempt).assert_denied("must not be negative");
 

@@ -20,13 +20,13 @@ fn assert_exceeds(answer: &Answer, problem: &str) {
 }
 
 pub(super) fn a_burst_gets_what_fits(cluster: &Installation, replicas: &[Server]) {
-    let stored = cluster.create(&quota("team", json!({"cpu": "5", "requests.memory": "1Mi"})));
+    let stored = cluster.create(&quota("team", &json!({"cpu": "5", "requests.memory": "1Mi"})));
     assert_eq!(stored.warnings.len(), 1, "{stored:?}");
     assert!(
         stored.warnings[0].contains("limits nothing")
             && stored.warnings[0].ends_with("write memory")
     );
-    cluster.create(&quota("roomy", json!({"cpu": "100", "memory": "1Ti"}))).ok();
+    cluster.create(&quota("roomy", &json!({"cpu": "100", "memory": "1Ti"}))).ok();
 
     let judged = |replica: &Server| replica.metric("portcullis_reviews_total{stage=\"validate\"");
     let before: Vec<_> = replicas.iter().map(judged).collect();
@@ -137,7 +137,7 @@ fn check_foretells_what_will_not_fit() {
         policy
     };
     let member = |name: &str| json!({"apiVersion": "cluster.karmada.io/v1alpha1", "kind": "Cluster", "metadata": {"name": name}, "spec": {"syncMode": "Pull"}});
-    let scene = [quota("team", json!({"cpu": "3"})), member("west"), member("east")];
+    let scene = [quota("team", &json!({"cpu": "3"})), member("west"), member("east")];
     let (everywhere, divided) =
         (json!({}), json!({"replicaScheduling": {"replicaSchedulingType": "Divided"}}));
     let somewhere = json!({"spreadConstraints": [{"minGroups": 1, "maxGroups": 1}]});
