@@ -28,6 +28,7 @@ object:
 expect: {allowed: false, violations: 1, mentions: [violates PodSecurity]}
 ---
 name: rollout-and-pod-security-labels
+flags: [--validate=strict]
 why: An API server knows only its own workloads.
 basis: design
 inventory:

@@ -4,12 +4,12 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use portcullis_admission::{
-    Audit, Decision, LeftOut, ObjectName, PolicySet, Request, Rule, namespaces,
+    Audit, Decision, Derivation, LeftOut, ObjectName, PolicySet, Request, Rule, namespaces,
 };
 use portcullis_audit::{Known, Page, Served, Store, Survey, Touched, Unread};
 use portcullis_engine::{Fetchers, Snapshot};
 use portcullis_journal::Record;
-use portcullis_schema::{Discovery, GroupKind};
+use portcullis_schema::{Discovery, GroupKind, Scope};
 use portcullis_value::Document;
 use serde::Serialize;
 
@@ -150,7 +150,31 @@ fn rules_in_question(drafted: &Drafted, drafts: &[Submitted]) -> Result<[PolicyS
     let both = [&*drafted.snapshot.policies, &*after];
     let [before, after] =
         both.map(|set| set.only(|rule| touched.has(rule, &both)).with_deriving_guards(set));
-    Ok([before, after, both[0].only(|rule| !touched.has(rule, &both))])
+    Ok([before, after, both[0].only(|rule| !touched.has(rule, &both) && !copies(rule))])
+}
+
+fn copies(rule: &Rule) -> bool {
+    rule.logic.derivation() == Some(Derivation::Copies)
+}
+
+/// The kinds that decide an object's copies, and that the caller may not list. Without them no rule would
+/// have a verdict, so the objects are judged without their copies.
+async fn withheld_for_copies(
+    caller: &Caller,
+    policies: &PolicySet,
+    discovery: &Discovery,
+    namespace: Option<&str>,
+) -> Result<Vec<Unread>> {
+    let mut withheld = Vec::new();
+    for kind in policies.only(|rule| copies(rule) && !rule.scope.is_idle_in(discovery)).kinds_read()
+    {
+        let within = namespace.filter(|_| kind.scope == Scope::Namespaced).unwrap_or("");
+        if !caller.may(&Right::list(&kind.gvk.group, &kind.plural, within)).await? {
+            let reason = "you may not list it, so what member clusters get is left out".into();
+            withheld.push(Unread { resource: kind.qualified_plural(), forbidden: true, reason });
+        }
+    }
+    Ok(withheld)
 }
 
 /// How many were not kept, and may be in the reach of these rules. Only their kind is held against them.
@@ -209,7 +233,13 @@ impl Service {
         if *is_reversed {
             std::mem::swap(&mut before, &mut after);
         }
-        let mut rules: Vec<_> = after.rules().iter().map(|rule: &Rule| rule.name.clone()).collect();
+        let discovery = &drafted.snapshot.discovery;
+        let withheld = withheld_for_copies(caller, &after, discovery, namespace.as_deref()).await?;
+        if !withheld.is_empty() {
+            [before, after] = [before, after].map(|set| set.only(|rule| !copies(rule)));
+        }
+        let in_question = after.rules().iter().filter(|rule| rule.logic.derivation().is_none());
+        let mut rules: Vec<_> = in_question.map(|rule| rule.name.clone()).collect();
         rules.dedup();
 
         let (store, namespace) = (store_of(caller, &drafted.snapshot).await?, namespace.as_deref());
@@ -262,6 +292,7 @@ impl Service {
         }
 
         requests.impact.too_large = too_large;
+        unread.extend(withheld);
 
         let counted = tokio::time::timeout(COUNTING_LIMIT, survey.remaining()).await;
         let all = || (0, survey.kinds().iter().map(|kind| kind.qualified_plural()).collect());

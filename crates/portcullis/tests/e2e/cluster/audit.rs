@@ -220,7 +220,12 @@ fn any_replica_shows_what_the_caller_may_read(cluster: &Installation, follower: 
     assert_eq!(groups(&preview["requests"]), ["bank Pod later 1"]);
     let refused = teller.post("preview", &proposal).ok();
     assert_eq!((&refused["objects"]["judged"], &refused["complete"]), (&json!(0), &json!(false)));
-    assert_eq!(refused["unread"][0]["resource"], "pods");
+    let unread =
+        Vec::from_iter(items(&refused["unread"]).iter().map(|kind| kind["resource"].clone()));
+    assert!(
+        unread.contains(&"pods".into()) && unread.contains(&"clusters.cluster.karmada.io".into()),
+        "{refused}"
+    );
     proposal["namespace"] = "bank".into();
     assert_eq!(groups(&teller.post("preview", &proposal).ok()["objects"]), owners[..2]);
     (proposal["namespace"], proposal["timeoutSeconds"]) = ("shop".into(), 0.into());

@@ -49,9 +49,7 @@ fn a_throttled_watch_waits_as_it_is_told_and_resumes_without_a_list() {
     let (busy, log) = (is_busy.clone(), asked.clone());
     let (replica, _link, _kubectl) = behind(&cluster, move |line| {
         // Our own kinds have a second watch, for their history.
-        if line
-            .starts_with("GET /apis/config.karmada.io/v1alpha1/resourceinterpretercustomizations?")
-        {
+        if line.starts_with("GET /apis/core.oam.dev/v1beta1/definitionrevisions?") {
             log.lock().unwrap().push((line.contains("watch=true"), std::time::Instant::now()));
         }
         if !line.contains("watch=true") || !busy.load(Ordering::Relaxed) {
