@@ -50,6 +50,10 @@ fn dependencies_point_down_and_keep_providers_apart() {
                 (_, "testing") => "which is only for tests",
                 (above, below) if height(above) < height(below) => "which is above it",
                 ("providers", "providers") if from == "registry" => continue,
+                // A large provider is several crates, which begin with its name.
+                ("providers", "providers") if from.split('-').next() == to.split('-').next() => {
+                    continue;
+                }
                 ("engine" | "io" | "providers", "providers") => "which is a provider",
                 _ => continue,
             };

@@ -1,0 +1,3 @@
+//! Verifying cosign's signatures and attestations.
+//!
+//! Internal to Portcullis: this crate has no stable API.

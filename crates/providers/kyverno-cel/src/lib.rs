@@ -1,0 +1,3 @@
+//! Kyverno's policies in CEL.
+//!
+//! Internal to Portcullis: this crate has no stable API.

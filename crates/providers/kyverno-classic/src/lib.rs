@@ -1,0 +1,3 @@
+//! Kyverno's ClusterPolicies and Policies.
+//!
+//! Internal to Portcullis: this crate has no stable API.

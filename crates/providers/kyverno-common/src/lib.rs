@@ -1,0 +1,3 @@
+//! What Kyverno's two families of policies share.
+//!
+//! Internal to Portcullis: this crate has no stable API.

@@ -1,0 +1,3 @@
+//! What rules may ask about an image.
+//!
+//! Internal to Portcullis: this crate has no stable API.
