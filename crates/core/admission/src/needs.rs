@@ -4,6 +4,8 @@ use std::ops::BitOr;
 
 use portcullis_schema::Resource;
 
+use crate::AccessQuery;
+
 /// It has no `Default`: whoever writes a rule says what it needs, if only [`NOTHING`](Self::NOTHING).
 #[derive(Clone, Debug)]
 pub struct Needs {
@@ -15,6 +17,8 @@ pub struct Needs {
     pub reads_if_cached: Vec<Resource>,
     /// The kinds that it may ask to create or replace.
     pub creates: Vec<Resource>,
+    /// What the installation must be allowed, where no watch would show the lack. Their `user` is empty.
+    pub rights: Vec<AccessQuery>,
     /// Whether it looks kinds up in discovery.
     pub discovery: bool,
     /// Whether it asks what a user may do.
@@ -34,6 +38,7 @@ impl Needs {
         reads_live: Vec::new(),
         reads_if_cached: Vec::new(),
         creates: Vec::new(),
+        rights: Vec::new(),
         discovery: false,
         access: false,
         caller: false,
@@ -55,6 +60,7 @@ impl BitOr for Needs {
             reads_live,
             reads_if_cached,
             creates,
+            rights,
             discovery,
             access,
             caller,
@@ -66,6 +72,7 @@ impl BitOr for Needs {
             reads_live: [self.reads_live, reads_live].concat(),
             reads_if_cached: [self.reads_if_cached, reads_if_cached].concat(),
             creates: [self.creates, creates].concat(),
+            rights: [self.rights, rights].concat(),
             discovery: self.discovery || discovery,
             access: self.access || access,
             caller: self.caller || caller,

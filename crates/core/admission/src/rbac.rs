@@ -1,11 +1,14 @@
 //! Says from RBAC objects what a user may do, where there is no API server to ask.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use portcullis_schema::{GroupKind, Gvk, Resource, Scope};
-use portcullis_value::Value;
+use portcullis_value::{Document, Value};
 
-use crate::{Access, AccessQuery, Inventory, LabelSelector, ObjectName, ObjectsOfKind, User};
+use crate::{
+    Abort, Access, AccessQuery, Context, Inventory, LabelSelector, ObjectName, ObjectsOfKind, User,
+};
 
 const RBAC_GROUP: &str = "rbac.authorization.k8s.io";
 
@@ -56,6 +59,26 @@ pub(crate) fn answer(inventory: &Inventory, query: &AccessQuery) -> Access {
         }
     }
     Access::default()
+}
+
+impl Context<'_> {
+    /// The RoleBindings and ClusterRoleBindings that name the caller. A confined rule gets those that
+    /// hold in its namespace.
+    pub fn bindings_of_caller(&self) -> Result<Vec<Arc<Document>>, Abort> {
+        let kind = |kind: &str| GroupKind { group: RBAC_GROUP.into(), kind: kind.to_owned() };
+        let unconfined = Self { is_confined: false, ..*self };
+        let everywhere = unconfined.objects_of(&kind("ClusterRoleBinding"));
+        let (local, everywhere) = (self.objects_of(&kind("RoleBinding"))?, everywhere?);
+        let (user, mut found) = (User::of(self.request.user), Vec::new());
+        for (name, binding) in everywhere.iter().chain(local.iter()) {
+            let mut subjects = binding.root().get("subjects").items();
+            self.budget.charge(1 + subjects.len())?;
+            if subjects.any(|subject| describe_if(subject, &user, &name.namespace).is_some()) {
+                found.push(binding.clone());
+            }
+        }
+        Ok(found)
+    }
 }
 
 /// A controller copies the rules of the roles that an aggregated one selects, which may be
