@@ -14,6 +14,8 @@ package_of() {
     conftest) echo conftest=0.68.0 ;;
     opa) echo opa=1.17.0 ;;
     cue) echo cue=0.15.1 ;;
+    cosign) echo cosign=3.0.4 ;;
+    crane) echo crane=0.21.6 ;;
     biome) echo biome=2.4.10 ;;
     deno) echo deno=2.8.0 ;;
     shellcheck) echo shellcheck=0.11.0 ;;
@@ -78,8 +80,11 @@ need_release() {
   echo "building $commit into $prefix" >&2
   rm -rf "$prefix" && mkdir -p "$prefix/source"
   git archive "$commit" | tar -x -C "$prefix/source"
-  (cd "$prefix/source" && cargo build --quiet --locked --package portcullis --target-dir target) || exit
-  mv "$prefix/source/target/debug/portcullis" "$prefix" && rm -rf "$prefix/source" && touch "$prefix/$commit"
+  # It shares the dependencies that are built for the tests. With another setting for debug information,
+  # its own crates are never taken for today's.
+  cargo install --quiet --locked --debug --path "$prefix/source/crates/portcullis" --features serde/rc \
+    --config profile.dev.debug=false --root "$prefix/source" --target-dir "${CARGO_TARGET_DIR:-target}" || exit
+  mv "$prefix/source/bin/portcullis" "$prefix" && rm -rf "$prefix/source" && touch "$prefix/$commit"
 }
 
 apt_as_root() {

@@ -108,6 +108,13 @@ impl Answer {
     }
 }
 
+/// Collecting garbage would take nearly half of the CPU that a short-lived server uses.
+fn server_command(program: &str) -> Command {
+    let mut server = command(program);
+    server.env("GOGC", "1000").env("GOMEMLIMIT", "1GiB");
+    server
+}
+
 pub(super) struct ControlPlane {
     pub(super) api_server: Option<Process>,
     #[allow(dead_code, reason = "the tests only keep it alive")]
@@ -153,7 +160,7 @@ impl ControlPlane {
         }
         let ports = [(); 3].map(|()| free_port());
         let [clients, peers] = [ports[1], ports[2]].map(|port| format!("http://127.0.0.1:{port}"));
-        let mut etcd = command("etcd");
+        let mut etcd = server_command("etcd");
         etcd.current_dir(&folder).args([
             "--unsafe-no-fsync",
             "--initial-cluster",
@@ -187,7 +194,7 @@ impl ControlPlane {
              --service-account-issuer=https://127.0.0.1 --enable-aggregator-routing",
             self.ports[1], self.ports[0]
         );
-        let mut server = command("kube-apiserver");
+        let mut server = server_command("kube-apiserver");
         server.current_dir(&self.folder).args(flags.split_whitespace());
         server.args(self.flags.split_whitespace());
         server.env("DISABLE_HTTP2", if self.http == Version::HTTP_2 { "" } else { "true" });
@@ -206,7 +213,7 @@ impl ControlPlane {
 
     /// A controller manager that runs these controllers alone, each under its own account as in a cluster.
     pub(super) fn start_controller(&self, name: &str) -> Process {
-        let mut manager = command("kube-controller-manager");
+        let mut manager = server_command("kube-controller-manager");
         manager.current_dir(&self.folder).args([
             "--kubeconfig",
             &self.kubeconfig,
