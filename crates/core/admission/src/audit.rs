@@ -47,6 +47,8 @@ fn left_out(rule: &Rule) -> Option<LeftOut> {
     // A guard that is not audited is about requests, and nobody expects findings of it.
     let reason = if is_audited(rule) || rule.origin == Origin::Guard {
         return None;
+    } else if !rule.logic.validates() && rule.logic.generation().is_some() {
+        "it only generates"
     } else if !rule.logic.validates() {
         "it only mutates"
     } else if rule.judges_caller() {

@@ -24,6 +24,7 @@ mod exemptions;
 mod facts;
 mod finalizers;
 mod findings;
+mod generation;
 mod index;
 mod inventory;
 pub mod labels;
@@ -75,6 +76,7 @@ pub use facts::{
     Answer, External, Fact, Facts, Listing, ObjectName, ObjectRef, Query, UnknownLabels,
 };
 pub use findings::{Finding, Findings};
+pub use generation::{Generated, Generating, Generation};
 pub use inventory::Inventory;
 pub use labels::LabelSelector;
 pub use language::{Language, Program, field_path};

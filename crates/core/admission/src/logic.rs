@@ -8,11 +8,16 @@ use std::sync::Arc;
 
 use portcullis_value::{Budget, Draft, Value};
 
-use crate::{Abort, Context, Findings, Limit, Needs, Request, UniqueKey, Usage, Workloads};
+use crate::{
+    Abort, Context, Findings, Generated, Generation, Limit, Needs, Request, UniqueKey, Usage,
+    Workloads,
+};
 
 type Mutate =
     dyn Fn(&Context<'_>, &mut Draft<'_>, &mut Findings) -> Result<(), Abort> + Send + Sync;
 type Validate = dyn Fn(&Context<'_>, &mut Findings) -> Result<(), Abort> + Send + Sync;
+type Generate =
+    dyn Fn(&Context<'_>, &mut Generated, &mut Findings) -> Result<(), Abort> + Send + Sync;
 type Keys = dyn Fn(Value<'_>, &Budget) -> Result<Vec<UniqueKey>, Abort> + Send + Sync;
 type Limits = fn(&Context<'_>) -> Result<Vec<Limit>, Abort>;
 type Quota = (fn(Value<'_>) -> Usage, Limits);
@@ -36,6 +41,7 @@ pub struct Logic {
     pub workloads: Workloads,
     mutate: Option<Box<Mutate>>,
     validate: Option<Box<Validate>>,
+    generate: Option<(Generation, Box<Generate>)>,
     keys: Option<Box<Keys>>,
     quota: Option<Quota>,
     judges_pod: Option<Box<RequestTest>>,
@@ -76,6 +82,23 @@ impl<T: Send + Sync + 'static> LogicBuilder<T> {
         let this = self.this.clone();
         self.logic.validate =
             Some(Box::new(move |context, findings| step(&this, context, findings)));
+        self
+    }
+
+    /// It says what should follow from the request's object, once that is stored. A violation that it
+    /// reports is a failure: nothing is written then, and nothing is denied.
+    pub fn generating(
+        mut self,
+        generation: Generation,
+        step: impl Fn(&T, &Context<'_>, &mut Generated, &mut Findings) -> Result<(), Abort>
+        + Send
+        + Sync
+        + 'static,
+    ) -> Self {
+        let this = self.this.clone();
+        let step: Box<Generate> =
+            Box::new(move |context, generated, findings| step(&this, context, generated, findings));
+        self.logic.generate = Some((generation, step));
         self
     }
 
@@ -169,6 +192,7 @@ impl Logic {
             workloads: Workloads::default(),
             mutate: None,
             validate: None,
+            generate: None,
             keys: None,
             quota: None,
             judges_pod: None,
@@ -221,6 +245,20 @@ impl Logic {
 
     pub fn validate(&self, context: &Context<'_>, findings: &mut Findings) -> Result<(), Abort> {
         self.validate.as_ref().map_or(Ok(()), |step| step(context, findings))
+    }
+
+    /// How it generates, if it does.
+    pub fn generation(&self) -> Option<&Generation> {
+        self.generate.as_ref().map(|(generation, _)| generation)
+    }
+
+    pub fn generate(
+        &self,
+        context: &Context<'_>,
+        generated: &mut Generated,
+        findings: &mut Findings,
+    ) -> Result<(), Abort> {
+        self.generate.as_ref().map_or(Ok(()), |(_, step)| step(context, generated, findings))
     }
 
     pub fn keys(&self, object: Value<'_>, budget: &Budget) -> Result<Vec<UniqueKey>, Abort> {

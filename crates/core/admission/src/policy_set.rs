@@ -349,7 +349,7 @@ impl PolicySet {
         found.filter(move |candidate| candidate.rule.runs_in(stage))
     }
 
-    fn positions_for(&self, request: &Request<'_>) -> Vec<usize> {
+    pub(crate) fn positions_for(&self, request: &Request<'_>) -> Vec<usize> {
         self.index.with_copying(self.index.for_request(request), |position| {
             let rule = &self.rules[position];
             let is_for_kind = |target: &Target| target.mismatch(request) != Some(Mismatch::Kind);

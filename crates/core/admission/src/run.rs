@@ -6,7 +6,7 @@ use portcullis_value::{Budget, Draft};
 
 use crate::context::Shared;
 use crate::policy_set::Candidate;
-use crate::{Abort, Context, Findings, Mismatch, Origin, Request, Rule, unique};
+use crate::{Abort, Context, Findings, Generated, Mismatch, Origin, Request, Rule, unique};
 
 /// What came of running one rule.
 pub(crate) struct Run {
@@ -51,6 +51,25 @@ pub(crate) fn judge(candidate: Candidate<'_>, request: Request<'_>, shared: &Sha
             }
         }
         unique::check(rule, context, findings)
+    })
+}
+
+pub(crate) fn follow(
+    candidate: Candidate<'_>,
+    request: Request<'_>,
+    shared: &Shared<'_>,
+    generated: &mut Generated,
+) -> Run {
+    run(candidate.rule, request, shared, |context, findings| {
+        findings.passed_over = match mismatch(candidate, context)? {
+            None => waiver(candidate, context)?,
+            mismatch => mismatch,
+        };
+        if findings.passed_over.is_some() {
+            return Ok(());
+        }
+        candidate.rule.check_version(&request)?;
+        candidate.rule.logic.generate(context, generated, findings)
     })
 }
 

@@ -157,6 +157,8 @@ impl PolicySet {
                 let shared = Shared::new(self, environment, Allowance::Full);
                 let run = if candidate.rule.logic.validates() {
                     judge(candidate, request, &shared)
+                } else if !candidate.rule.logic.mutates() {
+                    return self.generate_with(candidate, &request, environment).passed_over;
                 } else {
                     edit(candidate, request, &shared, &mut Draft::new(request.object))
                 };
