@@ -42,6 +42,20 @@ impl Resource {
         object: &mut Json,
         patch: &Json,
     ) -> Result<(), MergeError> {
+        self.merge_patch(object, patch, false)
+    }
+
+    /// The same, but atomic fields are replaced, as in a server-side apply.
+    pub fn merge_with_atomics(&self, object: &mut Json, patch: &Json) -> Result<(), MergeError> {
+        self.merge_patch(object, patch, true)
+    }
+
+    fn merge_patch(
+        &self,
+        object: &mut Json,
+        patch: &Json,
+        replaces_atomics: bool,
+    ) -> Result<(), MergeError> {
         let open;
         let schema = match self.schema.as_deref().filter(|schema| schema.field("kind").is_some()) {
             Some(schema) => schema,
@@ -56,7 +70,7 @@ impl Resource {
         check(schema, patch, Strangers::Refused).map_err(MergeError::Patch)?;
         let mut atomics = Vec::new();
         find_atomics(schema, patch, "", &mut atomics);
-        if !atomics.is_empty() {
+        if !atomics.is_empty() && !replaces_atomics {
             return Err(MergeError::Atomic(atomics));
         }
         // In one of Kubernetes' own kinds they come from a cluster that is newer than we are.

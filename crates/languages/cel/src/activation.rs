@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 
 use portcullis_value::{Budget, Value};
 
-use crate::eval::{Evaluator, Scope, Searches};
+use crate::eval::{Blamed, Evaluator, Scope, Searches};
 use crate::plan::{Lazy, Node};
 use crate::runtime::{Context, Fault, Outcome, Quoted, Val};
 use crate::{Arena, Authorizer, EvalError, Host, Output, Program};
@@ -42,6 +42,11 @@ impl<'a> Activation<'a> {
         }
     }
 
+    /// The same with other values. Lazy variables that have been worked out keep theirs.
+    pub fn with_slots(self, slots: &'a [Value<'a>]) -> Self {
+        Self { slots, ..self }
+    }
+
     /// Who answers authorization checks. Without one, `authorizer` is an evaluation error.
     pub fn with_authorizer(mut self, authorizer: &'a dyn Authorizer) -> Self {
         self.context.authorizer = Some(authorizer);
@@ -70,6 +75,16 @@ impl<'a> Activation<'a> {
     pub fn evaluate(&self, program: &'a Program) -> Result<Output<'a>, EvalError> {
         let value = self.run(program).map_err(Fault::into_error)?;
         Ok(Output { value, budget: self.context.budget })
+    }
+
+    /// The part of the input that made a test false, as far as that can be told. It runs parts of the test
+    /// again, so give it a budget on which no verdict depends.
+    pub fn blame(&self, test: &'a Program) -> Option<Blamed<'a>> {
+        Evaluator::new(self, test.0.plain, self.cost_limit).blame(
+            &test.0.root,
+            false,
+            &Scope::EMPTY,
+        )
     }
 
     /// The cost of all evaluations so far, failed ones and lazy variables included.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::library::{JSON_PATCH, KUBERNETES, Library};
+use crate::library::{EXTENSIONS, JSON_PATCH, KUBERNETES, Library};
 use crate::plan::Lazy;
 use crate::{CompileError, Program, Type, check};
 
@@ -18,6 +18,9 @@ pub struct Declarations {
     pub(crate) authorizer: bool,
     pub(crate) mutation_types: bool,
     pub(crate) keeps_literals: bool,
+    pub(crate) has_extensions: bool,
+    pub(crate) has_loose_or_value: bool,
+    pub(crate) mixes_literals: bool,
     pub(crate) max_regex_bytes: usize,
     /// Besides Kubernetes' own.
     libraries: Vec<&'static Library>,
@@ -58,6 +61,9 @@ impl Declarations {
             mutation_types: false,
             max_regex_bytes: 16 << 20,
             keeps_literals: false,
+            has_extensions: false,
+            has_loose_or_value: false,
+            mixes_literals: false,
             libraries: Vec::new(),
         }
     }
@@ -100,6 +106,25 @@ impl Declarations {
         self
     }
 
+    /// Offers `cel.bind` and cel-go's `base64`, `math` and `regex` functions, which Kubernetes leaves out.
+    /// Lazy variables then keep their whole types.
+    pub fn extensions(&mut self) -> &mut Self {
+        self.has_extensions = true;
+        self.library(&EXTENSIONS)
+    }
+
+    /// Makes `x.orValue(y)` a function of any two values, whose result is `dyn`.
+    pub fn loose_or_value(&mut self) -> &mut Self {
+        self.has_loose_or_value = true;
+        self
+    }
+
+    /// Lets a list or map literal hold values of several types.
+    pub fn mixed_literals(&mut self) -> &mut Self {
+        self.mixes_literals = true;
+        self
+    }
+
     /// Offers the functions of a library in this environment alone.
     pub fn library(&mut self, library: &'static Library) -> &mut Self {
         self.libraries.push(library);
@@ -123,7 +148,8 @@ impl Declarations {
     /// one fault gives one error.
     pub fn lazy_variable(&mut self, name: &str, source: &str) -> Result<(), CompileError> {
         let program = self.compile(source, &[]);
-        let of_type = program.as_ref().map_or(Type::Dyn, |ok| as_field(ok.result_type()));
+        let kept = if self.has_extensions { Type::clone } else { as_field };
+        let of_type = program.as_ref().map_or(Type::Dyn, |ok| kept(ok.result_type()));
         let outcome = program.as_ref().map(drop).map_err(Clone::clone);
         let lazy = Arc::new(Lazy { name: name.to_owned(), program, alias_of: None });
         self.lazy.insert(name.to_owned(), (lazy, of_type));

@@ -24,6 +24,10 @@ pub(crate) enum Node {
     Slot(usize),
     /// A comprehension's variable, counted from the innermost.
     Local(usize),
+    /// `cel.bind`: a value, and what is worked out with it.
+    Bind(Box<[Node; 2]>),
+    /// Its variable, counted like a local. It is held as an optional, or as the text of its error.
+    Bound(usize),
     Authorizer,
     RequestResource,
     Path(Box<Path>),

@@ -32,6 +32,16 @@ pub(crate) struct Needs {
     pub(crate) authorizer: bool,
     /// The names after a dot, of whatever.
     pub(crate) fields: BTreeSet<Arc<str>>,
+    pub(crate) host_calls: BTreeSet<HostCall>,
+    pub(crate) kinds: BTreeSet<Option<(String, String)>>,
+}
+
+/// A call of a function of the [`Host`](crate::Host), as far as it is known before a run.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct HostCall {
+    pub function: &'static str,
+    /// Each is there if it is a constant string, also by way of `variables`. A receiver is the first.
+    pub arguments: Vec<Option<String>>,
 }
 
 impl Program {
@@ -58,6 +68,17 @@ impl Program {
     /// Whether it selects a field of this name from anything, directly or through lazy variables.
     pub fn selects(&self, field: &str) -> bool {
         self.0.needs.fields.contains(field)
+    }
+
+    /// The calls that it may make of the host, directly or through lazy variables.
+    pub fn host_calls(&self) -> impl Iterator<Item = &HostCall> {
+        self.0.needs.host_calls.iter()
+    }
+
+    /// The `apiVersion` and `kind` of the objects that it writes as map literals with `metadata`, or `None`
+    /// where those are not constant. Only known with [extensions](crate::Declarations::extensions).
+    pub fn literal_kinds(&self) -> impl Iterator<Item = Option<&(String, String)>> {
+        self.0.needs.kinds.iter().map(Option::as_ref)
     }
 
     /// Whether it may use `authorizer`, directly or through lazy variables.

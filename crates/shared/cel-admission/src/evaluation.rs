@@ -3,15 +3,19 @@
 use std::ops::Range;
 
 use portcullis_admission::{Abort, Context};
-use portcullis_cel::{Activation, Arena, COST_LIMIT, EvalError, Output, Program};
+use portcullis_cel::{Activation, Arena, COST_LIMIT, EvalError, Host, Output, Program};
 use portcullis_value::{Budget, Document, Value};
 
 use crate::authorizer::FromFacts;
 
-pub(crate) const OBJECT: usize = 0;
-pub(crate) const OLD_OBJECT: usize = 1;
-pub(crate) const REQUEST: usize = 2;
-pub(crate) const NAMESPACE: usize = 3;
+/// The slot of `object`.
+pub const OBJECT: usize = 0;
+/// The slot of `oldObject`.
+pub const OLD_OBJECT: usize = 1;
+/// The slot of `request`.
+pub const REQUEST: usize = 2;
+/// The slot of `namespaceObject`.
+pub const NAMESPACE: usize = 3;
 pub(crate) const PARAMS: usize = 4;
 /// The slots that callers may declare variables in.
 pub const FREE_SLOTS: Range<usize> = 5..8;
@@ -30,6 +34,7 @@ pub struct Inputs<'a> {
     arena: Arena,
     slots: [Value<'a>; FREE_SLOTS.end],
     authorizer: FromFacts<'a>,
+    host: Option<&'a dyn Host>,
 }
 
 impl<'a> Inputs<'a> {
@@ -40,13 +45,18 @@ impl<'a> Inputs<'a> {
         slots[OLD_OBJECT] = context.request.old_object;
         slots[REQUEST] = context.request.attributes;
         slots[PARAMS] = params;
-        Self { arena: Arena::new(), slots, authorizer: FromFacts(*context) }
+        Self { arena: Arena::new(), slots, authorizer: FromFacts(*context), host: None }
     }
 
     /// The same with a `namespaceObject`. See [`namespace_for`](Self::namespace_for).
     pub fn with_namespace(mut self, namespace: Option<&'a Document>) -> Self {
         self.slots[NAMESPACE] = namespace.map_or(Value::null(), Document::root);
         self
+    }
+
+    /// The same with what runs the functions of a library that the caller has declared.
+    pub fn with_host(self, host: &'a dyn Host) -> Self {
+        Self { host: Some(host), ..self }
     }
 
     /// The same with a value in one of the [`FREE_SLOTS`].
@@ -80,6 +90,10 @@ impl<'a> Inputs<'a> {
         let Context { budget, request, is_exact, .. } = &self.authorizer.0;
         let scale = if *is_exact { 1 } else { 1 + (request.size / BYTES_PER_COST_LIMIT) as u64 };
         let activation = Activation::new(&self.arena, &self.slots, budget).with_indexes(!is_exact);
+        let activation = match self.host {
+            Some(host) => activation.with_host(host),
+            None => activation,
+        };
         Evaluation { activation: activation.with_cost_limit(COST_LIMIT * scale), budget, scale }
     }
 }

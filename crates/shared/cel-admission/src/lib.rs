@@ -19,7 +19,7 @@ mod validations;
 
 pub use compiler::{Compiler, Names, Reads};
 pub use conditions::{Conditions, Tested};
-pub use evaluation::{Evaluation, FREE_SLOTS, Inputs};
+pub use evaluation::{Evaluation, FREE_SLOTS, Inputs, NAMESPACE, OBJECT, OLD_OBJECT, REQUEST};
 pub use field_names::{FieldNames, ItemPaths, kinds_of};
 pub use mutations::{MutationError, Mutations};
 pub use validations::{Failure, Validations};

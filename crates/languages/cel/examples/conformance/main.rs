@@ -20,12 +20,10 @@ type Fallible<T> = Result<T, Box<dyn Error>>;
 
 const MESSAGES: &str = "needs a protobuf message or enum";
 
-/// What an expression must hold to need something that Kubernetes does not have.
-const LACKING: [(&[&str], &str); 5] = [
+/// What an expression must hold to need something that no environment of ours has.
+const LACKING: [(&[&str], &str); 3] = [
     (&["TestAllTypes", "TestRequired", "GlobalEnum", "cel.expr.conformance"], MESSAGES),
-    (&["math."], "needs the math extension"),
-    (&["base64."], "needs the encoders extension"),
-    (&["cel.bind", "cel.block", "cel.iterVar"], "needs the bindings extension"),
+    (&["cel.block", "cel.iterVar"], "needs the blocks of the bindings extension"),
     (&["'.reverse()"], "needs version 3 of the strings extension"),
 ];
 
@@ -86,7 +84,7 @@ fn declarations(case: &Node) -> Fallible<Declarations> {
     let checked = case.text_of("disable_check") != "true";
     let mut declarations =
         Declarations::new(if checked { Dialect::Plain } else { Dialect::Unchecked });
-    declarations.container(&case.text_of("container"));
+    declarations.extensions().container(&case.text_of("container"));
     for binding in case.all("bindings") {
         let name = binding.text_of("key");
         let value = binding.get("value").and_then(|value| literal(value.get("value")?));

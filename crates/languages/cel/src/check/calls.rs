@@ -1,12 +1,13 @@
 //! Chooses the overloads that a call may mean.
 
+use super::extensions::constant_text;
 use super::unify::instantiate;
 use super::{Checked, Checker, fixed, macros, typed};
-use crate::Type;
 use crate::error::Refusal;
 use crate::library::{JSON_PATCH, Library, Overload, TYPE_PARAMETERS};
 use crate::plan::{Call, Node};
 use crate::syntax::{Expr, Kind};
+use crate::{HostCall, Type};
 
 /// Namespaces of cel-go's extensions that Kubernetes leaves out.
 const WITHHELD: [&str; 5] = ["math", "base64", "cel", "proto", "regex"];
@@ -24,6 +25,9 @@ impl<'s> Checker<'_, 's> {
         }
         if method && let Some(shape) = macros::shape(name, args.len() - 1) {
             return self.expand(at, shape, args);
+        }
+        if method && let Some(checked) = self.extension(at, name, args) {
+            return checked;
         }
         let qualified = if method { self.qualified(at, name, args)? } else { None };
         let (name, method, args) = match qualified {
@@ -58,7 +62,7 @@ impl<'s> Checker<'_, 's> {
         if self.is_local(namespace) || self.declarations.variables.contains_key(*namespace) {
             return Ok(None);
         }
-        if WITHHELD.contains(namespace) {
+        if WITHHELD.contains(namespace) && !self.declarations.has_extensions {
             let why = format!("Kubernetes does not offer CEL's '{namespace}' functions");
             return Err(Refusal::new(at, format!("undeclared reference to '{full}': {why}")));
         }
@@ -153,6 +157,10 @@ impl<'s> Checker<'_, 's> {
             }
             _ => {
                 let name = first.name;
+                if overloads.iter().any(|overload| overload.is_hosted) {
+                    let arguments = args.iter().map(constant_text).collect();
+                    self.needs.host_calls.insert(HostCall { function: name, arguments });
+                }
                 let eager = args.len() == 2 && (overloads.len() == 1 || !first.guarded);
                 let (cost, overloads) = match overloads.len() {
                     1 => (first.resolved_cost, overloads.into_iter().collect()),

@@ -16,12 +16,16 @@ struct Column {
 }
 
 impl<'s> Checker<'_, 's> {
+    fn may_mix(&self) -> bool {
+        self.in_format || !self.is_strict() || self.declarations.mixes_literals
+    }
+
     /// The type that an entry's value adds: for an optional entry, the type inside.
     fn entry_type<Key>(&self, entry: &Entry<'s, Key>, of_type: &Type) -> Result<Type, Refusal> {
         match (entry.optional, self.types.resolve(of_type)) {
             (true, Type::Optional(inner)) => Ok(Type::clone(&inner)),
             (false, resolved) => Ok(resolved),
-            (true, Type::Dyn) if !self.is_strict() || self.in_format => Ok(Type::Dyn),
+            (true, Type::Dyn) if self.may_mix() => Ok(Type::Dyn),
             (true, other) => Err(self.mismatch(entry.value.at, &Type::optional(other), of_type)),
         }
     }
@@ -29,7 +33,7 @@ impl<'s> Checker<'_, 's> {
     fn add(&mut self, column: &mut Column, at: usize, of_type: Type) {
         match &column.first {
             None => column.first = Some(of_type.clone()),
-            Some(_) if self.in_format || !self.is_strict() => {}
+            Some(_) if self.may_mix() => {}
             Some(first) => self.alike.push((at, first.clone(), of_type.clone())),
         }
         column.joined = Some(match &column.joined {
@@ -85,6 +89,9 @@ impl<'s> Checker<'_, 's> {
             self.add(&mut keys, entry.key.at, key.of_type);
             self.add(&mut values, entry.value.at, of_type);
             parts.push(Part { key: key.node, value: value.node, optional: entry.optional });
+        }
+        if self.declarations.has_extensions {
+            self.note_kind(&parts);
         }
         let constant = parts.iter().all(|part| part.key.is_constant() && part.value.is_constant());
         let of_type = Type::map(self.joined(keys), self.joined(values));

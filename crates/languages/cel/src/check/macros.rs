@@ -79,7 +79,7 @@ impl<'s> Checker<'_, 's> {
         }
     }
 
-    fn bind(&mut self, variable: &Expr<'s>, of_type: Type) -> Result<(), Refusal> {
+    pub(super) fn bind(&mut self, variable: &Expr<'s>, of_type: Type) -> Result<(), Refusal> {
         let Kind::Name { name, rooted: false } = *variable.kind else {
             return Err(Refusal::new(variable.at, "argument must be a simple name"));
         };
@@ -89,7 +89,7 @@ impl<'s> Checker<'_, 's> {
                 "iteration variable overwrites accumulator variable",
             ));
         }
-        self.locals.push(Local { name, of_type, read: false });
+        self.locals.push(Local { name, of_type, read: false, is_bound: false });
         Ok(())
     }
 

@@ -2,6 +2,7 @@
 
 mod calls;
 mod constants;
+mod extensions;
 mod literals;
 pub(crate) mod macros;
 mod names;
@@ -36,6 +37,8 @@ struct Local<'s> {
     name: &'s str,
     of_type: Type,
     read: bool,
+    /// Whether it is the variable of a `cel.bind`.
+    is_bound: bool,
 }
 
 struct Checker<'d, 's> {

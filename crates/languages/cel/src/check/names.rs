@@ -60,7 +60,8 @@ impl Checker<'_, '_> {
         if !rooted && let Some((distance, local)) = locals.find(|(_, local)| local.name == first) {
             local.read = true;
             let of_type = local.of_type.clone();
-            return (parts.len() == 1).then(|| variable(Node::Local(distance), None, of_type));
+            let start = if local.is_bound { Node::Bound(distance) } else { Node::Local(distance) };
+            return (parts.len() == 1).then(|| variable(start, None, of_type));
         }
         let name = parts.join(".");
         let mut container = if rooted { "" } else { &self.declarations.container };
@@ -138,6 +139,8 @@ impl Checker<'_, '_> {
             self.needs.slots.extend(&program.0.needs.slots);
             self.needs.authorizer |= program.0.needs.authorizer;
             self.needs.fields.extend(program.0.needs.fields.iter().cloned());
+            self.needs.host_calls.extend(program.0.needs.host_calls.iter().cloned());
+            self.needs.kinds.extend(program.0.needs.kinds.iter().cloned());
             self.lazy_height = self.lazy_height.max(self.depth + LAZY_HEIGHT + program.0.height);
         }
         if self.lazy_height > MAX_TOTAL_HEIGHT {

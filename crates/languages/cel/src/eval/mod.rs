@@ -3,11 +3,13 @@
 //! An error of the expression's own does not always end the walk, because `||`, `&&`, `all` and
 //! `exists` may absorb it. The walk goes on wherever cel-go's does, so that the costs agree.
 
+mod blame;
 mod literals;
 mod loops;
 mod paths;
 mod search;
 
+pub use self::blame::Blamed;
 pub(crate) use self::search::Searches;
 use crate::Activation;
 use crate::library::{self, Args};
@@ -72,6 +74,11 @@ impl<'r, 'a> Evaluator<'r, 'a> {
             Node::Free(inner) => self.activation.evaluate_constant(inner),
             Node::Slot(slot) => Ok(self.activation.slot(*slot)),
             Node::Local(distance) => Ok(scope.get(*distance)),
+            Node::Bind(operands) => self.bind(operands, scope),
+            Node::Bound(distance) => match scope.get(*distance) {
+                Val::Optional(Some(value)) => Ok(*value),
+                error => Err(Fault::Error(error.as_text().unwrap_or_default())),
+            },
             Node::Authorizer => library::authorizer(&self.context),
             Node::RequestResource => library::request_resource(&self.context),
             Node::Path(path) => self.path(path, scope),
@@ -223,6 +230,16 @@ impl<'r, 'a> Evaluator<'r, 'a> {
         }
         let cost = (call.cost)(&self.context, args, outcome.unwrap_or(Val::Null));
         self.pay(cost).and(outcome)
+    }
+
+    /// An error in the value counts only where the variable is read.
+    #[inline(never)]
+    fn bind(&mut self, operands: &'a [Node; 2], scope: &Scope<'_, 'a>) -> Outcome<'a> {
+        let held = match self.eval(&operands[0], scope) {
+            Err(Fault::Error(message)) => Val::Text(message),
+            value => self.context.some(value?)?,
+        };
+        self.eval(&operands[1], &scope.with(held))
     }
 
     #[inline(never)]

@@ -1,15 +1,17 @@
 //! Functions whose code is the host's.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use portcullis_value::Value;
 
 use super::{Args, Library, Overload};
-use crate::runtime::{Context, Fault, Map, NO_OVERLOAD, Object, Outcome, Val};
+use crate::runtime::{Context, Fault, Map, NO_OVERLOAD, Object, Outcome, Timestamp, Val};
 use crate::{EvalError, Output, Type};
 
 impl Library {
     /// Functions that the activation's [`Host`](crate::Host) runs, by name and signature, such as
     /// `("tag", "example.Image.() -> string")`. A type with a dot is the host's own. Its values are maps
-    /// to the host, and expressions cannot look into them.
+    /// to the host, and expressions cannot look into them. Bytes go both ways as Base64, and timestamps as
+    /// RFC 3339.
     pub fn of_host(functions: &[(&'static str, &'static str)]) -> Self {
         let mut library = Self::default();
         for (name, signature) in functions {
@@ -34,6 +36,12 @@ pub(super) fn call<'a>(context: &Context<'a>, overload: &Overload, args: &Args<'
     match (&overload.result, value) {
         (Type::Opaque(name), Val::Map(fields)) => {
             context.keep(Object { name, fields: Map::Built(fields) }).map(Val::Object)
+        }
+        (Type::Bytes, Val::Text(text)) => {
+            context.concat_bytes(&BASE64_STANDARD.decode(text).or(Err(NO_OVERLOAD))?, &[])
+        }
+        (Type::Timestamp, Val::Text(text)) => {
+            Timestamp::parse(text).ok_or(NO_OVERLOAD)?.map(Val::Timestamp)
         }
         _ => Ok(value),
     }

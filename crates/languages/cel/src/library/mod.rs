@@ -3,6 +3,7 @@
 mod authorizer;
 mod conversions;
 mod cost;
+mod extensions;
 mod formats;
 mod hosted;
 mod lists;
@@ -55,6 +56,13 @@ pub struct Library(BTreeMap<&'static str, Vec<Overload>>);
 pub(crate) static JSON_PATCH: LazyLock<Library> = LazyLock::new(|| {
     let mut library = Library::default();
     strings::declare_json_patch(&mut library);
+    library
+});
+
+/// See [`Declarations::extensions`](crate::Declarations::extensions).
+pub(crate) static EXTENSIONS: LazyLock<Library> = LazyLock::new(|| {
+    let mut library = Library::default();
+    extensions::declare(&mut library);
     library
 });
 

@@ -5,6 +5,10 @@ use super::{Args, Library};
 use crate::runtime::{Context, Fault, Outcome, Shown, Timestamp, Truth, Val};
 
 pub(super) fn declare(library: &mut Library) {
+    library.add("@orValue", "(dyn, dyn) -> dyn", |_, args| match args.get(0) {
+        Val::Optional(value) => Ok(value.copied().unwrap_or(args.get(1))),
+        present => Ok(present),
+    });
     for (name, signature) in [
         ("or", "optional<A>.(optional<A>) -> optional<A>"),
         ("orValue", "optional<A>.(A) -> A"),

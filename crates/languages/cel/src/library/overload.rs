@@ -30,7 +30,7 @@ pub(crate) struct Overload {
     /// Whether the arguments' run-time types are held against the signature.
     pub(crate) guarded: bool,
     /// Whether the host runs it, in place of `run`.
-    pub(super) is_hosted: bool,
+    pub(crate) is_hosted: bool,
 }
 
 impl Library {
