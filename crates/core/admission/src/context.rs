@@ -146,12 +146,13 @@ pub struct Context<'a> {
     pub keeps_old_violations: bool,
     /// Whether the rule is [confined](crate::Match::confined_to) to the request's namespace.
     pub(crate) is_confined: bool,
+    pub(crate) rule: &'a Rule,
     pub(crate) shared: &'a Shared<'a>,
 }
 
 impl<'a> Context<'a> {
     pub(crate) fn new(
-        rule: &Rule,
+        rule: &'a Rule,
         request: Request<'a>,
         budget: &'a Budget,
         shared: &'a Shared<'_>,
@@ -159,7 +160,7 @@ impl<'a> Context<'a> {
         let is_exact = rule.logic.is_exact();
         let (keeps_old_violations, is_confined) =
             (rule.new_violations_only, rule.scope.confinement().is_some());
-        Self { request, budget, is_exact, keeps_old_violations, is_confined, shared }
+        Self { request, budget, is_exact, keeps_old_violations, is_confined, rule, shared }
     }
 
     /// The same run, about an object that the request implies, such as the Pod of a template.
@@ -367,6 +368,16 @@ impl<'a> Context<'a> {
     /// A fact from outside the cluster, or `None` if its fetcher found that there is none.
     pub fn external(&self, external: External) -> Result<Option<Arc<Document>>, Abort> {
         self.document(Query::External(external))
+    }
+
+    /// The same for a fact that a team's rule may learn too.
+    pub fn shared_external(&self, external: External) -> Result<Option<Arc<Document>>, Abort> {
+        Self { is_confined: false, ..*self }.external(external)
+    }
+
+    /// Whether a server is among the rule's [hosts](Rule::hosts). What a team wrote names none.
+    pub fn names_host(&self, host: &str) -> bool {
+        !self.is_confined && self.rule.hosts().any(|named| named.eq_ignore_ascii_case(host))
     }
 
     pub(crate) fn holders(&self, key: &KeyRef) -> Result<Vec<ObjectName>, Abort> {

@@ -30,6 +30,9 @@ pub struct Needs {
     pub nodes: bool,
     /// Whether it wants only requests that were made in a version and a group that it names.
     pub exact_version: bool,
+    /// The servers that its policy names literally as ones to ask, each as `host` or `host:port`. These need
+    /// not be public. Never list one that comes from a request, a wildcard or a list of what is forbidden.
+    pub hosts: Vec<String>,
 }
 
 impl Needs {
@@ -44,6 +47,7 @@ impl Needs {
         caller: false,
         nodes: false,
         exact_version: false,
+        hosts: Vec::new(),
     };
 
     pub fn reading(kinds: impl IntoIterator<Item = Resource>) -> Self {
@@ -66,6 +70,7 @@ impl BitOr for Needs {
             caller,
             nodes,
             exact_version,
+            hosts,
         } = other;
         Self {
             reads: [self.reads, reads].concat(),
@@ -78,6 +83,7 @@ impl BitOr for Needs {
             caller: self.caller || caller,
             nodes: self.nodes || nodes,
             exact_version: self.exact_version || exact_version,
+            hosts: [self.hosts, hosts].concat(),
         }
     }
 }

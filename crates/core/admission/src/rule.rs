@@ -71,6 +71,8 @@ pub struct Rule {
     pub one_version: Option<OneVersion>,
     /// The policy objects whose state says whether it is in force.
     pub objects: Vec<ObjectRef>,
+    /// Those of its [hosts](crate::Needs::hosts) that only a draft names.
+    pub drafted_hosts: Vec<String>,
 }
 
 impl Rule {
@@ -87,6 +89,7 @@ impl Rule {
             logic,
             one_version: None,
             objects: Vec::new(),
+            drafted_hosts: Vec::new(),
         }
     }
 
@@ -121,6 +124,13 @@ impl Rule {
     /// The kinds that it looks up without a watch.
     pub fn reads_live(&self) -> impl Iterator<Item = Resource> {
         self.logic.needs.reads_live.iter().chain(&self.scope.needs.reads_live).cloned()
+    }
+
+    /// The servers that it may ask even if they are not public. A team's rule has none.
+    pub fn hosts(&self) -> impl Iterator<Item = &String> {
+        let named = self.logic.needs.hosts.iter().chain(&self.scope.needs.hosts);
+        named
+            .filter(|host| self.scope.confinement().is_none() && !self.drafted_hosts.contains(host))
     }
 
     /// Whether it asks what a user may do.

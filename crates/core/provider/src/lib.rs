@@ -20,7 +20,7 @@ use portcullis_value::{FieldPath, Value};
 
 pub use conventions::{AuditViolation, Control, Conventions, Description, RuleAudit};
 pub use explainer::{Explainer, Section};
-pub use fetcher::{Fetcher, Response};
+pub use fetcher::{Fetcher, Response, Server};
 pub use format::{Format, Role, Source};
 pub use suites::{CaseResult, Suites, Verdict};
 
