@@ -9,6 +9,7 @@
 mod filters;
 mod kind_selector;
 mod kinds;
+pub mod lookups;
 mod names;
 mod settings;
 mod suite;
