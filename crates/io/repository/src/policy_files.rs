@@ -14,11 +14,8 @@ use portcullis_input::{self as input, Entry, Exclusions, Item, Manifest, Problem
 use crate::is_transformed;
 
 /// Passing over these would let a gate pass by accident.
-const FOREIGN_GROUPS: [(&str, &str); 3] = [
-    ("kyverno.io", "Kyverno"),
-    ("policies.kubewarden.io", "Kubewarden"),
-    ("jspolicy.com", "jsPolicy"),
-];
+const FOREIGN_GROUPS: [(&str, &str); 2] =
+    [("policies.kubewarden.io", "Kubewarden"), ("jspolicy.com", "jsPolicy")];
 
 /// No generator writes more comments than this before its first object.
 const MAX_PREAMBLE_BYTES: u64 = 64 << 10;

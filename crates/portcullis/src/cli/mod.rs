@@ -31,7 +31,7 @@ pub(crate) enum Command {
     Check(check::Options),
     /// As check, and say why: the rules that match, the mutations, and what Karmada would do
     Explain(check::Options),
-    /// Run policy tests: gator's suites, and cases for any kind of policy
+    /// Run policy tests: gator's and Kyverno's suites, and cases for any kind of policy
     Test(crate::test::Options),
     /// Run the admission webhook
     Serve(Box<serve::Options>),

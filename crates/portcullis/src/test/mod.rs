@@ -124,7 +124,7 @@ pub(crate) fn run(options: &Options) -> anyhow::Result<Exit> {
     let results: Vec<_> = found.into_par_iter().flat_map_iter(run_one).collect();
 
     let tally = Tally::of(&results);
-    if tally.passed + tally.failed + tally.broken == 0 {
+    if tally.passed + tally.failed + tally.broken + tally.unjudged == 0 {
         match (tally.skipped, &options.filter) {
             (1.., _) => bail!("every test is skipped, so nothing was tested"),
             (0, Some(_)) => bail!("no test matches --run, so nothing was tested"),
@@ -133,11 +133,19 @@ pub(crate) fn run(options: &Options) -> anyhow::Result<Exit> {
     }
     let report = report::render(&results, options.output, options.verbose)?;
     emit(anstream::stdout(), report.as_bytes())?;
+    if tally.passed + tally.failed + tally.broken == 0 {
+        bail!("no rule judged any case, so nothing was tested");
+    }
     Ok(tally.exit())
 }
 
-fn suites_for<'e>(document: Value<'_>, engine: &'e Engine) -> Option<&'e dyn Suites> {
-    engine.suites_for(&Gvk::parse(document.get("apiVersion").text(), document.get("kind").text())?)
+fn suites_for<'e>(document: Value<'_>, file: &File, engine: &'e Engine) -> Option<&'e dyn Suites> {
+    let gvk = Gvk::parse(document.get("apiVersion").text(), document.get("kind").text());
+    gvk.and_then(|gvk| engine.suites_for(&gvk)).or_else(|| {
+        let is_its_file = |name| !document.is_null() && Path::new(&file.name).ends_with(name);
+        let mut all = engine.built_in.formats.iter().filter_map(|format| format.suites.as_deref());
+        all.find(|suites| suites.file_name().is_some_and(is_its_file))
+    })
 }
 
 /// A file that cannot be read is an error, since it may hold a test.
@@ -147,7 +155,7 @@ fn tests_in(entry: Result<Entry, Problem>, engine: &Engine) -> Vec<Result<Writte
         Err(problem) => return vec![Err(problem)],
     };
     let read = |piece| match file.source.parse(&piece) {
-        Ok(document) => (suites_for(document.root(), engine).is_some()
+        Ok(document) => (suites_for(document.root(), &file, engine).is_some()
             || case::is_case(document.root())
             || is_for_a_script(document.root()))
         .then(|| Ok(Written { file: file.clone(), document })),
@@ -170,14 +178,14 @@ fn run_written(
         let is_picked = is_wanted(root.get("operation").text(), root.get("name").text());
         return Vec::from_iter(is_picked.then(|| scripts::run(written)));
     }
-    let Some(suites) = suites_for(root, engine) else {
+    let Some(suites) = suites_for(root, &written.file, engine) else {
         let is_picked = is_wanted("", root.get("name").text());
         return Vec::from_iter(is_picked.then(|| case::run(written, policies)));
     };
     let named = |CaseResult { test, case, verdict }| {
         written.result(if case.is_empty() { test } else { format!("{test}//{case}") }, verdict)
     };
-    match suites.run(root, written.folder(), &is_wanted) {
+    match suites.run(root, written.folder(), &engine.library, &is_wanted) {
         Ok(results) => results.into_iter().map(named).collect(),
         Err(fault) => vec![written.fault(&fault.field.unwrap_or_default(), fault.problem)],
     }

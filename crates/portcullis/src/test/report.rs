@@ -23,6 +23,7 @@ pub(super) struct Tally {
     pub(super) passed: usize,
     pub(super) failed: usize,
     pub(super) skipped: usize,
+    pub(super) unjudged: usize,
     pub(super) broken: usize,
 }
 
@@ -34,6 +35,7 @@ impl Tally {
                 Verdict::Passed => &mut tally.passed,
                 Verdict::Failed { .. } => &mut tally.failed,
                 Verdict::Skipped => &mut tally.skipped,
+                Verdict::Unjudged(_) => &mut tally.unjudged,
                 Verdict::Broken(_) => &mut tally.broken,
             } += 1;
         }
@@ -61,7 +63,9 @@ fn reasons(verdict: &Verdict) -> Vec<String> {
     let labelled = |label: &str, line: &str| format!("{label}{}", one_line(line));
     match verdict {
         Verdict::Passed | Verdict::Skipped => Vec::new(),
-        Verdict::Broken(reason) => reason.lines().map(|line| labelled("", line)).collect(),
+        Verdict::Broken(reason) | Verdict::Unjudged(reason) => {
+            reason.lines().map(|line| labelled("", line)).collect()
+        }
         Verdict::Failed { expected, actual } => {
             let none = actual.is_empty().then_some("no violation");
             let actual = actual.iter().map(String::as_str).chain(none);
@@ -78,6 +82,7 @@ fn text(results: &[Tested], verbose: bool) -> String {
             Verdict::Passed | Verdict::Skipped if !verbose => continue,
             Verdict::Passed => ("ok", AnsiColor::Green),
             Verdict::Skipped => ("skipped", AnsiColor::Yellow),
+            Verdict::Unjudged(_) => ("warning: not judged:", AnsiColor::Yellow),
             Verdict::Failed { .. } => ("FAILED", AnsiColor::Red),
             Verdict::Broken(_) => ("ERROR", AnsiColor::Red),
         };
@@ -86,9 +91,10 @@ fn text(results: &[Tested], verbose: bool) -> String {
         report += &format!("{style}{word}{style:#} {}\n", one_line(title.trim_end()));
         report.extend(reasons(verdict).iter().map(|reason| format!("    {reason}\n")));
     }
-    let Tally { passed, failed, skipped, broken } = Tally::of(results);
+    let Tally { passed, failed, skipped, unjudged, broken } = Tally::of(results);
     report += &format!("{passed} passed, {failed} failed");
-    for (count, what) in [(skipped, "skipped"), (broken, "could not run")] {
+    for (count, what) in [(skipped, "skipped"), (unjudged, "not judged"), (broken, "could not run")]
+    {
         report.extend((count > 0).then(|| format!(", {count} {what}")));
     }
     report + "\n"
@@ -102,7 +108,7 @@ fn junit(results: &[Tested]) -> anyhow::Result<String> {
         for Tested { name, verdict, .. } in results {
             let mut status = match verdict {
                 Verdict::Passed => TestCaseStatus::success(),
-                Verdict::Skipped => TestCaseStatus::skipped(),
+                Verdict::Skipped | Verdict::Unjudged(_) => TestCaseStatus::skipped(),
                 Verdict::Failed { .. } => TestCaseStatus::non_success(NonSuccessKind::Failure),
                 Verdict::Broken(_) => TestCaseStatus::non_success(NonSuccessKind::Error),
             };

@@ -60,7 +60,7 @@ fn a_gate_does_not_pass_by_accident() {
     let misspelled = POLICY.replace("size(object.data)", "sise(object.data)");
     let with_params =
         POLICY.replace("spec:\n", "spec:\n  paramKind: {apiVersion: a.example/v1, kind: Cap}\n");
-    let kyverno = "{apiVersion: kyverno.io/v1, kind: ClusterPolicy, metadata: {name: a}}";
+    let foreign = "{apiVersion: jspolicy.com/v1beta1, kind: JsPolicy, metadata: {name: a}}";
     for (policies, reason) in [
         (vec![&*large()], "no policy resource is here"),
         (vec![BINDING], "there is no ValidatingAdmissionPolicy \"small\""),
@@ -70,7 +70,7 @@ fn a_gate_does_not_pass_by_accident() {
         (vec![POLICY, &BINDING.replace("[Deny]", "[Deny, Warn]")], "not both Deny and Warn"),
         (vec![POLICY, &BINDING.replace("validationActions", "validationAction")], "unknown field"),
         (vec![&with_params, BINDING], "give its CRD with --inventory"),
-        (vec![POLICY, BINDING, kyverno], "Kyverno, which Portcullis does not run"),
+        (vec![POLICY, BINDING, foreign], "jsPolicy, which Portcullis does not run"),
     ] {
         with_policies("check", &policies, &config_map("a", &json!({})).to_string(), &[])
             .failed_with(2, reason);

@@ -5,6 +5,7 @@ use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use portcullis_admission::Library;
 use portcullis_conformance::Tally;
 use portcullis_gatekeeper::Settings;
 use portcullis_gatekeeper::suite::Runner;
@@ -34,14 +35,14 @@ fn run(runner: &Runner, path: &Path, tally: &mut Tally) -> Result<(), Box<dyn Er
     let source = Source::decode(&std::fs::read(path)?)?;
     for piece in source.pieces() {
         let (suite, folder) = (source.parse(&piece)?, path.parent().unwrap_or(path));
-        let results = runner.run(suite.root(), folder, &|_, _| true);
+        let results = runner.run(suite.root(), folder, &Library::new(Vec::new()), &|_, _| true);
         let results = results.map_err(|fault| format!("{}: {fault}", path.display()))?;
         for CaseResult { test, case, verdict } in results {
             let name = format!("{}: {test}//{case}", path.display());
             match verdict {
                 Verdict::Passed => tally.pass(),
                 Verdict::Skipped => tally.skip("its suite says so"),
-                Verdict::Broken(reason) => tally.fail(name, reason),
+                Verdict::Broken(reason) | Verdict::Unjudged(reason) => tally.fail(name, reason),
                 Verdict::Failed { expected, actual } => {
                     tally.fail(name, format_args!("expected {expected:?} among {actual:?}"));
                 }

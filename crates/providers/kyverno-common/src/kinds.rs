@@ -132,7 +132,7 @@ impl Family {
 }
 
 /// The plural that Kubernetes guesses for a kind.
-pub(crate) fn plural(kind: &str) -> String {
+pub fn plural(kind: &str) -> String {
     let kind = kind.to_lowercase();
     match kind.strip_suffix('y') {
         Some(stem) => format!("{stem}ies"),

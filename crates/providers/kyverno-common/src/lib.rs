@@ -17,7 +17,7 @@ pub mod wildcard;
 
 pub use filters::ResourceFilter;
 pub use kind_selector::KindSelector;
-pub use kinds::{CEL_GROUP, CLASSIC_GROUP, Family, Kind};
+pub use kinds::{CEL_GROUP, CLASSIC_GROUP, Family, Kind, plural};
 pub use names::Name;
 pub use settings::Settings;
 pub use suite::{MockResponse, Mocks, Outcome, Roles, Status, Suite, Values};

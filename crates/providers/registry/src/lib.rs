@@ -12,6 +12,7 @@ pub fn providers() -> Vec<Box<dyn Provider>> {
         Box::new(portcullis_native::NativeProvider),
         Box::new(portcullis_kubernetes::KubernetesProvider),
         Box::new(portcullis_gatekeeper::GatekeeperProvider),
+        Box::new(portcullis_kyverno::KyvernoProvider),
         Box::new(portcullis_casbin::CasbinProvider),
     ]
 }

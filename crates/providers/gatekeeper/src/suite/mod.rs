@@ -6,7 +6,7 @@ mod case;
 use std::path::Path;
 use std::sync::Arc;
 
-use portcullis_admission::{Finding, Loaded, Loader, PolicyObject};
+use portcullis_admission::{Finding, Library, Loaded, Loader, PolicyObject};
 use portcullis_provider::{CaseResult, Suites, Verdict};
 use portcullis_schema::shape::{any, boolean, list, object, text, texts};
 use portcullis_schema::{Discovery, Gvk, Schema};
@@ -63,6 +63,7 @@ impl Suites for Runner {
         &self,
         suite: Value<'_>,
         folder: &Path,
+        _: &Library,
         is_wanted: &dyn Fn(&str, &str) -> bool,
     ) -> Result<Vec<CaseResult>, Finding> {
         if let Some(fault) = schema().faults(suite).into_iter().next() {

@@ -1,0 +1,111 @@
+//! Hands Kyverno's resources to their families, and refuses those that neither runs.
+
+use std::sync::Arc;
+
+use portcullis_admission::{Findings, Loaded, Loader, Obstacle, PolicyObject, State};
+use portcullis_kyverno_classic::Classic;
+use portcullis_kyverno_common::{CLASSIC_GROUP, Family, Kind, Name, Settings, lookups, wildcard};
+use portcullis_schema::{Discovery, Gvk, Resource};
+use portcullis_value::{Budget, Field, FieldPath, quote};
+
+use crate::suite;
+
+pub struct Kyverno {
+    settings: Arc<Settings>,
+    families: Vec<(Family, Box<dyn Loader>)>,
+}
+
+impl Kyverno {
+    pub fn new(settings: Settings) -> Self {
+        let settings = Arc::new(settings);
+        let families: Vec<(_, Box<dyn Loader>)> =
+            vec![(Family::Classic, Box::new(Classic::new(settings.clone())))];
+        Self { settings, families }
+    }
+
+    /// Whoever may write an exception can switch any policy off. Files go by the same flag as a cluster,
+    /// so that `check` admits nothing that the webhook refuses.
+    fn why_not_counted(&self, exception: &PolicyObject) -> Option<Obstacle> {
+        let namespace = Name::namespace(exception).unwrap_or_default();
+        let (named, budget) = (&self.settings.exception_namespaces, Budget::for_input(0, None));
+        (wildcard::any_matches(named, namespace, &budget) != Ok(true)).then(|| {
+            let reason = format!(
+                "it exempts nothing, since --kyverno-exception-namespace does not name {}",
+                quote(namespace)
+            );
+            Obstacle::at(State::Declined, FieldPath::of(&["metadata", "namespace"]), reason)
+        })
+    }
+}
+
+fn refuse_kind(gvk: &Gvk, root: &Field<'_>, findings: &mut Findings) {
+    if let Some(kind) = Kind::in_any_version(gvk) {
+        let problem = format!("the version must be one of {}", kind.versions().join(", "));
+        return findings.refuse(&root.get("apiVersion"), problem);
+    }
+    let (kind, group) = (quote(&gvk.kind), &gvk.group);
+    let problem = if gvk.kind.ends_with("CleanupPolicy") || gvk.kind.ends_with("DeletingPolicy") {
+        format!("{kind} is not supported: Portcullis deletes nothing on a schedule")
+    } else if gvk.kind.ends_with("Policy") && Kind::ALL.iter().all(|known| known.group() != group) {
+        format!("{kind} of {group} is not supported: Portcullis judges only Kubernetes objects")
+    } else {
+        format!("{group} has no kind of policy {kind}")
+    };
+    findings.refuse(&root.get("kind"), problem);
+}
+
+impl Loader for Kyverno {
+    fn owns(&self, gvk: &Gvk) -> bool {
+        let prefix = gvk.group.strip_suffix(CLASSIC_GROUP);
+        prefix.is_some_and(|prefix| prefix.is_empty() || prefix.ends_with('.'))
+            && !suite::is_for_tests(gvk)
+    }
+
+    fn resources(&self) -> Vec<Resource> {
+        let in_every_version = |kind: Kind| {
+            kind.versions().iter().map(move |version| {
+                let mut resource = kind.resource();
+                resource.gvk.version = (*version).into();
+                resource
+            })
+        };
+        Kind::ALL.into_iter().flat_map(in_every_version).collect()
+    }
+
+    fn load(&self, objects: &[PolicyObject], discovery: &Discovery) -> Loaded {
+        let (mut all, mut usable) = (Loaded::default(), Vec::new());
+        for object in objects {
+            let Some(kind) = Kind::of(&object.gvk) else {
+                all.remark(object, |root, findings| refuse_kind(&object.gvk, root, findings));
+                continue;
+            };
+            if kind == Kind::GlobalContextEntry
+                && all
+                    .read(object, |root, findings| {
+                        lookups::check_global_entry(root, findings);
+                        Some(())
+                    })
+                    .is_none()
+            {
+                continue;
+            }
+            match kind.is_exception().then(|| self.why_not_counted(object)).flatten() {
+                Some(obstacle) => all.remarks_on(object).obstruct(obstacle),
+                None => usable.push((kind, object)),
+            }
+        }
+        for (family, loader) in &self.families {
+            let own =
+                usable.iter().filter(|(kind, _)| kind.family().is_none_or(|of| of == *family));
+            let own = Vec::from_iter(own.map(|(_, object)| (*object).clone()));
+            let Loaded { rules, disabled, exceptions, resources, remarks } =
+                loader.load(&own, discovery);
+            all.rules.extend(rules);
+            all.disabled.extend(disabled);
+            all.exceptions.extend(exceptions);
+            all.resources.extend(resources);
+            all.remarks.extend(remarks);
+        }
+        all
+    }
+}

@@ -1,0 +1,63 @@
+//! Kyverno among the providers.
+
+use std::sync::Arc;
+
+use clap::{Args, Command, FromArgMatches};
+use portcullis_admission::{Language, PolicyObject};
+use portcullis_kyverno_common::{CEL_GROUP, CLASSIC_GROUP, Kind};
+use portcullis_provider::{Format, Parts, Provider, Role, Settings, Source};
+
+use crate::flags::Flags;
+use crate::{Kyverno, Runner, conventions};
+
+pub struct KyvernoProvider;
+
+impl Provider for KyvernoProvider {
+    fn add_flags(&self, command: Command) -> Command {
+        Flags::augment_args(command)
+    }
+
+    fn guards(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    fn languages(&self) -> Vec<Arc<dyn Language>> {
+        Vec::new()
+    }
+
+    fn parts(&self, settings: &Settings<'_>) -> Result<Parts, clap::Error> {
+        let flags = Flags::from_arg_matches(settings.flags)?;
+        let is_on = flags.kyverno;
+        let description = "Kyverno's policies, classic and in CEL.";
+        let format = Format {
+            loader: Arc::new(Kyverno::new(flags.into_settings())),
+            groups: vec![CLASSIC_GROUP, CEL_GROUP],
+            is_read_from_cluster: is_on,
+            crds: Vec::new,
+            sources: vec![Source { name: "kyverno", description, writable: false }],
+            role,
+            // A rule names kinds without their groups, and a look-up by their plurals.
+            may_read_any_kind: |objects| !objects.is_empty(),
+            suites: Some(Arc::new(Runner)),
+            conventions: &conventions::Upstream,
+        };
+        Ok(Parts {
+            format: Some(format),
+            rules: Vec::new(),
+            disabled: Vec::new(),
+            api_server: None,
+            resources: Vec::new(),
+            controllers: Vec::new(),
+            paths: Vec::new(),
+            takeover: None,
+            generated_fields: Vec::new(),
+            explainer: None,
+            fetchers: Vec::new(),
+            rbac: Vec::new(),
+        })
+    }
+}
+
+fn role(object: &PolicyObject) -> Role {
+    if Kind::of(&object.gvk).is_some_and(Kind::is_policy) { Role::Policy } else { Role::Unlisted }
+}
