@@ -8,7 +8,7 @@ use std::time::{Instant, SystemTime};
 
 use portcullis_schema::names::NAME_LABEL;
 use portcullis_schema::{Discovery, GroupKind, Gvk, KubernetesVersion, Resource, Scope};
-use portcullis_value::{Budget, Document, Exhausted};
+use portcullis_value::{Budget, Document, Exhausted, Value};
 use serde_json::json;
 
 use crate::{
@@ -144,6 +144,8 @@ pub struct Context<'a> {
     pub is_exact: bool,
     /// Whether the rule has [`Rule::new_violations_only`].
     pub keeps_old_violations: bool,
+    /// Set if the object is the Pod of a template: to the template that an update replaces, or to null.
+    pub old_template: Option<Value<'a>>,
     /// Whether the rule is [confined](crate::Match::confined_to) to the request's namespace.
     pub(crate) is_confined: bool,
     pub(crate) rule: &'a Rule,
@@ -160,7 +162,17 @@ impl<'a> Context<'a> {
         let is_exact = rule.logic.is_exact();
         let (keeps_old_violations, is_confined) =
             (rule.new_violations_only, rule.scope.confinement().is_some());
-        Self { request, budget, is_exact, keeps_old_violations, is_confined, rule, shared }
+        let old_template = None;
+        Self {
+            request,
+            budget,
+            is_exact,
+            keeps_old_violations,
+            old_template,
+            is_confined,
+            rule,
+            shared,
+        }
     }
 
     /// The same run, about an object that the request implies, such as the Pod of a template.

@@ -285,7 +285,7 @@ impl Logic {
         self.is_exact
     }
 
-    pub(crate) fn is_reinvoked(&self) -> bool {
+    pub fn is_reinvoked(&self) -> bool {
         self.is_reinvoked
     }
 }

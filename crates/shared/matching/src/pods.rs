@@ -64,6 +64,8 @@ pub fn about<T>(
         };
         Ok(Creation { pod: pod.into(), attributes: attributes.to_document() })
     })?;
+    let mut context = *context;
+    context.old_template = Some(path.value_in(request.old_object));
     work(&context.about(Request {
         operation: Operation::Create,
         group: "",
