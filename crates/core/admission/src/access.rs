@@ -96,6 +96,16 @@ impl fmt::Display for AccessQuery {
 }
 
 impl AccessQuery {
+    /// The SelfSubjectAccessReview that asks this about whoever sends it.
+    pub fn to_own_review(&self) -> Json {
+        let mut review = self.to_review();
+        review["kind"] = "SelfSubjectAccessReview".into();
+        if let Some(spec) = review["spec"].as_object_mut() {
+            spec.retain(|key, _| key.ends_with("Attributes"));
+        }
+        review
+    }
+
     /// The SubjectAccessReview that asks this.
     pub fn to_review(&self) -> Json {
         let User { name, uid, groups, extra } = &self.user;

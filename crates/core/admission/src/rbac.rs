@@ -119,7 +119,8 @@ fn describe_if(subject: Value<'_>, user: &User, home: &str) -> Option<String> {
 }
 
 impl AccessQuery {
-    fn is_granted_by(&self, rule: Value<'_>) -> bool {
+    /// Whether one of a role's `rules` allows it, whoever asks.
+    pub fn is_granted_by(&self, rule: Value<'_>) -> bool {
         let any = |key, test: &dyn Fn(&str) -> bool| rule.get(key).items().any(|v| test(v.text()));
         let lists = |key, wanted: &str| any(key, &|entry| entry == "*" || entry == wanted);
         if !lists("verbs", &self.verb) {

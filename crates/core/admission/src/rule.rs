@@ -5,7 +5,7 @@ use std::sync::Arc;
 use portcullis_schema::Resource;
 use portcullis_value::{Budget, Value};
 
-use crate::{Logic, Match, ObjectRef, OneVersion, Stage, UniqueKey};
+use crate::{AccessQuery, Logic, Match, ObjectRef, OneVersion, Stage, UniqueKey};
 
 /// What a violation does to the request.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
@@ -131,6 +131,11 @@ impl Rule {
         let named = self.logic.needs.hosts.iter().chain(&self.scope.needs.hosts);
         named
             .filter(|host| self.scope.confinement().is_none() && !self.drafted_hosts.contains(host))
+    }
+
+    /// See [`Needs::rights`](crate::Needs::rights).
+    pub fn rights(&self) -> impl Iterator<Item = &AccessQuery> {
+        self.logic.needs.rights.iter().chain(&self.scope.needs.rights)
     }
 
     /// Whether it asks what a user may do.

@@ -42,6 +42,16 @@ pub trait Conventions: Send + Sync {
         false
     }
 
+    /// The fields to set in the results that PolicyReports have for one of an object's rules.
+    fn report_fields(&self, _object: &PolicyObject, _rule: &str) -> Vec<(&'static str, String)> {
+        Vec::new()
+    }
+
+    /// Whether an installation makes the CRDs that are missing, even if someone else has made the others.
+    fn completes_crds(&self) -> bool {
+        true
+    }
+
     /// Whether a stored CRD is one that an installation made, so that it may change or delete it.
     fn is_our_crd(&self, crd: Value<'_>) -> bool {
         crd.at(&["metadata", "labels", "app.kubernetes.io/name"]).text() == "portcullis"

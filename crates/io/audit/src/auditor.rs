@@ -9,10 +9,9 @@ use portcullis_engine::{Engine, Policies, Snapshot};
 use tokio::sync::watch;
 use tokio::time::sleep;
 
+use crate::reports::{report_fields, write_reports};
 use crate::status::{self, Coverage};
-use crate::{
-    ApiServerRules, Collector, Known, LatestAudit, Results, Served, Store, Survey, write_reports,
-};
+use crate::{ApiServerRules, Collector, Known, LatestAudit, Results, Served, Store, Survey};
 
 /// A review that wakes on the audit's core may have to wait this long.
 const LONGEST_STRETCH: Duration = Duration::from_millis(1);
@@ -127,7 +126,9 @@ impl Auditor {
                 );
             }
             if self.writes_reports
-                && let Err(error) = write_reports(api, &served, &results).await
+                && let Err(error) =
+                    write_reports(api, &served, (&results, &report_fields(&self.engine, snapshot)))
+                        .await
             {
                 troubles.push(format!("cannot write PolicyReports: {error}"));
             }

@@ -33,7 +33,7 @@ pub use drafts::Touched;
 pub use known::Known;
 pub use latest::{LatestAudit, Run};
 pub use owner::Owner;
-pub use reports::{REPORT_NAME, report_kinds, write_reports};
+pub use reports::{REPORT_NAME, report_kinds};
 pub use results::{Collector, Counts, Finding, Results, distinct};
 pub use search::{Area, Found, RuleCount, Search, Sight};
 pub use served::Served;

@@ -80,8 +80,12 @@ fn a_report_is_bounded_and_counts_everything() {
         add(&mut collector, "shop", name, vec![violation("r", Action::Deny, &"é".repeat(2000))]);
     }
     let results = collector.finish();
-    let report =
-        results.report(&crate::report_kinds()[0].gvk, "shop", results.by_namespace["shop"]);
+    let report = results.report(
+        &crate::report_kinds(portcullis_schema::Scope::Namespaced)[0].gvk,
+        "shop",
+        results.by_namespace["shop"],
+        &std::collections::HashMap::new(),
+    );
     let omitted = 2000 - report["results"].as_array().unwrap().len();
     assert!(report.to_string().len() < 260 << 10 && omitted < 2000);
     assert_eq!(report["summary"]["fail"], 2000);

@@ -20,6 +20,7 @@ use crate::cluster_view::ClusterView;
 use crate::discovery::{self, Served};
 use crate::reconciler::{Duty, Reconciler};
 use crate::registration::Registered;
+use crate::rights::{self, Rights};
 use crate::watch::{Detail, Watch, Watches, loading};
 
 /// What the states of rules rest on, besides the rules.
@@ -28,6 +29,7 @@ struct Conditions {
     registered: Arc<Registered>,
     /// For each kind that is watched, what is wrong with that.
     kinds: HashMap<GroupKind, Option<Obstacle>>,
+    rights: Arc<Rights>,
 }
 
 /// Makes a [`ClusterView`] for each set of rules, and runs the controllers of the latest.
@@ -44,6 +46,8 @@ pub struct Cluster {
     has_policies: CancellationToken,
     reconcilers: Mutex<Vec<Reconciler>>,
     reconciles: watch::Sender<bool>,
+    rights: watch::Receiver<Arc<Rights>>,
+    _rights: AbortOnDropHandle<()>,
     _discovery: AbortOnDropHandle<()>,
 }
 
@@ -53,19 +57,23 @@ impl Cluster {
         let watches = Arc::new(Watches::new(api.clone()));
         let (sender, served) = watch::channel(Served::default());
         let discovery = tokio::spawn(discovery::follow(api.clone(), watches.clone(), sender));
+        let (view, (answers, rights)) = (watch::Sender::default(), watch::channel(Arc::default()));
+        let asking = tokio::spawn(rights::follow(api.clone(), view.subscribe(), answers));
         Self {
             api: api.clone(),
             runtime: Handle::current(),
             namespace: namespace.to_owned(),
             watches,
             served,
-            view: watch::Sender::default(),
+            view,
             registered: watch::Sender::default(),
             user: OnceCell::new(),
             conditions: Mutex::default(),
             has_policies: CancellationToken::new(),
             reconcilers: Mutex::default(),
             reconciles: watch::Sender::new(false),
+            rights,
+            _rights: AbortOnDropHandle::new(asking),
             _discovery: AbortOnDropHandle::new(discovery),
         }
     }
@@ -147,10 +155,12 @@ impl Cluster {
         let now = Conditions {
             registered: self.registered.borrow().clone(),
             kinds: watches.map(|(kind, watch)| (kind.clone(), watch.obstacle())).collect(),
+            rights: self.rights.borrow().clone(),
         };
         let mut last = self.conditions.lock();
-        let has_changed =
-            !Arc::ptr_eq(&last.registered, &now.registered) || last.kinds != now.kinds;
+        let has_changed = !Arc::ptr_eq(&last.registered, &now.registered)
+            || last.kinds != now.kinds
+            || !Arc::ptr_eq(&last.rights, &now.rights);
         *last = now.into();
         has_changed
     }
@@ -158,7 +168,7 @@ impl Cluster {
     /// What in the cluster keeps a rule from being enforced.
     pub fn obstacles(&self, rule: &Rule) -> Vec<Obstacle> {
         let Some(view) = self.present() else { return Vec::new() };
-        let Conditions { registered, kinds } = &*self.conditions.lock().clone();
+        let Conditions { registered, kinds, rights } = &*self.conditions.lock().clone();
         let are_all_read = view.watches.keys().all(|kind| kinds.get(kind) == Some(&None));
         let read = if are_all_read { Vec::new() } else { view.policies.kinds_read_by(rule) };
         let unread = read.iter().filter_map(|resource| {
@@ -168,7 +178,7 @@ impl Cluster {
                 .unwrap_or_else(|| Some(loading(resource)))
         });
         let unsent = registered.obstacle(rule, &view.policies, &view.files.discovery);
-        unsent.into_iter().chain(unread).collect()
+        unsent.into_iter().chain(unread).chain(rights.obstacles(rule)).collect()
     }
 
     /// Whether some rule waits for the leader to register it.

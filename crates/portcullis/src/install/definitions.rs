@@ -3,7 +3,7 @@
 use anyhow::Context;
 use portcullis_admission::OWN_GROUP;
 use portcullis_journal::history;
-use portcullis_provider::{Conventions, Format};
+use portcullis_provider::Format;
 use portcullis_schema::crd_resource;
 use serde_json::{Value as Json, json};
 
@@ -12,7 +12,7 @@ use crate::rule_options::RuleOptions;
 
 /// Those of the policies that an installation with these flags reads.
 pub(super) fn for_flags(flags: &RuleOptions) -> anyhow::Result<Vec<Json>> {
-    Ok(with_conventions(flags)?.into_iter().map(|(crd, _)| crd).collect())
+    Ok(formats_read(flags)?.iter().flat_map(crds_of).collect())
 }
 
 /// Our own kinds come with their histories.
@@ -21,25 +21,29 @@ fn crds_of(format: &Format) -> Vec<Json> {
     (format.crds)().into_iter().chain(histories.into_iter().flatten()).collect()
 }
 
-fn with_conventions(flags: &RuleOptions) -> anyhow::Result<Vec<(Json, &'static dyn Conventions)>> {
+fn formats_read(flags: &RuleOptions) -> anyhow::Result<Vec<Format>> {
     let formats = flags.engine()?.built_in.formats.into_iter();
-    let read = formats.filter(|format| format.is_read_from_cluster);
-    Ok(read
-        .flat_map(|each| crds_of(&each).into_iter().map(move |crd| (crd, each.conventions)))
-        .collect())
+    Ok(formats.filter(|format| format.is_read_from_cluster).collect())
 }
 
 /// Ours, and those of other projects that nobody else has made.
 pub(super) async fn to_apply(site: &Site, flags: &RuleOptions) -> anyhow::Result<Vec<Json>> {
     let mut crds = Vec::new();
-    for (crd, conventions) in with_conventions(flags)? {
-        if crd["spec"]["group"] == OWN_GROUP
-            || site.get(&crd).await?.is_none_or(|stored| conventions.is_our_crd(stored.root()))
-        {
-            crds.push(crd);
-        } else {
-            let name = crd["metadata"]["name"].as_str().unwrap_or_default();
-            say(&format!("CustomResourceDefinition {name} left in place"));
+    for format in formats_read(flags)? {
+        let (conventions, mut free, mut is_shared) = (format.conventions, Vec::new(), false);
+        for crd in crds_of(&format) {
+            if crd["spec"]["group"] == OWN_GROUP
+                || site.get(&crd).await?.is_none_or(|stored| conventions.is_our_crd(stored.root()))
+            {
+                free.push(crd);
+            } else {
+                let name = crd["metadata"]["name"].as_str().unwrap_or_default();
+                say(&format!("CustomResourceDefinition {name} left in place"));
+                is_shared = true;
+            }
+        }
+        if !is_shared || conventions.completes_crds() {
+            crds.append(&mut free);
         }
     }
     Ok(crds)

@@ -5,7 +5,7 @@ use portcullis_cluster::names;
 use portcullis_engine::{Engine, Switch};
 use portcullis_journal::history;
 use portcullis_provider::rbac::{PolicyRule, READ, allow};
-use portcullis_schema::CRD_GROUP;
+use portcullis_schema::{CRD_GROUP, Scope};
 
 use crate::rule_options::{RuleOptions, registry};
 
@@ -48,7 +48,8 @@ pub(crate) fn cluster_rules(options: &RuleOptions) -> anyhow::Result<Vec<PolicyR
         allow(&["create", "patch"], &["", "events.k8s.io"], &["events"]),
         allow(&["get", "list", "create", "update", "delete"], &[OWN_GROUP], &history::plurals()),
     ];
-    rules.extend(portcullis_audit::report_kinds().map(|kind| {
+    let reports = [Scope::Namespaced, Scope::Cluster].map(portcullis_audit::report_kinds);
+    rules.extend(reports.iter().flatten().map(|kind| {
         let verbs = &["list", "create", "patch", "delete"];
         only(portcullis_audit::REPORT_NAME, allow(verbs, &[&kind.gvk.group], &[&kind.plural]))
     }));

@@ -155,14 +155,11 @@ impl PermittedFacts {
                 _ => Access::default(),
             });
         };
-        let (mut review, mut plural) = (question.to_review(), "subjectaccessreviews");
-        if question.user == *self.caller.user() {
-            review["kind"] = "SelfSubjectAccessReview".into();
-            if let Some(spec) = review["spec"].as_object_mut() {
-                spec.retain(|key, _| key.ends_with("Attributes"));
-            }
-            plural = "selfsubjectaccessreviews";
-        }
+        let (review, plural) = if question.user == *self.caller.user() {
+            (question.to_own_review(), "selfsubjectaccessreviews")
+        } else {
+            (question.to_review(), "subjectaccessreviews")
+        };
         let answer =
             api.create(&format!("/apis/authorization.k8s.io/v1/{plural}"), &review).await?;
         Ok(Access::of_review(answer.root()))
