@@ -86,6 +86,15 @@ impl Type {
         }))
     }
 
+    /// The same [object](Self::object) with more fields.
+    pub fn with_fields<'f>(&self, more: impl IntoIterator<Item = (&'f str, Self)>) -> Self {
+        let Self::Object(object) = self else { return self.clone() };
+        let own = object.fields.iter().flatten().map(|(name, of)| (name.clone(), of.clone()));
+        let fields = own.chain(more.into_iter().map(|(name, of)| (name.to_owned(), of)));
+        let (name, escapes) = (object.name.clone(), object.escapes.clone());
+        Self::Object(Arc::new(ObjectType { name, fields: Some(fields.collect()), escapes }))
+    }
+
     /// The type of `Object{}`: the result of an apply configuration.
     pub fn apply_configuration() -> Self {
         Self::open_object("Object")

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use portcullis_admission::{Findings, Loaded, Loader, Obstacle, PolicyObject, State};
+use portcullis_kyverno_cel::Cel;
 use portcullis_kyverno_classic::Classic;
 use portcullis_kyverno_common::{CLASSIC_GROUP, Family, Kind, Name, Settings, lookups, wildcard};
 use portcullis_schema::{Discovery, Gvk, Resource};
@@ -18,8 +19,10 @@ pub struct Kyverno {
 impl Kyverno {
     pub fn new(settings: Settings) -> Self {
         let settings = Arc::new(settings);
-        let families: Vec<(_, Box<dyn Loader>)> =
-            vec![(Family::Classic, Box::new(Classic::new(settings.clone())))];
+        let families: Vec<(_, Box<dyn Loader>)> = vec![
+            (Family::Classic, Box::new(Classic::new(settings.clone()))),
+            (Family::Cel, Box::new(Cel::new(settings.clone()))),
+        ];
         Self { settings, families }
     }
 

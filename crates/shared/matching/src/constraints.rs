@@ -155,6 +155,11 @@ impl Criteria {
         })
     }
 
+    /// Whether some rule is for this version.
+    pub fn names_version(&self, version: &str) -> bool {
+        self.rules.iter().any(|rule| rule.has_version(version))
+    }
+
     pub fn takes_equivalents(&self) -> bool {
         self.takes_other_versions || self.rules.is_empty()
     }

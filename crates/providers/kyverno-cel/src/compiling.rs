@@ -1,0 +1,128 @@
+//! Compiles the expressions of one policy, and adds up what they use.
+
+use std::collections::BTreeSet;
+use std::sync::{Arc, LazyLock};
+
+use portcullis_admission::Findings;
+use portcullis_cel::{CompileError, HostCall, Program, Type};
+use portcullis_cel_admission::{Compiler, NAMESPACE, Names, OLD_OBJECT, REQUEST};
+use portcullis_schema::Gvk;
+use portcullis_value::Field;
+
+use crate::evaluation::{EXCEPTIONS, OLD_TRIGGER, TRIGGER};
+use crate::library;
+
+/// What the expressions of a kind may use besides what all may.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Extras {
+    None,
+    /// `Object{}` and `JSONPatch{}`.
+    Patches,
+    /// `generator`, and literals of mixed types.
+    Generator,
+}
+
+/// What some programs read, and what they may write.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Uses {
+    pub(crate) namespace: bool,
+    pub(crate) caller: bool,
+    pub(crate) old_object: bool,
+    /// Whether they look for the objects in `request` in another way than as `request.object`.
+    pub(crate) whole_request: bool,
+    pub(crate) calls: BTreeSet<HostCall>,
+    /// The kinds of the objects that they spell out.
+    pub(crate) kinds: BTreeSet<(String, String)>,
+}
+
+impl Uses {
+    fn add(&mut self, program: &Program) {
+        let in_request = |field| program.reads(REQUEST) && program.selects(field);
+        self.namespace |= program.reads(NAMESPACE);
+        self.caller |= in_request("userInfo");
+        self.old_object |= program.reads(OLD_OBJECT) || program.reads(OLD_TRIGGER);
+        self.whole_request |= in_request("object") || in_request("oldObject");
+        self.calls.extend(program.host_calls().cloned());
+        self.kinds.extend(program.literal_kinds().flatten().cloned());
+    }
+
+    pub(crate) fn kinds(&self) -> impl Iterator<Item = Gvk> {
+        self.kinds.iter().filter_map(|(version, kind)| Gvk::parse(version, kind))
+    }
+}
+
+/// Programs keep the types of their variables, so all share these.
+static COMMON: LazyLock<Compiler> = LazyLock::new(|| {
+    let mut compiler = Compiler::new(Names::default());
+    let words = ["allowedImages", "allowedValues"].map(|name| (name, Type::list(Type::String)));
+    let objects = [("object", Type::Dyn), ("oldObject", Type::Dyn)];
+    compiler
+        .declarations()
+        .extensions()
+        .loose_or_value()
+        .library(&library::COMMON)
+        .variable("exceptions", EXCEPTIONS, Type::object("libs.Exception", words))
+        .variable("request", REQUEST, portcullis_cel::admission::request().with_fields(objects))
+        .variable("request.object", TRIGGER, Type::Dyn)
+        .variable("request.oldObject", OLD_TRIGGER, Type::Dyn);
+    compiler
+});
+
+/// Named expressions that must all be true.
+pub(crate) type Conditions = Vec<(Arc<str>, Program)>;
+
+pub(crate) struct Compiling<'f> {
+    compiler: Compiler,
+    is_namespaced: bool,
+    pub(crate) uses: Uses,
+    pub(crate) findings: &'f mut Findings,
+}
+
+impl<'f> Compiling<'f> {
+    pub(crate) fn new(extras: Extras, is_namespaced: bool, findings: &'f mut Findings) -> Self {
+        let mut compiler = COMMON.clone();
+        let declarations = compiler.declarations().mutation_types(extras == Extras::Patches);
+        declarations.library(if is_namespaced { &library::NAMESPACED } else { &library::CLUSTER });
+        if extras == Extras::Generator {
+            declarations.mixed_literals().library(&library::GENERATOR);
+        }
+        Self { compiler, is_namespaced, uses: Uses::default(), findings }
+    }
+
+    pub(crate) fn variables(&mut self, list: &Field<'_>) {
+        self.compiler.variables(list, self.findings);
+    }
+
+    /// An expression of one of these types; of any, if none is given.
+    pub(crate) fn expression(&mut self, field: &Field<'_>, wanted: &[Type]) -> Option<Program> {
+        let program = self.compiler.compile(field, wanted, self.findings)?;
+        self.admit(field, &program);
+        Some(program)
+    }
+
+    /// An expression inside the text of `field`.
+    pub(crate) fn embedded(
+        &mut self,
+        field: &Field<'_>,
+        source: &str,
+    ) -> Result<Program, CompileError> {
+        let program = self.compiler.declarations().compile(source, &[])?;
+        self.admit(field, &program);
+        Ok(program)
+    }
+
+    pub(crate) fn conditions(&mut self, list: &Field<'_>) -> Conditions {
+        let compiled = list.items().filter_map(|condition| {
+            let program = self.expression(&condition.get("expression"), &[Type::Bool])?;
+            Some((condition.get("name").text().into(), program))
+        });
+        compiled.collect()
+    }
+
+    fn admit(&mut self, field: &Field<'_>, program: &Program) {
+        self.uses.add(program);
+        if self.is_namespaced && program.host_calls().any(|it| it.function.starts_with("http.")) {
+            self.findings.refuse(field, "http.* is not allowed in namespaced policies");
+        }
+    }
+}

@@ -1,0 +1,200 @@
+//! From policies and their exceptions to rules.
+
+use std::sync::Arc;
+
+use portcullis_admission::{
+    Compiled, FailurePolicy, Findings, Loaded, Loader, Needs, PolicyObject, Rule, namespaces,
+};
+use portcullis_kyverno_common::lookups::{Lookups, Reads};
+use portcullis_kyverno_common::{Family, Kind, Name, Settings};
+use portcullis_schema::{Discovery, Gvk, Resource};
+use portcullis_value::{Field, digest, quote};
+
+use crate::bound::{Bound, Shared};
+use crate::compiling::Extras;
+use crate::exceptions::Exception;
+use crate::generating::Generations;
+use crate::mutating::Mutations;
+use crate::policy::{Body, WithCopies, check_mode, is_enabled};
+use crate::validating::Validations;
+use crate::{autogen, library, schemas};
+
+/// Loads the kinds of `policies.kyverno.io`.
+pub struct Cel {
+    settings: Arc<Settings>,
+    validating: Compiled<Arc<WithCopies<Validations>>>,
+    mutating: Compiled<Arc<WithCopies<Mutations>>>,
+    generating: Compiled<Arc<WithCopies<Generations>>>,
+    exceptions: Compiled<Arc<Exception>>,
+}
+
+/// One load.
+struct Load<'l> {
+    settings: &'l Arc<Settings>,
+    lookups: Lookups,
+    discovery: Arc<Discovery>,
+    exceptions: Vec<Arc<Exception>>,
+    loaded: Loaded,
+}
+
+/// What a [`Body`] makes its rule of.
+pub(crate) struct Lowering<'l> {
+    pub(crate) object: &'l PolicyObject,
+    pub(crate) loaded: &'l mut Loaded,
+    /// What its expressions and those of its exceptions need.
+    pub(crate) needs: Needs,
+}
+
+impl Lowering<'_> {
+    pub(crate) fn advise(&mut self, field: &Field<'_>, advice: &str) {
+        self.loaded.remark(self.object, |_, findings| findings.advise(field, advice));
+    }
+}
+
+impl Cel {
+    pub fn new(settings: Arc<Settings>) -> Self {
+        let (validating, mutating, generating, exceptions) = Default::default();
+        Self { settings, validating, mutating, generating, exceptions }
+    }
+
+    fn exception(&self, object: &PolicyObject, loaded: &mut Loaded) -> Option<Arc<Exception>> {
+        let exception = loaded.read(object, |root, findings| {
+            let compile = |findings: &mut _| Some(Arc::new(Exception::compile(object, findings)));
+            self.exceptions.get_clean(key(format_args!("{:?}", **root)), findings, compile)
+        })?;
+        if exception.expires.is_some() {
+            loaded.remarks_on(object).expires = exception.expires;
+        }
+        Some(exception)
+    }
+}
+
+/// Stands for a source, so that no copy of it is kept.
+fn key(source: std::fmt::Arguments<'_>) -> String {
+    digest(&source.to_string(), 20)
+}
+
+impl Loader for Cel {
+    fn owns(&self, gvk: &Gvk) -> bool {
+        Family::Cel.owns(gvk)
+    }
+
+    fn resources(&self) -> Vec<Resource> {
+        Family::Cel.resources()
+    }
+
+    fn load(&self, objects: &[PolicyObject], discovery: &Discovery) -> Loaded {
+        let mut loaded = Loaded::default();
+        let is_exception = |it: &&PolicyObject| Kind::of(&it.gvk) == Some(Kind::CelException);
+        let exceptions = objects.iter().filter(is_exception);
+        let mut load = Load {
+            settings: &self.settings,
+            lookups: Lookups::new(&self.settings, objects),
+            discovery: discovery.clone().into(),
+            exceptions: exceptions.filter_map(|it| self.exception(it, &mut loaded)).collect(),
+            loaded,
+        };
+        for object in objects {
+            match Kind::of(&object.gvk) {
+                Some(Kind::ValidatingPolicy | Kind::NamespacedValidatingPolicy) => {
+                    load.lower(object, &self.validating);
+                }
+                Some(Kind::MutatingPolicy | Kind::NamespacedMutatingPolicy) => {
+                    load.lower(object, &self.mutating);
+                }
+                Some(Kind::GeneratingPolicy | Kind::NamespacedGeneratingPolicy) => {
+                    load.lower(object, &self.generating);
+                }
+                Some(
+                    kind @ (Kind::ImageValidatingPolicy | Kind::NamespacedImageValidatingPolicy),
+                ) => {
+                    load.loaded.remark(object, |root, findings| {
+                        let problem = format_args!("{} is not supported", kind.name());
+                        findings.refuse(&root.get("kind"), problem);
+                    });
+                }
+                _ => {}
+            }
+        }
+        self.validating.sweep();
+        self.mutating.sweep();
+        self.generating.sweep();
+        self.exceptions.sweep();
+        load.loaded
+    }
+}
+
+impl Load<'_> {
+    fn lower<B: Body>(&mut self, object: &PolicyObject, compiled: &Compiled<Arc<WithCopies<B>>>) {
+        let (spec, namespace) = (object.root().get("spec"), Name::namespace(object));
+        let Some(policy) = self.loaded.read(object, |root, findings| {
+            schemas::check(B::schema(), root, findings);
+            check_mode(&spec.at(&["evaluation", "mode"]), findings);
+            if !findings.is_clean() {
+                return None;
+            }
+            advise(&spec, findings);
+            let key = key(format_args!("{} {:?}", object.gvk.kind, *spec));
+            compiled.get_clean(key, findings, |findings| {
+                Some(Arc::new(WithCopies::compile(&spec, namespace.is_some(), findings)))
+            })
+        }) else {
+            return;
+        };
+        let exceptions =
+            Vec::from_iter(self.exceptions.iter().filter(|it| it.names(object)).cloned());
+        let uses = || [&policy.uses].into_iter().chain(exceptions.iter().map(|it| &it.uses));
+        let (mut reads, lookups) = (Reads::default(), self.lookups.for_policy(namespace));
+        library::add_reads(&policy.uses.calls, namespace.is_some(), &self.discovery, &mut reads);
+        for exception in &exceptions {
+            library::add_reads(&exception.uses.calls, false, &self.discovery, &mut reads);
+        }
+        let reads_namespace = uses().any(|uses| uses.namespace);
+        let reads_whole_request = uses().any(|uses| uses.whole_request);
+        let caller = uses().any(|uses| uses.caller);
+        let needs = lookups.needs(&reads, &self.discovery)
+            | Needs { caller, ..Needs::reading(reads_namespace.then(namespaces)) };
+        let ignores = spec.get("failurePolicy").text() == "Ignore";
+        let validates = B::EXTRAS == Extras::None;
+        let shared = Shared {
+            name: Name::of_policy(object),
+            title: object.name().into(),
+            namespace: namespace.map(String::from),
+            ignores_conditions: validates && ignores,
+            is_for_audits_only: validates && !is_enabled(*spec, "admission", true),
+            reads_namespace,
+            reads_whole_request,
+            exceptions,
+            lookups,
+            settings: self.settings.clone(),
+            discovery: self.discovery.clone(),
+        };
+        let fails_open = ignores || shared.is_for_audits_only;
+        let bound = Arc::new(Bound { policy, shared });
+        let mut lowering = Lowering { object, loaded: &mut self.loaded, needs };
+        let (rule, is_on) = B::lower(&bound, bound.scope(), &mut lowering);
+        let failure_policy = if fails_open { FailurePolicy::Ignore } else { FailurePolicy::Fail };
+        let rules = if is_on { &mut self.loaded.rules } else { &mut self.loaded.disabled };
+        rules.push(Rule { failure_policy, ..rule });
+    }
+}
+
+/// Warns of the fields that do nothing.
+fn advise(spec: &Field<'_>, findings: &mut Findings) {
+    let timeout = spec.at(&["webhookConfiguration", "timeoutSeconds"]);
+    if !timeout.is_null() {
+        findings.advise(&timeout, "it has no effect: all policies share the webhook's timeout");
+    }
+    for key in ["validatingAdmissionPolicy", "mutatingAdmissionPolicy"] {
+        let switch = spec.at(&["autogen", key, "enabled"]);
+        if switch.is_true() {
+            findings
+                .advise(&switch, "no admission policy is made of it: Portcullis runs it itself");
+        }
+    }
+    let controllers = spec.at(&["autogen", "podControllers", "controllers"]).items();
+    for name in controllers.filter(|it| it.text() != "none" && !autogen::is_controller(it.text())) {
+        let advice = format_args!("autogen knows no {}, so it gets no copy", quote(name.text()));
+        findings.advise(&name, advice);
+    }
+}
