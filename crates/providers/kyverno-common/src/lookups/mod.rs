@@ -117,7 +117,7 @@ impl Lookups {
         body: Value<'_>,
     ) -> Found {
         context.budget.charge(path.len())?;
-        let method = if method.is_empty() { "GET" } else { method };
+        let method = outside::or_get(method);
         let parsed = ApiPath::parse(path);
         self.confine(match &parsed {
             Ok(ApiPath::Resource(path)) => path.namespace_for_rbac(),
