@@ -11,6 +11,11 @@ impl Display for Quoted<'_> {
     }
 }
 
+/// As much of a text as a message shows, in quotes.
+pub fn excerpt(text: &str) -> Quoted<'_> {
+    Quoted(&text[..text.floor_char_boundary(200)])
+}
+
 /// Go's `%q` of what may not be UTF-8.
 pub struct QuotedBytes<'a>(pub &'a [u8]);
 

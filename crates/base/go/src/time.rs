@@ -2,6 +2,8 @@
 
 use jiff::tz::TimeZone;
 
+use crate::quote::excerpt;
+
 const SECOND: u64 = 1_000_000_000;
 const HOUR: u64 = 3600 * SECOND;
 
@@ -14,6 +16,37 @@ pub enum DurationError<'t> {
     MissingUnit,
     /// It has this one.
     UnknownUnit(&'t str),
+}
+
+impl DurationError<'_> {
+    /// What Go says of `text`.
+    pub fn message(self, text: &str) -> String {
+        let cause = match self {
+            Self::Invalid => "invalid duration".into(),
+            Self::MissingUnit => "missing unit in duration".into(),
+            Self::UnknownUnit(unit) => format!("unknown unit {} in duration", excerpt(unit)),
+        };
+        format!("time: {cause} {}", excerpt(text))
+    }
+}
+
+/// `Duration.String`: `1h0m0.5s`, or `1.5ms` below a second.
+pub fn duration_text(nanoseconds: i64) -> String {
+    let (sign, size) = (if nanoseconds < 0 { "-" } else { "" }, nanoseconds.unsigned_abs());
+    let amount = |size: u64, places: u32| {
+        let (unit, width) = (10_u64.pow(places), places as usize);
+        let text = format!("{}.{:0width$}", size / unit, size % unit);
+        text.trim_end_matches('0').trim_end_matches('.').to_owned()
+    };
+    let (minutes, seconds) = (size / (60 * SECOND), amount(size % (60 * SECOND), 9));
+    match size {
+        1..1000 => format!("{sign}{size}ns"),
+        1000..1_000_000 => format!("{sign}{}\u{b5}s", amount(size, 3)),
+        1_000_000..SECOND => format!("{sign}{}ms", amount(size, 6)),
+        HOUR.. => format!("{sign}{}h{}m{seconds}s", minutes / 60, minutes % 60),
+        _ if minutes > 0 => format!("{sign}{minutes}m{seconds}s"),
+        _ => format!("{sign}{seconds}s"),
+    }
 }
 
 /// `time.ParseDuration`, in nanoseconds. `longer_units` adds to Go's, each with its length in hours.
@@ -97,6 +130,13 @@ mod tests {
             assert_eq!(parse_duration(text, &[]), outcome, "{text}");
         }
         assert_eq!(parse_duration("1.5d", &[("d", 24.0)]), parse_duration("36h", &[]));
+    }
+
+    #[test]
+    fn a_duration_is_written_from_its_largest_unit() {
+        for text in ["0s", "7ns", "1.5\u{b5}s", "-20ms", "10s", "1m0s", "100h0m0.25s"] {
+            assert_eq!(duration_text(parse_duration(text, &[]).unwrap()), text);
+        }
     }
 
     #[test]

@@ -57,6 +57,7 @@
 mod cache;
 mod charset;
 mod error;
+mod example;
 mod finder;
 mod intersect;
 mod limits;

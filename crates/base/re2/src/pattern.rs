@@ -17,7 +17,7 @@ use crate::parse::{Purpose, parse};
 #[derive(Clone)]
 pub struct Pattern {
     text: Arc<str>,
-    hir: Arc<Hir>,
+    pub(crate) hir: Arc<Hir>,
     items: usize,
 }
 

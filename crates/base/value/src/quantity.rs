@@ -185,6 +185,33 @@ impl Quantity {
         self.plus(&Self { mantissa: -&other.mantissa, kept: None, ..*other })
     }
 
+    /// The exact product, in this notation, unless it has thousands of digits.
+    pub fn times(&self, other: &Self) -> Result<Self, QuantityError> {
+        self.with_amount(&self.mantissa * &other.mantissa, self.exponent + other.exponent)
+    }
+
+    /// The quotient, in this notation, cut to as many decimal places as the finer of the two is
+    /// written with. There is none for a divisor of zero, or if it has thousands of digits.
+    pub fn over(&self, other: &Self) -> Option<Self> {
+        let exponent = self.exponent.min(other.exponent);
+        let shift = self.exponent - other.exponent - exponent;
+        let dividend = &self.mantissa * ten_to(shift.max(0))?;
+        let divisor = &other.mantissa * ten_to((-shift).max(0))?;
+        self.with_amount(dividend.checked_div(&divisor)?, exponent).ok()
+    }
+
+    /// Another amount, in this notation.
+    pub fn with_int(&self, amount: i64) -> Self {
+        Self { notation: self.notation, ..amount.into() }
+    }
+
+    fn with_amount(&self, mantissa: BigInt, exponent: i64) -> Result<Self, QuantityError> {
+        if mantissa.bits() > u64::from(MAX_DIGITS) * 4 {
+            return Err(QuantityError::TooLong);
+        }
+        Ok(Self { mantissa, exponent, is_narrow: false, notation: self.notation, kept: None })
+    }
+
     /// The amount if it is whole and at least 1024, which is when binary suffixes are used.
     fn as_bytes(&self) -> Option<BigInt> {
         let mut whole = self.clone();

@@ -1,18 +1,9 @@
 //! Building strings under the budget, and carrying bytes in them.
-//!
-//! A Go string may hold any bytes, and `base64.decode` makes such strings. Here each byte that is
-//! not UTF-8 becomes one of the last 128 code points, which are for private use. It counts as one
-//! character, as in Go, and what hashes or encodes the string gets the byte back.
 
-use std::borrow::Cow;
+pub(super) use portcullis_go::text::{raw_byte, to_bytes};
 
 use super::{Fault, Outcome};
 use crate::value::Heap;
-
-/// Add a byte from 0x80 on to get its stand-in.
-const STAND_IN_BASE: u32 = 0x10_FF00;
-/// The first byte of every stand-in.
-const STAND_IN_LEAD: u8 = 0xF4;
 
 /// A string that pays before it grows.
 pub(super) struct Text<'a, 'h> {
@@ -62,48 +53,10 @@ impl<'a, 'h> Text<'a, 'h> {
     }
 }
 
-/// The byte that `c` stands in for.
-pub(super) fn raw_byte(c: char) -> Option<u8> {
-    u8::try_from(u32::from(c).checked_sub(STAND_IN_BASE)?).ok().filter(|byte| !byte.is_ascii())
-}
-
-/// The bytes that Go would hold for the string.
-pub(super) fn to_bytes(text: &str) -> Cow<'_, [u8]> {
-    if !text.as_bytes().contains(&STAND_IN_LEAD) {
-        return text.as_bytes().into();
-    }
-    let mut bytes = Vec::with_capacity(text.len());
-    for c in text.chars() {
-        match raw_byte(c) {
-            Some(byte) => bytes.push(byte),
-            None => bytes.extend(c.encode_utf8(&mut [0; 4]).bytes()),
-        }
-    }
-    bytes.into()
-}
-
 /// A string for any bytes, in the arena.
 pub(super) fn from_bytes<'a>(heap: &Heap<'a>, bytes: &[u8]) -> Result<&'a str, Fault> {
-    if !bytes.contains(&STAND_IN_LEAD)
-        && let Ok(text) = str::from_utf8(bytes)
-    {
-        return Ok(heap.text(text)?);
-    }
-    let stand_in = |byte: u8| char::from_u32(STAND_IN_BASE + u32::from(byte)).unwrap_or('\u{FFFD}');
-    let mut text = Text::new(heap);
-    for chunk in bytes.utf8_chunks() {
-        for c in chunk.valid().chars() {
-            if raw_byte(c).is_none() {
-                text.push_char(c)?;
-                continue;
-            }
-            for byte in c.encode_utf8(&mut [0; 4]).bytes() {
-                text.push_char(stand_in(byte))?;
-            }
-        }
-        chunk.invalid().iter().try_for_each(|byte| text.push_char(stand_in(*byte)))?;
-    }
-    Ok(heap.text(text.as_str())?)
+    heap.budget().afford(4 * bytes.len())?;
+    Ok(heap.text(&portcullis_go::text::from_bytes(bytes))?)
 }
 
 /// The text in quotes, for a message. A long one is cut short.

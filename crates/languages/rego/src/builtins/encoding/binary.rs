@@ -2,7 +2,8 @@
 
 use base64::Engine;
 use base64::engine::{GeneralPurpose, general_purpose};
-use base64::{DecodeError, alphabet};
+pub(crate) use portcullis_go::encoding::to_hex;
+use portcullis_go::encoding::{STANDARD, URL, decode};
 
 use crate::builtins::text::{excerpt, from_bytes, to_bytes};
 use crate::builtins::{Args, Builtin, Call, Fault, Outcome};
@@ -30,12 +31,6 @@ pub(crate) const BUILTINS: &[Builtin] = &[
     Builtin::new("hex.decode", 1, decode_hex),
 ];
 
-/// Go does not mind spare bits at the end.
-const LENIENT: general_purpose::GeneralPurposeConfig =
-    general_purpose::PAD.with_decode_allow_trailing_bits(true);
-const STANDARD: GeneralPurpose = GeneralPurpose::new(&alphabet::STANDARD, LENIENT);
-const URL: GeneralPurpose = GeneralPurpose::new(&alphabet::URL_SAFE, LENIENT);
-
 fn encode<'a>(heap: &Heap<'a>, args: Args<'a, '_>, engine: &GeneralPurpose) -> Outcome<'a> {
     Ok(heap.string(&engine.encode(to_bytes(args.scanned(heap, 0)?)))?)
 }
@@ -52,28 +47,6 @@ pub(crate) fn from_base64url(text: &str) -> Result<Vec<u8>, String> {
         1 => Err(format!("illegal base64url string: {}", excerpt(text))),
         odd => decode(&[text, &"===="[odd..]].concat(), &URL),
     }
-}
-
-/// Line endings are passed over.
-fn decode(text: &str, engine: &GeneralPurpose) -> Result<Vec<u8>, String> {
-    let decoded = if text.contains(['\r', '\n']) {
-        engine.decode(text.replace(['\r', '\n'], ""))
-    } else {
-        engine.decode(text)
-    };
-    decoded.map_err(|error| {
-        let at = match error {
-            DecodeError::InvalidByte(at, _) | DecodeError::InvalidLastSymbol(at, _) => at,
-            _ if text.ends_with('=') => text.len(),
-            _ => text.len() / 4 * 4,
-        };
-        format!("illegal base64 data at input byte {at}")
-    })
-}
-
-pub(crate) fn to_hex(bytes: &[u8]) -> String {
-    let nibbles = bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]);
-    nibbles.map(|nibble| char::from(b"0123456789abcdef"[usize::from(nibble)])).collect()
 }
 
 /// The byte that two hexadecimal digits stand for.

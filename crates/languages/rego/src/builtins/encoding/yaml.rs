@@ -1,13 +1,11 @@
 //! The YAML built-ins.
 
-use std::borrow::Cow;
-
 use portcullis_go::float::Shortest;
+use portcullis_go::text::without_raw_bytes;
 use portcullis_value::{Value, View as Read};
 use portcullis_yaml::{Error, Node, Yaml};
 
 use super::json::named_entries;
-use crate::builtins::text::raw_byte;
 use crate::builtins::{Builtin, Fault, Outcome};
 use crate::value::{Heap, Number, Val, View};
 
@@ -52,12 +50,6 @@ fn open<'a>(heap: &Heap<'a>, value: Val<'a>) -> Result<Node<'a, Val<'a>>, Fault>
             Node::List(value.as_sequence().into_iter().flat_map(|items| items.iter()).collect())
         }
     })
-}
-
-/// On its way through JSON, a byte that is not UTF-8 is replaced.
-fn without_raw_bytes(text: Cow<'_, str>) -> Cow<'_, str> {
-    let is_raw = |c| raw_byte(c).is_some();
-    if text.contains(is_raw) { text.replace(is_raw, "\u{FFFD}").into() } else { text }
 }
 
 /// What is no 64-bit integer goes through a float, if it can.

@@ -1,5 +1,7 @@
 //! Making new strings from old ones.
 
+use portcullis_go::text::{lower, upper};
+
 use crate::builtins::text::{Text, from_bytes, to_bytes};
 use crate::builtins::{Args, Builtin, Call, Fault, Outcome};
 use crate::value::Heap;
@@ -36,22 +38,6 @@ fn map_characters<'a>(heap: &Heap<'a>, args: Args<'a, '_>, map: fn(char) -> char
         return Ok(args[0]);
     }
     Ok(heap.string(&text.chars().map(map).collect::<String>())?)
-}
-
-/// Go maps one character to one. Only `İ` has a longer form, which starts with the short one.
-fn lower(c: char) -> char {
-    c.to_lowercase().next().unwrap_or(c)
-}
-
-/// Go maps one character to one, so `ß` stays. Greek with a subscript iota takes its title case.
-fn upper(c: char) -> char {
-    let shifted = |by| char::from_u32(u32::from(c) + by).unwrap_or(c);
-    match c {
-        'ᾀ'..='ᾇ' | 'ᾐ'..='ᾗ' | 'ᾠ'..='ᾧ' => shifted(8),
-        'ᾳ' | 'ῃ' | 'ῳ' => shifted(9),
-        _ if c.to_uppercase().len() == 1 => c.to_uppercase().next().unwrap_or(c),
-        _ => c,
-    }
 }
 
 fn replace<'a>(call: &Call<'a, '_>, args: Args<'a, '_>) -> Outcome<'a> {

@@ -1,6 +1,7 @@
 //! Writing a time in a layout.
 
-use super::layout::{MONTHS, is_fraction, next_element};
+use portcullis_go::layout::{MONTHS, is_fraction, next_element};
+
 use super::{Moment, fields, weekday};
 use crate::builtins::Fault;
 use crate::builtins::text::Text;

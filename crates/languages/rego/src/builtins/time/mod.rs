@@ -1,18 +1,16 @@
 //! Times, as nanoseconds since 1970. Zones come from the bundled database, and `Local` is UTC.
 
 mod format;
-mod layout;
-mod parse;
 
 use jiff::civil::{Date, DateTime};
 use jiff::tz::{Offset, TimeZone};
 use jiff::{SignedDuration, Timestamp};
-use portcullis_go::time::{self as go, DurationError};
+use portcullis_go::layout::{self, RFC3339, RFC3339_NANO, WEEKDAYS};
+use portcullis_go::time as go;
 
-use self::layout::{RFC3339, RFC3339_NANO, WEEKDAYS, named_layout};
 use super::numbers::float::Float;
 use super::operands::array_of;
-use super::text::{excerpt, quoted};
+use super::text::excerpt;
 use super::{Args, Builtin, Call, Fault, Outcome};
 use crate::value::{Heap, Val};
 
@@ -72,6 +70,22 @@ impl<'a> Moment<'a> {
     }
 }
 
+fn named_layout(layout: &str) -> &str {
+    match layout {
+        "ANSIC" => "Mon Jan _2 15:04:05 2006",
+        "UnixDate" => "Mon Jan _2 15:04:05 MST 2006",
+        "RubyDate" => "Mon Jan 02 15:04:05 -0700 2006",
+        "RFC822" => "02 Jan 06 15:04 MST",
+        "RFC822Z" => "02 Jan 06 15:04 -0700",
+        "RFC850" => "Monday, 02-Jan-06 15:04:05 MST",
+        "RFC1123" => "Mon, 02 Jan 2006 15:04:05 MST",
+        "RFC1123Z" => "Mon, 02 Jan 2006 15:04:05 -0700",
+        "RFC3339" => RFC3339,
+        "RFC3339Nano" => RFC3339_NANO,
+        _ => layout,
+    }
+}
+
 /// A time in UTC, written in one of Go's layouts.
 pub(super) fn format_utc(
     heap: &Heap<'_>,
@@ -110,22 +124,15 @@ fn in_range<'a>(nanoseconds: Option<i128>) -> Outcome<'a> {
 
 fn parse<'a>(heap: &Heap<'a>, layout: &str, text: &str) -> Outcome<'a> {
     heap.charge(4 * layout.len() + text.len() / 4)?;
-    in_range(Some(parse::parse(layout, text)?))
+    in_range(Some(layout::parse(layout, text).map_err(Fault::Failed)?.nanoseconds))
 }
 
 /// OPA adds days, weeks and years to Go's units.
 fn parse_duration<'a>(call: &Call<'a, '_>, args: Args<'a, '_>) -> Outcome<'a> {
     const LONGER_UNITS: [(&str, f64); 3] = [("d", 24.0), ("w", 7.0 * 24.0), ("y", 365.0 * 24.0)];
     let text = args.parsed(call, 0)?;
-    let cause = match go::parse_duration(text, &LONGER_UNITS) {
-        Ok(nanoseconds) => return Ok(nanoseconds.into()),
-        Err(DurationError::Invalid) => "invalid duration".into(),
-        Err(DurationError::MissingUnit) => "missing unit in duration".into(),
-        Err(DurationError::UnknownUnit(unit)) => {
-            format!("unknown unit {} in duration", quoted(unit))
-        }
-    };
-    Err(Fault::Failed(format!("time: {cause} {}", quoted(text))))
+    let parsed = go::parse_duration(text, &LONGER_UNITS);
+    parsed.map(Val::from).map_err(|error| Fault::Failed(error.message(text)))
 }
 
 /// A day that its month lacks runs over into the next: 31 October and a month is 1 December.

@@ -2,13 +2,21 @@
 
 use jiff::civil::{Date, DateTime, Time};
 
-use super::layout::{MONTHS, WEEKDAYS, is_fraction, next_element};
-use crate::builtins::Fault;
-use crate::builtins::text::{is_digits, quoted, split_while};
+use super::{MONTHS, WEEKDAYS, is_fraction, next_element, split_while};
+use crate::quote::excerpt as quoted;
 
-/// Nanoseconds since 1970.
-pub(super) fn parse(layout: &str, text: &str) -> Result<i128, Fault> {
-    let fail = |cause: String| Fault::Failed(format!("parsing time {}{cause}", quoted(text)));
+/// A time, and the zone that it was written in.
+#[derive(Clone, Copy, Debug)]
+pub struct Moment {
+    /// Since 1970.
+    pub nanoseconds: i128,
+    /// East of UTC.
+    pub offset_seconds: i32,
+}
+
+/// `time.Parse`, where the local zone is UTC.
+pub fn parse(layout: &str, text: &str) -> Result<Moment, String> {
+    let fail = |cause: String| format!("parsing time {}{cause}", quoted(text));
     let (mut reader, mut ahead) = (Reader { rest: text, ..Reader::default() }, layout);
     while !ahead.is_empty() {
         let (literal, element);
@@ -25,7 +33,7 @@ pub(super) fn parse(layout: &str, text: &str) -> Result<i128, Fault> {
     if !reader.rest.is_empty() {
         return Err(fail(format!(": extra text: {}", quoted(reader.rest))));
     }
-    reader.nanoseconds().ok_or_else(|| fail(": day out of range".into()))
+    reader.moment().ok_or_else(|| fail(": day out of range".into()))
 }
 
 #[derive(Default)]
@@ -130,7 +138,7 @@ impl<'t> Reader<'t> {
             Some(length) => after.split_at_checked(length)?,
             None => split_while(after, |c| c.is_ascii_digit()),
         };
-        is_digits(digits).then_some(())?;
+        (!digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit())).then_some(())?;
         (self.nanosecond, self.rest) = (format!("{digits:0<9.9}").parse().ok()?, rest);
         Some(())
     }
@@ -175,7 +183,7 @@ impl<'t> Reader<'t> {
         Some(())
     }
 
-    fn nanoseconds(&self) -> Option<i128> {
+    fn moment(&self) -> Option<Moment> {
         let small = |number: i16| i8::try_from(number).ok();
         let date = match self.day_of_year {
             None => {
@@ -197,7 +205,8 @@ impl<'t> Reader<'t> {
             Time::new(small(hour)?, small(self.minute)?, small(self.second)?, self.nanosecond);
         let since_1970 =
             date.to_datetime(time.ok()?).duration_since(DateTime::constant(1970, 1, 1, 0, 0, 0, 0));
-        let offset = if self.is_utc { 0 } else { self.offset_seconds };
-        Some(since_1970.as_nanos() - i128::from(offset) * 1_000_000_000)
+        let offset_seconds = if self.is_utc { 0 } else { self.offset_seconds };
+        let nanoseconds = since_1970.as_nanos() - i128::from(offset_seconds) * 1_000_000_000;
+        Some(Moment { nanoseconds, offset_seconds })
     }
 }

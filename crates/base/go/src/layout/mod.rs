@@ -1,13 +1,15 @@
 //! Go's layouts, which show how `Mon Jan 2 15:04:05 MST 2006` would be written.
 
-use crate::builtins::text::split_while;
+mod parse;
 
-pub(super) const RFC3339: &str = "2006-01-02T15:04:05Z07:00";
-pub(super) const RFC3339_NANO: &str = "2006-01-02T15:04:05.999999999Z07:00";
-pub(super) const WEEKDAYS: [&str; 7] =
+pub use parse::{Moment, parse};
+
+pub const RFC3339: &str = "2006-01-02T15:04:05Z07:00";
+pub const RFC3339_NANO: &str = "2006-01-02T15:04:05.999999999Z07:00";
+pub const WEEKDAYS: [&str; 7] =
     ["Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday"];
 #[rustfmt::skip]
-pub(super) const MONTHS: [&str; 12] = [
+pub const MONTHS: [&str; 12] = [
     "January", "February", "March", "April", "May", "June",
     "July", "August", "September", "October", "November", "December",
 ];
@@ -21,25 +23,9 @@ const ELEMENTS: [&str; 33] = [
     "Z070000", "Z07:00:00", "Z0700", "Z07:00", "Z07",
 ];
 
-pub(super) fn named_layout(layout: &str) -> &str {
-    match layout {
-        "ANSIC" => "Mon Jan _2 15:04:05 2006",
-        "UnixDate" => "Mon Jan _2 15:04:05 MST 2006",
-        "RubyDate" => "Mon Jan 02 15:04:05 -0700 2006",
-        "RFC822" => "02 Jan 06 15:04 MST",
-        "RFC822Z" => "02 Jan 06 15:04 -0700",
-        "RFC850" => "Monday, 02-Jan-06 15:04:05 MST",
-        "RFC1123" => "Mon, 02 Jan 2006 15:04:05 MST",
-        "RFC1123Z" => "Mon, 02 Jan 2006 15:04:05 -0700",
-        "RFC3339" => RFC3339,
-        "RFC3339Nano" => RFC3339_NANO,
-        _ => layout,
-    }
-}
-
 /// The literal text before the next element, that element, and the rest. At the end the element
 /// is empty.
-pub(super) fn next_element(layout: &str) -> (&str, &str, &str) {
+pub fn next_element(layout: &str) -> (&str, &str, &str) {
     let found = layout.char_indices().find_map(|(at, _)| Some((at, element_at(&layout[at..])?)));
     found.map_or((layout, "", ""), |(at, element)| {
         (&layout[..at], element, &layout[at + element.len()..])
@@ -47,7 +33,7 @@ pub(super) fn next_element(layout: &str) -> (&str, &str, &str) {
 }
 
 /// Whether the element is a fraction of a second: `.000` or `,999`, of any length.
-pub(super) fn is_fraction(element: &str) -> bool {
+pub fn is_fraction(element: &str) -> bool {
     element.starts_with(['.', ','])
 }
 
@@ -60,4 +46,8 @@ fn element_at(text: &str) -> Option<&str> {
     let is_word =
         matches!(element, "Jan" | "Mon") && text[3..].starts_with(|c: char| c.is_ascii_lowercase());
     (!is_word && !text.starts_with("_2006")).then_some(element)
+}
+
+fn split_while(text: &str, keep: impl Fn(char) -> bool) -> (&str, &str) {
+    text.split_at(text.find(|c| !keep(c)).unwrap_or(text.len()))
 }
