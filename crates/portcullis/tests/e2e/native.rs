@@ -72,12 +72,35 @@ fn includes(found: &Json, wanted: &Json) -> bool {
     }
 }
 
+/// Only `test` takes mocks.
+fn run_mocked_example(policies: &[Json], example: &Json) -> Result<(), String> {
+    let (wanted, image) = (items(&example["violations"]), "/spec/containers/0/image");
+    let pinned =
+        Json::from_iter(example["result"].pointer(image).map(|name| (image, name.clone())));
+    let expect = json!({
+        "allowed": wanted.is_empty(),
+        "violations": wanted.len(),
+        "mentions": wanted,
+        "fields": pinned,
+    });
+    let mut case = json!({"policies": policies, "expect": expect});
+    ["name", "object", "mocks"].into_iter().for_each(|key| case[key] = example[key].clone());
+    let folder = tempfile::tempdir().unwrap();
+    let file = write(folder.path(), "case.yaml", case.to_string());
+    let run = run(portcullis().args(["test", &file]), "");
+    if run.code == 0 { Ok(()) } else { Err(run.stdout + &run.stderr) }
+}
+
 fn run_example(template: &str, provider: &str, example: &Json) -> Result<(), String> {
     let folder = tempfile::tempdir().unwrap();
-    let policies = stream(&[
+    let policies = [
         own("Policy", "p", &json!({"template": template, "provider": provider})),
         own("Rule", "r", &json!({"policy": "p", "parameters": example["parameters"]})),
-    ]);
+    ];
+    if example.get("mocks").is_some() {
+        return run_mocked_example(&policies, example);
+    }
+    let policies = stream(&policies);
     let stored = [&[namespace("default")], items(&example["inventory"])].concat();
     let inventory = write(folder.path(), "inventory.json", stream(&stored));
     let run = check_with(

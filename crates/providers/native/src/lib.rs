@@ -13,6 +13,7 @@ mod definition;
 mod enforcement;
 mod exception_requests;
 mod exceptions;
+mod images;
 mod kinds;
 mod loader;
 mod matching;

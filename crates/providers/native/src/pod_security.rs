@@ -1,4 +1,4 @@
-//! The provider `builtin`, whose one check is a level of the Pod Security Standards.
+//! The provider `builtin`, and its check for a level of the Pod Security Standards.
 
 use std::sync::Arc;
 
@@ -7,6 +7,8 @@ use portcullis_admission::{
 };
 use portcullis_pod_security::{ParseError, Standard, evaluates_subresource, evaluates_update};
 use portcullis_value::{Document, Field};
+
+use crate::images::Check;
 
 pub(crate) struct BuiltIn;
 
@@ -19,8 +21,14 @@ impl Language for BuiltIn {
         "Checks that are part of Portcullis, such as the Pod Security Standards."
     }
 
-    fn compile(&self, _: &Field<'_>, _: &mut Findings) -> Option<Arc<dyn Program>> {
-        Some(Arc::new(PodSecurity))
+    fn compile(&self, source: &Field<'_>, _: &mut Findings) -> Option<Arc<dyn Program>> {
+        Some(match source.get("check").text() {
+            "pin-image-digests" => Arc::new(Check::Pinned),
+            "pod-security" => Arc::new(PodSecurity),
+            "required-attestations" => Arc::new(Check::Attested),
+            "signed-images" => Arc::new(Check::Signed),
+            _ => return None,
+        })
     }
 }
 

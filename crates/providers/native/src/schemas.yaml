@@ -172,7 +172,10 @@ parts:
         type: object
         required: [check]
         properties:
-          check: {description: Which logic., type: string, enum: [pod-security]}
+          check:
+            description: Which logic.
+            type: string
+            enum: [pod-security, pin-image-digests, signed-images, required-attestations]
   parameterSchema: &parameterSchema
     description: A structural OpenAPI schema for the parameters of rules. Without one, any are taken.
     <<: &free {type: object, x-kubernetes-preserve-unknown-fields: true}
@@ -260,6 +263,7 @@ PolicyTemplate:
             object: {description: The object., <<: *free}
             oldObject: {description: The stored object., <<: *free}
             inventory: {description: Other stored objects., type: array, items: *free}
+            mocks: {description: "What registries answer, as in a test's case.", <<: *free}
             violations:
               description: The field of each violation. Without any, the request is admitted.
               type: array

@@ -1,7 +1,7 @@
 //! Mutations: apply configurations and JSON patches.
 
 use portcullis_admission::{Abort, Context, Findings, Request};
-use portcullis_cel::{Program, Type};
+use portcullis_cel::{Host, Program, Type};
 use portcullis_matching::json_patch::{self, PatchError};
 use portcullis_schema::{Discovery, FieldFault, Gvk, Mistake, Resource, Scope};
 use portcullis_value::{Document, Draft, Field, Step, Value};
@@ -82,10 +82,25 @@ impl Mutations {
         self.needs
     }
 
+    pub fn programs(&self) -> impl Iterator<Item = &Program> {
+        self.edits.iter().map(|(_, program)| program)
+    }
+
     /// Makes each edit on the result of the last, beginning with the request's object, and returns
     /// the object if it changed. One that fails is left out, and added to `errors`.
     pub fn apply(
         &self,
+        context: &Context<'_>,
+        params: Value<'_>,
+        discovery: &Discovery,
+        errors: &mut Vec<MutationError>,
+    ) -> Result<Option<Document>, Abort> {
+        self.apply_with(None, context, params, discovery, errors)
+    }
+
+    fn apply_with(
+        &self,
+        host: Option<&dyn Host>,
         context: &Context<'_>,
         params: Value<'_>,
         discovery: &Discovery,
@@ -101,6 +116,7 @@ impl Mutations {
             let object = edited.as_ref().map_or(request.object, Document::root);
             let context = context.about(Request { object, ..request });
             let inputs = Inputs::new(&context, params).with_namespace(namespace.as_deref());
+            let inputs = host.into_iter().fold(inputs, |inputs, host| inputs.with_host(host));
             let patched = match self.patch(*patch_type, program, &inputs)? {
                 Ok(patch) => edit(*patch_type, &patch, &context, &resource)?,
                 Err(error) => Err(error.into()),
@@ -114,16 +130,19 @@ impl Mutations {
         Ok(edited.filter(|edited| edited.root() != request.object))
     }
 
-    /// [`apply`](Self::apply), into the draft of the request's object.
+    /// [`apply`](Self::apply), into the draft of the request's object, and with a host's functions.
     pub fn apply_to(
         &self,
         draft: &mut Draft<'_>,
+        host: &dyn Host,
         context: &Context<'_>,
         params: Value<'_>,
         discovery: &Discovery,
     ) -> Result<Vec<MutationError>, Abort> {
         let mut errors = Vec::new();
-        if let Some(object) = self.apply(context, params, discovery, &mut errors)? {
+        if let Some(object) =
+            self.apply_with(Some(host), context, params, discovery, &mut errors)?
+        {
             draft.replace(object.root().to_json());
         }
         Ok(errors)

@@ -11,12 +11,14 @@
 
 mod asking;
 mod authority;
+mod metadata;
 mod pods;
 mod question;
 mod reference;
 
 pub use asking::{Images, Unverified};
 pub use authority::{Authority, Format, Hash, Identity};
+pub use metadata::read_metadata;
 pub use pods::{PodImage, new_images};
 pub use question::{Ask, FETCHER, ImageQuestion, Platforms};
 pub use reference::{BadReference, DOCKER_HUB, Reference, is_digest};

@@ -16,6 +16,8 @@ pub(crate) use items::item_paths;
 use keys::Key;
 use validation::Validation;
 
+use crate::images::{self, FromRegistries};
+
 const ITEM: usize = FREE_SLOTS.start;
 const KEY: usize = ITEM + 1;
 
@@ -38,6 +40,7 @@ impl Language for Cel {
         }
         let mut compiler = Compiler::new(Names { params: true, authorizer: true, mutations: true });
         compiler.declarations().variable("item", ITEM, Type::Dyn).variable("key", KEY, Type::Dyn);
+        compiler.declarations().library(&images::LIBRARY);
         compiler.variables(&source.get("variables"), findings);
         let validations: Vec<_> = validations
             .items()
@@ -75,7 +78,9 @@ struct Bound {
 impl Bound {
     fn into_logic(self) -> Arc<Logic> {
         let mutates = !self.parts.mutations.is_empty();
-        let needs = Needs { discovery: mutates, ..self.parts.needs.to_needs() };
+        let tests = self.parts.validations.iter().flat_map(Validation::programs);
+        let hosts = images::literal_hosts(tests.chain(self.parts.mutations.programs()));
+        let needs = Needs { discovery: mutates, hosts, ..self.parts.needs.to_needs() };
         let [validates, has_keys] =
             [self.parts.validations.is_empty(), self.parts.keys.is_empty()].map(|none| !none);
         Logic::of(self, needs)
@@ -102,8 +107,8 @@ impl Bound {
         } else {
             discovery.extend(context.resource(&gvk)?.map(Arc::unwrap_or_clone));
         }
-        let errors =
-            self.parts.mutations.apply_to(draft, context, self.parameters.root(), &discovery)?;
+        let (host, params) = (FromRegistries(context), self.parameters.root());
+        let errors = self.parts.mutations.apply_to(draft, &host, context, params, &discovery)?;
         errors.into_iter().next().map_or(Ok(()), |error| Err(Abort::Failed(error.message)))
     }
 

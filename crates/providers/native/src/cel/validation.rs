@@ -7,6 +7,7 @@ use portcullis_value::{Document, Field, FieldPath, Value};
 
 use super::items::{ForEach, Item, Roots, read_field};
 use super::{ITEM, KEY};
+use crate::images::FromRegistries;
 
 const MAX_MESSAGE_BYTES: usize = 5 * 1024;
 
@@ -73,10 +74,10 @@ impl Validation {
             old_object: context.request.old_object,
             params,
         };
-        let mut failure = None;
+        let (mut failure, host) = (None, FromRegistries(context));
         let unreadable = self.for_each.walk(roots, context.budget, &mut |item| {
             let key = if self.reads_key { item.key() } else { Document::default() };
-            let inputs = Inputs::new(context, params).with_namespace(namespace);
+            let inputs = Inputs::new(context, params).with_namespace(namespace).with_host(&host);
             let inputs = inputs.with_slot(ITEM, item.value).with_slot(KEY, key.root());
             let evaluation = inputs.evaluation();
             let verdict = evaluation.run(&self.test)?.and_then(|value| {
