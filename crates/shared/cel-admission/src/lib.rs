@@ -10,6 +10,7 @@
 //! since each provider has its own idea of what follows from it.
 
 mod authorizer;
+mod blame;
 mod compiler;
 mod conditions;
 mod evaluation;
@@ -17,6 +18,7 @@ mod field_names;
 mod mutations;
 mod validations;
 
+pub use blame::{field_at_fault, path_to};
 pub use compiler::{Compiler, Names, Reads};
 pub use conditions::{Conditions, Tested};
 pub use evaluation::{Evaluation, FREE_SLOTS, Inputs, NAMESPACE, OBJECT, OLD_OBJECT, REQUEST};

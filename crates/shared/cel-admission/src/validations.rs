@@ -68,6 +68,11 @@ impl Validations {
         Reads::of(self.0.iter().flat_map(|v| v.message_expression.iter().chain([&v.test])))
     }
 
+    /// The test at a [`Failure::index`].
+    pub fn test(&self, index: usize) -> Option<&Program> {
+        self.0.get(index).map(|validation| &validation.test)
+    }
+
     pub fn run(&self, inputs: &Inputs<'_>) -> Result<Vec<Failure>, Abort> {
         let (evaluation, mut failures) = (inputs.evaluation(), Vec::new());
         for (index, validation) in self.0.iter().enumerate() {
