@@ -8,7 +8,7 @@ use portcullis_admission::{
 };
 use portcullis_schema::Resource;
 
-use crate::Reader;
+use crate::{Reader, Snapshot};
 
 /// A cluster, or files that stand in for one.
 pub trait Backend: Send + Sync {
@@ -23,6 +23,9 @@ pub trait Backend: Send + Sync {
 
     /// Runs these controllers, in place of any others.
     fn control(&self, controllers: Vec<Arc<dyn Controller>>);
+
+    /// Carries out the generating rules of a snapshot, in place of any others. A shadow never calls it.
+    fn generate(&self, _: &Snapshot) {}
 
     /// What keeps a rule from being enforced there.
     fn obstacles(&self, rule: &Rule) -> Vec<Obstacle>;

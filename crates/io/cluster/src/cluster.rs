@@ -8,6 +8,7 @@ use portcullis_admission::{
     Controller, Conversion, Inventory, ObjectRef, Obstacle, PolicySet, Request, Rule, Stage, State,
     User,
 };
+use portcullis_engine::Snapshot;
 use portcullis_schema::{GroupKind, Resource};
 use tokio::runtime::Handle;
 use tokio::sync::{OnceCell, watch};
@@ -18,6 +19,7 @@ use crate::api::Api;
 use crate::claims::{Claims, KeyIndex, LedgerLocation};
 use crate::cluster_view::ClusterView;
 use crate::discovery::{self, Served};
+use crate::generation::{Generator, Progress};
 use crate::reconciler::{Duty, Reconciler};
 use crate::registration::Registered;
 use crate::rights::{self, Rights};
@@ -30,6 +32,7 @@ struct Conditions {
     /// For each kind that is watched, what is wrong with that.
     kinds: HashMap<GroupKind, Option<Obstacle>>,
     rights: Arc<Rights>,
+    generation: Arc<Progress>,
 }
 
 /// Makes a [`ClusterView`] for each set of rules, and runs the controllers of the latest.
@@ -46,6 +49,7 @@ pub struct Cluster {
     has_policies: CancellationToken,
     reconcilers: Mutex<Vec<Reconciler>>,
     reconciles: watch::Sender<bool>,
+    generator: Generator,
     rights: watch::Receiver<Arc<Rights>>,
     _rights: AbortOnDropHandle<()>,
     _discovery: AbortOnDropHandle<()>,
@@ -59,7 +63,9 @@ impl Cluster {
         let discovery = tokio::spawn(discovery::follow(api.clone(), watches.clone(), sender));
         let (view, (answers, rights)) = (watch::Sender::default(), watch::channel(Arc::default()));
         let asking = tokio::spawn(rights::follow(api.clone(), view.subscribe(), answers));
+        let (reconciles, is_leader) = watch::channel(false);
         Self {
+            generator: Generator::start(api, namespace, watches.clone(), is_leader),
             api: api.clone(),
             runtime: Handle::current(),
             namespace: namespace.to_owned(),
@@ -71,7 +77,7 @@ impl Cluster {
             conditions: Mutex::default(),
             has_policies: CancellationToken::new(),
             reconcilers: Mutex::default(),
-            reconciles: watch::Sender::new(false),
+            reconciles,
             rights,
             _rights: AbortOnDropHandle::new(asking),
             _discovery: AbortOnDropHandle::new(discovery),
@@ -143,6 +149,11 @@ impl Cluster {
         }
     }
 
+    /// Carries out the generating rules of a snapshot while this replica leads, in place of any others.
+    pub fn generate(&self, snapshot: &Snapshot) {
+        self.generator.assign(snapshot);
+    }
+
     pub(crate) fn present(&self) -> Option<Arc<ClusterView>> {
         self.view.borrow().clone()
     }
@@ -156,11 +167,13 @@ impl Cluster {
             registered: self.registered.borrow().clone(),
             kinds: watches.map(|(kind, watch)| (kind.clone(), watch.obstacle())).collect(),
             rights: self.rights.borrow().clone(),
+            generation: self.generator.progress(),
         };
         let mut last = self.conditions.lock();
         let has_changed = !Arc::ptr_eq(&last.registered, &now.registered)
             || last.kinds != now.kinds
-            || !Arc::ptr_eq(&last.rights, &now.rights);
+            || !Arc::ptr_eq(&last.rights, &now.rights)
+            || !Arc::ptr_eq(&last.generation, &now.generation);
         *last = now.into();
         has_changed
     }
@@ -168,7 +181,7 @@ impl Cluster {
     /// What in the cluster keeps a rule from being enforced.
     pub fn obstacles(&self, rule: &Rule) -> Vec<Obstacle> {
         let Some(view) = self.present() else { return Vec::new() };
-        let Conditions { registered, kinds, rights } = &*self.conditions.lock().clone();
+        let Conditions { registered, kinds, rights, generation } = &*self.conditions.lock().clone();
         let are_all_read = view.watches.keys().all(|kind| kinds.get(kind) == Some(&None));
         let read = if are_all_read { Vec::new() } else { view.policies.kinds_read_by(rule) };
         let unread = read.iter().filter_map(|resource| {
@@ -178,7 +191,8 @@ impl Cluster {
                 .unwrap_or_else(|| Some(loading(resource)))
         });
         let unsent = registered.obstacle(rule, &view.policies, &view.files.discovery);
-        unsent.into_iter().chain(unread).chain(rights.obstacles(rule)).collect()
+        let all = unsent.into_iter().chain(unread).chain(rights.obstacles(rule));
+        all.chain(generation.obstacles(rule)).collect()
     }
 
     /// Whether some rule waits for the leader to register it.

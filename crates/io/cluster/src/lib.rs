@@ -15,6 +15,7 @@ mod cluster;
 mod cluster_view;
 mod discovery;
 mod election;
+mod generation;
 mod installation;
 mod keyring;
 mod live;

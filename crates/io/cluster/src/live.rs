@@ -16,7 +16,7 @@ use crate::ClusterView;
 use crate::api::{ApiError, group_path, object_path};
 
 /// A name that could not be one segment of a path belongs to no object.
-fn can_exist(name: &ObjectName, scope: Scope) -> bool {
+pub(crate) fn can_exist(name: &ObjectName, scope: Scope) -> bool {
     !matches!(name.name.as_str(), "" | "." | "..")
         && name.name.len() <= 253
         && !name.name.contains(['/', '%'])

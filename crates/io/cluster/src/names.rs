@@ -13,6 +13,12 @@ pub const LEADER: &str = "portcullis-leader";
 pub const PEERS: &str = "portcullis-peers";
 /// The Lease with the reservations of unique keys and of quota.
 pub const CLAIMS: &str = "portcullis-claims";
+/// How many Leases the record of [`generated`] objects may take. They are made when they are needed.
+pub const GENERATED_LEASES: usize = 32;
+/// In each namespace, the ServiceAccount whose rights a namespaced policy generates with. It need not exist.
+pub const TEAM_ACCOUNT: &str = "portcullis-generation";
+/// On the ClusterRole: the resources that generating rules may write, with commas between them.
+pub const WRITES_ANNOTATION: &str = "portcullis.dev/allow-write";
 /// The ClusterRole that gathers the rights which users' rules need.
 pub const READER: &str = "portcullis-reader";
 /// On a ClusterRole, with the value `true`: its rights go to [`READER`].
@@ -35,3 +41,8 @@ pub const CONVERSION_ANNOTATION: &str = "portcullis.dev/conversion-before";
 pub const TAKEN_OVER_CONDITION: &str = "portcullis.dev/taken-over";
 /// On the keyring: asks for a rotation.
 pub const ROTATE_ANNOTATION: &str = "portcullis.dev/rotate";
+
+/// One of the Leases with the record of generated objects.
+pub fn generated(page: usize) -> String {
+    format!("portcullis-generated-{page}")
+}

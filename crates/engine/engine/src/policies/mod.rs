@@ -268,6 +268,9 @@ impl PoliciesConfig {
         controllers.extend(self.library.controllers_for(&standings, &self.is_served));
         controllers.retain(|controller| !self.is_shadow || controller.runs_in_shadow());
         self.backend.control(controllers);
+        if !self.is_shadow {
+            self.backend.generate(loaded);
+        }
         snapshot
     }
 }

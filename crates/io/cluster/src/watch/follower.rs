@@ -16,6 +16,7 @@ use tokio::time::{Instant, sleep, timeout};
 use super::{Detail, Seen, Status};
 use crate::api::{Api, ApiError};
 use crate::backoff::Backoff;
+use crate::names::APP;
 use crate::reading::Form;
 
 const FIRST_RETRY: Duration = Duration::from_millis(50);
@@ -186,6 +187,14 @@ impl Follower {
             Detail::Whole => {}
             Detail::Trimmed(_, controller) => {
                 controller.trim(&self.resource.gvk.group_kind(), &mut json);
+            }
+            Detail::Trigger => {
+                let writes = object.at(&["metadata", "managedFields"]).items().filter(|entry| {
+                    entry.get("subresource").is_null() && entry.get("manager").text() != APP
+                });
+                let times =
+                    writes.map(|entry| serde_json::json!({"time": entry.get("time").text()}));
+                json["metadata"]["managedFields"] = times.collect();
             }
             // `kubectl apply` keeps a copy of the whole object there.
             Detail::Metadata => json["metadata"]["annotations"] = serde_json::Value::Null,

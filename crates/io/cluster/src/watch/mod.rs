@@ -26,6 +26,8 @@ pub(crate) enum Detail {
     /// What the controller at this position needs.
     Trimmed(usize, Arc<dyn Controller>),
     Metadata,
+    /// The whole object, and when others have written it.
+    Trigger,
 }
 
 /// The objects of one kind, as they change.
@@ -58,7 +60,7 @@ impl Watches {
             Detail::Whole => None,
             Detail::Trimmed(position, _) => Some(*position),
             // It is of no use to anyone else, and its failure is no trouble.
-            Detail::Metadata => return self.start(resource, detail),
+            Detail::Metadata | Detail::Trigger => return self.start(resource, detail),
         };
         let mut running = self.running.lock();
         running.retain(|_, watch| watch.strong_count() > 0);
