@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use portcullis_admission::{Context, Findings, PolicyObject};
+use portcullis_jmespath::{Arena, Env, Error, Expression};
 use portcullis_value::{Document, Field, Value, quote};
 use serde_json::Value as Json;
 
@@ -33,6 +34,9 @@ pub fn check_global_entry(root: &Field<'_>, findings: &mut Findings) {
     for projection in spec.get("projections").items() {
         if projection.get("name").is_blank() {
             findings.refuse(&projection.get("name"), "it is required");
+        }
+        if let Err(error) = Expression::compile(projection.get("jmesPath").text()) {
+            findings.refuse(&projection.get("jmesPath"), error);
         }
     }
 }
@@ -124,7 +128,23 @@ impl Lookups {
             return Ok(Some(whole));
         }
         let mut projections = entry.spec().get("projections").items();
-        projections.find(|it| it.get("name").text() == projection).ok_or_else(unknown)?;
-        Err(Failure::refusal("projections are not supported"))
+        let found = projections.find(|it| it.get("name").text() == projection);
+        project(context, found.ok_or_else(unknown)?.get("jmesPath").text(), &whole).map(Some)
+    }
+}
+
+fn project(context: &Context<'_>, expression: &str, whole: &Document) -> Found {
+    let arena = Arena::default();
+    let mut env = Env::new(&arena, context.budget);
+    (env.now, env.seed) = (context.now(), context.seed());
+    let expression = env.compile(expression)?.map_err(Failure::refusal)?;
+    let found = expression.search(&env, whole.root().into());
+    match found.and_then(|found| found.to_document(context.budget)) {
+        Ok(found) => Ok(found.into()),
+        Err(Error::Exhausted(exhausted)) => Err(exhausted.into()),
+        Err(error @ (Error::MissingKey(_) | Error::Failed(_))) => {
+            Err(Failure::Error(error.to_string()))
+        }
+        Err(error) => Err(Failure::refusal(error)),
     }
 }

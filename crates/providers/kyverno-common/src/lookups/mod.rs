@@ -9,6 +9,8 @@ mod outside;
 mod reads;
 mod reviews;
 mod selectors;
+#[cfg(test)]
+mod tests;
 
 use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;

@@ -58,7 +58,7 @@ impl Lookups {
     }
 
     /// The same for CEL, where any status is an answer: a map with `statusCode` added, or else
-    /// `{body, statusCode}`.
+    /// `{body, statusCode}`. A suite's mock always has the second form.
     pub fn http_with_status(&self, context: &Context<'_>, call: &HttpCall<'_>) -> Found {
         self.confine("")?;
         let suite = self.settings.suite.as_ref();
@@ -71,7 +71,8 @@ impl Lookups {
         };
         context.budget.allocate(body.root().json_size())?;
         let body = body.root();
-        let mut answer = if body.is_map() { body.to_json() } else { json!({"body": body}) };
+        let mut answer =
+            if body.is_map() && suite.is_none() { body.to_json() } else { json!({"body": body}) };
         answer["statusCode"] = status.into();
         Ok(Arc::new(answer.into()))
     }
