@@ -71,7 +71,7 @@ impl Shared {
         Ok(None)
     }
 
-    pub(crate) fn record_exemption(&self, exceptions: &[Arc<Exception>]) {
+    fn record_exemption(&self, exceptions: &[Arc<Exception>]) {
         self.settings.record(&self.name, || {
             let chosen = exceptions.iter().rev().max_by_key(|exception| exception.priority.max(0));
             let passes = chosen.is_some_and(|exception| exception.passes);

@@ -98,7 +98,7 @@ impl<'a> Inputs<'a> {
             request["oldObject"] = trigger.old_object.to_json();
             whole_request = Some(request.into());
         }
-        let (arena, calls) = (Arena::new(), Calls::new(&shared.lookups, *context));
+        let (arena, calls) = (Arena::new(), Calls::new(shared, *context));
         Ok(Self {
             trigger,
             subject: context.request,
@@ -216,7 +216,10 @@ impl<'a> Run<'a> {
         for (key, program) in annotations {
             let during =
                 |stop: Stop| stop.during(format!("failed to evaluate auditAnnotation '{key}'"));
-            let text = self.evaluate(program).map_err(during)?.as_str().unwrap_or_default();
+            let value = self.evaluate(program).map_err(during)?;
+            let Some(text) = value.as_str().or(value.is_null().then_some("")) else {
+                return Err(during(Stop::Error(format!("it is of type {}", value.type_name()))));
+            };
             if !text.is_empty() {
                 all.push((key.clone(), text[..text.floor_char_boundary(MAX_BYTES)].to_owned()));
             }

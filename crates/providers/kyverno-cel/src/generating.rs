@@ -6,7 +6,7 @@ use portcullis_admission::{
     Abort, Context, Findings, Generated, Generation, Logic, Match, Needs, Rule,
 };
 use portcullis_cel::{Program, Type};
-use portcullis_kyverno_common::{Outcome, Status};
+use portcullis_kyverno_common::Status;
 use portcullis_schema::Schema;
 use portcullis_value::{Field, Value, quote};
 use serde_json::Value as Json;
@@ -165,16 +165,9 @@ impl Bound<Generations> {
             }
         }
         self.shared.annotate(run.annotations(&policy.annotations)?, findings);
-        self.shared.settings.record(&self.shared.name, || {
-            let objects = generated.objects.iter().map(|(_, object)| object.clone());
-            let outcome = match generated.missing.first() {
-                Some(source) => {
-                    Outcome::new(Status::Error, format_args!("{source} does not exist"))
-                }
-                None => Outcome::new(Status::Pass, "policy evaluated successfully"),
-            };
-            Outcome { generated: objects.collect(), ..outcome }
-        });
+        if !generated.missing.is_empty() {
+            self.shared.record(Status::Error, "the source of a clone does not exist");
+        }
         Ok(())
     }
 

@@ -21,3 +21,6 @@ mod template;
 mod validating;
 
 pub use loader::Cel;
+
+#[cfg(test)]
+mod tests;

@@ -21,13 +21,15 @@ use crate::evaluation::{Inputs, Run, Stop};
 use crate::loader::Lowering;
 use crate::policy::{Body, Policy, check_choice, is_enabled};
 use crate::schemas;
-use crate::targets::Targets;
+use crate::targets::{Targets, is_own_target};
 
 pub(crate) struct Mutations {
     edits: Vec<Edit>,
     /// `useServerSideApply`.
     replaces_atomics: bool,
-    pub(crate) targets: Targets,
+    pub(crate) is_own_target: bool,
+    /// `None` if it mutates nothing that is stored.
+    pub(crate) targets: Option<Targets>,
     pub(crate) target_conditions: Conditions,
 }
 
@@ -92,7 +94,8 @@ impl Body for Mutations {
         Self {
             edits: mutations.filter_map(|it| Edit::compile(&it, template, compiling)).collect(),
             replaces_atomics: spec.at(&["evaluation", "useServerSideApply"]).is_true(),
-            targets: Targets::compile(&spec.get("targetMatchConstraints"), compiling),
+            is_own_target: is_own_target(**spec),
+            targets: Targets::compile(spec, compiling),
             target_conditions: compiling.conditions(&spec.get("targetMatchConditions")),
         }
     }
@@ -107,8 +110,9 @@ impl Body for Mutations {
 
     fn lower(bound: &Arc<Bound<Self>>, scope: Match, lowering: &mut Lowering<'_>) -> (Rule, bool) {
         let spec = lowering.object.root().get("spec");
-        let is_own_target = matches!(bound.policy.own.body.targets, Targets::Trigger);
-        let is_admitting = is_own_target && is_enabled(*spec, "admission", true);
+        let is_in_suite = bound.shared.settings.suite.is_some();
+        let is_admitting =
+            is_own_target(*spec) && (is_enabled(*spec, "admission", true) || is_in_suite);
         let generation =
             is_enabled(*spec, "mutateExisting", false).then(|| bound.generation(lowering));
         let is_on = is_admitting || generation.is_some();

@@ -94,7 +94,7 @@ impl<B: Body> Policy<B> {
         }
         let annotations = spec.get("auditAnnotations").items().filter_map(|annotation| {
             let value = annotation.get("valueExpression");
-            let program = compiling.expression(&value, &[Type::String, Type::Null])?;
+            let program = compiling.expression(&value, &[Type::String, Type::Null, Type::Dyn])?;
             Some((annotation.get("key").text().to_owned(), program))
         });
         let names = rules.items().flat_map(|rule| rule.get("resourceNames").items());

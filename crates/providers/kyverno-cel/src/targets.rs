@@ -2,15 +2,14 @@
 
 use portcullis_admission::{
     Abort, Attributes, Context, Findings, Generated, Generation, Mismatch, Needs, ObjectName,
-    Operation, Request, Target,
+    Operation, Purpose, Request, Target,
 };
 use portcullis_cel::{Program, Type};
 use portcullis_kyverno_common::lookups::Reads;
-use portcullis_kyverno_common::{Outcome, Status};
-use portcullis_matching::constraints::{Criteria, Fit};
+use portcullis_matching::constraints::Criteria;
 use portcullis_schema::{Discovery, Gvk, Resource, Scope};
 use portcullis_value::{Document, Field, Value};
-use serde_json::json;
+use serde_json::{Value as Json, json};
 
 use crate::bound::Bound;
 use crate::compiling::Compiling;
@@ -18,32 +17,41 @@ use crate::evaluation::{Inputs, Stop};
 use crate::generating::{generation_of, unwatched};
 use crate::loader::Lowering;
 use crate::mutating::Mutations;
-use crate::policy::Policy;
+use crate::policy::{Policy, is_enabled};
 
 pub(crate) enum Targets {
-    Trigger,
     Rules(Criteria),
     /// It gives an object, or a list with `items`.
     Expression(Program),
 }
 
+/// Whether a policy mutates its triggers, and no other objects.
+pub(crate) fn is_own_target(spec: Value<'_>) -> bool {
+    let constraints = spec.get("targetMatchConstraints");
+    constraints.get("expression").is_blank() && !constraints.get("resourceRules").has_items()
+}
+
 impl Targets {
-    pub(crate) fn compile(constraints: &Field<'_>, compiling: &mut Compiling<'_>) -> Self {
+    pub(crate) fn compile(spec: &Field<'_>, compiling: &mut Compiling<'_>) -> Option<Self> {
+        let is_own = is_own_target(**spec);
+        if is_own && !is_enabled(**spec, "mutateExisting", false) {
+            return None;
+        }
+        let constraints =
+            spec.get(if is_own { "matchConstraints" } else { "targetMatchConstraints" });
         let (expression, rules) = (constraints.get("expression"), constraints.get("resourceRules"));
         for name in rules.items().flat_map(|rule| rule.get("resources").items()) {
             if name.text().contains('/') {
                 compiling.findings.refuse(&name, "a subresource is not supported as a target");
             } else if name.text() == "*" && expression.is_blank() {
-                compiling.findings.refuse(&name, "the resources of targets have to be named");
+                compiling
+                    .findings
+                    .refuse(&name, "`*` is not supported as a target: name the resources");
             }
         }
         if !expression.is_blank() {
             let wanted = [Type::Dyn, Type::map(Type::String, Type::Dyn)];
-            return compiling
-                .expression(&expression, &wanted)
-                .map_or(Self::Trigger, Self::Expression);
-        } else if !rules.has_items() {
-            return Self::Trigger;
+            return compiling.expression(&expression, &wanted).map(Self::Expression);
         }
         // Nothing is being done to a target, so operations play no part.
         let mut json = constraints.to_json();
@@ -59,7 +67,7 @@ impl Targets {
             finding.field = finding.field.map(|inner| constraints.path().join(&inner));
             finding
         });
-        Self::Rules(criteria)
+        Some(Self::Rules(criteria))
     }
 }
 
@@ -87,14 +95,14 @@ fn listed<'d>(criteria: &Criteria, discovery: &'d Discovery) -> Vec<&'d Resource
 impl Bound<Mutations> {
     pub(crate) fn generation(&self, lowering: &mut Lowering<'_>) -> Generation {
         let (spec, discovery) = (lowering.object.root().get("spec"), &*self.shared.discovery);
-        let mutates = match &self.policy.own.body.targets {
-            Targets::Trigger => {
-                self.policy.all().flat_map(|policy| listed(&policy.criteria, discovery)).collect()
-            }
-            Targets::Rules(criteria) => listed(criteria, discovery),
-            Targets::Expression(_) => Vec::new(),
+        let listed_by = |policy: &Policy<Mutations>| match &policy.body.targets {
+            Some(Targets::Rules(criteria)) => listed(criteria, discovery),
+            _ => Vec::new(),
         };
-        if let Targets::Rules(criteria) = &self.policy.own.body.targets {
+        let mutates = Vec::from_iter(self.policy.all().flat_map(listed_by));
+        if let (Some(Targets::Rules(criteria)), false) =
+            (&self.policy.own.body.targets, is_own_target(*spec))
+        {
             let mut reads = Reads::default();
             for resource in &mutates {
                 reads.resource(Some(&resource.gvk.api_version()), Some(&resource.plural), true);
@@ -124,61 +132,62 @@ impl Bound<Mutations> {
         findings: &mut Findings,
     ) -> Result<(), Abort> {
         let result = self.as_seen(context, |policy, context| {
+            // A trigger that is its own target has yet to meet its conditions.
             let conditions = [&policy.conditions, &policy.body.target_conditions];
-            let (conditions, found) = match self.find(policy, context)? {
-                Some(found) => (&conditions[1..], found),
-                None => (&conditions[..], context.request.object.into()),
-            };
+            let conditions = &conditions[usize::from(!policy.body.is_own_target)..];
+            let found = self.find(policy, context)?;
             let (whole, items) = (found.root(), found.root().get("items"));
             let is_list = items.is_list() && whole.at(&["metadata", "name"]).is_null();
             let targets =
                 items.items().filter(|_| is_list).chain(whole.present().filter(|_| !is_list));
+            let (mut has_target, mut skipped) = (false, None);
             for target in targets {
-                let edited = self.about(context, target, |about| {
+                let edited = self.about(policy, context, target, |about| {
                     let inputs = Inputs::new(&self.shared, about, context.request)?;
                     self.edit(policy, inputs, conditions, findings)
                 });
-                let edited = match edited {
-                    Ok(edited) => edited.unwrap_or_else(|| target.into()),
-                    Err(Stop::Unmet(Mismatch::Condition(_))) => {
-                        self.shared.record(Status::Skip, "skip");
-                        continue;
+                match edited {
+                    Ok(edited) => {
+                        generated.mutate(
+                            context,
+                            target,
+                            edited.unwrap_or_else(|| target.into()),
+                        )?;
+                        has_target = true;
                     }
-                    Err(Stop::Unmet(_)) => continue,
-                    Err(Stop::Exempt(exceptions)) => {
-                        self.shared.record_exemption(&exceptions);
-                        continue;
+                    Err(stop @ (Stop::Unmet(Mismatch::Condition(_)) | Stop::Exempt(_))) => {
+                        skipped = Some(stop)
                     }
+                    Err(Stop::Unmet(_)) => {}
                     Err(stop) => return Err(stop),
-                };
-                self.shared.settings.record(&self.shared.name, || Outcome {
-                    targets: vec![edited.clone()],
-                    ..Outcome::new(Status::Pass, "success")
-                });
-                generated.mutate(context, target, edited)?;
+                }
+            }
+            match skipped {
+                _ if has_target => {}
+                Some(stop) => return Err(stop),
+                None => findings.pass_over(Mismatch::Other("it finds no target")),
             }
             Ok(())
         });
         self.conclude(result, findings)
     }
 
-    /// What may be a target of the trigger, or `None` if that is its own.
-    fn find(
-        &self,
-        policy: &Policy<Mutations>,
-        context: &Context<'_>,
-    ) -> Result<Option<Document>, Stop> {
+    /// What may be a target of the trigger: an object, or a list with `items`.
+    fn find(&self, policy: &Policy<Mutations>, context: &Context<'_>) -> Result<Document, Stop> {
+        // Each stored object comes as a trigger. A suite has its targets apart from its triggers.
+        if policy.body.is_own_target && context.request.purpose != Purpose::Suite {
+            return Ok(context.request.object.into());
+        }
         let inputs = Inputs::new(&self.shared, context, context.request)?;
         let slots = inputs.slots();
         let run = inputs.run(&slots);
+        if !policy.body.is_own_target {
+            run.test(&policy.conditions)?;
+        }
         let found = match &policy.body.targets {
-            Targets::Trigger => return Ok(None),
-            Targets::Expression(program) => {
-                run.test(&policy.conditions)?;
-                run.sort(run.evaluate(program)?.to_json())?
-            }
-            Targets::Rules(criteria) => {
-                run.test(&policy.conditions)?;
+            None => Json::Null,
+            Some(Targets::Expression(program)) => run.sort(run.evaluate(program)?.to_json())?,
+            Some(Targets::Rules(criteria)) => {
                 let mut items = Vec::new();
                 for Resource { gvk, plural, .. } in listed(criteria, &self.shared.discovery) {
                     let list =
@@ -188,12 +197,13 @@ impl Bound<Mutations> {
                 json!({"items": items})
             }
         };
-        Ok(Some(found.into()))
+        Ok(found.into())
     }
 
     /// Does `work` on an update of a target, unless the policy or the installation leaves that out.
     fn about<T>(
         &self,
+        policy: &Policy<Mutations>,
         context: &Context<'_>,
         target: Value<'_>,
         work: impl FnOnce(&Context<'_>) -> Result<T, Stop>,
@@ -209,9 +219,8 @@ impl Bound<Mutations> {
         let request = Request::described(&attributes, target, Value::null(), target.json_size());
         let request = request.map_err(|error| Stop::Error(error.to_string()))?;
         let about = context.about(Request { purpose: context.request.purpose, ..request });
-        if let Targets::Rules(criteria) = &self.policy.own.body.targets {
-            let (Fit::AsSent | Fit::Converted(_)) =
-                criteria.fit(&request, &self.shared.discovery).map_err(Stop::Unmet)?;
+        if let Some(Targets::Rules(criteria)) = &policy.body.targets {
+            criteria.fit(&request, &self.shared.discovery).map_err(Stop::Unmet)?;
             if !criteria.selects_namespace(&about)? {
                 return Err(Stop::Unmet(Mismatch::NamespaceLabels));
             }

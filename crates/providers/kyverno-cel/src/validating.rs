@@ -5,16 +5,16 @@ use std::sync::{Arc, LazyLock};
 use portcullis_admission::{
     Abort, Action, Context, Finding, Findings, Logic, Match, Mismatch, Needs, Operation, Rule,
 };
-use portcullis_cel::{Activation, Arena, Program, Type};
-use portcullis_cel_admission::OBJECT;
+use portcullis_cel::{Program, Type};
+use portcullis_cel_admission::field_at_fault;
 use portcullis_kyverno_common::Status;
 use portcullis_schema::Schema;
-use portcullis_value::{Budget, Field, FieldPath, Step, Value};
+use portcullis_value::Field;
 
 use crate::autogen::{Rewriter, Template};
 use crate::bound::Bound;
 use crate::compiling::{Compiling, Extras};
-use crate::evaluation::{Inputs, Run, Slots, Stop};
+use crate::evaluation::{Inputs, Run, Stop};
 use crate::loader::Lowering;
 use crate::policy::{Body, Policy, is_enabled};
 use crate::schemas;
@@ -159,27 +159,4 @@ impl Validation {
             text => text.to_owned(),
         })
     }
-}
-
-/// It has a small budget of its own and no look-ups, so that it cannot change the verdict.
-fn field_at_fault(test: &Program, slots: &Slots<'_>, size: usize) -> Option<FieldPath> {
-    let (arena, budget) = (Arena::new(), Budget::for_trial(size, None));
-    let (holder, keys) = Activation::new(&arena, slots, &budget).blame(test)?;
-    let mut steps = Vec::new();
-    find(slots[OBJECT], holder, &mut steps).then_some(())?;
-    steps.extend(keys.into_iter().map(|key| Step::Key(key.into())));
-    (!steps.is_empty()).then(|| FieldPath::from_steps(&steps))
-}
-
-/// Leaves the way from `from` to `wanted` in `steps`, if there is one.
-fn find<'a>(from: Value<'a>, wanted: Value<'_>, steps: &mut Vec<Step<'a>>) -> bool {
-    let items = from.items().enumerate().map(|(index, item)| (Step::Index(index), item));
-    let mut parts = items.chain(from.entries().map(|(key, value)| (Step::Key(key.into()), value)));
-    from.identity() == wanted.identity()
-        || parts.any(|(step, part)| {
-            steps.push(step);
-            let is_found = find(part, wanted, steps);
-            steps.truncate(steps.len() - usize::from(!is_found));
-            is_found
-        })
 }

@@ -87,7 +87,7 @@ impl<'j> Address<'j> {
 impl Calls<'_> {
     /// `None` if the function, whose name is in lower case, is no look-up.
     pub(super) fn look_up(&self, function: &str, arguments: &[Json]) -> Option<Found> {
-        let (lookups, context, first) = (self.lookups, &self.context, text(arguments, 0));
+        let (lookups, context, first) = (&self.shared.lookups, &self.context, text(arguments, 0));
         let document = |json: Json| Arc::new(Document::from(json));
         let (found, failed) = match function {
             "resource.get" => (self.get(&Address::of(arguments, true)), "failed to get resource"),
@@ -136,7 +136,7 @@ impl Calls<'_> {
     /// An object that does not exist is `null`.
     fn get(&self, address: &Address<'_>) -> Found {
         let Address { version, plural, namespace, name, .. } = *address;
-        match self.lookups.get(&self.context, version, plural, namespace, name) {
+        match self.shared.lookups.get(&self.context, version, plural, namespace, name) {
             Err(Failure::Error(error)) if error.ends_with(" not found") => {
                 let group = split_api_version(version).unwrap_or_default().0;
                 let mut known = self.context.discovery().into_iter().flat_map(Discovery::resources);
@@ -162,6 +162,6 @@ impl Calls<'_> {
             body: body.root(),
             ca_bundle,
         };
-        self.lookups.http_with_status(&self.context, &call)
+        self.shared.lookups.http_with_status(&self.context, &call)
     }
 }

@@ -5,16 +5,17 @@
 mod lookups;
 mod pure;
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::sync::{Arc, LazyLock};
 
 use portcullis_admission::{Abort, Context, ObjectRef};
 use portcullis_cel::{Aborted, Host, Library};
-use portcullis_kyverno_common::lookups::{Failure, Lookups};
+use portcullis_kyverno_common::lookups::Failure;
 use portcullis_value::Document;
 use serde_json::Value as Json;
 
 pub(crate) use self::lookups::add_reads;
+use crate::bound::Shared;
 
 /// Each signature under each of the names.
 type Table = [(&'static [&'static str], &'static [&'static str])];
@@ -128,11 +129,11 @@ pub(crate) static GENERATOR: LazyLock<Library> = LazyLock::new(|| {
 
 /// Runs the functions for one object.
 pub(crate) struct Calls<'a> {
-    lookups: &'a Lookups,
+    shared: &'a Shared,
     pub(crate) context: Context<'a>,
     abort: RefCell<Option<Abort>>,
-    /// How many random strings have been made.
-    draws: Cell<u64>,
+    /// It also counts the draws of `random`.
+    arena: portcullis_jmespath::Arena,
     /// What `generator.Apply` was given: namespaces and objects.
     pub(crate) applied: RefCell<Vec<(String, Json)>>,
     /// What `resource.Get` did not find.
@@ -140,9 +141,9 @@ pub(crate) struct Calls<'a> {
 }
 
 impl<'a> Calls<'a> {
-    pub(crate) fn new(lookups: &'a Lookups, context: Context<'a>) -> Self {
-        let (abort, draws, applied, absent) = Default::default();
-        Self { lookups, context, abort, draws, applied, absent }
+    pub(crate) fn new(shared: &'a Shared, context: Context<'a>) -> Self {
+        let (abort, arena, applied, absent) = Default::default();
+        Self { shared, context, abort, arena, applied, absent }
     }
 
     /// The first abort of any call. It stands whatever the expression has made of it.

@@ -9,7 +9,9 @@ use flate2::write::GzEncoder;
 use jiff::fmt::temporal::Pieces;
 use jiff::{SignedDuration, Timestamp};
 use portcullis_admission::Abort;
+use portcullis_go::encoding::to_hex;
 use portcullis_images::{DOCKER_HUB, Reference};
+use portcullis_jmespath::{self as jmespath, Env, Expression, Val};
 use portcullis_kyverno_common::lookups::Failure;
 use portcullis_value::{Budget, Document, Value, View};
 use ring::digest::{SHA1_FOR_LEGACY_USE_ONLY, SHA256, digest};
@@ -43,9 +45,9 @@ impl Calls<'_> {
                     account.and_then(|it| it.split_once(':')).unwrap_or_default();
                 json!({"Namespace": namespace, "Name": name})
             }
-            "md5" => hex(&md5::compute(first).0),
-            "sha1" => hex(digest(&SHA1_FOR_LEGACY_USE_ONLY, first.as_bytes()).as_ref()),
-            "sha256" => hex(digest(&SHA256, first.as_bytes()).as_ref()),
+            "md5" => to_hex(&md5::compute(first).0).into(),
+            "sha1" => to_hex(digest(&SHA1_FOR_LEGACY_USE_ONLY, first.as_bytes()).as_ref()).into(),
+            "sha256" => to_hex(digest(&SHA256, first.as_bytes()).as_ref()).into(),
             "round" => {
                 let [number, digits] = [0, 1].map(|at| argument(at).as_f64().unwrap_or_default());
                 let shift = 10_f64.powf(digits);
@@ -56,7 +58,14 @@ impl Calls<'_> {
                 budget.allocate(first.len().saturating_mul(16))?;
                 with_doubles(Document::from_json(first.as_bytes()).map_err(error)?.root())
             }
-            "marshal" => marshal(argument(0).clone()).into(),
+            "marshal" => {
+                let document = Document::from(argument(0));
+                Val::from(document.root()).json_text(budget).map_err(failure)?.into()
+            }
+            "random" => {
+                self.as_in_jmespath("random(@)", argument(0).as_str().unwrap_or("[0-9a-z]{8}"))?
+            }
+            "decode" => self.as_in_jmespath("x509_decode(@)", first)?,
             "parse" => match portcullis_yaml::read(first, budget) {
                 Ok(yaml) => {
                     budget.allocate(yaml.root().json_size())?;
@@ -83,6 +92,24 @@ impl Calls<'_> {
             _ => return Err(Abort::Failed(format!("{function} is not supported")).into()),
         })
     }
+
+    /// For the functions that Kyverno has in both of its languages.
+    fn as_in_jmespath(&self, call: &str, argument: &str) -> Worked {
+        let (context, expression) = (&self.context, Expression::compile(call).map_err(error)?);
+        let (seed, salt) = (context.seed(), &self.shared.name.name);
+        let env = Env { seed, salt, ..Env::new(&self.arena, context.budget) };
+        let result = expression.search(&env, argument.into());
+        let document = result.and_then(|value| value.to_document(context.budget));
+        Ok(with_doubles(document.map_err(failure)?.root()))
+    }
+}
+
+fn failure(cause: jmespath::Error) -> Failure {
+    match cause {
+        jmespath::Error::Exhausted(exhausted) => exhausted.into(),
+        jmespath::Error::Unsupported(_) => Abort::Failed(cause.to_string()).into(),
+        _ => error(cause),
+    }
 }
 
 /// As go-containerregistry has it: a digest hides the tag, and Docker Hub has its long name.
@@ -98,10 +125,6 @@ fn image(written: &str) -> Worked {
     }))
 }
 
-fn hex(bytes: &[u8]) -> Json {
-    String::from_iter(bytes.iter().map(|byte| format!("{byte:02x}"))).into()
-}
-
 /// Go reads every number as a float.
 fn with_doubles(value: Value<'_>) -> Json {
     match value.view() {
@@ -110,24 +133,6 @@ fn with_doubles(value: Value<'_>) -> Json {
         View::Int(number) => (number as f64).into(),
         _ => value.to_json(),
     }
-}
-
-/// As Go writes JSON: whole floats have no fraction, and what HTML minds is escaped.
-fn marshal(mut json: Json) -> String {
-    fn shorten(json: &mut Json) {
-        match json {
-            Json::Array(items) => items.iter_mut().for_each(shorten),
-            Json::Object(fields) => fields.values_mut().for_each(shorten),
-            Json::Number(number) if number.is_f64() => {
-                let whole = number.as_f64().and_then(|float| float.to_string().parse::<i64>().ok());
-                whole.into_iter().for_each(|whole| *number = whole.into());
-            }
-            _ => {}
-        }
-    }
-    shorten(&mut json);
-    let escape = |text: String, c: char| text.replace(c, &format!("\\u{:04x}", u32::from(c)));
-    ['<', '>', '&', '\u{2028}', '\u{2029}'].into_iter().fold(json.to_string(), escape)
 }
 
 fn compress(text: &str, budget: &Budget) -> Worked {
