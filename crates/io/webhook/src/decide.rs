@@ -160,7 +160,11 @@ impl Case<'_> {
         if round.is_final() {
             return (verdict, Next::Stop);
         }
-        let deadline = self.time_to_improve(&verdict);
+        let mut deadline = self.time_to_improve(&verdict);
+        // A slow server must leave time for the rules that outgrew their trial. Its calls go on meanwhile.
+        if verdict.decision.outgrew_trial && round.lacks_only_external() {
+            deadline -= deadline.saturating_duration_since(Instant::now()) / 2;
+        }
         (verdict.abridged(), Next::Fetch(Some(deadline)))
     }
 

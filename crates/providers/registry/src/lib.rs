@@ -14,5 +14,6 @@ pub fn providers() -> Vec<Box<dyn Provider>> {
         Box::new(portcullis_gatekeeper::GatekeeperProvider),
         Box::new(portcullis_kyverno::KyvernoProvider),
         Box::new(portcullis_casbin::CasbinProvider),
+        Box::new(portcullis_external::ExternalProvider),
     ]
 }

@@ -17,8 +17,8 @@ pub struct ProviderCall {
     pub ca_bundle: String,
     pub timeout_seconds: u64,
     pub keys: Vec<String>,
-    /// Whether the answer may be kept for other requests.
-    pub is_kept: bool,
+    /// Whether a mutator asks. It has a failure policy of its own, so a failed call is its `systemError`.
+    pub is_for_mutator: bool,
 }
 
 impl ProviderCall {

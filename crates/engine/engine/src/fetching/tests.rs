@@ -1,8 +1,9 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
+use futures_util::future::join_all;
 use portcullis_admission::{External, Inventory, PolicySet};
-use portcullis_provider::{Fetcher, Response};
+use portcullis_provider::{Fetcher, Response, Server};
 use portcullis_schema::Discovery;
 use portcullis_value::Document;
 use serde_json::json;
@@ -14,6 +15,8 @@ use super::*;
 struct Successor {
     calls: AtomicUsize,
     keep_for: Duration,
+    time_limit: Option<Duration>,
+    release: tokio::sync::Notify,
 }
 
 #[async_trait::async_trait]
@@ -23,15 +26,23 @@ impl Fetcher for Successor {
     }
 
     fn time_limit(&self) -> Duration {
-        Duration::from_secs(1)
+        self.time_limit.unwrap_or(Duration::from_secs(1))
+    }
+
+    /// A question may begin with `HOST/`.
+    fn server(&self, question: &str) -> Option<Server> {
+        question.split_once('/').map(|(host, _)| Server { host: host.into(), is_trusted: true })
     }
 
     async fn fetch(&self, question: &str) -> Result<Response, String> {
         self.calls.fetch_add(1, Ordering::Relaxed);
         assert_ne!(question, "panic");
-        if question == "never" {
+        if question == "never" || question.starts_with("dead/") {
             std::future::pending::<()>().await;
+        } else if question.starts_with("held/") {
+            self.release.notified().await;
         }
+        let question = question.rsplit('/').next().unwrap();
         let number: i64 = question.parse().map_err(|_| "it is no number")?;
         Ok(Response { document: Some(Document::from(json!(number + 1))), keep_for: self.keep_for })
     }
@@ -104,9 +115,56 @@ async fn requests_that_ask_the_same_at_once_share_one_call() {
     assert_eq!(fetcher.calls.load(Ordering::Relaxed), 1);
 }
 
+/// Its calls never run out of time.
+fn patient() -> (Arc<Successor>, Fetchers) {
+    let hour = Duration::from_secs(3600);
+    let fetcher =
+        Arc::new(Successor { keep_for: hour, time_limit: Some(hour), ..Successor::default() });
+    (fetcher.clone(), Fetchers::new(vec![fetcher]))
+}
+
+fn within(seconds: u64) -> Option<std::time::Instant> {
+    Some(std::time::Instant::now() + Duration::from_secs(seconds))
+}
+
 #[test]
-fn at_the_deadline_the_last_verdict_stands() {
-    let (_, fetchers) = keeping(Duration::ZERO);
-    let now = Some(std::time::Instant::now());
-    assert_eq!(fetchers.decide_blocking(now, |round| after(round, "never")), Err("unknown".into()));
+fn a_call_goes_on_after_the_deadline_and_serves_the_next_attempt() {
+    let (fetcher, fetchers) = patient();
+    let attempt = |deadline| fetchers.decide_blocking(deadline, |round| after(round, "held/1"));
+    assert_eq!(attempt(within(0)), Err(LATE.into()));
+    fetcher.release.notify_one();
+    assert_eq!(attempt(None), Ok(2));
+    assert_eq!(fetcher.calls.load(Ordering::Relaxed), 1);
+}
+
+#[test]
+fn a_dead_server_holds_up_neither_another_server_nor_another_rule() {
+    let (_, fetchers) = patient();
+    let all_dead =
+        |round: &Round| Vec::from_iter((0..300).map(|n| after(round, &format!("dead/{n}"))));
+    let refused = fetchers.decide_blocking(within(0), all_dead).pop();
+    assert_eq!(refused, Some(Err("too many calls are waiting for dead".into())));
+    let chain = |round: &Round| (0..3).try_fold(0, |at, _| after(round, &format!("live/{at}")));
+    let both = fetchers.decide_blocking(within(3), |round| (after(round, "dead/0"), chain(round)));
+    assert_eq!(both, (Err(LATE.into()), Ok(3)));
+}
+
+#[test]
+fn beyond_a_number_of_waiting_requests_the_next_gives_up_early() {
+    let (_, fetchers) = patient();
+    let places = Vec::from_iter(std::iter::from_fn(|| fetchers.place_to_wait()));
+    assert_eq!(places.len(), fetchers::MAX_WAITING_REQUESTS);
+    assert_eq!(
+        fetchers.decide_blocking(within(3600), |round| after(round, "dead/1")),
+        Err(LATE.into())
+    );
+}
+
+#[test]
+fn a_test_fetches_only_what_needs_no_network() {
+    let (fetcher, fetchers) = patient();
+    let fetchers = fetchers.mocked(Document::default());
+    let both = fetchers.decide_blocking(None, |round| [after(round, "live/1"), after(round, "1")]);
+    assert_eq!(both, [Err("a test uses no network".into()), Ok(2)]);
+    assert_eq!(fetcher.calls.load(Ordering::Relaxed), 1);
 }

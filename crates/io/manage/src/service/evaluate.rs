@@ -131,7 +131,7 @@ impl Service {
                 return Ok(Drafted { engine: with(&snapshot.edition), snapshot, withheld });
             }
             let stored = snapshot.edition.standings.iter().map(|standing| &standing.object);
-            let edition = engine
+            let mut edition = engine
                 .library
                 .try_out(stored.chain(&objects).cloned().collect(), &snapshot.discovery);
             for (draft, object) in drafts.iter().zip(&objects) {
@@ -149,6 +149,12 @@ impl Service {
                     error.message = format!("the draft {identity}: {}", error.message);
                     return Err(error);
                 }
+            }
+            let stored_hosts =
+                BTreeSet::from_iter(snapshot.edition.rules.iter().flat_map(Rule::hosts));
+            for rule in &mut edition.rules {
+                let drafted = rule.hosts().filter(|host| !stored_hosts.contains(host));
+                rule.drafted_hosts = drafted.cloned().collect();
             }
             Ok(Drafted { engine: with(&edition), snapshot, withheld })
         };
