@@ -117,7 +117,7 @@ impl Enforcement {
             discovery: self.constraint.inventory_scope.reads_discovery(),
             caller: self.constraint.template.engine.as_ref().is_ok_and(Engine::judges_caller),
             ..Needs::reading(self.constraint.inventory_scope.resources())
-        };
+        } | self.site.providers.needs();
         // Gatekeeper audits every constraint, with no user.
         Logic::of_shared(self, needs)
             .validating(Self::validate)
@@ -143,7 +143,7 @@ impl Enforcement {
                 self.review(&context.about(Request { attributes, ..request }), None, findings)?;
         }
         if self.site.expansions.apply_to(&request) {
-            let offspring = self.site.expansions.expand(context, &self.site.mutators)?;
+            let offspring = self.site.expansions.expand(context, &self.site)?;
             for child in offspring.children.iter().filter(|child| child.action == self.imposed) {
                 let about_child = context.about(child.request(&request));
                 let of_child = self.review(&about_child, Some(&child.expansion), findings)?;
@@ -223,9 +223,14 @@ impl Enforcement {
                 .run(context, parameters)?
                 .map(|messages| messages.into_iter().map(Said::Violation).collect()),
             Ok(Engine::Rego(rego)) => Ok(rego
-                .run(context, parameters, inventory_scope, Value::null(), |set| {
-                    read_violations(set, context.budget)
-                })?
+                .run(
+                    context,
+                    parameters,
+                    inventory_scope,
+                    &self.site.providers,
+                    Value::null(),
+                    |set| read_violations(set, context.budget),
+                )?
                 .unwrap_or_else(|failure| vec![Said::Violation(failure.to_string())])),
             Err(fault) => {
                 return Err(Abort::NotLoaded(format!("its template is at fault: {fault}")));

@@ -8,7 +8,7 @@ use portcullis_value::{FieldPath, Value, digest};
 use serde_json::{Value as Json, json};
 
 use crate::crds::{CRDS, DIGEST_ANNOTATION, RESOURCES, is_ours};
-use crate::kinds::{CONSTRAINT_GROUP, CONSTRAINT_VERSIONS, Kind, is_gatekeeper_group};
+use crate::kinds::{CONSTRAINT_GROUP, CONSTRAINT_VERSIONS, Kind, Names, is_gatekeeper_group};
 use crate::template::crd_of;
 
 /// Our entry in `byPod`. One stands for all replicas, since only the leader writes.
@@ -75,6 +75,11 @@ impl Controller for Upkeep {
             };
             let stored = snapshot.inventory.get(&target).map(|stored| stored.root());
             let Some(stored) = stored.filter(is_current) else { continue };
+            if Kind::of(&standing.object.gvk) == Some(Kind::Provider)
+                && !providers_have_status(snapshot)
+            {
+                continue;
+            }
             let is_template = Kind::of(&standing.object.gvk) == Some(Kind::Template);
             let created = is_template.then(|| keep_crd(standing, snapshot, &mut plan));
             if let Some(status) = status(standing, stored, created) {
@@ -85,6 +90,15 @@ impl Controller for Upkeep {
         }
         plan
     }
+}
+
+/// The CRD of an older Gatekeeper gives them none.
+fn providers_have_status(snapshot: &Snapshot) -> bool {
+    let Names { plural, group, .. } = Kind::Provider.names();
+    let name = ObjectName::new("", &format!("{plural}.{group}"));
+    let crd = snapshot.inventory.get(&ObjectRef { kind: crd_resource().gvk.group_kind(), name });
+    let has_status = |version: Value<'_>| version.at(&["subresources", "status"]).is_map();
+    crd.is_some_and(|crd| crd.root().at(&["spec", "versions"]).items().all(has_status))
 }
 
 /// Makes one of Gatekeeper's own CRDs if it is missing, and renews it if we made it. A chart cannot:
@@ -168,6 +182,7 @@ fn amended(stored: &Json, wanted: &Json) -> Option<Json> {
 fn uid_key(gvk: &Gvk) -> Option<&'static str> {
     match Kind::of(gvk) {
         Some(Kind::Template | Kind::Expansion) => Some("templateUID"),
+        Some(Kind::Provider) => Some("providerUID"),
         Some(kind) => kind.is_mutator().then_some("mutatorUID"),
         None => (gvk.group == CONSTRAINT_GROUP).then_some("constraintUID"),
     }
@@ -210,10 +225,14 @@ fn entry(standing: &Standing, stored: Value<'_>) -> Option<Json> {
         let key = if kind.is_none_or(|kind| kind == Kind::Template) { "code" } else { "type" };
         move |finding: &Finding| json!({key: class, "message": finding.to_string()})
     };
-    let faults = remarks.problems().map(error("ingest_error"));
+    let is_provider = kind == Some(Kind::Provider);
+    let faults =
+        remarks.problems().map(error(if is_provider { "UpsertCache" } else { "ingest_error" }));
     let errors: Vec<_> = faults.chain(conflicts.map(error("ErrConflictingSchema"))).collect();
     if is_mutator || kind.is_none() {
         entry["enforced"] = errors.is_empty().into();
+    } else if is_provider {
+        entry["active"] = errors.is_empty().into();
     }
     if !errors.is_empty() {
         entry["errors"] = errors.into();

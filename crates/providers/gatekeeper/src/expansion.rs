@@ -15,7 +15,6 @@ use crate::actions::read_action;
 use crate::config::read_gvk;
 use crate::criteria::{Criteria, KindPattern, Source, is_for, read_apply_to};
 use crate::loader::Site;
-use crate::mutation::Mutators;
 use crate::targets::targets;
 use crate::{label, review};
 
@@ -203,14 +202,14 @@ impl Expansions {
     pub(crate) fn expand(
         &self,
         context: &Context<'_>,
-        mutators: &Mutators,
+        site: &Site,
     ) -> Result<Rc<Offspring>, Abort> {
         context.remember(0, || {
             let mut offspring = Offspring::default();
             for expansion in
                 self.0.iter().filter(|expansion| expansion.applies_to(&context.request))
             {
-                match self.descend(expansion, context, mutators, 1, &mut offspring.children) {
+                match self.descend(expansion, context, site, 1, &mut offspring.children) {
                     Err(Abort::Failed(why)) => {
                         offspring.failures.push((expansion.name.clone(), why))
                     }
@@ -225,7 +224,7 @@ impl Expansions {
         &self,
         expansion: &Expansion,
         context: &Context<'_>,
-        mutators: &Mutators,
+        site: &Site,
         depth: usize,
         children: &mut Vec<Child>,
     ) -> Result<(), Abort> {
@@ -243,9 +242,11 @@ impl Expansions {
         };
         context.budget.allocate(child.object.size())?;
         context.budget.charge(child.object.size() / 8)?;
-        if let Some(mutated) =
-            mutators.apply(&context.about(child.request(parent)), Source::Generated)?
-        {
+        if let Some(mutated) = site.mutators.apply(
+            &context.about(child.request(parent)),
+            &site.providers,
+            Source::Generated,
+        )? {
             child.object = mutated.into();
         }
         let operation =
@@ -253,7 +254,7 @@ impl Expansions {
         child.attributes = review::bare(&child.request(parent), operation).into();
         let about_child = context.about(child.request(parent));
         for next in self.0.iter().filter(|expansion| expansion.applies_to(&about_child.request)) {
-            self.descend(next, &about_child, mutators, depth + 1, children)?;
+            self.descend(next, &about_child, site, depth + 1, children)?;
         }
         children.push(child);
         Ok(())
@@ -296,11 +297,12 @@ impl Filter for Expandable {
 
 impl Expandable {
     fn into_logic(self: Arc<Self>) -> Arc<Logic> {
-        Logic::of_shared(self, Needs::NOTHING).validating(Self::validate).build()
+        let needs = self.site.providers.needs();
+        Logic::of_shared(self, needs).validating(Self::validate).build()
     }
 
     fn validate(&self, context: &Context<'_>, findings: &mut Findings) -> Result<(), Abort> {
-        let offspring = self.site.expansions.expand(context, &self.site.mutators)?;
+        let offspring = self.site.expansions.expand(context, &self.site)?;
         for (_, why) in offspring.failures.iter().filter(|(name, _)| *name == self.name) {
             findings.report(Finding::new(format_args!("unable to expand object: {why}")));
         }

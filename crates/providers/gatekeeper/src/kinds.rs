@@ -7,7 +7,6 @@ use portcullis_value::quote;
 pub const CONSTRAINT_GROUP: &str = "constraints.gatekeeper.sh";
 pub(crate) const CONSTRAINT_VERSIONS: &[&str] = &["v1beta1", "v1alpha1"];
 pub(crate) const SUITE_GROUP: &str = "test.gatekeeper.sh";
-pub(crate) const NO_EXTERNAL_DATA: &str = "external data providers are not supported";
 
 /// The kinds that do not depend on a template.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,6 +19,7 @@ pub(crate) enum Kind {
     AssignImage,
     AssignMetadata,
     ModifySet,
+    Provider,
 }
 
 /// How a [`Kind`] is served.
@@ -33,7 +33,7 @@ pub(crate) struct Names {
 }
 
 impl Kind {
-    pub(crate) const ALL: [Self; 8] = [
+    pub(crate) const ALL: [Self; 9] = [
         Self::Template,
         Self::Config,
         Self::SyncSet,
@@ -42,6 +42,7 @@ impl Kind {
         Self::AssignImage,
         Self::AssignMetadata,
         Self::ModifySet,
+        Self::Provider,
     ];
 
     pub(crate) fn names(self) -> Names {
@@ -64,6 +65,7 @@ impl Kind {
             Self::AssignImage => (MUTATIONS, "AssignImage", "assignimage", ALPHA),
             Self::AssignMetadata => (MUTATIONS, "AssignMetadata", "assignmetadata", STABLE),
             Self::ModifySet => (MUTATIONS, "ModifySet", "modifyset", STABLE),
+            Self::Provider => ("externaldata.gatekeeper.sh", "Provider", "providers", &STABLE[1..]),
         };
         let scope = if self == Self::Config { Scope::Namespaced } else { Scope::Cluster };
         Names { group, kind, plural, versions, scope }
@@ -97,9 +99,6 @@ pub(crate) fn refusal(gvk: &Gvk) -> Option<(&'static str, String)> {
     let versions = match Kind::of(gvk) {
         Some(kind) => kind.names().versions,
         None if gvk.group == CONSTRAINT_GROUP => CONSTRAINT_VERSIONS,
-        None if gvk.group == "externaldata.gatekeeper.sh" => {
-            return Some(("kind", NO_EXTERNAL_DATA.into()));
-        }
         None => {
             let (kind, group) = (quote(&gvk.kind), quote(&gvk.group));
             let known = Kind::ALL.map(|kind| kind.names().kind).join(", ");

@@ -11,6 +11,7 @@ use portcullis_value::{Document, Field, Value};
 use serde_json::json;
 
 use crate::engine::{Rego, Sources, elements, read_version};
+use crate::external_data::Providers;
 use crate::inventory::{InventoryScope, Synced, kind_keys};
 use crate::review::kind_of;
 
@@ -41,6 +42,7 @@ impl Language for RegoLanguage {
             libraries: source.get("libraries"),
             version: read_version(&source.get("version"), Version::V1, findings),
             refuses_v1_import: false,
+            has_external_data: false,
         };
         let rego = Rego::compile_strictly(&sources, findings)?;
         let Some(inventory_scope) = inventory_scope_for(&rego) else {
@@ -104,6 +106,7 @@ impl Bound {
             context,
             self.parameters.root(),
             inventory_scope,
+            &Providers::default(),
             amendments,
             read_violations,
         )?;

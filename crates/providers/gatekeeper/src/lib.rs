@@ -16,6 +16,7 @@ mod crds;
 mod criteria;
 mod engine;
 mod expansion;
+mod external_data;
 mod flags;
 mod inventory;
 mod kinds;

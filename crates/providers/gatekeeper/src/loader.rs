@@ -18,6 +18,7 @@ use crate::crds::{RESOURCES, check_fields};
 use crate::criteria::Criteria;
 use crate::engine::Engine;
 use crate::expansion::{self, Expansion, Expansions};
+use crate::external_data::{Provider, Providers};
 use crate::inventory::{InventoryScope, Synced, kind_keys};
 use crate::kinds::{self, CONSTRAINT_GROUP, Kind};
 use crate::mutation::{self, Mutator, Mutators};
@@ -26,7 +27,7 @@ use crate::{Settings, label};
 
 const MAX_NAME_BYTES: usize = 63;
 
-/// Loads templates, constraints, mutators, expansions, SyncSets and the Config.
+/// Loads templates, constraints, mutators, expansions, Providers, SyncSets and the Config.
 pub struct Gatekeeper {
     settings: Settings,
     templates: Compiled<(Option<Arc<Template>>, Option<Remarks>)>,
@@ -37,6 +38,7 @@ pub(crate) struct Site {
     pub(crate) config: Config,
     pub(crate) expansions: Expansions,
     pub(crate) mutators: Mutators,
+    pub(crate) providers: Providers,
     pub(crate) failure_policy: FailurePolicy,
 }
 
@@ -64,12 +66,13 @@ impl Gatekeeper {
 
     fn site(&self, objects: &[&PolicyObject], loaded: &mut Loaded) -> Site {
         let (mut config, mut synced) = (Config::default(), Vec::new());
-        let (mut expansions, mut mutators) = (Vec::new(), Vec::new());
+        let (mut expansions, mut mutators, mut providers) = (Vec::new(), Vec::new(), Vec::new());
         for (object, kind) in
             objects.iter().filter_map(|object| Some((*object, Kind::of(&object.gvk)?)))
         {
             match kind {
                 Kind::Template => {}
+                Kind::Provider => providers.extend(read(object, loaded, Provider::read)),
                 Kind::Config => {
                     let home = &self.settings.namespace;
                     let parsed =
@@ -96,6 +99,7 @@ impl Gatekeeper {
             config,
             expansions: without_cycles(expansions, loaded),
             mutators: without_conflicts(mutators, loaded),
+            providers: Providers(providers),
             failure_policy: self.settings.failure_policy,
         }
     }

@@ -119,12 +119,18 @@ pub(crate) fn spec(kind: Kind, version: &str) -> Json {
             ("enforcementAction", text()),
         ]),
         Kind::Assign | Kind::AssignMetadata => {
-            let sources = [
-                ("value", any()),
-                ("fromMetadata", texts(&["field"])),
-                ("externalData", any_map()),
-            ];
+            let external = object([
+                ("provider", text()),
+                ("dataSource", with_default(text(), "ValueAtLocation")),
+                ("failurePolicy", with_default(text(), "Fail")),
+                ("default", text()),
+            ]);
+            let sources =
+                [("value", any()), ("fromMetadata", texts(&["field"])), ("externalData", external)];
             mutator(kind, [("assign", object(sources))])
+        }
+        Kind::Provider => {
+            object([("url", text()), ("timeout", json!({"type": "integer"})), ("caBundle", text())])
         }
         Kind::AssignImage => {
             mutator(kind, ["assignDomain", "assignPath", "assignTag"].map(|name| (name, text())))

@@ -7,6 +7,7 @@ use portcullis_value::{Field, Value};
 use serde_json::{Value as Json, json};
 
 use crate::criteria::Criteria;
+use crate::external_data::EXTERNAL_DATA;
 use crate::kinds::{CONSTRAINT_GROUP, Kind};
 
 pub(crate) fn within(all: &[&PolicyObject], namespace: Value<'_>) -> Vec<PolicyObject> {
@@ -21,6 +22,7 @@ pub(crate) fn within(all: &[&PolicyObject], namespace: Value<'_>) -> Vec<PolicyO
         Some(Kind::Template) => {
             constraints.iter().any(|one| one.gvk.kind.eq_ignore_ascii_case(object.name()))
         }
+        Some(Kind::Provider) => false,
         Some(kind) => !kind.is_mutator() || reaches(object),
         None => false,
     };
@@ -33,7 +35,15 @@ pub(crate) fn within(all: &[&PolicyObject], namespace: Value<'_>) -> Vec<PolicyO
             }
         })
     };
-    all.iter().filter(bears).chain(constraints.iter().copied()).map(show).collect()
+    let mut shown =
+        Vec::from_iter(all.iter().filter(bears).chain(constraints.iter().copied()).map(show));
+    let calls_providers = shown.iter().any(|object| {
+        let spec = object.document.root().get("spec").to_json().to_string();
+        spec.contains(EXTERNAL_DATA) || spec.contains("externalData")
+    });
+    let is_provider = |object: &&&PolicyObject| Kind::of(&object.gvk) == Some(Kind::Provider);
+    shown.extend(all.iter().filter(is_provider).filter(|_| calls_providers).map(show));
+    shown
 }
 
 fn exclusions_of(namespace: &str, entries: &Field<'_>) -> Json {

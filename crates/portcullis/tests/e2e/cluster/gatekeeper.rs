@@ -109,7 +109,7 @@ fn imitate_gatekeeper(plane: &ControlPlane) -> Vec<Json> {
     ];
     let constraints = [
         ("Old", "old", BY_NAME),
-        ("Remote", "remote", "external_data({})"),
+        ("Remote", "remote", "http.send({})"),
         ("Twin", "twin", "data.inventory.namespace[_].v1.Service[input.review.name]"),
     ];
     let group = "constraints.gatekeeper.sh/v1beta1";

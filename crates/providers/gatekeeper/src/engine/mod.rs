@@ -54,6 +54,7 @@ impl Engine {
                     libraries: rego.get("libs"),
                     version: read_version(&rego.get("version"), Version::V0, findings),
                     refuses_v1_import: true,
+                    has_external_data: true,
                 };
                 Rego::compile(&sources, findings).map(Self::Rego)
             }

@@ -10,12 +10,11 @@ use portcullis_rego::{
 };
 use portcullis_value::{Field, Position, Value};
 
+use crate::external_data::{Calls, FUNCTIONS, Providers};
 use crate::inventory::{InventoryScope, View, require_namespace};
-use crate::kinds::NO_EXTERNAL_DATA;
 
 const MAIN_MODULE: &str = "template";
 const VIOLATION: Entry<'static> = Entry { rule: "violation", key: "msg" };
-const EXTERNAL_DATA: &str = "external_data";
 
 /// The fields that hold a program.
 pub(crate) struct Sources<'a> {
@@ -24,6 +23,7 @@ pub(crate) struct Sources<'a> {
     pub(crate) version: Version,
     /// Whether `import rego.v1` is refused in v0.
     pub(crate) refuses_v1_import: bool,
+    pub(crate) has_external_data: bool,
 }
 
 pub(crate) struct Rego {
@@ -87,8 +87,8 @@ impl Rego {
         let options = Options {
             refuse_rego_v1_import: sources.refuses_v1_import,
             data_prefixes: Some(&["lib", "inventory"]),
-            refused_builtins: &[EXTERNAL_DATA],
-            host_functions: &[],
+            refused_builtins: &[],
+            host_functions: if sources.has_external_data { &FUNCTIONS } else { &[] },
             entry: Some(VIOLATION),
         };
         let program = Program::compile(&modules, &options).inspect_err(|error| {
@@ -135,6 +135,7 @@ impl Rego {
         context: &Context<'_>,
         parameters: Value<'_>,
         inventory_scope: &InventoryScope,
+        providers: &Providers,
         amendments: Value<'_>,
         read: impl FnOnce(Option<Val<'_>>) -> T,
     ) -> Result<Result<T, Failure>, Abort> {
@@ -145,6 +146,7 @@ impl Rego {
         if shows_namespace && self.reads_namespace_labels {
             require_namespace(context)?;
         }
+        let calls = Calls::new(providers, context);
         let (arena, view) = (Arena::new(), View::new(inventory_scope, context));
 
         // On a DELETE `object` is the old object too.
@@ -169,10 +171,11 @@ impl Rego {
         let input = arena.object([("parameters", parameters), ("review", review)]);
 
         let since_epoch = context.now().duration_since(UNIX_EPOCH).unwrap_or_default();
-        let data = &view;
+        let (data, host) = (&view, &calls);
         let evaluation = portcullis_rego::Context {
             input: Some(input),
             data: Some(&data),
+            host: Some(&host),
             now_ns: i64::try_from(since_epoch.as_nanos()).unwrap_or(i64::MAX),
             seed: context.seed().first_chunk().copied().map_or(0, u64::from_le_bytes),
             ..portcullis_rego::Context::new(&arena, context.budget)
@@ -187,7 +190,8 @@ impl Rego {
             Err(error @ EvalError::Unsupported(_)) => Err(Abort::Failed(error.to_string())),
             Err(EvalError::Aborted(portcullis_rego::Abort::Budget(spent))) => Err(spent.into()),
             Err(EvalError::Aborted(abort)) => {
-                Err(view.take_abort().unwrap_or_else(|| Abort::Failed(abort.to_string())))
+                let cause = view.take_abort().or_else(|| calls.abort.take());
+                Err(cause.unwrap_or_else(|| Abort::Failed(abort.to_string())))
             }
         }
     }
@@ -213,11 +217,6 @@ fn bytes_of_findings(violation: Val<'_>) -> usize {
 
 fn refuse(field: &Field<'_>, error: &LoadError, findings: &mut Findings) {
     let LoadError { code, message, line, column, .. } = error;
-    let message = if message.contains(EXTERNAL_DATA) {
-        format!("{EXTERNAL_DATA} is called, but {NO_EXTERNAL_DATA}")
-    } else {
-        message.clone()
-    };
     let place = Pointing::Within(Position { line: *line, column: *column });
     let problem = format_args!("the Rego does not compile: line {line}: {code}: {message}");
     findings.refuse_at(field.path(), place, problem);

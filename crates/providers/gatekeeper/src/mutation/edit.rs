@@ -4,6 +4,7 @@ use portcullis_admission::Abort;
 use portcullis_value::Budget;
 use serde_json::{Value as Json, json};
 
+use super::external::{self, External};
 use super::image::Image;
 use super::location::Step;
 
@@ -13,6 +14,7 @@ pub(super) enum Change {
     Assign(Json),
     AssignName,
     AssignNamespace,
+    External(External),
     Merge(Vec<Json>),
     Prune(Vec<Json>),
     Image(Image<String>),
@@ -34,6 +36,9 @@ impl Stop {
 
 pub(super) struct Edit<'a> {
     pub(super) change: &'a Change,
+    /// That of its mutator among all.
+    pub(super) position: usize,
+    pub(super) username: &'a str,
     pub(super) name: &'a str,
     pub(super) namespace: &'a str,
     /// The bytes that one change can add.
@@ -110,6 +115,16 @@ impl Edit<'_> {
             (Change::Assign(value), slot) => slot.clone_from(value),
             (Change::AssignName, slot) => *slot = self.name.into(),
             (Change::AssignNamespace, slot) => *slot = self.namespace.into(),
+            (Change::External(source), slot @ (Json::Null | Json::String(_))) => {
+                let text = slot.as_str().unwrap_or_default();
+                let written = external::parts(text).map_or(text, |(_, key)| key);
+                let key = if source.is_by_username { self.username } else { written };
+                *slot = external::placeholder(self.position, key).into();
+            }
+            (Change::External(_), other) => return Err(misfit("a string", other)),
+            (Change::Image(_), Json::String(text)) if external::parts(text).is_some() => {
+                return Err(Abort::Failed("its location is assigned from external data".into()));
+            }
             (Change::Merge(values), slot @ Json::Null) => *slot = values.clone().into(),
             (Change::Merge(values), Json::Array(items)) => {
                 for value in values {

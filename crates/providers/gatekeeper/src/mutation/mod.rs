@@ -1,6 +1,7 @@
 //! The mutators. They run together, in order of kind and name, until the object stays as it is.
 
 mod edit;
+mod external;
 mod image;
 mod location;
 mod mutator;
@@ -15,11 +16,12 @@ use portcullis_value::{Budget, Document, Draft, Exhausted, FieldPath, Value};
 use serde_json::{Value as Json, json};
 
 use crate::criteria::{KindPattern, Source, is_for};
+use crate::external_data::Providers;
 use crate::kinds::is_gatekeeper_group;
 use crate::label;
 use crate::loader::Site;
 use crate::targets::targets;
-use edit::Edit;
+use edit::{Change, Edit};
 pub(crate) use mutator::Mutator;
 
 #[derive(Debug, Default)]
@@ -56,6 +58,7 @@ impl Mutators {
     pub(crate) fn apply(
         &self,
         context: &Context<'_>,
+        providers: &Providers,
         source: Source,
     ) -> Result<Option<Json>, Abort> {
         let (request, original) = (&context.request, context.request.subject());
@@ -63,11 +66,20 @@ impl Mutators {
             return Ok(None);
         }
         let mut object = original.to_json();
+        let is_external =
+            self.0.iter().any(|mutator| matches!(mutator.change, Change::External(_)));
+        // Its author could otherwise have any key looked up, and the value put anywhere.
+        if is_external && !external::placeholders(&mut object).is_empty() {
+            return Err(Abort::Failed("the object holds a placeholder for external data".into()));
+        }
         for _ in 0..=self.0.len() {
             context.budget.charge(request.size / 16)?;
             let before = object.clone();
             self.pass(context, source, &mut object)?;
             if object == before {
+                if is_external {
+                    external::resolve(&mut object, &self.0, providers, context)?;
+                }
                 return Ok(Some(object));
             }
         }
@@ -82,7 +94,8 @@ impl Mutators {
         let name = request.subject().at(&["metadata", "name"]).text();
         let namespace = if request.is_namespaced() { request.namespace } else { "" };
         let mut identity = identity_of(object);
-        for mutator in &self.0 {
+        let username = request.user.get("username").text();
+        for (position, mutator) in self.0.iter().enumerate() {
             context.budget.charge(1)?;
             if mutator.excludes(request, identity.root(), source).is_some()
                 || mutator.criteria.selects_namespace(context)? != Some(true)
@@ -90,7 +103,15 @@ impl Mutators {
                 continue;
             }
             let Mutator { title, route, change, weight, .. } = mutator;
-            let edit = Edit { change, name, namespace, weight: *weight, budget: context.budget };
+            let edit = Edit {
+                change,
+                position,
+                username,
+                name,
+                namespace,
+                weight: *weight,
+                budget: context.budget,
+            };
             let is_reached = edit.follow(route, object).map_err(|abort| match abort {
                 Abort::Failed(why) => Abort::Failed(format!("{title} failed: {why}")),
                 other => other,
@@ -160,7 +181,8 @@ impl Filter for Mutation {
 
 impl Mutation {
     fn into_logic(self: Arc<Self>) -> Arc<Logic> {
-        Logic::of_shared(self, Needs::NOTHING).mutating(Self::mutate).build()
+        let needs = self.0.providers.needs();
+        Logic::of_shared(self, needs).mutating(Self::mutate).build()
     }
 
     fn mutate(
@@ -169,7 +191,7 @@ impl Mutation {
         draft: &mut Draft<'_>,
         findings: &mut Findings,
     ) -> Result<(), Abort> {
-        match self.0.mutators.apply(context, Source::Original) {
+        match self.0.mutators.apply(context, &self.0.providers, Source::Original) {
             Ok(mutated) => {
                 mutated.into_iter().for_each(|object| draft.set(&FieldPath::default(), object))
             }

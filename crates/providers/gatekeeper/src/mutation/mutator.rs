@@ -5,10 +5,11 @@ use portcullis_schema::Gvk;
 use portcullis_value::{Document, Field};
 
 use super::edit::{Change, Stop};
+use super::external::External;
 use super::image::Image;
 use super::location::{self, Step};
 use crate::criteria::{Criteria, read_apply_to};
-use crate::kinds::{Kind, NO_EXTERNAL_DATA};
+use crate::kinds::Kind;
 
 #[derive(Debug)]
 pub(crate) struct Mutator {
@@ -53,6 +54,10 @@ impl Mutator {
             route.last_mut()?.must_exist = Some(false);
             if matches!(&change, Change::Assign(value) if !value.is_string()) {
                 findings.refuse(&parameters.at(&["assign", "value"]), "must be a string");
+            }
+            if matches!(&change, Change::External(external) if !external.is_by_username) {
+                let source = parameters.at(&["assign", "externalData", "dataSource"]);
+                findings.refuse(&source, "must be Username in an AssignMetadata");
             }
         }
         let title = format!("{} {}", kind.names().kind, object.at(&["metadata", "name"]).text());
@@ -142,9 +147,11 @@ fn read_assignment(assign: &Field<'_>, findings: &mut Findings) -> Option<Change
     let (value, metadata) = (assign.get("value"), assign.get("fromMetadata"));
     let (field, external) = (metadata.get("field"), assign.get("externalData"));
     match field.text() {
-        _ if !external.is_null() => findings.refuse(&external, NO_EXTERNAL_DATA),
-        _ if value.is_null() == metadata.is_null() => {
-            findings.refuse(assign, "needs exactly one of value and fromMetadata");
+        _ if [&value, &metadata, &external].iter().filter(|one| !one.is_null()).count() != 1 => {
+            findings.refuse(assign, "needs exactly one of value, fromMetadata and externalData");
+        }
+        _ if !external.is_null() => {
+            return Some(Change::External(External::read(&external, findings)));
         }
         _ if metadata.is_null() => return Some(Change::Assign(value.to_json())),
         "name" => return Some(Change::AssignName),

@@ -57,7 +57,6 @@ fn a_faulty_template_is_refused_with_its_reason() {
         (rego("import rego.v1\nviolation contains 1 if true"), "rego.v1"),
         (showing("data.secrets"), "data.secrets"),
         (showing("http.send({})"), "http.send"),
-        (showing("external_data({})"), "external data providers are not supported"),
         (library("package helpers\nx = 1"), "libs[0]: its package must be below `lib`"),
         (library("package lib.helpers\nx = "), "libs[0]: the Rego does not compile"),
         (
@@ -121,7 +120,7 @@ fn other_kinds_are_refused_by_name() {
     for (object, reason) in [
         (
             of("externaldata.gatekeeper.sh/v1beta1", "Provider"),
-            "external data providers are not supported",
+            "spec.url: must begin with https://",
         ),
         (
             of("mutations.gatekeeper.sh/v1", "Asign"),
@@ -171,7 +170,7 @@ fn defaults_need_an_object_to_go_in() {
 #[test]
 fn a_stored_constraint_never_stops_denying_because_something_broke() {
     let judge = |objects: &[Json]| World::set_up(objects, Settings::default()).judge(&pod("a/b"));
-    let said = judge(&[showing("external_data({})"), constraint(json!({}))]);
+    let said = judge(&[showing("http.send({})"), constraint(json!({}))]);
     assert_says(&said, "deny: the rule reached no verdict: its template is at fault");
     let stale = constraint(json!({"parameters": {"old": 1}}));
     assert_eq!(judge(&[sized(&json!({"type": "object"})), stale]), [r#"deny: {"old": 1}"#]);
