@@ -34,4 +34,5 @@ mod value;
 pub use env::{Arena, Env, NormalizeImage};
 pub use error::{Error, SyntaxError};
 pub use expression::Expression;
+pub use functions::{random, x509_decode};
 pub use value::Val;

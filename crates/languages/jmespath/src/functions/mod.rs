@@ -3,6 +3,7 @@
 //! A call pays for reading its string arguments once. A function pays for any more work itself.
 
 mod arithmetic;
+mod certificates;
 mod collections;
 mod encodings;
 mod network;
@@ -16,13 +17,16 @@ use std::fmt;
 
 use portcullis_value::{View, cut};
 
+pub use self::certificates::x509_decode;
+pub use self::patterns::random;
 use crate::eval::{Evaluator, Fault};
 use crate::expression::Node;
 use crate::value::BYTES_PER_STEP;
 use crate::{Env, Error, Val};
 
-const TABLES: [&[Function]; 9] = [
+const TABLES: [&[Function]; 10] = [
     arithmetic::FUNCTIONS,
+    certificates::FUNCTIONS,
     collections::FUNCTIONS,
     encodings::FUNCTIONS,
     network::FUNCTIONS,

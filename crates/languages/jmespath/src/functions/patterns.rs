@@ -8,12 +8,12 @@ use portcullis_value::View;
 use ring::digest::{Context, SHA256};
 
 use super::{Call, Function, Outcome, STRING, STRING_OR_NUMBER, scalar_text};
-use crate::Error;
 use crate::expression::Node;
+use crate::{Env, Error};
 
 pub(super) const FUNCTIONS: &[Function] = &[
     ("pattern_match", &[STRING, STRING_OR_NUMBER], |call| is_match(call, from_wildcard)),
-    ("random", &[STRING], random),
+    ("random", &[STRING], |call| call.string(&random(call.env, call.text(0))?)),
     ("regex_match", &[STRING, STRING_OR_NUMBER], |call| is_match(call, |pattern| pattern.into())),
     ("regex_replace_all", &[STRING, STRING_OR_NUMBER, STRING_OR_NUMBER], |call| {
         replace_all(call, text(call, 2)?)
@@ -97,15 +97,14 @@ fn replace_all<'a>(call: &Call<'a, '_>, template: &str) -> Outcome<'a> {
     }
 }
 
-/// Policies make passwords with it, so one text must not give away the next.
-fn random<'a>(call: &Call<'a, '_>) -> Outcome<'a> {
+/// A text that fits a pattern. Policies make passwords with it, so one must not give away the next.
+pub fn random(env: &Env<'_>, pattern: &str) -> Result<String, Error> {
     const STEPS_PER_PATTERN_BYTE: usize = 64;
-    if call.text(0).is_empty() {
+    if pattern.is_empty() {
         return Err(Error::failed("no pattern provided"));
     }
-    let env = call.env;
-    call.charge(call.text(0).len() * STEPS_PER_PATTERN_BYTE)?;
-    let pattern = Pattern::parse(call.text(0)).map_err(|error| refusal(&error))?;
+    env.budget.charge(pattern.len() * STEPS_PER_PATTERN_BYTE)?;
+    let pattern = Pattern::parse(pattern).map_err(|error| refusal(&error))?;
     let mut seeded = Context::new(&SHA256);
     seeded.update(&env.seed);
     seeded.update(env.salt.as_bytes());
@@ -116,5 +115,5 @@ fn random<'a>(call: &Call<'a, '_>) -> Outcome<'a> {
             u64::from_be_bytes(hash.finish().as_ref().first_chunk().copied().unwrap_or([0; 8]));
         drawn.checked_rem(bound.into()).and_then(|rest| rest.try_into().ok()).unwrap_or(0)
     };
-    call.string(&pattern.example(&mut draw, env.budget)?)
+    Ok(pattern.example(&mut draw, env.budget)?)
 }

@@ -6,5 +6,3 @@ pub(super) mod jwt;
 pub(super) mod jwt_sign;
 mod keys;
 pub(super) mod x509;
-mod x509_extensions;
-mod x509_values;

@@ -1,17 +1,10 @@
 //! Certificates and certificate requests, in the shape of Go's structs. Nothing is verified.
 
-use num_bigint::BigInt;
-use x509_parser::cri_attributes::ParsedCriAttribute;
-use x509_parser::prelude::{
-    ASN1Time, AlgorithmIdentifier, FromDer, ParsedExtension, X509Certificate,
-    X509CertificationRequest,
-};
-use x509_parser::signature_algorithm::SignatureAlgorithm;
+use portcullis_x509::{Error, Fields, MEMORY_PER_BYTE, STEPS_PER_BYTE};
+use serde_json::Value as Json;
 
-use super::keys::ED25519;
-use super::x509_extensions::raw_extension;
-use super::x509_values::{Record, bytes, identifier, malformed, name};
 use crate::builtins::encoding::binary::from_base64;
+use crate::builtins::encoding::url::Url;
 use crate::builtins::numbers::decimal::big_value;
 use crate::builtins::operands::object_of;
 use crate::builtins::{Args, Builtin, Call, Fault, Outcome};
@@ -23,17 +16,20 @@ pub(crate) const BUILTINS: &[Builtin] = &[
 ];
 
 const PEM_START: &str = "-----BEGIN";
-const REQUEST_LISTS: &str =
-    "Attributes Extensions ExtraExtensions DNSNames EmailAddresses IPAddresses URIs";
-const CERTIFICATE_LISTS: &str = "Extensions ExtraExtensions UnhandledCriticalExtensions DNSNames \
-    EmailAddresses IPAddresses URIs URIStrings ExtKeyUsage UnknownExtKeyUsage SubjectKeyId \
-    AuthorityKeyId OCSPServer IssuingCertificateURL CRLDistributionPoints Policies \
-    PolicyIdentifiers PolicyMappings";
+
+impl From<Error> for Fault {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Invalid(cause) => Self::Failed(cause),
+            Error::Unsupported(what) => Self::Unsupported(what),
+        }
+    }
+}
 
 /// The DER in an argument that is PEM, or base64 of either.
 fn read_der<'a>(heap: &Heap<'a>, args: Args<'a, '_>, label: &str) -> Result<Vec<u8>, Fault> {
     let text = args.str(0)?;
-    heap.charge(2 * text.len())?;
+    heap.charge(STEPS_PER_BYTE * text.len())?;
     heap.reserve(8 * text.len())?;
     let data = if text.starts_with(PEM_START) {
         text.into()
@@ -53,111 +49,69 @@ fn read_der<'a>(heap: &Heap<'a>, args: Args<'a, '_>, label: &str) -> Result<Vec<
 fn parse_certificates<'a>(call: &Call<'a, '_>, args: Args<'a, '_>) -> Outcome<'a> {
     let der = read_der(call, args, "CERTIFICATE")?;
     let (mut rest, mut certificates) = (&der[..], Vec::new());
+    call.budget().afford(MEMORY_PER_BYTE * der.len())?;
     while !rest.is_empty() {
-        let (after, parsed) =
-            X509Certificate::from_der(rest).map_err(|_| malformed("certificate"))?;
-        certificates.push(certificate(call, &parsed, &rest[..rest.len() - after.len()])?);
-        rest = after;
+        let mut fields;
+        (fields, rest) = portcullis_x509::certificate(rest)?;
+        fields.insert("URIStrings".into(), fields.get("URIs").cloned().unwrap_or_default());
+        certificates.push(record(call, "", &fields)?);
     }
     Ok(call.array(&certificates)?)
 }
 
-fn certificate<'a>(heap: &Heap<'a>, parsed: &X509Certificate<'_>, raw: &[u8]) -> Outcome<'a> {
-    let serial = BigInt::from_signed_bytes_be(parsed.raw_serial());
-    if serial < BigInt::ZERO
-        || parsed.signature != parsed.signature_algorithm
-        || parsed.extensions_map().is_err()
-    {
-        return Err(malformed("certificate"));
-    }
-    let mut record = Record::new(heap, CERTIFICATE_LISTS);
-    record.set_bytes("Raw", raw)?;
-    record.set_bytes("RawTBSCertificate", parsed.tbs_certificate.as_ref())?;
-    record.set_bytes("RawSubject", parsed.subject.as_raw())?;
-    record.set_bytes("RawIssuer", parsed.issuer.as_raw())?;
-    record.set_bytes("Signature", &parsed.signature_value.data)?;
-    record.set("SignatureAlgorithm", signature_algorithm(&parsed.signature_algorithm));
-    record.set("Version", i64::from(parsed.version.0) + 1);
-    record.set("SerialNumber", big_value(heap, &serial)?);
-    record.set("Subject", name(heap, &parsed.subject)?);
-    record.set("Issuer", name(heap, &parsed.issuer)?);
-    record.set("NotBefore", time(heap, parsed.validity.not_before)?);
-    record.set("NotAfter", time(heap, parsed.validity.not_after)?);
-    record.set_public_key(&parsed.subject_pki)?;
-    record.set_extensions(parsed.extensions())?;
-    record.finish()
-}
-
 fn parse_request<'a>(call: &Call<'a, '_>, args: Args<'a, '_>) -> Outcome<'a> {
     let der = read_der(call, args, "CERTIFICATE REQUEST")?;
-    let Ok(([], parsed)) = X509CertificationRequest::from_der(&der) else {
-        return Err(Fault::failed("asn1: structure error: not a certificate request"));
-    };
-    let (info, mut record) = (&parsed.certification_request_info, Record::new(call, REQUEST_LISTS));
-    record.set_bytes("Raw", &der)?;
-    record.set_bytes("RawTBSCertificateRequest", info.raw)?;
-    record.set_bytes("RawSubject", info.subject.as_raw())?;
-    record.set_bytes("Signature", &parsed.signature_value.data)?;
-    record.set("SignatureAlgorithm", signature_algorithm(&parsed.signature_algorithm));
-    record.set("Version", i64::from(info.version.0));
-    record.set("Subject", name(call, &info.subject)?);
-    record.set_public_key(&info.subject_pki)?;
-    for attribute in info.attributes() {
-        let ParsedCriAttribute::ExtensionRequest(request) = attribute.parsed_attribute() else {
-            continue;
-        };
-        let mut pairs = Vec::new();
-        for extension in &request.extensions {
-            record.push("Extensions", raw_extension(call, extension)?);
-            if let ParsedExtension::SubjectAlternativeName(names) = extension.parsed_extension() {
-                record.push_alternative_names(&names.general_names, false)?;
-            }
-            // Go reads each extension as a pair, whose second half may be the critical flag.
-            let value = if extension.critical { Val::TRUE } else { bytes(call, extension.value)? };
-            pairs.push(object_of(
-                call,
-                [("Type", identifier(call, &extension.oid)?), ("Value", value)],
-            )?);
-        }
-        let (kind, value) =
-            (identifier(call, &attribute.oid)?, call.array(&[call.array(&pairs)?])?);
-        record.push("Attributes", object_of(call, [("Type", kind), ("Value", value)])?);
-    }
-    record.finish()
+    call.budget().afford(MEMORY_PER_BYTE * der.len())?;
+    record(call, "", &portcullis_x509::request(&der)?)
 }
 
-fn time<'a>(heap: &Heap<'a>, time: ASN1Time) -> Outcome<'a> {
-    let time = time.to_datetime();
-    let (date, (hour, minute, second)) = (time.date(), time.to_hms());
-    Ok(heap.string(&format!("{date}T{hour:02}:{minute:02}:{second:02}Z"))?)
+/// A struct that is the field `owner` of another, or the outermost.
+fn record<'a>(heap: &Heap<'a>, owner: &str, fields: &Fields) -> Outcome<'a> {
+    let mut entries = Vec::new();
+    for (name, value) in fields {
+        entries.push((heap.text(name)?, field(heap, [owner, name], value)?));
+    }
+    object_of(heap, entries)
 }
 
-/// Go's number for the algorithm, which is 0 for an unknown one.
-fn signature_algorithm(algorithm: &AlgorithmIdentifier<'_>) -> i64 {
-    let id = match SignatureAlgorithm::try_from(algorithm) {
-        Ok(SignatureAlgorithm::RSASSA_PSS(pss)) => {
-            return match (&*pss.hash_algorithm_oid().to_id_string(), pss.salt_length()) {
-                ("2.16.840.1.101.3.4.2.1", 32) => 13,
-                ("2.16.840.1.101.3.4.2.2", 48) => 14,
-                ("2.16.840.1.101.3.4.2.3", 64) => 15,
-                _ => 0,
-            };
+fn field<'a>(heap: &Heap<'a>, place: [&str; 2], value: &Json) -> Outcome<'a> {
+    Ok(match (value, place) {
+        (Json::Null, _) => Val::NULL,
+        (Json::Bool(flag), _) => (*flag).into(),
+        (Json::Number(number), _) => number.as_i64().unwrap_or(i64::MAX).into(),
+        (Json::String(digits), ["", "SerialNumber"] | ["PublicKey", _]) => {
+            big_value(heap, &digits.parse().unwrap_or_default())?
         }
-        _ => algorithm.algorithm.to_id_string(),
-    };
-    match &*id {
-        "1.2.840.113549.1.1.4" => 2,
-        "1.2.840.113549.1.1.5" | "1.3.14.3.2.29" => 3,
-        "1.2.840.113549.1.1.11" => 4,
-        "1.2.840.113549.1.1.12" => 5,
-        "1.2.840.113549.1.1.13" => 6,
-        "1.2.840.10040.4.3" => 7,
-        "2.16.840.1.101.3.4.3.2" => 8,
-        "1.2.840.10045.4.1" => 9,
-        "1.2.840.10045.4.3.2" => 10,
-        "1.2.840.10045.4.3.3" => 11,
-        "1.2.840.10045.4.3.4" => 12,
-        ED25519 => 16,
-        _ => 0,
-    }
+        (Json::String(text), ["", "URIs"]) => url(heap, &Url::parse(heap, heap.text(text)?)?)?,
+        (Json::String(text), ["", "URIStrings"]) => {
+            heap.string(&Url::parse(heap, heap.text(text)?)?.to_string())?
+        }
+        (Json::String(text), _) => heap.string(text)?,
+        (Json::Array(items), _) => {
+            let items = items.iter().map(|item| field(heap, place, item));
+            heap.array(&items.collect::<Result<Vec<_>, _>>()?)?
+        }
+        (Json::Object(fields), [_, name]) => record(heap, name, fields)?,
+    })
+}
+
+fn url<'a>(heap: &Heap<'a>, url: &Url<'a>) -> Outcome<'a> {
+    let omits_host = url.host.is_none() && !url.scheme.is_empty() && !url.path.is_empty();
+    let raw_fragment = if url.raw_fragment == url.fragment { "" } else { url.raw_fragment };
+    object_of(
+        heap,
+        [
+            ("Scheme", url.scheme.into()),
+            ("Opaque", url.opaque.into()),
+            ("User", url.raw_user.map_or(Val::NULL, |_| Val::EMPTY_OBJECT)),
+            ("Host", url.host.unwrap_or("").into()),
+            ("OmitHost", omits_host.into()),
+            ("Path", url.path.into()),
+            ("RawPath", url.raw_path.into()),
+            ("ForceQuery", (url.raw_query == Some("")).into()),
+            ("RawQuery", url.raw_query.unwrap_or("").into()),
+            ("Fragment", url.fragment.into()),
+            ("RawFragment", raw_fragment.into()),
+        ],
+    )
 }
