@@ -3,6 +3,9 @@
 use portcullis_admission::PolicyObject;
 use portcullis_kyverno_common::{Kind, Name};
 use portcullis_provider::{Control, Conventions, Description};
+use portcullis_value::Value;
+
+use crate::cluster;
 
 /// Autogen cuts its names to this.
 const MAX_RULE_NAME: usize = 63;
@@ -20,6 +23,19 @@ fn policies(objects: &[PolicyObject]) -> impl Iterator<Item = &PolicyObject> {
 }
 
 impl Conventions for Upstream {
+    fn report_fields(&self, object: &PolicyObject, rule: &str) -> Vec<(&'static str, String)> {
+        cluster::report_fields(object, rule)
+    }
+
+    /// A Kyverno's next release could not be installed over ours.
+    fn completes_crds(&self) -> bool {
+        false
+    }
+
+    fn is_our_crd(&self, crd: Value<'_>) -> bool {
+        cluster::crds::is_ours(crd)
+    }
+
     fn describe(&self, objects: &[PolicyObject]) -> Vec<Description> {
         let describe = |object| Description {
             policy: Name::of_policy(object).policy,

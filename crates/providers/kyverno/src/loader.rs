@@ -2,14 +2,16 @@
 
 use std::sync::Arc;
 
-use portcullis_admission::{Findings, Loaded, Loader, Obstacle, PolicyObject, State};
+use portcullis_admission::{
+    Controller, Findings, Loaded, Loader, Obstacle, PolicyObject, Standing, State,
+};
 use portcullis_kyverno_cel::Cel;
 use portcullis_kyverno_classic::Classic;
 use portcullis_kyverno_common::{CLASSIC_GROUP, Family, Kind, Name, Settings, lookups, wildcard};
 use portcullis_schema::{Discovery, Gvk, Resource};
-use portcullis_value::{Budget, Field, FieldPath, quote};
+use portcullis_value::{Budget, Field, FieldPath, Value, quote};
 
-use crate::suite;
+use crate::{cluster, suite};
 
 pub struct Kyverno {
     settings: Arc<Settings>,
@@ -62,6 +64,9 @@ impl Loader for Kyverno {
         let prefix = gvk.group.strip_suffix(CLASSIC_GROUP);
         prefix.is_some_and(|prefix| prefix.is_empty() || prefix.ends_with('.'))
             && !suite::is_for_tests(gvk)
+            // A Kyverno's own records.
+            && !matches!(gvk.kind.as_str(), "UpdateRequest" | "GenerateRequest")
+            && !gvk.kind.ends_with("Report")
     }
 
     fn resources(&self) -> Vec<Resource> {
@@ -73,6 +78,14 @@ impl Loader for Kyverno {
             })
         };
         Kind::ALL.into_iter().flat_map(in_every_version).collect()
+    }
+
+    fn within(&self, all: &[&PolicyObject], namespace: Value<'_>) -> Option<Vec<PolicyObject>> {
+        cluster::within(&self.settings, all, namespace)
+    }
+
+    fn controller(&self, standings: Vec<Standing>) -> Option<Arc<dyn Controller>> {
+        Some(Arc::new(cluster::Upkeep(standings)))
     }
 
     fn load(&self, objects: &[PolicyObject], discovery: &Discovery) -> Loaded {
@@ -110,5 +123,36 @@ impl Loader for Kyverno {
             all.remarks.extend(remarks);
         }
         all
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn what_is_not_run_is_refused_by_name() {
+        let loader = Kyverno::new(Settings::default());
+        for (api_version, kind, reason) in [
+            ("kyverno.io/v2", "CleanupPolicy", "deletes nothing on a schedule"),
+            ("policies.kyverno.io/v1", "NamespacedDeletingPolicy", "deletes nothing on a schedule"),
+            ("json.kyverno.io/v1alpha1", "ValidatingPolicy", "judges only Kubernetes objects"),
+            ("kyverno.io/v3", "ClusterPolicy", "must be one of v1, v2beta1"),
+            (
+                "kyverno.io/v1",
+                "ValidatingPolicy",
+                "kyverno.io has no kind of policy \"ValidatingPolicy\"",
+            ),
+        ] {
+            let gvk = Gvk::parse(api_version, kind).unwrap();
+            assert!(loader.owns(&gvk), "{gvk}");
+            let object =
+                PolicyObject { gvk, document: Arc::new(json!({"metadata": {"name": "a"}}).into()) };
+            let loaded = loader.load(std::slice::from_ref(&object), &Discovery::default());
+            let fault = loaded.remarks[&object.identity()].faults[0].to_string();
+            assert!(fault.contains(reason), "{fault}");
+        }
     }
 }

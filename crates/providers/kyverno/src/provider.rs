@@ -8,7 +8,7 @@ use portcullis_kyverno_common::{CEL_GROUP, CLASSIC_GROUP, Kind};
 use portcullis_provider::{Format, Parts, Provider, Role, Settings, Source};
 
 use crate::flags::Flags;
-use crate::{Kyverno, Runner, conventions};
+use crate::{Kyverno, Runner, cluster, conventions};
 
 pub struct KyvernoProvider;
 
@@ -33,7 +33,7 @@ impl Provider for KyvernoProvider {
             loader: Arc::new(Kyverno::new(flags.into_settings())),
             groups: vec![CLASSIC_GROUP, CEL_GROUP],
             is_read_from_cluster: is_on,
-            crds: Vec::new,
+            crds: cluster::crds::all,
             sources: vec![Source { name: "kyverno", description, writable: false }],
             role,
             // A rule names kinds without their groups, and a look-up by their plurals.
@@ -53,7 +53,7 @@ impl Provider for KyvernoProvider {
             generated_fields: Vec::new(),
             explainer: None,
             fetchers: Vec::new(),
-            rbac: Vec::new(),
+            rbac: if is_on { cluster::rbac() } else { Vec::new() },
         })
     }
 }

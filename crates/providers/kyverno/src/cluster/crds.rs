@@ -14,7 +14,8 @@ pub(crate) fn all() -> Vec<Json> {
 
 /// Whether we made a CRD. A Kyverno that was installed over it has left our label, and added marks of its own.
 pub(crate) fn is_ours(crd: Value<'_>) -> bool {
-    let (labels, annotations) = (crd.at(&["metadata", "labels"]), crd.at(&["metadata", "annotations"]));
+    let (labels, annotations) =
+        (crd.at(&["metadata", "labels"]), crd.at(&["metadata", "annotations"]));
     labels.get("app.kubernetes.io/name").text() == "portcullis"
         && annotations.find("controller-gen.kubebuilder.io/version").is_none()
 }

@@ -10,6 +10,7 @@ use portcullis_kyverno_common::{CEL_GROUP, CLASSIC_GROUP, Name};
 use portcullis_provider::rbac::{PolicyRule, READ, allow};
 use portcullis_schema::CRD_GROUP;
 
+use crate::conventions::annotation;
 pub(crate) use upkeep::Upkeep;
 pub(crate) use within::within;
 
@@ -17,7 +18,8 @@ pub(crate) use within::within;
 pub(crate) fn rbac() -> Vec<PolicyRule> {
     let on_crds = |verb| allow(&[verb], &[CRD_GROUP], &["customresourcedefinitions"]);
     let mut renewal = on_crds("update");
-    renewal["resourceNames"] = crds::all().iter().map(|crd| crd["metadata"]["name"].clone()).collect();
+    renewal["resourceNames"] =
+        crds::all().iter().map(|crd| crd["metadata"]["name"].clone()).collect();
     let webhooks = upkeep::webhook_configurations();
     vec![
         allow(&["update"], &[CLASSIC_GROUP, CEL_GROUP], &["*/status"]),
@@ -34,8 +36,7 @@ pub(crate) fn rbac() -> Vec<PolicyRule> {
 pub(crate) fn report_fields(object: &PolicyObject, rule: &str) -> Vec<(&'static str, String)> {
     // The CRDs of reports take no other.
     const SEVERITIES: [&str; 5] = ["critical", "high", "medium", "low", "info"];
-    let annotations = object.document.root().at(&["metadata", "annotations"]);
-    let annotation = |key| annotations.get(&format!("policies.kyverno.io/{key}")).as_str();
+    let annotation = |key| Some(annotation(object, key)).filter(|text| !text.is_empty());
     let namespace = Name::namespace(object).map(|own| format!("{own}/")).unwrap_or_default();
     let mut fields =
         vec![("policy", namespace + object.name()), ("rule", Name::rule_in(rule).to_owned())];

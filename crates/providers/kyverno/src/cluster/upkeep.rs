@@ -2,7 +2,9 @@
 
 use std::time::SystemTime;
 
-use portcullis_admission::{Controller, Correction, ObjectName, ObjectRef, Plan, Snapshot, Standing};
+use portcullis_admission::{
+    Controller, Correction, ObjectName, ObjectRef, Plan, Snapshot, Standing,
+};
 use portcullis_kyverno_common::{Family, Kind};
 use portcullis_schema::{GroupKind, Gvk, Resource, Scope, crd_resource};
 use portcullis_value::{Document, Value};
@@ -51,7 +53,8 @@ impl Controller for Upkeep {
         let is_foreign_crd = crd_resource().gvk.is(kind) && !crds::is_ours(marks.root());
         if is_foreign_crd || webhook_configurations().gvk.is(kind) {
             let metadata = marks.root().get("metadata");
-            let kept = ["name", "uid", "resourceVersion"].map(|key| (key, metadata.get(key).to_json()));
+            let kept =
+                ["name", "uid", "resourceVersion"].map(|key| (key, metadata.get(key).to_json()));
             *object = json!({"metadata": Json::from_iter(kept)});
             if is_kyvernos(marks.root()) {
                 object["metadata"]["labels"] = metadata.get("labels").to_json();
@@ -60,12 +63,16 @@ impl Controller for Upkeep {
     }
 
     fn plan(&self, snapshot: &Snapshot) -> Plan {
-        let webhooks = snapshot.inventory.stored_objects_of(&webhook_configurations().gvk.group_kind());
+        let webhooks =
+            snapshot.inventory.stored_objects_of(&webhook_configurations().gvk.group_kind());
         if webhooks.iter().any(|(_, configuration)| is_kyvernos(configuration.root())) {
             return Plan::default();
         }
         let statuses = self.0.iter().filter_map(|standing| keep_status(standing, snapshot));
-        Plan { corrections: keep_crds(snapshot).into_iter().chain(statuses).collect(), ..Plan::default() }
+        Plan {
+            corrections: keep_crds(snapshot).into_iter().chain(statuses).collect(),
+            ..Plan::default()
+        }
     }
 }
 
@@ -79,7 +86,8 @@ fn keep_crds(snapshot: &Snapshot) -> Vec<(ObjectRef, Correction)> {
         match snapshot.inventory.get(&target).map(|crd| crd.root()) {
             None => corrections.push((target, Correction::Create(wanted))),
             Some(stored) if !crds::is_ours(stored) => return Vec::new(),
-            Some(stored) if *mark == stored.at(&["metadata", "annotations", DIGEST_ANNOTATION]).text() => {}
+            Some(stored)
+                if *mark == stored.at(&["metadata", "annotations", DIGEST_ANNOTATION]).text() => {}
             Some(stored) => {
                 let mut crd = stored.to_json();
                 crd["spec"] = wanted["spec"].clone();
@@ -93,7 +101,8 @@ fn keep_crds(snapshot: &Snapshot) -> Vec<(ObjectRef, Correction)> {
 
 fn keep_status(standing: &Standing, snapshot: &Snapshot) -> Option<(ObjectRef, Correction)> {
     let (target, kind) = (standing.object.identity(), Kind::in_any_version(&standing.object.gvk)?);
-    let (stored, loaded) = (snapshot.inventory.get(&target)?.root(), standing.object.document.root());
+    let (stored, loaded) =
+        (snapshot.inventory.get(&target)?.root(), standing.object.document.root());
     // An object that has changed since it was loaded gets a controller of its own.
     let is_as_loaded = |key| stored.at(&["metadata", key]) == loaded.at(&["metadata", key]);
     (is_as_loaded("uid") && is_as_loaded("generation")).then_some(())?;

@@ -43,7 +43,15 @@ pub(crate) fn within(
                 continue;
             }
             let text = spec.to_json().to_string();
-            let calls_out = ["\"service\":{", "http.Get(", "http.Post(", "http.Client(", "http.get(", "http.post(", "http.client("];
+            let calls_out = [
+                "\"service\":{",
+                "http.Get(",
+                "http.Post(",
+                "http.Client(",
+                "http.get(",
+                "http.post(",
+                "http.client(",
+            ];
             if kind == Kind::CelException || calls_out.iter().any(|mark| text.contains(mark)) {
                 return None;
             }
@@ -73,16 +81,20 @@ impl Team<'_> {
     fn is_selected(&self, selector: Value<'_>) -> bool {
         let labels = self.namespace.at(&["metadata", "labels"]).entries();
         let is_there = |(key, value): (&str, Value<'_>)| {
-            labels.clone().any(|(label, has)| self.fits(key, label) && self.fits(value.text(), has.text()))
+            labels
+                .clone()
+                .any(|(label, has)| self.fits(key, label) && self.fits(value.text(), has.text()))
         };
-        let expressions = Document::from(json!({"matchExpressions": selector.get("matchExpressions")}));
+        let expressions =
+            Document::from(json!({"matchExpressions": selector.get("matchExpressions")}));
         selector.get("matchLabels").entries().all(is_there)
             && LabelSelector::read(expressions.root()).is_none_or(|it| it.selects(self.namespace))
     }
 
     /// Of a map with `namespaces` or a `namespaceSelector`.
     fn is_taken_in(&self, criteria: Value<'_>) -> bool {
-        self.is_listed(criteria.get("namespaces")) && self.is_selected(criteria.get("namespaceSelector"))
+        self.is_listed(criteria.get("namespaces"))
+            && self.is_selected(criteria.get("namespaceSelector"))
     }
 
     fn may_match(&self, criteria: Value<'_>) -> bool {
@@ -95,7 +107,9 @@ impl Team<'_> {
     }
 
     fn narrow(&self, object: &PolicyObject, shown: &mut Json) {
-        if let Some(kinds) = object.document.root().at(&["metadata", "annotations", AUTOGEN]).as_str() {
+        if let Some(kinds) =
+            object.document.root().at(&["metadata", "annotations", AUTOGEN]).as_str()
+        {
             shown["metadata"]["annotations"] = json!({AUTOGEN: kinds});
         }
         let Some(spec) = shown.get_mut("spec") else { return };
@@ -124,14 +138,19 @@ impl Team<'_> {
         for (key, value) in criteria.as_object_mut().into_iter().flatten() {
             let written = Document::from(&*value);
             match (key.as_str(), value) {
-                ("any" | "all", Json::Array(blocks)) => blocks.iter_mut().for_each(|it| self.mask(it)),
+                ("any" | "all", Json::Array(blocks)) => {
+                    blocks.iter_mut().for_each(|it| self.mask(it))
+                }
                 ("resources", resources) => self.mask(resources),
                 ("namespaces", Json::Array(names)) if !names.is_empty() => {
-                    *names = vec![if self.is_listed(written.root()) { self.name } else { OTHERS }.into()];
+                    *names = vec![
+                        if self.is_listed(written.root()) { self.name } else { OTHERS }.into(),
+                    ];
                 }
                 ("namespaceSelector", selector @ Json::Object(_)) => {
                     let operator = if self.is_selected(written.root()) { "In" } else { "NotIn" };
-                    let test = json!({"key": NAME_LABEL, "operator": operator, "values": [self.name]});
+                    let test =
+                        json!({"key": NAME_LABEL, "operator": operator, "values": [self.name]});
                     *selector = json!({"matchExpressions": [test]});
                 }
                 _ => {}
@@ -151,21 +170,35 @@ fn a_team_gets_what_selects_its_namespace_and_no_other_name() {
     let (bank, both) = (json!({"namespaces": ["bank"]}), json!({"namespaces": ["bank", "sh*"]}));
     let by_label = |tier: &str| json!({"namespaceSelector": {"matchLabels": {"tier": tier}}});
     let all = [
-        object(Kind::ClusterPolicy, "", "both", rules(json!({"match": any(both.clone()), "exclude": bank}))),
-        object(Kind::ClusterPolicy, "", "bank", rules(json!({"match": any(bank.clone())}))),
+        object(
+            Kind::ClusterPolicy,
+            "",
+            "both",
+            rules(json!({"match": any(both.clone()), "exclude": bank})),
+        ),
+        object(Kind::ClusterPolicy, "", "bank", rules(json!({"match": any(bank)}))),
         object(Kind::ClusterPolicy, "", "wild", rules(json!({"match": any(by_label("w*"))}))),
         object(Kind::Policy, "bank", "theirs", rules(json!({}))),
         object(Kind::Policy, "shop", "own", rules(json!({}))),
         object(Kind::ClassicException, "waivers", "counts", json!({"match": any(both.clone())})),
         object(Kind::ClassicException, "bank", "ignored", json!({"match": any(both)})),
-        object(Kind::ValidatingPolicy, "", "labelled", json!({"matchConstraints": by_label("bank")})),
+        object(
+            Kind::ValidatingPolicy,
+            "",
+            "labelled",
+            json!({"matchConstraints": by_label("bank")}),
+        ),
         object(Kind::GlobalContextEntry, "", "unused", json!({})),
     ];
     let settings = Settings { exception_namespaces: vec!["waivers".into()], ..Settings::default() };
     let shop = Document::from(json!({"metadata": {"name": "shop", "labels": {"tier": "web"}}}));
     let shown = within(&settings, &Vec::from_iter(&all), shop.root()).unwrap();
-    assert_eq!(Vec::from_iter(shown.iter().map(PolicyObject::name)), ["both", "wild", "own", "counts"]);
-    let narrowed = json!({"match": any(json!({"namespaces": ["shop"]})), "exclude": {"namespaces": [OTHERS]}});
+    assert_eq!(
+        Vec::from_iter(shown.iter().map(PolicyObject::name)),
+        ["both", "wild", "own", "counts"]
+    );
+    let narrowed =
+        json!({"match": any(json!({"namespaces": ["shop"]})), "exclude": {"namespaces": [OTHERS]}});
     assert_eq!(shown[0].document.root().get("spec").to_json(), rules(narrowed));
     assert!(!format!("{shown:?}").contains("bank"), "{shown:?}");
 
