@@ -10,6 +10,8 @@ mod images;
 mod network;
 mod provider;
 mod registry;
+#[cfg(test)]
+mod tests;
 
 use std::time::Duration;
 

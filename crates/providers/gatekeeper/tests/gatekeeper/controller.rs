@@ -173,7 +173,7 @@ fn the_crds_have_gatekeepers_names_and_structural_schemas() {
     assert_eq!(
         names.join(" "),
         "constrainttemplates.templates configs.config syncsets.syncset expansiontemplate.expansion \
-         assign.mutations assignimage.mutations assignmetadata.mutations modifyset.mutations"
+         assign.mutations assignimage.mutations assignmetadata.mutations modifyset.mutations providers.externaldata"
     );
     for crd in crds().iter().map(Document::from) {
         for version in crd.root().at(&["spec", "versions"]).items() {
