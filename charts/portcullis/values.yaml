@@ -22,6 +22,10 @@ karmadaQuota: false
 # cluster lacks. Likewise for both parts.
 gatekeeper: false
 
+# Enforce Kyverno's policies. The leader makes CRDs for them if the cluster has none of a Kyverno's. Likewise for
+# both parts.
+kyverno: false
+
 # Enforce CasbinModels and CasbinPolicies, whose CRDs are yours to install. Likewise for both parts.
 casbin: false
 
@@ -36,6 +40,12 @@ workloads: {}
 # By API group, the user whose Pods and workloads inherit old violations from such a kind:
 #   argoproj.io: system:serviceaccount:argo:argo-rollouts
 workloadControllers: {}
+
+# Private hosts that rules may reach, as HOST or HOST:PORT. See docs/guide/network.md.
+allowedHosts: []
+# Secrets of the type kubernetes.io/dockerconfigjson in the release's namespace, with which rules about
+# images log in to registries. imagePullSecrets is only for Portcullis's own image.
+pullSecrets: []
 
 # More flags for `portcullis serve`, such as --shadow or --guard=kubevela=warn.
 args: []

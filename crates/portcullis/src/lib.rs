@@ -11,6 +11,7 @@ mod history;
 mod install;
 mod installation;
 mod live;
+mod preflight;
 mod report;
 mod rule_options;
 mod serve;
@@ -48,7 +49,7 @@ fn run() -> anyhow::Result<Exit> {
         Command::Undo(options) => history::undo(&options),
         Command::Approve(options) => audit::approval::approve(&options),
         Command::Decline(options) => audit::approval::decline(&options),
-        Command::Preflight(options) => gatekeeper::preflight::run(&options),
+        Command::Preflight(options) => preflight::run(&options),
         Command::Install(options) => install::run(&options),
         Command::Uninstall(options) => install::uninstall::run(&options),
         Command::Example { example } => cli::print(example.text()),

@@ -45,7 +45,7 @@ impl Live {
         })
     }
 
-    fn list(&self, resource: &Resource) -> anyhow::Result<Vec<Document>> {
+    pub(crate) fn list(&self, resource: &Resource) -> anyhow::Result<Vec<Document>> {
         match self.runtime.block_on(self.api.list(resource)) {
             Err(error) if error.is_not_found() => Ok(Vec::new()),
             listed => listed.with_context(|| {

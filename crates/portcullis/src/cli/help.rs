@@ -74,7 +74,9 @@ pub(super) fn examples(command: &str) -> &'static [(&'static str, &'static str)]
             &[("Look at a request, and answer yes or no", "portcullis approve -n shop cart")]
         }
         "decline" => &[("Say why not", "portcullis decline -n shop cart --reason 'Pin the tag.'")],
-        "preflight" => &[("Before leaving Gatekeeper", "portcullis preflight --context staging")],
+        "preflight" => {
+            &[("Before leaving Gatekeeper or Kyverno", "portcullis preflight --context staging")]
+        }
         "install" => &[
             ("See what it would make", "portcullis install --dry-run"),
             ("No image is published: this says how to build one", "portcullis example dockerfile"),

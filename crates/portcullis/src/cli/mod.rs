@@ -47,8 +47,8 @@ pub(crate) enum Command {
     History(crate::history::Options),
     /// Take such a change back, or a deletion
     Undo(crate::history::UndoOptions),
-    /// List what would differ if Portcullis took the place of a cluster's Gatekeeper
-    Preflight(crate::gatekeeper::preflight::Options),
+    /// List what would differ if Portcullis took the place of a cluster's Gatekeeper or Kyverno
+    Preflight(crate::preflight::Options),
     /// Put Portcullis into a cluster
     Install(install::Options),
     /// Take it out again, the webhook configurations first

@@ -7,7 +7,7 @@ use super::report::{Report, some_of};
 use super::survey::{Hook, Survey};
 
 /// Flags that change no verdict, and what there is in their place.
-const INCIDENTAL: [(&str, &str); 7] = [
+const INCIDENTAL: [(&str, &str); 8] = [
     ("audit-from-cache", "an audit always lists from the API server"),
     ("audit-interval", "give `serve` --audit-interval, with a unit"),
     ("constraint-violations-limit", "a status lists 20, and the findings API has the rest"),
@@ -15,6 +15,7 @@ const INCIDENTAL: [(&str, &str); 7] = [
     ("emit-audit-events", "findings are in the management API, and in --policy-reports"),
     ("enable-admission-violation-export", "decisions are in the log and the management API"),
     ("enable-violation-export", "findings are in the management API, and in --policy-reports"),
+    ("external-data-provider-response-cache-ttl", "answers are kept for three minutes"),
 ];
 
 /// Names and values, as Go reads them: one dash or two, and a value after `=` or in the next word.
@@ -110,6 +111,17 @@ fn features(survey: &Survey, flags: &Flags<'_>, settings: &Settings, report: &mu
     if is_off("enable-generator-resource-expansion") && !expansions.is_empty() {
         let message = format!("Gatekeeper has expansion off; Portcullis would apply {expansions}");
         report.differ("flags", message, "delete those ExpansionTemplates");
+    }
+    let providers = some_of(survey.objects_of("Provider").map(|provider| provider.name()));
+    if is_off("enable-external-data") && !providers.is_empty() {
+        let message =
+            format!("Gatekeeper has external data off; Portcullis would call {providers}");
+        report.differ("flags", message, "delete those Providers");
+    } else if !providers.is_empty() {
+        report.note(format!(
+            "Portcullis has to reach {providers}; one that checks its caller's certificate needs \
+             --external-data-cert-dir"
+        ));
     }
     let referential =
         survey.rules(Hook::Validation).filter(|rule| !rule.logic.needs.reads.is_empty());

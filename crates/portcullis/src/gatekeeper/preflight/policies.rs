@@ -57,9 +57,7 @@ fn consequence(
             let remedy = "rewrite the template, or delete it with its constraints";
             return (fate_of_constraints(survey, object, settings), remedy);
         }
-        "externaldata.gatekeeper.sh" => {
-            ("it would never be called", "delete it, once no template or mutator calls it")
-        }
+        "externaldata.gatekeeper.sh" => ("templates that call it would reach no verdict", fix),
         "mutations.gatekeeper.sh" => ("it would not be applied", fix),
         CONSTRAINT_GROUP => ("it might not be enforced as it is now", fix),
         _ => ("it would have no effect", fix),

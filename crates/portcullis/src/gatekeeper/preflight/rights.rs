@@ -2,12 +2,11 @@
 
 use portcullis_cluster::names::{APP, READER_LABEL};
 use portcullis_schema::Resource;
-use portcullis_value::{Document, Value};
-use serde_json::Value as Json;
+use portcullis_value::Value;
 
 use super::report::{Report, some_of};
-use super::survey::{Hook, Survey, covers, name_of};
-use crate::install::rights::cluster_rules;
+use super::survey::{Hook, Survey, covers};
+use crate::preflight::grants;
 use crate::rule_options::RuleOptions;
 
 pub(super) fn compare(
@@ -15,13 +14,8 @@ pub(super) fn compare(
     options: &RuleOptions,
     report: &mut Report,
 ) -> anyhow::Result<()> {
-    let shipped = Document::from(Json::from(cluster_rules(options)?));
-    // The roles that are there already, and are or would be ours.
-    let ours = survey.cluster_roles.iter().map(Document::root).filter(|role| {
-        name_of(*role) == APP || role.at(&["metadata", "labels", READER_LABEL]).text() == "true"
-    });
-    let grants = ours.flat_map(|role| role.get("rules").items()).chain(shipped.root().items());
-    let grants = Vec::from_iter(grants);
+    let grants = grants(options, &survey.cluster_roles)?;
+    let grants = Vec::from_iter(grants.root().items());
     let mut lacking = std::collections::BTreeMap::<_, Vec<_>>::new();
     for rule in survey.rules(Hook::Validation) {
         for kind in &rule.logic.needs.reads {

@@ -1,10 +1,10 @@
 //! Everything that a preflight reads. What cannot be read is an error, never "no difference".
 
-use anyhow::{Context, bail};
+use anyhow::Context;
 use portcullis_admission::{Edition, PolicyObject, Rule, Stage, namespaces};
 use portcullis_cluster::{configurations, object_path};
 use portcullis_gatekeeper::CONSTRAINT_GROUP;
-use portcullis_schema::{Discovery, Gvk, Resource, Scope, crd_resource, resources_of_crd};
+use portcullis_schema::{Discovery, Gvk, Resource, Scope};
 use portcullis_value::{Document, Value};
 
 use crate::live::Live;
@@ -49,28 +49,19 @@ pub(super) struct Survey {
 }
 
 impl Survey {
-    pub(super) fn take(live: &Live, rules: &RuleOptions) -> anyhow::Result<Self> {
+    pub(super) fn take(
+        live: &Live,
+        discovery: &Discovery,
+        rules: &RuleOptions,
+    ) -> anyhow::Result<Self> {
         let server = live.api.server();
-        let list = |resource: &Resource| match live.runtime.block_on(live.api.list(resource)) {
-            Err(error) if error.is_not_found() => Ok(Vec::new()),
-            listed => listed.with_context(|| {
-                format!("cannot list {} in {server}", resource.qualified_plural())
-            }),
-        };
+        let list = |resource: &Resource| live.list(resource);
         let kind = |group, kind, plural| {
             Resource::new(Gvk::new(group, "v1", kind), plural, Scope::Cluster)
         };
-        let mut discovery = Discovery::kubernetes();
-        for crd in list(&crd_resource())? {
-            discovery
-                .extend(resources_of_crd(crd.root()).context("cannot use a CRD of the cluster")?);
-        }
-        if !discovery.resources().any(|resource| resource.gvk.group == "templates.gatekeeper.sh") {
-            bail!("found no Gatekeeper in {server}: it has no CRD for ConstraintTemplates");
-        }
         let library = rules.engine()?.library;
         let stored =
-            live.policies(&library, &discovery, |gvk| gvk.group.ends_with(".gatekeeper.sh"))?;
+            live.policies(&library, discovery, |gvk| gvk.group.ends_with(".gatekeeper.sh"))?;
 
         let deployments = object_path(&kind("apps", "Deployment", "deployments"), "", "");
         let deployments = format!("{deployments}?{GATEKEEPER_SELECTOR}");
@@ -93,7 +84,7 @@ impl Survey {
                 "ValidatingAdmissionPolicyBinding",
                 "validatingadmissionpolicybindings",
             ))?,
-            edition: library.load(stored, &discovery),
+            edition: library.load(stored, discovery),
         })
     }
 

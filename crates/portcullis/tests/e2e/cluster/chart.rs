@@ -16,8 +16,10 @@ fn objects(printed: &[Run]) -> Vec<Json> {
     let mut all: Vec<_> = printed.iter().flat_map(|run| documents(&run.stdout)).collect();
     // Helm leaves the namespace to its user.
     all.retain(|object| object["kind"] != "Namespace");
-    // And Gatekeeper's CRDs to the leader.
-    all.retain(|object| !object["spec"]["group"].to_string().contains("gatekeeper.sh"));
+    // And the CRDs of other projects to the leader.
+    for group in ["gatekeeper.sh", "kyverno.io"] {
+        all.retain(|object| !object["spec"]["group"].to_string().contains(group));
+    }
     // A command needs no hook.
     all.retain(|object| object["metadata"]["annotations"]["helm.sh/hook"].is_null());
     all.sort_by_key(|object| format!("{} {}", object["kind"], object["metadata"]["name"]));
@@ -57,7 +59,12 @@ fn the_chart_renders_what_install_does() {
         ),
         ("--no-default-exemptions", vec![helm(home, "noDefaultExemptions=true")]),
         ("--casbin", vec![helm(home, "args={--casbin}")]),
+        (
+            "--allow-host a:1 --pull-secret c --pull-secret b",
+            vec![helm(home, "allowedHosts={a:1},pullSecrets={c,b}")],
+        ),
         ("--gatekeeper --casbin", vec![helm(home, "gatekeeper=true,casbin=true")]),
+        ("--kyverno", vec![helm(home, "kyverno=true")]),
         (
             "--webhook-url https://a",
             vec![helm(

@@ -23,6 +23,7 @@ mod history;
 mod ingress_hosts;
 mod installation;
 mod karmada_kinds;
+mod kyverno;
 mod lifecycle;
 mod link;
 mod members;

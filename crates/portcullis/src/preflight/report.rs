@@ -11,7 +11,7 @@ use serde_json::json;
 use crate::Exit;
 
 #[derive(Clone, Copy, ValueEnum)]
-pub(super) enum Format {
+pub(crate) enum Format {
     /// Each difference with its remedy, then a summary
     Text,
     /// The same, for programs
@@ -27,14 +27,14 @@ struct Difference {
 }
 
 #[derive(Default)]
-pub(super) struct Report {
+pub(crate) struct Report {
     differences: Vec<Difference>,
     /// What is worth knowing, but changes no verdict.
     notes: BTreeSet<String>,
 }
 
 impl Report {
-    pub(super) fn differ(
+    pub(crate) fn differ(
         &mut self,
         topic: &'static str,
         message: impl Into<String>,
@@ -46,11 +46,11 @@ impl Report {
         }
     }
 
-    pub(super) fn note(&mut self, text: String) {
+    pub(crate) fn note(&mut self, text: String) {
         self.notes.insert(text);
     }
 
-    pub(super) fn finish(self, format: Format) -> io::Result<Exit> {
+    pub(crate) fn finish(self, format: Format) -> io::Result<Exit> {
         let Self { differences, notes } = &self;
         let mut out = Vec::new();
         match format {
@@ -81,7 +81,7 @@ impl Report {
 }
 
 /// The first few names, and a count of the rest.
-pub(super) fn some_of<'n>(names: impl IntoIterator<Item = &'n str>) -> String {
+pub(crate) fn some_of<'n>(names: impl IntoIterator<Item = &'n str>) -> String {
     const LISTED: usize = 10;
     let names = BTreeSet::from_iter(names);
     let listed = Vec::from_iter(names.iter().copied().take(LISTED)).join(", ");

@@ -1,0 +1,46 @@
+# A ConfigMap with `data`, a Pod with `containers`, or a Deployment with `template`; in `shop` unless it says otherwise.
+# `denied` is a part of the denial, and `becomes` the data once it is admitted.
+- {name: pinned, containers: [{name: a, image: "a:1"}]}
+- {name: latest, containers: [{name: a, image: "a:latest"}], denied: "Pin the image. rule tag failed at path /spec/containers/0/image/"}
+- {name: filtered, namespace: kube-public, containers: [{name: a, image: "a:latest"}]}
+- {name: workload, template: [{name: a, image: "a:latest"}], denied: rule autogen-tag failed}
+- {name: waived, containers: [{name: a, image: "a:latest"}]}
+- {name: self-waived, containers: [{name: a, image: "a:latest"}], denied: Pin the image.}
+- {name: excepted, case: ours, containers: [{name: a, image: "a:latest"}]}
+- {name: any-owner, data: {owner: a}}
+- {name: any-none, data: {other: a}, denied: Name an owner.}
+- {name: deny-fine, data: {note: fine}}
+- {name: deny-text, data: {note: "{{ request.namespace }}"}, denied: "Not {{ request.namespace }}."}
+- {name: cel-one, data: {a: b}}
+- {name: cel-two, data: {a: b, c: d}, denied: One key at most.}
+- {name: each-good, containers: [{name: a, image: "a:1"}]}
+- {name: each-bad, containers: [{name: a, image: "a:1"}, {name: tmp1, image: "a:1"}], denied: tmp1 is no name.}
+- {name: baseline-good, containers: [{name: a, image: "a:1"}]}
+- {name: baseline-bad, containers: [{name: a, image: "a:1", ports: [{containerPort: 80, hostPort: 80}]}], denied: hostPort}
+- {name: map-good, data: {colour: gold}}
+- {name: map-bad, data: {colour: red}, denied: Only gold.}
+- {name: count-none, data: {tier: db}}
+- {name: count-one, data: {tier: web}, denied: There are 1 already.}
+- {name: absent-no, data: {account: cart}}
+- {name: absent-yes, data: {account: till}, denied: There is no such account.}
+- {name: review-good, data: {user: admin}}
+- {name: review-bad, data: {user: stranger}, denied: That user may not.}
+- {name: entry-good, data: {target: bank}}
+- {name: entry-bad, data: {target: moon}, denied: There is no such namespace.}
+- {name: roles-here, data: {a: b}, denied: Not for readers.}
+- {name: roles-elsewhere, namespace: bank, data: {a: b}}
+- {name: creates-map, data: {path: /api/v1/namespaces/shop/configmaps}, denied: may post nothing but a SubjectAccessReview}
+- {name: merge-text, data: {note: "{{ request.namespace }}"}, becomes: {colour: blue, copy: "{{ request.namespace }}", note: "{{ request.namespace }}"}}
+- {name: json-place, data: {a: b}, becomes: {a: b, place: shop}}
+- {name: own-here, data: {from: shop}, denied: It is green.}
+- {name: own-other, data: {from: bank}, denied: may read nothing outside the namespace}
+- {name: own-climbing, data: {from: shop/../bank}, denied: may read nothing outside the namespace}
+- {name: own-elsewhere, namespace: bank, data: {from: bank}}
+- {name: gold, case: colours, data: {colour: gold}}
+- {name: red, case: colours, data: {colour: red}, denied: Wrong colour.}
+- {name: stamped, case: stamp, data: {a: b}, becomes: {a: b, stamp: "yes"}}
+- {name: green, case: local, data: {colour: green}}
+- {name: not-green, case: local, data: {colour: gold}, denied: Not our colour.}
+- {name: not-local, namespace: bank, case: local, data: {colour: red}}
+- {name: marked, case: mark, data: {a: b}, becomes: {a: b, mark: "yes"}}
+- {name: unmarked, namespace: bank, case: mark, data: {a: b}}
