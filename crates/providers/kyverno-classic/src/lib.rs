@@ -1,36 +1,32 @@
-//! Kyverno's ClusterPolicies and Policies.
+//! Kyverno's ClusterPolicies and Policies, and the PolicyExceptions of `kyverno.io`.
 //!
 //! Internal to Portcullis: this crate has no stable API.
+//!
+//! A `policy` is compiled once, with the autogen copies of its rules. At each load every `rule` is `bound` to
+//! its exceptions, and becomes one rule of the core.
 
-use std::sync::Arc;
+mod autogen;
+mod bound;
+mod conditions;
+mod environment;
+mod exception;
+mod fault;
+mod generate;
+mod guard;
+mod loader;
+mod lowering;
+mod matching;
+mod mutate;
+mod patch;
+mod pattern;
+mod policy;
+mod reader;
+mod rule;
+mod scalars;
+mod schema;
+mod steps;
+mod stored;
+mod validate;
+mod variables;
 
-use portcullis_admission::{Loaded, Loader, PolicyObject};
-use portcullis_kyverno_common::{Family, Settings};
-use portcullis_schema::{Discovery, Gvk, Resource};
-
-/// Loads ClusterPolicies, Policies and their PolicyExceptions.
-pub struct Classic;
-
-impl Classic {
-    pub fn new(_: Arc<Settings>) -> Self {
-        Self
-    }
-}
-
-impl Loader for Classic {
-    fn owns(&self, gvk: &Gvk) -> bool {
-        Family::Classic.owns(gvk)
-    }
-
-    fn resources(&self) -> Vec<Resource> {
-        Family::Classic.resources()
-    }
-
-    fn load(&self, objects: &[PolicyObject], _: &Discovery) -> Loaded {
-        let mut loaded = Loaded::default();
-        for object in objects.iter().filter(|object| self.owns(&object.gvk)) {
-            loaded.remark(object, |root, findings| findings.refuse(root, "is not supported"));
-        }
-        loaded
-    }
-}
+pub use loader::Classic;

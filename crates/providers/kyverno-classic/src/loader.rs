@@ -1,0 +1,122 @@
+//! From stored objects to rules.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use portcullis_admission::{Compiled, Findings, Loaded, Loader, PolicyObject, Remarks};
+use portcullis_kyverno_common::lookups::Lookups;
+use portcullis_kyverno_common::{Family, Kind, Name, Settings};
+use portcullis_schema::{Discovery, Gvk, Resource};
+use portcullis_value::{Field, digest, quote};
+
+use crate::bound::Bound;
+use crate::environment::{self, Environment};
+use crate::exception::Exception;
+use crate::lowering::lower;
+use crate::policy::Policy;
+
+/// What objects were compiled to, and what there was to say about them.
+type Cache<T> = Compiled<(Option<Arc<T>>, Option<Remarks>)>;
+
+/// Loads ClusterPolicies, Policies and their PolicyExceptions.
+pub struct Classic {
+    settings: Arc<Settings>,
+    policies: Cache<Policy>,
+    exceptions: Cache<Exception>,
+}
+
+fn compile<T>(
+    cache: &Cache<T>,
+    object: &PolicyObject,
+    loaded: &mut Loaded,
+    read: impl FnOnce(&Field<'_>, &mut Findings) -> Option<T>,
+) -> Option<Arc<T>> {
+    let root = object.document.root();
+    let source =
+        (Name::of_policy(object).name, root.at(&["metadata", "annotations"]), root.get("spec"));
+    let (compiled, remarks) = cache.get(digest(&format!("{source:?}"), 32), || {
+        let mut own = Loaded::default();
+        (own.read(object, read).map(Arc::new), own.remarks.into_values().next())
+    });
+    loaded.remarks.extend(remarks.map(|remarks| (object.identity(), remarks)));
+    compiled
+}
+
+impl Classic {
+    pub fn new(settings: Arc<Settings>) -> Self {
+        Self { settings, policies: Cache::default(), exceptions: Cache::default() }
+    }
+}
+
+impl Loader for Classic {
+    fn owns(&self, gvk: &Gvk) -> bool {
+        Family::Classic.owns(gvk)
+    }
+
+    fn resources(&self) -> Vec<Resource> {
+        Family::Classic.resources()
+    }
+
+    fn load(&self, objects: &[PolicyObject], discovery: &Discovery) -> Loaded {
+        let mut loaded = Loaded::default();
+        let own = objects.iter().filter(|object| self.owns(&object.gvk));
+        let (exceptions, policies): (Vec<_>, Vec<_>) =
+            own.partition(|object| Kind::of(&object.gvk).is_some_and(Kind::is_exception));
+        let exceptions = Vec::from_iter(exceptions.into_iter().filter_map(|object| {
+            let name = Name::of_policy(object).name;
+            let read =
+                |root: &Field<'_>, findings: &mut _| Some(Exception::read(&name, root, findings));
+            Some((object, compile(&self.exceptions, object, &mut loaded, read)?))
+        }));
+        let (lookups, mut kinds) = (Lookups::new(&self.settings, objects), None);
+        let mut by_name = HashMap::new();
+        for object in policies {
+            let Some(policy) = compile(&self.policies, object, &mut loaded, Policy::read) else {
+                continue;
+            };
+            let namespace = Name::namespace(object);
+            let environment = Arc::new(Environment {
+                settings: self.settings.clone(),
+                lookups: lookups.for_policy(namespace),
+                kinds: kinds.get_or_insert_with(|| environment::kinds(discovery)).clone(),
+                namespace: namespace.map(String::from),
+            });
+            let rules = Vec::from_iter(policy.rules.iter().map(|rule| {
+                let name = Name::of_rule(object, &rule.name);
+                let naming = exceptions.iter().filter(|(_, it)| it.names(&name.policy, &rule.name));
+                let exceptions = naming.map(|(_, exception)| exception.clone()).collect();
+                let (rule, policy, environment) =
+                    (rule.clone(), policy.clone(), environment.clone());
+                Arc::new(Bound { name, rule, policy, environment, exceptions })
+            }));
+            loaded.rules.extend(lower(object, &rules, discovery));
+            by_name.insert(Name::of_policy(object).name, policy);
+        }
+        for (object, exception) in &exceptions {
+            loaded.remark(object, |root, findings| advise(exception, &by_name, root, findings));
+        }
+        self.policies.sweep();
+        self.exceptions.sweep();
+        loaded
+    }
+}
+
+/// Warns of the parts of an exception that exempt nothing.
+fn advise(
+    exception: &Exception,
+    policies: &HashMap<String, Arc<Policy>>,
+    root: &Field<'_>,
+    findings: &mut Findings,
+) {
+    for ((name, _), field) in exception.rules.iter().zip(root.at(&["spec", "exceptions"]).items()) {
+        match policies.get(name) {
+            None => findings.advise(
+                &field.get("policyName"),
+                format_args!("no policy is named {}", quote(name)),
+            ),
+            Some(policy) if policy.rules.iter().any(|rule| exception.names(name, &rule.name)) => {}
+            Some(_) => findings
+                .advise(&field.get("ruleNames"), format_args!("{} has no such rule", quote(name))),
+        }
+    }
+}

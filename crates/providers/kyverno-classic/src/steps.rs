@@ -1,0 +1,143 @@
+//! What a core rule does: it runs one of Kyverno's, and reports what came of it.
+
+use std::sync::Arc;
+
+use portcullis_admission::{
+    Abort, Action, Context, Filter, Finding, Findings, Generated, Mismatch, Request,
+};
+use portcullis_kyverno_common::{Outcome, Status};
+use portcullis_value::{Budget, Draft, Exhausted};
+
+use crate::bound::Bound;
+use crate::fault::Fault;
+use crate::validate::Verdict;
+
+pub(crate) struct Steps {
+    /// One, but for the mutations of a policy with `applyRules: One`. Those take turns here, since
+    /// each of the others would see the edits of the first.
+    pub(crate) rules: Box<[Arc<Bound>]>,
+    /// Under `applyRules: One`, those that come first.
+    pub(crate) earlier: Box<[Arc<Bound>]>,
+}
+
+impl Filter for Steps {
+    fn excludes(
+        &self,
+        request: &Request<'_>,
+        budget: &Budget,
+    ) -> Result<Option<Mismatch>, Exhausted> {
+        let mut furthest = None;
+        for rule in &self.rules {
+            let Some(mismatch) = rule.excludes(request, budget)? else { return Ok(None) };
+            furthest = furthest.max(Some(mismatch));
+        }
+        Ok(furthest)
+    }
+
+    fn examine(&self, context: &Context<'_>) -> Result<Option<Mismatch>, Abort> {
+        let [rule] = &self.rules[..] else { return Ok(None) };
+        if let mismatch @ Some(_) = rule.examine(context)? {
+            return Ok(mismatch);
+        }
+        for earlier in &self.earlier {
+            if *context.remember(Arc::as_ptr(earlier).addr(), || earlier.applies(context))? {
+                return Ok(Some(Mismatch::Other(
+                    "an earlier rule has applied, and applyRules is One",
+                )));
+            }
+        }
+        Ok(None)
+    }
+
+    fn namespaces(&self) -> Option<Vec<String>> {
+        let limits = self.rules.iter().map(|bound| bound.rule.include.namespaces());
+        limits.collect::<Option<Vec<_>>>().map(|limits| limits.concat())
+    }
+}
+
+/// Tells a suite, and reports a violation or why there is none.
+fn conclude(
+    rule: &Bound,
+    verdict: Result<Verdict, Fault>,
+    context: &Context<'_>,
+    findings: &mut Findings,
+) -> Result<(), Abort> {
+    let record = |status, message: &dyn Fn() -> String| {
+        rule.environment.settings.record(&rule.name, || Outcome::new(status, message()));
+    };
+    let action = || rule.action(Some(context));
+    match verdict {
+        Ok(Verdict::Pass) => record(Status::Pass, &String::new),
+        Ok(Verdict::Nothing) => findings.pass_over(Mismatch::Other("it has nothing to judge")),
+        Ok(Verdict::Skip(why)) => {
+            record(Status::Skip, &|| why.describe(&context.request, []));
+            findings.pass_over(why);
+        }
+        Ok(Verdict::Fail { message, field }) => {
+            record(Status::Fail, &|| message.clone());
+            let field = field.filter(|field| !field.steps().is_empty());
+            findings.report(Finding { field, action: Some(action()?), ..Finding::new(message) });
+        }
+        Err(fault) => {
+            let error = fault.recover()?;
+            record(Status::Error, &|| error.clone());
+            match action()? {
+                action if action == Action::Deny || action == rule.action(None)? => {
+                    return Err(Abort::Failed(error));
+                }
+                // An override has made an audit of it here.
+                action => findings.report(Finding { action: Some(action), ..Finding::new(error) }),
+            }
+        }
+    }
+    Ok(())
+}
+
+impl Steps {
+    pub(crate) fn validate(
+        &self,
+        context: &Context<'_>,
+        findings: &mut Findings,
+    ) -> Result<(), Abort> {
+        self.rules
+            .iter()
+            .try_for_each(|rule| conclude(rule, rule.validate(context), context, findings))
+    }
+
+    pub(crate) fn generate(
+        &self,
+        context: &Context<'_>,
+        generated: &mut Generated,
+        findings: &mut Findings,
+    ) -> Result<(), Abort> {
+        self.rules.iter().try_for_each(|rule| {
+            conclude(rule, rule.generate(context, generated), context, findings)
+        })
+    }
+
+    pub(crate) fn mutate(
+        &self,
+        context: &Context<'_>,
+        draft: &mut Draft<'_>,
+        findings: &mut Findings,
+    ) -> Result<(), Abort> {
+        let mut skipped = Findings::default();
+        for rule in &self.rules {
+            if self.rules.len() > 1 && !rule.matches(context)? {
+                continue;
+            }
+            let mut patched = None;
+            conclude(rule, rule.mutate(context, &mut patched), context, &mut skipped)?;
+            if let Some(patched) = patched {
+                draft.replace(patched.root().to_json());
+                if rule.policy.emits_warning {
+                    let Request { kind, name, .. } = context.request;
+                    findings.notice(Finding::new(format_args!("mutated {kind}/{name}")));
+                }
+                return Ok(());
+            }
+        }
+        findings.absorb(skipped, |finding| finding);
+        Ok(())
+    }
+}
