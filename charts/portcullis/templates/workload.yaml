@@ -6,6 +6,18 @@
 {{- $volumes = append $volumes (dict "name" "kubeconfig" "secret" (dict "secretName" .Values.karmada.kubeconfigSecret)) }}
 {{- $mounts = append $mounts (dict "name" "kubeconfig" "mountPath" "/etc/portcullis" "readOnly" true) }}
 {{- end }}
+{{- $pullSecrets := .Values.pullSecrets | default list }}
+{{- range .Values.args }}
+{{- if hasPrefix "--pull-secret" . }}{{ fail "name pull secrets in pullSecrets, which mounts them too" }}{{ end }}
+{{- end }}
+{{- if $pullSecrets }}
+{{- $sources := list }}
+{{- range $pullSecrets | uniq | sortAlpha }}
+{{- $sources = append $sources (dict "secret" (dict "name" . "optional" true "items" (list (dict "key" ".dockerconfigjson" "path" .)))) }}
+{{- end }}
+{{- $volumes = append $volumes (dict "name" "pull-secrets" "projected" (dict "sources" $sources)) }}
+{{- $mounts = append $mounts (dict "name" "pull-secrets" "mountPath" "/var/run/portcullis/pull-secrets" "readOnly" true) }}
+{{- end }}
 {{- $console := .Values.console | default dict }}
 {{- if $console.enabled }}
 {{- $volumes = append $volumes (dict "name" "console-tls" "secret" (dict "secretName" $console.tlsSecret)) }}
@@ -117,6 +129,12 @@ spec:
             {{- end }}
             {{- range $group, $user := .Values.workloadControllers }}
             - {{ printf "--workload-controller=%s=%s" $group $user | quote }}
+            {{- end }}
+            {{- range .Values.allowedHosts }}
+            - {{ printf "--allow-host=%s" . | quote }}
+            {{- end }}
+            {{- range $pullSecrets }}
+            - {{ printf "--pull-secret=%s" . | quote }}
             {{- end }}
             {{- range .Values.args }}
             - {{ quote . }}

@@ -1,5 +1,7 @@
 //! The objects of an installation. The Helm chart renders the same, and a test compares the two.
 
+use std::collections::BTreeSet;
+
 use portcullis_admission::Stage;
 use portcullis_cluster::names::{self, APP};
 use portcullis_cluster::{Address, configurations};
@@ -12,6 +14,7 @@ pub(super) const TOKEN_SECRET: &str = "portcullis-token";
 const PRIORITY_CLASS: &str = "system-cluster-critical";
 const KUBECONFIG_SECRET: &str = "portcullis-kubeconfig";
 const KUBECONFIG_FOLDER: &str = "/etc/portcullis";
+const PULL_SECRETS_FOLDER: &str = "/var/run/portcullis/pull-secrets";
 
 fn labels() -> Json {
     json!({"app.kubernetes.io/name": APP})
@@ -134,6 +137,10 @@ pub(super) fn network_policy(namespace: &str) -> Json {
     object("networking.k8s.io/v1", "NetworkPolicy", namespace, APP, json!({}))
 }
 
+fn append(list: &mut Json, item: Json) {
+    *list = list.as_array().into_iter().flatten().cloned().chain([item]).collect();
+}
+
 /// What runs `serve`.
 #[derive(Default)]
 pub(super) struct Workload {
@@ -196,16 +203,32 @@ impl Workload {
                 "labelSelector": {"matchLabels": labels()},
             }],
         });
+        let mut mount = |volume: Json, folder: &str| {
+            let mounted = json!({"name": volume["name"], "mountPath": folder, "readOnly": true});
+            append(&mut pod["containers"][0]["volumeMounts"], mounted);
+            append(&mut pod["volumes"], volume);
+        };
         if self.karmada_url.is_some() {
-            pod["automountServiceAccountToken"] = false.into();
-            pod["volumes"] =
-                json!([{"name": "kubeconfig", "secret": {"secretName": KUBECONFIG_SECRET}}]);
-            pod["containers"][0]["volumeMounts"] =
-                json!([{"name": "kubeconfig", "mountPath": KUBECONFIG_FOLDER, "readOnly": true}]);
-        } else {
-            pod["serviceAccountName"] = APP.into();
+            let volume = json!({"name": "kubeconfig", "secret": {"secretName": KUBECONFIG_SECRET}});
+            mount(volume, KUBECONFIG_FOLDER);
+        }
+        if let Some(volume) = self.pull_secrets() {
+            mount(volume, PULL_SECRETS_FOLDER);
+        }
+        match self.karmada_url {
+            Some(_) => pod["automountServiceAccountToken"] = false.into(),
+            None => pod["serviceAccountName"] = APP.into(),
         }
         pod
+    }
+
+    /// The kubelet mounts them, so we need no right to read Secrets. One that is missing stops no replica.
+    fn pull_secrets(&self) -> Option<Json> {
+        let names = self.arguments.iter().filter_map(|flag| flag.strip_prefix("--pull-secret="));
+        let source = |name| json!({"secret": {"name": name, "optional": true, "items": [{"key": ".dockerconfigjson", "path": name}]}});
+        let sources = Vec::from_iter(BTreeSet::from_iter(names).into_iter().map(source));
+        (!sources.is_empty())
+            .then(|| json!({"name": "pull-secrets", "projected": {"sources": sources}}))
     }
 
     fn container(&self) -> Json {
