@@ -1,8 +1,9 @@
-//! `test`: gator's suites, and cases in our own format.
+//! `test`: gator's and Kyverno's suites, and cases in our own format.
 
 use serde_json::{Value as Json, json};
 use tempfile::TempDir;
 
+mod kyverno;
 mod scripts;
 
 use crate::support::*;

@@ -81,3 +81,46 @@ impl ResourceFilter {
             && fits(&self.kind.version, request.version)?)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use portcullis_value::Document;
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_subresource_goes_by_its_parent() {
+        let budget = Budget::for_input(0, None);
+        for (kind, resource, subresource, expected) in [
+            ("Scale", "replicasets", "scale", true),
+            ("Scale", "deployments", "scale", false),
+            ("Binding", "pods", "binding", true),
+            ("NodeProxyOptions", "nodes", "proxy", true),
+            ("Node", "nodes", "", true),
+            ("Pod", "pods", "status", false),
+        ] {
+            let attributes = Document::from(json!({
+                "operation": "UPDATE", "namespace": "shop", "subResource": subresource,
+                "kind": {"version": "v1", "kind": kind}, "resource": {"resource": resource},
+            }));
+            let object = attributes.root();
+            let request = Request::described(&attributes, object, object, 0).unwrap();
+            let covers = |filter: &ResourceFilter| filter.covers(&request, &budget).unwrap();
+            assert_eq!(
+                ResourceFilter::standard().iter().any(covers),
+                expected,
+                "{resource}/{subresource}"
+            );
+        }
+    }
+
+    #[test]
+    fn a_malformed_filter_is_refused() {
+        assert_eq!(ResourceFilter::parse_list("[Pod,*,*],\n[Secret]").map(|all| all.len()), Ok(2));
+        for text in ["Pod", "[Pod,*,*", "[]", "[Pod,a,b,c]"] {
+            let refusal = format!("expected [KIND,NAMESPACE,NAME], not {text}");
+            assert_eq!(ResourceFilter::parse_list(text), Err(refusal));
+        }
+    }
+}

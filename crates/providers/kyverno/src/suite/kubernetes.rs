@@ -40,7 +40,7 @@ pub(super) fn rules(
     Some(match objects.iter().find_map(|object| refusal(&edition, object)) {
         Some(refusal) => Err(refusal),
         None if edition.standings.is_empty() => {
-            Err(format!("{} needs `portcullis test`", policy.identity()))
+            Err(format!("{} is not supported without its provider", policy.identity()))
         }
         None => Ok(edition.rules.into_iter().filter(|rule| rule.policy == policy.name()).collect()),
     })

@@ -1,8 +1,10 @@
 //! What a suite gives in place of servers, registries and role bindings.
 
 use std::collections::HashMap;
+use std::fmt::Display;
 use std::sync::Arc;
 
+use portcullis_jmespath::{Arena, Env, Expression};
 use portcullis_kyverno_common::{MockResponse, Mocks, Roles};
 use portcullis_value::{Budget, Document, Field, Value, quote};
 use serde_json::Value as Json;
@@ -88,6 +90,9 @@ fn global_entry(entry: Value<'_>, files: &Files) -> Result<Document, String> {
 }
 
 fn search(expression: &str, data: &Document) -> Result<Json, String> {
-    let _ = (Budget::for_input(data.size(), None), expression);
-    Err("JMESPath is not supported here yet".into())
+    let failure = |cause: &dyn Display| format!("{}: {cause}", quote(expression));
+    let compiled = Expression::compile(expression).map_err(|error| failure(&error))?;
+    let (arena, budget) = (Arena::default(), Budget::for_input(data.size(), None));
+    let found = compiled.search(&Env::new(&arena, &budget), data.root().into());
+    found.and_then(|found| found.to_json(&budget)).map_err(|error| failure(&error))
 }

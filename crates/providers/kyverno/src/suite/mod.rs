@@ -8,6 +8,8 @@ mod kubernetes;
 mod mocks;
 mod results;
 mod run;
+#[cfg(test)]
+mod tests;
 mod values;
 
 use std::collections::HashMap;

@@ -90,7 +90,15 @@ impl<'s> Expected<'s> {
         let mut verdicts = Vec::new();
         for judged in &outcomes {
             let Judged { outcome, resource, .. } = judged;
-            if self.names(given.resources[*resource].document.root())
+            // Where a rule mutates the trigger too, its result for the trigger is that of admission.
+            let is_admission = |other: &&Judged| {
+                other.stage == Stage::Mutate
+                    && other.resource == *resource
+                    && other.rule == judged.rule
+            };
+            let is_for_targets =
+                judged.stage == Stage::Generate && outcomes.iter().any(is_admission);
+            if (self.names(given.resources[*resource].document.root()) && !is_for_targets)
                 || (!is_given && outcome.generated.iter().any(|object| self.names(object.root())))
             {
                 verdicts.push(self.check(given, judged, About::Trigger)?);

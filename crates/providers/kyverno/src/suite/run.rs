@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use portcullis_admission::{
-    Attributes, Decision, Environment, Mismatch, ObjectName, Operation, PolicyObject, PolicySet,
-    Purpose, Request,
+    Attributes, Decision, Environment, Generated, Logic, Mismatch, ObjectName, Operation,
+    PolicyObject, PolicySet, Purpose, Request,
 };
 use portcullis_kyverno_common::{Family, Kind, Name, Outcome, Status};
 use portcullis_value::{Document, Value};
@@ -136,19 +136,12 @@ impl Given {
                 said.note(&rule.name, Outcome::new(Status::Error, failure));
             }
         }
-        recorded.into_iter().for_each(|(name, outcome)| said.note(&name.name, outcome));
         for (rule, run) in generating.into_iter().filter(|(_, run)| run.passed_over.is_none()) {
-            said.note(&rule.name, Outcome::new(Status::Pass, ""));
-            if let Some((_, outcome)) =
-                said.outcomes.iter_mut().find(|(name, _)| *name == rule.name)
-            {
-                outcome.generated =
-                    run.generated.objects.into_iter().map(|(_, object)| object).collect();
-                outcome.targets =
-                    run.generated.mutated.into_iter().map(|(_, object)| object).collect();
-            }
+            let own = recorded.iter().filter(|(name, _)| name.name == rule.name);
+            said.note(&rule.name, of_generation(own.map(|(_, outcome)| outcome), run.generated));
         }
-        let is_its_stage = |logic: &portcullis_admission::Logic| match stage {
+        recorded.into_iter().for_each(|(name, outcome)| said.note(&name.name, outcome));
+        let is_its_stage = |logic: &Logic| match stage {
             Stage::Mutate => logic.mutates(),
             Stage::Validate => logic.validates(),
             Stage::Generate => false,
@@ -239,4 +232,40 @@ fn of_admission_policy(
         rules.explain(request, environment, |_| true).into_iter().filter_map(|(_, why)| why);
     let unmet = reasons.find(|why| matches!(why, Mismatch::Condition(_)))?;
     Some(Outcome::new(Status::Skip, unmet.describe(request, [])))
+}
+
+/// A rule may record an outcome for each target. The objects are those that a cluster would get, and the
+/// targets that it counts as patched although they stay as they are.
+fn of_generation<'o>(
+    recorded: impl Iterator<Item = &'o Outcome> + Clone,
+    generated: Generated,
+) -> Outcome {
+    let weight = |outcome: &&Outcome| match outcome.status {
+        Status::Error | Status::Fail => 0,
+        Status::Pass => 1,
+        Status::Skip => 2,
+    };
+    let first = recorded.clone().min_by_key(weight);
+    let (status, message) =
+        first.map_or((Status::Pass, ""), |first| (first.status, &first.message));
+    let is_patched = |target: &Document| {
+        let (kind, name) = (target.root().get("kind").text(), ObjectName::of(target.root()));
+        generated
+            .mutated
+            .iter()
+            .any(|(patched, _)| patched.kind.kind == kind && patched.name == name)
+    };
+    let unchanged =
+        recorded.flat_map(|outcome| &outcome.targets).filter(|target| !is_patched(target));
+    Outcome {
+        targets: generated
+            .mutated
+            .iter()
+            .map(|(_, object)| object)
+            .chain(unchanged)
+            .cloned()
+            .collect(),
+        generated: generated.objects.into_iter().map(|(_, object)| object).collect(),
+        ..Outcome::new(status, message)
+    }
 }
