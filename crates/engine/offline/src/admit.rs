@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use portcullis_admission::{
-    Attributes, ObjectName, ObjectRef, Operation, Request, Stage, Violation,
+    Attributes, Logic, ObjectName, ObjectRef, Operation, Request, Stage, Violation,
 };
 use portcullis_input::{Manifest, Problem, SyncOptions};
 use portcullis_schema::{Gvk, Plugins};
@@ -78,7 +78,9 @@ impl Cluster {
     ) -> Option<Result<Outcome, Problem>> {
         let resource = self.resource_of(&manifest.gvk);
         let rules = self.engine.policies.rules_for(&resource);
-        let needs = rules.map(|rule| (!rule.logic.needs.creates.is_empty(), rule.logic.mutates()));
+        let creates =
+            |logic: &Logic| !logic.needs.creates.is_empty() || logic.generation().is_some();
+        let needs = rules.map(|rule| (creates(&rule.logic), rule.logic.mutates()));
         let last = match needs.max().unwrap_or_default() {
             (true, _) => Stage::Validate,
             (false, false) if Plugins::kinds_read_for(&manifest.gvk).next().is_none() => {
@@ -289,6 +291,8 @@ impl Cluster {
         if submission.explains || submission.shows_derived {
             self.add_copies(&Request { object: object.root(), ..*request }, facts, &mut decision);
         }
+        let generated =
+            self.generate(&Request { object: object.root(), ..*request }, facts, &mut decision);
         let explain = || self.explain(request, &name, submitted, object.root(), facts);
         let explanation = submission.explains.then(explain);
         let is_decoded = !submission.decoding.no_defaults && !manifest.is_review();
@@ -304,6 +308,7 @@ impl Cluster {
             causes: self.causes_of(&decision),
             decision,
             object,
+            generated,
             explanation,
             undecided,
         };

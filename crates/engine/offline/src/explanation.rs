@@ -41,7 +41,9 @@ impl Cluster {
         let mut all = Vec::new();
         // Each rule is asked about the object that its stage saw.
         for (object, validates) in [(sent, false), (object, true)] {
-            let is_asked = |rule: &Rule| rule.logic.validates() == validates;
+            let is_asked = |rule: &Rule| {
+                (rule.logic.validates() || rule.logic.generation().is_some()) == validates
+            };
             let request = Request { object, ..*request };
             all.extend(
                 self.decide(facts, |environment| policies.explain(&request, environment, is_asked)),

@@ -31,6 +31,8 @@ struct ResultEntry<'a> {
     object: &'a Document,
     created: Vec<&'a Document>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
+    changed: Vec<&'a Document>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     derived: Vec<DerivedEntry<'a>>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     audit_annotations: BTreeMap<&'a str, String>,
@@ -139,6 +141,7 @@ pub fn json_entry(outcome: &Outcome) -> impl Serialize {
         warnings: decision.warnings(),
         object: &outcome.object,
         created: outcome.created().map(|(_, object)| object).collect(),
+        changed: outcome.generated.mutated.iter().map(|(_, object)| object).collect(),
         derived: decision.derived.iter().map(DerivedEntry::new).collect(),
         audit_annotations: annotations.map(|(key, all)| (key.as_str(), all.join(", "))).collect(),
         explanation: outcome.explanation.as_ref().map(explain),

@@ -12,6 +12,7 @@ mod events;
 mod explanation;
 mod facts;
 mod flux;
+mod generation;
 mod invalid;
 mod json;
 mod kinds;
@@ -151,6 +152,13 @@ impl Cluster {
     /// The same cluster, whose rules read `round` on top of `cached`, and have a deadline.
     pub fn within(self, round: Arc<Round>, cached: Arc<dyn Facts>, deadline: Instant) -> Self {
         Self { outside: Some((round, cached, deadline)), ..self }
+    }
+
+    /// The same cluster in a test, whose rules get `mocks` in place of the network.
+    pub fn mocking(mut self, mocks: portcullis_value::Document) -> Self {
+        let fetchers = &mut Arc::make_mut(&mut self.engine).built_in.fetchers;
+        *fetchers = fetchers.mocked(mocks);
+        self
     }
 
     /// Runs `judge` with these facts, again if it needs some from outside the cluster.

@@ -59,6 +59,7 @@ impl Cluster {
                     causes: Default::default(),
                     schema: None,
                     added_by_plugins: Vec::new(),
+                    generated: Default::default(),
                     explanation: None,
                     undecided: None,
                     manifest,

@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use portcullis_admission::{Decision, ObjectName, ObjectRef, Operation, Pointing, Violation, Work};
+use portcullis_admission::{
+    Decision, Generated, ObjectName, ObjectRef, Operation, Pointing, Violation, Work,
+};
 use portcullis_input::{File, Location, Manifest, Problem, RootName};
 use portcullis_schema::{Gvk, Resource, Schema};
 use portcullis_value::{Counterparts, Document, FieldPath, Source, Value};
@@ -28,6 +30,8 @@ pub struct Outcome {
     pub schema: Option<Arc<Schema>>,
     /// What admission plugins took from other objects, which may have changed when it is applied.
     pub added_by_plugins: Added,
+    /// What generating rules would create and change, if it is allowed.
+    pub generated: Generated,
     pub explanation: Option<Explanation>,
     /// Why the verdict may lack a denial.
     pub undecided: Option<Problem>,
@@ -107,9 +111,9 @@ impl Outcome {
         let is_final = |(target, _): &(&ObjectRef, _)| {
             self.decision.foreseen.iter().all(|(later, _)| later != *target)
         };
-        at_once
-            .filter(is_final)
-            .chain(self.decision.foreseen.iter().map(|(target, object)| (target, object)))
+        let generated = self.generated.objects.iter().filter(|_| self.decision.allowed());
+        let later = self.decision.foreseen.iter().chain(generated);
+        at_once.filter(is_final).chain(later.map(|(target, object)| (target, object)))
     }
 
     /// For an object that comes from a cluster, and from no file. The path of its collection
@@ -139,6 +143,7 @@ impl Outcome {
             object: if is_secret { Arc::default() } else { object.clone() },
             schema: None,
             added_by_plugins: Added::new(),
+            generated: Generated::default(),
             explanation: None,
             undecided: None,
         }

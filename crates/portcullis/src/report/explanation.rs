@@ -39,6 +39,12 @@ pub(super) fn write(
         };
         write_indented(&derived.title(), &text, out)?;
     }
+    let generated = &outcome.generated;
+    for (verb, all) in [("Creates", &generated.objects), ("Changes", &generated.mutated)] {
+        for (target, object) in all {
+            write_indented(&format!("{verb} {target}"), &to_yaml(object.root())?, out)?;
+        }
+    }
     writeln!(out)
 }
 

@@ -42,8 +42,10 @@ impl Style {
                 self.write(excerpt(heading, &file, range), out)?;
             }
         }
-        for (target, _) in outcome.created() {
-            let words = format!("{} creates {target}", title(outcome));
+        let created = outcome.created().map(|(target, _)| ("creates", target));
+        let changed = outcome.generated.mutated.iter().map(|(target, _)| ("changes", target));
+        for (verb, target) in created.chain(changed) {
+            let words = format!("{} {verb} {target}", title(outcome));
             self.write(Group::with_title(Level::NOTE.primary_title(words)), out)?;
         }
         Ok(())

@@ -12,7 +12,9 @@ use portcullis_cluster::{
     Address, Api, Cluster, ClusterContents, ClusterView, InstallationController, InstallationEvent,
     Registration, StoredPolicies, may_not_read,
 };
-use portcullis_engine::{Backend, BuiltIn, Engine, FactSource, Fetched, Policies, Reader};
+use portcullis_engine::{
+    Backend, BuiltIn, Engine, FactSource, Fetched, Policies, Reader, Snapshot,
+};
 use portcullis_schema::Resource;
 use tokio::runtime::Handle;
 use tokio::task::JoinHandle;
@@ -202,6 +204,10 @@ impl Backend for Connected {
 
     fn control(&self, controllers: Vec<Arc<dyn Controller>>) {
         self.cluster.assign(controllers);
+    }
+
+    fn generate(&self, snapshot: &Snapshot) {
+        self.cluster.generate(snapshot);
     }
 
     fn obstacles(&self, rule: &Rule) -> Vec<Obstacle> {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use portcullis_admission::{
     Action, Controller, Effect, Facts, Inventory, ObjectRef, Obstacle, PolicySet, Query, Rule,
-    Violation, Work,
+    State, Violation, Work,
 };
 use portcullis_engine::{Backend, FactSource, Fetched, Reader};
 
@@ -25,8 +25,9 @@ impl Backend for Standalone {
     fn control(&self, _: Vec<Arc<dyn Controller>>) {}
 
     /// Whoever runs it registers it.
-    fn obstacles(&self, _: &Rule) -> Vec<Obstacle> {
-        Vec::new()
+    fn obstacles(&self, rule: &Rule) -> Vec<Obstacle> {
+        let reason = "nothing is generated, since Portcullis is running without --cluster";
+        Vec::from_iter(rule.logic.generation().map(|_| Obstacle::new(State::Unresolved, reason)))
     }
 }
 

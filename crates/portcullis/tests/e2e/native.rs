@@ -122,6 +122,7 @@ fn run_example(template: &str, provider: &str, example: &Json) -> Result<(), Str
         |violation: &Json| !violation["message"].as_str().unwrap().contains("failed expression");
     let is_right = violations.iter().map(|violation| &violation["field"]).eq(wanted)
         && violations.iter().all(teaches)
+        && includes(&result["created"], &items(&example["generated"]).into())
         && example.get("result").is_none_or(|object| includes(&result["object"], object));
     if is_right { Ok(()) } else { failed() }
 }

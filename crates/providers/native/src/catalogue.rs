@@ -16,6 +16,9 @@ static TEMPLATES: LazyLock<Vec<PolicyObject>> = LazyLock::new(|| {
     let files = files![
         "capabilities",
         "default-labels",
+        "default-limit-range",
+        "default-network-policy",
+        "default-resource-quota",
         "default-seccomp-profile",
         "default-security-context",
         "deletion-protection",

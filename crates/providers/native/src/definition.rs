@@ -6,7 +6,7 @@ use std::sync::Arc;
 use portcullis_admission::{Findings, Language, Program};
 use portcullis_cel_admission::FieldNames;
 use portcullis_schema::Discovery;
-use portcullis_value::Field;
+use portcullis_value::{Field, Value};
 
 use crate::cel::item_paths;
 use crate::matching::Criteria;
@@ -20,6 +20,8 @@ pub(crate) struct Definition {
     pub(crate) criteria: Criteria,
     /// Whether it declares unique keys, which is known even of a rule that cannot be bound.
     pub(crate) has_keys: bool,
+    /// See [`only_generates`].
+    pub(crate) generates: bool,
     /// Whether its CEL, and the conditions of its match, read nothing but metadata.
     pub(crate) reads_only_metadata: bool,
     /// The fields of `spec` that its source and its conditions name.
@@ -28,6 +30,14 @@ pub(crate) struct Definition {
     pub(crate) field_names: FieldNames,
     /// By provider.
     pub(crate) programs: Vec<(&'static str, Arc<dyn Program>)>,
+}
+
+/// Whether sources hold generations, and nothing that could judge a request.
+pub(crate) fn only_generates(sources: Value<'_>) -> bool {
+    let is_for_generating = |(key, _)| matches!(key, "generations" | "variables");
+    sources.entries().len() == 1
+        && sources.at(&["cel", "generations"]).has_items()
+        && sources.get("cel").entries().all(is_for_generating)
 }
 
 impl Definition {
@@ -61,6 +71,7 @@ impl Definition {
             parameters,
             criteria,
             has_keys,
+            generates: only_generates(**sources),
             reads_only_metadata,
             spec_fields,
             field_names,

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use portcullis_admission::{
-    Abort, Context, Finding, Findings, Logic, Mismatch, Operation, Pointing, Purpose, Request,
-    UniqueKey, Workloads,
+    Abort, Context, Finding, Findings, Generated, Generation, Logic, Mismatch, Operation, Pointing,
+    Purpose, Request, UniqueKey, Workloads,
 };
+use portcullis_schema::{Discovery, Resource};
 use portcullis_value::{Budget, Document, Draft, FieldPath, Step, Value};
 
 use portcullis_matching::pods;
@@ -88,8 +89,22 @@ impl Enforcement {
 }
 
 impl Enforcement {
-    pub(crate) fn into_logic(self) -> Arc<Logic> {
-        let needs = self.inner.needs.clone() | pods::needs(&self.workloads);
+    /// `spec` is the Rule's.
+    pub(crate) fn into_logic(self, spec: Value<'_>, discovery: &Discovery) -> Arc<Logic> {
+        let mut needs = self.inner.needs.clone() | pods::needs(&self.workloads);
+        let generation = self.inner.generation().map(|inner| {
+            let served = |kind: &Resource| discovery.find(&kind.gvk).map(|it| Resource::clone(it));
+            needs.reads_live = needs.reads_live.iter().filter_map(served).collect();
+            let setting = |key| spec.at(&["generation", key]).present().map(Value::is_true);
+            Generation {
+                synchronize: setting("synchronize").unwrap_or(true),
+                existing: setting("existing").unwrap_or(false),
+                orphan: setting("orphan").unwrap_or(false),
+                follows_generated: true,
+                needs_request: (!self.may_mutate).then(|| "its action is not deny".into()),
+                ..inner.clone()
+            }
+        });
         let mutates = self.inner.mutates() && self.may_mutate;
         let validates = self.inner.validates() || (self.inner.mutates() && !self.may_mutate);
         let has_keys = self.holds_keys && self.inner.has_keys();
@@ -100,6 +115,9 @@ impl Enforcement {
             .only_if(is_reinvoked, |logic| logic.reinvoked())
             .only_if(validates, |logic| logic.validating(Self::validate))
             .only_if(has_keys, |logic| logic.with_keys(Self::keys))
+            .only_if(generation.is_some(), |logic| {
+                logic.generating(generation.unwrap_or_default(), Self::generate)
+            })
             .judging_pods(Self::judges_pod)
             .judging_pod_templates(Self::judges_pod_template)
             .build()
@@ -156,6 +174,19 @@ impl Enforcement {
             }
         }
         Ok(())
+    }
+
+    fn generate(
+        &self,
+        context: &Context<'_>,
+        generated: &mut Generated,
+        findings: &mut Findings,
+    ) -> Result<(), Abort> {
+        if self.workloads.has(&context.request) {
+            findings.pass_over(Mismatch::Other("a pod template is no trigger"));
+            return Ok(());
+        }
+        self.inner.generate(context, generated, findings)
     }
 
     fn keys(&self, object: Value<'_>, budget: &Budget) -> Result<Vec<UniqueKey>, Abort> {

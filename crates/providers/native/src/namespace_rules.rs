@@ -146,6 +146,8 @@ fn objection_to_policy(allows: Option<bool>, logic: Option<&Logic>) -> Option<&'
     let (logic, needs) = logic.map(|logic| (logic, &logic.needs))?;
     if logic.mutates() || !needs.creates.is_empty() {
         Some("mutates, and a NamespaceRule can only restrict")
+    } else if logic.generation().is_some() {
+        Some("generates objects, and a NamespaceRule can only restrict")
     } else if logic.has_keys() {
         Some("has unique keys, which a NamespaceRule cannot claim")
     } else if others_read(needs).any(|kind| kind.scope == Scope::Cluster) {

@@ -8,7 +8,7 @@ use portcullis_schema::Discovery;
 use portcullis_value::{Field, Value, quote};
 
 use crate::catalogue::{built_in_template, built_in_templates};
-use crate::definition::Definition;
+use crate::definition::{Definition, only_generates};
 use crate::kinds::{check_fields, is_enabled};
 use crate::matching::Criteria;
 use crate::{source_copy, suggestion};
@@ -26,6 +26,7 @@ pub(crate) enum PolicyLogic {
     Broken {
         criteria: Box<Criteria>,
         has_keys: bool,
+        generates: bool,
     },
     /// Its template is not there.
     Lacking,
@@ -34,6 +35,15 @@ pub(crate) enum PolicyLogic {
 impl Policy {
     pub(crate) fn is_ready(&self) -> bool {
         matches!(self.logic, PolicyLogic::Ready(..))
+    }
+
+    /// Whether it is for generating objects, and so never denies.
+    pub(crate) fn generates(&self) -> bool {
+        match &self.logic {
+            PolicyLogic::Ready(definition, _) => definition.generates,
+            PolicyLogic::Broken { generates, .. } => *generates,
+            PolicyLogic::Lacking => false,
+        }
     }
 
     /// Whether it gives the same verdict on every version of a kind.
@@ -197,5 +207,10 @@ fn broken(holder: Value<'_>) -> PolicyLogic {
     let spec = Field::root(holder).get("spec");
     let criteria = Criteria::read(&spec.get("match"), &mut Findings::default()).into();
     let has_keys = |sources| spec.at(&[sources, "cel", "uniqueKeys"]).has_items();
-    PolicyLogic::Broken { criteria, has_keys: has_keys("source") || has_keys("implementations") }
+    let generates = ["source", "implementations"].iter().any(|it| only_generates(*spec.get(it)));
+    PolicyLogic::Broken {
+        criteria,
+        has_keys: has_keys("source") || has_keys("implementations"),
+        generates,
+    }
 }

@@ -68,9 +68,13 @@ pub(crate) fn load(
         PolicyLogic::Lacking => {
             return lack(&format!("Policy {name} lacks its template"), "", loaded);
         }
-        PolicyLogic::Broken { criteria, has_keys } => {
-            let problem =
-                format!("Policy {name} has faults, so the rule fails by its failure policy");
+        PolicyLogic::Broken { criteria, has_keys, .. } => {
+            let outcome = if policy.generates() {
+                "generates nothing"
+            } else {
+                "fails by its failure policy"
+            };
+            let problem = format!("Policy {name} has faults, so the rule {outcome}");
             loaded.miss(object, &named, problem);
             (criteria, Logic::broken(format!("its policy {name} has faults")), *has_keys)
         }
@@ -86,7 +90,7 @@ pub(crate) fn load(
             let parameters = spec.get("parameters");
             let logic = loaded.read(object, |_, f| bind(definition, &**program, &parameters, f));
             let logic = logic.unwrap_or_else(|| {
-                loaded.remarks_on(object).has_stand_in = true;
+                loaded.remarks_on(object).has_stand_in = !policy.generates();
                 Logic::broken("its parameters have faults".into())
             });
             (&definition.criteria, logic, definition.has_keys)
@@ -100,6 +104,14 @@ pub(crate) fn load(
         return None;
     }
 
+    let (mut criteria, settings) = (criteria, spec.get("generation"));
+    if policy.generates() {
+        criteria.pod_templates = Some(false);
+    } else if !settings.is_null() {
+        loaded.remark(object, |_, findings| {
+            findings.advise(&settings, "has no effect, since the policy generates nothing");
+        });
+    }
     let reach =
         Reach::of_rule(object, criteria, defaults, logic.has_keys(), &surroundings.kinds, loaded);
     if let Some(reason) = other_version(*spec, policy, &reach, surroundings) {
@@ -146,7 +158,7 @@ fn stand_in(
 ) -> bool {
     let (defaults, has_keys) = match policy.map(|policy| &policy.logic) {
         Some(PolicyLogic::Ready(definition, _)) => (&definition.criteria, definition.has_keys),
-        Some(PolicyLogic::Broken { criteria, has_keys }) => (&**criteria, *has_keys),
+        Some(PolicyLogic::Broken { criteria, has_keys, .. }) => (&**criteria, *has_keys),
         Some(PolicyLogic::Lacking) | None => (&Criteria::default(), false),
     };
     let Some(criteria) = Criteria::salvage(&object.root().at(&["spec", "match"]), defaults) else {
@@ -164,7 +176,7 @@ fn stand_in(
     let (kind, name) = (&object.gvk.kind, quote(object.name()));
     let reason = format!("{reason}; fix that, or delete the {kind} {name}");
     lower(object, policy, reach, &Logic::broken(reason), has_keys, surroundings, loaded);
-    true
+    !policy.is_some_and(Policy::generates)
 }
 
 fn lower(
@@ -193,16 +205,19 @@ fn lower(
         let inner = obstacle.map_or_else(|| logic.clone(), Logic::broken);
         let logic =
             Enforcement { inner, workloads, sieve, holds_keys, may_mutate: action == Action::Deny };
+        let logic = logic.into_logic(*spec, surroundings.discovery);
         Rule {
             action,
             failure_policy: if ignores { FailurePolicy::Ignore } else { FailurePolicy::Fail },
             new_violations_only: spec.get("newViolationsOnly").is_true(),
             one_version: Some(one_version.clone()),
             objects: vec![object.identity()],
-            ..Rule::new(spec.get("policy").text(), &object.id(), scope, logic.into_logic())
+            ..Rule::new(spec.get("policy").text(), &object.id(), scope, logic)
         }
     });
     let is_on = policy.is_none_or(|policy| policy.is_enabled) && is_enabled(object);
+    // What only generates has no verdict to fail closed with.
+    let is_on = is_on && (logic.generation().is_some() || !policy.is_some_and(Policy::generates));
     if is_on { &mut loaded.rules } else { &mut loaded.disabled }.extend(rules);
 }
 

@@ -152,6 +152,23 @@ parts:
                   description: Whether the objects of one namespace may hold the key together.
                   type: boolean
                 field: *field
+          generations:
+            description: Objects that should exist for each stored object that a rule matches, its trigger.
+            type: array
+            items:
+              type: object
+              required: [apiVersion, kind]
+              properties:
+                apiVersion: {description: The API version of the object., type: string, minLength: 1}
+                kind: {description: Its kind., type: string, minLength: 1}
+                forEach: *forEach
+                condition: {description: An expression that is false where there is to be none., type: string}
+                expression:
+                  description: A map with its other fields. It goes into the trigger's namespace unless it names one.
+                  type: string
+                cloneExpression:
+                  description: Or a map with the `namespace` and `name` of an object to copy into the trigger's namespace.
+                  type: string
       rego:
         description: Logic in Rego, with Gatekeeper's calling convention.
         type: object
@@ -269,6 +286,7 @@ PolicyTemplate:
               type: array
               items: {type: string}
             result: {description: "The object after mutation, if that changes it.", <<: *free}
+            generated: {description: The objects that are generated for it., type: array, items: *free}
 
 Policy:
   description: Logic that is ready for rules to use.
@@ -325,6 +343,15 @@ Rule:
         description: Whether an update may keep the violations that the stored object has.
         type: boolean
         default: false
+      generation:
+        description: How the objects of a policy with `generations` are kept.
+        type: object
+        properties:
+          synchronize:
+            description: Whether they are kept as the rule says, and go when it no longer does. True by default.
+            type: boolean
+          existing: {description: Whether triggers that are older than the rule count. False by default., type: boolean}
+          orphan: {description: Whether they stay when the rule is deleted. False by default., type: boolean}
       selfService:
         description: Lets an ExceptionRequest for this rule count without approval.
         type: object

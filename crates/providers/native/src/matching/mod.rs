@@ -25,7 +25,7 @@ pub(crate) struct Criteria {
     pub(crate) kinds: Option<Vec<KindName>>,
     operations: Option<Vec<Operation>>,
     subresources: Option<Vec<String>>,
-    pod_templates: Option<bool>,
+    pub(crate) pod_templates: Option<bool>,
     names: NameTest,
     namespaces: NameTest,
     users: NameTest,

@@ -35,7 +35,8 @@ fn every_template_can_be_shown_as_a_form() {
             assert!(!spec.get(key).is_blank(), "{name} lacks {key}");
         }
         let is_failing = |example: Value<'_>| {
-            example.get("violations").has_items() || example.get("result").is_map()
+            ["violations", "generated"].iter().any(|key| example.get(key).has_items())
+                || example.get("result").is_map()
         };
         for fails in [false, true] {
             assert!(
