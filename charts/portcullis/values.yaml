@@ -41,6 +41,10 @@ workloads: {}
 #   argoproj.io: system:serviceaccount:argo:argo-rollouts
 workloadControllers: {}
 
+# The resources that generating rules may write, such as networkpolicies.networking.k8s.io or secrets. In split
+# mode it is for the part karmada-api. See docs/guide/generation.md.
+allowWrite: []
+
 # Private hosts that rules may reach, as HOST or HOST:PORT. See docs/guide/network.md.
 allowedHosts: []
 # Secrets of the type kubernetes.io/dockerconfigjson in the release's namespace, with which rules about

@@ -8,7 +8,11 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: portcullis
-  {{- with pick (.Values.webhookAnnotations | default dict) "portcullis.dev/address" }}
+  {{- $annotations := pick (.Values.webhookAnnotations | default dict) "portcullis.dev/address" }}
+  {{- with .Values.allowWrite }}
+  {{- $_ := set $annotations "portcullis.dev/allow-write" (join "," .) }}
+  {{- end }}
+  {{- with $annotations }}
   annotations: {{ toJson . }}
   {{- end }}
   labels:
@@ -32,6 +36,12 @@ rules:
   - {{ toJson . }}
   {{- end }}
   {{- end }}
+  {{- end }}
+  {{- range .Values.allowWrite }}
+  {{- $parts := splitList "." . }}
+  - apiGroups: [{{ rest $parts | join "." | quote }}]
+    resources: [{{ first $parts | quote }}]
+    verbs: [get, list, watch, create, update, delete]
   {{- end }}
 ---
 # Gathers the RBAC that your own rules need, from the ClusterRoles with this label.
@@ -70,6 +80,9 @@ rules:
     resources: [leases]
     resourceNames:
       {{- include "portcullis.leases" . | nindent 6 }}
+      {{- range until 32 }}
+      - portcullis-generated-{{ . }}
+      {{- end }}
     verbs: [get, create, update]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -7,7 +7,7 @@ use portcullis_value::{Document, Value};
 use serde_json::{Value as Json, json};
 
 use super::objects;
-use super::settings::{Settings, flag_of};
+use super::settings::{ALLOW_WRITE, Settings, flag_of};
 use super::site::{InstallLocation, Site};
 use crate::installation::exempt_by_default;
 use crate::rule_options::registry;
@@ -102,14 +102,17 @@ impl Installed {
                 );
             }
         }
+        let written = role.root().at(&["metadata", "annotations", names::WRITES_ANNOTATION]).text();
+        let written = written.split_terminator(',').map(|it| format!("{ALLOW_WRITE}={it}"));
+        let written = Settings(written.collect());
         if let Some(deployment) = deployment {
-            let settings = of_deployment(deployment.root());
+            let settings = of_deployment(deployment.root()).under(&written);
             return Ok(Self { settings, deployment: Some(deployment), ..Self::default() });
         }
         let configuration = guarded.get(&objects::webhook_configurations("", None)[0]).await?;
         let configuration = configuration.unwrap_or_default();
         Ok(Self {
-            settings: of_rights(configuration.root(), role.root())?,
+            settings: of_rights(configuration.root(), role.root())?.under(&written),
             registered: registered(configuration.root(), place.state_namespace())
                 .unwrap_or_default(),
             lacks_deployment: !role.root().is_null(),

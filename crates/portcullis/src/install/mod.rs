@@ -26,7 +26,7 @@ use crate::rule_options::{RuleOptions, registry};
 use installed::Installed;
 use kubeconfig::kubeconfig;
 use objects::Workload;
-use settings::{Settings, parse_unset};
+use settings::{ALLOW_WRITE, Settings, flag_of, parse_unset};
 use site::{InstallLocation, Site, say};
 
 const DEFAULT_IMAGE: &str = concat!("portcullis:", env!("CARGO_PKG_VERSION"));
@@ -64,6 +64,10 @@ pub(crate) struct Options {
     #[arg(long)]
     no_default_exemptions: bool,
 
+    /// Let generating rules write a resource, as in `networkpolicies.networking.k8s.io` or `secrets`. Repeatable
+    #[arg(long, value_name = "RESOURCE", value_parser = rights::parse_resource)]
+    allow_write: Vec<String>,
+
     /// Drop a setting that an upgrade would keep, as in `gatekeeper` or `exempt-namespace=shop`. Repeatable
     #[arg(long, value_name = "FLAG[=VALUE]", value_parser = parse_unset, allow_hyphen_values = true, conflicts_with = "dry_run")]
     unset: Vec<String>,
@@ -96,6 +100,7 @@ impl Options {
                 .iter()
                 .cloned()
                 .chain(from_flags.into_iter().flatten())
+                .chain(self.allow_write.iter().map(|resource| format!("{ALLOW_WRITE}={resource}")))
                 .collect(),
         ))
     }
@@ -149,7 +154,7 @@ impl Plan {
                 arguments: settings.of_serve(),
             };
             workload.objects()
-        } else if others.len() > 1 {
+        } else if others.iter().filter(|it| flag_of(it) != ALLOW_WRITE).count() > 1 {
             bail!(
                 "--webhook-url installs no workload; give the other flags to `portcullis serve`, or \
                  drop it with --unset webhook-url"
@@ -160,13 +165,20 @@ impl Plan {
         let address =
             url.map_or(Address::Service(namespace.into()), |url| Address::Url(url.into()));
         let rights = RuleOptions::from_arguments(with_rights)?;
-        let guarded = guarded_objects(
+        let mut guarded = guarded_objects(
             place.state_namespace(),
             (!place.is_split()).then_some(&address),
             &rights,
         )?;
+        if let Some(role) = guarded.iter_mut().find(is_cluster_role) {
+            rights::allow_writes(role, &Vec::from_iter(settings.values(ALLOW_WRITE)));
+        }
         Ok(Self { rights, guarded, namespace: vec![objects::namespace(namespace)], workload })
     }
+}
+
+fn is_cluster_role(object: &&mut Json) -> bool {
+    object["kind"] == "ClusterRole" && object["metadata"]["name"] == APP
 }
 
 /// What goes into the guarded server. Its rights cover every guard, whichever are on today. In split
@@ -179,10 +191,7 @@ fn guarded_objects(
     let mut all = objects::state_and_rights(namespace, &rights::cluster_rules(rules)?);
     // It has to outlast the webhook configurations, which are deleted in an emergency.
     if let Some(Address::Url(url)) = address {
-        let is_role = |object: &&mut Json| {
-            object["kind"] == "ClusterRole" && object["metadata"]["name"] == APP
-        };
-        for role in all.iter_mut().filter(is_role) {
+        for role in all.iter_mut().filter(is_cluster_role) {
             role["metadata"]["annotations"][ADDRESS_ANNOTATION] = url.as_str().into();
         }
     }

@@ -55,9 +55,11 @@ pub(super) fn webhook_configurations(namespace: &str, address: Option<&Address>)
 /// needs no right to create Secrets. It makes a Lease that is missing.
 pub(super) fn state_and_rights(namespace: &str, cluster_rules: &[Json]) -> Vec<Json> {
     let leases = [names::LEADER, names::PEERS, names::CLAIMS];
+    let pages = (0..names::GENERATED_LEASES).map(names::generated);
+    let writable = Vec::from_iter(leases.map(String::from).into_iter().chain(pages));
     let own_rules = json!([
         {"apiGroups": [""], "resources": ["secrets"], "resourceNames": [names::KEYRING], "verbs": ["get", "update"]},
-        {"apiGroups": ["coordination.k8s.io"], "resources": ["leases"], "resourceNames": leases, "verbs": ["get", "create", "update"]},
+        {"apiGroups": ["coordination.k8s.io"], "resources": ["leases"], "resourceNames": writable, "verbs": ["get", "create", "update"]},
     ]);
 
     let mut objects: Vec<_> = leases

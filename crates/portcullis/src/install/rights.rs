@@ -5,7 +5,9 @@ use portcullis_cluster::names;
 use portcullis_engine::{Engine, Switch};
 use portcullis_journal::history;
 use portcullis_provider::rbac::{PolicyRule, READ, allow};
+use portcullis_schema::names::is_dns_subdomain;
 use portcullis_schema::{CRD_GROUP, Scope};
+use serde_json::Value as Json;
 
 use crate::rule_options::{RuleOptions, registry};
 
@@ -60,6 +62,24 @@ pub(crate) fn cluster_rules(options: &RuleOptions) -> anyhow::Result<Vec<PolicyR
         switches()?.into_iter().filter(|switch| options.arguments().contains(&switch.flag));
     rules.extend(chosen.flat_map(|switch| switch.rbac));
     Ok(rules)
+}
+
+/// Checks the value of `--allow-write`.
+pub(super) fn parse_resource(text: &str) -> Result<String, &'static str> {
+    let problem = "it must be a plural in lower case and its group, as in `networkpolicies.networking.k8s.io`";
+    is_dns_subdomain(text).then(|| text.to_owned()).ok_or(problem)
+}
+
+/// Lets generating rules write these resources. The annotation is for an upgrade to read back.
+pub(super) fn allow_writes(role: &mut Json, resources: &[&str]) {
+    let Some(rules) = role["rules"].as_array_mut().filter(|_| !resources.is_empty()) else {
+        return;
+    };
+    rules.extend(resources.iter().map(|resource| {
+        let (plural, group) = resource.split_once('.').unwrap_or((resource, ""));
+        allow(&[READ, &["create", "update", "delete"]].concat(), &[group], &[plural])
+    }));
+    role["metadata"]["annotations"][names::WRITES_ANNOTATION] = resources.join(",").into();
 }
 
 #[test]

@@ -6,7 +6,8 @@ use anyhow::bail;
 use clap::{ArgAction, Args, Command};
 
 /// Those that are `install`'s own. All others go to `serve`.
-pub(super) const OWN_FLAGS: [&str; 3] = ["--image", "--replicas", "--webhook-url"];
+pub(super) const OWN_FLAGS: [&str; 4] = ["--image", "--replicas", "--webhook-url", ALLOW_WRITE];
+pub(super) const ALLOW_WRITE: &str = "--allow-write";
 /// Naming one of these again adds to it.
 static LISTS: LazyLock<Vec<String>> = LazyLock::new(|| {
     let serve = serve_flags();
@@ -31,6 +32,7 @@ pub(super) fn flag_of(setting: &str) -> &str {
 fn key(setting: &str) -> &str {
     match flag_of(setting) {
         GUARD => setting.rsplit_once('=').map_or(setting, |(guard, _)| guard),
+        ALLOW_WRITE => setting,
         flag if LISTS.iter().any(|list| list == flag) => setting,
         flag => flag,
     }
@@ -67,7 +69,11 @@ impl Settings {
     }
 
     pub(super) fn value(&self, flag: &str) -> Option<&str> {
-        self.0.iter().rev().find_map(|argument| argument.strip_prefix(flag)?.strip_prefix('='))
+        self.values(flag).last()
+    }
+
+    pub(super) fn values(&self, flag: &str) -> impl Iterator<Item = &str> {
+        self.0.iter().filter_map(move |argument| argument.strip_prefix(flag)?.strip_prefix('='))
     }
 
     pub(super) fn of_serve(&self) -> Vec<String> {

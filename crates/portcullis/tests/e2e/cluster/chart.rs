@@ -58,6 +58,10 @@ fn the_chart_renders_what_install_does() {
             vec![helm(home, "karmadaTakeover=true,karmadaQuota=true")],
         ),
         ("--no-default-exemptions", vec![helm(home, "noDefaultExemptions=true")]),
+        (
+            "--allow-write secrets --allow-write networkpolicies.networking.k8s.io",
+            vec![helm(home, "allowWrite={secrets,networkpolicies.networking.k8s.io}")],
+        ),
         ("--casbin", vec![helm(home, "args={--casbin}")]),
         (
             "--allow-host a:1 --pull-secret c --pull-secret b",
