@@ -27,7 +27,8 @@ pub enum Status {
 pub struct Outcome {
     pub status: Status,
     pub message: String,
-    /// The stored objects that it patched, as they are afterwards.
+    /// The stored objects that it patched, as they are afterwards. A rule need list only those that stay
+    /// as they are: the runner takes the others, and `generated`, from the generating step.
     pub targets: Vec<Document>,
     pub generated: Vec<Document>,
 }

@@ -95,14 +95,11 @@ impl Loader for Kyverno {
                 all.remark(object, |root, findings| refuse_kind(&object.gvk, root, findings));
                 continue;
             };
-            if kind == Kind::GlobalContextEntry
-                && all
-                    .read(object, |root, findings| {
-                        lookups::check_global_entry(root, findings);
-                        Some(())
-                    })
-                    .is_none()
-            {
+            let check = |root: &Field<'_>, findings: &mut Findings| {
+                lookups::check_global_entry(root, findings);
+                Some(())
+            };
+            if kind == Kind::GlobalContextEntry && all.read(object, check).is_none() {
                 continue;
             }
             match kind.is_exception().then(|| self.why_not_counted(object)).flatten() {
@@ -121,6 +118,16 @@ impl Loader for Kyverno {
             all.exceptions.extend(exceptions);
             all.resources.extend(resources);
             all.remarks.extend(remarks);
+        }
+        for (_, object) in
+            usable.iter().filter(|(kind, _)| kind.is_policy() && kind.is_namespaced())
+        {
+            all.remark(object, |root, findings| {
+                if root.at(&["metadata", "namespace"]).is_blank() {
+                    let advice = "it names no namespace, so it is only for the namespace default";
+                    findings.advise(&root.get("metadata"), advice);
+                }
+            });
         }
         all
     }

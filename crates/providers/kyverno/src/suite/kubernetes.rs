@@ -6,7 +6,7 @@ use portcullis_admission::{Library, PolicyObject, Rule};
 use portcullis_schema::{Discovery, Gvk};
 use serde_json::json;
 
-use super::given::refusal;
+use super::given::{Given, refusal};
 
 /// The rules of an admission policy, or why it is refused. `None` if the object is none.
 pub(super) fn rules(
@@ -44,4 +44,16 @@ pub(super) fn rules(
         }
         None => Ok(edition.rules.into_iter().filter(|rule| rule.policy == policy.name()).collect()),
     })
+}
+
+/// After such a policy's mutation an API server adds its defaults, which Kyverno does not. So both sides get them.
+pub(super) fn as_compared(object: PolicyObject, given: &Given) -> PolicyObject {
+    let adds_defaults =
+        given.policies.iter().any(|each| each.object.gvk.kind == "MutatingAdmissionPolicy");
+    let Some(resource) = given.cluster.discovery.find(&object.gvk).filter(|_| adds_defaults) else {
+        return object;
+    };
+    let mut json = object.document.root().to_json();
+    resource.apply_defaults(&mut json);
+    PolicyObject { document: Arc::new(json.into()), ..object }
 }

@@ -6,9 +6,9 @@ use portcullis_provider::Verdict;
 use portcullis_value::{Document, Value, quote};
 
 use super::compare::differences;
-use super::files;
 use super::given::{Given, completed, gvk_of};
 use super::run::{Judged, Stage};
+use super::{files, kubernetes};
 use crate::conventions::annotation;
 
 /// One result for one resource.
@@ -226,7 +226,9 @@ fn compare(
     object: &Document,
     names: &[&str],
 ) -> Result<Option<Vec<[String; 2]>>, String> {
-    let complete = |object: &PolicyObject| completed(object, &given.cluster.discovery);
+    let complete = |object: &PolicyObject| {
+        kubernetes::as_compared(completed(object, &given.cluster.discovery), given)
+    };
     let actual = complete(&files::object(object.root())?);
     let (identity, mut all) = (actual.identity(), Vec::new());
     for name in names {
