@@ -7,7 +7,7 @@ use portcullis_admission::Findings;
 use portcullis_cel::{CompileError, HostCall, Program, Type};
 use portcullis_cel_admission::{Compiler, NAMESPACE, Names, OLD_OBJECT, REQUEST};
 use portcullis_schema::Gvk;
-use portcullis_value::Field;
+use portcullis_value::{Field, Value};
 
 use crate::evaluation::{EXCEPTIONS, OLD_TRIGGER, TRIGGER};
 use crate::library;
@@ -42,8 +42,20 @@ impl Uses {
         self.caller |= in_request("userInfo");
         self.old_object |= program.reads(OLD_OBJECT) || program.reads(OLD_TRIGGER);
         self.whole_request |= in_request("object") || in_request("oldObject");
+        self.add_source(program.source());
         self.calls.extend(program.host_calls().cloned());
         self.kinds.extend(program.literal_kinds().flatten().cloned());
+    }
+
+    /// `request` may be handed on whole, as to `http.Post`.
+    fn add_source(&mut self, source: &str) {
+        let is_whole = source.match_indices("request").any(|(at, word)| {
+            let (before, after) = (source[..at].trim_end(), source[at + word.len()..].trim_start());
+            before.chars().next_back().is_none_or(|c| "([,:".contains(c))
+                && after.chars().next().is_none_or(|c| ")],}".contains(c))
+        });
+        self.caller |= is_whole;
+        self.whole_request |= is_whole;
     }
 
     pub(crate) fn kinds(&self) -> impl Iterator<Item = Gvk> {
@@ -68,6 +80,16 @@ static COMMON: LazyLock<Compiler> = LazyLock::new(|| {
     compiler
 });
 
+/// What the patterns of a namespaced policy may take once compiled. Its expressions get equal shares.
+const TEAM_PATTERN_BYTES: usize = 1 << 20;
+
+/// How many expressions there may be with a function that takes a pattern.
+fn with_patterns(value: Value<'_>) -> usize {
+    let own = ["matches", "find"].map(|name| value.text().matches(name).count());
+    let parts = value.items().chain(value.entries().map(|(_, part)| part));
+    parts.map(with_patterns).chain(own).sum()
+}
+
 /// Named expressions that must all be true.
 pub(crate) type Conditions = Vec<(Arc<str>, Program)>;
 
@@ -79,8 +101,18 @@ pub(crate) struct Compiling<'f> {
 }
 
 impl<'f> Compiling<'f> {
-    pub(crate) fn new(extras: Extras, is_namespaced: bool, findings: &'f mut Findings) -> Self {
+    pub(crate) fn new(
+        spec: Value<'_>,
+        extras: Extras,
+        is_namespaced: bool,
+        findings: &'f mut Findings,
+    ) -> Self {
         let mut compiler = COMMON.clone();
+        if is_namespaced {
+            compiler
+                .declarations()
+                .max_regex_bytes(TEAM_PATTERN_BYTES / with_patterns(spec).max(1));
+        }
         let declarations = compiler.declarations().mutation_types(extras == Extras::Patches);
         declarations.library(if is_namespaced { &library::NAMESPACED } else { &library::CLUSTER });
         if extras == Extras::Generator {
@@ -90,6 +122,7 @@ impl<'f> Compiling<'f> {
     }
 
     pub(crate) fn variables(&mut self, list: &Field<'_>) {
+        list.items().for_each(|variable| self.uses.add_source(variable.get("expression").text()));
         self.compiler.variables(list, self.findings);
     }
 

@@ -54,7 +54,9 @@ impl Exception {
             findings.refuse(&expiry, "must be a time such as 2030-01-31T12:00:00Z");
         }
         let words = |list: Field<'_>| list.items().map(|item| item.text().to_owned()).collect();
-        let mut compiling = Compiling::new(Extras::None, false, findings);
+        let is_namespaced =
+            references.items().all(|it| it.get("kind").text().starts_with("Namespaced"));
+        let mut compiling = Compiling::new(*spec, Extras::None, is_namespaced, findings);
         Self {
             name: format!("{}/{}", Name::namespace(object).unwrap_or_default(), object.name())
                 .into(),

@@ -145,9 +145,8 @@ impl Load<'_> {
             Vec::from_iter(self.exceptions.iter().filter(|it| it.names(object)).cloned());
         let uses = || [&policy.uses].into_iter().chain(exceptions.iter().map(|it| &it.uses));
         let (mut reads, lookups) = (Reads::default(), self.lookups.for_policy(namespace));
-        library::add_reads(&policy.uses.calls, namespace.is_some(), &self.discovery, &mut reads);
-        for exception in &exceptions {
-            library::add_reads(&exception.uses.calls, false, &self.discovery, &mut reads);
+        for uses in uses() {
+            library::add_reads(&uses.calls, namespace.is_some(), &self.discovery, &mut reads);
         }
         let reads_namespace = uses().any(|uses| uses.namespace);
         let reads_whole_request = uses().any(|uses| uses.whole_request);

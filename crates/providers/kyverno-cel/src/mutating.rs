@@ -207,7 +207,13 @@ impl Bound<Mutations> {
             Edit::Patch(program) => {
                 let patch = run.sort(run.evaluate(program)?.to_json_patch())?;
                 match json_patch::apply(object, &patch, context.budget) {
-                    Ok(()) => Ok(true),
+                    Ok(())
+                        if object["kind"].as_str()
+                            == context.request.object.get("kind").as_str() =>
+                    {
+                        Ok(true)
+                    }
+                    Ok(()) => Err(Stop::Error("JSON Patch: the object has lost its kind".into())),
                     Err(PatchError::TestFailed) => Ok(false),
                     Err(PatchError::DoesNotApply(why)) => {
                         Err(Stop::Error(format!("JSON Patch: {why}")))

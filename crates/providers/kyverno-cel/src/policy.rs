@@ -111,7 +111,7 @@ impl<B: Body> Policy<B> {
 impl<B: Body> WithCopies<B> {
     pub(crate) fn compile(spec: &Field<'_>, is_namespaced: bool, findings: &mut Findings) -> Self {
         check_choice(&spec.get("failurePolicy"), ["Fail", "Ignore"], findings);
-        let mut compiling = Compiling::new(B::EXTRAS, is_namespaced, findings);
+        let mut compiling = Compiling::new(**spec, B::EXTRAS, is_namespaced, findings);
         let own = Policy::compile(spec, None, &mut compiling);
         let (uses, mut copies) = (compiling.uses, Vec::new());
         let Some(rewriter) = B::rewriter() else { return Self { own, copies, uses } };
@@ -121,7 +121,7 @@ impl<B: Body> WithCopies<B> {
             }
             let copy = Document::from(template.copy(**spec, &plurals, rewriter));
             let mut said = Findings::default();
-            let mut compiling = Compiling::new(B::EXTRAS, is_namespaced, &mut said);
+            let mut compiling = Compiling::new(**spec, B::EXTRAS, is_namespaced, &mut said);
             let policy = Policy::compile(&Field::root(copy.root()), Some(template), &mut compiling);
             if let Some(fault) = said.first_violation() {
                 let problem = format_args!("in the copy for {}, {fault}", plurals.join(", "));

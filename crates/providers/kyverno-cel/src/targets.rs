@@ -20,7 +20,8 @@ use crate::mutating::Mutations;
 use crate::policy::{Policy, is_enabled};
 
 pub(crate) enum Targets {
-    Rules(Criteria),
+    /// With the `matchLabels` of its object selector.
+    Rules(Criteria, Vec<(String, String)>),
     /// It gives an object, or a list with `items`.
     Expression(Program),
 }
@@ -67,7 +68,11 @@ impl Targets {
             finding.field = finding.field.map(|inner| constraints.path().join(&inner));
             finding
         });
-        Some(Self::Rules(criteria))
+        let labels = constraints.at(&["objectSelector", "matchLabels"]).entries();
+        Some(Self::Rules(
+            criteria,
+            labels.map(|(key, value)| (key.into(), value.text().into())).collect(),
+        ))
     }
 }
 
@@ -96,11 +101,11 @@ impl Bound<Mutations> {
     pub(crate) fn generation(&self, lowering: &mut Lowering<'_>) -> Generation {
         let (spec, discovery) = (lowering.object.root().get("spec"), &*self.shared.discovery);
         let listed_by = |policy: &Policy<Mutations>| match &policy.body.targets {
-            Some(Targets::Rules(criteria)) => listed(criteria, discovery),
+            Some(Targets::Rules(criteria, _)) => listed(criteria, discovery),
             _ => Vec::new(),
         };
         let mutates = Vec::from_iter(self.policy.all().flat_map(listed_by));
-        if let (Some(Targets::Rules(criteria)), false) =
+        if let (Some(Targets::Rules(criteria, _)), false) =
             (&self.policy.own.body.targets, is_own_target(*spec))
         {
             let mut reads = Reads::default();
@@ -187,11 +192,16 @@ impl Bound<Mutations> {
         let found = match &policy.body.targets {
             None => Json::Null,
             Some(Targets::Expression(program)) => run.sort(run.evaluate(program)?.to_json())?,
-            Some(Targets::Rules(criteria)) => {
+            Some(Targets::Rules(criteria, labels)) => {
                 let mut items = Vec::new();
                 for Resource { gvk, plural, .. } in listed(criteria, &self.shared.discovery) {
-                    let list =
-                        self.shared.lookups.list(context, &gvk.api_version(), plural, "", &[])?;
+                    let list = self.shared.lookups.list(
+                        context,
+                        &gvk.api_version(),
+                        plural,
+                        "",
+                        labels,
+                    )?;
                     items.extend(list.root().get("items").items().map(Value::to_json));
                 }
                 json!({"items": items})
@@ -219,7 +229,7 @@ impl Bound<Mutations> {
         let request = Request::described(&attributes, target, Value::null(), target.json_size());
         let request = request.map_err(|error| Stop::Error(error.to_string()))?;
         let about = context.about(Request { purpose: context.request.purpose, ..request });
-        if let Some(Targets::Rules(criteria)) = &policy.body.targets {
+        if let Some(Targets::Rules(criteria, _)) = &policy.body.targets {
             criteria.fit(&request, &self.shared.discovery).map_err(Stop::Unmet)?;
             if !criteria.selects_namespace(&about)? {
                 return Err(Stop::Unmet(Mismatch::NamespaceLabels));

@@ -12,6 +12,9 @@ use serde_json::{Value as Json, json};
 
 use super::{Calls, text};
 
+/// How a 404 is worded, for an object and for its kind.
+const NOT_FOUND: [&str; 2] = [" not found", "could not find the requested resource"];
+
 /// Adds what some calls read, as far as their constant arguments tell.
 pub(crate) fn add_reads(
     calls: &BTreeSet<HostCall>,
@@ -137,7 +140,7 @@ impl Calls<'_> {
     fn get(&self, address: &Address<'_>) -> Found {
         let Address { version, plural, namespace, name, .. } = *address;
         match self.shared.lookups.get(&self.context, version, plural, namespace, name) {
-            Err(Failure::Error(error)) if error.ends_with(" not found") => {
+            Err(Failure::Error(error)) if NOT_FOUND.iter().any(|end| error.ends_with(end)) => {
                 let group = split_api_version(version).unwrap_or_default().0;
                 let mut known = self.context.discovery().into_iter().flat_map(Discovery::resources);
                 let resource = known.find(|it| it.gvk.group == group && it.plural == plural);

@@ -31,7 +31,8 @@ listObjToMap([{'k': 'a'}], [{'v': 1}], 'k', 'v') == {'a': 1}
 resource.Get('v1', 'configmaps', 'bank', 'c').data.size == '9' && resource.get('v1', 'configmaps', 'bank', 'z') == null
 resource.List('v1', 'configmaps', '').items.size() == 3
 resource.list(resource.ToGVR('v1', 'ConfigMap'), 'shop', {'use': 'web'}).items.map(i, i.metadata.name) == ['a']
-globalContext.Get('none') == null
+globalContext.Get('none') == null && resource.Get('v1', 'nothings', '', 'a') == null
+json.marshal(request).contains('log:latest') && oldObject == null
 namespaceObject.metadata.labels.tier == 'gold' && exceptions.allowedImages == []
 request.object.kind == 'Pod' && has(request.object) && request.?object.kind.orValue('') == 'Pod'
 "#;
@@ -87,10 +88,8 @@ fn a_namespaced_policy_reads_only_its_namespace() {
         ("resource.Get('v1', 'configmaps', 'c') != null", "Policy p failed: no"),
         ("resource.List('v1', 'configmaps').items.size() != 2", "Policy p failed: no"),
         ("resource.Get('v1', 'configmaps', 'bank', 'c') != null", "no matching overload"),
-        (
-            "resource.Get('v1', 'namespaces', 'bank') != null",
-            "could not find the requested resource",
-        ),
+        ("resource.List('v1', 'namespaces') != null", "could not find the requested resource"),
+        (&[r"'a'.matches('\\pL{63}')"; 40].join(" || "), "patterns may take"),
         ("globalContext.Get('all') == null || true", "it may read nothing outside the namespace"),
         (
             "http.Client('').Get('http://a.example') == null",
