@@ -26,6 +26,12 @@ static SCHEMA: LazyLock<Schema> = LazyLock::new(|| {
         ("absent", list(text())),
         ("creates", list(created)),
     ]);
+    let item = object([("value", any()), ("error", text())]);
+    let mocks = object([
+        ("images", any()),
+        ("providers", map(map(item))),
+        ("http", map(object([("status", integer()), ("body", any())]))),
+    ]);
     texts(&["name", "why", "basis", "operation"]).and([
         ("dryRun", boolean()),
         ("userInfo", object([("username", text()), ("groups", list(text()))])),
@@ -34,6 +40,7 @@ static SCHEMA: LazyLock<Schema> = LazyLock::new(|| {
         ("inventory", list(any())),
         ("object", map(any())),
         ("oldObject", map(any())),
+        ("mocks", mocks),
         ("expect", expect),
     ])
 });
@@ -143,6 +150,7 @@ fn admit(
         policies: own_policies,
         inventory,
     })?;
+    let cluster = cluster.mocking(case.get("mocks").into());
     let subjects = Vec::from_iter(object.or(old_object).into_iter().flat_map(objects));
     let [subject] = <[_; 1]>::try_from(subjects)
         .map_err(|_| Unusable("the object must be one object, not a list".into()))?;

@@ -21,6 +21,7 @@ mod manual;
 mod members;
 mod monitoring;
 mod native;
+mod network;
 mod patterns;
 mod properties;
 mod repositories;

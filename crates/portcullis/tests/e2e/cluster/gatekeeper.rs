@@ -1,5 +1,7 @@
 //! Moving over from Gatekeeper by the steps of docs/guide/migration.md, and from k8s-gatekeeper's Casbin.
 
+mod external_data;
+
 use serde_json::{Value as Json, json};
 
 use super::control_plane::{ControlPlane, crd, path};
