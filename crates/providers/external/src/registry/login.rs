@@ -1,7 +1,7 @@
 //! Answering a registry's challenge.
 
 use http::{HeaderValue, Method, header};
-use http_auth::ChallengeParser;
+use http_auth::{ChallengeParser, ChallengeRef};
 use serde_json::Value as Json;
 
 use super::Repository;
@@ -18,11 +18,7 @@ impl Repository<'_> {
         reply: &Reply,
     ) -> Result<Option<HeaderValue>, String> {
         let credential = self.credential(&refused.url).await?;
-        let offers = reply.headers.get_all(header::WWW_AUTHENTICATE).into_iter();
-        let mut challenges =
-            offers.flat_map(HeaderValue::to_str).flat_map(ChallengeParser::new).flatten();
-        let bearer = challenges.find(|challenge| challenge.scheme.eq_ignore_ascii_case("bearer"));
-        let Some(challenge) = bearer else {
+        let Some(challenge) = bearer_challenge(reply) else {
             let Some(Credential::Basic(basic)) = credential else { return Ok(None) };
             return secret("Basic", &basic).map(Some);
         };
@@ -85,6 +81,12 @@ impl Repository<'_> {
         let token = tokens.find(|token| !token.is_empty());
         secret("Bearer", token.ok_or_else(|| format!("{} gave no token", reply.url.host))?)
     }
+}
+
+fn bearer_challenge(reply: &Reply) -> Option<ChallengeRef<'_>> {
+    let offers = reply.headers.get_all(header::WWW_AUTHENTICATE).into_iter();
+    let mut all = offers.flat_map(HeaderValue::to_str).flat_map(ChallengeParser::new).flatten();
+    all.find(|challenge| challenge.scheme.eq_ignore_ascii_case("bearer"))
 }
 
 fn secret(scheme: &str, text: &str) -> Result<HeaderValue, String> {

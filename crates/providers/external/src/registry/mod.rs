@@ -4,7 +4,6 @@
 mod credentials;
 mod login;
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -33,7 +32,7 @@ const MAX_SESSIONS: u64 = 256;
 const SESSION_LIFETIME: Duration = Duration::from_secs(300);
 
 /// How a repository was last reached.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub(crate) struct Session {
     lacks_tls: bool,
     authorization: Option<HeaderValue>,
@@ -50,12 +49,12 @@ pub(crate) struct Repository<'n> {
     host: Host,
     name: String,
     reach: Reach,
+    may_lack_tls: bool,
 }
 
 #[derive(Debug)]
 pub(crate) struct Manifest {
     pub(crate) digest: String,
-    pub(crate) media_type: String,
     pub(crate) bytes: Bytes,
 }
 
@@ -63,10 +62,7 @@ pub(crate) struct Manifest {
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct Descriptor {
     pub(crate) digest: String,
-    pub(crate) media_type: String,
     pub(crate) artifact_type: Option<String>,
-    pub(crate) size: u64,
-    pub(crate) annotations: BTreeMap<String, String>,
 }
 
 fn served_by(host: &str) -> &str {
@@ -84,11 +80,17 @@ impl Network {
             return Err(format!("{} is not the name of a repository", quote(name)));
         }
         let url = Url { is_secure: true, host: asked.host.clone(), path: String::new() };
-        let (reach, host) = (self.reach_of(&url, asked.is_named), url.host);
-        let host = Host { name: served_by(&host.name).into(), ..host };
+        // Port 80 of a host whose 443 is down may be another server, with a 404 for everything.
+        let plain = Host { port: Some(80), ..url.host.clone() };
+        let is_listed_for_http =
+            url.host.port.is_none() && self.flags.allowed_hosts.contains(&plain);
+        let has_port = url.host.port.is_some_and(|port| port != 443);
+        let reach = self.reach_of(&url, asked.is_named || is_listed_for_http);
+        let may_lack_tls = reach == Reach::Any && (has_port || is_listed_for_http);
+        let host = Host { name: served_by(&url.host.name).into(), ..url.host };
         let is_official = host.name == DOCKER_HUB && !name.contains('/');
         let name = if is_official { format!("library/{name}") } else { name.to_owned() };
-        Ok(Repository { network: self, host, name, reach })
+        Ok(Repository { network: self, host, name, reach, may_lack_tls })
     }
 }
 
@@ -137,9 +139,7 @@ impl Repository<'_> {
                 self.host
             ));
         }
-        let media_type = reply.header(header::CONTENT_TYPE).and_then(|all| all.split(';').next());
-        let media_type = media_type.unwrap_or_default().trim().to_owned();
-        Ok(Some(Manifest { digest, media_type, bytes: reply.body }))
+        Ok(Some(Manifest { digest, bytes: reply.body }))
     }
 
     pub(crate) async fn blob(&self, digest: &str, max_bytes: usize) -> Result<Bytes, String> {
@@ -201,7 +201,8 @@ impl Repository<'_> {
         max_bytes: usize,
     ) -> Result<Option<Reply>, String> {
         let key = (self.host.clone(), self.name.clone(), self.reach);
-        let mut session = self.network.sessions.get(&key).unwrap_or_default();
+        let known = self.network.sessions.get(&key).unwrap_or_default();
+        let mut session = known.clone();
         let (mut has_logged_in, mut with_tls) = (false, None);
         loop {
             let own = self.call(path, &session, max_bytes);
@@ -212,7 +213,7 @@ impl Repository<'_> {
             let reply = match self.network.send(call).await {
                 Ok(reply) => reply,
                 Err(failure) => {
-                    let is_first = link.is_none() && !session.lacks_tls && self.reach == Reach::Any;
+                    let is_first = link.is_none() && !session.lacks_tls && self.may_lack_tls;
                     if !(failure.is_unconnected && is_first) {
                         self.network.sessions.invalidate(&key);
                         // If nothing answers without TLS either, the first failure says more.
@@ -235,11 +236,16 @@ impl Repository<'_> {
                     continue;
                 }
             }
-            if !matches!(reply.status, StatusCode::OK | StatusCode::NOT_FOUND) {
+            // Some registries say in these ways that they have no such API.
+            let is_unknown =
+                path.starts_with("referrers/") && matches!(reply.status.as_u16(), 400 | 405 | 406);
+            if !is_unknown && !matches!(reply.status, StatusCode::OK | StatusCode::NOT_FOUND) {
                 self.network.sessions.invalidate(&key);
                 return Err(refusal(&reply));
             }
-            self.network.sessions.insert(key, session);
+            if session != known {
+                self.network.sessions.insert(key, session);
+            }
             return Ok((reply.status == StatusCode::OK).then_some(reply));
         }
     }

@@ -170,7 +170,7 @@ async fn referrers_come_in_pages_or_from_a_tag() {
         (
             |request| match request.contains(&format!("/manifests/{} ", DIGEST.replace(':', "-"))) {
                 true => reply(200, &[], &index(&["c"])),
-                false => reply(404, &[], ""),
+                false => reply(405, &[], ""),
             },
             Ok(&["c"]),
         ),
