@@ -67,7 +67,7 @@ fn named(policies: &[Json], name: &str) -> Json {
 
 #[test]
 fn stored_policies_are_enforced_as_check_says() {
-    let cluster = Installation::in_empty(ControlPlane::start(), &FLAGS);
+    let cluster = Installation::in_empty(ControlPlane::start(), &["--kyverno"]);
     for object in documents(STORED) {
         cluster.create(&object).ok();
     }
