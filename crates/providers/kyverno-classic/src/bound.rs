@@ -78,13 +78,14 @@ impl Bound {
     fn run(
         &self,
         context: &Context<'_>,
+        exceptions: &[Arc<Exception>],
         body: impl FnOnce(&Scope<'_>, &[&Exception]) -> Result<Verdict, Fault>,
     ) -> Result<Verdict, Fault> {
         let has_parts = matches!(&self.rule.body, Body::Validate(it) if it.is_pod_security());
         let verdict = Scope::enter(context, &self.environment, &self.rule, |scope| {
             self.rule.guard.enter(scope, |scope| {
                 let mut partial = Vec::new();
-                for exception in &self.exceptions {
+                for exception in exceptions {
                     match exception.covers(scope)? {
                         true if has_parts && !exception.pod_security.is_empty() => {
                             partial.push(&**exception)
@@ -122,10 +123,12 @@ impl Bound {
 
     pub(crate) fn validate(&self, context: &Context<'_>) -> Result<Verdict, Fault> {
         let Body::Validate(validation) = &self.rule.body else { return Ok(Verdict::Nothing) };
-        let judge = |context: &Context<'_>| {
-            self.run(context, |scope, partial| validation.judge(&self.rule.name, scope, partial))
+        let judge = |context: &Context<'_>, exceptions| {
+            self.run(context, exceptions, |scope, partial| {
+                validation.judge(&self.rule.name, scope, partial)
+            })
         };
-        let verdict = judge(context)?;
+        let verdict = judge(context, &self.exceptions)?;
         let request = context.request;
         // Overrides have no say in this, and neither has a rule that is only for some users.
         if !matches!(verdict, Verdict::Fail { .. })
@@ -140,8 +143,9 @@ impl Bound {
             (Operation::Create, request.old_object, Value::null());
         let before =
             context.about(Request { operation, object, old_object, subresource: "", ..request });
+        let exceptions = if validation.is_pod_security() { &self.exceptions[..] } else { &[] };
         let failed_before = self.matches(&before)?
-            && match judge(&before) {
+            && match judge(&before, exceptions) {
                 Ok(verdict) => matches!(verdict, Verdict::Fail { .. }),
                 Err(fault) => fault.recover().map(|_| false)?,
             };
@@ -155,7 +159,7 @@ impl Bound {
         patched: &mut Option<Document>,
     ) -> Result<Verdict, Fault> {
         let Body::Mutate(mutation) = &self.rule.body else { return Ok(Verdict::Nothing) };
-        self.run(context, |scope, _| {
+        self.run(context, &self.exceptions, |scope, _| {
             *patched = mutation.apply(context.request.object, scope)?;
             Ok(if patched.is_some() {
                 Verdict::Pass
@@ -170,7 +174,7 @@ impl Bound {
         context: &Context<'_>,
         generated: &mut Generated,
     ) -> Result<Verdict, Fault> {
-        self.run(context, |scope, _| match &self.rule.body {
+        self.run(context, &self.exceptions, |scope, _| match &self.rule.body {
             Body::Generate(generate) => generate.run(scope, generated).map(|()| Verdict::Pass),
             Body::MutateExisting { mutation, targets, .. } => {
                 Target::mutate_all(targets, mutation, scope, generated)
@@ -184,7 +188,7 @@ impl Bound {
         let verdict = match &self.rule.body {
             _ if !self.matches(context)? => return Ok(false),
             Body::Validate(_) => self.validate(context),
-            _ => self.run(context, |_, _| Ok(Verdict::Pass)),
+            _ => self.run(context, &self.exceptions, |_, _| Ok(Verdict::Pass)),
         };
         match verdict {
             Ok(verdict) => Ok(matches!(verdict, Verdict::Pass | Verdict::Fail { .. })),

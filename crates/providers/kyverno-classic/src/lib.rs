@@ -26,6 +26,8 @@ mod scalars;
 mod schema;
 mod steps;
 mod stored;
+#[cfg(test)]
+mod tests;
 mod validate;
 mod variables;
 

@@ -13,6 +13,9 @@ use crate::rule::{Body, Rule};
 use crate::schema::POLICY_SPEC;
 use crate::validate::Actions;
 
+/// Compiled, a text can take a hundred times its size, and a team must not be able to use up the memory.
+const MAX_NAMESPACED_KIB: usize = 128;
+
 pub(crate) struct Policy {
     /// Those that are written, and then their autogen copies.
     pub(crate) rules: Vec<Arc<Rule>>,
@@ -35,6 +38,14 @@ impl Policy {
     pub(crate) fn read(root: &Field<'_>, findings: &mut Findings) -> Option<Self> {
         let (spec, mut reader) = (root.get("spec"), Reader::new(findings));
         reader.check(&spec, &POLICY_SPEC);
+        if root.get("kind").text() == "Policy"
+            && format!("{:?}", *spec).len() > MAX_NAMESPACED_KIB << 10
+        {
+            reader.findings.refuse(
+                &spec,
+                format_args!("that of a Policy may take at most {MAX_NAMESPACED_KIB} KiB as JSON"),
+            );
+        }
         if !reader.findings.is_clean() {
             return None;
         }

@@ -3,7 +3,7 @@
 use portcullis_admission::{Findings, Needs};
 use portcullis_kyverno_common::lookups::Reads;
 use portcullis_schema::{Gvk, Schema};
-use portcullis_value::{Field, FieldPath};
+use portcullis_value::{Document, Field, FieldPath};
 
 /// What a rule depends on besides the object.
 #[derive(Clone, Debug)]
@@ -89,4 +89,20 @@ impl<'r> Reader<'r> {
         self.depth -= 1;
         items
     }
+}
+
+/// Reads an edited copy of `original`, and reports its faults there.
+pub(crate) fn read_copy<T>(
+    copy: &Document,
+    original: &Field<'_>,
+    findings: &mut Findings,
+    read: impl FnOnce(&Field<'_>, &mut Findings) -> T,
+) -> T {
+    let mut faults = Findings::default();
+    let result = read(&Field::root(copy.root()), &mut faults);
+    findings.absorb(faults, |mut fault| {
+        fault.field = fault.field.map(|below| original.path().join(&below));
+        fault
+    });
+    result
 }

@@ -117,7 +117,7 @@ impl Conditions {
 }
 
 impl Met<'_> {
-    fn conditions(&self) -> impl Iterator<Item = &Condition> {
+    fn conditions(&self) -> impl DoubleEndedIterator<Item = &Condition> {
         self.of_any.into_iter().chain(&self.conditions.all)
     }
 
@@ -135,6 +135,6 @@ impl Met<'_> {
     /// The field of the object that the last of them is about, if one is about a field.
     pub(crate) fn field(&self, scope: &Scope<'_>) -> Option<FieldPath> {
         let sides = self.conditions().flat_map(|it| [&it.value, &it.key]);
-        sides.filter_map(|side| side.field(scope)).last()
+        sides.rev().find_map(|side| side.field(scope))
     }
 }

@@ -94,13 +94,34 @@ impl Membership {
             View::List if is_older && value.items().any(|item| item.as_str().is_none()) => None,
             View::List => Some(of_members(members(value, budget)?)),
             View::Text(text) if keys == [text] => return Ok(self.is_in || is_older),
+            // What is no amount is neither inside a range nor outside.
+            View::Text(text)
+                if (self.quantifier, self.is_in) == (Quantifier::Any, false)
+                    && let Some(outside @ Term::Either(_)) =
+                        Term::range(&text.replacen('-', "!-", 1)) =>
+            {
+                return Self { is_in: true, ..self }.holds_for_each(
+                    &keys,
+                    &Set::Range(outside),
+                    budget,
+                );
+            }
             View::Text(text) => self.set_in(text, of_members),
             View::Map | View::Null => None,
             _ => (self.quantifier == Quantifier::Any).then(|| of_members(vec![printed(value)])),
         };
-        let Some(set) = set else { return Ok(false) };
-        let is_for_all = self.quantifier == Quantifier::All || (is_older && self.is_in);
-        for key in &keys {
+        set.map_or(Ok(false), |set| self.holds_for_each(&keys, &set, budget))
+    }
+
+    fn holds_for_each(
+        self,
+        keys: &[Cow<'_, str>],
+        set: &Set<'_>,
+        budget: &Budget,
+    ) -> Result<bool, Exhausted> {
+        let is_for_all = self.quantifier == Quantifier::All
+            || (self.quantifier == Quantifier::Unstated && self.is_in);
+        for key in keys {
             if (set.contains(key, budget)? == self.is_in) != is_for_all {
                 return Ok(!is_for_all);
             }

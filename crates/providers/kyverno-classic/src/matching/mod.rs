@@ -71,8 +71,15 @@ impl Criteria {
             reader.findings.refuse(field, "cannot have both any and all");
         } else if written.is_empty() {
             written.push(field.clone());
-        } else if Block::read(field, &mut Reader::new(reader.findings)).is_some() {
-            reader.findings.advise(field, "beside any or all, its other fields are not used");
+        } else if let Some(bare) = Block::read(field, &mut Reader::new(reader.findings)) {
+            match bare.has_users() && bare.kinds.is_empty() {
+                true => reader
+                    .findings
+                    .advise(field, "beside any or all, its other fields are not used"),
+                false => reader
+                    .findings
+                    .refuse(&field.get("resources"), "cannot be used beside any or all"),
+            }
         }
         let mut blocks = Vec::new();
         for block in &written {

@@ -2,8 +2,10 @@
 
 use portcullis_admission::{Abort, Context, Findings, LabelSelector};
 use portcullis_kyverno_common::wildcard::{self, has_wildcard};
-use portcullis_value::{Budget, Document, Exhausted, Field, Value};
+use portcullis_value::{Budget, Exhausted, Field, Value};
 use serde_json::{Value as Json, json};
+
+use crate::reader::read_copy;
 
 /// Keys with their values, both wildcards.
 #[derive(Debug, Default)]
@@ -48,12 +50,7 @@ impl Selector {
             labels.filter(|it| !is_wild(it)).map(|(key, it)| (key, it.to_json())).collect();
         let rest =
             json!({"matchLabels": plain, "matchExpressions": *field.get("matchExpressions")});
-        let mut faults = Findings::default();
-        let exact = LabelSelector::parse(&Field::root(Document::from(rest).root()), &mut faults);
-        findings.absorb(faults, |mut fault| {
-            fault.field = fault.field.map(|below| field.path().join(&below));
-            fault
-        });
+        let exact = read_copy(&rest.into(), field, findings, LabelSelector::parse);
         Some(Box::new(Self { exact, wildcards }))
     }
 

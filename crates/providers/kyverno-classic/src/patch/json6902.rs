@@ -44,7 +44,9 @@ pub(crate) fn apply(object: &mut Json, operations: &[Json], budget: &Budget) -> 
             "add" => make_parents(object, path, budget)?,
             "test" => {}
             _ if exists(object, needed) => {}
-            "remove" => continue,
+            "remove" if !path.strip_suffix("/-").is_some_and(|list| exists(object, list)) => {
+                continue;
+            }
             _ => {
                 let problem =
                     format!("{op} operation does not apply: doc is missing path: {needed}");
@@ -93,7 +95,8 @@ fn make_parents(object: &mut Json, pointer: &str, budget: &Budget) -> Result<(),
         parent = match parent {
             Json::Object(entries) => entries.entry(step).or_insert(Json::Null),
             Json::Array(items) => {
-                let end = (step == "-").then_some(items.len());
+                let end =
+                    (step == "-" || (step == "-1" && items.is_empty())).then_some(items.len());
                 let Some(index) = end.or(position(step, items.len())) else { return Ok(()) };
                 pad(items, index + 1)?;
                 &mut items[index]

@@ -17,8 +17,9 @@ const PLACEHOLDER: &str = "portcullisvariable";
 #[derive(Debug)]
 pub(crate) enum Patch {
     Merge(Template),
-    /// The operations are those of the text if it has no variables, and otherwise their outline.
-    Json(Text, Vec<Json>),
+    Json(Vec<Json>),
+    /// With the outline of its operations, unless variables make those.
+    JsonWithVariables(Text, Option<Vec<Json>>),
 }
 
 fn wrong_type(stored: &str, patch: &str) -> Fault {
@@ -80,13 +81,15 @@ impl Patch {
         let text = Text::read(&json, reader);
         let outline = text.outline(PLACEHOLDER);
         let operations = json6902::parse(&outline, &Budget::for_input(outline.len(), None));
-        let operations = operations.unwrap_or_else(|fault| {
+        if !text.is_plain() {
+            return Some(Self::JsonWithVariables(text, operations.ok()));
+        }
+        let refuse = |fault: Fault| {
             reader
                 .findings
                 .refuse(&json, fault.recover().unwrap_or_else(|abort| abort.to_string()));
-            Vec::new()
-        });
-        Some(Self::Json(text, operations))
+        };
+        Some(Self::Json(operations.map_err(refuse).unwrap_or_default()))
     }
 
     /// The patched object, unless it is as before.
@@ -101,13 +104,11 @@ impl Patch {
             Self::Merge(patch) => {
                 apply_merge_patch(object, patch.json(scope).map_err(substituting)?, budget)
             }
-            Self::Json(text, operations) if text.is_plain() => {
-                apply_json_patch(object, operations, budget).map(Some)
-            }
-            Self::Json(text, outline) => {
+            Self::Json(operations) => apply_json_patch(object, operations, budget).map(Some),
+            Self::JsonWithVariables(text, outline) => {
                 let text = text.string(scope).map_err(substituting)?;
                 json6902::parse(&text, budget).and_then(|operations| {
-                    check_outline(&operations, outline)?;
+                    outline.iter().try_for_each(|outline| check_outline(&operations, outline))?;
                     apply_json_patch(object, &operations, budget).map(Some)
                 })
             }

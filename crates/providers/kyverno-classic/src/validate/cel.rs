@@ -8,10 +8,11 @@ use portcullis_cel_admission::{
 };
 use portcullis_schema::{Gvk, Scope as ResourceScope};
 use portcullis_value::{Document, Field, Value};
+use serde_json::{Value as Json, json};
 
 use super::Verdict;
 use crate::fault::Fault;
-use crate::reader::Reader;
+use crate::reader::{Reader, read_copy};
 use crate::stored::{self, Wanted};
 use crate::variables::Scope;
 
@@ -79,6 +80,19 @@ impl Parameters {
     }
 }
 
+/// Kubernetes is stricter about their names than Kyverno, so each is named by its place.
+fn read_preconditions(
+    compiler: &Compiler,
+    list: &Field<'_>,
+    reader: &mut Reader<'_>,
+) -> Conditions {
+    let rename = |(index, it): (usize, Field<'_>)| json!({"name": format!("celPreconditions.{index}"), "expression": *it.get("expression")});
+    let renamed = Document::from(Json::from_iter(list.items().enumerate().map(rename)));
+    read_copy(&renamed, list, reader.findings, |copy, findings| {
+        Conditions::compile(compiler, copy, findings)
+    })
+}
+
 impl Cel {
     pub(super) fn read(rule: &Field<'_>, reader: &mut Reader<'_>) -> Self {
         let cel = rule.at(&["validate", "cel"]);
@@ -93,8 +107,7 @@ impl Cel {
         });
         compiler.declarations().loose_or_value();
         compiler.variables(&cel.get("variables"), reader.findings);
-        let preconditions =
-            Conditions::compile(&compiler, &rule.get("celPreconditions"), reader.findings);
+        let preconditions = read_preconditions(&compiler, &rule.get("celPreconditions"), reader);
         let validations = Validations::compile(&compiler, &cel.get("expressions"), reader.findings);
         let reads = preconditions.needs() | validations.needs();
         reader.need(reads.to_needs());

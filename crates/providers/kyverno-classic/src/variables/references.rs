@@ -7,6 +7,9 @@ use crate::pattern::{Anchor, split_sign};
 /// Kyverno looks at the whole rule when it mutates.
 const ABOVE_A_PATCH: &str = "/mutate/patchStrategicMerge";
 
+/// Of a reference, and of what it stands for.
+const MAX_BYTES: usize = 512;
+
 /// Where a text is in a pattern, a patch, or a value of its own.
 #[derive(Clone, Copy)]
 pub(super) struct Place<'p> {
@@ -22,28 +25,19 @@ impl Place<'_> {
 
     /// The text with what its references stand for. `\$(` is no reference.
     pub(super) fn resolve(self, text: &str) -> Result<String, String> {
-        const MAX_BYTES: usize = 1 << 20;
         let (mut resolved, mut rest) = (String::new(), text);
         while let Some((before, after)) = rest.split_once("$(") {
-            let word = after.split(' ').next().unwrap_or_default();
-            let end = word.rfind(')').filter(|end| *end > 0);
-            match (before.strip_suffix('\\'), end) {
-                (None, Some(end)) => {
-                    resolved += before;
+            let word =
+                after[..after.floor_char_boundary(MAX_BYTES)].split(' ').next().unwrap_or_default();
+            let (end, unescaped) =
+                (word.rfind(')').filter(|end| *end > 0), before.strip_suffix('\\'));
+            resolved += unescaped.filter(|_| end.is_some()).unwrap_or(before);
+            match end.filter(|_| unescaped.is_none()) {
+                Some(end) => {
                     resolved += &self.value_of(&word[..end])?;
                     rest = &after[end + 1..];
                 }
-                (unescaped, _) => {
-                    resolved += unescaped.filter(|_| end.is_some()).unwrap_or(before);
-                    resolved += "$(";
-                    // A word without an end has no reference further on either.
-                    let skipped = if end.is_none() { word } else { "" };
-                    resolved += skipped;
-                    rest = &after[skipped.len()..];
-                }
-            }
-            if resolved.len() > MAX_BYTES + text.len() {
-                return Err("its references make it too long".into());
+                None => (resolved, rest) = (resolved + "$(", after),
             }
         }
         Ok(resolved + rest)
@@ -61,10 +55,16 @@ impl Place<'_> {
             }
         }
         let found = steps.iter().try_fold(self.document, |value, step| {
-            let entry = value.entries().find(|(key, _)| Anchor::strip(key) == *step);
-            entry.map(|(_, value)| value).or_else(|| value.item(step.parse().ok()?))
+            let anchored = |sign| value.find(&format!("{sign}({step})"));
+            let entry = value
+                .find(step)
+                .or_else(|| ["", "=", "<", "^", "X", "+"].into_iter().find_map(anchored));
+            entry.or_else(|| value.item(step.parse().ok()?))
         });
         match found.map(Value::view) {
+            Some(View::Text(text)) if text.len() > MAX_BYTES => {
+                Err(format!("$({reference}) stands for more than {MAX_BYTES} bytes"))
+            }
             Some(View::Text(text)) => Ok(format!("{sign}{text}")),
             Some(View::Int(number)) if !sign.is_empty() => Ok(format!("{sign}{number}")),
             Some(View::Float(number)) if !sign.is_empty() => Ok(format!("{sign}{number:.6}")),

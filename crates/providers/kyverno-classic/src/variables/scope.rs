@@ -127,6 +127,7 @@ impl<'s> Scope<'s> {
 
     /// Where a value is in the request's object, if it is a part of that.
     pub(crate) fn path_to(&self, value: Value<'_>) -> Option<FieldPath> {
+        self.budget().charge(self.context.request.size / 256).ok()?;
         path_to(self.context.request.object.present()?, value)
     }
 

@@ -25,18 +25,19 @@ struct Walk<'w, 'r> {
 impl Walk<'_, '_> {
     fn text(&mut self, written: &str, field: &Field<'_>) -> Text {
         const MAX_STEPS: usize = 48;
-        let text = Text::new(
-            written,
-            field,
-            Place { document: self.document, steps: &self.steps },
-            self.reader,
-        );
-        if self.steps.len() > MAX_STEPS && !text.is_plain() {
-            self.reader
-                .findings
-                .refuse(field, format_args!("a variable may be at most {MAX_STEPS} levels deep"));
+        const MAX_PATH_BYTES: usize = 2048;
+        let mut steps = &self.steps[..];
+        if (written.contains("{{") || written.contains("$("))
+            && (steps.len() > MAX_STEPS
+                || steps.iter().map(String::len).sum::<usize>() > MAX_PATH_BYTES)
+        {
+            let problem = format_args!(
+                "the path to a variable may have at most {MAX_STEPS} steps and {MAX_PATH_BYTES} bytes"
+            );
+            self.reader.findings.refuse(field, problem);
+            steps = &[];
         }
-        text
+        Text::new(written, field, Place { document: self.document, steps }, self.reader)
     }
 
     fn below(&mut self, step: String, field: &Field<'_>) -> Template {
