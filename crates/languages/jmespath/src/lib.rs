@@ -29,6 +29,8 @@ mod functions;
 mod json;
 mod lexer;
 mod parser;
+#[cfg(test)]
+mod tests;
 mod value;
 
 pub use env::{Arena, Env, NormalizeImage};

@@ -253,7 +253,9 @@ impl<'t> Parser<'t> {
         let mut arguments = Vec::new();
         while !self.eat(")") {
             arguments.push(self.expression(Precedence::None)?);
-            self.eat(",");
+            if !self.eat(",") && matches!(self.peek(0), Token::Mark("*" | "!")) {
+                return Err(self.expected("`,` or `)`"));
+            }
         }
         Ok(Node::Call(Site::new(name, arguments).into()))
     }

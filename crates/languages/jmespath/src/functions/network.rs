@@ -21,7 +21,8 @@ fn normalize_image<'a>(call: &Call<'a, '_>) -> Outcome<'a> {
 
 /// Whether the host is neither a loopback nor a private address.
 fn is_external<'a>(call: &Call<'a, '_>) -> Outcome<'a> {
-    let url = Url::parse(call.parsed(0)?).map_err(Error::Failed)?;
+    let without_fragment = call.parsed(0)?.split('#').next().unwrap_or("");
+    let url = Url::parse(without_fragment).map_err(Error::Failed)?;
     let (host, _) = split_host(url.host);
     let is_internal = match parse_address(host).map(canonical) {
         Some(IpAddr::V4(address)) => address.is_loopback() || address.is_private(),
