@@ -26,7 +26,8 @@ pub(crate) fn rbac() -> Vec<PolicyRule> {
         on_crds("create"),
         renewal,
         allow(&["list", "watch"], &[&webhooks.gvk.group], &[&webhooks.plural]),
-        allow(&["get"], &[""], &["configmaps"]),
+        // An audit lists the kinds that its rules look up.
+        allow(&["get", "list"], &[""], &["configmaps"]),
         // For `roles` and `clusterRoles`.
         allow(READ, &[RBAC_GROUP], &["clusterrolebindings", "rolebindings"]),
     ]
