@@ -83,7 +83,12 @@ impl Term<'_> {
         } else if !is_waived
             && !matches!(outcome.passed_over, Some(Mismatch::Exempt | Mismatch::Protected))
         {
-            for source in &outcome.generated.missing {
+            // A copy that is its users' has no more need of a source.
+            let made = self.ledger.claims(&plan.job);
+            let matters = |source: &&ObjectRef| {
+                duty.generation.synchronize || made.keys().all(|copy| copy.kind != source.kind)
+            };
+            for source in outcome.generated.missing.iter().filter(matters) {
                 plan.note(
                     State::Unresolved,
                     source,

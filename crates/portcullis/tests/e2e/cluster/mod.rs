@@ -19,6 +19,7 @@ mod derived;
 mod events;
 mod forgery;
 mod gatekeeper;
+mod generation;
 mod history;
 mod ingress_hosts;
 mod installation;
