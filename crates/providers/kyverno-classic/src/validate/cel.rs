@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use portcullis_admission::{LabelSelector, Mismatch};
+use portcullis_admission::{Findings, LabelSelector, Mismatch};
 use portcullis_cel_admission::{
     Compiler, Conditions, Inputs, Names, Reads, Tested, Validations, field_at_fault,
 };
 use portcullis_schema::{Gvk, Scope as ResourceScope};
-use portcullis_value::{Document, Field, Value};
+use portcullis_value::{Document, Field, Step, Value};
 use serde_json::{Value as Json, json};
 
 use super::Verdict;
@@ -93,6 +93,19 @@ fn read_preconditions(
     })
 }
 
+/// As in Kyverno, a `messageExpression` that does not compile gives way to the message.
+fn read_validations(compiler: &Compiler, list: &Field<'_>, findings: &mut Findings) -> Validations {
+    let mut faults = Findings::default();
+    let validations = Validations::compile(compiler, list, &mut faults);
+    for fault in faults.violations().iter().cloned() {
+        match fault.field.as_ref().and_then(|field| field.steps().last()) {
+            Some(Step::Key(key)) if key == "messageExpression" => findings.notice(fault),
+            _ => findings.report(fault),
+        }
+    }
+    validations
+}
+
 impl Cel {
     pub(super) fn read(rule: &Field<'_>, reader: &mut Reader<'_>) -> Self {
         let cel = rule.at(&["validate", "cel"]);
@@ -108,7 +121,7 @@ impl Cel {
         compiler.declarations().loose_or_value();
         compiler.variables(&cel.get("variables"), reader.findings);
         let preconditions = read_preconditions(&compiler, &rule.get("celPreconditions"), reader);
-        let validations = Validations::compile(&compiler, &cel.get("expressions"), reader.findings);
+        let validations = read_validations(&compiler, &cel.get("expressions"), reader.findings);
         let reads = preconditions.needs() | validations.needs();
         reader.need(reads.to_needs());
         let message = rule.at(&["validate", "message"]).text().trim().into();
