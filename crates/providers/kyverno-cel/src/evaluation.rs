@@ -4,9 +4,9 @@ use std::sync::{Arc, LazyLock};
 
 use portcullis_admission::{Abort, Context, Mismatch, Purpose, Request};
 use portcullis_cel::{Activation, Arena, EvalError, Output, Program};
-use portcullis_cel_admission::{NAMESPACE, OBJECT, OLD_OBJECT, REQUEST};
+use portcullis_cel_admission::{NAMESPACE, OBJECT, OLD_OBJECT, REQUEST, path_to};
 use portcullis_kyverno_common::lookups::Failure;
-use portcullis_value::{Document, Exhausted, Value};
+use portcullis_value::{Budget, Document, Exhausted, FieldPath, Value};
 use serde_json::json;
 
 use crate::bound::Shared;
@@ -150,6 +150,19 @@ impl<'a> Inputs<'a> {
         slots[TRIGGER] = self.trigger.object;
         slots[OLD_TRIGGER] = self.trigger.old_object;
         slots
+    }
+
+    /// What in the object makes a test false, if that can be told. It has a small budget of its own and
+    /// no look-ups, so that it cannot change the verdict.
+    pub(crate) fn field_at_fault(&self, shared: &Shared, test: &Program) -> Option<FieldPath> {
+        let (budget, mut context) =
+            (Budget::for_trial(self.subject.size, None), self.calls.context);
+        context.budget = &budget;
+        let (calls, slots) = (Calls::new(shared, context).without_lookups(), self.slots());
+        let activation = Activation::new(&self.arena, &slots, &budget).with_host(&calls);
+        let (holder, keys) = activation.blame(test)?;
+        let path = path_to(self.subject.object, holder)?.join(&FieldPath::of(&keys));
+        (!path.steps().is_empty()).then_some(path)
     }
 
     /// Kyverno has no limit on cost, so only the budget counts.

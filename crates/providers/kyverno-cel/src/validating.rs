@@ -6,7 +6,6 @@ use portcullis_admission::{
     Abort, Action, Context, Finding, Findings, Logic, Match, Mismatch, Needs, Operation, Rule,
 };
 use portcullis_cel::{Program, Type};
-use portcullis_cel_admission::field_at_fault;
 use portcullis_kyverno_common::Status;
 use portcullis_schema::Schema;
 use portcullis_value::Field;
@@ -134,7 +133,7 @@ impl Bound<Validations> {
             shared.annotate(run.annotations(&policy.annotations).map_err(late)?, findings);
             shared.record(Status::Fail, &message);
             let finding = Finding::new(format_args!("Policy {} failed: {message}", shared.title));
-            let field = field_at_fault(&validation.test, &slots, context.request.size);
+            let field = inputs.field_at_fault(shared, &validation.test);
             findings.report(Finding { field, ..finding });
             return Ok(());
         }

@@ -131,6 +131,7 @@ pub(crate) static GENERATOR: LazyLock<Library> = LazyLock::new(|| {
 pub(crate) struct Calls<'a> {
     shared: &'a Shared,
     pub(crate) context: Context<'a>,
+    looks_up: bool,
     abort: RefCell<Option<Abort>>,
     /// It also counts the draws of `random`.
     arena: portcullis_jmespath::Arena,
@@ -143,7 +144,12 @@ pub(crate) struct Calls<'a> {
 impl<'a> Calls<'a> {
     pub(crate) fn new(shared: &'a Shared, context: Context<'a>) -> Self {
         let (abort, arena, applied, absent) = Default::default();
-        Self { shared, context, abort, arena, applied, absent }
+        Self { shared, context, looks_up: true, abort, arena, applied, absent }
+    }
+
+    /// The same, where a look-up ends the expression.
+    pub(crate) fn without_lookups(self) -> Self {
+        Self { looks_up: false, ..self }
     }
 
     /// The first abort of any call. It stands whatever the expression has made of it.
@@ -172,9 +178,12 @@ impl Host for Calls<'_> {
         let name = function.to_ascii_lowercase();
         let result = match name.as_str() {
             "generator.apply" => Ok(Arc::new(self.apply(arguments).into())),
-            name => self.look_up(name, arguments).unwrap_or_else(|| {
-                self.work_out(name, arguments).map(|json| Arc::new(json.into()))
-            }),
+            name if self.looks_up
+                && let Some(found) = self.look_up(name, arguments) =>
+            {
+                found
+            }
+            name => self.work_out(name, arguments).map(|json| Arc::new(json.into())),
         };
         match result {
             Ok(found) => Ok(Ok(found)),

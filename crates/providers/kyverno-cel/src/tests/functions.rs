@@ -142,6 +142,14 @@ fn a_failure_points_at_the_field() {
             "metadata.labels.team: ",
         ),
         ("!has(object.metadata.labels) || 'team' in object.metadata.labels", "metadata.labels: "),
+        (
+            "object.spec.containers.all(c, image(c.image).tag() != 'latest')",
+            "spec.containers[1].image: ",
+        ),
+        (
+            "object.spec.containers.all(c, resource.Get('v1', 'secrets', 'a', c.name) != null)",
+            "spec.containers: ",
+        ),
         ("request.operation == 'UPDATE'", ""),
     ] {
         assert_eq!(
