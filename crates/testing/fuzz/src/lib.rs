@@ -11,6 +11,7 @@ mod casbin;
 mod cel;
 mod cue;
 mod documents;
+mod images;
 mod lua;
 mod patterns;
 mod rego;
@@ -29,6 +30,7 @@ pub use casbin::CASBIN;
 pub use cel::CEL;
 pub use cue::CUE;
 pub use documents::DOCUMENTS;
+pub use images::IMAGES;
 pub use lua::LUA;
 pub use patterns::PATTERNS;
 pub use rego::REGO;
@@ -107,7 +109,7 @@ mod tests {
     #[test]
     fn every_target_passes_its_seeds_and_accepts_many() {
         for target in
-            [CASBIN, CEL, CUE, DOCUMENTS, LUA, PATTERNS, REGO, RESOURCES, SCALARS, SEARCHES]
+            [CASBIN, CEL, CUE, DOCUMENTS, IMAGES, LUA, PATTERNS, REGO, RESOURCES, SCALARS, SEARCHES]
         {
             let seeds = (target.seeds)();
             let accepted = seeds.iter().filter(|seed| (target.check)(seed.as_bytes())).count();

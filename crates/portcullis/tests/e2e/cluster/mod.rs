@@ -21,6 +21,7 @@ mod forgery;
 mod gatekeeper;
 mod generation;
 mod history;
+mod images;
 mod ingress_hosts;
 mod installation;
 mod karmada_kinds;

@@ -1,5 +1,7 @@
 pub(crate) mod case;
 pub(crate) mod server;
+#[cfg_attr(not(feature = "cluster-tests"), allow(dead_code))]
+pub(crate) mod signed_images;
 
 use std::io::Write;
 use std::net::TcpListener;
