@@ -7,6 +7,7 @@ mod policies;
 mod report;
 mod scripts;
 
+use std::cell::Cell;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -185,6 +186,21 @@ fn run_written(
     let named = |CaseResult { test, case, verdict }| {
         written.result(if case.is_empty() { test } else { format!("{test}//{case}") }, verdict)
     };
+    // People switch such a suite off by renaming its file.
+    let is_elsewhere =
+        |name: &&str| !written.file.is_named && !Path::new(&written.file.name).ends_with(name);
+    if let Some(name) = suites.file_name().filter(is_elsewhere) {
+        let has_cases = Cell::new(false);
+        let note = |test: &str, case: &str| {
+            has_cases.update(|so_far| so_far || is_wanted(test, case));
+            false
+        };
+        drop(suites.run(root, written.folder(), &engine.library, &note));
+        let reason = format!("in a folder only {name} is run; name this file to run it");
+        return Vec::from_iter(
+            has_cases.get().then(|| written.result(String::new(), Verdict::Unjudged(reason))),
+        );
+    }
     match suites.run(root, written.folder(), &engine.library, &is_wanted) {
         Ok(results) => results.into_iter().map(named).collect(),
         Err(fault) => vec![written.fault(&fault.field.unwrap_or_default(), fault.problem)],

@@ -2,7 +2,8 @@
 
 use crate::support::*;
 
-const FILES: [(&str, &str); 3] = [
+const FILES: [(&str, &str); 4] = [
+    (".kyverno-test/off.yaml", "{apiVersion: cli.kyverno.io/v1alpha1, kind: Test, results: [{policy: gone, result: pass}]}"),
     (
         "policies.yaml",
         "apiVersion: admissionregistration.k8s.io/v1
@@ -61,9 +62,10 @@ results:
         "{said}"
     );
     assert!(
-        said.contains(reason) && said.ends_with("3 passed, 0 failed, 1 not judged\n"),
+        said.contains(reason) && said.ends_with("3 passed, 0 failed, 2 not judged\n"),
         "{said}"
     );
+    assert!(said.contains("off.yaml:1\n    in a folder only kyverno-test.yaml is run"), "{said}");
     let junit = test(suite, &["-o", "junit"]).succeeded().stdout;
     assert!(junit.contains(&format!("<skipped message=\"{reason}")), "{junit}");
     test(suite, &["--run", "other"]).failed_with(2, "no rule judged any case");

@@ -107,6 +107,13 @@ impl<'s> Expected<'s> {
                 verdicts.push(self.check(given, judged, About::Target(target))?);
             }
         }
+        if verdicts.is_empty() && !self.result_names_any(given, &outcomes) {
+            // Kyverno then holds every resource against the result. What fails there must not pass here.
+            for judged in outcomes.iter().filter(|judged| judged.outcome.targets.is_empty()) {
+                let verdict = self.check(given, judged, About::Trigger)?;
+                verdicts.extend(matches!(verdict, Verdict::Failed { .. }).then_some(verdict));
+            }
+        }
         let rank = |verdict: &Verdict| match verdict {
             Verdict::Failed { .. } => 0,
             Verdict::Passed => 1,
@@ -114,6 +121,16 @@ impl<'s> Expected<'s> {
         };
         let unjudged = || Verdict::Unjudged(self.why_unjudged(given, policy, is_given));
         Ok(verdicts.into_iter().min_by_key(rank).unwrap_or_else(unjudged))
+    }
+
+    /// Whether this case, or another of its result, names an object that there is.
+    fn result_names_any(&self, given: &Given, outcomes: &[&Judged]) -> bool {
+        let made = outcomes
+            .iter()
+            .flat_map(|judged| judged.outcome.targets.iter().chain(&judged.outcome.generated));
+        let mut objects = given.resources.iter().map(|each| &*each.document).chain(made);
+        let cases = Self::in_result(self.result);
+        objects.any(|object| cases.iter().any(|case| case.names(object.root())))
     }
 
     fn why_unjudged(&self, given: &Given, policy: &str, is_given: bool) -> String {

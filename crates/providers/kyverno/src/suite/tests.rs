@@ -92,7 +92,9 @@ const CASES: &str = r#"
 | policy: maps, rule: team, resources: [bare], result: pass | Failed: pass, fail: validation error: needs a team
 | policy: maps, rule: team, result: pass | Failed: pass, fail
 | policy: maps, rule: team, resources: [web], result: fail | Unjudged: expected fail, but the rule does not match
-| policy: maps, rule: team, resources: [default/bare], result: fail | Unjudged: expected fail, but no resource has
+| policy: maps, rule: team, resources: [default/bare, bare], result: fail | Unjudged: expected fail, but no resource has
+| policy: maps, rule: team, resources: [none], result: pass | Failed: pass, fail
+| policy: maps, rule: stamp, resources: [none], result: pass | Unjudged: expected pass, but no resource has
 | policy: maps, rule: teem, resources: [bare], result: fail | Unjudged: expected fail, but the policy has no rule
 | policy: naps, resources: [bare], result: fail | Broken: `policies` has no policy "naps"
 | policy: sweep, resources: [bare], result: pass | Broken: ClusterCleanupPolicy sweep: kind: "ClusterCleanupPolicy" is not supported
