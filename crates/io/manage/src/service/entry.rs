@@ -257,18 +257,24 @@ impl<'a> Describer<'a> {
         entry
     }
 
-    /// The other providers' policies, or their rules, each with its object.
+    /// The other providers' policies, or their rules, each with its object. One that binds itself is both.
     pub(super) fn foreign(&self, kind: Kind) -> Vec<(&'a PolicyObject, Entry)> {
         let describe = |standing: &'a Standing| {
             let (object, identity) = (&standing.object, standing.object.identity());
             let Foreign { provider, binds } = self.knowledge.place(object)?;
-            (kind == if binds.is_some() { Kind::Rule } else { Kind::Policy }).then_some(())?;
+            let id = foreign_id(&object.gvk.kind, &identity.name);
+            let namespace = &identity.name.namespace;
+            let policy =
+                binds.map(|(kind, name)| foreign_id(kind, &ObjectName::new(namespace, &name)));
+            let is_listed = match kind {
+                Kind::Policy => policy.as_ref().is_none_or(|policy| *policy == id),
+                _ => kind == Kind::Rule && policy.is_some(),
+            };
+            is_listed.then_some(())?;
             let origin = self.file_of(&identity).unwrap_or(Origin::Cluster);
-            let mut entry =
-                self.entry(foreign_id(&object.gvk.kind, &identity.name), standing, origin);
+            let mut entry = self.entry(id, standing, origin);
             entry.providers.push(provider.to_owned());
-            entry.policy =
-                binds.map(|(kind, name)| foreign_id(kind, &ObjectName { name, ..identity.name }));
+            entry.policy = policy.filter(|_| kind == Kind::Rule);
             Some((object, entry))
         };
         self.snapshot.edition.standings.iter().filter_map(describe).collect()

@@ -192,8 +192,9 @@ fn findings_are_reported(cluster: &Installation, server: &Server) {
         latest("a").to_string(),
     );
     assert!(explained.stdout.contains("pattern:tag"), "{}{}", explained.stdout, explained.stderr);
-    let listed = Api::new(server, "admin").get("policies?provider=kyverno").ok().to_string();
-    assert!(listed.contains("\"colours\"") && listed.contains("\"patches\""), "{listed}");
+    for route in ["policies?provider=kyverno", "rules?provider=kyverno"] {
+        assert_eq!(Api::new(server, "admin").get(route).ok()["total"], 9, "{route}");
+    }
 }
 
 fn a_team_gets_the_same_verdict(cluster: &Installation) {
