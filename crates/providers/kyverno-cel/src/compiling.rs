@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 
 use portcullis_admission::Findings;
 use portcullis_cel::{CompileError, HostCall, Program, Type};
-use portcullis_cel_admission::{Compiler, NAMESPACE, Names, OLD_OBJECT, REQUEST};
+use portcullis_cel_admission::{Compiler, NAMESPACE, Names, OBJECT, OLD_OBJECT, REQUEST};
 use portcullis_schema::Gvk;
 use portcullis_value::{Field, Value};
 
@@ -27,7 +27,9 @@ pub(crate) enum Extras {
 pub(crate) struct Uses {
     pub(crate) namespace: bool,
     pub(crate) caller: bool,
+    pub(crate) object: bool,
     pub(crate) old_object: bool,
+    pub(crate) operation: bool,
     /// Whether they look for the objects in `request` in another way than as `request.object`.
     pub(crate) whole_request: bool,
     pub(crate) calls: BTreeSet<HostCall>,
@@ -40,6 +42,8 @@ impl Uses {
         let in_request = |field| program.reads(REQUEST) && program.selects(field);
         self.namespace |= program.reads(NAMESPACE);
         self.caller |= in_request("userInfo");
+        self.object |= program.reads(OBJECT);
+        self.operation |= in_request("operation");
         self.old_object |= program.reads(OLD_OBJECT) || program.reads(OLD_TRIGGER);
         self.whole_request |= in_request("object") || in_request("oldObject");
         self.add_source(program.source());

@@ -95,6 +95,10 @@ impl Body for Generations {
             orphan: is_enabled(spec, "orphanDownstreamOnPolicyDelete", false),
             ..generation_of(spec)
         };
+        // One that knows only `object` fails on a delete, so DELETE is of no use to it.
+        if uses.object && !uses.old_object && !uses.operation {
+            generation.needs_request = None;
+        }
         if generation.synchronize && uses.old_object {
             generation
                 .needs_request

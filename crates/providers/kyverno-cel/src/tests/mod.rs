@@ -40,8 +40,12 @@ fn object(root: Value<'_>) -> PolicyObject {
 
 /// A policy for Pods, with more fields of its spec.
 fn load(kind: &str, fields: &str) -> Loaded {
+    load_spec(kind, &format!("{FOR_PODS}, {fields}"))
+}
+
+fn load_spec(kind: &str, fields: &str) -> Loaded {
     let metadata = "metadata: {name: p, namespace: shop}";
-    let spec = format!("spec: {{{FOR_PODS}, {fields}}}");
+    let spec = format!("spec: {{{fields}}}");
     let policy =
         yaml(&format!("{{apiVersion: policies.kyverno.io/v1, kind: {kind}, {metadata}, {spec}}}"));
     Cel::new(Arc::default()).load(&[object(policy.root())], &Discovery::kubernetes())

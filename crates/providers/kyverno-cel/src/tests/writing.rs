@@ -104,6 +104,23 @@ fn evaluation_says_how_objects_are_kept() {
 }
 
 #[test]
+fn a_policy_needs_the_request_if_it_can_do_something_on_a_delete() {
+    for (namespace, needs_request) in [
+        ("object.metadata.name", false),
+        ("oldObject.metadata.name", true),
+        ("request.operation == 'DELETE' ? 'a' : object.metadata.name", true),
+        ("'a'", true),
+    ] {
+        let constraints = FOR_PODS.replace("CREATE", "CREATE, DELETE");
+        let fields = format!(
+            "{constraints}, generate: [{{expression: \"generator.Apply({namespace}, [])\"}}]"
+        );
+        let rules = load_spec("GeneratingPolicy", &fields).rules;
+        assert_eq!(rules[0].needs_request().is_some(), needs_request, "{namespace}");
+    }
+}
+
+#[test]
 fn stored_objects_are_mutated_if_they_are_targets() {
     let rules = "resourceRules: [{apiGroups: [''], apiVersions: [v1], resources: [configmaps]}]";
     let mutation = "mutations: [{patchType: ApplyConfiguration, applyConfiguration: {expression:
