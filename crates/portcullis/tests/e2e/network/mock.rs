@@ -54,11 +54,7 @@ impl Mock {
     }
 
     pub(super) fn registry() -> Self {
-        Self::start(false, |head, _| match (head.contains(PASSWORD), head.contains("sha256")) {
-            (false, _) => (401, String::new()),
-            (true, false) => (200, "{}".into()),
-            (true, true) => (404, String::new()),
-        })
+        Self::start(false, |head, _| (if head.contains(PASSWORD) { 200 } else { 401 }, "{}".into()))
     }
 
     fn start(has_tls: bool, answer: fn(&str, &str) -> (u16, String)) -> Self {

@@ -211,15 +211,16 @@ fn a_private_registry_needs_a_stored_name_or_the_flag_and_its_own_password() {
         "helped/config.json",
         json!({"credHelpers": {&registry.host: "safe"}}).to_string(),
     );
-    let pin = |kind: &str, registries: &[&str], docker: &str, flags: &[&str]| {
-        let mut rule =
-            own(kind, "pin", &json!({"policy": "pin", "parameters": {"registries": registries}}));
+    let image = format!("{}/app:1", registry.host);
+    let pin = |kind: &str, argument: &str, docker: &str, flags: &[&str]| {
+        let [policy, mut rule] = drafts(
+            "pin",
+            &format!("images.pin({argument}).contains('@')"),
+            &json!({"kinds": ["Pod"]}),
+        );
         if kind == "NamespaceRule" {
-            rule["metadata"]["namespace"] = "shop".into();
+            (rule["kind"], rule["metadata"]["namespace"]) = (kind.into(), "shop".into());
         }
-        let policy = own("Policy", "pin", &json!({"template": "signed-images"}));
-        rule["spec"]["parameters"]["authorities"] =
-            json!([{"identities": [{"issuer": "https://id.example", "subject": "a"}]}]);
         let policies = write(folder.path(), "policies.json", stream(&[policy, rule]));
         let mut command = portcullis();
         for (variable, name) in
@@ -227,22 +228,19 @@ fn a_private_registry_needs_a_stored_name_or_the_flag_and_its_own_password() {
         {
             command.env(variable, folder.path().join(name));
         }
-        let pod = pod(&[&format!("{}/app:1", registry.host)]);
-        run(command.args(["check", "-", "-p", &policies]).args(flags), pod.to_string())
+        run(command.args(["check", "-", "-p", &policies]).args(flags), pod(&[&image]).to_string())
     };
-    let (named, listed) = ([registry.host.as_str()], format!("--allow-host={}", registry.host));
-    pin("Rule", &[], "docker", &[]).failed_with(1, "is not a public host");
-    pin("NamespaceRule", &named, "docker", &[]).failed_with(1, "is not a public host");
+    let (named, of_object) = (&*format!("'{image}'"), "object.spec.containers[0].image");
+    let listed = &*format!("--allow-host={}", registry.host);
+    pin("Rule", of_object, "docker", &[]).failed_with(1, "is not a public host");
+    pin("NamespaceRule", named, "docker", &[]).failed_with(1, "is not a public host");
     assert_eq!(registry.count(""), 0);
-    pin("Rule", &named, "none", &[]).failed_with(1, "401 Unauthorized");
-    pin("Rule", &named, "docker", &["--pull-secret=theirs"]).failed_with(1, "401 Unauthorized");
+    pin("Rule", named, "none", &[]).failed_with(1, "401 Unauthorized");
+    pin("Rule", named, "docker", &["--pull-secret=theirs"]).failed_with(1, "401 Unauthorized");
     assert_eq!(registry.count(PASSWORD), 0);
-    for (kind, registries, docker, flags) in [
-        ("Rule", &named[..], "docker", vec![]),
-        ("Rule", &named, "helped", vec![]),
-        ("Rule", &[], "none", vec![listed.as_str(), "--pull-secret=ours"]),
-        ("NamespaceRule", &named, "docker", vec![&listed]),
-    ] {
-        pin(kind, registries, docker, &flags).failed_with(1, "has no signature");
-    }
+    pin("Rule", named, "docker", &[]).succeeded();
+    pin("Rule", named, "helped", &[]).succeeded();
+    pin("Rule", of_object, "none", &[listed, "--pull-secret=ours"]).succeeded();
+    pin("NamespaceRule", named, "docker", &[listed]).succeeded();
+    assert_eq!(registry.count(PASSWORD), 4);
 }

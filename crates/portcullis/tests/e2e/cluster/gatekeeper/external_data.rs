@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::cluster::api::{grant, stranger};
 use crate::cluster::control_plane::ControlPlane;
-use crate::cluster::installation::Installation;
+use crate::cluster::installation::{Installation, in_shop};
 use crate::network::mock::Mock;
 use crate::network::{UNSIGNED, assign, pod, vouched};
 use crate::support::*;
@@ -15,6 +15,7 @@ const PROVIDER: &str = "/apis/externaldata.gatekeeper.sh/v1beta1/providers/signa
 fn the_webhook_check_the_audit_and_a_preview_get_the_same_answer() {
     let (plane, provider) = (ControlPlane::start(), Mock::provider());
     plane.create_namespace("shop");
+    plane.create(&in_shop("ServiceAccount", "default")).ok();
     let mut old = pod(&["bad"]);
     old["metadata"]["name"] = "old".into();
     plane.create(&old).ok();
