@@ -12,6 +12,7 @@ mod cel;
 mod cue;
 mod documents;
 mod images;
+mod jmespath;
 mod lua;
 mod patterns;
 mod rego;
@@ -31,6 +32,7 @@ pub use cel::CEL;
 pub use cue::CUE;
 pub use documents::DOCUMENTS;
 pub use images::IMAGES;
+pub use jmespath::JMESPATH;
 pub use lua::LUA;
 pub use patterns::PATTERNS;
 pub use rego::REGO;
@@ -108,9 +110,10 @@ mod tests {
     /// A fuzzer that starts from refused inputs alone hardly gets past the first check.
     #[test]
     fn every_target_passes_its_seeds_and_accepts_many() {
-        for target in
-            [CASBIN, CEL, CUE, DOCUMENTS, IMAGES, LUA, PATTERNS, REGO, RESOURCES, SCALARS, SEARCHES]
-        {
+        for target in [
+            CASBIN, CEL, CUE, DOCUMENTS, IMAGES, JMESPATH, LUA, PATTERNS, REGO, RESOURCES, SCALARS,
+            SEARCHES,
+        ] {
             let seeds = (target.seeds)();
             let accepted = seeds.iter().filter(|seed| (target.check)(seed.as_bytes())).count();
             assert!(accepted >= 40, "{}: {accepted} of {}", target.name, seeds.len());
