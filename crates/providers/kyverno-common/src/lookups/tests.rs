@@ -1,8 +1,8 @@
 use std::sync::Mutex;
 
 use portcullis_admission::{
-    Environment, Exemptions, Facts, Findings, Inventory, Logic, Match, Needs, Operation, PolicySet,
-    Request, Rule, namespaces,
+    Answer, Environment, Exemptions, Fact, Facts, Findings, Inventory, Logic, Match, Needs,
+    Operation, PolicySet, Query, Request, Rule, namespaces,
 };
 use portcullis_schema::Discovery;
 use portcullis_value::Source;
@@ -196,4 +196,61 @@ fn needs_follow_from_a_path_with_variables() {
     }
     let refused = Reads::default().url_path("POST", "/api/v1/namespaces/{{a}}/pods");
     assert_eq!(refused, Err(reviews::ONLY_REVIEWS.into()));
+}
+
+/// A server that has only `/found`, and a registry that has one image.
+struct Outside;
+
+impl Facts for Outside {
+    fn ask(&self, query: &Query) -> Fact<Answer> {
+        let Query::External(asked) = query else { return Fact::Unknown };
+        let answer = match &asked.question {
+            it if it.contains("/found") => json!({"status": 200, "body": r#"{"a": 1}"#}),
+            it if it.contains("/lost") => json!({"status": 404, "body": "gone"}),
+            it if it.contains("Contents") => {
+                json!({"digest": "sha256:1", "platforms": [{"manifest": {}, "config": {"os": "linux"}}]})
+            }
+            it if it.contains("Digest") => json!("sha256:1"),
+            _ => return Fact::Unknown,
+        };
+        Fact::Found(Answer::Document(Arc::new(answer.into())))
+    }
+}
+
+#[test]
+fn servers_and_registries_answer_in_the_shape_of_each_family() {
+    let (lookups, _) = world();
+    let said = in_rule(&Outside, move |context| {
+        let urls = ["found", "lost", "silent"].map(|path| format!("http://127.0.0.1:1/{path}"));
+        let [found, lost, silent] = urls.each_ref().map(|url| HttpCall {
+            method: "",
+            url,
+            headers: &[],
+            body: Value::null(),
+            ca_bundle: "",
+        });
+        let all = [
+            lookups.http(context, &found),
+            lookups.http(context, &lost),
+            lookups.http(context, &silent),
+            lookups.http_with_status(context, &found),
+            lookups.http_with_status(context, &lost),
+            lookups.image_registry(context, "cart"),
+        ];
+        all.map(in_words).join("\n")
+    });
+    let image = json!({
+        "image": "cart", "resolvedImage": "index.docker.io/library/cart@sha256:1", "identifier": "latest",
+        "registry": "index.docker.io", "repository": "library/cart",
+        "manifestList": null, "manifest": {}, "configData": {"os": "linux"},
+    });
+    let expected = [
+        r#"{"a":1}"#,
+        "error: gone",
+        "abort: it could not read the URL \"http://127.0.0.1:1/silent\"",
+        r#"{"a":1,"statusCode":200}"#,
+        r#"{"body":null,"statusCode":404}"#,
+        &format!("{:?}", Document::from(image).root()),
+    ];
+    assert_eq!(said, expected.join("\n"));
 }

@@ -33,6 +33,13 @@ pub(crate) fn rbac() -> Vec<PolicyRule> {
     ]
 }
 
+/// Whether it has an `apiCall.service` or uses CEL's `http`, as far as its text shows.
+fn calls_server(object: &PolicyObject) -> bool {
+    let text = object.document.root().get("spec").to_json().to_string().to_lowercase();
+    let is_call = text.contains("\"apicall\":{") && text.contains("\"service\":{");
+    is_call || ["http.get(", "http.post(", "http.client("].iter().any(|call| text.contains(call))
+}
+
 /// A result names its policy and its rule as Kyverno does, so that filters and dashboards still find it.
 pub(crate) fn report_fields(object: &PolicyObject, rule: &str) -> Vec<(&'static str, String)> {
     // The CRDs of reports take no other.

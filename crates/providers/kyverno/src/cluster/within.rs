@@ -7,6 +7,8 @@ use portcullis_schema::names::NAME_LABEL;
 use portcullis_value::{Budget, Document, Value};
 use serde_json::{Value as Json, json};
 
+use super::calls_server;
+
 const AUTOGEN: &str = "pod-policies.kyverno.io/autogen-controllers";
 /// In place of a list that leaves the team's namespace out. No namespace can have this name.
 const OTHERS: &str = "(others)";
@@ -42,19 +44,10 @@ pub(crate) fn within(
             if !bears {
                 continue;
             }
-            let text = spec.to_json().to_string();
-            let calls_out = [
-                "\"service\":{",
-                "http.Get(",
-                "http.Post(",
-                "http.Client(",
-                "http.get(",
-                "http.post(",
-                "http.client(",
-            ];
-            if kind == Kind::CelException || calls_out.iter().any(|mark| text.contains(mark)) {
+            if kind == Kind::CelException || calls_server(object) {
                 return None;
             }
+            let text = spec.to_json().to_string();
             reads_entries |= text.contains("globalReference") || text.contains("globalContext");
             shown.push(shown_in(name, object, |shown| team.narrow(object, shown)));
         }

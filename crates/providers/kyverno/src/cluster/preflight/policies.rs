@@ -8,6 +8,7 @@ use portcullis_schema::{Gvk, Resource, Scope};
 use portcullis_value::{Document, Value, first_few};
 
 use super::{Comparison, Running, Survey, is_surveyed, name_of};
+use crate::cluster::calls_server;
 
 pub(super) fn compare(survey: &Survey<'_>, comparison: &mut Comparison) -> Result<(), String> {
     for Standing { object, remarks, .. } in &survey.edition.standings {
@@ -15,6 +16,11 @@ pub(super) fn compare(survey: &Survey<'_>, comparison: &mut Comparison) -> Resul
         comparison
             .notes
             .extend(remarks.notices.iter().map(|notice| format!("{identity}: {notice}")));
+        if calls_server(object) {
+            comparison
+                .notes
+                .push(format!("{identity} calls a server, which --allow-host has to list"));
+        }
         if let Some(fault) = remarks.faults.first().or(remarks.missing.first()) {
             let outcome = match remarks.has_stand_in {
                 true => "all that it matches would fail by its failure policy",
@@ -25,15 +31,7 @@ pub(super) fn compare(survey: &Survey<'_>, comparison: &mut Comparison) -> Resul
         }
     }
     compare_rights(survey, comparison);
-    let synchronising =
-        survey.edition.rules.iter().filter(|rule| {
-            rule.logic.generation().is_some_and(|generation| generation.synchronize)
-        });
-    if let Some(some) = first_few(BTreeSet::from_iter(synchronising.map(|rule| &rule.policy))) {
-        comparison.notes.push(format!(
-            "Portcullis keeps in step only what it has made itself, not what Kyverno has generated for {some}"
-        ));
-    }
+    compare_generation(&survey.edition.rules, comparison);
     for (kind, plural) in [
         ("ValidatingAdmissionPolicyBinding", "validatingadmissionpolicybindings"),
         ("ValidatingAdmissionPolicy", "validatingadmissionpolicies"),
@@ -55,6 +53,22 @@ pub(super) fn compare(survey: &Survey<'_>, comparison: &mut Comparison) -> Resul
         }
     }
     Ok(())
+}
+
+fn compare_generation(rules: &[Rule], comparison: &mut Comparison) {
+    for (rule, reason) in rules.iter().filter_map(|rule| Some((rule, rule.needs_request()?))) {
+        let message = format!("{} would do nothing, since {reason}", rule.name);
+        comparison.differ("generation", message, "rewrite it to follow from a stored object");
+    }
+    let synchronises = |rule: &&Rule| rule.logic.generation().is_some_and(|it| it.synchronize);
+    let policies = BTreeSet::from_iter(rules.iter().filter(synchronises).map(|rule| &rule.policy));
+    if let Some(some) = first_few(policies) {
+        comparison.differ(
+            "generation",
+            format!("what Kyverno has generated would no longer be kept in step, for {some}"),
+            "set generateExisting and, once Kyverno is stopped, delete those objects to have them made anew",
+        );
+    }
 }
 
 fn is_generated(object: Value<'_>) -> bool {
