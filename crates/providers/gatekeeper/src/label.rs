@@ -35,17 +35,17 @@ pub(crate) fn ignores(context: &Context<'_>) -> Result<Option<Mismatch>, Abort> 
 struct Guard(Settings);
 
 /// It always fails closed, since the label switches every other rule off.
-pub(crate) fn guard(settings: &Settings) -> Rule {
+pub(crate) fn guard(settings: &Settings, needs: Needs) -> Rule {
     // `status` and `finalize` can change labels too.
     let subject = Subject::Known(namespaces());
     let target = Target { subresource: None, ..Target::new(subject, Operation::WRITES) };
     let scope = Match::new(vec![target]);
-    Rule::new("Gatekeeper", "check-ignore-label", scope, Guard(settings.clone()).into_logic())
+    Rule::new("Gatekeeper", "check-ignore-label", scope, Guard(settings.clone()).into_logic(needs))
 }
 
 impl Guard {
-    fn into_logic(self) -> Arc<Logic> {
-        Logic::of(self, Needs::NOTHING).validating(Self::validate).audited(false).build()
+    fn into_logic(self, needs: Needs) -> Arc<Logic> {
+        Logic::of(self, needs).validating(Self::validate).audited(false).build()
     }
 
     fn validate(&self, context: &Context<'_>, findings: &mut Findings) -> Result<(), Abort> {

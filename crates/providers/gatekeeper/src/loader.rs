@@ -159,7 +159,8 @@ impl Loader for Gatekeeper {
         let mutators = mutation::rule(&site).map(|rule| Rule { objects: objects_of_rule, ..rule });
         loaded.rules.extend(expansion::rules(&site).chain(mutators));
         if self.settings.always_guards_label || !objects.is_empty() {
-            loaded.rules.push(label::guard(&self.settings));
+            // With the hosts, a draft can ask a stored Provider before any stored constraint does.
+            loaded.rules.push(label::guard(&self.settings, site.providers.needs()));
         }
         loaded
     }

@@ -20,7 +20,7 @@ fn the_webhook_check_the_audit_and_a_preview_get_the_same_answer() {
     old["metadata"]["name"] = "old".into();
     plane.create(&old).ok();
     let flags = ["--gatekeeper", &provider.flag()];
-    let cluster = Installation::in_empty(plane, &flags);
+    let cluster = Installation::in_empty(plane, &flags[..1]);
     let replica = cluster.replica(&flags);
 
     let mut faulty = provider.object();
@@ -34,6 +34,16 @@ fn the_webhook_check_the_audit_and_a_preview_get_the_same_answer() {
 
     cluster.apply(&vouched()[0]).succeeded();
     cluster.wait_until_served("constraints.gatekeeper.sh/v1beta1", "vouched");
+    let api = stranger(&cluster, &replica, "viewer");
+    for resource in ["*.portcullis.dev", "*.constraints.gatekeeper.sh", "namespaces", "pods"] {
+        grant(&cluster, "viewer", "", &["get", "list"], resource);
+    }
+    eventually("a preview has it", || {
+        api.post("preview", &json!({"drafts": [vouched()[1]]})).body["objects"]
+            .to_string()
+            .contains("unsigned")
+    });
+
     cluster.apply(&vouched()[1]).succeeded();
     eventually("it is enforced", || {
         cluster.dry_run(&pod(&["bad"])).denial() == format!("[vouched] {UNSIGNED}")
@@ -44,17 +54,6 @@ fn the_webhook_check_the_audit_and_a_preview_get_the_same_answer() {
     let file = write(cluster.folder.path(), "pod.json", pod(&["bad"]).to_string());
     cluster.portcullis(&["check", "--cluster", &file]).failed_with(1, UNSIGNED);
     cluster.portcullis(&["audit"]).failed_with(1, UNSIGNED);
-    let api = stranger(&cluster, &replica, "viewer");
-    for resource in ["*.portcullis.dev", "*.constraints.gatekeeper.sh", "namespaces", "pods"] {
-        grant(&cluster, "viewer", "", &["get", "list"], resource);
-    }
-    let mut draft = vouched()[1].clone();
-    draft["metadata"]["name"] = "draft".into();
-    eventually("a preview has it", || {
-        api.post("preview", &json!({"drafts": [draft]})).body["objects"]
-            .to_string()
-            .contains("unsigned")
-    });
 
     cluster.apply(&assign(json!({}))).succeeded();
     eventually("it mutates", || {
