@@ -10,6 +10,8 @@ mod client;
 #[expect(dead_code, reason = "it is the tests' too")]
 #[path = "../../tests/e2e/cluster/control_plane.rs"]
 mod control_plane;
+#[path = "generation.rs"]
+pub(crate) mod generation;
 #[expect(dead_code, reason = "it is the tests' too")]
 #[path = "../../tests/e2e/cluster/installation.rs"]
 mod installation;

@@ -12,12 +12,15 @@ mod cel;
 mod cluster;
 mod faults;
 mod gatekeeper;
+mod images;
+mod kyverno;
 mod load;
 mod members;
 mod memory;
 mod offline;
 mod opa;
 mod padding;
+mod registry;
 mod rejections;
 mod scaling;
 #[expect(dead_code, reason = "it is the tests' too")]
@@ -38,6 +41,8 @@ enum Benchmark {
     Cel,
     /// gatekeeper-library against `opa run --server`
     Gatekeeper,
+    /// kyverno/policies: Pod Security against gatekeeper-library, and all of it loaded
+    Kyverno,
     /// Ten and a hundred times as many constraints, and start-up
     Scaling,
     /// One member cluster of Karmada, and a hundred
@@ -52,10 +57,16 @@ enum Benchmark {
     Offline,
     /// Behind a real API server: how soon a change is enforced and a denial is seen
     Cluster,
+    /// Behind a real API server: how soon new namespaces have their generated objects
+    Generation,
     /// An audit of many Pods: its memory, and admission's latency meanwhile
     Audit,
     /// Latency beside policies that never end, and memory under a flood
     Faults,
+    /// What a cached verification of a signature adds to a review
+    Images,
+    /// Latency beside reviews that wait for a dead registry
+    Registry,
     /// The library on Pods of up to 3 MB
     Padding,
     /// CPU per review and `check`, against the build that --other names
@@ -70,6 +81,9 @@ struct Options {
     /// A checkout of open-policy-agent/gatekeeper-library
     #[arg(long, value_name = "DIR")]
     library: Option<PathBuf>,
+    /// A checkout of kyverno/policies
+    #[arg(long, value_name = "DIR")]
+    kyverno_library: Option<PathBuf>,
     /// Another release build of portcullis
     #[arg(long, value_name = "FILE")]
     other: Option<PathBuf>,
@@ -92,12 +106,19 @@ fn main() {
         match (benchmark, &library) {
             (Benchmark::Cel, _) => cel::run(),
             (Benchmark::Audit, _) => cluster::audit::run(options.pods),
+            (Benchmark::Generation, _) => cluster::generation::run(),
             (Benchmark::Members, _) => members::run(),
             (Benchmark::Rejections, library) => rejections::run(library.as_ref()),
             (Benchmark::Teams, _) => teams::run(),
             (Benchmark::Faults, _) => faults::run(),
+            (Benchmark::Images, _) => images::run(),
+            (Benchmark::Registry, _) => registry::run(),
             (Benchmark::Cluster, library) => cluster::run(library.as_ref()),
             (Benchmark::Gatekeeper, Some(library)) => gatekeeper::run(library),
+            (Benchmark::Kyverno, Some(library)) => match &options.kyverno_library {
+                Some(checkout) => kyverno::run(&caller.join(checkout), library),
+                None => println!("left out: it needs --kyverno-library"),
+            },
             (Benchmark::Scaling, Some(library)) => scaling::run(library),
             (Benchmark::Memory, Some(library)) => memory::run(library),
             (Benchmark::Offline, Some(library)) => offline::run(library),
