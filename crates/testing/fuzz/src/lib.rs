@@ -13,6 +13,7 @@ mod cue;
 mod documents;
 mod images;
 mod jmespath;
+mod kyverno;
 mod lua;
 mod patterns;
 mod rego;
@@ -33,6 +34,7 @@ pub use cue::CUE;
 pub use documents::DOCUMENTS;
 pub use images::IMAGES;
 pub use jmespath::JMESPATH;
+pub use kyverno::KYVERNO;
 pub use lua::LUA;
 pub use patterns::PATTERNS;
 pub use rego::REGO;
@@ -111,8 +113,8 @@ mod tests {
     #[test]
     fn every_target_passes_its_seeds_and_accepts_many() {
         for target in [
-            CASBIN, CEL, CUE, DOCUMENTS, IMAGES, JMESPATH, LUA, PATTERNS, REGO, RESOURCES, SCALARS,
-            SEARCHES,
+            CASBIN, CEL, CUE, DOCUMENTS, IMAGES, JMESPATH, KYVERNO, LUA, PATTERNS, REGO, RESOURCES,
+            SCALARS, SEARCHES,
         ] {
             let seeds = (target.seeds)();
             let accepted = seeds.iter().filter(|seed| (target.check)(seed.as_bytes())).count();

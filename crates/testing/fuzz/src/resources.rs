@@ -137,6 +137,7 @@ fn decide(policies: &PolicySet, facts: &Inventory, new: Value<'_>, old: Value<'_
     let object = mutation.object.as_ref().map_or(request.object, Document::root);
     check_patch(request.object, object);
     let decision = policies.validate(&Request { object, ..request }, environment);
+    policies.generate(&Request { object, ..request }, environment);
     assert_eq!(decision.allowed(), decision.denial().is_empty());
     assert!(decision.allowed() || decision.effects.is_empty());
     Some(())
