@@ -28,6 +28,9 @@ static DIALECTS: LazyLock<[Declarations; 2]> = LazyLock::new(|| {
     [Dialect::Kubernetes, Dialect::Unchecked].map(|dialect| {
         let mut declarations = Declarations::new(dialect);
         declarations.variable("o", 0, Type::Dyn).mutation_types(dialect == Dialect::Kubernetes);
+        if dialect == Dialect::Unchecked {
+            declarations.extensions().loose_or_value();
+        }
         declarations.lazy_variable("list", "o.li.map(x, x + 1)").unwrap();
         declarations
     })
