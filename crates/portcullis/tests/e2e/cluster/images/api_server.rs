@@ -14,6 +14,7 @@ use crate::support::*;
 #[test]
 fn what_was_verified_is_what_is_stored_and_what_runs_already_is_left_alone() {
     let (cluster, registry) = (Installation::new(), Registry::with_signed_images());
+    cluster.add_default_account("shop");
     let old = cluster.create(&pod("old", &registry.pinned("legacy/other-key"))).ok();
     let legacy = cluster.create(&deployment("legacy", &registry.image("legacy/unsigned"))).ok();
     let [policy, rule] = signed_images(&registry);
