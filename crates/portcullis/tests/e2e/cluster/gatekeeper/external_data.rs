@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::cluster::api::{grant, stranger};
+use crate::cluster::api::stranger;
 use crate::cluster::control_plane::ControlPlane;
 use crate::cluster::installation::{Installation, in_shop};
 use crate::network::mock::Mock;
@@ -35,9 +35,9 @@ fn the_webhook_check_the_audit_and_a_preview_get_the_same_answer() {
     cluster.apply(&vouched()[0]).succeeded();
     cluster.wait_until_served("constraints.gatekeeper.sh/v1beta1", "vouched");
     let api = stranger(&cluster, &replica, "viewer");
-    for resource in ["*.portcullis.dev", "*.constraints.gatekeeper.sh", "namespaces", "pods"] {
-        grant(&cluster, "viewer", "", &["get", "list"], resource);
-    }
+    let binding =
+        "create clusterrolebinding viewer --clusterrole=cluster-admin --serviceaccount=shop:viewer";
+    super::kubectl(&cluster, binding);
     eventually("a preview has it", || {
         api.post("preview", &json!({"drafts": [vouched()[1]]})).body["objects"]
             .to_string()
