@@ -77,6 +77,15 @@ fn ledger(plane: &ControlPlane) -> Vec<Json> {
     items(&plane.get(LEASES).ok()["items"]).iter().filter(is_page).cloned().collect()
 }
 
+/// For a condition that costs the API server too much to be asked without a pause.
+#[track_caller]
+fn at_length(what: &str, mut condition: impl FnMut() -> bool) {
+    eventually(what, || {
+        std::thread::sleep(std::time::Duration::from_millis(500));
+        condition()
+    });
+}
+
 fn install(cluster: &Installation, flags: &[&str]) -> Run {
     cluster
         .portcullis(&[&["install", "--webhook-url", &cluster.proxy.url()], flags].concat())
@@ -134,6 +143,7 @@ fn objects_are_generated_kept_and_left_behind() {
     assert_eq!(requests(&cluster, "limitranges", &["POST"]), 2);
 
     objects_go_with_their_rule_alone(&cluster, &wanted);
+    let kept = cluster.get(NETWORK_POLICIES).ok()["items"].take();
     cluster.portcullis(&["uninstall", "--delete-policies"]).succeeded();
     drop(leader);
     once(&cluster, DEFINITIONS, |all| items(&all["items"]).is_empty());
@@ -141,11 +151,10 @@ fn objects_are_generated_kept_and_left_behind() {
     install(&cluster, &["--allow-write=networkpolicies.networking.k8s.io"]);
     let cluster = Installation { account: cluster.service_account("portcullis-system"), ..cluster };
     let _leader = cluster.launch(&[]);
-    eventually("the rules are found to be gone", || {
+    at_length("the rules are found to be gone", || {
         !json!(ledger(&cluster)).to_string().contains(":null")
     });
-    assert_eq!(requests(&cluster, "networkpolicies", &["DELETE"]), 3);
-    cluster.get(&network_policy("shop")).ok();
+    assert!(cluster.get(NETWORK_POLICIES).ok()["items"] == kept && items(&kept).len() > NAMESPACES);
 }
 
 fn missing_rights_are_named(cluster: &Installation, fence: &Json, limits: &Json) {
@@ -204,14 +213,14 @@ fn many_namespaces_converge_across_leaders(cluster: &Installation, leader: &mut 
     });
     *leader = next;
     made(cluster, &network_policy(&format!("team-{}", NAMESPACES - 1)));
-    eventually("each has its object", || stored().len() == before + NAMESPACES);
-    eventually("each is on record", || !json!(ledger(cluster)).to_string().contains("\\\"?"));
+    at_length("each has its object", || stored().len() == before + NAMESPACES);
+    at_length("each is on record", || !json!(ledger(cluster)).to_string().contains("\\\"?"));
 
     // A new leader reads each object once, and writes none.
     let (settled, record, creates, reads) =
         (stored(), ledger(cluster), count(&["POST"]), count(&["GET"]));
     hand_over(cluster, leader, &[]);
-    eventually("it has looked at them all", || count(&["GET"]) > reads + NAMESPACES);
+    at_length("it has looked at them all", || count(&["GET"]) > reads + NAMESPACES);
     assert!(stored() == settled && ledger(cluster) == record);
     assert_eq!((count(&["POST"]), count(&["PUT", "PATCH", "DELETE"])), (creates, others));
     // The leader before it may not have been through.
