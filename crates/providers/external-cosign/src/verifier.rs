@@ -174,6 +174,10 @@ impl Verifier {
     /// The authority's hash, and the one that goes with the key.
     fn schemes(&self, key: &DerPublicKey) -> sigstore_verify::crypto::Result<[SigningScheme; 2]> {
         let algorithm = KeyAlgorithm::from_spki(key)?;
+        if algorithm == KeyAlgorithm::Ed25519 {
+            // cosign 2 signs the message, and cosign 3 its hash.
+            return Ok([SigningScheme::Ed25519, SigningScheme::Ed25519Ph]);
+        }
         let chosen = algorithm.resolve_signing_scheme(match self.authority.hash {
             Hash::Sha256 => HashAlgorithm::Sha2256,
             Hash::Sha384 => HashAlgorithm::Sha2384,

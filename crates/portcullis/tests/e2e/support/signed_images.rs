@@ -8,7 +8,7 @@
 //! | `signed` | A signature by [`key`] with the annotation `env=prod`, and a [`SCAN`] of `{"critical": 0}` |
 //! | `attested` | Only a scan, of `{"critical": 2}` |
 //! | `unsigned` | Nothing |
-//! | `other-key` | A signature by [`other_key`] |
+//! | `other-key` | A signature by [`other_key`], which is Ed25519 |
 //! | `copied` | The signature and the scan of `signed` |
 //! | `damaged` | A signature whose blob is not what was pushed |
 //! | `elsewhere` | A signature in the repository `signatures` |
@@ -186,8 +186,13 @@ impl Registry {
     }
 
     fn sign_all(&self) -> Signed {
+        self.cosign("generate-key-pair --output-key-prefix=ours", "");
+        // PKCS #8 for Ed25519, which cosign does not generate.
+        let start = [0x30, 46, 2, 1, 0, 0x30, 5, 6, 3, 0x2b, 0x65, 0x70, 4, 34, 4, 32];
+        let other = pem::Pem::new("PRIVATE KEY", [&start[..], &[7; 32]].concat());
+        write(self.folder.path(), "other.pem", pem::encode(&other));
+        self.cosign("import-key-pair --key=other.pem --output-key-prefix=other", "");
         let keys = ["ours", "other"].map(|name| {
-            self.cosign(&format!("generate-key-pair --output-key-prefix={name}"), "");
             std::fs::read_to_string(self.folder.path().join(format!("{name}.pub"))).unwrap()
         });
         let scan = |count: u8| {

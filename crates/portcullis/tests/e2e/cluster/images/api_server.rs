@@ -5,7 +5,7 @@ use serde_json::{Value as Json, json};
 use super::{VERDICTS, deployment, pod, signed_images};
 use crate::api::client::Api;
 use crate::audit::groups;
-use crate::cluster::control_plane::path;
+use crate::cluster::control_plane::{ControlPlane, path};
 use crate::cluster::installation::*;
 use crate::support::case::items;
 use crate::support::signed_images::{FORMATS, Registry};
@@ -13,16 +13,19 @@ use crate::support::*;
 
 #[test]
 fn what_was_verified_is_what_is_stored_and_what_runs_already_is_left_alone() {
-    let (cluster, registry) = (Installation::new(), Registry::with_signed_images());
+    let registry = Registry::with_signed_images();
+    let cluster = Installation::in_empty(ControlPlane::start(), &[]);
+    cluster.create_namespace("shop");
     cluster.add_default_account("shop");
     let old = cluster.create(&pod("old", &registry.pinned("legacy/other-key"))).ok();
     let legacy = cluster.create(&deployment("legacy", &registry.image("legacy/unsigned"))).ok();
     let [policy, rule] = signed_images(&registry);
     [&policy, &rule].into_iter().for_each(|object| drop(cluster.create(object).ok()));
-    let [replica] = cluster.replicas(&[]);
+    let replica = cluster.replica(&[]);
     let unsigned = registry.image("bundle/unsigned");
-    eventually("it is enforced", || {
-        cluster.dry_run(&pod("probe", &unsigned)).denial().contains("has no signature")
+    let refusal = format!("{}\" has no signature", registry.pinned("bundle/unsigned"));
+    eventually("both webhooks are called", || {
+        cluster.dry_run(&pod("probe", &unsigned)).denial().contains(&refusal)
     });
 
     for (format, (last, reason)) in
