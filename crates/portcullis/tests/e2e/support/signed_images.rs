@@ -10,7 +10,7 @@
 //! | `unsigned` | Nothing |
 //! | `other-key` | A signature by [`other_key`], which is Ed25519 |
 //! | `copied` | The signature and the scan of `signed` |
-//! | `damaged` | A signature whose blob is not what was pushed |
+//! | `damaged` | A signature whose blob is damaged on disk. crane notices, and answers 404. |
 //! | `elsewhere` | A signature in the repository `signatures` |
 //! | `index` | A signature, and two platforms, of which arm64 runs as root |
 

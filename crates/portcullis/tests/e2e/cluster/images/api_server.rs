@@ -4,7 +4,6 @@ use serde_json::{Value as Json, json};
 
 use super::{VERDICTS, deployment, pod, signed_images};
 use crate::api::client::Api;
-use crate::audit::groups;
 use crate::cluster::control_plane::{ControlPlane, path};
 use crate::cluster::installation::*;
 use crate::support::case::items;
@@ -79,9 +78,10 @@ fn what_was_verified_is_what_is_stored_and_what_runs_already_is_left_alone() {
     assert_eq!(denied, ["\"legacy\"", "\"old\""], "{results}");
     let proposal = json!({"policy": policy, "rule": rule, "timeoutSeconds": 60});
     let preview = Api::new(&replica, "admin").post("preview", &proposal).ok();
+    let counts = ["judged", "alreadyRefused", "refused", "undecided"];
     assert_eq!(
-        groups(&preview["objects"]),
-        ["shop Deployment legacy 1", "shop Pod old 1"],
+        counts.map(|count| preview["objects"][count].as_u64().unwrap()),
+        [6, 2, 0, 0],
         "{preview}"
     );
 }
