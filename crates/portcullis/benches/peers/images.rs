@@ -20,7 +20,7 @@ pub(crate) fn run() {
             own("Policy", "images", &json!({"template": "signed-images"})),
             own("Rule", "images", &json!({"policy": "images", "parameters": parameters})),
         ];
-        Server::start(&["-p", &write(folder.path(), "policies.json", stream(&policies))])
+        Server::start(&["-p", &write(folder.path(), &format!("{host}.json"), stream(&policies))])
     });
     let review = |names: &[&str]| {
         let mut json = Review::named("pod-allowed").json;
