@@ -97,7 +97,6 @@ impl Generator {
         unreadable.map_or(Ok(()), |why| Err(Abort::Failed(why)))
     }
 
-    /// A Namespace is its own namespace here.
     fn complete(&self, context: &Context<'_>, mut object: Json) -> Result<Json, Abort> {
         for (key, text) in [("apiVersion", self.gvk.api_version()), ("kind", self.gvk.kind.clone())]
         {
@@ -109,7 +108,7 @@ impl Generator {
             object[key] = text.into();
         }
         if let Some(metadata) = object.get_mut("metadata").and_then(Json::as_object_mut) {
-            metadata.entry("namespace").or_insert(context.request.namespace.into());
+            metadata.entry("namespace").or_insert(home(context).into());
         }
         Ok(object)
     }
@@ -130,9 +129,15 @@ impl Generator {
             generated.miss(source);
             return Ok(());
         };
-        let copy = ObjectName::new(context.request.namespace, name);
+        let copy = ObjectName::new(home(context), name);
         generated.clone_from_source(context, stored.root(), &copy)
     }
+}
+
+/// The trigger's namespace, or the Namespace that it is.
+fn home<'a>(context: &Context<'a>) -> &'a str {
+    let request = &context.request;
+    if request.is_for_namespace() { request.name } else { request.namespace }
 }
 
 fn gave(program: &Program, found: &str, wanted: &str) -> Abort {

@@ -79,6 +79,21 @@ fn faults_in_a_policy_name_their_field() {
         ),
         ("source: {cel: {}}".into(), "spec.source.cel: needs at least one of"),
         (
+            "source: {cel: {generations: [{apiVersion: v1, kind: Secret}]}}".into(),
+            "spec.source.cel.generations[0]: needs either expression or cloneExpression",
+        ),
+        (
+            "source: {cel: {generations: [{apiVersion: v1, kind: Secret, expression: oldObject}]}}"
+                .into(),
+            "spec.source.cel.generations[0]: cannot depend on oldObject",
+        ),
+        (
+            "source: {cel: {validations: [{expression: 'true'}], \
+             generations: [{apiVersion: v1, kind: Secret, expression: object}]}}"
+                .into(),
+            "spec.source.cel.generations: needs a Policy of its own",
+        ),
+        (
             format!("{test}, parameterSchema: {{type: object, requird: [a]}}"),
             "spec.parameterSchema.requird: unknown keyword",
         ),
