@@ -10,7 +10,7 @@ use portcullis_schema::Gvk;
 use portcullis_value::{Field, Value};
 
 use crate::evaluation::{EXCEPTIONS, OLD_TRIGGER, TRIGGER};
-use crate::library;
+use crate::{images, library};
 
 /// What the expressions of a kind may use besides what all may.
 #[derive(Clone, Copy, PartialEq)]
@@ -20,6 +20,8 @@ pub(crate) enum Extras {
     Patches,
     /// `generator`, and literals of mixed types.
     Generator,
+    /// `images`, `attestors`, `attestations`, and the functions that verify.
+    Images,
 }
 
 /// What some programs read, and what they may write.
@@ -121,6 +123,16 @@ impl<'f> Compiling<'f> {
         declarations.library(if is_namespaced { &library::NAMESPACED } else { &library::CLUSTER });
         if extras == Extras::Generator {
             declarations.mixed_literals().library(&library::GENERATOR);
+        }
+        if extras == Extras::Images {
+            let by_name = |value| Type::map(Type::String, value);
+            compiler
+                .declarations()
+                .library(&library::IMAGES)
+                .variable("images", images::IMAGES, by_name(Type::list(Type::String)))
+                .variable("attestors", images::ATTESTORS, by_name(Type::Dyn))
+                .variable("attestations", images::ATTESTATIONS, by_name(Type::String))
+                .variable("ref", images::REF, Type::String);
         }
         Self { compiler, is_namespaced, uses: Uses::default(), findings }
     }

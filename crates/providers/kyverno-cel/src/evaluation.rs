@@ -19,7 +19,7 @@ pub(crate) const EXCEPTIONS: usize = 5;
 pub(crate) const TRIGGER: usize = 6;
 pub(crate) const OLD_TRIGGER: usize = 7;
 
-pub(crate) type Slots<'a> = [Value<'a>; 8];
+pub(crate) type Slots<'a> = [Value<'a>; 12];
 
 static NO_EXCEPTIONS: LazyLock<Document> =
     LazyLock::new(|| json!({"allowedImages": [], "allowedValues": []}).into());

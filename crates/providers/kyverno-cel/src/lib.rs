@@ -11,6 +11,7 @@ mod compiling;
 mod evaluation;
 mod exceptions;
 mod generating;
+mod images;
 mod library;
 mod loader;
 mod mutating;

@@ -14,6 +14,7 @@ use crate::bound::{Bound, Shared};
 use crate::compiling::Extras;
 use crate::exceptions::Exception;
 use crate::generating::Generations;
+use crate::images::Verification;
 use crate::mutating::Mutations;
 use crate::policy::{Body, WithCopies, check_mode, is_enabled};
 use crate::validating::Validations;
@@ -25,6 +26,7 @@ pub struct Cel {
     validating: Compiled<Arc<WithCopies<Validations>>>,
     mutating: Compiled<Arc<WithCopies<Mutations>>>,
     generating: Compiled<Arc<WithCopies<Generations>>>,
+    images: Compiled<Arc<WithCopies<Verification>>>,
     exceptions: Compiled<Arc<Exception>>,
 }
 
@@ -53,8 +55,8 @@ impl Lowering<'_> {
 
 impl Cel {
     pub fn new(settings: Arc<Settings>) -> Self {
-        let (validating, mutating, generating, exceptions) = Default::default();
-        Self { settings, validating, mutating, generating, exceptions }
+        let (validating, mutating, generating, images, exceptions) = Default::default();
+        Self { settings, validating, mutating, generating, images, exceptions }
     }
 
     fn exception(&self, object: &PolicyObject, loaded: &mut Loaded) -> Option<Arc<Exception>> {
@@ -105,13 +107,8 @@ impl Loader for Cel {
                 Some(Kind::GeneratingPolicy | Kind::NamespacedGeneratingPolicy) => {
                     load.lower(object, &self.generating);
                 }
-                Some(
-                    kind @ (Kind::ImageValidatingPolicy | Kind::NamespacedImageValidatingPolicy),
-                ) => {
-                    load.loaded.remark(object, |root, findings| {
-                        let problem = format_args!("{} is not supported", kind.name());
-                        findings.refuse(&root.get("kind"), problem);
-                    });
+                Some(Kind::ImageValidatingPolicy | Kind::NamespacedImageValidatingPolicy) => {
+                    load.lower(object, &self.images);
                 }
                 _ => {}
             }
@@ -119,6 +116,7 @@ impl Loader for Cel {
         self.validating.sweep();
         self.mutating.sweep();
         self.generating.sweep();
+        self.images.sweep();
         self.exceptions.sweep();
         load.loaded
     }
@@ -154,7 +152,7 @@ impl Load<'_> {
         let needs = lookups.needs(&reads, &self.discovery)
             | Needs { caller, ..Needs::reading(reads_namespace.then(namespaces)) };
         let ignores = spec.get("failurePolicy").text() == "Ignore";
-        let validates = B::EXTRAS == Extras::None;
+        let validates = matches!(B::EXTRAS, Extras::None | Extras::Images);
         let shared = Shared {
             name: Name::of_policy(object),
             title: object.name().into(),

@@ -1,6 +1,7 @@
 //! The fields of the kinds. All their versions have the same.
 
 use portcullis_admission::Findings;
+use portcullis_kyverno_common::images::credentials_schema;
 use portcullis_schema::Schema;
 use portcullis_schema::shape::{any, boolean, integer, list, map, object, resource, text, texts};
 use portcullis_value::Field;
@@ -52,13 +53,46 @@ fn autogen(admission_policy: &str) -> Schema {
     switches(&[admission_policy]).and([("podControllers", object([("controllers", list(text()))]))])
 }
 
-pub(crate) fn validating() -> Schema {
+fn with_validations() -> Schema {
     let evaluation = switches(&["admission", "background"]).and([("mode", text())]);
-    with_spec(policy(evaluation).and([
-        ("autogen", autogen("validatingAdmissionPolicy")),
+    policy(evaluation).and([
         ("failurePolicy", text()),
         ("validationActions", list(text())),
         ("validations", list(texts(&["expression", "message", "messageExpression", "reason"]))),
+    ])
+}
+
+pub(crate) fn validating() -> Schema {
+    with_spec(with_validations().and([("autogen", autogen("validatingAdmissionPolicy"))]))
+}
+
+pub(crate) fn image_validating() -> Schema {
+    let flags = |names: &[&'static str]| Vec::from_iter(names.iter().map(|it| (*it, boolean())));
+    let identities = list(texts(&["issuer", "issuerRegExp", "subject", "subjectRegExp"]));
+    let logs = texts(&["url", "rekorPubKey", "ctLogPubKey", "tsaCertChain"]);
+    let source = texts(&["repository", "tagPrefix"]);
+    let cosign = object([
+        ("key", texts(&["data", "expression", "hashAlgorithm", "kms"])),
+        ("keyless", texts(&["roots"]).and([("identities", identities)])),
+        (
+            "certificate",
+            object(["cert", "certChain"].map(|it| (it, texts(&["value", "expression"])))),
+        ),
+        ("source", source.and([("PullSecrets", list(texts(&["name"])))])),
+        ("ctlog", logs.and(flags(&["insecureIgnoreTlog", "insecureIgnoreSCT"]))),
+        ("annotations", map(text())),
+        ("tuf", map(any())),
+        ("trustedRoot", map(any())),
+    ]);
+    let kinds = ["intoto", "referrer"].map(|key| (key, texts(&["type"])));
+    with_spec(with_validations().and([
+        ("attestations", list(texts(&["name"]).and(kinds))),
+        ("attestors", list(texts(&["name"]).and([("cosign", cosign), ("notary", map(any()))]))),
+        ("autogen", object([("podControllers", object([("controllers", list(text()))]))])),
+        ("credentials", credentials_schema()),
+        ("images", named_expressions()),
+        ("matchImageReferences", list(texts(&["glob", "expression"]))),
+        ("validationConfigurations", object(flags(&["mutateDigest", "verifyDigest", "required"]))),
     ]))
 }
 

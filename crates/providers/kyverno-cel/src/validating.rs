@@ -3,16 +3,17 @@
 use std::sync::{Arc, LazyLock};
 
 use portcullis_admission::{
-    Abort, Action, Context, Finding, Findings, Logic, Match, Mismatch, Needs, Operation, Rule,
+    Abort, Action, Context, Finding, Findings, Logic, LogicBuilder, Match, Mismatch, Needs,
+    Operation, Rule,
 };
 use portcullis_cel::{Program, Type};
 use portcullis_kyverno_common::Status;
 use portcullis_schema::Schema;
-use portcullis_value::Field;
+use portcullis_value::{Field, FieldPath};
 
 use crate::autogen::{Rewriter, Template};
-use crate::bound::Bound;
-use crate::compiling::{Compiling, Extras};
+use crate::bound::{Bound, Shared};
+use crate::compiling::{Compiling, Conditions, Extras};
 use crate::evaluation::{Inputs, Run, Stop};
 use crate::loader::Lowering;
 use crate::policy::{Body, Policy, is_enabled};
@@ -63,47 +64,80 @@ impl Body for Validations {
         Some(Rewriter { spares: |_| false, moves })
     }
 
-    fn lower(
-        bound: &Arc<Bound<Self>>,
-        mut scope: Match,
-        lowering: &mut Lowering<'_>,
-    ) -> (Rule, bool) {
-        let spec = *lowering.object.root().get("spec");
-        let (actions, is_audited) =
-            (spec.get("validationActions"), is_enabled(spec, "background", true));
-        let has = |word| actions.items().any(|action| action.text() == word);
-        let is_admitting = !bound.shared.is_for_audits_only;
-        let action = match () {
-            () if is_admitting && (has("Deny") || !actions.has_items()) => Action::Deny,
-            () if is_admitting && has("Warn") => Action::Warn,
-            () => Action::Audit,
-        };
-        let is_in_suite = bound.shared.settings.suite.is_some();
-        // An audit asks about nothing else.
-        for target in scope.targets.iter_mut().filter(|_| !is_admitting && !is_in_suite) {
-            target.operations.retain(|operation| *operation == Operation::Create);
+    fn lower(bound: &Arc<Bound<Self>>, scope: Match, lowering: &mut Lowering<'_>) -> (Rule, bool) {
+        lower(bound, scope, lowering, |logic, _| logic.validating(Bound::validate))
+    }
+}
+
+/// The rule of a policy that has `validationActions`, and whether it is switched on.
+pub(crate) fn lower<B: Body>(
+    bound: &Arc<Bound<B>>,
+    mut scope: Match,
+    lowering: &mut Lowering<'_>,
+    add_steps: impl FnOnce(LogicBuilder<Bound<B>>, Action) -> LogicBuilder<Bound<B>>,
+) -> (Rule, bool) {
+    let spec = *lowering.object.root().get("spec");
+    let (actions, is_audited) =
+        (spec.get("validationActions"), is_enabled(spec, "background", true));
+    let has = |word| actions.items().any(|action| action.text() == word);
+    let is_admitting = !bound.shared.is_for_audits_only;
+    let action = match () {
+        () if is_admitting && (has("Deny") || !actions.has_items()) => Action::Deny,
+        () if is_admitting && has("Warn") => Action::Warn,
+        () => Action::Audit,
+    };
+    let is_in_suite = bound.shared.settings.suite.is_some();
+    // An audit asks about nothing else.
+    for target in scope.targets.iter_mut().filter(|_| !is_admitting && !is_in_suite) {
+        target.operations.retain(|operation| *operation == Operation::Create);
+    }
+    scope.targets.retain(|target| !target.operations.is_empty());
+    let needs = std::mem::replace(&mut lowering.needs, Needs::NOTHING);
+    let logic = add_steps(Logic::of_shared(bound.clone(), needs), action);
+    let logic = logic.audited(is_audited && !bound.policy.uses.caller).build();
+    let rule = bound.shared.name.rule(lowering.object, scope, logic);
+    (Rule { action, ..rule }, is_admitting || is_audited || is_in_suite)
+}
+
+impl Shared {
+    /// Tests the match conditions.
+    pub(crate) fn admit<'a>(&self, run: &Run<'a>, conditions: &'a Conditions) -> Result<(), Stop> {
+        match run.test(conditions) {
+            Err(Stop::Error(_)) if self.ignores_conditions => {
+                let reason = "a match condition failed, and its failure policy is Ignore";
+                Err(Stop::Unmet(Mismatch::Other(reason)))
+            }
+            tested => tested,
         }
-        scope.targets.retain(|target| !target.operations.is_empty());
-        let needs = std::mem::replace(&mut lowering.needs, Needs::NOTHING);
-        let logic = Logic::of_shared(bound.clone(), needs).validating(Bound::validate);
-        let logic = logic.audited(is_audited && !bound.policy.uses.caller).build();
-        let rule = bound.shared.name.rule(lowering.object, scope, logic);
-        (Rule { action, ..rule }, is_admitting || is_audited || is_in_suite)
+    }
+
+    pub(crate) fn fail(&self, message: &str, field: Option<FieldPath>, findings: &mut Findings) {
+        self.record(Status::Fail, message);
+        let finding = Finding::new(format_args!("Policy {} failed: {message}", self.title));
+        findings.report(Finding { field, ..finding });
+    }
+
+    pub(crate) fn conclude(
+        &self,
+        result: Result<(), Stop>,
+        findings: &mut Findings,
+    ) -> Result<(), Abort> {
+        let Some(error) = self.settle(result, findings)? else { return Ok(()) };
+        let message = format!("Policy {} error: {error}", self.title);
+        // `Ignore` does not cover the errors of validations.
+        if !self.ignores_conditions {
+            return Err(Abort::Failed(message));
+        }
+        self.record(Status::Error, &error);
+        findings.report(Finding::new(message));
+        Ok(())
     }
 }
 
 impl Bound<Validations> {
     fn validate(&self, context: &Context<'_>, findings: &mut Findings) -> Result<(), Abort> {
         let result = self.as_seen(context, |policy, context| self.judge(policy, context, findings));
-        let Some(error) = self.shared.settle(result, findings)? else { return Ok(()) };
-        let message = format!("Policy {} error: {error}", self.shared.title);
-        // `Ignore` does not cover the errors of validations.
-        if !self.shared.ignores_conditions {
-            return Err(Abort::Failed(message));
-        }
-        self.shared.record(Status::Error, &error);
-        findings.report(Finding::new(message));
-        Ok(())
+        self.shared.conclude(result, findings)
     }
 
     fn judge(
@@ -117,29 +151,31 @@ impl Bound<Validations> {
         let inputs = inputs.with_exceptions(shared).map_err(early)?;
         let slots = inputs.slots();
         let run = inputs.run(&slots);
-        match run.test(&policy.conditions) {
-            Err(Stop::Error(_)) if shared.ignores_conditions => {
-                let reason = "a match condition failed, and its failure policy is Ignore";
-                return Err(Stop::Unmet(Mismatch::Other(reason)));
-            }
-            tested => tested.map_err(early)?,
-        }
-        for (index, validation) in policy.body.0.iter().enumerate() {
-            let late = |stop: Stop| stop.during("error");
-            if run.holds(&validation.test).map_err(late)? {
-                continue;
-            }
-            let message = validation.message(index, &run)?;
+        shared.admit(&run, &policy.conditions).map_err(early)?;
+        let late = |stop: Stop| stop.during("error");
+        if let Some((message, test)) = policy.body.first_failure(&run).map_err(late)? {
             shared.annotate(run.annotations(&policy.annotations).map_err(late)?, findings);
-            shared.record(Status::Fail, &message);
-            let finding = Finding::new(format_args!("Policy {} failed: {message}", shared.title));
-            let field = inputs.field_at_fault(shared, &validation.test);
-            findings.report(Finding { field, ..finding });
+            shared.fail(&message, inputs.field_at_fault(shared, test), findings);
             return Ok(());
         }
         shared.annotate(run.annotations(&policy.annotations).map_err(early)?, findings);
         shared.record(Status::Pass, "success");
         Ok(())
+    }
+}
+
+impl Validations {
+    /// The message and the test of the first that does not hold.
+    pub(crate) fn first_failure<'a>(
+        &'a self,
+        run: &Run<'a>,
+    ) -> Result<Option<(String, &'a Program)>, Stop> {
+        for (index, validation) in self.0.iter().enumerate() {
+            if !run.holds(&validation.test)? {
+                return Ok(Some((validation.message(index, run)?, &validation.test)));
+            }
+        }
+        Ok(None)
     }
 }
 

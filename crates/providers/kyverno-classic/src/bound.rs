@@ -8,7 +8,7 @@ use portcullis_admission::{
 };
 use portcullis_cel_admission::{Inputs, Tested};
 use portcullis_kyverno_common::Name;
-use portcullis_value::{Budget, Document, Exhausted, Value};
+use portcullis_value::{Budget, Document, Draft, Exhausted, Value};
 
 use crate::environment::Environment;
 use crate::exception::Exception;
@@ -18,6 +18,7 @@ use crate::policy::Policy;
 use crate::rule::{Body, Rule};
 use crate::validate::{Validation, Verdict};
 use crate::variables::Scope;
+use crate::verify_images::VerifyImages;
 
 const EXCLUDED: Mismatch = Mismatch::Other("its exclude leaves the request out");
 
@@ -104,7 +105,9 @@ impl Bound {
 
     /// What a violation does: in this request, or without one at the most.
     pub(crate) fn action(&self, context: Option<&Context<'_>>) -> Result<Action, Abort> {
-        let Body::Validate(Validation { actions, .. }) = &self.rule.body else {
+        let (Body::Validate(Validation { actions, .. })
+        | Body::VerifyImages(VerifyImages { actions, .. })) = &self.rule.body
+        else {
             return Ok(Action::Deny);
         };
         let enforces = match context {
@@ -121,7 +124,25 @@ impl Bound {
         })
     }
 
+    /// Where it only audits, it changes nothing.
+    pub(crate) fn pin(&self, context: &Context<'_>, draft: &mut Draft<'_>) -> Result<(), Fault> {
+        if let Body::VerifyImages(images) = &self.rule.body
+            && self.action(Some(context))? == Action::Deny
+        {
+            self.run(context, &self.exceptions, |scope, _| {
+                images.pin(&self.rule.extractors, scope, draft).map(|()| Verdict::Pass)
+            })?;
+        }
+        Ok(())
+    }
+
     pub(crate) fn validate(&self, context: &Context<'_>) -> Result<Verdict, Fault> {
+        if let Body::VerifyImages(images) = &self.rule.body {
+            return self.run(context, &self.exceptions, |scope, _| {
+                let denies = self.action(Some(context))? == Action::Deny;
+                images.judge(&self.rule.extractors, denies, scope)
+            });
+        }
         let Body::Validate(validation) = &self.rule.body else { return Ok(Verdict::Nothing) };
         let judge = |context: &Context<'_>, exceptions| {
             self.run(context, exceptions, |scope, partial| {
@@ -179,7 +200,7 @@ impl Bound {
             Body::MutateExisting { mutation, targets, .. } => {
                 Target::mutate_all(targets, mutation, scope, generated)
             }
-            Body::Validate(_) | Body::Mutate(_) => Ok(Verdict::Nothing),
+            Body::Validate(_) | Body::Mutate(_) | Body::VerifyImages(_) => Ok(Verdict::Nothing),
         })
     }
 
@@ -187,7 +208,7 @@ impl Bound {
     pub(crate) fn applies(&self, context: &Context<'_>) -> Result<bool, Abort> {
         let verdict = match &self.rule.body {
             _ if !self.matches(context)? => return Ok(false),
-            Body::Validate(_) => self.validate(context),
+            Body::Validate(_) | Body::VerifyImages(_) => self.validate(context),
             _ => self.run(context, &self.exceptions, |_, _| Ok(Verdict::Pass)),
         };
         match verdict {

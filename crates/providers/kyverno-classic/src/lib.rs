@@ -30,5 +30,6 @@ mod stored;
 mod tests;
 mod validate;
 mod variables;
+mod verify_images;
 
 pub use loader::Classic;

@@ -74,6 +74,13 @@ impl Loader for Classic {
             let Some(policy) = compile(&self.policies, object, &mut loaded, Policy::read) else {
                 continue;
             };
+            loaded.remark(object, |root, findings| {
+                let rules = root.at(&["spec", "rules"]).items();
+                for item in rules.flat_map(|rule| rule.get("verifyImages").items()) {
+                    self.settings
+                        .advise_on_credentials(&item.get("imageRegistryCredentials"), findings);
+                }
+            });
             let namespace = Name::namespace(object);
             let environment = Arc::new(Environment {
                 settings: self.settings.clone(),

@@ -42,16 +42,22 @@ pub(crate) fn lower(
         let targets = steps.rules.iter().flat_map(|each| each.targets(discovery)).collect();
         let steps = Arc::new(steps);
         let scope = Match::new(targets).filtered(steps.clone(), Needs::NOTHING);
+        let action = bound.action(None).unwrap_or(Action::Deny);
         let logic = Logic::of_shared(steps, needs);
         let logic = match (&bound.rule.body, bound.generation(discovery)) {
             (_, Some(generation)) => logic.generating(generation, Steps::generate),
             (Body::Mutate(_), _) => logic.mutating(Steps::mutate),
-            _ => logic
+            (body, _) => logic
+                .only_if(
+                    matches!(body, Body::VerifyImages(it) if it.may_pin())
+                        && action == Action::Deny,
+                    |logic| logic.mutating(Steps::pin).reinvoked(),
+                )
                 .validating(Steps::validate)
                 .audited(bound.policy.background && !bound.rule.uses.needs.caller),
         };
         lowered.push(Rule {
-            action: bound.action(None).unwrap_or(Action::Deny),
+            action,
             failure_policy: bound.policy.failure_policy,
             ..name.rule(object, scope, logic.build())
         });
@@ -82,7 +88,7 @@ impl Bound {
                 (Operation::ALL, Operation::ALL)
             }
             Body::Validate(_) => (Operation::ALL, BUT_DELETE),
-            Body::Mutate(_) => (Operation::WRITES, BUT_DELETE),
+            Body::Mutate(_) | Body::VerifyImages(_) => (Operation::WRITES, BUT_DELETE),
             _ if self.rule.uses.deletion => (Operation::ALL, Operation::ALL),
             _ => (BUT_DELETE, Operation::ALL),
         };
@@ -104,7 +110,7 @@ impl Bound {
             ..Generation::default()
         };
         match &rule.body {
-            Body::Validate(_) | Body::Mutate(_) => None,
+            Body::Validate(_) | Body::Mutate(_) | Body::VerifyImages(_) => None,
             Body::Generate(generate) => Some(Generation {
                 creates: served(&generate.kinds, discovery),
                 synchronize: generate.synchronize,

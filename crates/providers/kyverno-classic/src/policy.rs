@@ -104,7 +104,7 @@ impl Policy {
                 findings.refuse(&name, format_args!("{} is used twice", quote(name.text())));
             }
             let Some(rule) = Rule::read(&field, findings) else { continue };
-            if !self.admission && !matches!(rule.body, Body::Validate(_)) {
+            if !self.admission && !matches!(rule.body, Body::Validate(_) | Body::VerifyImages(_)) {
                 findings.refuse(&field, "with admission: false, a rule can only validate");
             }
             let matches_users = rule.include.has_users() || rule.exclude.has_users();

@@ -10,6 +10,7 @@ use crate::mutate::{Mutation, Target};
 use crate::reader::{Reader, Uses};
 use crate::validate::Validation;
 use crate::variables::Extractor;
+use crate::verify_images::VerifyImages;
 
 pub(crate) struct Rule {
     pub(crate) name: Box<str>,
@@ -28,6 +29,7 @@ pub(crate) enum Body {
     Mutate(Mutation),
     MutateExisting { mutation: Mutation, targets: Box<[Target]>, on_policy_update: Option<bool> },
     Generate(Generate),
+    VerifyImages(VerifyImages),
 }
 
 impl Body {
@@ -56,10 +58,7 @@ impl Body {
                 mutation: Mutation::read(&field, reader)?,
             }),
             "mutate" => Mutation::read(&field, reader).map(Self::Mutate),
-            _ => {
-                reader.findings.refuse(&field, "verifyImages is not supported");
-                None
-            }
+            _ => VerifyImages::read(&field, reader).map(Self::VerifyImages),
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use portcullis_kyverno_common::images::credentials_schema;
 use portcullis_schema::Schema;
 use portcullis_schema::shape::{any, boolean, integer, list, map, object, text, texts};
 
@@ -36,11 +37,7 @@ fn context() -> Schema {
         ("default", any()),
         ("service", service),
     ]);
-    let credentials = object([
-        ("allowInsecureRegistry", boolean()),
-        ("providers", words()),
-        ("secrets", words()),
-    ]);
+    let credentials = credentials_schema();
     list(texts(&["name"]).and([
         ("variable", texts(&["jmesPath"]).and([("value", any()), ("default", any())])),
         ("configMap", texts(&["name", "namespace"])),

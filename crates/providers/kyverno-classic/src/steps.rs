@@ -104,6 +104,18 @@ impl Steps {
             .try_for_each(|rule| conclude(rule, rule.validate(context), context, findings))
     }
 
+    /// An error is left for validation to report.
+    pub(crate) fn pin(
+        &self,
+        context: &Context<'_>,
+        draft: &mut Draft<'_>,
+        _: &mut Findings,
+    ) -> Result<(), Abort> {
+        self.rules.iter().try_for_each(|rule| {
+            rule.pin(context, draft).or_else(|fault| fault.recover().map(drop))
+        })
+    }
+
     pub(crate) fn generate(
         &self,
         context: &Context<'_>,

@@ -7,6 +7,7 @@
 //! PolicyExceptions that count, and every GlobalContextEntry, all in versions that [`Kind::of`] knows.
 
 mod filters;
+pub mod images;
 mod kind_selector;
 mod kinds;
 pub mod lookups;

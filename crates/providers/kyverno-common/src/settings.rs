@@ -17,6 +17,8 @@ pub struct Settings {
     pub excluded_groups: Vec<String>,
     /// The same for users.
     pub excluded_usernames: Vec<String>,
+    /// The Secrets that `--pull-secret` names.
+    pub pull_secrets: Vec<String>,
     /// Set while a `kyverno-test.yaml` runs.
     pub suite: Option<Arc<Suite>>,
 }
@@ -29,6 +31,7 @@ impl Default for Settings {
             resource_filters: ResourceFilter::standard(),
             excluded_groups: vec!["system:nodes".into()],
             excluded_usernames: Vec::new(),
+            pull_secrets: Vec::new(),
             suite: None,
         }
     }
@@ -42,6 +45,7 @@ impl Settings {
             resource_filters: Vec::new(),
             excluded_groups: Vec::new(),
             excluded_usernames: Vec::new(),
+            pull_secrets: Vec::new(),
             suite: Some(suite),
         }
     }

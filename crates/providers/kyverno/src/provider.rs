@@ -41,9 +41,13 @@ impl Provider for KyvernoProvider {
     fn parts(&self, settings: &Settings<'_>) -> Result<Parts, clap::Error> {
         let flags = Flags::from_arg_matches(settings.flags)?;
         let is_on = flags.kyverno;
+        let mut chosen = flags.into_settings();
+        // The flag is the network's.
+        let secrets = settings.flags.try_get_many::<String>("pull_secrets").ok().flatten();
+        chosen.pull_secrets.extend(secrets.into_iter().flatten().cloned());
         let description = "Kyverno's policies, classic and in CEL.";
         let format = Format {
-            loader: Arc::new(Kyverno::new(flags.into_settings())),
+            loader: Arc::new(Kyverno::new(chosen)),
             groups: vec![CLASSIC_GROUP, CEL_GROUP],
             is_read_from_cluster: is_on,
             crds: cluster::crds::all,

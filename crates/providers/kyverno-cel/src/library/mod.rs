@@ -16,6 +16,7 @@ use serde_json::Value as Json;
 
 pub(crate) use self::lookups::add_reads;
 use crate::bound::Shared;
+use crate::images::{Verification, Verifier};
 
 /// Each signature under each of the names.
 type Table = [(&'static [&'static str], &'static [&'static str])];
@@ -127,11 +128,22 @@ pub(crate) static GENERATOR: LazyLock<Library> = LazyLock::new(|| {
     library(&[(&["generator.Apply", "generator.apply"], signatures)])
 });
 
+pub(crate) static IMAGES: LazyLock<Library> = LazyLock::new(|| {
+    library(&[
+        (&["verifyImageSignatures"], &["(string, list<dyn>) -> int"]),
+        (&["verifyAttestationSignatures"], &["(string, string, list<dyn>) -> int"]),
+        (&["extractPayload"], &["(string, string) -> dyn"]),
+        (&["getImageData"], &["(string) -> dyn"]),
+    ])
+});
+
 /// Runs the functions for one object.
 pub(crate) struct Calls<'a> {
     shared: &'a Shared,
     pub(crate) context: Context<'a>,
     looks_up: bool,
+    /// Set while an ImageValidatingPolicy validates.
+    pub(crate) verifier: Option<(&'a Verification, &'a Verifier)>,
     abort: RefCell<Option<Abort>>,
     /// It also counts the draws of `random`.
     arena: portcullis_jmespath::Arena,
@@ -144,7 +156,7 @@ pub(crate) struct Calls<'a> {
 impl<'a> Calls<'a> {
     pub(crate) fn new(shared: &'a Shared, context: Context<'a>) -> Self {
         let (abort, arena, applied, absent) = Default::default();
-        Self { shared, context, looks_up: true, abort, arena, applied, absent }
+        Self { shared, context, looks_up: true, verifier: None, abort, arena, applied, absent }
     }
 
     /// The same, where a look-up ends the expression.
@@ -178,6 +190,12 @@ impl Host for Calls<'_> {
         let name = function.to_ascii_lowercase();
         let result = match name.as_str() {
             "generator.apply" => Ok(Arc::new(self.apply(arguments).into())),
+            name if let Some((policy, verifier)) = self.verifier
+                && let Some(found) =
+                    verifier.call(policy, name, arguments, self.shared, &self.context) =>
+            {
+                found
+            }
             name if self.looks_up
                 && let Some(found) = self.look_up(name, arguments) =>
             {

@@ -49,7 +49,31 @@ fn what_is_not_run_is_refused_with_its_place() {
             "placeholders are not supported in mapping keys",
         ),
         ("GeneratingPolicy", &template("- a"), "document must be a mapping"),
-        ("ImageValidatingPolicy", "", "kind: ImageValidatingPolicy is not supported"),
+        (
+            "ImageValidatingPolicy",
+            "attestors: [{name: a, notary: {certs: {value: a}}}]",
+            "spec.attestors[0].notary: Notation is not supported",
+        ),
+        (
+            "ImageValidatingPolicy",
+            "attestors: [{name: a, cosign: {key: {kms: a}}}]",
+            "spec.attestors[0].cosign.key.kms: keys in a KMS are not supported",
+        ),
+        (
+            "ImageValidatingPolicy",
+            "attestors: [{name: a, cosign: {keyless: {identities: [{}]}}}]",
+            "an attestor that anyone could be",
+        ),
+        (
+            "ImageValidatingPolicy",
+            "credentials: {providers: [azure]}",
+            "spec.credentials.providers[0]: the provider \"azure\" is not supported",
+        ),
+        (
+            "ImageValidatingPolicy",
+            "matchImageReferences: [{glob: '{a'}]",
+            "spec.matchImageReferences[0].glob: is not a valid glob",
+        ),
     ] {
         let loaded = load(kind, fields);
         assert!(

@@ -108,6 +108,25 @@ impl Conditions {
         Ok((self.any.is_none() || of_any.is_some()).then_some(Met { conditions: self, of_any }))
     }
 
+    /// The messages of those that keep the whole from holding.
+    pub(crate) fn why_not(&self, scope: &Scope<'_>) -> Result<String, Fault> {
+        let mut unmet = Vec::from_iter(self.any.iter().flatten());
+        for condition in self.any.iter().flatten() {
+            if condition.holds(scope)? {
+                unmet.clear();
+                break;
+            }
+        }
+        for condition in &self.all {
+            if !condition.holds(scope)? {
+                unmet.push(condition);
+                break;
+            }
+        }
+        let messages = unmet.iter().filter_map(|it| it.message.as_ref()).map(|it| it.string(scope));
+        Ok(joined(messages.collect::<Result<Vec<_>, _>>()?.iter().map(String::as_str), "; "))
+    }
+
     /// [`test`](Self::test), for `preconditions`.
     pub(crate) fn are_met(&self, scope: &Scope<'_>) -> Result<bool, Fault> {
         let met =

@@ -28,6 +28,14 @@ fn faults_are_reported_at_their_place() {
         PODS, context: [{name: request, variable: {value: 1}}], validate: {deny: {}} ¦ .context[0].name: \"request\" is the name of a built-in
         PODS, mutate: {patchesJson6902: '[{op: put, path: /a}]'} ¦ .mutate.patchesJson6902: failed to decode patches: \"put\" is no operation
         PODS, mutate: {targets: [{apiVersion: v1, kind: Node/status}], patchStrategicMerge: {a: b}} ¦ .mutate.targets[0].kind: a subresource or a wildcard is not supported
+        PODS, verifyImages: [{required: true}] ¦ .verifyImages[0]: needs imageReferences
+        PODS, verifyImages: [{image: a, type: Notary}] ¦ .verifyImages[0].type: Notation is not supported
+        PODS, verifyImages: [{image: a, key: 'awskms:///a'}] ¦ .verifyImages[0]: key: keys in a KMS
+        PODS, verifyImages: [{image: a, attestors: [{entries: [{attestor: {entries: [{keys: {kms: a}}]}}]}]}] ¦ .verifyImages[0].attestors[0].entries[0].attestor.entries[0].keys.kms: keys in a KMS
+        PODS, verifyImages: [{image: a, attestors: [{entries: [{keyless: {rekor: {url: a}}}]}]}] ¦ .verifyImages[0].attestors[0].entries[0].keyless: an attestor that anyone could be
+        PODS, verifyImages: [{image: a, attestors: [{count: 2, entries: [{keyless: {subject: a}}]}]}] ¦ .verifyImages[0].attestors[0].count: must be from 0
+        PODS, verifyImages: [{image: a, attestations: [{type: a}]}] ¦ .verifyImages[0].attestations[0]: an attestation that anyone may have signed
+        PODS, verifyImages: [{image: a, imageRegistryCredentials: {providers: [amazon]}}] ¦ .verifyImages[0].imageRegistryCredentials.providers[0]: the provider
         match: {resources: {names: [a]}}, validate: {deny: {}} ¦ .match.resources.kinds: must have at least one kind
         match: {resources: {kinds: [Pod], names: ['{{ a }}']}}, validate: {deny: {}} ¦ .match.resources.names[0]: variables cannot be used
         match: {resources: {kinds: [Pod], selector: {matchExpressions: [{key: a, operator: In}]}}}, validate: {deny: {}} ¦ .match.resources.selector.matchExpressions[0].values: In needs";

@@ -1,7 +1,7 @@
 //! The variable `images`.
 
 use portcullis_images::{DOCKER_HUB, Reference};
-use portcullis_value::{Field, Value, View};
+use portcullis_value::{Field, FieldPath, Value, View};
 use serde_json::{Map, Value as Json, json};
 
 use super::{Expression, Scope};
@@ -20,6 +20,55 @@ pub(crate) struct Extractor {
     /// The field that names an image. If it is empty, its place does.
     key: String,
     transform: Option<Expression>,
+}
+
+/// An image in an object.
+pub(crate) struct Extracted<'v> {
+    /// Its keys under `images`.
+    keys: [String; 2],
+    /// The map that has it, and its key there.
+    place: (Value<'v>, String),
+    written: String,
+    /// Whether the field has more in it than the image.
+    pub(crate) is_transformed: bool,
+    pub(crate) described: Json,
+}
+
+impl<'v> Extracted<'v> {
+    /// Also those that hide each other in `images`.
+    pub(crate) fn all(
+        object: Value<'v>,
+        custom: &[Extractor],
+        scope: &Scope<'_>,
+    ) -> Result<Vec<Self>, Fault> {
+        let (kind, mut found) = (object.get("kind").text(), Vec::new());
+        for extractor in Vec::from_iter(Extractor::standard(kind))
+            .iter()
+            .chain(custom)
+            .filter(|it| it.kind == kind)
+        {
+            extractor.extract((object, ""), &extractor.path, scope, &mut found)?;
+        }
+        Ok(found)
+    }
+
+    pub(crate) fn reference(&self) -> Result<Reference<'_>, Fault> {
+        Reference::parse(&self.written).map_err(Fault::error)
+    }
+
+    /// With its registry, and its digest or else its tag.
+    pub(crate) fn name(&self) -> &str {
+        self.described["reference"].as_str().unwrap_or_default()
+    }
+
+    /// The same in an update that leaves it alone.
+    pub(crate) fn identity(&self) -> (&[String; 2], &str) {
+        (&self.keys, &self.written)
+    }
+
+    pub(crate) fn field(&self, scope: &Scope<'_>) -> Option<FieldPath> {
+        Some(scope.path_to(self.place.0)?.key(&self.place.1))
+    }
 }
 
 impl Extractor {
@@ -67,12 +116,12 @@ impl Extractor {
         )
     }
 
-    fn extract(
+    fn extract<'v>(
         &self,
-        (value, pointer): (Value<'_>, &str),
+        (value, pointer): (Value<'v>, &str),
         path: &[String],
         scope: &Scope<'_>,
-        found: &mut Map<String, Json>,
+        found: &mut Vec<Extracted<'v>>,
     ) -> Result<(), Fault> {
         scope.budget().charge(4)?;
         let mut below = |step: &str, value| {
@@ -99,7 +148,13 @@ impl Extractor {
                     let transformed =
                         self.transform.as_ref().map(|it| it.search(image, scope)).transpose()?;
                     let image = transformed.as_ref().map_or(image, |it| it.root());
-                    found.insert(key.into(), describe(image.text(), &pointer)?);
+                    found.push(Extracted {
+                        keys: [self.name.clone(), key.into()],
+                        place: (value, self.value.clone()),
+                        written: image.text().into(),
+                        is_transformed: transformed.is_some(),
+                        described: describe(image.text(), &pointer)?,
+                    });
                 }
                 Ok(())
             }
@@ -133,14 +188,9 @@ pub(super) fn of(
     custom: &[Extractor],
     scope: &Scope<'_>,
 ) -> Result<Option<Json>, Fault> {
-    let kind = object.get("kind").text();
-    let (standard, mut images) = (Vec::from_iter(Extractor::standard(kind)), Map::new());
-    for extractor in standard.iter().chain(custom).filter(|extractor| extractor.kind == kind) {
-        let mut found = Map::new();
-        extractor.extract((object, ""), &extractor.path, scope, &mut found)?;
-        if !found.is_empty() {
-            images.insert(extractor.name.clone(), found.into());
-        }
+    let mut images = Map::new();
+    for Extracted { keys: [list, key], described, .. } in Extracted::all(object, custom, scope)? {
+        images.entry(list).or_insert(Json::Null)[key] = described;
     }
     Ok((!images.is_empty()).then(|| images.into()))
 }

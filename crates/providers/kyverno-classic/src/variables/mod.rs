@@ -20,7 +20,7 @@ use crate::fault::Fault;
 use crate::patch::is_within;
 pub(crate) use entry::Entry;
 pub(crate) use expression::Expression;
-pub(crate) use images::Extractor;
+pub(crate) use images::{Extracted, Extractor};
 pub(crate) use scope::Scope;
 pub(crate) use template::Template;
 pub(crate) use text::Text;

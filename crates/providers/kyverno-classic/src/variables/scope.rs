@@ -35,6 +35,8 @@ enum Binding<'s> {
     /// With its index.
     Element(Value<'s>, usize),
     Target(Value<'s>),
+    /// Each key of a map is a name.
+    Names(Value<'s>),
 }
 
 #[derive(Clone, Copy)]
@@ -99,6 +101,10 @@ impl<'s> Scope<'s> {
 
     pub(crate) fn with_target(&'s self, target: Value<'s>) -> Self {
         self.with(Binding::Target(target))
+    }
+
+    pub(crate) fn with_names(&'s self, names: Value<'s>) -> Self {
+        self.with(Binding::Names(names))
     }
 
     pub(crate) fn with_object(&self, object: Value<'s>) -> Self {
@@ -180,6 +186,9 @@ impl<'s> Scope<'s> {
         for scope in self.frames() {
             match scope.binding {
                 Binding::Target(target) if name == "target" => return Ok(Some(target.into())),
+                Binding::Names(names) if let Some(value) = names.find(name) => {
+                    return Ok(Some(value.into()));
+                }
                 Binding::Entries(entries, loaded) => {
                     self.budget().charge(1 + entries.len() / 8)?;
                     for (position, entry) in
