@@ -13,14 +13,14 @@ use crate::support::*;
 #[test]
 fn what_was_verified_is_what_is_stored_and_what_runs_already_is_left_alone() {
     let registry = Registry::with_signed_images();
-    let cluster = Installation::in_empty(ControlPlane::start(), &[]);
+    let cluster = Installation::in_empty(ControlPlane::start(), &["--kyverno"]);
     cluster.create_namespace("shop");
     cluster.add_default_account("shop");
     let old = cluster.create(&pod("old", &registry.pinned("legacy/other-key"))).ok();
     let legacy = cluster.create(&deployment("legacy", &registry.image("legacy/unsigned"))).ok();
     let [policy, rule] = signed_images(&registry);
     [&policy, &rule].into_iter().for_each(|object| drop(cluster.create(object).ok()));
-    let replica = cluster.replica(&[]);
+    let replica = cluster.replica(&["--kyverno"]);
     let unsigned = registry.image("bundle/unsigned");
     let refusal = format!("{}\" has no signature", registry.pinned("bundle/unsigned"));
     eventually("both webhooks are called", || {
@@ -84,4 +84,7 @@ fn what_was_verified_is_what_is_stored_and_what_runs_already_is_left_alone() {
         [6, 2, 0, 0],
         "{preview}"
     );
+
+    cluster.kubectl(&["delete", "-f-"], &rule.to_string()).succeeded();
+    super::kyverno::in_a_cluster(&cluster, &registry, &legacy);
 }

@@ -1,6 +1,7 @@
 //! Signed images, with the real cosign and a real registry.
 
 mod api_server;
+mod kyverno;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value as Json, json};
