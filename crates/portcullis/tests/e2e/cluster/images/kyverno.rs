@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::cluster::control_plane::path;
-use crate::cluster::installation::*;
+use crate::cluster::installation::Installation;
 
 const CLASSIC: [(&str, &str); 6] = [
     ("signed", ""),
