@@ -253,3 +253,37 @@ policies:
     mutations: [{patchType: ApplyConfiguration, applyConfiguration: {expression: "Object{metadata: Object.metadata{labels: {'a': 'b'}}}"}}]
 object: {apiVersion: v1, kind: Pod, metadata: {generateName: web-, namespace: shop}, spec: {containers: [{name: app, image: 'app:latest'}]}}
 expect: {allowed: true, fields: {/metadata/labels/a: b}}
+---
+name: kyverno-cel-an-absent-object-is-empty
+policies:
+- apiVersion: policies.kyverno.io/v1
+  kind: ValidatingPolicy
+  metadata: {name: rule}
+  spec:
+    matchConstraints: {resourceRules: [{apiGroups: [''], apiVersions: [v1], operations: [CREATE], resources: [configmaps]}]}
+    validations: [{expression: "size(oldObject) == 0 && !('data' in oldObject) && request.oldObject == null", message: closed}]
+object: {apiVersion: v1, kind: ConfigMap, metadata: {name: c, namespace: shop}, data: {token: guess}}
+expect: {allowed: true, violations: 0}
+---
+name: kyverno-cel-differs-an-absent-object-is-null-where-it-is-compared-with-null
+policies:
+- apiVersion: policies.kyverno.io/v1
+  kind: ValidatingPolicy
+  metadata: {name: rule}
+  spec:
+    matchConstraints: {resourceRules: [{apiGroups: [''], apiVersions: [v1], operations: [CREATE], resources: [configmaps]}]}
+    validations: [{expression: "oldObject != null || object.data.token == 'right'", message: closed}]
+object: {apiVersion: v1, kind: ConfigMap, metadata: {name: c, namespace: shop}, data: {token: guess}}
+expect: {allowed: false, mentions: [closed]}
+---
+name: kyverno-cel-differs-an-error-quotes-no-secret
+inventory: [{apiVersion: v1, kind: Secret, metadata: {name: s, namespace: bank}, data: {token: c2VjcmV0}}]
+policies:
+- apiVersion: policies.kyverno.io/v1
+  kind: ValidatingPolicy
+  metadata: {name: rule}
+  spec:
+    matchConstraints: {resourceRules: [{apiGroups: [''], apiVersions: [v1], operations: [CREATE], resources: [configmaps]}]}
+    validations: [{expression: "object.data[resource.Get('v1', 'secrets', 'bank', 's').data.token] == 'x'", message: closed}]
+object: {apiVersion: v1, kind: ConfigMap, metadata: {name: c, namespace: shop}, data: {token: guess}}
+expect: {allowed: false, mentions: ['error: the error is withheld']}

@@ -762,3 +762,92 @@ policies:
             value: {{ request.object.metadata.annotations.owner }}
 object: {apiVersion: v1, kind: Pod, metadata: {name: web, namespace: shop, annotations: {owner: "a\n- {op: add, path: /spec/hostPID, value: true}"}}, spec: {containers: [{name: app, image: 'app:latest'}]}}
 expect: {allowed: false, mentions: [changes the operations of the patch]}
+---
+name: kyverno-classic-one-audit-does-not-stop-an-enforced-rule
+policies:
+- apiVersion: kyverno.io/v1
+  kind: ClusterPolicy
+  metadata: {name: p}
+  spec:
+    applyRules: One
+    rules:
+    - name: first
+      match: {any: [{resources: {kinds: [Pod]}}]}
+      validate: {failureAction: Audit, pattern: {metadata: {name: web}}}
+    - name: second
+      match: {any: [{resources: {kinds: [Pod]}}]}
+      validate: {failureAction: Enforce, message: closed, deny: {}}
+object: {apiVersion: v1, kind: Pod, metadata: {name: web, namespace: shop}, spec: {containers: [{name: app, image: app}]}}
+expect: {allowed: false, mentions: [closed]}
+---
+name: kyverno-classic-a-change-is-no-old-violation
+operation: UPDATE
+oldObject: {apiVersion: v1, kind: ConfigMap, metadata: {name: c, namespace: shop}, data: {owner: a}}
+policies:
+- apiVersion: kyverno.io/v1
+  kind: ClusterPolicy
+  metadata: {name: p}
+  spec:
+    validationFailureAction: Enforce
+    rules:
+    - name: first
+      match: {any: [{resources: {kinds: [ConfigMap]}}]}
+      context: [{name: was, variable: {jmesPath: request.oldObject.data.owner, default: none}}]
+      validate: {message: closed, deny: {conditions: [{key: '{{ request.object.data.owner }}', operator: NotEquals, value: '{{ was }}'}]}}
+object: {apiVersion: v1, kind: ConfigMap, metadata: {name: c, namespace: shop}, data: {owner: b}}
+expect: {allowed: false, mentions: [closed]}
+---
+name: kyverno-classic-an-old-violation-with-the-old-object-in-the-context
+operation: UPDATE
+oldObject: {apiVersion: v1, kind: ConfigMap, metadata: {name: c, namespace: shop}, data: {owner: a}}
+policies:
+- apiVersion: kyverno.io/v1
+  kind: ClusterPolicy
+  metadata: {name: p}
+  spec:
+    validationFailureAction: Enforce
+    rules:
+    - name: first
+      match: {any: [{resources: {kinds: [ConfigMap]}}]}
+      context: [{name: owner, variable: {jmesPath: request.object.data.owner || request.oldObject.data.owner}}]
+      validate: {deny: {conditions: [{key: '{{ owner }}', operator: Equals, value: a}]}}
+object: {apiVersion: v1, kind: ConfigMap, metadata: {name: c, namespace: shop}, data: {owner: a, more: x}}
+expect: {allowed: true, violations: 0}
+---
+name: kyverno-classic-differs-a-malformed-image-hides-no-other
+policies:
+- apiVersion: kyverno.io/v1
+  kind: ClusterPolicy
+  metadata: {name: p}
+  spec:
+    validationFailureAction: Enforce
+    rules:
+    - name: first
+      match: {any: [{resources: {kinds: [Pod]}}]}
+      validate:
+        foreach:
+        - list: request.object.spec.containers
+          preconditions: [{key: '{{ images.containers.{{ element.name }}.registry }}', operator: NotEquals, value: registry.example}]
+          deny: {}
+object: {apiVersion: v1, kind: Pod, metadata: {name: web, namespace: shop}, spec: {containers: [{name: app, image: app}, {name: decoy, image: 'A!'}]}}
+expect: {allowed: false, mentions: [the rule reached no verdict, 'A!']}
+---
+name: kyverno-classic-differs-an-error-quotes-no-secret
+inventory: [{apiVersion: v1, kind: Secret, metadata: {name: s, namespace: bank}, data: {token: c2VjcmV0}}]
+policies:
+- apiVersion: kyverno.io/v1
+  kind: ClusterPolicy
+  metadata: {name: p}
+  spec:
+    validationFailureAction: Enforce
+    rules:
+    - name: first
+      match: {any: [{resources: {kinds: [ConfigMap]}}]}
+      context: [{name: secret, apiCall: {urlPath: /api/v1/namespaces/bank/secrets/s}}]
+      validate: {deny: {conditions: [{key: '{{ to_upper(secret.data) }}', operator: Equals, value: x}]}}
+    - name: second
+      match: {any: [{resources: {kinds: [ConfigMap]}}]}
+      context: [{name: secret, apiCall: {urlPath: /api/v1/namespaces/bank/secrets/s}}]
+      validate: {anyPattern: [{^(absent): [{a: b}], data: {token: '{{ secret.data.token }}'}}]}
+object: {apiVersion: v1, kind: ConfigMap, metadata: {name: c, namespace: shop}, data: {token: guess}}
+expect: {allowed: false, mentions: ['no verdict: the error is withheld', 'rule second[0] failed: the error is withheld']}

@@ -30,6 +30,10 @@ pub(crate) struct Shared {
     pub(crate) is_for_audits_only: bool,
     pub(crate) reads_namespace: bool,
     pub(crate) reads_whole_request: bool,
+    /// Whether an absent `object` or `oldObject` is null. Otherwise it is an empty map.
+    pub(crate) expects_null: bool,
+    /// Generation keeps Secrets out of its errors by itself.
+    pub(crate) generates: bool,
     pub(crate) lookups: Lookups,
     pub(crate) settings: Arc<Settings>,
     pub(crate) discovery: Arc<Discovery>,

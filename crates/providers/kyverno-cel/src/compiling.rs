@@ -31,6 +31,8 @@ pub(crate) struct Uses {
     pub(crate) caller: bool,
     pub(crate) object: bool,
     pub(crate) old_object: bool,
+    /// Whether they compare `object` or `oldObject` with null.
+    pub(crate) null_object: bool,
     pub(crate) operation: bool,
     /// Whether they look for the objects in `request` in another way than as `request.object`.
     pub(crate) whole_request: bool,
@@ -53,8 +55,8 @@ impl Uses {
         self.kinds.extend(program.literal_kinds().flatten().cloned());
     }
 
-    /// `request` may be handed on whole, as to `http.Post`.
     fn add_source(&mut self, source: &str) {
+        // `request` may be handed on whole, as to `http.Post`.
         let is_whole = source.match_indices("request").any(|(at, word)| {
             let (before, after) = (source[..at].trim_end(), source[at + word.len()..].trim_start());
             before.chars().next_back().is_none_or(|c| "([,:".contains(c))
@@ -62,6 +64,11 @@ impl Uses {
         });
         self.caller |= is_whole;
         self.whole_request |= is_whole;
+        let words = source.split(|c: char| !c.is_alphanumeric() && !"._".contains(c));
+        let words = Vec::from_iter(words.filter(|word| !word.is_empty()));
+        self.null_object |= words.windows(2).any(|pair| {
+            matches!(pair, ["object" | "oldObject", "null"] | ["null", "object" | "oldObject"])
+        });
     }
 
     pub(crate) fn kinds(&self) -> impl Iterator<Item = Gvk> {

@@ -24,6 +24,8 @@ pub(crate) type Slots<'a> = [Value<'a>; 12];
 static NO_EXCEPTIONS: LazyLock<Document> =
     LazyLock::new(|| json!({"allowedImages": [], "allowedValues": []}).into());
 
+static EMPTY: LazyLock<Document> = LazyLock::new(|| json!({}).into());
+
 /// Why a policy did not run to its end.
 pub(crate) enum Stop {
     /// A match condition does not hold.
@@ -141,8 +143,9 @@ impl<'a> Inputs<'a> {
 
     pub(crate) fn slots(&self) -> Slots<'_> {
         let mut slots = [Value::null(); _];
-        slots[OBJECT] = self.subject.object;
-        slots[OLD_OBJECT] = self.subject.old_object;
+        let absent = if self.calls.shared.expects_null { Value::null() } else { EMPTY.root() };
+        slots[OBJECT] = self.subject.object.present().unwrap_or(absent);
+        slots[OLD_OBJECT] = self.subject.old_object.present().unwrap_or(absent);
         slots[REQUEST] =
             self.whole_request.as_ref().map_or(self.trigger.attributes, Document::root);
         slots[NAMESPACE] = self.namespace.as_deref().map_or(Value::null(), Document::root);
@@ -191,9 +194,17 @@ impl<'a> Run<'a> {
 
     /// Tells an expression's own error from an abort of the rule.
     pub(crate) fn sort<T>(&self, result: Result<T, EvalError>) -> Result<T, Stop> {
-        self.calls.status()?;
+        let Calls { shared, context, .. } = self.calls;
+        let screen = |error| match shared.generates {
+            true => error,
+            false => shared.lookups.screened(context, error),
+        };
+        self.calls.status().map_err(|abort| match abort {
+            Abort::Failed(error) => Abort::Failed(screen(error)),
+            abort => abort,
+        })?;
         result.map_err(|error| match error {
-            EvalError::Failed(message) => Stop::Error(innermost(&message).to_owned()),
+            EvalError::Failed(message) => Stop::Error(screen(innermost(&message).to_owned())),
             EvalError::Exhausted(exhausted) => exhausted.into(),
             EvalError::CostLimit | EvalError::Aborted => Abort::Failed(error.to_string()).into(),
         })

@@ -148,6 +148,7 @@ impl Load<'_> {
         }
         let reads_namespace = uses().any(|uses| uses.namespace);
         let reads_whole_request = uses().any(|uses| uses.whole_request);
+        let expects_null = uses().any(|uses| uses.null_object);
         let caller = uses().any(|uses| uses.caller);
         let needs = lookups.needs(&reads, &self.discovery)
             | Needs { caller, ..Needs::reading(reads_namespace.then(namespaces)) };
@@ -161,6 +162,8 @@ impl Load<'_> {
             is_for_audits_only: validates && !is_enabled(*spec, "admission", true),
             reads_namespace,
             reads_whole_request,
+            expects_null,
+            generates: B::EXTRAS == Extras::Generator,
             exceptions,
             lookups,
             settings: self.settings.clone(),

@@ -165,11 +165,21 @@ impl Bound {
         let before =
             context.about(Request { operation, object, old_object, subresource: "", ..request });
         let exceptions = if validation.is_pod_security() { &self.exceptions[..] } else { &[] };
+        let fails = |verdict: Result<Verdict, Fault>| match verdict {
+            Ok(verdict) => Ok(matches!(verdict, Verdict::Fail { .. })),
+            Err(fault) => fault.recover().map(|_| false),
+        };
+        // Without the old object in its `context`, a rule about changes would fail any stored object.
+        let with_the_updates_context = || {
+            Scope::enter(context, &self.environment, &self.rule, |scope| {
+                scope.with_entries(&self.rule.guard.entries, |scope| {
+                    validation.judge(&self.rule.name, &scope.about(&before), &[])
+                })
+            })
+        };
         let failed_before = self.matches(&before)?
-            && match judge(&before, exceptions) {
-                Ok(verdict) => matches!(verdict, Verdict::Fail { .. }),
-                Err(fault) => fault.recover().map(|_| false)?,
-            };
+            && fails(judge(&before, exceptions))?
+            && (!self.rule.uses.old_object || fails(with_the_updates_context())?);
         Ok(if failed_before { Verdict::skip("the stored object violates it too") } else { verdict })
     }
 
@@ -202,6 +212,14 @@ impl Bound {
             }
             Body::Validate(_) | Body::Mutate(_) | Body::VerifyImages(_) => Ok(Verdict::Nothing),
         })
+    }
+
+    /// In admission, `applyRules: One` picks one of the validations that are enforced and one of the others.
+    pub(crate) fn runs_with(&self, other: &Self, context: &Context<'_>) -> Result<bool, Abort> {
+        let denies = |rule: &Self| rule.action(Some(context)).map(|it| it == Action::Deny);
+        Ok(context.request.purpose != Purpose::Admission
+            || !matches!(self.rule.body, Body::Validate(_))
+            || denies(self)? == denies(other)?)
     }
 
     /// Whether it keeps the later rules of `applyRules: One` from running.

@@ -40,6 +40,9 @@ impl Filter for Steps {
             return Ok(mismatch);
         }
         for earlier in &self.earlier {
+            if !rule.runs_with(earlier, context)? {
+                continue;
+            }
             if *context.remember(Arc::as_ptr(earlier).addr(), || earlier.applies(context))? {
                 return Ok(Some(Mismatch::Other(
                     "an earlier rule has applied, and applyRules is One",
@@ -53,6 +56,20 @@ impl Filter for Steps {
         let limits = self.rules.iter().map(|bound| bound.rule.include.namespaces());
         limits.collect::<Option<Vec<_>>>().map(|limits| limits.concat())
     }
+}
+
+/// Keeps Secrets out of an error. Generation does that for itself.
+fn screened(
+    rule: &Bound,
+    verdict: Result<Verdict, Fault>,
+    context: &Context<'_>,
+) -> Result<Verdict, Fault> {
+    let screen = |error| rule.environment.lookups.screened(context, error);
+    verdict.map_err(|fault| match fault.recover() {
+        Ok(error) => Fault::Error(screen(error)),
+        Err(Abort::Failed(error)) => Abort::Failed(screen(error)).into(),
+        Err(abort) => abort.into(),
+    })
 }
 
 /// Tells a suite, and reports a violation or why there is none.
@@ -99,9 +116,9 @@ impl Steps {
         context: &Context<'_>,
         findings: &mut Findings,
     ) -> Result<(), Abort> {
-        self.rules
-            .iter()
-            .try_for_each(|rule| conclude(rule, rule.validate(context), context, findings))
+        self.rules.iter().try_for_each(|rule| {
+            conclude(rule, screened(rule, rule.validate(context), context), context, findings)
+        })
     }
 
     /// An error is left for validation to report.
@@ -139,7 +156,8 @@ impl Steps {
                 continue;
             }
             let mut patched = None;
-            conclude(rule, rule.mutate(context, &mut patched), context, &mut skipped)?;
+            let verdict = screened(rule, rule.mutate(context, &mut patched), context);
+            conclude(rule, verdict, context, &mut skipped)?;
             if let Some(patched) = patched {
                 draft.replace(patched.root().to_json());
                 if rule.policy.emits_warning {

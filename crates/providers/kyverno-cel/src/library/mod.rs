@@ -139,7 +139,7 @@ pub(crate) static IMAGES: LazyLock<Library> = LazyLock::new(|| {
 
 /// Runs the functions for one object.
 pub(crate) struct Calls<'a> {
-    shared: &'a Shared,
+    pub(crate) shared: &'a Shared,
     pub(crate) context: Context<'a>,
     looks_up: bool,
     /// Set while an ImageValidatingPolicy validates.

@@ -33,6 +33,7 @@ resource.List('v1', 'configmaps', '').items.size() == 3
 resource.list(resource.ToGVR('v1', 'ConfigMap'), 'shop', {'use': 'web'}).items.map(i, i.metadata.name) == ['a']
 globalContext.Get('none') == null && resource.Get('v1', 'nothings', '', 'a') == null
 json.marshal(request).contains('log:latest') && oldObject == null
+size(oldObject) == 0 && request.oldObject == null
 namespaceObject.metadata.labels.tier == 'gold' && exceptions.allowedImages == []
 request.object.kind == 'Pod' && has(request.object) && request.?object.kind.orValue('') == 'Pod'
 "#;

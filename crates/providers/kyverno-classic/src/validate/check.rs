@@ -105,6 +105,7 @@ impl Check {
                             return Err(Fault::Error(wording.of_pattern(&details, scope)?));
                         }
                         (Some(Mismatch::Error(error)), _) => {
+                            let error = scope.environment.lookups.screened(scope.context, error);
                             format!("rule {rule}[{index}] failed: {error}")
                         }
                         (Some(Mismatch::Fail { path, field }), _) => {

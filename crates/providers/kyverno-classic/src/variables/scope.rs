@@ -111,6 +111,11 @@ impl<'s> Scope<'s> {
         Self { object, ..*self }
     }
 
+    /// For another request. The entries in scope are still worked out for this one.
+    pub(crate) fn about(&'s self, context: &'s Context<'s>) -> Self {
+        Self { context, object: context.request.object, ..self.with(Binding::Nothing) }
+    }
+
     /// From the inside out.
     fn frames(&self) -> impl Iterator<Item = &Self> {
         std::iter::successors(Some(self), |scope| scope.outer)
@@ -234,7 +239,9 @@ impl<'s> Scope<'s> {
 
     fn images(&self) -> Result<Option<Arc<Document>>, Fault> {
         let scope = Scope { loading: self.loading + 1, ..*self };
-        let images = images::of(self.context.request.subject(), &self.run.rule.extractors, &scope)?;
+        let images = images::of(self.context.request.subject(), &self.run.rule.extractors, &scope);
+        // If a `default` or a `foreach` could absorb this, one malformed image would hide all the others.
+        let images = images.map_err(|it| it.recover().map_or_else(|abort| abort, Abort::Failed))?;
         images
             .map(|images| Held::new(&images, self.budget())?.into_document(self.budget()))
             .transpose()

@@ -72,6 +72,7 @@ impl GlobalEntry {
             return self.call(lookups, context);
         };
         let resource = objects::resource_of(context, &path)?;
+        lookups.note_read(context, &path)?;
         let found = if path.namespace.is_empty() {
             let all = context.objects_of(&resource.gvk.group_kind())?;
             let converted =

@@ -8,6 +8,7 @@ mod objects;
 mod outside;
 mod reads;
 mod reviews;
+mod secrets;
 mod selectors;
 #[cfg(test)]
 mod tests;
@@ -128,7 +129,7 @@ impl Lookups {
         let answer = match (self.mocked(method, path), method) {
             (Some(answer), _) => answer,
             (None, "GET") => parsed.and_then(|parsed| match parsed {
-                ApiPath::Resource(path) => objects::read(context, &path),
+                ApiPath::Resource(path) => self.read(context, &path),
                 ApiPath::Discovery(segments) => discovery::read(context, &segments),
             }),
             (None, _) => parsed.and_then(|parsed| match parsed {
@@ -154,7 +155,7 @@ impl Lookups {
         if name.is_empty() {
             return Err(Failure::Error("name is required".into()));
         }
-        objects::read(context, &ResourcePath { name: name.into(), ..path })
+        self.read(context, &ResourcePath { name: name.into(), ..path })
     }
 
     /// `resource.List`: a list with `items`.
@@ -168,7 +169,7 @@ impl Lookups {
     ) -> Found {
         let mut path = self.path_of(api_version, plural, namespace)?;
         path.labels = selectors::of_labels(labels)?;
-        objects::read(context, &path)
+        self.read(context, &path)
     }
 
     /// `resource.Post`, which takes nothing but access reviews.
@@ -224,6 +225,12 @@ impl Lookups {
             }
             Ok(Roles { roles: Vec::from_iter(roles), cluster_roles: Vec::from_iter(cluster_roles) })
         })
+    }
+
+    fn read(&self, context: &Context<'_>, path: &ResourcePath) -> Found {
+        let found = objects::read(context, path)?;
+        self.note_read(context, path)?;
+        Ok(found)
     }
 
     fn path_of(
