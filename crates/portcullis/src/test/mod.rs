@@ -149,6 +149,14 @@ fn suites_for<'e>(document: Value<'_>, file: &File, engine: &'e Engine) -> Optio
     })
 }
 
+/// Whether it was come upon among the templates of a Helm chart, which are no YAML until they are rendered.
+fn is_template(file: &File) -> bool {
+    let is_of_chart = |folder: &Path| {
+        folder.ends_with("templates") && folder.with_file_name("Chart.yaml").is_file()
+    };
+    !file.is_named && Path::new(&file.name).ancestors().any(is_of_chart)
+}
+
 /// A file that cannot be read is an error, since it may hold a test.
 fn tests_in(entry: Result<Entry, Problem>, engine: &Engine) -> Vec<Result<Written, Problem>> {
     let file = match entry.and_then(|entry| entry.open()) {
@@ -160,6 +168,7 @@ fn tests_in(entry: Result<Entry, Problem>, engine: &Engine) -> Vec<Result<Writte
             || case::is_case(document.root())
             || is_for_a_script(document.root()))
         .then(|| Ok(Written { file: file.clone(), document })),
+        Err(_) if is_template(&file) => None,
         Err(error) => Some(Err(Problem::in_file(&file, error.position, error.cause))),
     };
     file.source.pieces().into_iter().filter_map(read).collect()

@@ -2,7 +2,9 @@
 
 use crate::support::*;
 
-const FILES: [(&str, &str); 4] = [
+const FILES: [(&str, &str); 6] = [
+    ("chart/Chart.yaml", "name: chart"),
+    ("chart/templates/rules/policy.yaml", "a: 1\n{{- if .Values.b }}\nb: 2\n{{- end }}"),
     (".kyverno-test/off.yaml", "{apiVersion: cli.kyverno.io/v1alpha1, kind: Test, results: [{policy: gone, result: pass}]}"),
     (
         "policies.yaml",
