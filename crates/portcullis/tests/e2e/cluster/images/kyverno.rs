@@ -270,11 +270,17 @@ fn a_tag_that_moves_after_it_was_pinned_changes_nothing() {
     let policies =
         [classic(&registry, &signed_by(keys(key()))), in_cel(&registry, IS_SIGNED, &json!({}))];
     let server = Server::start(&["-p", &write(folder.path(), "policies.json", stream(&policies))]);
+    let validate = |image: &str| {
+        let mut review = review(&pod("web", image));
+        review["request"]["resource"] = json!({"group": "", "version": "v1", "resource": "pods"});
+        server.ask("/validate", &review)
+    };
     for name in FORMATS.map(|format| format!("{format}/signed")) {
-        let verified = review(&pod("web", &registry.pinned(&name)));
+        let verified = registry.pinned(&name);
         registry.move_tag(&name);
-        assert_eq!(server.ask("/validate", &verified)["allowed"], true);
-        let moved = server.ask("/validate", &review(&pod("web", &registry.pinned(&name))));
+        let kept = validate(&verified);
+        assert_eq!(kept["allowed"], true, "{kept}");
+        let moved = validate(&registry.pinned(&name));
         ["signatures found", "Policy images failed"]
             .iter()
             .for_each(|it| assert_denied(&moved, it));
