@@ -1,8 +1,9 @@
 //! `generate`.
 
 use portcullis_admission::{Generated, LabelSelector, ObjectName, ObjectRef};
-use portcullis_schema::Gvk;
-use portcullis_value::{Field, Value};
+use portcullis_kyverno_common::wildcard::has_wildcard;
+use portcullis_schema::{Gvk, Scope as ResourceScope};
+use portcullis_value::{Field, Value, quote};
 use serde_json::json;
 
 use crate::fault::Fault;
@@ -74,7 +75,9 @@ impl Generate {
             loops,
             kinds,
             synchronize: field.get("synchronize").is_true(),
-            orphan: field.get("orphanDownstreamOnPolicyDelete").is_true(),
+            // Kyverno's own tests have the copy of a `clone` outlast its rule.
+            orphan: field.get("orphanDownstreamOnPolicyDelete").is_true()
+                || !field.at(&["clone", "name"]).is_blank(),
             existing: field.get("generateExisting").present().map(Value::is_true),
         }
     }
@@ -112,6 +115,15 @@ fn produce(product: &Template, scope: &Scope<'_>, generated: &mut Generated) -> 
         {
             let (gvk, from) =
                 (stored::gvk_of(api_version, kind, scope)?, text(&["cloneList", "namespace"])?);
+            // A trigger must not make every namespace of it.
+            if (from.is_empty() || has_wildcard(from))
+                && stored::scope_of(&gvk, scope)? != Some(ResourceScope::Cluster)
+            {
+                let from = quote(from);
+                return Err(Fault::error(format_args!(
+                    "cloneList.namespace must name one namespace, and is {from}"
+                )));
+            }
             for source in (Wanted { gvk: &gvk, namespace: from, name: "", selector: &selector })
                 .find(scope)?
             {

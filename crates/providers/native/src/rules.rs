@@ -176,7 +176,17 @@ fn stand_in(
     let (kind, name) = (&object.gvk.kind, quote(object.name()));
     let reason = format!("{reason}; fix that, or delete the {kind} {name}");
     lower(object, policy, reach, &Logic::broken(reason), has_keys, surroundings, loaded);
-    !policy.is_some_and(Policy::generates)
+    !generates(object, policy)
+}
+
+/// Without its Policy, only the Rule can tell.
+fn generates(object: &PolicyObject, policy: Option<&Policy>) -> bool {
+    match policy.filter(|policy| !matches!(policy.logic, PolicyLogic::Lacking)) {
+        Some(policy) => policy.generates(),
+        None => {
+            object.own_namespace().is_none() && object.root().at(&["spec", "generation"]).is_map()
+        }
+    }
 }
 
 fn lower(
@@ -217,7 +227,7 @@ fn lower(
     });
     let is_on = policy.is_none_or(|policy| policy.is_enabled) && is_enabled(object);
     // What only generates has no verdict to fail closed with.
-    let is_on = is_on && (logic.generation().is_some() || !policy.is_some_and(Policy::generates));
+    let is_on = is_on && (logic.generation().is_some() || !generates(object, policy));
     if is_on { &mut loaded.rules } else { &mut loaded.disabled }.extend(rules);
 }
 

@@ -23,13 +23,14 @@ use crate::writing::CONCURRENT_WRITES;
 const MAX_ANCESTORS: usize = 16;
 
 /// Runs futures a few at a time, and returns their results in order.
-async fn concurrently<F: Future>(futures: Vec<F>) -> Vec<F::Output> {
+pub(super) async fn concurrently<F: Future>(futures: Vec<F>) -> Vec<F::Output> {
     stream::iter(futures).buffered(CONCURRENT_WRITES).collect().await
 }
 
 impl Term<'_> {
     /// Returns how many of the jobs did not have to wait for another.
     pub(super) async fn run_batch(&mut self, jobs: Vec<Job>) -> Result<usize, ApiError> {
+        self.hand_over(&jobs).await;
         let (count, mut plans, mut evaluations) = (jobs.len(), Vec::new(), Vec::new());
         for job in jobs {
             match self.prepare(&job) {
@@ -60,12 +61,11 @@ impl Term<'_> {
     fn prepare(&mut self, job: &Job) -> Result<Evaluation, Box<Plan>> {
         let duty = self.duties.by_id.get(&job.rule).filter(|_| self.running.contains(&job.rule));
         let Some(duty) = duty.cloned() else {
-            let is_leaving = self.departures.leaving.contains(&job.rule);
-            return Err(if is_leaving { self.retire(job, true) } else { Box::default() });
+            let deletes = self.departures.leaving.contains(&job.rule)
+                && self.ledger.rule(&job.rule).is_some_and(|record| !record.orphan);
+            return Err(if deletes { self.retire(job, true) } else { Box::default() });
         };
-        let found =
-            duty.triggers.iter().find_map(|kind| self.triggers.get(&kind.gvk, &job.trigger));
-        let Some(trigger) = found.cloned() else {
+        let Some(trigger) = self.trigger(&duty, job).cloned() else {
             return Err(self.retire(job, duty.generation.synchronize));
         };
         let only_mutates = duty.generation.creates.is_empty() && self.ledger.claims(job).is_empty();
@@ -79,6 +79,10 @@ impl Term<'_> {
         }
         let (duties, store) = (self.duties.clone(), self.store.clone());
         Ok(Evaluation { duties, duty, store, trigger, operations })
+    }
+
+    pub(super) fn trigger(&self, duty: &Duty, job: &Job) -> Option<&Trigger> {
+        duty.triggers.iter().find_map(|kind| self.triggers.get(&kind.gvk, &job.trigger))
     }
 
     /// For a job whose trigger or rule is gone.

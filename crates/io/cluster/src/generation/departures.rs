@@ -31,7 +31,7 @@ enum Fate {
 pub(super) struct Departures {
     /// When to look at each rule that does not run.
     due: HashMap<String, Instant>,
-    /// Those whose objects are being deleted.
+    /// Those that were deleted. Their objects are being handed over, or deleted unless they are orphans.
     pub(super) leaving: HashSet<String>,
 }
 
@@ -53,7 +53,7 @@ impl Departures {
         self.due = absent.into_iter().map(due).collect();
     }
 
-    /// Returns the rules whose objects are to be deleted from now on.
+    /// Returns the rules that are leaving from now on.
     pub(super) async fn look(
         &mut self,
         api: &Api,
@@ -73,13 +73,14 @@ impl Departures {
                 Some(record) => match fate(api, duties, &record).await {
                     Ok(Fate::Absent) | Err(_) => false,
                     Ok(Fate::Deleted) if !record.synchronize => true,
-                    Ok(Fate::Deleted) if !record.orphan => {
-                        self.leaving.insert(rule.clone());
-                        deleted.push(rule.clone());
-                        false
-                    }
-                    Ok(_) => {
-                        !ledger.set_rule(&rule, &RuleRecord { gone: Some(now), ..record }, false)
+                    Ok(fate) => {
+                        let is_deleted = matches!(fate, Fate::Deleted);
+                        if is_deleted {
+                            self.leaving.insert(rule.clone());
+                            deleted.push(rule.clone());
+                        }
+                        let gone = (!is_deleted || record.orphan).then_some(now);
+                        !ledger.set_rule(&rule, &RuleRecord { gone, ..record }, false)
                     }
                 },
             };

@@ -225,6 +225,19 @@ impl Ledger {
         self.remove(&(job.clone(), name_of(object)));
     }
 
+    /// Returns whether `from` had the object. Its row keeps its page, so that one write does it.
+    pub(super) fn hand_over(&mut self, from: &Job, to: &Job, object: &ObjectRef) -> bool {
+        let (old, new) = ((from.clone(), name_of(object)), (to.clone(), name_of(object)));
+        let value = self.get(&old).filter(|value| Claim::parse(value) != Claim::Shared);
+        let Some(value) = value.map(str::to_owned).filter(|_| self.get(&new).is_none()) else {
+            return false;
+        };
+        let page = self.index[&old];
+        self.remove(&old);
+        self.insert(page, new, value);
+        true
+    }
+
     pub(super) fn maker_of(&self, id: &str) -> Option<&Job> {
         self.makers.get(id)
     }

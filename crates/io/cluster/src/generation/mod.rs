@@ -9,6 +9,7 @@ mod content;
 mod departures;
 mod duty;
 mod evaluation;
+mod handover;
 mod ledger;
 mod memory;
 mod planning;

@@ -53,6 +53,15 @@ impl Plan {
     }
 }
 
+/// Whether the installation hides a trigger from the rule, which then has no say on its objects.
+fn is_exempt(mismatch: &Mismatch) -> bool {
+    match mismatch {
+        // A provider names the flag that does it.
+        Mismatch::Other(reason) => reason.starts_with("--"),
+        _ => matches!(mismatch, Mismatch::Exempt | Mismatch::Protected),
+    }
+}
+
 impl Term<'_> {
     /// `busy` holds the stored objects that earlier jobs of the batch mutate.
     pub(super) fn plan(
@@ -80,9 +89,7 @@ impl Term<'_> {
             let is_for_fact = !outcome.decision.unknown.is_empty();
             let withheld = "the rule reached no verdict; its message may quote a Secret, so try `portcullis check`";
             plan.fail(&own, if is_secret && !is_for_fact { withheld } else { failure });
-        } else if !is_waived
-            && !matches!(outcome.passed_over, Some(Mismatch::Exempt | Mismatch::Protected))
-        {
+        } else if !is_waived && !outcome.passed_over.as_ref().is_some_and(is_exempt) {
             // A copy that is its users' has no more need of a source.
             let made = self.ledger.claims(&plan.job);
             let matters = |source: &&ObjectRef| {

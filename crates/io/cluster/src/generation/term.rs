@@ -22,7 +22,7 @@ use super::store::Store;
 use super::triggers::{Triggers, seconds};
 use super::{Job, Progress, Worker};
 use crate::api::ApiError;
-use crate::watch::Listener;
+use crate::watch::{Listener, Watch};
 
 /// A new trigger waits for at most one batch, and each batch costs two writes to the ledger.
 const BATCH: usize = 64;
@@ -167,8 +167,13 @@ impl<'w> Term<'w> {
         let free = duties.by_id.values().filter(|duty| self.obstacles[&duty.id].is_empty());
         self.triggers
             .follow(&Vec::from_iter(free.flat_map(|duty| &duty.triggers)), &self.worker.watches);
-        for rule in self.departures.look(&self.worker.api, &duties, &mut self.ledger).await {
-            self.ledger.jobs_of(&rule).for_each(|job| self.queue.push(job.clone()));
+        // A rule that has yet to see its triggers may be the new name of a deleted one.
+        let is_loading =
+            |watch: &Arc<Watch>| watch.obstacle().is_some_and(|it| it.state == State::Pending);
+        if !self.triggers.watches().chain([&self.store.watch(&namespaces())]).any(is_loading) {
+            for rule in self.departures.look(&self.worker.api, &duties, &mut self.ledger).await {
+                self.ledger.jobs_of(&rule).for_each(|job| self.queue.push(job.clone()));
+            }
         }
         self.save().await
     }

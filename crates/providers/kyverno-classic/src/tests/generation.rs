@@ -39,6 +39,17 @@ fn objects_follow_from_their_trigger() {
 }
 
 #[test]
+fn a_list_is_cloned_from_one_namespace() {
+    for from in ["", "*", "ba?e"] {
+        let body = format!(
+            "generate: {{namespace: shop, cloneList: {{namespace: '{from}', kinds: [v1/ConfigMap]}}}}"
+        );
+        let found = written(None, &body);
+        assert!(found.contains("cloneList.namespace must name one namespace"), "{from}: {found}");
+    }
+}
+
+#[test]
 fn a_policy_reads_and_writes_only_its_namespace() {
     let table = "mutate: {targets: [{MAP, namespace: base}], patchStrategicMerge: {data: {v: new}}} ¦ shop/c=new
         generate: {MAP, name: d, namespace: shop, clone: {namespace: base, name: b}} ¦ it may read nothing outside the namespace

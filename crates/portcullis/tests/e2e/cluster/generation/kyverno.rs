@@ -60,7 +60,11 @@ fn data_clones_and_targets_follow_their_triggers() {
     made(&cluster, &at("team-8", "secrets", "login"));
 
     let first_log = leader.process.log();
-    hand_over(&cluster, &mut leader, &FLAGS);
+    hand_over(
+        &cluster,
+        &mut leader,
+        &["--kyverno", "--kyverno-resource-filters=[Namespace,*,team-0]"],
+    );
     // It is put back with the password that it had.
     let drifted = json!({"data": {"user": CONTENT[1]}});
     cluster.patch(&at("team-a", "secrets", "login"), &drifted).ok();
@@ -71,9 +75,17 @@ fn data_clones_and_targets_follow_their_triggers() {
     assert_ne!(other["data"]["password"], login["data"]["password"]);
     assert_eq!(cluster.get(&tally).ok()["data"]["runs"], "-xx");
 
-    // A rule that is taken out of its policy takes its objects along.
-    cluster.patch(&path(starter), &json!([{"op": "remove", "path": "/spec/rules/0"}])).ok();
+    // A trigger that a filter hides keeps its objects.
+    cluster.get(&at("team-0", "secrets", "login")).ok();
+    a_report_has_nothing_of_a_secret(&cluster);
+    a_renamed_rule_keeps_its_objects(&cluster, starter, &login);
+
+    // A rule that is taken out of its policy takes its objects along, but for a clone.
+    let remove = json!({"op": "remove", "path": "/spec/rules/0"});
+    cluster.patch(&path(starter), &json!([remove, remove])).ok();
     gone(&cluster, &at("team-a", "secrets", "login"));
+    eventually("no login is on record", || !json!(ledger(&cluster)).to_string().contains(" login"));
+    cluster.get(&at("team-a", "secrets", "registry")).ok();
     assert_eq!(cluster.get(&teams).ok()["data"]["runs"], "-xxxxxxxxxxx");
     let kept = format!("{first_log}{}{}", leader.process.log(), json!(ledger(&cluster)));
     assert!(kept.contains("Secret team-a/registry"));
@@ -82,6 +94,29 @@ fn data_clones_and_targets_follow_their_triggers() {
     {
         assert!(!kept.contains(content), "{content}");
     }
+}
+
+fn a_report_has_nothing_of_a_secret(cluster: &Installation) {
+    let trigger = in_vault("ConfigMap", "wants-word", &json!({})).to_string();
+    let check = ["check", "--cluster", "-ojson", "-"];
+    let report = run(cluster.program(portcullis()).args(check), trigger).succeeded();
+    let metadata = json!({"name": "word", "namespace": "vault"});
+    let named = json!([{"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata}]);
+    assert_eq!(report.json()["results"][0]["created"], named);
+}
+
+fn a_renamed_rule_keeps_its_objects(cluster: &Installation, policy: &Json, login: &Json) {
+    let rename = |n: usize| json!({"op": "replace", "path": format!("/spec/rules/{n}/name"), "value": format!("renamed-{n}")});
+    cluster.patch(&path(policy), &json!([rename(0), rename(1)])).ok();
+    let [kept, _] = ["login", "registry"].map(|name| {
+        once(cluster, &at("team-a", "secrets", name), |stored| {
+            stored["metadata"]["annotations"].to_string().contains("renamed")
+        })
+    });
+    assert_eq!(
+        (&kept["metadata"]["uid"], &kept["data"]),
+        (&login["metadata"]["uid"], &login["data"])
+    );
 }
 
 fn a_shadow_writes_nothing(cluster: &Installation) {

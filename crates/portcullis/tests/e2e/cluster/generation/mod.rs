@@ -138,11 +138,12 @@ fn objects_are_generated_kept_and_left_behind() {
     eventually("it is on record", || !json!(ledger(&cluster)).to_string().contains("\\\"?"));
     cluster.delete(&limit_range("once")).ok();
 
+    // Each change of a rule runs every job again, so this comes while there are few.
+    objects_go_with_their_rule_alone(&cluster, &wanted);
     many_namespaces_converge_across_leaders(&cluster, &mut leader);
     assert_eq!(cluster.get(&limit_range("once")).status, 404);
     assert_eq!(requests(&cluster, "limitranges", &["POST"]), 2);
 
-    objects_go_with_their_rule_alone(&cluster, &wanted);
     let kept = cluster.get(NETWORK_POLICIES).ok()["items"].take();
     cluster.portcullis(&["uninstall", "--delete-policies"]).succeeded();
     drop(leader);
@@ -199,6 +200,7 @@ fn someone_elses_object_is_left_alone(cluster: &Installation, fence: &Json, ours
 fn many_namespaces_converge_across_leaders(cluster: &Installation, leader: &mut Server) {
     let stored = || items(&cluster.get(NETWORK_POLICIES).ok()["items"]).to_vec();
     let (before, next) = (stored().len(), cluster.replica(&[]));
+    let rows = || json!(ledger(cluster)).to_string();
     let count = |verbs: &[&str]| requests(cluster, "networkpolicies", verbs);
     let others = count(&["PUT", "PATCH", "DELETE"]);
     std::thread::scope(|scope| {
@@ -209,16 +211,24 @@ fn many_namespaces_converge_across_leaders(cluster: &Installation, leader: &mut 
             });
         }
         made(cluster, &network_policy("team-200"));
-        cluster.stop(leader);
+        cluster.proxy.remove(&leader.address);
+        leader.process.child.kill().unwrap();
+        leader.process.child.wait().unwrap();
+        // As if its term had run out.
+        let vacant = json!({"spec": {"holderIdentity": null}});
+        cluster.patch(&format!("{LEASES}/portcullis-leader"), &vacant).ok();
     });
     *leader = next;
     made(cluster, &network_policy(&format!("team-{}", NAMESPACES - 1)));
-    at_length("each has its object", || stored().len() == before + NAMESPACES);
-    at_length("each is on record", || !json!(ledger(cluster)).to_string().contains("\\\"?"));
+    at_length("each is on record as ours", || {
+        let rows = rows();
+        rows.matches("NetworkPolicy team-").count() == NAMESPACES && !rows.contains("\\\"?")
+    });
 
     // A new leader reads each object once, and writes none.
     let (settled, record, creates, reads) =
         (stored(), ledger(cluster), count(&["POST"]), count(&["GET"]));
+    assert_eq!(settled.len(), before + NAMESPACES);
     hand_over(cluster, leader, &[]);
     at_length("it has looked at them all", || count(&["GET"]) > reads + NAMESPACES);
     assert!(stored() == settled && ledger(cluster) == record);
@@ -240,14 +250,21 @@ fn objects_go_with_their_rule_alone(cluster: &Installation, wanted: &Json) {
     cluster.patch(&path(disabled), &json!({"spec": {"enabled": false}})).ok();
     cluster.delete(&path(policy)).ok();
     cluster.wait_for_state(broken, "Unresolved");
+    // A Rule that comes before its Policy is not in the way of its triggers.
+    let spec = json!({"policy": "later", "match": {"kinds": ["Namespace"]}, "generation": {}});
+    let early = cluster.create(&own("Rule", "early", &spec)).ok();
+    says(cluster, &early, "Unresolved", "the rule is not enforced");
+    cluster.create(&labelled("leaver", "fenced")).ok();
+    made(cluster, &network_policy("leaver"));
     cluster.delete(&path(orphan)).ok();
     cluster.delete(&path(deleted)).ok();
     gone(cluster, &network_policy("deleted"));
     cluster
-        .patch("/api/v1/namespaces/team-0", &json!({"metadata": {"labels": {"fenced": null}}}))
+        .patch("/api/v1/namespaces/leaver", &json!({"metadata": {"labels": {"fenced": null}}}))
         .ok();
-    gone(cluster, &network_policy("team-0"));
+    gone(cluster, &network_policy("leaver"));
     for name in ["orphan", "disabled", "broken", "bank"] {
         cluster.get(&network_policy(name)).ok();
     }
+    cluster.patch(&path(broken), &json!({"spec": {"enabled": false}})).ok();
 }

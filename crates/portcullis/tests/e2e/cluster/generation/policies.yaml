@@ -28,6 +28,10 @@ spec:
       synchronize: true
       namespace: "{{ request.object.metadata.name }}"
       cloneList: {namespace: vault, kinds: [v1/ConfigMap], selector: {matchLabels: {shared: "yes"}}}
+  - name: word
+    match: {any: [{resources: {kinds: [ConfigMap], names: [wants-word]}}]}
+    context: [{name: secret, apiCall: {urlPath: /api/v1/namespaces/vault/secrets/registry}}]
+    generate: {apiVersion: v1, kind: ConfigMap, name: word, namespace: vault, data: {data: {word: "{{ secret.data.word }}"}}}
 ---
 # Each run appends, and the first rule's target is its trigger.
 apiVersion: kyverno.io/v1
