@@ -94,10 +94,12 @@ impl Workloads {
 
     /// Whether a mutation has to leave a template alone.
     pub fn is_fixed(&self, request: &Request<'_>, path: &FieldPath) -> bool {
-        // A Job's template is immutable, an owner replaces a copy that differs from its own, and an edit
-        // starts a rollout. Knative refuses most fields of a Pod, but not in the Deployments that it makes.
+        // An owner replaces a copy that differs from its own, and an edit starts a rollout. Knative refuses
+        // most fields of a Pod, but not in the Deployments that it makes.
+        // A Job's template is immutable, so a manifest that is applied again needs the same edits again.
+        // Only while it is suspended may some fields change, and an edit would spoil that.
         let is_job = (request.group, request.kind) == ("batch", "Job");
-        (is_job && request.operation == Operation::Update)
+        (is_job && request.old_object.at(&["spec", "suspend"]).is_true())
             || request.group == KNATIVE
             || self.is_revision(request)
             || self.keeps_template(request, path)
