@@ -392,6 +392,11 @@ impl<'a> Context<'a> {
         !self.is_confined && self.rule.hosts().any(|named| named.eq_ignore_ascii_case(host))
     }
 
+    /// Whether the rule's author may learn all that the operator's credentials can read.
+    pub fn may_log_in(&self) -> bool {
+        !self.is_confined && !self.rule.lacks_credentials
+    }
+
     pub(crate) fn holders(&self, key: &KeyRef) -> Result<Vec<ObjectName>, Abort> {
         let names = self.ask(Query::Holders(key.clone()), |answer| match answer {
             Answer::Holders(names) => Some(names),

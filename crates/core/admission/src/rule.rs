@@ -73,6 +73,8 @@ pub struct Rule {
     pub objects: Vec<ObjectRef>,
     /// Those of its [hosts](crate::Needs::hosts) that only a draft names.
     pub drafted_hosts: Vec<String>,
+    /// Set beside a draft that its sender may not store. See [`Context::may_log_in`](crate::Context::may_log_in).
+    pub lacks_credentials: bool,
 }
 
 impl Rule {
@@ -90,6 +92,7 @@ impl Rule {
             one_version: None,
             objects: Vec::new(),
             drafted_hosts: Vec::new(),
+            lacks_credentials: false,
         }
     }
 

@@ -1,41 +1,37 @@
 //! Whether a certificate is for someone whom an authority names.
 
-use portcullis_images::Authority;
+use portcullis_images::{Authority, extension_name};
 use portcullis_re2::{Matcher, Pattern, push_literal};
 use portcullis_value::quote;
 use sigstore_verify::crypto::CertificateInfo;
 
-const FULCIO_OID: &str = "1.3.6.1.4.1.57264.1.";
-
 type Claim = fn(&CertificateInfo) -> &Option<String>;
 
-/// Fulcio's extensions, by the end of their OID and by name.
-const EXTENSIONS: [(&str, &str, Claim); 21] = [
-    ("1", "oidcIssuer", |holder| &holder.issuer),
-    ("2", "githubWorkflowTrigger", |holder| &holder.ci_claims.deprecated_github.workflow_trigger),
-    ("3", "githubWorkflowSha", |holder| &holder.ci_claims.deprecated_github.workflow_sha),
-    ("4", "githubWorkflowName", |holder| &holder.ci_claims.deprecated_github.workflow_name),
-    ("5", "githubWorkflowRepository", |holder| {
-        &holder.ci_claims.deprecated_github.workflow_repository
-    }),
-    ("6", "githubWorkflowRef", |holder| &holder.ci_claims.deprecated_github.workflow_ref),
-    ("8", "issuer", |holder| &holder.issuer),
-    ("9", "buildSignerURI", |holder| &holder.ci_claims.build_signer_uri),
-    ("10", "buildSignerDigest", |holder| &holder.ci_claims.build_signer_digest),
-    ("11", "runnerEnvironment", |holder| &holder.ci_claims.runner_environment),
-    ("12", "sourceRepositoryURI", |holder| &holder.ci_claims.source_repository_uri),
-    ("13", "sourceRepositoryDigest", |holder| &holder.ci_claims.source_repository_digest),
-    ("14", "sourceRepositoryRef", |holder| &holder.ci_claims.source_repository_ref),
-    ("15", "sourceRepositoryIdentifier", |holder| &holder.ci_claims.source_repository_identifier),
-    ("16", "sourceRepositoryOwnerURI", |holder| &holder.ci_claims.source_repository_owner_uri),
-    ("17", "sourceRepositoryOwnerIdentifier", |holder| {
+/// Where each of Fulcio's extensions is found.
+const CLAIMS: [(&str, Claim); 21] = [
+    ("oidcIssuer", |holder| &holder.issuer),
+    ("githubWorkflowTrigger", |holder| &holder.ci_claims.deprecated_github.workflow_trigger),
+    ("githubWorkflowSha", |holder| &holder.ci_claims.deprecated_github.workflow_sha),
+    ("githubWorkflowName", |holder| &holder.ci_claims.deprecated_github.workflow_name),
+    ("githubWorkflowRepository", |holder| &holder.ci_claims.deprecated_github.workflow_repository),
+    ("githubWorkflowRef", |holder| &holder.ci_claims.deprecated_github.workflow_ref),
+    ("issuer", |holder| &holder.issuer),
+    ("buildSignerURI", |holder| &holder.ci_claims.build_signer_uri),
+    ("buildSignerDigest", |holder| &holder.ci_claims.build_signer_digest),
+    ("runnerEnvironment", |holder| &holder.ci_claims.runner_environment),
+    ("sourceRepositoryURI", |holder| &holder.ci_claims.source_repository_uri),
+    ("sourceRepositoryDigest", |holder| &holder.ci_claims.source_repository_digest),
+    ("sourceRepositoryRef", |holder| &holder.ci_claims.source_repository_ref),
+    ("sourceRepositoryIdentifier", |holder| &holder.ci_claims.source_repository_identifier),
+    ("sourceRepositoryOwnerURI", |holder| &holder.ci_claims.source_repository_owner_uri),
+    ("sourceRepositoryOwnerIdentifier", |holder| {
         &holder.ci_claims.source_repository_owner_identifier
     }),
-    ("18", "buildConfigURI", |holder| &holder.ci_claims.build_config_uri),
-    ("19", "buildConfigDigest", |holder| &holder.ci_claims.build_config_digest),
-    ("20", "buildTrigger", |holder| &holder.ci_claims.build_trigger),
-    ("21", "runInvocationURI", |holder| &holder.ci_claims.run_invocation_uri),
-    ("22", "sourceRepositoryVisibilityAtSigning", |holder| {
+    ("buildConfigURI", |holder| &holder.ci_claims.build_config_uri),
+    ("buildConfigDigest", |holder| &holder.ci_claims.build_config_digest),
+    ("buildTrigger", |holder| &holder.ci_claims.build_trigger),
+    ("runInvocationURI", |holder| &holder.ci_claims.run_invocation_uri),
+    ("sourceRepositoryVisibilityAtSigning", |holder| {
         &holder.ci_claims.source_repository_visibility_at_signing
     }),
 ];
@@ -80,12 +76,10 @@ impl Holders {
             ]);
         }
         for (key, value) in &authority.extensions {
-            let known = EXTENSIONS.iter().find(|(number, name, _)| {
-                key == name || key.strip_prefix(FULCIO_OID) == Some(number)
-            });
-            let (_, name, claim) =
-                known.ok_or_else(|| format!("{} is no extension of Fulcio's", quote(key)))?;
-            extensions.push((*name, *claim, compile(&as_pattern(value))?));
+            let name = extension_name(key)?;
+            let known = CLAIMS.iter().find(|(known, _)| *known == name);
+            let (_, claim) = known.ok_or_else(|| format!("the extension {name} cannot be read"))?;
+            extensions.push((name, *claim, compile(&as_pattern(value))?));
         }
         Ok(Self { identities, extensions })
     }

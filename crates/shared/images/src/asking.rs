@@ -100,7 +100,9 @@ impl Images<'_, '_> {
         let mark = if image.digest.is_some() { "@" } else { ":" };
         let subject =
             &[image.registry(), "/", &image.repository(), mark, image.identifier()].concat();
-        let details = &ImageQuestion { image: subject.into(), ask };
+        // Whoever may create a Pod learns the digest, and whether it is signed. The rest may hold secrets.
+        let is_anonymous = !matches!(ask, Ask::Digest | Ask::Signature(_)) && !self.0.may_log_in();
+        let details = &ImageQuestion { image: subject.into(), ask, is_anonymous };
         let host = place.registry();
         Question { fetcher: FETCHER, subject, host, details, is_open_to_teams: true }.ask(self.0)
     }

@@ -5,9 +5,14 @@ use std::collections::BTreeMap;
 use portcullis_re2::Pattern;
 use portcullis_value::quote;
 use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
+use x509_parser::prelude::{FromDer, SubjectPublicKeyInfo, X509Certificate};
 
 use crate::reference::is_tag;
-use crate::{BadReference, Reference};
+use crate::{BadReference, Reference, extension_name};
+
+const KEY: &str = "PUBLIC KEY";
+const CERTIFICATE: &str = "CERTIFICATE";
 
 /// It is a `key`, else a `certificate`, else whoever has a certificate from the `roots` for one of the
 /// `identities`. Keys and certificates are in PEM, and what is empty is not set.
@@ -108,7 +113,56 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 }
 
 impl Authority {
-    /// What is wrong with it, for a loader to say. The fetcher checks it too, and what is inside the PEM.
+    /// As our own policies write it. It is not [checked](Self::check).
+    pub fn read(written: &Json) -> Result<Self, String> {
+        let is_notation =
+            |word: &str| ["notation", "notary"].iter().any(|name| word.eq_ignore_ascii_case(name));
+        let mut fields = written.as_object().into_iter().flatten();
+        let is_kind = |key: &str| matches!(key, "type" | "format");
+        if fields.any(|(key, value)| {
+            is_notation(key) || is_kind(key) && value.as_str().is_some_and(is_notation)
+        }) {
+            return Err("Notation is not supported; only cosign's signatures are verified".into());
+        }
+        Self::deserialize(written).map_err(|error| error.to_string())
+    }
+
+    /// Each with its field and its label.
+    fn pems(&self) -> [(&'static str, &str, &'static str); 6] {
+        [
+            ("key", &self.key, KEY),
+            ("certificate", &self.certificate, CERTIFICATE),
+            ("roots", &self.roots, CERTIFICATE),
+            ("logKey", &self.log_key, KEY),
+            ("ctLogKey", &self.ct_log_key, KEY),
+            ("timestampChain", &self.timestamp_chain, CERTIFICATE),
+        ]
+    }
+
+    /// Like [`check`](Self::check), and also what is inside the PEM and the names of the extensions.
+    pub fn check_in_full(&self) -> Result<(), String> {
+        self.check()?;
+        for (field, text, label) in self.pems().into_iter().filter(|(_, text, _)| !text.is_empty())
+        {
+            let blocks = pem::parse_many(text)
+                .map_err(|error| format!("{field} is not valid PEM: {error}"))?;
+            let is_sound = |block: &pem::Pem| match label {
+                _ if block.tag() != label => false,
+                KEY => SubjectPublicKeyInfo::from_der(block.contents()).is_ok(),
+                _ => X509Certificate::from_der(block.contents()).is_ok(),
+            };
+            if blocks.len() != text.matches("-----BEGIN ").count() || !blocks.iter().all(is_sound) {
+                return Err(format!(
+                    "{field} has PEM that is not a whole {}",
+                    label.to_lowercase()
+                ));
+            }
+        }
+        let known = self.extensions.keys().try_for_each(|key| extension_name(key).map(drop));
+        known.map_err(|error| format!("extensions: {error}"))
+    }
+
+    /// What is wrong with its form. The fetcher checks it too.
     pub fn check(&self) -> Result<(), String> {
         let is_reference = |(scheme, _): &(&str, &str)| !scheme.contains(char::is_whitespace);
         if let Some((scheme, _)) = self.key.trim().split_once("://").filter(is_reference) {
@@ -118,18 +172,11 @@ impl Authority {
                  `cosign public-key` prints"
             ));
         }
-        for (field, text, label, is_single) in [
-            ("key", &self.key, "PUBLIC KEY", true),
-            ("certificate", &self.certificate, "CERTIFICATE", false),
-            ("roots", &self.roots, "CERTIFICATE", false),
-            ("logKey", &self.log_key, "PUBLIC KEY", true),
-            ("ctLogKey", &self.ct_log_key, "PUBLIC KEY", true),
-            ("timestampChain", &self.timestamp_chain, "CERTIFICATE", false),
-        ] {
+        for (field, text, label) in self.pems() {
             let begin = format!("-----BEGIN {label}-----");
             match text.matches(&begin).count() {
                 0 if !text.is_empty() => return Err(format!("{field} must be PEM, with {begin}")),
-                2.. if is_single => return Err(format!("{field} must be one key, not several")),
+                2.. if label == KEY => return Err(format!("{field} must be one key, not several")),
                 _ => {}
             }
         }
@@ -186,6 +233,41 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn what_could_never_verify_is_refused_by_name() {
+        let pem = |label: &str, der: &[u8]| pem::encode(&pem::Pem::new(label, der));
+        // Of Ed25519.
+        let der = [&[0x30, 42, 0x30, 5, 6, 3, 0x2b, 0x65, 0x70, 3, 33, 0][..], &[7; 32]].concat();
+        let key = pem(KEY, &der);
+        let holder = |name: &str| json!({"identities": [{"issuer": "a", "subject": "b"}], "extensions": {name: "c"}});
+        for (authority, problem) in [
+            (json!({"key": key}), ""),
+            (json!({"key": key.replace("MC", "!!")}), "key is not valid PEM"),
+            (
+                json!({"key": key.split("-----END").next()}),
+                "key has PEM that is not a whole public key",
+            ),
+            (json!({"key": key, "logKey": pem(KEY, &der[..20])}), "logKey has PEM that is not"),
+            (
+                json!({"roots": pem(CERTIFICATE, &der)}),
+                "roots has PEM that is not a whole certificate",
+            ),
+            (holder("githubWorkflowRef"), ""),
+            (holder("1.3.6.1.4.1.57264.1.22"), ""),
+            (holder("workflowRef"), "extensions: \"workflowRef\" is no extension"),
+            (json!({"notation": {}}), "Notation is not supported"),
+            (json!({"key": key, "type": "Notary"}), "Notation is not supported"),
+            (json!({"key": key, "format": "notation"}), "Notation is not supported"),
+        ] {
+            let checked = Authority::read(&authority).and_then(|read| read.check_in_full());
+            let found = checked.err().unwrap_or_default();
+            assert!(
+                found.starts_with(problem) && found.is_empty() == problem.is_empty(),
+                "{authority}: {found}"
+            );
+        }
+    }
 
     #[test]
     fn an_authority_that_anyone_could_be_is_refused() {

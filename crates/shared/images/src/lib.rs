@@ -11,6 +11,7 @@
 
 mod asking;
 mod authority;
+mod extensions;
 mod metadata;
 mod pods;
 mod question;
@@ -18,6 +19,7 @@ mod reference;
 
 pub use asking::{Images, Unverified};
 pub use authority::{Authority, Format, Hash, Identity};
+pub use extensions::extension_name;
 pub use metadata::read_metadata;
 pub use pods::{PodImage, new_images};
 pub use question::{Ask, FETCHER, ImageQuestion, Platforms};

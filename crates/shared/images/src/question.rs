@@ -14,6 +14,8 @@ pub struct ImageQuestion<'a> {
     /// In full, with the digest or else the tag.
     pub image: Cow<'a, str>,
     pub ask: Ask<'a>,
+    /// Whether the registry is asked without the operator's credentials.
+    pub is_anonymous: bool,
 }
 
 /// [`Images`](crate::Images) describes the answers. Those about signatures are `{"refused": reason}` if none

@@ -50,7 +50,7 @@ impl<'a> Reference<'a> {
             "the tag must be up to 128 letters, digits, `_`, `.` and `-`, and begin with neither of the last two"
         } else if !digest.is_none_or(is_digest) {
             "the digest must be sha256, sha384 or sha512, a colon, and all its digits in lower case"
-        } else if written.len() == 64 && is_hex(written) {
+        } else if (written.len() == 64 && is_hex(written)) || is_digest(written) {
             "it is the ID of an image on a node"
         } else {
             return Ok(Self { host, path, tag, digest });
@@ -178,6 +178,7 @@ mod tests {
             ("app@sha256:0a", "the digest"),
             ("user@r.example/app", "the digest"),
             (&"0a".repeat(32), "it is the ID"),
+            (&format!("sha256:{}", "0a".repeat(32)), "it is the ID"),
         ] {
             let problem = Reference::parse(written).unwrap_err().problem;
             assert!(problem.starts_with(part), "{written}: {problem}");

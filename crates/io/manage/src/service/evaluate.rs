@@ -112,9 +112,17 @@ impl Service {
         let (Visible { snapshot, withheld }, drafts) =
             (self.visible(caller).await?, drafts.to_vec());
         let objects = drafts.iter().map(draft_of).collect::<Result<Vec<_>>>()?;
+        let mut lacks_credentials = false;
         for object in &objects {
             caller.require_own(object)?;
             self.permit_draft(caller, object, &snapshot).await?;
+            // Any rule may come to run what a draft holds, and quote a private image for it.
+            let is_harmless = matches!(
+                Kind::of(&object.gvk),
+                Some(Kind::Exception | Kind::ExceptionRequest | Kind::NamespaceRule)
+            );
+            lacks_credentials = lacks_credentials
+                || !(is_harmless || caller.may(&right_to("create", object, &snapshot)).await?);
         }
         let mut engine = Engine {
             discovery: Discovery::clone(&snapshot.discovery),
@@ -155,6 +163,7 @@ impl Service {
             for rule in &mut edition.rules {
                 let drafted = rule.hosts().filter(|host| !stored_hosts.contains(host));
                 rule.drafted_hosts = drafted.cloned().collect();
+                rule.lacks_credentials = lacks_credentials;
             }
             Ok(Drafted { engine: with(&edition), snapshot, withheld })
         };

@@ -85,16 +85,23 @@ impl Fetcher for Images {
     }
 
     fn mock(&self, question: &str, mocks: Value<'_>) -> Result<Option<Document>, String> {
-        let ImageQuestion { image, ask } = Asked::parse(question)?.details()?;
+        let ImageQuestion { image, ask, .. } = Asked::parse(question)?.details()?;
         let image = Reference::parse(&image).map_err(|error| error.to_string())?;
+        // A case must not pass with an authority that a registry is never asked about.
+        if let Ask::Signature(authority) | Ask::Attestations(authority, _) = &ask {
+            authority.check().map_err(|error| format!("the authority: {error}"))?;
+        }
         Ok(mocks::answer(image, &ask, mocks.get("images"))?.map(Document::from))
     }
 
     async fn fetch(&self, question: &str) -> Result<Response, String> {
         let asked = Asked::parse(question)?;
-        let ImageQuestion { image, ask } = asked.details()?;
+        let ImageQuestion { image, ask, is_anonymous } = asked.details()?;
         let image = Reference::parse(&image).map_err(|error| error.to_string())?;
-        let open = |place: Reference<'_>| self.network.repository(&asked, &place.repository());
+        let open = |place: Reference<'_>| {
+            let repository = self.network.repository(&asked, &place.repository());
+            repository.map(|repository| repository.anonymous_if(is_anonymous))
+        };
         let (authority, predicate_type) = match &ask {
             Ask::Digest => {
                 let manifest = open(image)?.manifest(image.identifier()).await?;

@@ -156,7 +156,10 @@ impl Network {
         }
         let accepted = call.headers.get(header::ACCEPT).cloned();
         let headers = HeaderMap::from_iter(accepted.map(|value| (header::ACCEPT, value)));
-        Ok(Call { reach: self.reach_of(&url, false), url, headers, ..call.clone() })
+        // Anyone may own a public host. It could name a listed one as its token service, and be sent the answer.
+        let reach =
+            if call.reach == Reach::Public { Reach::Public } else { self.reach_of(&url, false) };
+        Ok(Call { reach, url, headers, ..call.clone() })
     }
 
     /// Only a GET follows redirects.
@@ -189,7 +192,7 @@ impl Network {
         let Call { url, reach, max_bytes, .. } = call;
         let host = &url.host;
         if url.address().is_some_and(|address| !reach.takes(address)) {
-            return Err(out_of_reach(call));
+            return Err(self.out_of_reach(call));
         }
         if *reach == Reach::Public && !url.is_secure {
             return Err(
@@ -209,7 +212,7 @@ impl Network {
         let response = client.request(request).await.map_err(|error| {
             let cause = last_cause(&error);
             if cause.is::<OutOfReach>() {
-                return out_of_reach(call);
+                return self.out_of_reach(call);
             }
             let is_certificate =
                 matches!(cause.downcast_ref(), Some(rustls::Error::InvalidCertificate(_)));
@@ -238,14 +241,18 @@ impl Network {
             body: body.into(),
         })
     }
-}
 
-fn out_of_reach(Call { url: Url { host, .. }, reach, .. }: &Call) -> Failure {
-    let reason = match reach {
-        Reach::Private => format!("{host} is public, so it must speak HTTPS"),
-        _ => format!("{host} is not a public host; if it is yours, add --allow-host {host}"),
-    };
-    Failure { reason, is_unconnected: true }
+    fn out_of_reach(&self, Call { url, reach, .. }: &Call) -> Failure {
+        let host = &url.host;
+        let reason = match reach {
+            Reach::Private => format!("{host} is public, so it must speak HTTPS"),
+            _ if self.lists(url) => {
+                format!("{host} is not a public host, so only a named or listed one may lead there")
+            }
+            _ => format!("{host} is not a public host; if it is yours, add --allow-host {host}"),
+        };
+        Failure { reason, is_unconnected: true }
+    }
 }
 
 /// An I/O error does not give what it wraps as its source.

@@ -38,7 +38,7 @@ impl Repository<'_> {
     async fn credential(&self, registry: &Url) -> Result<Option<Credential>, String> {
         let is_local = registry.host.name == "localhost"
             || registry.address().is_some_and(|address| address.is_loopback());
-        if !registry.is_secure && !is_local {
+        if self.is_anonymous || !(registry.is_secure || is_local) {
             return Ok(None);
         }
         let (all, host, name) =
@@ -73,7 +73,7 @@ impl Repository<'_> {
         }
         let reply = self.network.send(call).await?;
         if !reply.status.is_success() {
-            return Err(format!("the login failed: {}", super::refusal(&reply)));
+            return Err(format!("the login failed: {}", self.refusal(&reply)));
         }
         let answer: Json = serde_json::from_slice(&reply.body).unwrap_or_default();
         let mut tokens =

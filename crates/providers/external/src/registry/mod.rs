@@ -38,7 +38,8 @@ pub(crate) struct Session {
     authorization: Option<HeaderValue>,
 }
 
-pub(crate) type Sessions = Cache<(Host, String, Reach), Session>;
+/// By host, repository and reach, and by whether it was anonymous.
+pub(crate) type Sessions = Cache<(Host, String, Reach, bool), Session>;
 
 pub(crate) fn sessions() -> Sessions {
     Cache::builder().max_capacity(MAX_SESSIONS).time_to_live(SESSION_LIFETIME).build()
@@ -50,6 +51,7 @@ pub(crate) struct Repository<'n> {
     name: String,
     reach: Reach,
     may_lack_tls: bool,
+    is_anonymous: bool,
 }
 
 #[derive(Debug)]
@@ -90,7 +92,7 @@ impl Network {
         let host = Host { name: served_by(&url.host.name).into(), ..url.host };
         let is_official = host.name == DOCKER_HUB && !name.contains('/');
         let name = if is_official { format!("library/{name}") } else { name.to_owned() };
-        Ok(Repository { network: self, host, name, reach, may_lack_tls })
+        Ok(Repository { network: self, host, name, reach, may_lack_tls, is_anonymous: false })
     }
 }
 
@@ -116,16 +118,25 @@ fn hash((name, algorithm): (&str, &'static Algorithm), bytes: &[u8]) -> String {
     format!("{name}:{hex}")
 }
 
-fn refusal(reply: &Reply) -> String {
-    match reply.status {
-        StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => {
-            format!("{}; check the name, and --pull-secret or `docker login`", reply.refusal())
-        }
-        _ => reply.refusal(),
-    }
-}
-
 impl Repository<'_> {
+    /// With that, it uses no credential, and no token that was got with one.
+    pub(crate) fn anonymous_if(self, is_anonymous: bool) -> Self {
+        Self { is_anonymous, ..self }
+    }
+
+    fn refusal(&self, reply: &Reply) -> String {
+        let advice = match reply.status {
+            StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN if self.is_anonymous => {
+                "; this is read without a login for a team's rule, and beside a draft that you may not store"
+            }
+            StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => {
+                "; check the name, and --pull-secret or `docker login`"
+            }
+            _ => "",
+        };
+        reply.refusal() + advice
+    }
+
     /// The manifest of a tag or a digest, or `None` if the registry says that there is none.
     pub(crate) async fn manifest(&self, reference: &str) -> Result<Option<Manifest>, String> {
         let is_tag = is_segment(reference);
@@ -200,7 +211,7 @@ impl Repository<'_> {
         link: Option<Url>,
         max_bytes: usize,
     ) -> Result<Option<Reply>, String> {
-        let key = (self.host.clone(), self.name.clone(), self.reach);
+        let key = (self.host.clone(), self.name.clone(), self.reach, self.is_anonymous);
         let known = self.network.sessions.get(&key).unwrap_or_default();
         let mut session = known.clone();
         let (mut has_logged_in, mut with_tls) = (false, None);
@@ -241,7 +252,7 @@ impl Repository<'_> {
                 path.starts_with("referrers/") && matches!(reply.status.as_u16(), 400 | 405 | 406);
             if !is_unknown && !matches!(reply.status, StatusCode::OK | StatusCode::NOT_FOUND) {
                 self.network.sessions.invalidate(&key);
-                return Err(refusal(&reply));
+                return Err(self.refusal(&reply));
             }
             if session != known {
                 self.network.sessions.insert(key, session);

@@ -6,7 +6,7 @@ use serde_json::{Value as Json, json};
 
 use super::mock::{Mock, reply, tls};
 use super::{assert_fails, network, question};
-use crate::network::Network;
+use crate::network::{Call, Network, Reach, Url};
 use crate::registry::Repository;
 
 /// Of `{}`.
@@ -78,6 +78,21 @@ async fn no_redirect_realm_or_link_leads_to_another_private_host() {
 }
 
 #[tokio::test]
+async fn a_host_that_nobody_names_cannot_lead_to_a_listed_one() {
+    let inner = Mock::start(tls(&TLS13), |_| reply(200, &[], r#"{"token": "inner"}"#)).await;
+    let (network, _folder) = network(&[&inner], &json!({}));
+    // Only the second of these is dialled.
+    let [from, to] = ["https://registry.example", &inner.url].map(|url| Url::parse(url).unwrap());
+    let follow = async |reach| {
+        let call = network.onward(&Call::get(from.clone(), reach, 100), to.clone())?;
+        network.send(call).await.map_err(String::from)
+    };
+    assert_fails(follow(Reach::Public).await, "only a named or listed one may lead there");
+    assert_eq!(inner.seen(), [""; 0]);
+    assert_eq!(follow(Reach::Any).await.unwrap().status, 200);
+}
+
+#[tokio::test]
 async fn it_logs_in_with_a_password_or_for_a_token_that_can_only_pull() {
     let basic = Mock::start(None, |request| match request.contains(&format!("Basic {BASIC}")) {
         true => reply(200, &[], "{}"),
@@ -121,6 +136,8 @@ async fn it_logs_in_with_a_password_or_for_a_token_that_can_only_pull() {
         assert!(app(&network, &bearer.host, false).manifest("1").await.unwrap().is_some());
     }
     assert_eq!(bearer.seen().len() - before, 4, "the token is used again");
+    let anonymous = app(&network, &bearer.host, false).anonymous_if(true);
+    assert_fails(anonymous.manifest("1").await, "this is read without a login");
 }
 
 #[tokio::test]

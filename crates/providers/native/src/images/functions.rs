@@ -6,7 +6,6 @@ use portcullis_admission::{Abort, Context};
 use portcullis_cel::{Aborted, Host, Library, Program};
 use portcullis_images::{Authority, Images, Platforms, Reference, Unverified};
 use portcullis_value::{Document, quote};
-use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
 const PARSE: &str = "images.parse";
@@ -53,7 +52,7 @@ impl FromRegistries<'_, '_> {
         let image = Reference::parse(written).map_err(|error| Abort::Failed(error.to_string()))?;
         let missing = || Abort::Failed(format!("image {} is not in its registry", quote(written)));
         let authority = || {
-            let read = Authority::deserialize(arguments.get(1).unwrap_or(&Json::Null));
+            let read = Authority::read(arguments.get(1).unwrap_or(&Json::Null));
             read.map_err(|error| Abort::Failed(format!("the authority: {error}")))
         };
         let refused = |reason: Unverified| json!({"signed": false, "reason": reason.to_string()});

@@ -9,7 +9,6 @@ use std::sync::Arc;
 use portcullis_admission::{Abort, Context, Findings, Logic, Needs, Pointing, Program};
 use portcullis_images::{Authority, Images, PodImage, Reference, Unverified, new_images};
 use portcullis_value::{Document, Draft, Value, quote};
-use serde::Deserialize;
 
 use attestations::Attestations;
 pub(crate) use functions::{FromRegistries, LIBRARY, literal_hosts};
@@ -25,7 +24,7 @@ pub(crate) enum Check {
 impl Program for Check {
     fn bind(&self, parameters: Arc<Document>) -> Result<Arc<Logic>, String> {
         let parameters = parameters.root();
-        let selection = Selection::read(parameters);
+        let selection = Selection::read(parameters)?;
         let authorities = if *self == Self::Pinned {
             Vec::new()
         } else {
@@ -45,9 +44,8 @@ impl Program for Check {
 
 fn authorities(list: Value<'_>) -> Result<Vec<Authority>, String> {
     let read = |(index, written): (usize, Value<'_>)| {
-        let authority =
-            Authority::deserialize(written.to_json()).map_err(|error| error.to_string());
-        let checked = authority.and_then(|authority| authority.check().map(|()| authority));
+        let authority = Authority::read(&written.to_json());
+        let checked = authority.and_then(|authority| authority.check_in_full().map(|()| authority));
         checked.map_err(|error| format!("authorities[{index}]: {error}"))
     };
     if !list.has_items() {

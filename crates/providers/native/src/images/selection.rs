@@ -1,7 +1,7 @@
 //! Which images a check is about.
 
 use portcullis_images::{DOCKER_HUB, Reference};
-use portcullis_value::{Budget, Exhausted, Value};
+use portcullis_value::{Budget, Exhausted, Value, quote};
 
 /// Each is a host, and the beginning of a path.
 pub(super) struct Selection {
@@ -14,7 +14,7 @@ pub(super) struct Selection {
 fn server(registry: &str) -> (&str, &str) {
     let (name, port) =
         registry.rsplit_once(':').filter(|_| !registry.ends_with(']')).unwrap_or((registry, ""));
-    let is_hub = ["index.docker.io", "registry-1.docker.io"]
+    let is_hub = ["index.docker.io", "registry-1.docker.io", "registry.hub.docker.com"]
         .iter()
         .any(|hub| name.eq_ignore_ascii_case(hub));
     let port = port.trim_start_matches('0');
@@ -22,14 +22,35 @@ fn server(registry: &str) -> (&str, &str) {
 }
 
 impl Selection {
-    pub(super) fn read(parameters: Value<'_>) -> Self {
-        let split = |entry: Value<'_>| {
-            let (host, path) = entry.text().split_once('/').unwrap_or((entry.text(), ""));
-            (host.to_owned(), path.trim_end_matches('/').to_owned())
+    pub(super) fn read(parameters: Value<'_>) -> Result<Self, String> {
+        let split = |key: &str, entry: Value<'_>| {
+            let entry = entry.text().trim_end_matches('/');
+            // One that no image can begin with would guard nothing.
+            if !Reference::parse(&format!("{entry}/a")).is_ok_and(|image| image.host.is_some()) {
+                return Err(format!(
+                    "{key}: {} must be a host and optionally a path, with no tag or digest",
+                    quote(entry)
+                ));
+            }
+            let (host, path) = entry.split_once('/').unwrap_or((entry, ""));
+            Ok((host.to_owned(), path.to_owned()))
         };
-        let [included, excluded] = ["registries", "excludedRegistries"]
-            .map(|key| parameters.get(key).items().map(split).collect());
-        Self { included, excluded }
+        let [included, excluded] = ["registries", "excludedRegistries"].map(|key| {
+            parameters
+                .get(key)
+                .items()
+                .map(|entry| split(key, entry))
+                .collect::<Result<Vec<_>, _>>()
+        });
+        let mut included = included?;
+        // `docker.io/nginx` is an account, and also how the image `library/nginx` is written.
+        let official = included.iter().filter(|(host, path)| {
+            server(host).0 == DOCKER_HUB && !path.is_empty() && !path.contains('/')
+        });
+        let official =
+            Vec::from_iter(official.map(|(host, path)| (host.clone(), format!("library/{path}"))));
+        included.extend(official);
+        Ok(Self { included, excluded: excluded? })
     }
 
     pub(super) fn hosts(&self) -> impl Iterator<Item = &str> {
@@ -61,15 +82,18 @@ mod tests {
     #[test]
     fn an_entry_covers_whole_segments_however_the_host_is_spelt() {
         let parameters = Document::from(json!({
-            "registries": ["r.example/team", "docker.io"],
+            "registries": ["r.example/team", "docker.io/nginx"],
             "excludedRegistries": ["r.example/team/tools/"],
         }));
-        let selection = Selection::read(parameters.root());
+        let selection = Selection::read(parameters.root()).unwrap();
         for (image, is_selected) in [
             ("r.example/team", true),
             ("R.Example:0443/team/app", true),
             ("nginx", true),
             ("registry-1.docker.io/library/nginx", true),
+            ("docker.io/nginx:1", true),
+            ("registry.hub.docker.com/nginx/unit", true),
+            ("redis", false),
             ("r.example/teams/app", false),
             ("r.example:5000/team/app", false),
             ("r.example/team/tools/sh", false),
@@ -78,6 +102,17 @@ mod tests {
             let found =
                 selection.has(Reference::parse(image).unwrap(), &Budget::for_input(0, None));
             assert_eq!(found, Ok(is_selected), "{image}");
+        }
+    }
+
+    #[test]
+    fn an_entry_that_covers_no_image_is_refused() {
+        for entry in
+            ["r.example/app:1", "r.example//app", "r.example./app", "r.example ", "r.example/a@b"]
+        {
+            let parameters = Document::from(json!({"registries": [entry]}));
+            let problem = Selection::read(parameters.root()).err().unwrap_or_default();
+            assert!(problem.contains("must be a host and optionally a path"), "{entry}");
         }
     }
 }
