@@ -177,10 +177,17 @@ impl Live {
     /// Copies every object that a rule could look at, unless the files gave one of its name.
     pub(crate) fn fill(&self, cluster: &mut Cluster) -> anyhow::Result<()> {
         for resource in cluster.kinds_needed_whole() {
+            let kind = resource.gvk.group_kind();
+            // A look-up may stand for kinds that cannot be listed, and a team must not stop everyone's checks.
+            let stays_unknown = |error: &anyhow::Error| {
+                matches!(error.downcast_ref(), Some(ApiError::Refused { code: 405, .. }))
+                    || (is_forbidden(error) && cluster.is_read_only_by_teams(&kind))
+            };
             match (self.list(&resource), &self.team) {
                 (Err(error), Some(team)) if is_forbidden(&error) => {
                     self.fill_own(&team.namespace, &resource, cluster)?;
                 }
+                (Err(error), _) if stays_unknown(&error) => cluster.know_only(kind, None),
                 (all, _) => all?.into_iter().for_each(|object| cluster.adopt(&resource, object)),
             }
         }

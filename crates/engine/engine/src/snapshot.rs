@@ -78,8 +78,10 @@ impl<'s> Status<'s> {
                 .map_or("see its status".into(), |field| format!("see {field}")),
             None => reason_for(state, &remarks.obstacles),
         };
-        let is_teams = object.own_namespace().is_some();
-        Self { kind: &object.gvk.kind, name: object.identity().name, state, reason, is_teams }
+        let name = object.identity().name;
+        let is_teams = object.own_namespace().is_some()
+            || (object.gvk.group.ends_with("kyverno.io") && !name.namespace.is_empty());
+        Self { kind: &object.gvk.kind, name, state, reason, is_teams }
     }
 
     fn of_guard((name, obstacles): (&String, &Vec<Obstacle>)) -> Self {

@@ -117,6 +117,12 @@ impl Cluster {
         }
     }
 
+    /// Whether only the rules of teams read a kind.
+    pub fn is_read_only_by_teams(&self, kind: &GroupKind) -> bool {
+        let others = self.engine.policies.only(|rule| rule.scope.confinement().is_none());
+        !whole_kinds(&self.engine, &others).contains_key(kind)
+    }
+
     pub fn kinds_needed_whole(&self) -> Vec<Resource> {
         let served =
             self.whole_kinds.iter().filter(|(kind, _)| !self.inventory.discovery.lacks(kind));

@@ -1,5 +1,6 @@
 //! Hands Kyverno's resources to their families, and refuses those that neither runs.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use portcullis_admission::{
@@ -12,6 +13,21 @@ use portcullis_schema::{Discovery, Gvk, Resource};
 use portcullis_value::{Budget, Field, FieldPath, Value, quote};
 
 use crate::{cluster, suite};
+
+/// The kinds that Kyverno installs and that we do not run. A cluster's are read, so that none is off in silence.
+const DELETING_KINDS: &str = "
+kyverno.io/v2 CleanupPolicy cleanuppolicies Namespaced
+kyverno.io/v2beta1 CleanupPolicy cleanuppolicies Namespaced
+kyverno.io/v2 ClusterCleanupPolicy clustercleanuppolicies Cluster
+kyverno.io/v2beta1 ClusterCleanupPolicy clustercleanuppolicies Cluster
+policies.kyverno.io/v1 DeletingPolicy deletingpolicies Cluster
+policies.kyverno.io/v1beta1 DeletingPolicy deletingpolicies Cluster
+policies.kyverno.io/v1alpha1 DeletingPolicy deletingpolicies Cluster
+policies.kyverno.io/v1 NamespacedDeletingPolicy namespaceddeletingpolicies Namespaced
+policies.kyverno.io/v1beta1 NamespacedDeletingPolicy namespaceddeletingpolicies Namespaced";
+
+/// Compiled, a text can take a hundred times its size, and a team must not be able to use up the memory.
+const MAX_KIB_IN_NAMESPACE: usize = 256;
 
 pub struct Kyverno {
     settings: Arc<Settings>,
@@ -43,14 +59,52 @@ impl Kyverno {
     }
 }
 
+fn deletes(gvk: &Gvk) -> bool {
+    gvk.kind.ends_with("CleanupPolicy") || gvk.kind.ends_with("DeletingPolicy")
+}
+
+fn why_none_deletes(gvk: &Gvk) -> String {
+    format!("{} is not supported: Portcullis deletes nothing on a schedule", quote(&gvk.kind))
+}
+
+/// Takes out the namespaced policies that are deleted, or for which their namespace has no room.
+fn hold_teams_in(usable: &mut Vec<(Kind, &PolicyObject)>, all: &mut Loaded) {
+    let is_a_teams = |kind: &Kind| kind.is_policy() && kind.is_namespaced();
+    let mut of_teams = Vec::from_iter(usable.iter().filter(|it| is_a_teams(&it.0)).map(|it| it.1));
+    // The oldest stay in force. One that is not stored yet is the newest.
+    of_teams.sort_by_key(|object| {
+        let created = object.document.root().at(&["metadata", "creationTimestamp"]).as_str();
+        (created.is_none(), created)
+    });
+    let mut taken = HashMap::new();
+    for object in of_teams {
+        let (root, taken) = (object.root(), taken.entry(Name::namespace(object)).or_insert(0));
+        let bytes = *taken + root.get("spec").json_size();
+        if !root.at(&["metadata", "deletionTimestamp"]).is_null() {
+            let reason = "it is deleted, and only waits for its finalizers";
+            all.remarks_on(object).obstruct(Obstacle::new(State::Disabled, reason));
+        } else if bytes > MAX_KIB_IN_NAMESPACE << 10 {
+            let problem = format_args!(
+                "the policies of one namespace may take at most {MAX_KIB_IN_NAMESPACE} KiB together"
+            );
+            all.remark(object, |root, findings| findings.refuse(&root.get("spec"), problem));
+        } else {
+            *taken = bytes;
+        }
+    }
+    usable.retain(|(kind, object)| {
+        !is_a_teams(kind) || !all.remarks.contains_key(&object.identity())
+    });
+}
+
 fn refuse_kind(gvk: &Gvk, root: &Field<'_>, findings: &mut Findings) {
     if let Some(kind) = Kind::in_any_version(gvk) {
         let problem = format!("the version must be one of {}", kind.versions().join(", "));
         return findings.refuse(&root.get("apiVersion"), problem);
     }
     let (kind, group) = (quote(&gvk.kind), &gvk.group);
-    let problem = if gvk.kind.ends_with("CleanupPolicy") || gvk.kind.ends_with("DeletingPolicy") {
-        format!("{kind} is not supported: Portcullis deletes nothing on a schedule")
+    let problem = if deletes(gvk) {
+        why_none_deletes(gvk)
     } else if gvk.kind.ends_with("Policy") && Kind::ALL.iter().all(|known| known.group() != group) {
         format!("{kind} of {group} is not supported: Portcullis judges only Kubernetes objects")
     } else {
@@ -77,7 +131,11 @@ impl Loader for Kyverno {
                 resource
             })
         };
-        Kind::ALL.into_iter().flat_map(in_every_version).collect()
+        Kind::ALL
+            .into_iter()
+            .flat_map(in_every_version)
+            .chain(Resource::table(DELETING_KINDS))
+            .collect()
     }
 
     fn within(&self, all: &[&PolicyObject], namespace: Value<'_>) -> Option<Vec<PolicyObject>> {
@@ -91,6 +149,12 @@ impl Loader for Kyverno {
     fn load(&self, objects: &[PolicyObject], discovery: &Discovery) -> Loaded {
         let (mut all, mut usable) = (Loaded::default(), Vec::new());
         for object in objects {
+            // It can still be stored, since Kyverno's cleanup controller may be running.
+            if deletes(&object.gvk) && discovery.is_live() {
+                let (field, reason) = (FieldPath::of(&["kind"]), why_none_deletes(&object.gvk));
+                all.remarks_on(object).obstruct(Obstacle::at(State::Invalid, field, reason));
+                continue;
+            }
             let Some(kind) = Kind::of(&object.gvk) else {
                 all.remark(object, |root, findings| refuse_kind(&object.gvk, root, findings));
                 continue;
@@ -107,6 +171,7 @@ impl Loader for Kyverno {
                 None => usable.push((kind, object)),
             }
         }
+        hold_teams_in(&mut usable, &mut all);
         for (family, loader) in &self.families {
             let own =
                 usable.iter().filter(|(kind, _)| kind.family().is_none_or(|of| of == *family));
@@ -138,6 +203,35 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn a_namespace_has_only_so_much_room_and_a_deleted_policy_takes_none() {
+        let policy = |name: &str, metadata: serde_json::Value| {
+            let validate = json!({"message": "a".repeat(100 << 10), "deny": {}});
+            let rule = json!({"name": "a", "match": {"resources": {"kinds": ["Secret"]}}, "validate": validate});
+            let mut object = json!({"metadata": metadata, "spec": {"rules": [rule]}});
+            object["metadata"]["name"] = name.into();
+            PolicyObject { gvk: Kind::Policy.resource().gvk, document: Arc::new(object.into()) }
+        };
+        let made = |day| json!({"namespace": "shop", "creationTimestamp": format!("2026-01-0{day}T00:00:00Z")});
+        let mut deleted = made(1);
+        deleted["deletionTimestamp"] = "2026-02-01T00:00:00Z".into();
+        let objects = [
+            policy("a", made(4)),
+            policy("b", made(3)),
+            policy("c", made(2)),
+            policy("d", deleted),
+            policy("e", json!({"namespace": "bank"})),
+        ];
+        let loaded = Kyverno::new(Settings::default()).load(&objects, &Discovery::kubernetes());
+        let policies = Vec::from_iter(loaded.rules.iter().map(|rule| &*rule.policy));
+        assert_eq!(policies, ["shop/b", "shop/c", "bank/e"]);
+        let said = |object: &PolicyObject| {
+            loaded.remarks[&object.identity()].problems().next().unwrap().to_string()
+        };
+        assert!(said(&objects[0]).contains("at most 256 KiB together"));
+        assert!(said(&objects[3]).contains("it is deleted"));
+    }
 
     #[test]
     fn what_is_not_run_is_refused_by_name() {

@@ -6,22 +6,9 @@ use clap::{Args, Command, FromArgMatches};
 use portcullis_admission::{Language, PolicyObject};
 use portcullis_kyverno_common::{CEL_GROUP, CLASSIC_GROUP, Kind};
 use portcullis_provider::{Format, Parts, Provider, Role, Settings, Source};
-use portcullis_schema::Resource;
 
 use crate::flags::Flags;
 use crate::{Kyverno, Runner, cluster, conventions};
-
-/// The kinds that Kyverno installs and that we do not run. As manifests they are no slips of those that we do.
-const OTHER_KINDS: &str = "
-kyverno.io/v2 CleanupPolicy cleanuppolicies Namespaced
-kyverno.io/v2beta1 CleanupPolicy cleanuppolicies Namespaced
-kyverno.io/v2 ClusterCleanupPolicy clustercleanuppolicies Cluster
-kyverno.io/v2beta1 ClusterCleanupPolicy clustercleanuppolicies Cluster
-policies.kyverno.io/v1 DeletingPolicy deletingpolicies Cluster
-policies.kyverno.io/v1beta1 DeletingPolicy deletingpolicies Cluster
-policies.kyverno.io/v1alpha1 DeletingPolicy deletingpolicies Cluster
-policies.kyverno.io/v1 NamespacedDeletingPolicy namespaceddeletingpolicies Namespaced
-policies.kyverno.io/v1beta1 NamespacedDeletingPolicy namespaceddeletingpolicies Namespaced";
 
 pub struct KyvernoProvider;
 
@@ -63,7 +50,7 @@ impl Provider for KyvernoProvider {
             rules: Vec::new(),
             disabled: Vec::new(),
             api_server: None,
-            resources: Resource::table(OTHER_KINDS).collect(),
+            resources: Vec::new(),
             controllers: Vec::new(),
             paths: Vec::new(),
             takeover: None,

@@ -7,6 +7,7 @@ mod teams;
 #[cfg(test)]
 mod tests;
 mod traffic;
+mod unserved;
 
 use base64::Engine;
 use portcullis_admission::{Kind, OWN_GROUP, PROBE_LABEL, PolicySet, Reach, Stage};
@@ -127,10 +128,16 @@ impl Registration {
         };
         let (mut all, none) =
             (traffic_of(&|reach| !matches!(reach, Reach::Labelled(_))), Traffic::new());
-        let teams = match stage {
-            Stage::Mutate => Teams::default(),
-            Stage::Validate => Teams::of(policies, &all, discovery, self.is_shadow),
-        };
+        let awaited: Traffic = all.extract_if(.., |route, _| route.unserved.is_some()).collect();
+        let teams = Teams::of(policies, stage, &all, discovery, self.is_shadow);
+        let (closed, open): (Traffic, Traffic) =
+            awaited.into_iter().partition(|(_, need)| fails_closed(need));
+        let awaited = [(closed, ""), (open, exempt::OPTIONAL)].map(|(traffic, name)| {
+            let (traffic, kinds) = unserved::merge(traffic);
+            let narrowing = [vec![kinds], conditions.narrowing(&traffic, &none)].concat();
+            (!traffic.is_empty())
+                .then(|| entry(&format!("{}{name}", unserved::PREFIX), &traffic, narrowing))
+        });
         let converted: Traffic = all.extract_if(.., |route, _| route.version.is_some()).collect();
         let events = EVENT_GROUPS.map(|(group, prefix)| {
             let events: Traffic =
@@ -157,7 +164,7 @@ impl Registration {
             entries.collect::<Vec<_>>()
         };
         let mut entries = by_failure_policy(all, ["", "optional."]);
-        entries.extend(events.into_iter().flatten());
+        entries.extend(events.into_iter().chain(awaited).flatten());
         entries.extend(by_failure_policy(converted, ["converted.", "optional.converted."]));
         for reach in exempt::reaches(policies) {
             let traffic = traffic_of(&|other| other == reach).into_iter();

@@ -10,10 +10,10 @@ use portcullis_value::{Document, Value};
 use serde::{Deserialize, Serialize};
 
 use super::conditions::Conditions;
-use super::exempt;
 use super::teams::{self, Table};
 use super::traffic::{self, Need, Route};
 use super::{HISTORY_ENTRY, NAME_LABEL, NOT_EXEMPT, PROBE_ENTRY, Registration, SELECTED};
+use super::{exempt, unserved};
 
 /// What only the leader finds out. It tells the other replicas on its Lease.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -131,7 +131,9 @@ impl Registration {
             for rule in entry.get("rules").items() {
                 let (route, need) = Route::from_rule(rule, fails_closed);
                 sent.flawed.extend(flaw.clone().map(|flaw| (route.clone(), flaw)));
-                sent.routes.entry(route).or_insert(need);
+                for route in unserved::split(entry, route) {
+                    sent.routes.entry(route).or_insert(need.clone());
+                }
             }
         }
         all
@@ -171,19 +173,20 @@ impl Registered {
     ) -> Option<Obstacle> {
         let unregistered = |reason: &str| Obstacle::new(State::Unregistered, reason);
         let (mut is_covered, reach, nothing) = (true, rule.scope.reach, Sent::default());
-        let mut stages = &[Stage::Validate, Stage::Mutate][..];
-        if let Some(namespace) = rule.scope.confinement() {
-            // Its state says so already.
-            if policies.exempt_namespaces().iter().any(|exempt| namespace_is(exempt, namespace)) {
-                return None;
+        for stage in [Stage::Validate, Stage::Mutate] {
+            if let Some(namespace) = rule.scope.confinement() {
+                // Its state says so already.
+                if policies.exempt_namespaces().iter().any(|exempt| namespace_is(exempt, namespace))
+                {
+                    return None;
+                }
+                let needs = teams::needs([rule], policies, stage, discovery);
+                match self.covers_team(stage, namespace, needs) {
+                    Ok(covers) => is_covered &= covers,
+                    Err(reason) => return Some(unregistered(reason)),
+                }
+                continue;
             }
-            stages = &[];
-            match self.covers_team(namespace, teams::needs([rule], policies, discovery)) {
-                Ok(covers) => is_covered = covers,
-                Err(reason) => return Some(unregistered(reason)),
-            }
-        }
-        for &stage in stages {
             for (route, mut need) in traffic::of([rule], policies, stage, discovery) {
                 need.fails_closed &= !self.is_shadow;
                 let sent = match self.of(stage) {
@@ -215,17 +218,19 @@ impl Registered {
     /// Whether all that a team's rule needs is sent, or why it will not be.
     fn covers_team(
         &self,
+        stage: Stage,
         namespace: &str,
         needs: impl Iterator<Item = (Route, Need)>,
     ) -> Result<bool, &str> {
-        let (sent, mut is_covered) = (self.validating.as_ref().map_err(String::as_str)?, true);
-        let has = |key: &str, fails_closed: bool| {
-            sent.teams.iter().any(|(table, is_closed)| {
-                (*is_closed || !fails_closed)
-                    && table.get(namespace).is_some_and(|keys| keys.contains(key))
-            })
-        };
+        let mut is_covered = true;
         for (route, mut need) in needs {
+            let sent = self.of(stage).as_ref().map_err(String::as_str)?;
+            let has = |key: &str, fails_closed: bool| {
+                sent.teams.iter().any(|(table, is_closed)| {
+                    (*is_closed || !fails_closed)
+                        && table.get(namespace).is_some_and(|keys| keys.contains(key))
+                })
+            };
             need.fails_closed &= !self.is_shadow;
             let sender = if teams::is_among(&sent.routes, &route, &need) {
                 Some(sent)

@@ -1,11 +1,11 @@
-//! The entries for the rules of teams. There are at most two, one for each failure policy, and they send
+//! The entries for the rules of teams. A stage has at most two, one for each failure policy, and they send
 //! for each namespace only what its own rules need and the cluster's entries do not send.
 //!
 //! Their match conditions hold a table, whose rows are some namespaces and the requests that they need.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use portcullis_admission::{PolicySet, Rule, Stage};
+use portcullis_admission::{Operation, PolicySet, Rule, Stage};
 use portcullis_schema::names::{NAME_LABEL, namespace_is};
 use portcullis_schema::{Discovery, Scope};
 use portcullis_value::Value;
@@ -13,7 +13,7 @@ use serde_json::{Value as Json, json};
 
 use super::SELECTED;
 use super::conditions::{Conditions, GROUP, PLURAL, SUBRESOURCE, is_exact};
-use super::traffic::{self, Need, Route, Traffic};
+use super::traffic::{self, CARRIERS, Need, Route, Traffic, admits};
 
 /// How their names begin.
 pub(super) const PREFIX: &str = "namespace-rules.";
@@ -35,15 +35,67 @@ pub(super) type Table = BTreeMap<String, Keys>;
 pub(super) fn needs<'r>(
     rules: impl IntoIterator<Item = &'r Rule>,
     policies: &PolicySet,
+    stage: Stage,
     discovery: &Discovery,
 ) -> impl Iterator<Item = (Route, Need)> {
-    let traffic = traffic::of(rules, policies, Stage::Validate, discovery).into_iter();
-    traffic.filter(|(route, _)| is_exact(route) && route.version.is_none()).flat_map(
-        |(route, need)| {
-            let one = |operation| Need { operations: [operation].into(), ..need.clone() };
-            Vec::from_iter(need.operations.iter().map(|each| (route.clone(), one(*each))))
-        },
-    )
+    let mut exact = Traffic::new();
+    for (route, need) in traffic::of(rules, policies, stage, discovery) {
+        if route.version.is_some() || route.unserved.is_some() || need.scope == Some(Scope::Cluster)
+        {
+            continue;
+        }
+        // A selector of namespaces lets all that is in none through, and the conditions would fail on that.
+        let need = Need { scope: Some(Scope::Namespaced), ..need };
+        if is_exact(&route) {
+            need.add_to(&mut exact, route);
+            continue;
+        }
+        for (served, possible) in served(&route, discovery) {
+            let mut need = need.clone();
+            need.operations.retain(|operation| {
+                possible.contains(operation) && !traffic::is_kept(policies, &served, *operation)
+            });
+            if !need.operations.is_empty() {
+                need.add_to(&mut exact, served);
+            }
+        }
+    }
+    exact.into_iter().flat_map(|(route, need)| {
+        let one = |operation| Need { operations: [operation].into(), ..need.clone() };
+        Vec::from_iter(need.operations.iter().map(|each| (route.clone(), one(*each))))
+    })
+}
+
+/// The routes in a namespace that a wildcard stands for, with the operations that each can have.
+fn served(wild: &Route, discovery: &Discovery) -> Vec<(Route, &'static [Operation])> {
+    use Operation::{Connect, Create, Delete, Update};
+    let mut routes = Vec::new();
+    for resource in discovery.resources().filter(|resource| resource.scope == Scope::Namespaced) {
+        let (group, plural) = (&*resource.gvk.group, &*resource.plural);
+        if !admits(wild.group.as_ref(), group) || !admits(wild.plural.as_ref(), plural) {
+            continue;
+        }
+        // Discovery does not keep the subresources.
+        let mut all: Vec<(_, &[_])> = vec![("", &[Create, Delete, Update]), ("scale", &[Update])];
+        all.extend((!resource.lacks_status).then_some(("status", &[Update][..])));
+        if (group, plural) == ("", "pods") {
+            all.extend(["ephemeralcontainers", "resize"].map(|name| (name, &[Update][..])));
+        }
+        let carriers = CARRIERS.iter().filter(|entry| group.is_empty() && entry.2 == Some(plural));
+        all.extend(carriers.map(|entry| (entry.3, &[Connect, Create][..])));
+        for (subresource, operations) in all {
+            let route = Route::new(Some(group), Some(plural), Some(subresource));
+            if wild.overlaps(&route) && !spares(wild, &route) {
+                routes.push((route, operations));
+            }
+        }
+    }
+    routes
+}
+
+/// Whether a wildcard leaves out an exact route that it overlaps.
+fn spares(wild: &Route, exact: &Route) -> bool {
+    wild.is_wild() && exact.takes_vital()
 }
 
 pub(super) fn key(route: &Route, need: &Need) -> String {
@@ -54,10 +106,8 @@ pub(super) fn key(route: &Route, need: &Need) -> String {
 
 /// Whether the cluster's entries send it.
 pub(super) fn is_among(common: &Traffic, route: &Route, need: &Need) -> bool {
-    let need = Need { scope: Some(Scope::Namespaced), ..need.clone() };
-    common
-        .iter()
-        .any(|(own, has)| own.version.is_none() && own.overlaps(route) && has.covers(&need))
+    let mut all = common.iter().filter(|(own, _)| own.version.is_none() && own.unserved.is_none());
+    all.any(|(own, has)| own.overlaps(route) && !spares(own, route) && has.covers(need))
 }
 
 /// One of the two entries.
@@ -79,6 +129,7 @@ impl Teams {
     /// `common` is what the cluster's entries send.
     pub(super) fn of(
         policies: &PolicySet,
+        stage: Stage,
         common: &Traffic,
         discovery: &Discovery,
         is_shadow: bool,
@@ -92,7 +143,7 @@ impl Teams {
             }
         }
         let lacking = |(namespace, rules)| {
-            let all = needs(rules, policies, discovery).filter_map(|(route, mut need)| {
+            let all = needs(rules, policies, stage, discovery).filter_map(|(route, mut need)| {
                 need.fails_closed &= !is_shadow;
                 (!is_among(common, &route, &need)).then(|| (key(&route, &need), route, need))
             });

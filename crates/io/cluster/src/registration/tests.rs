@@ -79,7 +79,7 @@ fn a_kind_narrows_as_far_as_discovery_allows() {
         ("autoscaling/Scale", ""),
         ("policy/*/*", "Fail policy/*/* /pods/eviction"),
         ("apps/Pod", ""),
-        ("shop.example/Till", "Fail shop.example/*"),
+        ("shop.example/Till", "Fail shop.example/* if"),
         ("*/Till", "Fail */* if"),
         ("*/*/*", "Fail */*/* if"),
         ("*/tills", "Fail */tills if"),
@@ -130,6 +130,70 @@ fn a_team_that_asks_for_too_much_takes_no_room_from_others() {
         assert_eq!(is_refused, rule.scope.confinement() == Some("greedy"));
         assert!(is_refused || said.is_none(), "{said:?}");
     }
+}
+
+fn of_shop(rule: Rule) -> Rule {
+    Rule { scope: rule.scope.clone().confined_to("shop"), ..rule }
+}
+
+fn entries(stage: Stage, policies: &PolicySet) -> Vec<Json> {
+    registration().webhooks(stage, policies, &Discovery::kubernetes(), &Keyring::new().unwrap())
+}
+
+/// Whether `rule` is in force under what is registered for `others`.
+fn is_sent(rule: &Rule, others: &[Rule]) -> bool {
+    let policies = PolicySet::new(others.to_vec(), Exemptions::default());
+    let stored = [Stage::Mutate, Stage::Validate]
+        .map(|stage| Ok(json!({"webhooks": entries(stage, &policies)}).into()));
+    let registered = registration().registered(&stored, &policies, Setback::default());
+    registered.obstacle(rule, &policies, &Discovery::kubernetes()).is_none()
+}
+
+#[test]
+fn a_kind_that_is_not_served_is_awaited_by_its_name() {
+    let rules = [rule("*/Till"), rule("*/Shelf"), warning("*/Cart"), rule("/pods")];
+    let all = entries(Stage::Validate, &PolicySet::new(rules.to_vec(), Exemptions::default()));
+    let first = |entry: &Json| entry["matchConditions"][0]["expression"].clone();
+    assert_eq!(
+        json!(Vec::from_iter(all[..3].iter().map(|it| json!([it["failurePolicy"], first(it)])))),
+        json!([
+            ["Fail", null],
+            ["Fail", r#"request.kind.kind in ["Shelf","Till"]"#],
+            ["Ignore", r#"request.kind.kind in ["Cart"]"#],
+        ])
+    );
+    assert!(rules.iter().all(|rule| is_sent(rule, &rules)));
+    for other in [rule("*/Cart"), rule("*/Door"), rule("*/*"), of_shop(rule("/services"))] {
+        assert!(!is_sent(&other, &rules));
+    }
+}
+
+#[test]
+fn a_team_gets_all_that_it_needs_and_nothing_outside_a_namespace() {
+    for (target, expected) in [
+        ("/Node", ""),
+        ("*/Till", ""),
+        ("shop.example/Till", ""),
+        ("*/secrets", "Fail /secrets if"),
+        ("batch/*", "Fail batch/cronjobs batch/jobs if"),
+        (
+            "apps/deployments/*",
+            "Fail apps/deployments apps/deployments/scale apps/deployments/status if",
+        ),
+    ] {
+        assert_eq!(registered(Stage::Validate, vec![of_shop(rule(target))]), expected, "{target}");
+    }
+    let all = registered(Stage::Validate, vec![of_shop(rule("*/*/*"))]);
+    assert!(all.contains(" /pods/eviction ") && all.contains(" /configmaps "), "{all}");
+    assert!(["nodes", "leases", "events", "*"].iter().all(|name| !all.contains(name)), "{all}");
+
+    let nodes = PolicySet::new(vec![of_shop(rule("/nodes"))], Exemptions::default());
+    assert_eq!(entries(Stage::Validate, &nodes)[0]["rules"][0]["scope"], "Namespaced");
+
+    let mutator = of_shop(Rule { logic: in_stages(&[Stage::Mutate]), ..rule("/pods") });
+    assert_eq!(registered(Stage::Mutate, vec![mutator.clone()]), "Fail /pods if");
+    assert!(is_sent(&mutator, std::slice::from_ref(&mutator)) && !is_sent(&mutator, &[]));
+    assert!(!is_sent(&of_shop(rule("coordination.k8s.io/Lease")), &[rule("*/*")]));
 }
 
 #[test]

@@ -13,7 +13,7 @@ use serde_json::{Value as Json, json};
 
 /// The subresources whose requests carry another kind than their parent's: that kind's group and
 /// name, the parent in the core group or `None` for any parent anywhere, and the subresource.
-const CARRIERS: [(&str, &str, Option<&str>, &str); 10] = [
+pub(super) const CARRIERS: [(&str, &str, Option<&str>, &str); 10] = [
     ("autoscaling", "Scale", None, "scale"),
     ("policy", "Eviction", Some("pods"), "eviction"),
     ("authentication.k8s.io", "TokenRequest", Some("serviceaccounts"), "token"),
@@ -38,6 +38,8 @@ pub(super) struct Route {
     pub(super) subresource: Option<String>,
     /// If set, it stands for the requests in any other version, converted to this one.
     pub(super) version: Option<String>,
+    /// If set, it stands only for this kind, whose plural is not known yet.
+    pub(super) unserved: Option<String>,
 }
 
 /// What the rules on one route need together.
@@ -49,6 +51,14 @@ pub(super) struct Need {
 }
 
 impl Need {
+    /// Adds it to what a route needs.
+    pub(super) fn add_to(self, traffic: &mut Traffic, route: Route) {
+        let need = traffic.entry(route).or_insert_with(|| self.clone());
+        need.fails_closed |= self.fails_closed;
+        need.scope = need.scope.filter(|_| need.scope == self.scope);
+        need.operations.extend(self.operations);
+    }
+
     pub(super) fn covers(&self, wanted: &Self) -> bool {
         self.operations.is_superset(&wanted.operations)
             && (self.fails_closed || !wanted.fails_closed)
@@ -69,7 +79,7 @@ impl Route {
         subresource: Option<&str>,
     ) -> Self {
         let [group, plural, subresource] = [group, plural, subresource].map(|p| p.map(Into::into));
-        Self { plural, group, subresource, version: None }
+        Self { plural, group, subresource, version: None, unserved: None }
     }
 
     /// Whether it takes in leases, events, nodes or reviews without naming them.
@@ -144,7 +154,8 @@ impl Route {
     /// No request has such a name.
     fn can_exist(&self) -> bool {
         let is_segment = |part: &String| part.len() <= 253 && !part.contains(['*', '/']);
-        [&self.group, &self.plural, &self.subresource].into_iter().flatten().all(is_segment)
+        let parts = [&self.group, &self.plural, &self.subresource, &self.unserved];
+        parts.into_iter().flatten().all(is_segment)
             && self.plural.as_deref() != Some("")
             && !(self.group.as_ref().zip(self.plural.as_ref()))
                 .is_some_and(|(group, plural)| is_never_sent(group, plural))
@@ -173,10 +184,7 @@ pub(super) fn of<'r>(
     let mut traffic = Traffic::new();
     let mut add = |route: Route, new: Need| {
         if route.can_exist() && !new.operations.is_empty() {
-            let need = traffic.entry(route).or_insert_with(|| new.clone());
-            need.fails_closed |= new.fails_closed;
-            need.scope = need.scope.filter(|_| need.scope == new.scope);
-            need.operations.extend(new.operations);
+            new.add_to(&mut traffic, route);
         }
     };
     for rule in rules.into_iter().filter(takes_part) {
@@ -200,7 +208,8 @@ pub(super) fn of<'r>(
                 // A mutation has nothing to change in a delete.
                 operations.retain(|o| stage == Stage::Validate || *o != Operation::Delete);
                 let need = Need { operations, fails_closed, scope };
-                let has_objects = admits(route.subresource.as_ref(), "");
+                let has_objects =
+                    admits(route.subresource.as_ref(), "") && route.unserved.is_none();
                 if route.is_wild() && has_objects && rule.scope.wildcards_reach_nodes() {
                     let nodes = Route::new(Some(""), Some("nodes"), Some(""));
                     add(nodes, Need { fails_closed: false, ..need.clone() });
@@ -213,7 +222,7 @@ pub(super) fn of<'r>(
 }
 
 /// Whether the whole route is kept from users' rules, so that policies can always be managed.
-fn is_kept(policies: &PolicySet, route: &Route, operation: Operation) -> bool {
+pub(super) fn is_kept(policies: &PolicySet, route: &Route, operation: Operation) -> bool {
     let Some(group) = &route.group else { return false };
     let keeps_policy =
         operation == Operation::Delete || route.subresource.as_deref() == Some("status");
@@ -275,7 +284,7 @@ fn routes(target: &Target, discovery: &Discovery) -> Vec<(Route, Option<Scope>)>
     if kind.is_none() || may_come {
         let whole = Route::new(group.map(String::as_str), None, subresource);
         routes.retain(|(route, _)| group.is_some() && route.group != whole.group);
-        routes.push((whole, None));
+        routes.push((Route { unserved: kind.cloned(), ..whole }, None));
     }
     routes
 }

@@ -91,6 +91,24 @@ pub(crate) fn scope(matching: &Json) -> String {
     parts.join(" · ")
 }
 
+/// Other providers have their own words for an action, and Kyverno has one for each rule.
+fn foreign_actions(spec: &Json) -> Vec<&str> {
+    let listed = items(&spec["validationActions"]).iter();
+    let mut words =
+        Vec::from_iter(listed.chain([&spec["enforcementAction"]]).filter_map(Json::as_str));
+    words.extend((words.is_empty() && spec["validations"].is_array()).then_some("deny"));
+    for rule in items(&spec["rules"]) {
+        let checks = [&rule["validate"]].into_iter().chain(items(&rule["verifyImages"]));
+        for check in checks.filter(|check| check.is_object()) {
+            let said =
+                check["failureAction"].as_str().unwrap_or(text(&spec["validationFailureAction"]));
+            let word = if said.eq_ignore_ascii_case("enforce") { "deny" } else { "audit" };
+            words.extend((!words.contains(&word)).then_some(word));
+        }
+    }
+    words
+}
+
 impl<'a> Shown<'a> {
     /// `has_right` is the caller's right to update it.
     pub(crate) fn new(visit: &'a Visit, kind: Kind, entry: Entry, has_right: bool) -> Self {
@@ -138,7 +156,7 @@ impl<'a> Shown<'a> {
     pub(crate) fn action(&self) -> Markup {
         let declared = self.spec["action"].as_str().unwrap_or("deny");
         if !self.is_own() {
-            return html! { @for word in self.foreign_actions() { (badge(word)) " " } };
+            return html! { @for word in foreign_actions(&self.spec) { (badge(word)) " " } };
         }
         if !self.may_update {
             return badge(declared);
@@ -153,12 +171,6 @@ impl<'a> Shown<'a> {
                 }
             }
         }
-    }
-
-    /// Other providers have their own words for it.
-    fn foreign_actions(&self) -> impl Iterator<Item = &str> {
-        let listed = items(&self.spec["validationActions"]).iter();
-        listed.chain([&self.spec["enforcementAction"]]).filter_map(Json::as_str)
     }
 
     fn hidden_fields(&self) -> Markup {
@@ -257,5 +269,21 @@ impl<'a> Shown<'a> {
             @let has_tabs = self.is_own() && !kind.is_namespaced();
             @if has_tabs || *kind == Kind::Policy { (self.tabs(tab)) }
         }
+    }
+}
+
+#[test]
+fn kyvernos_policies_show_what_they_do() {
+    use serde_json::json;
+    let (plain, audits) =
+        (json!({"validate": {}}), json!({"validate": {"failureAction": "Audit"}}));
+    for (spec, expected) in [
+        (json!({"rules": [plain, plain]}), "audit"),
+        (json!({"validationFailureAction": "Enforce", "rules": [plain, audits]}), "deny audit"),
+        (json!({"rules": [{"mutate": {}}]}), ""),
+        (json!({"validations": []}), "deny"),
+        (json!({"validations": [], "validationActions": ["Warn"]}), "Warn"),
+    ] {
+        assert_eq!(foreign_actions(&spec).join(" "), expected, "{spec}");
     }
 }

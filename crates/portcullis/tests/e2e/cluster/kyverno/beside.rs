@@ -140,13 +140,22 @@ fn kyverno_is_replaced_step_by_step() {
     cluster.stop(&mut shadow);
     assert_eq!(everything(&cluster), before);
 
-    let _replica = cluster.replica(&["--kyverno"]);
+    let replica = cluster.replica(&["--kyverno"]);
     eventually("it is enforced", || {
         cluster.dry_run(&latest("a")).denial().contains("Pin the image.")
     });
     // Once one of our own Rules has a status, the leader's controllers have run.
     cluster.enforce("witness", "true", &json!({"kinds": ["Secret"]}));
     assert_eq!(everything(&cluster), before);
+
+    let cleanup = json!({
+        "apiVersion": "kyverno.io/v2", "kind": "ClusterCleanupPolicy", "metadata": {"name": "weekly"}, "spec": {},
+    });
+    let warning = cluster.apply(&cleanup).succeeded().stderr;
+    assert!(warning.contains("deletes nothing on a schedule"), "{warning}");
+    eventually("it is not off in silence", || {
+        replica.probe("/readyz").1.contains("deletes nothing on a schedule")
+    });
 
     kubectl(&cluster, "delete validatingwebhookconfiguration theirs");
     cluster.wait_for_state(&pattern, "Succeeded");

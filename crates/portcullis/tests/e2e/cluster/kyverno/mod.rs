@@ -1,6 +1,7 @@
 //! `--kyverno`: in a cluster that never had a Kyverno, and beside one.
 
 mod beside;
+mod registration;
 
 use serde_json::{Value as Json, json};
 
@@ -83,7 +84,7 @@ fn stored_policies_are_enforced_as_check_says() {
     }
     // As after the chart, which has none of them.
     kubectl(&cluster, "delete crd namespacedmutatingpolicies.policies.kyverno.io");
-    let server =
+    let mut server =
         cluster.replica(&[&FLAGS[..], &["--policy-reports", "--audit-interval=1s"]].concat());
     cluster.wait_until_served("policies.kyverno.io/v1", "namespacedmutatingpolicies");
 
@@ -101,6 +102,7 @@ fn stored_policies_are_enforced_as_check_says() {
     a_faulty_policy_is_refused(&cluster, &named(&policies, "pattern"));
     findings_are_reported(&cluster, &server);
     a_team_gets_the_same_verdict(&cluster);
+    registration::only_what_policies_need_is_sent(&cluster, &mut server);
 
     cluster.portcullis(&["uninstall"]).succeeded();
     cluster.get(&path(&named(&policies, "pattern"))).ok();
@@ -197,6 +199,13 @@ fn findings_are_reported(cluster: &Installation, server: &Server) {
     }
 }
 
+/// The path of a kubeconfig.
+fn with_token(cluster: &Installation, token: &str) -> String {
+    let config = std::fs::read_to_string(&cluster.kubeconfig).unwrap();
+    let config = config.replace(r#""token":"admin""#, &format!(r#""token":"{}""#, token.trim()));
+    write(cluster.folder.path(), "with-token", config)
+}
+
 fn a_team_gets_the_same_verdict(cluster: &Installation) {
     for role in ["portcullis-view", "system:aggregate-to-view"] {
         kubectl(
@@ -207,9 +216,7 @@ fn a_team_gets_the_same_verdict(cluster: &Installation) {
         );
     }
     let token = kubectl(cluster, "create token cart -n shop");
-    let config = std::fs::read_to_string(&cluster.kubeconfig).unwrap();
-    let config = config.replace(r#""token":"admin""#, &format!(r#""token":"{}""#, token.trim()));
-    let config = write(cluster.folder.path(), "team", config);
+    let config = with_token(cluster, &token);
     let check = |name| {
         let flags = ["check", "-", "--cluster", "-n", "shop", "--kubeconfig", &config];
         run(cluster.program(portcullis()).args(flags), latest(name).to_string())

@@ -21,7 +21,9 @@ pub(super) fn compare(survey: &Survey<'_>, comparison: &mut Comparison) -> Resul
                 .notes
                 .push(format!("{identity} calls a server, which --allow-host has to list"));
         }
-        if let Some(fault) = remarks.faults.first().or(remarks.missing.first()) {
+        let unsupported = remarks.obstacles.iter().find(|it| it.state == State::Invalid);
+        let fault = remarks.faults.first().or(remarks.missing.first());
+        if let Some(fault) = fault.or(unsupported.map(|it| &it.finding)) {
             let outcome = match remarks.has_stand_in {
                 true => "all that it matches would fail by its failure policy",
                 false => "it would not be enforced as it is now",

@@ -1,0 +1,36 @@
+//! The entries for kinds that rules name and that are not served. Their plurals are not known, and perhaps
+//! not their groups, so a match condition picks them by name. It holds from the moment a CRD does, and no
+//! other request waits for us.
+
+use std::collections::BTreeSet;
+
+use portcullis_value::Value;
+use serde_json::json;
+
+use super::traffic::{Route, Traffic};
+
+/// How their names begin.
+pub(super) const PREFIX: &str = "unserved.";
+const TEST: &str = "request.kind.kind in ";
+
+/// The routes of one entry, and the condition that narrows them to their kinds.
+pub(super) fn merge(traffic: Traffic) -> (Traffic, String) {
+    let (mut merged, mut kinds) = (Traffic::new(), BTreeSet::new());
+    for (mut route, need) in traffic {
+        kinds.extend(route.unserved.take());
+        need.add_to(&mut merged, route);
+    }
+    (merged, format!("{TEST}{}", json!(kinds)))
+}
+
+/// The reverse of [`merge`], for a route of any stored entry.
+pub(super) fn split(entry: Value<'_>, route: Route) -> Vec<Route> {
+    if !entry.get("name").text().starts_with(PREFIX) {
+        return vec![route];
+    }
+    let lists = entry.get("matchConditions").items().filter_map(|condition| {
+        let list = condition.get("expression").text().strip_prefix(TEST)?;
+        serde_json::from_str::<Vec<String>>(list).ok()
+    });
+    lists.flatten().map(|kind| Route { unserved: Some(kind), ..route.clone() }).collect()
+}
