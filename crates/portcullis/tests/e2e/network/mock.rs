@@ -53,7 +53,7 @@ impl Mock {
         Self::start(true, provide)
     }
 
-    pub(super) fn registry() -> Self {
+    pub(crate) fn registry() -> Self {
         Self::start(false, |head, _| (if head.contains(PASSWORD) { 200 } else { 401 }, "{}".into()))
     }
 

@@ -212,12 +212,8 @@ fn a_private_registry_needs_a_stored_name_or_the_flag_and_its_own_password() {
         json!({"credHelpers": {&registry.host: "safe"}}).to_string(),
     );
     let image = format!("{}/app:1", registry.host);
-    let pin = |kind: &str, argument: &str, docker: &str, flags: &[&str]| {
-        let [policy, mut rule] = drafts(
-            "pin",
-            &format!("images.pin({argument}).contains('@')"),
-            &json!({"kinds": ["Pod"]}),
-        );
+    let ask = |kind: &str, expression: &str, docker: &str, flags: &[&str]| {
+        let [policy, mut rule] = drafts("pin", expression, &json!({"kinds": ["Pod"]}));
         if kind == "NamespaceRule" {
             (rule["kind"], rule["metadata"]["namespace"]) = (kind.into(), "shop".into());
         }
@@ -229,6 +225,9 @@ fn a_private_registry_needs_a_stored_name_or_the_flag_and_its_own_password() {
             command.env(variable, folder.path().join(name));
         }
         run(command.args(["check", "-", "-p", &policies]).args(flags), pod(&[&image]).to_string())
+    };
+    let pin = |kind: &str, argument: &str, docker: &str, flags: &[&str]| {
+        ask(kind, &format!("images.pin({argument}).contains('@')"), docker, flags)
     };
     let (named, of_object) = (&*format!("'{image}'"), "object.spec.containers[0].image");
     let listed = &*format!("--allow-host={}", registry.host);
@@ -243,4 +242,9 @@ fn a_private_registry_needs_a_stored_name_or_the_flag_and_its_own_password() {
     pin("Rule", of_object, "none", &[listed, "--pull-secret=ours"]).succeeded();
     pin("NamespaceRule", named, "docker", &[listed]).succeeded();
     assert_eq!(registry.count(PASSWORD), 4);
+
+    // A team learns the digest, but not what the image holds. The mock's manifest is empty.
+    let inspect = &format!("images.inspect({named}).digest != ''");
+    ask("Rule", inspect, "docker", &[listed]).failed_with(1, "in place of a digest");
+    ask("NamespaceRule", inspect, "docker", &[listed]).failed_with(1, "without a login");
 }

@@ -279,7 +279,9 @@ fn an_authority_that_cannot_be_used_is_refused_before_anything_is_asked() {
         check(namespace("shop").to_string(), &[&["-p", &file], flags].concat())
     };
     check_with(json!({"key": "gcpkms://projects/a"}), &[]).failed_with(2, "keys in a KMS");
-    check_with(json!({"notation": {}}), &[]).failed_with(2, "unknown field `notation`");
+    check_with(json!({"notation": {}}), &[]).failed_with(2, "Notation is not supported");
+    check_with(json!({"key": key().replace("MF", "!!")}), &[])
+        .failed_with(2, "key is not valid PEM");
     let root = write(folder.path(), "root.json", "{}");
     let keyless = json!({"identities": [{"issuer": "a", "subject": "b"}]});
     check_with(keyless, &["--trusted-root", &root]).failed_with(2, "the trusted root is not valid");
