@@ -74,7 +74,8 @@ pub(crate) struct Inputs<'a> {
     subject: Request<'a>,
     namespace: Option<Arc<Document>>,
     whole_request: Option<Document>,
-    allowed: Option<Document>,
+    /// The variable `exceptions`.
+    pub(crate) allowed: Option<Document>,
     arena: Arena,
     pub(crate) calls: Calls<'a>,
 }

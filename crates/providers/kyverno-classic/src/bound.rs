@@ -8,6 +8,7 @@ use portcullis_admission::{
 };
 use portcullis_cel_admission::{Inputs, Tested};
 use portcullis_kyverno_common::Name;
+use portcullis_kyverno_common::unpinned::before_pinning;
 use portcullis_value::{Budget, Document, Draft, Exhausted, Value};
 
 use crate::environment::Environment;
@@ -62,8 +63,17 @@ impl Bound {
         } else if self.policy.conditions.is_empty() {
             return Ok(None);
         }
-        match self.policy.conditions.test(&Inputs::new(context, Value::null()))? {
+        let test =
+            |seen: &Context<'_>| self.policy.conditions.test(&Inputs::new(seen, Value::null()));
+        let held = |seen: &Context<'_>| Ok((test(seen)? == Tested::Hold).then_some(()));
+        match test(context)? {
             Tested::Hold => Ok(None),
+            Tested::False(_)
+                if matches!(self.rule.body, Body::VerifyImages(_))
+                    && before_pinning(context, held)?.is_some() =>
+            {
+                Ok(None)
+            }
             Tested::False(name) => Ok(Some(Mismatch::Condition(name))),
             Tested::Failed(error) => Err(Abort::Failed(error)),
         }
@@ -136,12 +146,38 @@ impl Bound {
         Ok(())
     }
 
+    /// The images are always those of `context`, whichever form of the object the rule applies to.
+    fn verify(&self, images: &VerifyImages, context: &Context<'_>) -> Result<Verdict, Fault> {
+        let judge = |seen: &Context<'_>| {
+            let mut is_entered = false;
+            let verdict = self.run(seen, &self.exceptions, |scope, _| {
+                is_entered = true;
+                let denies = self.action(Some(context))? == Action::Deny;
+                images.judge(&self.rule.extractors, denies, &scope.about(context))
+            });
+            (verdict, is_entered)
+        };
+        let is_passed_over = |it: &Verdict| matches!(it, Verdict::Skip(_) | Verdict::Nothing);
+        let (verdict, guard) = (judge(context).0?, &self.rule.guard);
+        if !is_passed_over(&verdict)
+            || (guard.entries.is_empty()
+                && guard.preconditions.is_empty()
+                && self.exceptions.is_empty())
+        {
+            return Ok(verdict);
+        }
+        let earlier = before_pinning(context, |seen| match judge(seen) {
+            (Ok(verdict), _) if is_passed_over(&verdict) => Ok(None),
+            (Err(Fault::Abort(abort)), _) => Err(abort),
+            (Err(_), false) => Ok(None),
+            (verdict, _) => Ok(Some(verdict)),
+        });
+        earlier?.unwrap_or(Ok(verdict))
+    }
+
     pub(crate) fn validate(&self, context: &Context<'_>) -> Result<Verdict, Fault> {
         if let Body::VerifyImages(images) = &self.rule.body {
-            return self.run(context, &self.exceptions, |scope, _| {
-                let denies = self.action(Some(context))? == Action::Deny;
-                images.judge(&self.rule.extractors, denies, scope)
-            });
+            return self.verify(images, context);
         }
         let Body::Validate(validation) = &self.rule.body else { return Ok(Verdict::Nothing) };
         let judge = |context: &Context<'_>, exceptions| {

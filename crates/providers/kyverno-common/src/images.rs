@@ -76,8 +76,9 @@ pub fn spellings(image: Reference<'_>) -> Vec<String> {
     let tag = image.tag.or(image.digest.is_none().then_some("latest"));
     let tag = tag.map(|tag| format!(":{tag}"));
     let digest = image.digest.map(|digest| format!("@{digest}"));
+    let both = tag.as_ref().zip(digest.as_ref()).map(|(tag, digest)| format!("{tag}{digest}"));
     // `app@sha256:…` may be `app`, pinned.
-    let ends = [tag.or(Some(":latest".into())), digest];
+    let ends = [tag.or(Some(":latest".into())), digest, both];
     names
         .iter()
         .flat_map(|name| ends.iter().flatten().map(move |end| [name, &**end].concat()))

@@ -14,6 +14,7 @@ pub mod lookups;
 mod names;
 mod settings;
 mod suite;
+pub mod unpinned;
 pub mod wildcard;
 
 pub use filters::ResourceFilter;

@@ -13,6 +13,7 @@ use portcullis_cel::{Program, Type};
 use portcullis_images::{Images, Reference};
 use portcullis_kyverno_common::Status;
 use portcullis_kyverno_common::images::{Digests, is_on, literal_host, refuse_providers};
+use portcullis_kyverno_common::unpinned::before_pinning;
 use portcullis_schema::Schema;
 use portcullis_value::{Document, Draft, Field, quote};
 use serde_json::{Map, Value as Json, json};
@@ -188,6 +189,17 @@ impl Verification {
     }
 }
 
+/// Stops unless the exceptions and the match conditions leave the object to the policy.
+fn admitted<'a>(
+    policy: &Policy<Verification>,
+    shared: &'a Shared,
+    context: &Context<'a>,
+) -> Result<Inputs<'a>, Stop> {
+    let inputs = Inputs::new(shared, context, context.request)?.with_exceptions(shared)?;
+    shared.admit(&inputs.run(&inputs.slots()), &policy.conditions)?;
+    Ok(inputs)
+}
+
 fn judge(
     policy: &Policy<Verification>,
     shared: &Shared,
@@ -197,11 +209,22 @@ fn judge(
 ) -> Result<(), Stop> {
     let (body, request) = (&policy.body, &context.request);
     let (verifier, standard) = (Verifier::default(), containers::lists(request));
-    let mut inputs = Inputs::new(shared, context, *request)?.with_exceptions(shared)?;
+    let mut inputs = match admitted(policy, shared, context) {
+        Err(stop @ (Stop::Unmet(_) | Stop::Exempt(_))) => {
+            let earlier = before_pinning(context, |seen| match admitted(policy, shared, seen) {
+                Err(Stop::Abort(abort)) => Err(abort),
+                other => Ok(other.ok().map(|inputs| inputs.allowed)),
+            });
+            let allowed = earlier?.ok_or(stop)?;
+            let mut inputs = Inputs::new(shared, context, *request)?;
+            inputs.allowed = allowed;
+            inputs
+        }
+        other => other?,
+    };
     inputs.calls.verifier = Some((body, &verifier));
     let early = inputs.slots();
     let run = inputs.run(&early);
-    shared.admit(&run, &policy.conditions)?;
     let images = body.images(&standard, &run, |it| body.selection.has(it, shared, context))?;
     let containers = || standard.iter().flat_map(|(_, list)| list);
     let fields = HashMap::<_, _>::from_iter(containers().rev().map(|it| (it.image, &it.field)));

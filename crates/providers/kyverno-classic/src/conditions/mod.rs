@@ -133,6 +133,10 @@ impl Conditions {
             self.test(scope).map_err(|fault| fault.during("failed to evaluate preconditions"));
         Ok(met?.is_some())
     }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.any.is_none() && self.all.is_empty()
+    }
 }
 
 impl Met<'_> {

@@ -29,6 +29,8 @@ fn faults_are_reported_at_their_place() {
         PODS, mutate: {patchesJson6902: '[{op: put, path: /a}]'} ¦ .mutate.patchesJson6902: failed to decode patches: \"put\" is no operation
         PODS, mutate: {targets: [{apiVersion: v1, kind: Node/status}], patchStrategicMerge: {a: b}} ¦ .mutate.targets[0].kind: a subresource or a wildcard is not supported
         PODS, verifyImages: [{required: true}] ¦ .verifyImages[0]: needs imageReferences
+        PODS, verifyImages: [{image: a, roots: b, attestors: [{entries: [{keyless: {subject: a}}]}]}] ¦ .verifyImages[0].roots: is supported here only with issuer
+        PODS, verifyImages: [{image: a, additionalExtensions: {a: b}}] ¦ .verifyImages[0].additionalExtensions: is supported here only with issuer
         PODS, verifyImages: [{image: a, type: Notary}] ¦ .verifyImages[0].type: Notation is not supported
         PODS, verifyImages: [{image: a, key: 'awskms:///a'}] ¦ .verifyImages[0]: key: keys in a KMS
         PODS, verifyImages: [{image: a, attestors: [{entries: [{attestor: {entries: [{keys: {kms: a}}]}}]}]}] ¦ .verifyImages[0].attestors[0].entries[0].attestor.entries[0].keys.kms: keys in a KMS

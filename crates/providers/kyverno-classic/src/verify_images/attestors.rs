@@ -159,11 +159,15 @@ impl Set {
     /// That of the deprecated `key`, `issuer` and their like.
     pub(super) fn read_short(item: &Field<'_>, reader: &mut Reader<'_>) -> Option<Self> {
         let has = |key: &str| !(**item).get(key).is_blank();
-        let kind = if has("key") {
-            "keys"
-        } else {
-            (has("issuer") || has("subject")).then_some("keyless")?
-        };
+        let is_keyless = !has("key") && (has("issuer") || has("subject"));
+        for key in ["issuer", "subject", "roots", "additionalExtensions"] {
+            let field = item.get(key);
+            if !is_keyless && (!field.text().is_empty() || (*field).entries().len() > 0) {
+                let problem = "is supported here only with issuer or subject, and without key: move it into attestors";
+                reader.findings.refuse(&field, problem);
+            }
+        }
+        let kind = if is_keyless { "keyless" } else { has("key").then_some("keys")? };
         let keys = ["key", "issuer", "subject", "roots", "additionalExtensions"];
         let details = Template::of_fields(item, &keys, reader);
         Some(Self {

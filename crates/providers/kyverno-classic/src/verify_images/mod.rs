@@ -12,6 +12,7 @@ use portcullis_images::{Images, Reference};
 use portcullis_kyverno_common::images::{
     Digests, is_on, literal_host, refuse_providers, spellings,
 };
+use portcullis_kyverno_common::unpinned::OTHER_DIGEST;
 use portcullis_kyverno_common::wildcard::any_matches;
 use portcullis_value::{Draft, Field, Value};
 
@@ -88,10 +89,20 @@ impl Item {
     /// Only the name that a runtime goes by can skip an image: a tag beside a digest means nothing.
     fn selects(&self, image: &Extracted<'_>, scope: &Scope<'_>) -> Result<Selected, Fault> {
         let patterns = filled(&self.patterns, scope)?;
-        let skipped = patterns.root().get("skipImageReferences").items().map(Value::text);
+        let skipped = patterns.root().get("skipImageReferences");
+        let skips =
+            |name: &str| any_matches(skipped.items().map(Value::text), name, scope.budget());
         for name in spellings(image.reference()?) {
             if any_matches(wanted(patterns.root()), &name, scope.budget())? {
-                let is_skipped = any_matches(skipped, image.name(), scope.budget())?;
+                // A pattern for any digest must not skip a tag because that has been pinned.
+                let is_skipped = skips(image.name())?
+                    && match (image.name().split_once('@'), image.reference()?.tag) {
+                        (Some((name, _)), Some(tag)) => {
+                            skips(&format!("{name}:{tag}"))?
+                                || !skips(&format!("{name}@{OTHER_DIGEST}"))?
+                        }
+                        _ => true,
+                    };
                 return Ok(if is_skipped { Selected::Skipped } else { Selected::Yes });
             }
         }

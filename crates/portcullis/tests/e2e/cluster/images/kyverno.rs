@@ -206,6 +206,48 @@ fn an_image_validating_policy_verifies_through_functions() {
 }
 
 #[test]
+fn pinning_takes_no_image_out_of_a_rule() {
+    let registry = Registry::with_signed_images();
+    let image = "{{ request.object.spec.containers[0].image }}";
+    let is = |operator: &str, value: &str| json!({"all": [{"key": image, "operator": operator, "value": value}]});
+    let plain = classic(&registry, &signed_by(keys(key())));
+    let by_tag =
+        json!([{"name": "tag", "expression": "object.spec.containers[0].image.endsWith(':1')"}]);
+    let [mut guarded, mut matched, mut listed] = [(); 3].map(|()| plain.clone());
+    guarded["spec"]["rules"][0]["preconditions"] = is("Equals", "*:1");
+    matched["spec"]["webhookConfiguration"] = json!({"matchConditions": by_tag});
+    for item in listed["spec"]["rules"][0]["verifyImages"].as_array_mut().unwrap() {
+        item["skipImageReferences"] = json!(["*@sha256:*"]);
+    }
+    let mut by_variable = cluster_policy(
+        &json!({"verifyImages": [with(json!({"imageReferences": [image]}), &signed_by(keys(key())))]}),
+    );
+    by_variable["spec"]["rules"][0]["verifyImages"][0]["type"] = "SigstoreBundle".into();
+    let exception = |conditions: Json| {
+        let spec = json!({
+            "exceptions": [{"policyName": "images", "ruleNames": ["*"]}],
+            "match": {"any": [{"resources": {"kinds": ["Pod"]}}]}, "conditions": conditions,
+        });
+        json!({"apiVersion": "kyverno.io/v2", "kind": "PolicyException", "metadata": {"name": "a", "namespace": "shop"}, "spec": spec})
+    };
+    let flags = ["--allow-host", &registry.host, "--kyverno-exception-namespace", "shop"];
+    let pods = ["signed", "unsigned"].map(|it| pod(it, &registry.image(&format!("bundle/{it}"))));
+    let this_digest = exception(is("Equals", &registry.pinned("bundle/unsigned")));
+    for (policies, reason) in [
+        (vec![guarded], "signatures found"),
+        (vec![matched], "signatures found"),
+        (vec![listed], "signatures found"),
+        (vec![by_variable], "signatures found"),
+        (vec![plain.clone(), exception(is("NotEquals", "*:1"))], "signatures found"),
+        (vec![plain, this_digest], ""),
+        (vec![in_cel(&registry, IS_SIGNED, &json!({"matchConditions": by_tag}))], "failed: no"),
+    ] {
+        let results = check_objects(&policies, &pods, &flags);
+        results.iter().zip(["", reason]).for_each(|(it, reason)| assert_verdict(it, reason));
+    }
+}
+
+#[test]
 fn look_ups_read_an_images_configuration() {
     let registry = Registry::with_signed_images();
     let entry = json!({"reference": "{{ request.object.spec.containers[0].image }}"});
