@@ -22,7 +22,7 @@ use crate::{
 /// The most that one rule may write for one trigger.
 const MAX_OBJECTS: usize = 10_000;
 /// The metadata that the API server gives each object, and that no other can share.
-const SERVER_METADATA: [&str; 8] = [
+pub const SERVER_METADATA: [&str; 8] = [
     "uid",
     "resourceVersion",
     "generation",

@@ -76,7 +76,7 @@ pub use facts::{
     Answer, External, Fact, Facts, Listing, ObjectName, ObjectRef, Query, UnknownLabels,
 };
 pub use findings::{Finding, Findings};
-pub use generation::{Generated, Generating, Generation};
+pub use generation::{Generated, Generating, Generation, SERVER_METADATA};
 pub use inventory::Inventory;
 pub use labels::LabelSelector;
 pub use language::{Language, Program, field_path};

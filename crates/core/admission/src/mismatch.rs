@@ -37,6 +37,8 @@ pub enum Mismatch {
     Condition(Arc<str>),
     /// This exception covers the request.
     Exception(Arc<str>),
+    /// A setting of its provider hides the request from all that provider's rules, in words.
+    Filtered(&'static str),
     /// A reason that only its provider has, in words.
     Other(&'static str),
 }
@@ -59,7 +61,7 @@ impl Mismatch {
             Self::Parameters => "parameters",
             Self::Condition(_) => "condition",
             Self::Exception(_) => "exception",
-            Self::Other(_) => "other",
+            Self::Filtered(_) | Self::Other(_) => "other",
         }
     }
 
@@ -101,7 +103,7 @@ impl Mismatch {
             Self::Parameters => "its parameters were not found".into(),
             Self::Condition(name) => format!("the condition {name} is false"),
             Self::Exception(name) => format!("the exception {name} covers it"),
-            Self::Other(words) => (*words).into(),
+            Self::Filtered(words) | Self::Other(words) => (*words).into(),
         }
     }
 }

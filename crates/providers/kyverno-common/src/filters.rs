@@ -1,6 +1,6 @@
 //! Kyverno's `resourceFilters`: objects that none of its policies sees.
 
-use portcullis_admission::Request;
+use portcullis_admission::{Request, Subject, Target};
 use portcullis_value::{Budget, Exhausted};
 
 use crate::kinds::plural;
@@ -65,6 +65,19 @@ impl ResourceFilter {
         let namespaces = namespaces.map(|namespace| format!("*/*,{namespace},*"));
         let all = whole.iter().chain(&with_subresources).chain(&namespaces);
         all.filter_map(|inner| Self::parse(inner)).collect()
+    }
+
+    /// Whether it covers every request of a target.
+    pub fn hides(&self, target: &Target) -> bool {
+        let KindSelector { group, version, kind, subresource } = &self.kind;
+        let is_for_kind = match &target.subject {
+            Subject::Known(resource) => resource.gvk.kind == *kind,
+            Subject::Kind { kind: named, .. } => named.as_ref() == Some(kind),
+            Subject::Resource { plural, .. } => plural.as_ref() == Some(&self.plural),
+        };
+        is_for_kind
+            && [group, version, &self.namespace, &self.name].iter().all(|part| *part == "*")
+            && (subresource == "*" || target.subresource.as_ref() == Some(subresource))
     }
 
     pub(crate) fn covers(&self, request: &Request<'_>, budget: &Budget) -> Result<bool, Exhausted> {

@@ -58,19 +58,21 @@ impl Settings {
     ) -> Result<Option<Mismatch>, Exhausted> {
         for filter in &self.resource_filters {
             if filter.covers(request, budget)? {
-                return Ok(Some(Mismatch::Other("--kyverno-resource-filters leaves it out")));
+                return Ok(Some(Mismatch::Filtered("--kyverno-resource-filters leaves it out")));
             }
         }
         for group in request.user.get("groups").items() {
             if wildcard::any_matches(&self.excluded_groups, group.text(), budget)? {
-                return Ok(Some(Mismatch::Other("--kyverno-exclude-groups leaves the user out")));
+                return Ok(Some(Mismatch::Filtered(
+                    "--kyverno-exclude-groups leaves the user out",
+                )));
             }
         }
         let user = request.user.get("username").text();
         let is_excluded =
             !user.is_empty() && wildcard::any_matches(&self.excluded_usernames, user, budget)?;
         Ok(is_excluded
-            .then_some(Mismatch::Other("--kyverno-exclude-usernames leaves the user out")))
+            .then_some(Mismatch::Filtered("--kyverno-exclude-usernames leaves the user out")))
     }
 
     /// Tells a suite what came of a rule. Outside suites `outcome` is not called.

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use portcullis_admission::{
-    Controller, Findings, Loaded, Loader, Obstacle, PolicyObject, Standing, State,
+    Controller, Finding, Findings, Loaded, Loader, Obstacle, PolicyObject, Standing, State, Target,
 };
 use portcullis_kyverno_cel::Cel;
 use portcullis_kyverno_classic::Classic;
@@ -56,6 +56,30 @@ impl Kyverno {
             );
             Obstacle::at(State::Declined, FieldPath::of(&["metadata", "namespace"]), reason)
         })
+    }
+
+    /// Warns of a rule that the filters leave nothing to. A cluster is not asked to send what they hide,
+    /// so that Nodes, for one, can be written while we are down.
+    fn mind_filters(&self, all: &mut Loaded, discovery: &Discovery) {
+        let filters = &self.settings.resource_filters;
+        let is_hidden = |target: &Target| filters.iter().any(|filter| filter.hides(target));
+        for rule in &mut all.rules {
+            let targets = &mut rule.scope.targets;
+            if let (Some(first), Some(policy)) = (targets.first(), rule.objects.first())
+                && targets.iter().all(is_hidden)
+            {
+                let notice = Finding::new(format_args!(
+                    "{} does nothing, since --kyverno-resource-filters leaves out {}",
+                    rule.name,
+                    first.subject.name()
+                ));
+                all.remarks.entry(policy.clone()).or_default().notices.push(notice);
+            }
+            // A generating rule would take its triggers for deleted.
+            if discovery.is_live() && rule.logic.generation().is_none() {
+                targets.retain(|target| !is_hidden(target));
+            }
+        }
     }
 }
 
@@ -194,12 +218,14 @@ impl Loader for Kyverno {
                 }
             });
         }
+        self.mind_filters(&mut all, discovery);
         all
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use portcullis_kyverno_common::ResourceFilter;
     use serde_json::json;
 
     use super::*;
@@ -231,6 +257,28 @@ mod tests {
         };
         assert!(said(&objects[0]).contains("at most 256 KiB together"));
         assert!(said(&objects[3]).contains("it is deleted"));
+    }
+
+    #[test]
+    fn a_cluster_sends_nothing_that_the_filters_hide() {
+        let rule = |name: &str, kinds: &[&str]| json!({"name": name, "match": {"resources": {"kinds": kinds}}, "validate": {"deny": {}}});
+        let rules = [rule("nodes", &["Node", "Node/status"]), rule("both", &["Node", "Secret"])];
+        let document =
+            Arc::new(json!({"metadata": {"name": "a"}, "spec": {"rules": rules}}).into());
+        let objects = [PolicyObject { gvk: Kind::ClusterPolicy.resource().gvk, document }];
+        let mut cluster = Discovery::kubernetes();
+        let served = Vec::from_iter(cluster.resources().map(|resource| (**resource).clone()));
+        cluster.learn(&served, cluster.version());
+        let settings =
+            Settings { resource_filters: ResourceFilter::standard(), ..Settings::default() };
+        let loaded = Kyverno::new(settings).load(&objects, &cluster);
+        let targets = loaded.rules.iter().flat_map(|rule| &rule.scope.targets);
+        assert_eq!(Vec::from_iter(targets.map(|target| target.subject.name())), ["Secret"]);
+        let notices = &loaded.remarks[&objects[0].identity()].notices;
+        assert_eq!(
+            Vec::from_iter(notices.iter().map(ToString::to_string)),
+            ["a:nodes does nothing, since --kyverno-resource-filters leaves out Node"]
+        );
     }
 
     #[test]

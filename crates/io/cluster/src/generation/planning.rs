@@ -55,11 +55,7 @@ impl Plan {
 
 /// Whether the installation hides a trigger from the rule, which then has no say on its objects.
 fn is_exempt(mismatch: &Mismatch) -> bool {
-    match mismatch {
-        // A provider names the flag that does it.
-        Mismatch::Other(reason) => reason.starts_with("--"),
-        _ => matches!(mismatch, Mismatch::Exempt | Mismatch::Protected),
-    }
+    matches!(mismatch, Mismatch::Exempt | Mismatch::Protected | Mismatch::Filtered(_))
 }
 
 impl Term<'_> {

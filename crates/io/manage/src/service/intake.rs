@@ -1,24 +1,12 @@
 //! From what a caller wrote to the object that is stored.
 
-use portcullis_admission::PolicyObject;
+use portcullis_admission::{PolicyObject, SERVER_METADATA};
 use portcullis_engine::BrokenRule;
 use portcullis_schema::names::{check_label_key, check_label_value};
 use portcullis_value::{Document, quote};
 use serde_json::{Value as Json, json};
 
 use crate::{Caller, Code, Collection, Kind, Result, Right, Service, Submitted};
-
-/// What a server sets. An object that was read may be sent back with them.
-const SERVER_METADATA: [&str; 8] = [
-    "uid",
-    "resourceVersion",
-    "generation",
-    "creationTimestamp",
-    "deletionTimestamp",
-    "deletionGracePeriodSeconds",
-    "managedFields",
-    "selfLink",
-];
 
 fn check_metadata(kind: Kind, submitted: &Submitted, is_in_cluster: bool) -> Result<()> {
     let metadata = submitted.root().get("metadata");
@@ -35,6 +23,7 @@ fn check_metadata(kind: Kind, submitted: &Submitted, is_in_cluster: bool) -> Res
             "namespace" if kind.is_namespaced() => continue,
             "namespace" => "must not be set: the kind is cluster-scoped",
             "generateName" => "is not supported; give a name",
+            // An object that was read may be sent back as it is.
             _ if SERVER_METADATA.contains(&key) => continue,
             _ => "is an unknown field",
         };
