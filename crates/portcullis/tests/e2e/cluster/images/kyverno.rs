@@ -31,7 +31,7 @@ fn keys(pem: &str) -> Json {
     json!({"keys": {"publicKeys": pem, "rekor": {"ignoreTlog": true}}})
 }
 
-fn signed_by(entry: Json) -> Json {
+fn signed_by(entry: &Json) -> Json {
     json!({"attestors": [{"entries": [entry]}]})
 }
 
@@ -73,7 +73,7 @@ fn in_cel(registry: &Registry, test: &str, fields: &Json) -> Json {
 #[test]
 fn verify_images_counts_attestors_and_tests_attestations() {
     let registry = Registry::with_signed_images();
-    let (ours, both) = (signed_by(keys(key())), keys(&[other_key(), key()].concat()));
+    let (ours, both) = (signed_by(&keys(key())), keys(&[other_key(), key()].concat()));
     let attested = |more: Json| {
         let clean = json!({"key": "{{ critical }}", "operator": "Equals", "value": 0, "message": "fix {{ image.name }}"});
         let scan = json!({"name": "scan", "type": SCAN, "conditions": [{"all": [clean]}]});
@@ -85,13 +85,13 @@ fn verify_images_counts_attestors_and_tests_attestations() {
     for (fields, verdicts) in [
         (ours.clone(), &CLASSIC[..]),
         (
-            signed_by(nested),
+            signed_by(&nested),
             &[("signed", ""), ("other-key", ""), ("unsigned", ".attestor.entries[1].keys: ")],
         ),
-        (signed_by(both.clone()), &[("signed", ".attestors[0].entries[0].keys: ")]),
-        (signed_by(by_variable), &CLASSIC[..3]),
+        (signed_by(&both), &[("signed", ".attestors[0].entries[0].keys: ")]),
+        (signed_by(&by_variable), &CLASSIC[..3]),
         (
-            signed_by(keys("{{ request.object.metadata.labels.key || '' }}")),
+            signed_by(&keys("{{ request.object.metadata.labels.key || '' }}")),
             &[("signed", "gives no text")],
         ),
         (
@@ -135,7 +135,7 @@ fn verify_images_finds_its_images_and_keys() {
         json!({"secret": {"name": "key", "namespace": "shop"}, "rekor": {"ignoreTlog": true}});
     let images = json!({"imageReferences": [format!("{}/*", registry.host)], "skipImageReferences": ["*/copied:*"]});
     let mut policy = cluster_policy(
-        &json!({"verifyImages": [with(images, &signed_by(json!({"keys": stored})))]}),
+        &json!({"verifyImages": [with(images, &signed_by(&json!({"keys": stored})))]}),
     );
     let [signed, unsigned, skipped] =
         ["signed", "unsigned", "copied"].map(|last| registry.image(&format!("legacy/{last}")));
@@ -210,7 +210,7 @@ fn pinning_takes_no_image_out_of_a_rule() {
     let registry = Registry::with_signed_images();
     let image = "{{ request.object.spec.containers[0].image }}";
     let is = |operator: &str, value: &str| json!({"all": [{"key": image, "operator": operator, "value": value}]});
-    let plain = classic(&registry, &signed_by(keys(key())));
+    let plain = classic(&registry, &signed_by(&keys(key())));
     let by_tag =
         json!([{"name": "tag", "expression": "object.spec.containers[0].image.endsWith(':1')"}]);
     let [mut guarded, mut matched, mut listed] = [(); 3].map(|()| plain.clone());
@@ -220,7 +220,7 @@ fn pinning_takes_no_image_out_of_a_rule() {
         item["skipImageReferences"] = json!(["*@sha256:*"]);
     }
     let mut by_variable = cluster_policy(
-        &json!({"verifyImages": [with(json!({"imageReferences": [image]}), &signed_by(keys(key())))]}),
+        &json!({"verifyImages": [with(json!({"imageReferences": [image]}), &signed_by(&keys(key())))]}),
     );
     by_variable["spec"]["rules"][0]["verifyImages"][0]["type"] = "SigstoreBundle".into();
     let exception = |conditions: Json| {
@@ -272,7 +272,7 @@ fn look_ups_read_an_images_configuration() {
 pub(super) fn in_a_cluster(cluster: &Installation, registry: &Registry, old: &Json) {
     cluster.wait_until_served("policies.kyverno.io/v1", "imagevalidatingpolicies");
     let policies = [
-        (classic(registry, &signed_by(keys(key()))), CLASSIC),
+        (classic(registry, &signed_by(&keys(key()))), CLASSIC),
         (in_cel(registry, IS_SIGNED, &json!({})), CEL),
     ];
     for (policy, verdicts) in policies {
@@ -310,7 +310,7 @@ pub(super) fn in_a_cluster(cluster: &Installation, registry: &Registry, old: &Js
 fn a_tag_that_moves_after_it_was_pinned_changes_nothing() {
     let (registry, folder) = (Registry::with_signed_images(), tempfile::tempdir().unwrap());
     let policies =
-        [classic(&registry, &signed_by(keys(key()))), in_cel(&registry, IS_SIGNED, &json!({}))];
+        [classic(&registry, &signed_by(&keys(key()))), in_cel(&registry, IS_SIGNED, &json!({}))];
     let server = Server::start(&["-p", &write(folder.path(), "policies.json", stream(&policies))]);
     let validate = |image: &str| {
         let mut review = review(&pod("web", image));
