@@ -170,7 +170,7 @@ policies:
     - name: first
       match: {any: [{resources: {kinds: [Pod]}}]}
       validate: {message: Pin the image, pattern: {spec: {containers: [{image: '!*:latest'}]}}}
-object: {apiVersion: apps/v1, kind: Deployment, metadata: {name: web, namespace: shop}, spec: {template: {spec: {containers: [{name: app, image: 'app:latest'}]}}}}
+object: {apiVersion: apps/v1, kind: Deployment, metadata: {name: web, namespace: shop}, spec: {selector: {matchLabels: {app: web}}, template: {metadata: {labels: {app: web}}, spec: {containers: [{name: app, image: 'app:latest'}]}}}}
 expect: {allowed: false, mentions: ['rule autogen-first failed at path /spec/template/spec/containers/0/image/']}
 ---
 name: kyverno-classic-autogen-foreach-in-a-cron-job
@@ -186,7 +186,7 @@ policies:
       validate:
         message: '{{ element.name }} is not pinned'
         foreach: [{list: request.object.spec.initContainers, deny: {}}, {list: request.object.spec.containers, deny: {conditions: {any: [{key: '{{ element.image }}', operator: Equals, value: '*:latest'}]}}}]
-object: {apiVersion: batch/v1, kind: CronJob, metadata: {name: web, namespace: shop}, spec: {jobTemplate: {spec: {template: {spec: {containers: [{name: a, image: 'a:1'}, {name: b, image: 'b:latest'}]}}}}}}
+object: {apiVersion: batch/v1, kind: CronJob, metadata: {name: web, namespace: shop}, spec: {schedule: '@daily', jobTemplate: {spec: {template: {spec: {restartPolicy: Never, containers: [{name: a, image: 'a:1'}, {name: b, image: 'b:latest'}]}}}}}}
 expect: {allowed: false, mentions: ['[p:autogen-cronjob-first] spec.jobTemplate.spec.template.spec.containers[1].image: validation failure: b is not pinned']}
 ---
 name: kyverno-classic-autogen-none
@@ -200,7 +200,7 @@ policies:
     - name: first
       match: {any: [{resources: {kinds: [Pod]}}]}
       validate: {message: Pin the image, pattern: {spec: {containers: [{image: '!*:latest'}]}}}
-object: {apiVersion: apps/v1, kind: Deployment, metadata: {name: web, namespace: shop}, spec: {template: {spec: {containers: [{name: app, image: 'app:latest'}]}}}}
+object: {apiVersion: apps/v1, kind: Deployment, metadata: {name: web, namespace: shop}, spec: {selector: {matchLabels: {app: web}}, template: {metadata: {labels: {app: web}}, spec: {containers: [{name: app, image: 'app:latest'}]}}}}
 expect: {allowed: true, violations: 0}
 ---
 name: kyverno-classic-autogen-is-off-beside-a-name
@@ -217,7 +217,7 @@ policies:
     - name: second
       match: {any: [{resources: {kinds: [Secret], names: [a]}}]}
       validate: {message: closed, deny: {}}
-object: {apiVersion: apps/v1, kind: Deployment, metadata: {name: web, namespace: shop}, spec: {template: {spec: {containers: [{name: app, image: 'app:latest'}]}}}}
+object: {apiVersion: apps/v1, kind: Deployment, metadata: {name: web, namespace: shop}, spec: {selector: {matchLabels: {app: web}}, template: {metadata: {labels: {app: web}}, spec: {containers: [{name: app, image: 'app:latest'}]}}}}
 expect: {allowed: true, violations: 0}
 ---
 name: kyverno-classic-any-pattern
@@ -451,7 +451,7 @@ policies:
     - name: first
       match: {any: [{resources: {kinds: [Pod]}}]}
       validate: {message: Pin it, cel: {expressions: [{expression: "object.spec.containers.all(c, !c.image.endsWith(':latest'))"}, {expression: 'false'}]}}
-object: {apiVersion: apps/v1, kind: Deployment, metadata: {name: web, namespace: shop}, spec: {template: {spec: {containers: [{name: app, image: 'app:latest'}]}}}}
+object: {apiVersion: apps/v1, kind: Deployment, metadata: {name: web, namespace: shop}, spec: {selector: {matchLabels: {app: web}}, template: {metadata: {labels: {app: web}}, spec: {containers: [{name: app, image: 'app:latest'}]}}}}
 expect: {allowed: false, violations: 1, mentions: ['spec.template.spec.containers[0].image: Pin it']}
 ---
 name: kyverno-classic-cel-precondition
@@ -544,7 +544,7 @@ policies:
   spec:
     exceptions: [{policyName: p, ruleNames: ['*first']}]
     match: {any: [{resources: {namespaces: [shop]}}]}
-object: {apiVersion: apps/v1, kind: Deployment, metadata: {name: web, namespace: shop}, spec: {template: {spec: {containers: [{name: app, image: 'app:latest'}]}}}}
+object: {apiVersion: apps/v1, kind: Deployment, metadata: {name: web, namespace: shop}, spec: {selector: {matchLabels: {app: web}}, template: {metadata: {labels: {app: web}}, spec: {containers: [{name: app, image: 'app:latest'}]}}}}
 expect: {allowed: true, violations: 0}
 ---
 name: kyverno-classic-exception-condition
@@ -713,7 +713,7 @@ policies:
     - name: first
       match: {any: [{resources: {kinds: [Pod]}}]}
       mutate: {foreach: [{list: request.object.spec.containers, patchStrategicMerge: {spec: {containers: [{name: '{{ element.name }}', image: 'mirror.example/{{ element.image }}'}]}}}]}
-object: {apiVersion: apps/v1, kind: Deployment, metadata: {name: web, namespace: shop}, spec: {template: {spec: {containers: [{name: a, image: a}, {name: b, image: b}]}}}}
+object: {apiVersion: apps/v1, kind: Deployment, metadata: {name: web, namespace: shop}, spec: {selector: {matchLabels: {app: web}}, template: {metadata: {labels: {app: web}}, spec: {containers: [{name: a, image: a}, {name: b, image: b}]}}}}
 expect: {allowed: true, fields: {/spec/template/spec/containers/0/image: mirror.example/a, /spec/template/spec/containers/1/name: b}}
 ---
 name: kyverno-classic-json-patch
