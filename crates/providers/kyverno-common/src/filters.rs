@@ -1,6 +1,7 @@
 //! Kyverno's `resourceFilters`: objects that none of its policies sees.
 
 use portcullis_admission::{Request, Subject, Target};
+use portcullis_schema::Discovery;
 use portcullis_value::{Budget, Exhausted};
 
 use crate::kinds::plural;
@@ -68,12 +69,18 @@ impl ResourceFilter {
     }
 
     /// Whether it covers every request of a target.
-    pub fn hides(&self, target: &Target) -> bool {
+    pub fn hides(&self, target: &Target, discovery: &Discovery) -> bool {
         let KindSelector { group, version, kind, subresource } = &self.kind;
         let is_for_kind = match &target.subject {
             Subject::Known(resource) => resource.gvk.kind == *kind,
             Subject::Kind { kind: named, .. } => named.as_ref() == Some(kind),
-            Subject::Resource { plural, .. } => plural.as_ref() == Some(&self.plural),
+            // A CRD may give that plural to a kind of any name.
+            subject @ Subject::Resource { plural, .. } => {
+                let served = || discovery.resources().filter(|it| subject.includes(it));
+                plural.as_ref() == Some(&self.plural)
+                    && served().next().is_some()
+                    && served().all(|it| it.gvk.kind == *kind)
+            }
         };
         is_for_kind
             && [group, version, &self.namespace, &self.name].iter().all(|part| *part == "*")

@@ -62,7 +62,8 @@ impl Kyverno {
     /// so that Nodes, for one, can be written while we are down.
     fn mind_filters(&self, all: &mut Loaded, discovery: &Discovery) {
         let filters = &self.settings.resource_filters;
-        let is_hidden = |target: &Target| filters.iter().any(|filter| filter.hides(target));
+        let is_hidden =
+            |target: &Target| filters.iter().any(|filter| filter.hides(target, discovery));
         for rule in &mut all.rules {
             let targets = &mut rule.scope.targets;
             if let (Some(first), Some(policy)) = (targets.first(), rule.objects.first())

@@ -151,19 +151,22 @@ fn is_sent(rule: &Rule, others: &[Rule]) -> bool {
 
 #[test]
 fn a_kind_that_is_not_served_is_awaited_by_its_name() {
-    let rules = [rule("*/Till"), rule("*/Shelf"), warning("*/Cart"), rule("/pods")];
+    let rules = [rule("*/Till"), rule("shop.example/Shelf"), warning("*/Cart"), rule("/pods")];
     let all = entries(Stage::Validate, &PolicySet::new(rules.to_vec(), Exemptions::default()));
-    let first = |entry: &Json| entry["matchConditions"][0]["expression"].clone();
+    let first = |entry: &Json| {
+        let condition = entry["matchConditions"][0]["expression"].as_str()?;
+        condition.split_inclusive(']').next().map(str::to_owned)
+    };
     assert_eq!(
         json!(Vec::from_iter(all[..3].iter().map(|it| json!([it["failurePolicy"], first(it)])))),
         json!([
             ["Fail", null],
-            ["Fail", r#"request.kind.kind in ["Shelf","Till"]"#],
-            ["Ignore", r#"request.kind.kind in ["Cart"]"#],
+            ["Fail", r#"["*/Till","shop.example/Shelf"]"#],
+            ["Ignore", r#"["*/Cart"]"#],
         ])
     );
     assert!(rules.iter().all(|rule| is_sent(rule, &rules)));
-    for other in [rule("*/Cart"), rule("*/Door"), rule("*/*"), of_shop(rule("/services"))] {
+    for other in [rule("*/Cart"), rule("*/Shelf"), rule("*/*"), of_shop(rule("/services"))] {
         assert!(!is_sent(&other, &rules));
     }
 }

@@ -11,16 +11,21 @@ use super::traffic::{Route, Traffic};
 
 /// How their names begin.
 pub(super) const PREFIX: &str = "unserved.";
-const TEST: &str = "request.kind.kind in ";
+/// What follows the list of kinds. Each has its group or `*`, since another group may serve one of that name.
+const TEST: &str = ".exists(kind, kind in ['*/' + request.kind.kind, request.kind.group + '/' + request.kind.kind])";
+
+fn group_of(route: &Route) -> &str {
+    route.group.as_deref().unwrap_or("*")
+}
 
 /// The routes of one entry, and the condition that narrows them to their kinds.
 pub(super) fn merge(traffic: Traffic) -> (Traffic, String) {
     let (mut merged, mut kinds) = (Traffic::new(), BTreeSet::new());
     for (mut route, need) in traffic {
-        kinds.extend(route.unserved.take());
+        kinds.extend(route.unserved.take().map(|kind| format!("{}/{kind}", group_of(&route))));
         need.add_to(&mut merged, route);
     }
-    (merged, format!("{TEST}{}", json!(kinds)))
+    (merged, format!("{}{TEST}", json!(kinds)))
 }
 
 /// The reverse of [`merge`], for a route of any stored entry.
@@ -29,8 +34,12 @@ pub(super) fn split(entry: Value<'_>, route: Route) -> Vec<Route> {
         return vec![route];
     }
     let lists = entry.get("matchConditions").items().filter_map(|condition| {
-        let list = condition.get("expression").text().strip_prefix(TEST)?;
+        let list = condition.get("expression").text().strip_suffix(TEST)?;
         serde_json::from_str::<Vec<String>>(list).ok()
     });
-    lists.flatten().map(|kind| Route { unserved: Some(kind), ..route.clone() }).collect()
+    let own = |name: String| {
+        let (_, kind) = name.split_once('/').filter(|(group, _)| *group == group_of(&route))?;
+        Some(Route { unserved: Some(kind.into()), ..route.clone() })
+    };
+    lists.flatten().filter_map(own).collect()
 }

@@ -36,12 +36,23 @@ metadata: {name: awaits}
 spec:
   rules:
   - name: a
-    match: {any: [{resources: {kinds: [Goose]}}]}
+    match: {any: [{resources: {kinds: [Goose, farm.example/v1/ServiceAccount]}}]}
     validate: {failureAction: Enforce, message: No geese., deny: {}}
+---
+apiVersion: policies.kyverno.io/v1
+kind: ValidatingPolicy
+metadata: {name: plural-of-a-filtered-kind}
+spec:
+  matchConstraints:
+    resourceRules:
+    - {apiGroups: [farm.example], apiVersions: [v1], operations: [CREATE], resources: [events]}
+  validations: [{expression: "false", message: No fairs.}]
 "#;
 
 /// It stops the replica.
 pub(super) fn only_what_policies_need_is_sent(cluster: &Installation, server: &mut Server) {
+    cluster.create(&crd(["farm.example/v1", "Fair", "events", "Cluster"])).ok();
+    cluster.wait_until_served("farm.example/v1", "events");
     let policies = documents(POLICIES);
     policies.iter().for_each(|policy| drop(cluster.create(policy).ok()));
     policies.iter().for_each(|policy| drop(cluster.wait_for_state(policy, "Succeeded")));
@@ -56,6 +67,8 @@ pub(super) fn only_what_policies_need_is_sent(cluster: &Installation, server: &m
             && !account("bank", "odd").is_ok()
     });
     assert!(account("bank", "odd").denial().contains("Not that name."));
+    let fair = json!({"apiVersion": "farm.example/v1", "kind": "Fair", "metadata": {"name": "a"}});
+    cluster.apply(&fair).failed_with(1, "No fairs.");
     let outside = "create priorityclass a --value=1 --dry-run=server";
     kubectl(cluster, outside);
 
