@@ -64,7 +64,9 @@ pub fn spellings(image: Reference<'_>) -> Vec<String> {
     let lower = image.registry().to_ascii_lowercase();
     let (name, port) = lower.rsplit_once(':').unwrap_or((&lower, "443"));
     let host = match (name, port.trim_start_matches('0')) {
-        ("index.docker.io" | "registry-1.docker.io", "443") => DOCKER_HUB.to_owned(),
+        ("index.docker.io" | "registry-1.docker.io" | "registry.hub.docker.com", "443") => {
+            DOCKER_HUB.to_owned()
+        }
         (_, "443") => name.to_owned(),
         (_, port) => format!("{name}:{port}"),
     };
@@ -168,7 +170,7 @@ pub fn checked(mut authority: Authority) -> Result<Authority, String> {
         let [issuer_pattern, subject_pattern] = ["(?s:.*)"; 2].map(String::from);
         identities.push(Identity { issuer_pattern, subject_pattern, ..Identity::default() });
     }
-    authority.check().map(|()| authority)
+    authority.check_in_full().map(|()| authority)
 }
 
 #[cfg(test)]
@@ -185,6 +187,7 @@ mod tests {
             ("nginx", "docker.io/nginx:latest"),
             ("nginx", "docker.io/library/nginx:latest"),
             ("registry-1.docker.io/library/nginx:1", "docker.io/nginx:1"),
+            ("registry.hub.docker.com/library/nginx:1", "docker.io/nginx:1"),
             ("Registry.Example:443/app:1", "registry.example/app:1"),
             ("registry.example:05000/app:1", "registry.example:5000/app:1"),
             (&format!("registry.example/app:1@{digest}"), "registry.example/app:1"),
@@ -196,6 +199,13 @@ mod tests {
             let names = spellings(Reference::parse(written).unwrap());
             assert!(names.iter().any(|it| it == name), "{name}: {names:?}");
         }
+    }
+
+    #[test]
+    fn a_key_that_could_never_verify_cannot_be_used() {
+        let key = "-----BEGIN PUBLIC KEY-----\n!!\n-----END PUBLIC KEY-----".into();
+        let problem = checked(Authority { key, ..Authority::default() }).unwrap_err();
+        assert!(problem.starts_with("key is not valid PEM"), "{problem}");
     }
 
     #[test]

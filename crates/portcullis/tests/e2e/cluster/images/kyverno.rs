@@ -213,7 +213,10 @@ fn pinning_takes_no_image_out_of_a_rule() {
     let plain = classic(&registry, &signed_by(&keys(key())));
     let by_tag =
         json!([{"name": "tag", "expression": "object.spec.containers[0].image.endsWith(':1')"}]);
-    let [mut guarded, mut matched, mut listed] = [(); 3].map(|()| plain.clone());
+    let [mut guarded, mut matched, mut listed, mut mixed] = [(); 4].map(|()| plain.clone());
+    let beside_digest = "object.spec.containers[0].image.endsWith(':1') && object.spec.initContainers[0].image.contains('@')";
+    let beside_digest = json!({"matchConditions": [{"name": "both", "expression": beside_digest}]});
+    mixed["spec"]["webhookConfiguration"] = beside_digest.clone();
     guarded["spec"]["rules"][0]["preconditions"] = is("Equals", "*:1");
     matched["spec"]["webhookConfiguration"] = json!({"matchConditions": by_tag});
     for item in listed["spec"]["rules"][0]["verifyImages"].as_array_mut().unwrap() {
@@ -244,6 +247,16 @@ fn pinning_takes_no_image_out_of_a_rule() {
     ] {
         let results = check_objects(&policies, &pods, &flags);
         results.iter().zip(["", reason]).for_each(|(it, reason)| assert_verdict(it, reason));
+    }
+
+    let [_, mut unsigned] = pods;
+    unsigned["spec"]["initContainers"] =
+        json!([{"name": "first", "image": registry.pinned("bundle/signed")}]);
+    for (policy, reason) in
+        [(mixed, "signatures found"), (in_cel(&registry, IS_SIGNED, &beside_digest), "failed: no")]
+    {
+        let results = check_objects(&[policy], std::slice::from_ref(&unsigned), &flags);
+        assert_verdict(&results[0], reason);
     }
 }
 
