@@ -17,7 +17,7 @@ pub(super) const PLURAL: &str = "request.resource.resource";
 pub(super) const SUBRESOURCE: &str = "(has(request.subResource) ? request.subResource : '')";
 
 /// The API server takes 64 conditions of 100,000 characters each. This is for the names in one.
-const MAX_NAMES_BYTES: usize = 50_000;
+pub(super) const MAX_NAMES_BYTES: usize = 50_000;
 
 type Entry<'t> = (&'t Route, &'t Need);
 

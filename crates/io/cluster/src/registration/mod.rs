@@ -128,7 +128,7 @@ impl Registration {
         };
         let (mut all, none) =
             (traffic_of(&|reach| !matches!(reach, Reach::Labelled(_))), Traffic::new());
-        let awaited: Traffic = all.extract_if(.., |route, _| route.unserved.is_some()).collect();
+        let awaited = unserved::take(&mut all);
         let teams = Teams::of(policies, stage, &all, discovery, self.is_shadow);
         let (closed, open): (Traffic, Traffic) =
             awaited.into_iter().partition(|(_, need)| fails_closed(need));

@@ -7,6 +7,7 @@ use std::collections::BTreeSet;
 use portcullis_value::Value;
 use serde_json::json;
 
+use super::conditions::MAX_NAMES_BYTES;
 use super::traffic::{Route, Traffic};
 
 /// How their names begin.
@@ -16,6 +17,16 @@ const TEST: &str = ".exists(kind, kind in ['*/' + request.kind.kind, request.kin
 
 fn group_of(route: &Route) -> &str {
     route.group.as_deref().unwrap_or("*")
+}
+
+/// Takes their routes out. If a condition could not name them all, they stay, and stand for whole groups.
+pub(super) fn take(all: &mut Traffic) -> Traffic {
+    let awaited: Traffic = all.extract_if(.., |route, _| route.unserved.is_some()).collect();
+    if merge(awaited.clone()).1.len() <= MAX_NAMES_BYTES {
+        return awaited;
+    }
+    merge(awaited).0.into_iter().for_each(|(route, need)| need.add_to(all, route));
+    Traffic::new()
 }
 
 /// The routes of one entry, and the condition that narrows them to their kinds.
