@@ -200,8 +200,10 @@ impl Registered {
                     if let Some(flaw) = sent.flaw(&route) {
                         return Some(unregistered(flaw));
                     }
-                    is_covered &=
-                        sent.routes.get(&route).is_some_and(|registered| registered.covers(&need));
+                    let whole = Route { unserved: None, ..route.clone() };
+                    let mut registered =
+                        [&route, &whole].into_iter().flat_map(|it| sent.routes.get(it));
+                    is_covered &= registered.any(|registered| registered.covers(&need));
                 }
             }
         }

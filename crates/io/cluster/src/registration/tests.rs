@@ -172,6 +172,13 @@ fn a_kind_that_is_not_served_is_awaited_by_its_name() {
 }
 
 #[test]
+fn more_kinds_than_a_condition_can_name_get_their_groups() {
+    let rules = Vec::from_iter((0..300).map(|n| rule(&format!("shop.example/T{n:0200}"))));
+    assert_eq!(registered(Stage::Validate, rules.clone()), "Fail shop.example/*");
+    assert!(is_sent(&rules[0], &rules));
+}
+
+#[test]
 fn a_team_gets_all_that_it_needs_and_nothing_outside_a_namespace() {
     for (target, expected) in [
         ("/Node", ""),
