@@ -51,6 +51,8 @@ pub struct Remarks {
     pub expires: Option<SystemTime>,
     /// Whether it has faults, and a rule fails closed in its place.
     pub has_stand_in: bool,
+    /// Whether a team may have written it, although its kind is not ours. The probes then do not name it.
+    pub is_teams: bool,
 }
 
 impl Remarks {
@@ -83,7 +85,7 @@ pub struct Loaded {
     pub exceptions: Vec<Exception>,
     /// Further policy kinds that the objects define, as a template does its constraints'.
     pub resources: Vec<Resource>,
-    /// By object. Those of which there is nothing to say are missing.
+    /// By object. Those of which there is nothing to say may be missing.
     pub remarks: HashMap<ObjectRef, Remarks>,
 }
 

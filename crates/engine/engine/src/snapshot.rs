@@ -79,8 +79,7 @@ impl<'s> Status<'s> {
             None => reason_for(state, &remarks.obstacles),
         };
         let name = object.identity().name;
-        let is_teams = object.own_namespace().is_some()
-            || (object.gvk.group.ends_with("kyverno.io") && !name.namespace.is_empty());
+        let is_teams = object.own_namespace().is_some() || remarks.is_teams;
         Self { kind: &object.gvk.kind, name, state, reason, is_teams }
     }
 

@@ -220,6 +220,9 @@ impl Loader for Kyverno {
             });
         }
         self.mind_filters(&mut all, discovery);
+        for object in objects.iter().filter(|it| !it.identity().name.namespace.is_empty()) {
+            all.remarks_on(object).is_teams = true;
+        }
         all
     }
 }
