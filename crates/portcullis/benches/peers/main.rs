@@ -12,6 +12,7 @@ mod cel;
 mod cluster;
 mod faults;
 mod gatekeeper;
+mod growth;
 mod images;
 mod kyverno;
 mod load;
@@ -45,6 +46,8 @@ enum Benchmark {
     Kyverno,
     /// Ten and a hundred times as many constraints, and start-up
     Scaling,
+    /// CPU time at ten times the size, which may be at most twelve times as much
+    Growth,
     /// One member cluster of Karmada, and a hundred
     Members,
     /// One namespace with NamespaceRules, and a thousand
@@ -90,6 +93,9 @@ struct Options {
     /// How many Pods to audit
     #[arg(long, value_name = "COUNT", default_value = "50000")]
     pods: usize,
+    /// Only the cases of `growth` whose names begin like this
+    #[arg(long, value_name = "NAME")]
+    case: Vec<String>,
     /// Cargo passes it.
     #[arg(long, hide = true)]
     bench: bool,
@@ -107,6 +113,7 @@ fn main() {
             (Benchmark::Cel, _) => cel::run(),
             (Benchmark::Audit, _) => cluster::audit::run(options.pods),
             (Benchmark::Generation, _) => cluster::generation::run(),
+            (Benchmark::Growth, _) => growth::run(&options.case),
             (Benchmark::Members, _) => members::run(),
             (Benchmark::Rejections, library) => rejections::run(library.as_ref()),
             (Benchmark::Teams, _) => teams::run(),

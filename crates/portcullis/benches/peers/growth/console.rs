@@ -1,0 +1,5 @@
+//! The console's pages.
+
+use super::Case;
+
+pub(super) const CASES: &[Case] = &[];

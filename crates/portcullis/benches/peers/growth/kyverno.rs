@@ -1,0 +1,5 @@
+//! Kyverno's policies.
+
+use super::Case;
+
+pub(super) const CASES: &[Case] = &[];

@@ -1,0 +1,5 @@
+//! `check` and `test`.
+
+use super::Case;
+
+pub(super) const CASES: &[Case] = &[];
