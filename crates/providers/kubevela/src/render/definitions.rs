@@ -8,6 +8,7 @@ use portcullis_cue::Names;
 use portcullis_cue::tree::File;
 use portcullis_value::{Budget, Field, Value, quote};
 
+use super::calls;
 use super::deployments::{Placement, finding};
 use super::evaluation::Fault;
 use super::source::{self, Source};
@@ -51,10 +52,10 @@ impl Template {
                 let is_late = definition.at(&["spec", "stage"]).text() == "PostDispatch";
                 let later =
                     ["gitVersion", "platform"].into_iter().chain(is_late.then_some("status"));
-                let unknown = source::outside_call(&file)
+                let unknown = calls::outside_call(&file)
                     .or_else(|| source::reads_of_context(&file, &Vec::from_iter(later)))
                     .or_else(|| source::optional_replacement(&file));
-                (Ok(Source::of(&file)), unknown, source::deploying_call(&file))
+                (Ok(Source::of(&file)), unknown, calls::deploying_call(&file))
             }
         };
         Ok(Self { text, source, unknown, deploys })

@@ -1,6 +1,6 @@
 //! Which components a workflow deploys, with which properties and where.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use portcullis_admission::{Abort, Finding, Pointing};
 use portcullis_value::{Budget, Field, quote};
@@ -82,6 +82,8 @@ impl<'a> Deployments<'a> {
                 budget,
             )?;
         }
+        // Of two components with one name, a step gets the earlier.
+        let named: HashMap<_, _> = components.iter().rev().map(|it| (it.name, it)).collect();
         for step in steps(&workflow) {
             let properties = step.get("properties");
             match step.get("type").text().split('@').next().unwrap_or_default() {
@@ -109,7 +111,7 @@ impl<'a> Deployments<'a> {
                     this.gaps.push(finding(&step, "the component in its `value` is not rendered"));
                 }
                 "apply-component" => {
-                    budget.charge(components.len())?;
+                    budget.charge(1)?;
                     this.mind_letter_case(&properties, "component cluster namespace");
                     let (name, namespace) =
                         (properties.get("component").text(), properties.get("namespace").text());
@@ -118,7 +120,7 @@ impl<'a> Deployments<'a> {
                         is_elsewhere: !matches!(properties.get("cluster").text(), "" | "local"),
                         is_replicated: false,
                     };
-                    match components.iter().find(|component| component.name == name) {
+                    match named.get(name) {
                         Some(component) => {
                             this.add(component, Some(placement), inputs_of(&step), budget)?
                         }
@@ -131,12 +133,10 @@ impl<'a> Deployments<'a> {
                 _ => {}
             }
         }
+        let unchanged = this.all.iter().filter(|it| it.component.overridden_by.is_empty());
+        let mut added: HashSet<_> = unchanged.map(|it| it.component.name).collect();
         for component in &components {
-            budget.charge(this.all.len())?;
-            let is_same = |it: &Deployment<'_>| {
-                it.component.name == component.name && it.component.overridden_by.is_empty()
-            };
-            if !this.all.iter().any(is_same) {
+            if added.insert(component.name) {
                 this.add(component, is_as_written.then(Placement::default), None, budget)?;
             }
         }

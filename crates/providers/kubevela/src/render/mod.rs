@@ -1,6 +1,7 @@
 //! `--kubevela-render`: the guards that have `cue` evaluate templates.
 
 mod application;
+mod calls;
 mod causes;
 mod definitions;
 mod deployments;

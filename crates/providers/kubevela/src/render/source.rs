@@ -1,17 +1,16 @@
 //! A template as `cue` gets it, and what its syntax tree tells of how it will be evaluated.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
 use portcullis_cue::tree::{
-    Clause, Declaration, Element, Expr, Field, File, Import, Kind, Label, Presence,
+    Clause, Declaration, Element, Expr, Field, File, Import, Kind, Presence,
 };
 use portcullis_cue::{Node, position};
-use portcullis_value::quote;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
+use super::calls::{applied, is_pure, outside_call};
 use super::evaluation::{Fault, scalar};
-use crate::template::imports;
 
 /// An export loses the comment above `patch` itself, so it is copied into this field.
 pub(super) const STRATEGY_FIELD: &str = "+patchStrategy";
@@ -67,7 +66,7 @@ impl Source {
             body,
             hidden: hidden(file),
             calls_outside: outside_call(file).is_some(),
-            applied: applied(file).filter(|_| bare_call(file).is_none()),
+            applied: applied(file),
             context: context_fields(file),
         }
     }
@@ -111,13 +110,11 @@ pub(super) fn tag<'s>(comments: &[&'s str], name: &str) -> Option<&'s str> {
     })
 }
 
-/// Whether the package only computes.
-fn is_pure(import: &Import<'_>) -> bool {
-    imports::is_standard(&import.path) && !import.path.starts_with("tool")
-}
-
 /// With those under a condition or in braces.
-fn top_fields<'t, 's>(declarations: &'t [Declaration<'s>], found: &mut Vec<&'t Field<'s>>) {
+pub(super) fn top_fields<'t, 's>(
+    declarations: &'t [Declaration<'s>],
+    found: &mut Vec<&'t Field<'s>>,
+) {
     for declaration in declarations {
         match declaration {
             Declaration::Field(field) => found.push(field),
@@ -130,35 +127,8 @@ fn top_fields<'t, 's>(declarations: &'t [Declaration<'s>], found: &mut Vec<&'t F
     }
 }
 
-fn fault_at(file: &File<'_>, offset: usize, message: String) -> Fault {
+pub(super) fn fault_at(file: &File<'_>, offset: usize, message: String) -> Fault {
     Fault { line: Some(position(file.source, offset).0), ..Fault::new(message) }
-}
-
-/// What makes all that the template puts out unknown.
-pub(super) fn outside_call(file: &File<'_>) -> Option<Fault> {
-    if let Some(import) = file.imports.iter().find(|import| !is_pure(import)) {
-        let message = format!("it imports {}, which is never run", quote(&import.path));
-        return Some(fault_at(file, import.span.start, message));
-    }
-    let mut fields = Vec::new();
-    top_fields(&file.declarations, &mut fields);
-    match fields.into_iter().find(|field| field.name() == Some("processing")) {
-        Some(it) => Some(fault_at(file, it.span.start, "its `processing` is never run".into())),
-        None => bare_call(file),
-    }
-}
-
-/// KubeVela calls a provider for any struct with `#do`, which takes no import.
-fn bare_call(file: &File<'_>) -> Option<Fault> {
-    let mut first = None;
-    file.walk(&mut |node| {
-        if let Node::Field(field) = node
-            && field.name() == Some("#do")
-        {
-            first.get_or_insert(field.span.start);
-        }
-    });
-    Some(fault_at(file, first?, "its `#do` calls a provider, which is never run".into()))
 }
 
 /// An export leaves out an optional field, and with it a comment by which it replaces another.
@@ -176,7 +146,7 @@ pub(super) fn optional_replacement(file: &File<'_>) -> Option<Fault> {
 }
 
 /// Each `base.name` and `base["name"]`.
-fn selections<'t, 's>(file: &'t File<'s>) -> Vec<(&'t Expr<'s>, &'t str)> {
+pub(super) fn selections<'t, 's>(file: &'t File<'s>) -> Vec<(&'t Expr<'s>, &'t str)> {
     let mut found = Vec::new();
     file.walk(&mut |node| match node {
         Node::Expr(Expr { kind: Kind::Selector { base, name, .. }, .. }) => {
@@ -201,63 +171,8 @@ pub(super) fn reads_of_context(file: &File<'_>, names: &[&str]) -> Option<Fault>
     Some(fault_at(file, base.span.end, format!("it reads `{name}`, which is known only later")))
 }
 
-/// What a step's template uses of providers and Packages, each with its package and its place. The name is
-/// empty where it uses a package in another way than by naming a field.
-fn calls<'t>(file: &'t File<'_>) -> Vec<(&'t str, &'t str, usize)> {
-    let selected: HashMap<_, _> =
-        selections(file).into_iter().map(|(base, name)| (base.span.clone(), name)).collect();
-    let outside = file.imports.iter().filter(|import| !is_pure(import));
-    let outside: HashMap<_, _> = outside.map(|it| (it.name(), &*it.path)).collect();
-    let mut found = Vec::new();
-    file.walk(&mut |node| {
-        if let Node::Expr(Expr { kind: Kind::Ident(name), span }) = node
-            && let Some(path) = outside.get(name)
-        {
-            found.push((*path, selected.get(span).copied().unwrap_or_default(), span.start));
-        }
-    });
-    found
-}
-
-/// The first call of a step that can write objects to a cluster. Any of a Package can.
-pub(super) fn deploying_call(file: &File<'_>) -> Option<Fault> {
-    if let Some(fault) = bare_call(file) {
-        return Some(fault);
-    }
-    let writes = ["#Apply", "#Create", "#Deploy", "#Patch", "#Render", "#Share"];
-    let (package, name, offset) = calls(file).into_iter().find(|(package, name, _)| {
-        !package.starts_with("vela/")
-            || name.is_empty()
-            || writes.iter().any(|it| name.starts_with(it))
-    })?;
-    Some(fault_at(
-        file,
-        offset,
-        format!("it calls {name} of {}, which is never run", quote(package)),
-    ))
-}
-
-/// In `name: kube.#Apply & {…}`, if the step calls nothing else that could have a say in the object.
-fn applied(file: &File<'_>) -> Option<String> {
-    let mut calls = calls(file);
-    calls.retain(|(package, name, _)| *package != "vela/builtin" || name.is_empty());
-    let [("vela/kube", "#Apply", offset)] = calls[..] else { return None };
-    file.declarations.iter().find_map(|declaration| match declaration {
-        Declaration::Field(field)
-            if let (Label::Ident(name), Kind::Binary(_, rest)) =
-                (&field.label, &field.value.kind)
-                && field.value.span.start == offset
-                && rest.iter().all(|(operator, _)| *operator == "&")
-                && !is_referred_to(file, name) =>
-        {
-            Some((*name).to_owned())
-        }
-        _ => None,
-    })
-}
-
 /// Other than by a selector, which reads its result. Such a reference makes a second call.
-fn is_referred_to(file: &File<'_>, name: &str) -> bool {
+pub(super) fn is_referred_to(file: &File<'_>, name: &str) -> bool {
     let is_name = |expression: &Expr<'_>| matches!(expression.kind, Kind::Ident(it) if it == name);
     let mut references = 0;
     file.walk(&mut |node| references += usize::from(matches!(node, Node::Expr(it) if is_name(it))));
