@@ -194,6 +194,9 @@ impl Api {
         let options = KubeConfigOptions { context: context.map(Into::into), ..Default::default() };
         let is_named =
             context.is_some() || std::env::var_os("KUBECONFIG").is_some_and(|v| !v.is_empty());
+        let is_in_pod = std::env::var_os("KUBERNETES_SERVICE_HOST").is_some();
+        let has_default =
+            std::env::home_dir().is_some_and(|home| home.join(".kube/config").exists());
         let config = match kubeconfig {
             Some(path) => {
                 let file = Kubeconfig::read_from(path).map_err(failed)?;
@@ -201,6 +204,11 @@ impl Api {
             }
             // A kubeconfig that is named but broken must not fall back to the pod's cluster.
             None if is_named => kube::Config::from_kubeconfig(&options).await.map_err(failed)?,
+            None if !is_in_pod && !has_default => {
+                let problem =
+                    "there is none in ~/.kube/config; give --kubeconfig, or set KUBECONFIG";
+                return Err(ConnectError(problem.into()));
+            }
             None => kube::Config::infer().await.map_err(failed)?,
         };
         let mut impatient = config.clone();
