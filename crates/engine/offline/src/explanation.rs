@@ -1,6 +1,6 @@
 //! Why a manifest got its verdict: what `explain` adds to `check`.
 
-use portcullis_admission::{Facts, Mismatch, ObjectName, Request, Rule};
+use portcullis_admission::{Facts, Mismatch, ObjectName, Origin, Request, Rule};
 use portcullis_provider::Section;
 use portcullis_value::{Document, Value};
 use serde::Serialize;
@@ -24,6 +24,9 @@ pub struct RuleMatch {
     pub reason: Option<&'static str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub detail: Option<String>,
+    /// Whether it is built in and has nothing to do with such a request, so that a reader can do without it.
+    #[serde(skip)]
+    pub is_unrelated: bool,
 }
 
 impl Cluster {
@@ -59,6 +62,12 @@ impl Cluster {
             let all = parts.iter().flat_map(|(rule, _)| &rule.scope.targets);
             // Beside Pod, the custom workloads go without saying.
             let has_pods = all.clone().any(|target| target.subject.name() == "Pod");
+            let is_unrelated = rule.origin == Origin::Guard
+                && matches!(
+                    mismatch,
+                    Some(Mismatch::Disabled | Mismatch::Kind | Mismatch::Operation)
+                )
+                && all.clone().all(|target| target.subject.name() != request.kind);
             let is_implied =
                 |target| parts.iter().any(|(it, _)| it.logic.workloads.implies(target));
             let targets = all.filter(|target| !(has_pods && is_implied(target)));
@@ -68,6 +77,7 @@ impl Cluster {
                 matched: mismatch.is_none(),
                 reason: mismatch.as_ref().map(Mismatch::reason),
                 detail: mismatch.as_ref().map(|mismatch| mismatch.describe(request, targets)),
+                is_unrelated,
             })
         });
         let rules = rules.collect();

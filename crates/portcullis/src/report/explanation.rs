@@ -17,11 +17,16 @@ pub(super) fn write(
     let verdict = if outcome.decision.allowed() { "allowed" } else { "denied" };
     let (file, line) = (one_line(&outcome.manifest.file.name), outcome.manifest.start().line());
     writeln!(out, "{} {} ({file}:{line}): {verdict}\n  Rules:", outcome.operation, title(outcome))?;
-    let width = explanation.rules.iter().map(|rule| rule.rule.len()).max().unwrap_or(0);
-    for rule in &explanation.rules {
+    let (unrelated, rules): (Vec<_>, Vec<_>) =
+        explanation.rules.iter().partition(|rule| rule.is_unrelated);
+    let width = rules.iter().map(|rule| rule.rule.len()).max().unwrap_or(0);
+    for rule in rules {
         let result =
             rule.detail.as_ref().map_or("matched".into(), |why| format!("not matched: {why}"));
         writeln!(out, "    {:width$}  {}", rule.rule, one_line(&result))?;
+    }
+    if !unrelated.is_empty() {
+        writeln!(out, "    ({} built-in rules are for other requests)", unrelated.len())?;
     }
     if let Some(submitted) = &explanation.submitted {
         write_indented("Mutations", &diff(submitted, &outcome.object)?, out)?;

@@ -49,6 +49,9 @@ fn every_rule_says_whether_it_matched_and_the_first_reason_why_not() {
     let said = explain(&[policy("web", "other")], &[]).failed_with(1, "Rules:").stdout;
     let is_match = |line: &str| line.split_whitespace().eq(["karmada-propagation", "matched"]);
     assert!(said.lines().any(is_match), "{said}");
+    assert!(!said.contains("kubevela") && said.contains("rules are for other requests)"), "{said}");
+    let said = explain(&[policy("web", "")], &["--guard=karmada-propagation=off"]).stdout;
+    assert!(said.contains("karmada-propagation  not matched: it is switched off"), "{said}");
     explain(&[policy("web", "")], &["-o", "sarif"]).failed_with(2, "only text and json");
 }
 
