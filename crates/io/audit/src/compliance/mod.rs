@@ -1,6 +1,7 @@
 //! A report for an auditor: the verdicts of one audit by control, rule, namespace and workload.
 
 mod csv;
+mod expected;
 mod summary;
 mod tally;
 mod workload;

@@ -1,11 +1,11 @@
 //! Adds up a tally. Nothing passes unless something was judged and nothing is missing.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 
 use portcullis_provider::Control;
 
-use super::tally::{Cell, Said};
+use super::expected::{Census, Expected};
+use super::tally::{Cell, Judged, Listed, Said};
 use super::{Compliance, Item, Row, Standing, Tally, Totals, Workload};
 use crate::Unread;
 
@@ -28,6 +28,12 @@ impl Row {
     fn count(&mut self, result: Standing) {
         self.workloads.count(result);
         self.result = self.result.max(result);
+    }
+
+    /// Until it is judged, each workload that is expected counts as not matched.
+    fn count_judged(&mut self, result: Standing, was_expected: bool) {
+        self.workloads.not_matched -= usize::from(was_expected);
+        self.count(result);
     }
 }
 
@@ -56,13 +62,16 @@ fn item(workload: &Workload, rule: &str, cell: Cell) -> Item {
 }
 
 impl Tally {
-    fn by_workload(&mut self) -> BTreeMap<Workload, BTreeMap<Arc<str>, Cell>> {
-        let mut merged = BTreeMap::<_, BTreeMap<_, Cell>>::new();
-        for (workload, cells) in std::mem::take(&mut self.cells) {
+    fn by_workload(&mut self) -> BTreeMap<Workload, Judged> {
+        let mut merged = BTreeMap::<_, Judged>::new();
+        for (workload, Judged { kinds, cells }) in std::mem::take(&mut self.workloads) {
             let chain = std::iter::successors(Some(&workload), |one| self.controllers.get(*one));
             let top = chain.take(MAX_DEPTH).last().unwrap_or(&workload);
             let of_top = merged.entry(top.clone()).or_default();
-            cells.into_iter().for_each(|(rule, cell)| of_top.entry(rule).or_default().absorb(cell));
+            of_top.kinds.extend(kinds);
+            cells
+                .into_iter()
+                .for_each(|(rule, cell)| of_top.cells.entry(rule).or_default().absorb(cell));
         }
         merged
     }
@@ -73,8 +82,15 @@ impl Tally {
         let Self { mut report, mut rules, .. } = self;
         let doubt = |is_short| if is_short { Standing::Incomplete } else { Standing::NoEvidence };
         let left_out: BTreeSet<_> = report.left_out.iter().map(|one| one.rule.clone()).collect();
-        let (mut controls, mut namespaces) = (BTreeMap::<_, Row>::new(), BTreeMap::new());
+        let (mut controls, mut namespaces) =
+            (BTreeMap::<_, (Row, Expected)>::new(), BTreeMap::new());
+        let (mut census, mut expected_by_any) = (Census::default(), Expected::default());
+        workloads
+            .iter()
+            .for_each(|(workload, judged)| census.add(&workload.namespace, &judged.kinds));
         for (name, listed) in &mut rules {
+            listed.row.workloads.not_matched = listed.expected.count(&census);
+            expected_by_any.absorb(&listed.expected);
             // Which kinds a silent group has is not known.
             let lacks = |one: &Unread| {
                 one.resource.starts_with("*.") || listed.resources.contains(&one.resource)
@@ -87,7 +103,8 @@ impl Tally {
                 if listed.row.controls.contains(&name) {
                     continue;
                 }
-                let row = controls.entry(name.clone()).or_default();
+                let (row, expected) = controls.entry(name.clone()).or_default();
+                expected.absorb(&listed.expected);
                 (row.name, row.result) = (name.clone(), row.result.max(listed.row.result));
                 if row.title.is_empty() {
                     row.title.clone_from(&control.title);
@@ -96,16 +113,23 @@ impl Tally {
                 listed.row.controls.push(name);
             }
         }
-        for (workload, cells) in workloads {
-            let Some(worst) = cells.values().map(|cell| cell.result).max() else { continue };
+        for (row, expected) in controls.values_mut() {
+            row.workloads.not_matched = expected.count(&census);
+        }
+        for (workload, Judged { kinds, cells }) in workloads {
+            let is_in = |expected: &Expected| expected.has(&workload.namespace, &kinds);
+            let unmatched = is_in(&expected_by_any).then_some(Standing::NoEvidence);
+            let Some(worst) = cells.values().map(|cell| cell.result).max().or(unmatched) else {
+                continue;
+            };
             report.workloads.count(worst);
             let result = doubt(!unread.is_empty() || !gaps.is_empty());
             let blank = || Row { name: workload.namespace.clone(), result, ..Row::default() };
             namespaces.entry(workload.namespace.clone()).or_insert_with(blank).count(worst);
             let mut by_control = BTreeMap::<String, Standing>::new();
             for (rule, cell) in cells {
-                let row = &mut rules.entry(rule.clone()).or_default().row;
-                row.count(cell.result);
+                let Listed { row, expected, .. } = rules.entry(rule.clone()).or_default();
+                row.count_judged(cell.result, is_in(expected));
                 for control in &row.controls {
                     let worst = by_control.entry(control.clone()).or_default();
                     *worst = cell.result.max(*worst);
@@ -115,12 +139,13 @@ impl Tally {
                 }
             }
             for (control, worst) in by_control {
-                controls.entry(control).or_default().count(worst);
+                let (row, expected) = controls.entry(control).or_default();
+                row.count_judged(worst, is_in(expected));
             }
         }
         rules.retain(|_, listed| !listed.is_guard || listed.row.workloads != Totals::default());
         report.rules = rules.into_values().map(|listed| listed.row).collect();
-        report.controls = controls.into_values().collect();
+        report.controls = controls.into_values().map(|(row, _)| row).collect();
         report.controls.sort_by_cached_key(|row| by_number(&row.name));
         report.namespaces = namespaces.into_values().collect();
         report.gaps = gaps.into_iter().chain(unread.iter().map(Unread::to_string)).collect();

@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use portcullis_admission::{Audit, Decision, Origin, PolicyObject, Rule, Violation};
 use portcullis_provider::{Control, Format};
-use portcullis_schema::Resource;
+use portcullis_schema::{Gvk, Resource};
 use portcullis_value::{Document, cut};
 
+use super::expected::{Expected, Kinds};
 use super::{Compliance, Grant, Row, Standing, Workload};
 use crate::{Page, Run, Survey, distinct};
 
@@ -71,6 +72,15 @@ impl Cell {
     }
 }
 
+/// One workload under all rules.
+#[derive(Default)]
+pub(super) struct Judged {
+    /// Those of its objects.
+    pub(super) kinds: Kinds,
+    /// By rule, for those that have judged it.
+    pub(super) cells: BTreeMap<Arc<str>, Cell>,
+}
+
 /// A rule's row, before its workloads are counted.
 #[derive(Default)]
 pub(super) struct Listed {
@@ -78,6 +88,8 @@ pub(super) struct Listed {
     pub(super) controls: Vec<Control>,
     /// The resources that it judges, as [`Unread`](crate::Unread) names them.
     pub(super) resources: BTreeSet<String>,
+    /// It is empty for a rule that serves no control.
+    pub(super) expected: Expected,
     /// Guards are many, and listed only if they have judged something.
     pub(super) is_guard: bool,
 }
@@ -86,9 +98,11 @@ pub(super) struct Listed {
 pub struct Tally {
     pub(super) report: Compliance,
     pub(super) rules: BTreeMap<Arc<str>, Listed>,
-    pub(super) cells: BTreeMap<Workload, BTreeMap<Arc<str>, Cell>>,
+    pub(super) workloads: BTreeMap<Workload, Judged>,
     /// Those of Jobs and ReplicaSets, which a Pod does not name.
     pub(super) controllers: HashMap<Workload, Workload>,
+    /// The number of each kind that it has had a page of.
+    kinds: HashMap<Gvk, usize>,
     bytes: usize,
 }
 
@@ -137,7 +151,8 @@ impl Tally {
             exempt_namespaces: exempt.cloned().collect(),
             ..Compliance::default()
         };
-        Self { report, rules, cells: BTreeMap::new(), controllers: HashMap::new(), bytes: 0 }
+        let (workloads, controllers, kinds) = Default::default();
+        Self { report, rules, workloads, controllers, kinds, bytes: 0 }
     }
 
     /// About how much memory it holds.
@@ -147,10 +162,18 @@ impl Tally {
 
     /// Takes note of the first objects of a page, one for each decision.
     pub fn add(&mut self, page: &Page, decisions: &[Decision]) {
-        let mut expected = page.audit.rules_for(&page.resource);
-        expected.retain(|rule| self.rules.get(&*rule.name).is_some_and(|r| !r.controls.is_empty()));
+        let next = self.kinds.len();
+        let kind = *self.kinds.entry(page.resource.gvk.clone()).or_insert(next);
+        if kind == next {
+            for rule in page.audit.rules_for(&page.resource) {
+                let listed = self.rules.get_mut(&*rule.name);
+                if let Some(listed) = listed.filter(|listed| !listed.controls.is_empty()) {
+                    listed.expected.add(rule.scope.confinement(), kind);
+                }
+            }
+        }
         for (object, decision) in page.objects.iter().zip(decisions) {
-            self.add_one(&page.resource, object, decision, &expected);
+            self.add_one(&page.resource, object, decision, kind);
         }
     }
 
@@ -159,7 +182,7 @@ impl Tally {
         resource: &Resource,
         object: &Document,
         decision: &Decision,
-        expected: &[&Rule],
+        kind: usize,
     ) {
         self.report.objects += 1;
         let itself = Arc::new(Workload::itself(&resource.gvk, object.root()));
@@ -168,11 +191,12 @@ impl Tally {
             self.controllers.insert(Workload::clone(&itself), controller.clone());
             self.bytes += 2 * OVERHEAD;
         }
-        let cells = self.cells.entry(controller.unwrap_or_else(|| Workload::clone(&itself)));
-        let cells = cells.or_insert_with(|| {
-            self.bytes += 2 * OVERHEAD;
-            BTreeMap::new()
+        let judged = self.workloads.entry(controller.unwrap_or_else(|| Workload::clone(&itself)));
+        let Judged { kinds, cells } = judged.or_insert_with(|| {
+            self.bytes += 3 * OVERHEAD;
+            Judged::default()
         });
+        kinds.insert(kind);
         let mut note = |rule: &str, result, violation: Option<&Violation>, grant: Option<Grant>| {
             let known = self.rules.get_key_value(rule).map(|(name, _)| name.clone());
             let name = known.unwrap_or_else(|| {
@@ -187,9 +211,6 @@ impl Tally {
             self.bytes += violation.map_or(0, |violation| cell.say(said(&itself, violation)));
             self.bytes += grant.map_or(0, |grant| cell.grant(grant));
         };
-        for rule in expected.iter().filter(|rule| rule.scope.is_open_to(&itself.namespace)) {
-            note(&rule.name, Standing::NoEvidence, None, None);
-        }
         // One that is excepted and has no violation would pass without its exception too.
         for applied in &decision.applied {
             note(&applied.rule, Standing::Passed, None, None);
