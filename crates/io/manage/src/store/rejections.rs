@@ -21,6 +21,9 @@ const SCHEMA: &str = "
         one INTEGER PRIMARY KEY, kept_since TEXT NOT NULL, dropped_before TEXT
     ) STRICT;
 ";
+/// With pages of the usual 4 KiB, each request has one nearly to itself, and the calls to read, journal and
+/// write them take twice as long.
+const PAGE_BYTES: i64 = 16 * 1024;
 const LOCK_PATIENCE: Duration = Duration::from_secs(1);
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
@@ -58,6 +61,9 @@ fn read(path: &Path) -> Result<Batch> {
 
 fn write(path: &Path, batch: &Batch) -> Result<()> {
     let (mut connection, has_tables) = connect(path)?;
+    if !has_tables {
+        connection.pragma_update(None, "page_size", PAGE_BYTES)?;
+    }
     let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
     if !has_tables {
         transaction.execute_batch(SCHEMA)?;
