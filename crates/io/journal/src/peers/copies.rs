@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 
 use super::{MAX_QUESTION_BYTES, Peers};
-use crate::{Archive, Batch, Entry, Journal, Notice, NoticeFilter};
+use crate::{Archive, Batch, Entry, Journal, Notice};
 
 const TAKE: &str = "take-notices";
 const GIVE: &str = "give-notices";
@@ -80,12 +80,6 @@ async fn inherit(peers: Arc<Peers>, journal: Arc<Journal>) {
         if !given.is_partial {
             return;
         }
-        // A replica of the first release only lists its notices.
-        let listed = peers.ask::<_, Vec<Notice>>("notices", |_| NoticeFilter::default()).await;
-        let is_bare = |notice: &Notice| journal.find(&notice.id).is_none();
-        let notices = listed.answers.into_iter().flat_map(|(_, notices)| notices).filter(is_bare);
-        let entries = notices.map(|notice| Entry { notice: notice.into(), request: None });
-        journal.adopt(Batch { entries: entries.collect(), ..Batch::default() });
         tokio::time::sleep(FIRST_PAUSE * 2u32.pow(attempt)).await;
     }
 }
