@@ -106,23 +106,13 @@ impl Visit {
         unless_hidden(self.get(kind, id).await)
     }
 
-    /// Every page of a list.
+    /// A whole list.
     pub(crate) async fn all(
         &self,
         collection: impl Into<Collection>,
         filter: &Filter,
     ) -> Result<Vec<Entry>> {
-        let collection = collection.into();
-        let mut all = Vec::new();
-        for number in 1.. {
-            let paging = Paging::new(number, Paging::MAX_LIMIT)?;
-            let page = self.service.list(&self.caller, &collection, filter, paging).await?;
-            all.extend(page.items);
-            if number * Paging::MAX_LIMIT >= page.total {
-                break;
-            }
-        }
-        Ok(all)
+        self.service.list_all(&self.caller, &collection.into(), filter).await
     }
 }
 

@@ -112,7 +112,7 @@ pub(super) fn choose(options: &Options, live: &Live) -> anyhow::Result<Chosen> {
     let all = cluster.policies();
     store.files = cluster.into_inventory();
 
-    let touched = Touched::by(&drafts, stored.iter().chain(&drafts));
+    let touched = Touched::by(&drafts, stored.iter().chain(&drafts), &[&all]);
     // A rule that only this command line switches on, as `--pod-security` does, is a draft too.
     let (named, usual) =
         (options.rules.engine()?.built_in.rules, RuleOptions::default().engine()?.built_in.rules);
@@ -121,7 +121,7 @@ pub(super) fn choose(options: &Options, live: &Live) -> anyhow::Result<Chosen> {
         Origin::ApiServer => false,
         _ if options.compare_gatekeeper => is_constraint(&stored, rule),
         _ if !is_for_drafts => true,
-        _ => touched.has(rule, &[&all]) || (is_among(&named, rule) && !is_among(&usual, rule)),
+        _ => touched.has(rule) || (is_among(&named, rule) && !is_among(&usual, rule)),
     };
     let mut wanted: Vec<_> = all.rules().iter().filter(is_wanted).cloned().collect();
     if !is_for_drafts && !options.compare_gatekeeper {

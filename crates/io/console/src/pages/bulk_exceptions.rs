@@ -27,7 +27,8 @@ async fn choose_rule(visit: &Visit) -> Result<Reply> {
     let search = Search { namespace: visit.query.given("namespace"), ..Search::default() };
     let findings = visit.service.findings(&visit.caller, &search, Paging::new(1, 1)?).await?;
     let mut rules = findings.answer.found.rules;
-    rules.retain(|one| visit.service.why_no_exception(&one.rule).is_none());
+    let why_no_exception = visit.service.why_no_exception();
+    rules.retain(|one| why_no_exception(&one.rule).is_none());
     let content = html! {
         div.card.padded.stack {
             @if rules.is_empty() {

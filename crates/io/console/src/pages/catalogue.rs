@@ -1,6 +1,6 @@
 //! The templates, by category.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use maud::{Markup, html};
 use portcullis_manage::{Entry, Filter, Kind, Origin, Parameters, Result};
@@ -33,6 +33,11 @@ pub(crate) async fn show(visit: &Visit) -> Result<Reply> {
     });
     found.sort_by(|a, b| category(a).cmp(category(b)));
     let rules = unless_hidden(visit.all(Kind::Rule, &Filter::default()).await)?.unwrap_or_default();
+    let mut uses = HashMap::<_, usize>::new();
+    for template in rules.iter().filter_map(|rule| rule.template.as_ref()) {
+        *uses.entry(template).or_default() += 1;
+    }
+
     let categories = Vec::from_iter(BTreeSet::from_iter(all.iter().map(category)));
     let providers = all.iter().flat_map(|template| &template.providers).map(String::as_str);
     let providers = Vec::from_iter(BTreeSet::from_iter(providers));
@@ -51,14 +56,15 @@ pub(crate) async fn show(visit: &Visit) -> Result<Reply> {
         div #results data-region {
             (parts::count(found.len(), ["template", "templates"]))
             @if found.is_empty() { div.card { (parts::nothing_matches(visit)) } }
-            ul.tiles { @for template in &found { (tile(template, &rules)) } }
+            ul.tiles {
+                @for template in &found { (tile(template, uses.get(&template.id).copied().unwrap_or(0))) }
+            }
         }
     };
     Ok(Page::new(Section::Catalogue, "Catalogue", content).into())
 }
 
-fn tile(template: &Entry, rules: &[Entry]) -> Markup {
-    let uses = rules.iter().filter(|rule| rule.template == template.template).count();
+fn tile(template: &Entry, uses: usize) -> Markup {
     let description = field(template, "description").unwrap_or("");
     html! {
         li.card.tile {

@@ -1,5 +1,7 @@
 //! The changes that take one button: a switch, an action, a deletion.
 
+use std::collections::HashSet;
+
 use maud::html;
 use portcullis_manage::{Cascade, Collection, Entry, Error, Filter, Kind, Result, Submitted};
 use portcullis_value::Value;
@@ -48,11 +50,12 @@ async fn exceptions_naming(
     id: &str,
     rules: &[&str],
 ) -> Result<Vec<Entry>> {
+    let rules: HashSet<_> = rules.iter().copied().collect();
     let is_named = |entry: Value<'_>| {
         let [rule, policy] = ["name", "policy"].map(|key| entry.get(key).text());
         match kind {
             Kind::Rule | Kind::NamespaceRule => rule == id,
-            Kind::Policy => policy == id || rules.contains(&rule),
+            Kind::Policy => policy == id || rules.contains(rule),
             Kind::PolicyTemplate | Kind::Exception | Kind::ExceptionRequest => false,
         }
     };

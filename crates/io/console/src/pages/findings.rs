@@ -15,6 +15,8 @@ pub(crate) async fn show(visit: &Visit) -> Result<Reply> {
     let Merged { answer: Findings { found, audit, withheld, lacks_replica }, .. } =
         visit.service.findings(&visit.caller, &search, paging).await?;
     let may_waive = visit.may("create", Kind::Exception, "").await;
+    let why_no_exception = visit.service.why_no_exception();
+    let can_waive = |finding: &Finding| may_waive && why_no_exception(&finding.rule).is_none();
     // How many objects there are tells of other namespaces.
     let is_team = visit.caller.team().is_some();
     let is_filtered = visit.here().has_query();
@@ -64,7 +66,7 @@ pub(crate) async fn show(visit: &Visit) -> Result<Reply> {
                                 th { span.unseen { "Exception" } }
                             }
                         }
-                        tbody { @for finding in &found.items { (row(visit, finding, may_waive)) } }
+                        tbody { @for finding in &found.items { (row(visit, finding, can_waive(finding))) } }
                     }
                 }
             }
@@ -121,7 +123,7 @@ fn gaps(audit: &AuditState) -> Markup {
     }
 }
 
-fn row(visit: &Visit, finding: &Finding, may_waive: bool) -> Markup {
+fn row(visit: &Visit, finding: &Finding, can_waive: bool) -> Markup {
     let Finding { group, kind, namespace, name, rule, action, message, field, .. } = finding;
     let fields = [
         ("rule", rule),
@@ -144,7 +146,7 @@ fn row(visit: &Visit, finding: &Finding, may_waive: bool) -> Markup {
                 }
             }
             td {
-                @if may_waive && visit.service.why_no_exception(rule).is_none() {
+                @if can_waive {
                     a href=(waiver) aria-label={ "Waive for " (name) } { "Waive…" }
                 }
             }

@@ -58,6 +58,7 @@ async fn evaluate(visit: &Visit, text: &str) -> Result<Verdicts> {
     let verb = form.given("operation").map_or(Some(Verb::Apply), |word| Verb::parse(&word));
     let verb = verb.ok_or_else(|| Error::parameter("operation", "is not one of those offered"))?;
     let user = |name| User { name, groups: vec!["system:authenticated".into()], ..User::default() };
+    let drafted = service.draft(caller, &[]).await?;
     let (mut verdicts, start) =
         (Verdicts { count: objects.len(), ..Verdicts::default() }, Instant::now());
     for (index, object) in objects.into_iter().enumerate() {
@@ -73,9 +74,8 @@ async fn evaluate(visit: &Visit, text: &str) -> Result<Verdicts> {
             verb,
             namespace: form.given("namespace"),
             user: form.given("user").map(user),
-            drafts: Vec::new(),
         };
-        match service.evaluate(caller, trial).await {
+        match service.evaluate(caller, &drafted, trial).await {
             Ok(evaluation) => verdicts.evaluations.push(evaluation),
             Err(error) => verdicts.errors.push(error),
         }

@@ -130,11 +130,13 @@ pub(crate) async fn show(visit: &Visit, id: &str) -> Result<Reply> {
     let record = visit.service.decision(&visit.caller, id).await?;
     let (notice, may_waive) = (&record.notice, visit.may("create", Kind::Exception, "").await);
     let rules = notice.gravest_rules();
-    let reason = |rule: &&str| Some(no_exception(rule, visit.service.why_no_exception(rule)?));
+    let (why_no_exception, why_no_request) =
+        (visit.service.why_no_exception(), visit.service.why_no_request());
+    let reason = |rule: &&str| Some(no_exception(rule, why_no_exception(rule)?));
     let unwaivable: Vec<_> = rules.iter().filter_map(reason).collect();
     let may_request = !notice.namespace.is_empty()
         && notice.kind != "Namespace"
-        && rules.iter().any(|rule| visit.service.why_no_request(rule).is_none())
+        && rules.iter().any(|rule| why_no_request(rule).is_none())
         && visit.may("create", Kind::ExceptionRequest, &format!("{}/", notice.namespace)).await;
     let violations = html! {
         ul.violations {

@@ -181,6 +181,9 @@ pub(crate) fn problem(message: &str, field: Option<&str>) -> Markup {
 }
 
 pub(crate) fn breach(breach: &Breach) -> Markup {
-    let message = breach.message.as_deref().unwrap_or("messages about a Secret are not kept");
+    let message = breach
+        .message
+        .as_deref()
+        .unwrap_or("the message is about a Secret, or is not yours to see");
     problem(message, breach.field.as_deref())
 }

@@ -28,8 +28,6 @@ pub struct EvaluateRequest {
     pub namespace: Option<String>,
     /// Who sends it. By default the caller.
     pub user: Option<User>,
-    /// Policy objects that join those in force, each in place of any of its name.
-    pub drafts: Vec<Submitted>,
 }
 
 /// Without a remedy that names a flag of `check`, which is of no use to this caller.

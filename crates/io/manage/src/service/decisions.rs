@@ -260,10 +260,9 @@ impl Service {
             for counted in &counts.minutes {
                 // A replica's clock may be ahead.
                 let number = counted.number.min(last);
-                series
-                    .iter_mut()
-                    .filter(|period| period.number == number)
-                    .for_each(|period| period.add(counted));
+                if let Ok(place) = series.binary_search_by_key(&number, |period| period.number) {
+                    series[place].add(counted);
+                }
                 total.add(counted);
             }
             refusers.extend(counts.refusers);

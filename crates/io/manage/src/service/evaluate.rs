@@ -170,16 +170,17 @@ impl Service {
         self.compute(load).await?
     }
 
-    /// What admission would make of an object. Rules learn only what the caller may read.
+    /// What admission would make of an object, under what was [drafted](Self::draft) for this caller. Rules
+    /// learn only what the caller may read.
     pub async fn evaluate(
         &self,
         caller: &Caller,
+        drafted: &Drafted,
         mut trial: EvaluateRequest,
     ) -> Result<Evaluation> {
-        let drafted = self.draft(caller, &trial.drafts).await?;
         trial.namespace = caller.narrow(trial.namespace.as_deref())?;
         trial.user.get_or_insert_with(|| caller.user().clone());
-        let (trial, reader) = (Arc::new(trial), PermittedFacts::new(caller, &drafted));
+        let (trial, reader) = (Arc::new(trial), PermittedFacts::new(caller, drafted));
         let known: Arc<dyn Facts> = Arc::new(OnlyDiscovery(drafted.snapshot.discovery.clone()));
         let attempt = |round: Arc<Round>, earlier: Option<Attempt>| {
             let (engine, trial, known) = (drafted.engine.clone(), trial.clone(), known.clone());

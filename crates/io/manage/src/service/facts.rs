@@ -20,6 +20,8 @@ use crate::{Caller, Code, Drafted, Result, Right};
 pub(super) struct PermittedFacts {
     caller: Caller,
     drafted: Drafted,
+    /// The kinds that the rules say they read.
+    declared: Vec<Resource>,
     /// By kind, an inventory that knows who holds which key under the drafted rules.
     key_holders: Mutex<HashMap<GroupKind, Inventory>>,
 }
@@ -38,7 +40,12 @@ impl Reader for PermittedFacts {
 
 impl PermittedFacts {
     pub(super) fn new(caller: &Caller, drafted: &Drafted) -> Self {
-        Self { caller: caller.clone(), drafted: drafted.clone(), key_holders: Mutex::default() }
+        Self {
+            caller: caller.clone(),
+            drafted: drafted.clone(),
+            declared: drafted.engine.policies.kinds_read(),
+            key_holders: Mutex::default(),
+        }
     }
 
     async fn answer(&self, query: &Query) -> Result<Option<Answer>> {
@@ -70,7 +77,7 @@ impl PermittedFacts {
     /// In the version that the rules read it in, if they say.
     fn resource(&self, kind: &GroupKind) -> Resource {
         let is_kind = |resource: &Resource| resource.gvk.group_kind() == *kind;
-        let declared = self.drafted.engine.policies.clone().kinds_read().into_iter().find(is_kind);
+        let declared = self.declared.iter().find(|resource| is_kind(resource)).cloned();
         let served = self.drafted.snapshot.discovery.resources().filter(|known| is_kind(known));
         let served = served.min_by_key(|known| &known.gvk.version).map(|known| (**known).clone());
         declared.or(served).unwrap_or_else(|| {

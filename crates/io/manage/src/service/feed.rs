@@ -5,11 +5,12 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use portcullis_journal::{Gathered, Notice, NoticeFilter, id_at};
-use tokio::sync::{OwnedSemaphorePermit, watch};
+use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout_at};
 
 use super::decisions::NOTICES;
-use crate::{Caller, Code, Result, Service};
+use super::slots::Slot;
+use crate::{Caller, Result, Service};
 
 /// Below the listener's limit for a connection without a new request. Readers connect again.
 const LIFETIME: Duration = Duration::from_secs(100);
@@ -45,7 +46,7 @@ pub struct Feed {
     is_over: bool,
     peers_due: Instant,
     ends: Instant,
-    _slot: OwnedSemaphorePermit,
+    _slot: Slot,
 }
 
 impl Service {
@@ -56,10 +57,9 @@ impl Service {
         mut filter: NoticeFilter,
     ) -> Result<Feed> {
         self.permit_decisions(caller).await?;
-        let busy = |_| Code::TooManyRequests.because("too many streams are open");
         let start = filter.after.get_or_insert_with(|| id_at(SystemTime::now())).clone();
         Ok(Feed {
-            _slot: self.feeds.clone().try_acquire_owned().map_err(busy)?,
+            _slot: self.feeds.take(caller.team())?,
             service: self.clone(),
             caller: caller.clone(),
             filter,

@@ -1,6 +1,6 @@
 //! The difference that drafts make to some objects, by namespace and owner.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use portcullis_admission::{Action, Decision, ObjectName, Violation};
 use portcullis_audit::{Owner, distinct};
@@ -129,9 +129,13 @@ impl Tally {
             self.impact.undecided += 1;
             return;
         }
+        let mut gravest = HashMap::new();
+        for then in &before.violations {
+            let known = gravest.entry(&then.rule).or_insert(0);
+            *known = severity(then.action).max(*known);
+        }
         let is_new = |now: &&Violation| {
-            let mut earlier = before.violations.iter().filter(|then| then.rule == now.rule);
-            earlier.all(|then| severity(then.action) < severity(now.action))
+            gravest.get(&now.rule).is_none_or(|then| *then < severity(now.action))
         };
         let mut news: Vec<_> = distinct(after).filter(is_new).collect();
         news.sort_by_key(|violation| std::cmp::Reverse(severity(violation.action)));

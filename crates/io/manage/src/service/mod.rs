@@ -20,6 +20,7 @@ mod privacy;
 mod reading;
 mod report;
 mod selection;
+mod slots;
 mod standards;
 mod team;
 mod view;
@@ -52,12 +53,15 @@ pub(crate) use patching::Patch;
 pub use preview::{Preview, Proposal};
 pub use reading::{Collection, Filter};
 pub use selection::Selection;
+use slots::{Limits, Slots};
 pub use standards::{Adoption, STANDARDS, Standard};
 
 const MAX_WAITING: usize = 16;
 /// Each holds the kinds that its rules read.
-const MAX_PREVIEWS: usize = 2;
-const MAX_FEEDS: usize = 64;
+const PREVIEWS: Limits =
+    Limits { all: 2, all_teams: 2, one_team: 1, refusal: "other previews are running; try again" };
+const FEEDS: Limits =
+    Limits { all: 64, all_teams: 48, one_team: 16, refusal: "too many streams are open" };
 
 /// What a service is made of.
 pub struct ServiceConfig {
@@ -90,8 +94,8 @@ pub struct Service {
     writer: tokio::sync::Mutex<()>,
     running: Arc<Semaphore>,
     waiting: Semaphore,
-    feeds: Arc<Semaphore>,
-    previews: Semaphore,
+    feeds: Slots,
+    previews: Slots,
 }
 
 /// Which part of a list.
@@ -157,8 +161,8 @@ impl Service {
             writer: tokio::sync::Mutex::default(),
             running: Semaphore::new((cores / 4).clamp(1, 4)).into(),
             waiting: Semaphore::new(MAX_WAITING),
-            feeds: Semaphore::new(MAX_FEEDS).into(),
-            previews: Semaphore::new(MAX_PREVIEWS),
+            feeds: Slots::new(FEEDS),
+            previews: Slots::new(PREVIEWS),
         })
     }
 

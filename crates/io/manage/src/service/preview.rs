@@ -1,5 +1,6 @@
 //! What drafts would refuse that is admitted now. Everything is read with the caller's own token.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -15,7 +16,7 @@ use serde::Serialize;
 
 use super::evaluate::draft_of;
 use super::impact::{Impact, Judged, Tally};
-use crate::{Caller, Code, Drafted, Error, Result, Right, Service, Submitted};
+use crate::{Caller, Drafted, Error, Result, Right, Service, Submitted};
 
 /// Of each replica.
 const RECENT_REQUESTS: usize = 500;
@@ -146,11 +147,11 @@ impl Comparison {
 fn rules_in_question(drafted: &Drafted, drafts: &[Submitted]) -> Result<[PolicySet; 3]> {
     let objects = drafts.iter().map(draft_of).collect::<Result<Vec<_>>>()?;
     let stored = drafted.snapshot.edition.standings.iter().map(|standing| &standing.object);
-    let (touched, after) = (Touched::by(&objects, stored), drafted.engine.policies.clone());
-    let both = [&*drafted.snapshot.policies, &*after];
+    let both = [&*drafted.snapshot.policies, &*drafted.engine.policies];
+    let touched = Touched::by(&objects, stored, &both);
     let [before, after] =
-        both.map(|set| set.only(|rule| touched.has(rule, &both)).with_deriving_guards(set));
-    Ok([before, after, both[0].only(|rule| !touched.has(rule, &both) && !copies(rule))])
+        both.map(|set| set.only(|rule| touched.has(rule)).with_deriving_guards(set));
+    Ok([before, after, both[0].only(|rule| !touched.has(rule) && !copies(rule))])
 }
 
 fn copies(rule: &Rule) -> bool {
@@ -191,11 +192,11 @@ fn count_too_large(records: &[Record], policies: &PolicySet, discovery: &Discove
 /// What the caller can read for themselves. No cache of ours is in it.
 pub(super) async fn store_of(caller: &Caller, snapshot: &Snapshot) -> Result<Store> {
     let mut files = snapshot.files.clone();
-    let kinds: Vec<_> = snapshot.files.kinds().collect();
-    for kind in kinds {
-        let known =
-            snapshot.discovery.resources().find(|resource| resource.gvk.group_kind() == *kind);
-        let right = Right::list(&kind.group, known.map_or("", |resource| &resource.plural), "");
+    let served = snapshot.discovery.resources();
+    let plurals: HashMap<_, _> =
+        served.map(|known| (known.gvk.group_kind(), &*known.plural)).collect();
+    for kind in Vec::from_iter(snapshot.files.kinds()) {
+        let right = Right::list(&kind.group, plurals.get(kind).unwrap_or(&""), "");
         if !caller.may(&right).await? {
             files.remove_kind(kind);
         }
@@ -226,8 +227,7 @@ impl Service {
         }
         let namespace = caller.narrow(namespace.as_deref())?;
         let drafted = self.draft(caller, drafts).await?;
-        let busy = |_| Code::TooManyRequests.because("other previews are running; try again");
-        let _slot = self.previews.try_acquire().map_err(busy)?;
+        let _slot = self.previews.take(caller.team())?;
         let deadline = Instant::now() + (*time_limit).min(Proposal::MAX_TIME_LIMIT);
         let [mut before, mut after, others] = rules_in_question(&drafted, drafts)?;
         if *is_reversed {

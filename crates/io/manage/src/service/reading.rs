@@ -169,7 +169,7 @@ impl Service {
         Ok(self.knowledge().providers())
     }
 
-    /// Our own objects in order of name, then those of other providers that the caller may list.
+    /// One page of [`list_all`](Self::list_all). Each page takes as long as the whole list.
     pub async fn list(
         &self,
         caller: &Caller,
@@ -177,6 +177,16 @@ impl Service {
         filter: &Filter,
         paging: Paging,
     ) -> Result<Page<Entry>> {
+        Ok(paging.of(self.list_all(caller, collection, filter).await?))
+    }
+
+    /// Our own objects in order of name, then those of other providers that the caller may list.
+    pub async fn list_all(
+        &self,
+        caller: &Caller,
+        collection: &Collection,
+        filter: &Filter,
+    ) -> Result<Vec<Entry>> {
         let (kind, collection) = (collection.kind, &collection.narrowed_to(filter)?);
         let is_narrowed = self.permit_reading(caller, "list", kind, &collection.id()).await?;
         let own = caller.team().filter(|_| kind.is_namespaced() && collection.namespace.is_none());
@@ -189,6 +199,8 @@ impl Service {
             None => self.config.store.list(caller, kind).await?,
         };
         let knowledge = self.config.knowledge.clone();
+        // A team's view has only what it may see, and standalone there are no rights to ask for.
+        let needs_rights = !is_narrowed && caller.api().is_some();
         let describe = move || {
             let describer = Describer::new(&snapshot, &*knowledge);
             let stored: HashMap<_, _> = stored.iter().map(|object| (object.id(), object)).collect();
@@ -197,15 +209,16 @@ impl Service {
             let entries =
                 names.iter().filter_map(|n| describer.own(kind, n, stored.get(n).copied()));
             let guards = describer.guards().filter(|_| kind == Kind::Policy);
-            let foreign = (describer.foreign(kind).into_iter())
-                .map(|(object, entry)| (Some(right_to("list", object, &snapshot)), entry));
+            let foreign = (describer.foreign(kind).into_iter()).map(|(object, entry)| {
+                (needs_rights.then(|| right_to("list", object, &snapshot)), entry)
+            });
             entries.chain(guards).map(|entry| (None, entry)).chain(foreign).collect::<Vec<_>>()
         };
         let mut entries = Vec::new();
         for (right, entry) in tokio::task::spawn_blocking(describe).await? {
             let is_visible = async || match &right {
-                Some(right) if !is_narrowed => caller.may(right).await,
-                _ => Ok(true),
+                Some(right) => caller.may(right).await,
+                None => Ok(true),
             };
             if collection.holds(&entry) && is_visible().await? {
                 entries.push(entry);
@@ -220,7 +233,7 @@ impl Service {
         {
             entries = self.bearing_on(caller, namespace, entries).await?;
         }
-        Ok(paging.of(entries))
+        Ok(entries)
     }
 
     /// One object, by its [`id`](Entry::id).

@@ -9,7 +9,7 @@ use portcullis_audit::{ApiServerRules, Compliance, Grant, Known, Served, Survey,
 
 use super::preview::{require_namespace, store_of};
 use super::team::Visible;
-use crate::{Caller, Code, Kind, Proposal, Result, Right, Service};
+use crate::{Caller, Kind, Proposal, Result, Right, Service};
 
 const MAX_BYTES: usize = 32 << 20;
 const WITHHELD: &str = "(withheld)";
@@ -43,8 +43,7 @@ impl Service {
         let namespace = caller.narrow(namespace)?;
         let namespace = namespace.as_deref();
         let Visible { snapshot, withheld: mut gaps } = self.visible(caller).await?;
-        let busy = |_| Code::TooManyRequests.because("other previews are running; try again");
-        let _slot = self.previews.try_acquire().map_err(busy)?;
+        let _slot = self.previews.take(caller.team())?;
         let deadline = Instant::now() + Proposal::MAX_TIME_LIMIT;
         let (store, engine) = (store_of(caller, &snapshot).await?, &self.config.engine);
         if let Some(name) = namespace {

@@ -174,7 +174,8 @@ impl Service {
             let read = policies.kinds_read().into_iter().map(|kind| kind.qualified_plural());
             let needed: HashSet<_> = judged.chain(read).collect();
             run.unread.retain(|unread| needed.contains(&unread.resource));
-            run.left_out.retain(|one| policies.rules().iter().any(|rule| rule.name == one.rule));
+            let known: HashSet<_> = policies.rules().iter().map(|rule| &rule.name).collect();
+            run.left_out.retain(|one| known.contains(&one.rule));
             (run.objects, run.dropped) = (0, 0);
         }
         Ok(())

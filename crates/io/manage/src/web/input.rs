@@ -145,8 +145,8 @@ pub(super) fn proposal(body: &Submitted) -> Result<Proposal> {
     Ok(proposal)
 }
 
-/// The body of `evaluate`.
-pub(super) fn trial(body: &Submitted) -> Result<EvaluateRequest> {
+/// The body of `evaluate`, and its drafts.
+pub(super) fn trial(body: &Submitted) -> Result<(EvaluateRequest, Vec<Submitted>)> {
     let known =
         ["object", "oldObject", "operation", "namespace", "user", "policy", "rule", "drafts"];
     refuse_unknown(body, &known)?;
@@ -156,14 +156,14 @@ pub(super) fn trial(body: &Submitted) -> Result<EvaluateRequest> {
     let verb =
         verb.ok_or_else(|| body.refuse(&["operation"], "must be APPLY, CREATE, UPDATE or DELETE"))?;
     let drafts = drafts(body)?;
-    Ok(EvaluateRequest {
+    let trial = EvaluateRequest {
         object: part(body, "object", root.get("object"))?,
         old_object: optional("oldObject")?,
         verb,
         namespace: namespace(body)?,
         user: root.get("user").present().map(|user| self::user(body, user)).transpose()?,
-        drafts,
-    })
+    };
+    Ok((trial, drafts))
 }
 
 fn user(body: &Submitted, user: Value<'_>) -> Result<User> {

@@ -197,8 +197,9 @@ impl Call<'_> {
             }
             Operation::Evaluate => {
                 let body = input::object(&head.headers, body, RepeatedKeys::TakeLast).await?;
-                let trial = service.compute(move || input::trial(&body)).await??;
-                output::json(200, service.evaluate(caller, trial).await?).await
+                let (trial, drafts) = service.compute(move || input::trial(&body)).await??;
+                let drafted = service.draft(caller, &drafts).await?;
+                output::json(200, service.evaluate(caller, &drafted, trial).await?).await
             }
             Operation::Decisions => {
                 let (filter, paging) = (query.notice_filter()?, query.paging()?);

@@ -14,7 +14,7 @@ use serde_json::{Value as Json, json};
 use super::scope::Subject;
 use super::{slug, why_not};
 use crate::service::preview::store_of;
-use crate::{Caller, Code, Error, Kind, Proposal, Result, Service};
+use crate::{Caller, Error, Kind, Proposal, Result, Service};
 
 const MAX_DAYS: u16 = 365;
 
@@ -66,9 +66,11 @@ impl WorkloadDraft {
 impl Violators {
     /// For the rules of these names, with the audit whose verdicts it takes.
     pub fn of(all: &PolicySet, rules: &[String]) -> Result<(Self, Arc<Audit>), String> {
-        if let Some((rule, why)) = rules.iter().find_map(|rule| Some((rule, why_not(all, rule)?))) {
+        let why_not = why_not(all);
+        if let Some((rule, why)) = rules.iter().find_map(|rule| Some((rule, why_not(rule)?))) {
             return Err(format!("no exception can waive {}: it {why}", quote(rule)));
         }
+        let rules = BTreeSet::from_iter(rules);
         let policies = all.only(|rule| rules.contains(&rule.name));
         let audit = Audit::new(&policies);
         if let Some(left_out) = audit.left_out().first() {
@@ -131,8 +133,7 @@ impl Service {
             (caller.narrow(namespace)?, self.visible(caller).await?.snapshot);
         let (mut violators, audit) = Violators::of(&snapshot.policies, &[rule.to_owned()])
             .map_err(|problem| Error::parameter("rule", problem))?;
-        let busy = |_| Code::TooManyRequests.because("other previews are running; try again");
-        let _slot = self.previews.try_acquire().map_err(busy)?;
+        let _slot = self.previews.take(caller.team())?;
         let deadline = Instant::now() + Proposal::MAX_TIME_LIMIT;
         let (store, namespace) = (store_of(caller, &snapshot).await?, namespace.as_deref());
         let served = Served::read(&store).await?;

@@ -5,7 +5,7 @@ mod labels;
 mod names;
 mod scope;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use portcullis_admission::{ObjectName, ObjectRef, Origin, PolicySet};
 use portcullis_cluster::object_path;
@@ -33,13 +33,17 @@ pub struct ExceptionDraft {
     pub left_out: LeftOut,
 }
 
-fn why_not(policies: &PolicySet, name: &str) -> Option<&'static str> {
-    let mut named = policies.rules().iter().filter(|rule| rule.name == name).peekable();
-    if named.peek().is_none_or(|rule| rule.origin == Origin::ApiServer) {
-        Some("is not in force here, or is the API server's own")
-    } else {
-        named.any(|rule| rule.logic.has_keys()).then_some("has unique keys, which always hold")
+/// Tells why no exception can waive the rule of a name.
+fn why_not(policies: &PolicySet) -> impl Fn(&str) -> Option<&'static str> + use<> {
+    const ELSEWHERE: &str = "is not in force here, or is the API server's own";
+    let mut reasons = HashMap::new();
+    for rule in policies.rules() {
+        let reason = reasons
+            .entry(rule.name.clone())
+            .or_insert((rule.origin == Origin::ApiServer).then_some(ELSEWHERE));
+        *reason = reason.or(rule.logic.has_keys().then_some("has unique keys, which always hold"));
     }
+    move |name| reasons.get(name).copied().unwrap_or(Some(ELSEWHERE))
 }
 
 fn slug(text: &str) -> String {
@@ -51,10 +55,10 @@ fn slug(text: &str) -> String {
 }
 
 fn draft(policies: &PolicySet, subject: &Subject, rules: BTreeSet<String>) -> ExceptionDraft {
-    let reason = |rule: &String| Some((rule.clone(), why_not(policies, rule)?));
+    let why_not = why_not(policies);
+    let reason = |rule: &String| Some((rule.clone(), why_not(rule)?));
     let left_out = rules.iter().filter_map(reason).collect();
-    let waived: Vec<_> =
-        rules.into_iter().filter(|rule| why_not(policies, rule).is_none()).collect();
+    let waived: BTreeSet<_> = rules.into_iter().filter(|rule| why_not(rule).is_none()).collect();
     let scope = subject.scope(&policies.only(|rule| waived.contains(&rule.name)));
     let stem = subject.generate_name.as_ref().unwrap_or(&subject.name.name);
     let rules = waived.iter().map(|name| json!({"name": name})).collect();
@@ -66,9 +70,9 @@ fn draft(policies: &PolicySet, subject: &Subject, rules: BTreeSet<String>) -> Ex
 }
 
 impl Service {
-    /// Why no exception can waive a rule. It reads on from the rule's name.
-    pub fn why_no_exception(&self, rule: &str) -> Option<&'static str> {
-        why_not(&self.config.policies.present().policies, rule)
+    /// Tells why no exception can waive a rule. That reads on from the rule's name.
+    pub fn why_no_exception(&self) -> impl Fn(&str) -> Option<&'static str> + use<> {
+        why_not(&self.config.policies.present().policies)
     }
 
     /// One that lets the request of a decision pass when it is made again.
@@ -82,12 +86,16 @@ impl Service {
         Ok(draft(&snapshot.policies, &Subject::of_decision(record, &snapshot.discovery), rules))
     }
 
-    /// Why no request can waive a rule. It reads on from the rule's name.
-    pub fn why_no_request(&self, rule: &str) -> Option<&'static str> {
+    /// Tells why no request can waive a rule. That reads on from the rule's name.
+    pub fn why_no_request(&self) -> impl Fn(&str) -> Option<&'static str> + use<> {
         let policies = &self.config.policies.present().policies;
-        let is_guard =
-            policies.rules().iter().any(|one| one.name == rule && one.origin == Origin::Guard);
-        why_not(policies, rule).or(is_guard.then_some("is a guard, which no request can name"))
+        let guards = policies.rules().iter().filter(|rule| rule.origin == Origin::Guard);
+        let guards: HashSet<_> = guards.map(|rule| rule.name.clone()).collect();
+        let why_not = why_not(policies);
+        move |rule| {
+            why_not(rule)
+                .or(guards.contains(rule).then_some("is a guard, which no request can name"))
+        }
     }
 
     /// The same as an ExceptionRequest, without its reason and its end.
@@ -95,8 +103,9 @@ impl Service {
         let (record, snapshot) = (self.decision(caller, id).await?, self.config.policies.present());
         let rules = record.notice.gravest_rules().into_iter().map(str::to_owned);
         let (mut named, mut left_out) = (BTreeSet::new(), LeftOut::new());
+        let why_no_request = self.why_no_request();
         for rule in rules {
-            match self.why_no_request(&rule) {
+            match why_no_request(&rule) {
                 Some(why) => left_out.push((rule, why)),
                 None => drop(named.insert(rule)),
             }
