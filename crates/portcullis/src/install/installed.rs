@@ -7,7 +7,7 @@ use portcullis_value::{Document, Value};
 use serde_json::{Value as Json, json};
 
 use super::objects;
-use super::settings::{ALLOW_WRITE, Settings, flag_of};
+use super::settings::{ALLOW_WRITE, CONSOLE_TLS_SECRET, Settings, flag_of};
 use super::site::{InstallLocation, Site};
 use crate::installation::exempt_by_default;
 use crate::rule_options::registry;
@@ -46,6 +46,15 @@ fn of_deployment(deployment: Value<'_>) -> Settings {
     let container = container(deployment);
     let mut settings = Settings::of_arguments(container.get("args").items().map(Value::text));
     settings.0.retain(|setting| !FIXED_FLAGS.contains(&flag_of(setting)));
+    let mut volumes = deployment.at(&["spec", "template", "spec", "volumes"]).items();
+    let console = volumes.find(|volume| volume.get("name").text() == objects::CONSOLE_VOLUME);
+    let arguments = objects::console_arguments();
+    if let Some(name) = console.and_then(|volume| volume.at(&["secret", "secretName"]).as_str())
+        && arguments.iter().all(|argument| settings.0.contains(argument))
+    {
+        settings.0.retain(|setting| !arguments.contains(setting));
+        settings.0.push(format!("{CONSOLE_TLS_SECRET}={name}"));
+    }
     settings.0.extend(container.get("image").as_str().map(|image| format!("--image={image}")));
     // A Deployment that was scaled to nothing in an emergency is to run again.
     let replicas = deployment.at(&["spec", "replicas"]).as_int().filter(|count| *count > 0);

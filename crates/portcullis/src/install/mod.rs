@@ -4,6 +4,7 @@ mod definitions;
 mod installed;
 mod kubeconfig;
 mod objects;
+mod plan;
 pub(crate) mod rights;
 mod settings;
 mod site;
@@ -13,8 +14,7 @@ pub(crate) mod uninstall;
 
 use anyhow::{Context, bail};
 use clap::Args;
-use portcullis_cluster::Address;
-use portcullis_cluster::names::{ADDRESS_ANNOTATION, APP};
+use portcullis_schema::names::is_dns_subdomain;
 use portcullis_value::Document;
 use serde_json::Value as Json;
 
@@ -22,14 +22,12 @@ use crate::Exit;
 use crate::cli::print;
 use crate::installation::{DEFAULT_NAMESPACE, KARMADA_NAMESPACE, WebhookUrl};
 use crate::report::to_yaml;
-use crate::rule_options::{RuleOptions, registry};
+use crate::rule_options::RuleOptions;
 use installed::Installed;
 use kubeconfig::kubeconfig;
-use objects::Workload;
-use settings::{ALLOW_WRITE, Settings, flag_of, parse_unset};
+use plan::{DEFAULT_IMAGE, Plan, has_workload};
+use settings::{ALLOW_WRITE, CONSOLE_TLS_SECRET, Settings, parse_unset};
 use site::{InstallLocation, Site, say};
-
-const DEFAULT_IMAGE: &str = concat!("portcullis:", env!("CARGO_PKG_VERSION"));
 
 #[derive(Args)]
 pub(crate) struct Options {
@@ -68,12 +66,20 @@ pub(crate) struct Options {
     #[arg(long, value_name = "RESOURCE", value_parser = rights::parse_resource)]
     allow_write: Vec<String>,
 
+    /// Put the console and the API behind the Service portcullis-console, with the certificate in this TLS Secret
+    #[arg(long, value_name = "NAME", value_parser = parse_secret)]
+    console_tls_secret: Option<String>,
+
     /// Drop a setting that an upgrade would keep, as in `gatekeeper` or `exempt-namespace=shop`. Repeatable
     #[arg(long, value_name = "FLAG[=VALUE]", value_parser = parse_unset, allow_hyphen_values = true, conflicts_with = "dry_run")]
     unset: Vec<String>,
 
     #[command(flatten)]
     rules: RuleOptions,
+}
+
+fn parse_secret(text: &str) -> Result<String, &'static str> {
+    is_dns_subdomain(text).then(|| text.to_owned()).ok_or("it is not the name of a Secret")
 }
 
 impl Options {
@@ -93,6 +99,7 @@ impl Options {
             self.image.as_ref().map(|image| format!("--image={image}")),
             self.replicas.map(|count| format!("--replicas={count}")),
             self.webhook_url.as_ref().map(|url| format!("--webhook-url={}", url.base)),
+            self.console_tls_secret.as_ref().map(|name| format!("{CONSOLE_TLS_SECRET}={name}")),
         ];
         Ok(Settings(
             self.rules
@@ -123,81 +130,6 @@ impl Options {
         }
         Ok((merge(&before)?, before))
     }
-}
-
-fn has_workload(place: &InstallLocation, settings: &Settings) -> bool {
-    place.is_split() || settings.value("--webhook-url").is_none()
-}
-
-/// The objects that some settings come to.
-struct Plan {
-    /// The settings that decide the rights.
-    rights: RuleOptions,
-    guarded: Vec<Json>,
-    namespace: Vec<Json>,
-    workload: Vec<Json>,
-}
-
-impl Plan {
-    fn of(place: &InstallLocation, settings: &Settings) -> anyhow::Result<Self> {
-        let (namespace, url) = (place.workload_namespace(), settings.value("--webhook-url"));
-        let switches = registry().switches()?;
-        let (with_rights, others): (_, Vec<_>) = (settings.0.iter().cloned())
-            .partition(|setting| switches.iter().any(|switch| switch.flag == *setting));
-        let workload = if has_workload(place, settings) {
-            let own_url = || url.map_or(format!("https://{APP}.{namespace}.svc"), str::to_owned);
-            let workload = Workload {
-                namespace: namespace.to_owned(),
-                image: settings.value("--image").unwrap_or(DEFAULT_IMAGE).into(),
-                replicas: settings.value("--replicas").map_or(Ok(2), str::parse)?,
-                karmada_url: place.is_split().then(own_url),
-                arguments: settings.of_serve(),
-            };
-            workload.objects()
-        } else if others.iter().filter(|it| flag_of(it) != ALLOW_WRITE).count() > 1 {
-            bail!(
-                "--webhook-url installs no workload; give the other flags to `portcullis serve`, or \
-                 drop it with --unset webhook-url"
-            );
-        } else {
-            Vec::new()
-        };
-        let address =
-            url.map_or(Address::Service(namespace.into()), |url| Address::Url(url.into()));
-        let rights = RuleOptions::from_arguments(with_rights)?;
-        let mut guarded = guarded_objects(
-            place.state_namespace(),
-            (!place.is_split()).then_some(&address),
-            &rights,
-        )?;
-        if let Some(role) = guarded.iter_mut().find(is_cluster_role) {
-            rights::allow_writes(role, &Vec::from_iter(settings.values(ALLOW_WRITE)));
-        }
-        Ok(Self { rights, guarded, namespace: vec![objects::namespace(namespace)], workload })
-    }
-}
-
-fn is_cluster_role(object: &&mut Json) -> bool {
-    object["kind"] == "ClusterRole" && object["metadata"]["name"] == APP
-}
-
-/// What goes into the guarded server. Its rights cover every guard, whichever are on today. In split
-/// mode there is no `address`, since the other half decides that.
-fn guarded_objects(
-    namespace: &str,
-    address: Option<&Address>,
-    rules: &RuleOptions,
-) -> anyhow::Result<Vec<Json>> {
-    let mut all = objects::state_and_rights(namespace, &rights::cluster_rules(rules)?);
-    // It has to outlast the webhook configurations, which are deleted in an emergency.
-    if let Some(Address::Url(url)) = address {
-        for role in all.iter_mut().filter(is_cluster_role) {
-            role["metadata"]["annotations"][ADDRESS_ANNOTATION] = url.as_str().into();
-        }
-    }
-    all.extend(address.is_none().then(|| objects::token_secret(namespace)));
-    all.extend(objects::webhook_configurations(namespace, address));
-    Ok(all)
 }
 
 pub(crate) fn run(options: &Options) -> anyhow::Result<Exit> {
@@ -290,6 +222,9 @@ async fn install(options: &Options) -> anyhow::Result<()> {
         let all = [crds, namespace, guarded_objects, workload].concat();
         host.try_out(&all).await?;
         host.apply(&all).await?;
+    }
+    if before.value(CONSOLE_TLS_SECRET).is_some() && settings.value(CONSOLE_TLS_SECRET).is_none() {
+        host.delete(&[objects::console_service(place.workload_namespace())], false).await?;
     }
     // The replicas have just lost the RBAC to do this themselves.
     takeover::give_back(&guarded, &rights).await?;

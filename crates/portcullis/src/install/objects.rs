@@ -15,6 +15,17 @@ const PRIORITY_CLASS: &str = "system-cluster-critical";
 const KUBECONFIG_SECRET: &str = "portcullis-kubeconfig";
 const KUBECONFIG_FOLDER: &str = "/etc/portcullis";
 const PULL_SECRETS_FOLDER: &str = "/var/run/portcullis/pull-secrets";
+pub(super) const CONSOLE_VOLUME: &str = "console-tls";
+const CONSOLE_FOLDER: &str = "/etc/portcullis-console";
+
+/// What makes a replica serve the console's Service.
+pub(super) fn console_arguments() -> Vec<String> {
+    vec![
+        "--console-listen=0.0.0.0:8080".into(),
+        format!("--console-tls-cert={CONSOLE_FOLDER}/tls.crt"),
+        format!("--console-tls-key={CONSOLE_FOLDER}/tls.key"),
+    ]
+}
 
 fn labels() -> Json {
     json!({"app.kubernetes.io/name": APP})
@@ -139,6 +150,14 @@ pub(super) fn network_policy(namespace: &str) -> Json {
     object("networking.k8s.io/v1", "NetworkPolicy", namespace, APP, json!({}))
 }
 
+/// Without a type, so that an upgrade keeps one that was set by hand.
+pub(super) fn console_service(namespace: &str) -> Json {
+    let port =
+        json!({"name": "https", "port": 443, "targetPort": "console", "appProtocol": "https"});
+    let fields = json!({"spec": {"selector": labels(), "ports": [port]}});
+    object("v1", "Service", namespace, "portcullis-console", fields)
+}
+
 fn append(list: &mut Json, item: Json) {
     *list = list.as_array().into_iter().flatten().cloned().chain([item]).collect();
 }
@@ -151,6 +170,7 @@ pub(super) struct Workload {
     pub(super) replicas: u16,
     /// In split mode, the URL at which Karmada's API server reaches the Service.
     pub(super) karmada_url: Option<String>,
+    pub(super) console_tls_secret: Option<String>,
     pub(super) arguments: Vec<String>,
 }
 
@@ -177,12 +197,14 @@ impl Workload {
             "hard": {"pods": "1G"},
             "scopeSelector": {"matchExpressions": [{"scopeName": "PriorityClass", "operator": "In", "values": [PRIORITY_CLASS]}]},
         }});
-        vec![
+        let mut all = vec![
             object("v1", "ResourceQuota", &self.namespace, APP, quota),
             object("v1", "Service", &self.namespace, APP, service),
             object("policy/v1", "PodDisruptionBudget", &self.namespace, APP, budget),
             object("apps/v1", "Deployment", &self.namespace, APP, deployment),
-        ]
+        ];
+        all.extend(self.console_tls_secret.is_some().then(|| console_service(&self.namespace)));
+        all
     }
 
     fn pod(&self) -> Json {
@@ -217,6 +239,11 @@ impl Workload {
         if let Some(volume) = self.pull_secrets() {
             mount(volume, PULL_SECRETS_FOLDER);
         }
+        if let Some(name) = &self.console_tls_secret {
+            mount(json!({"name": CONSOLE_VOLUME, "secret": {"secretName": name}}), CONSOLE_FOLDER);
+            let port = json!({"name": "console", "containerPort": 8080});
+            append(&mut pod["containers"][0]["ports"], port);
+        }
         match self.karmada_url {
             Some(_) => pod["automountServiceAccountToken"] = false.into(),
             None => pod["serviceAccountName"] = APP.into(),
@@ -249,7 +276,9 @@ impl Workload {
             ],
             None => vec![format!("--namespace={}", self.namespace)],
         };
-        let arguments = [fixed.map(String::from).to_vec(), place, self.arguments.clone()].concat();
+        let console = self.console_tls_secret.as_ref().map_or(Vec::new(), |_| console_arguments());
+        let arguments =
+            [fixed.map(String::from).to_vec(), console, place, self.arguments.clone()].concat();
         json!({
             "name": APP,
             "image": self.image,

@@ -6,8 +6,10 @@ use anyhow::bail;
 use clap::{ArgAction, Args, Command};
 
 /// Those that are `install`'s own. All others go to `serve`.
-pub(super) const OWN_FLAGS: [&str; 4] = ["--image", "--replicas", "--webhook-url", ALLOW_WRITE];
+pub(super) const OWN_FLAGS: [&str; 5] =
+    ["--image", "--replicas", "--webhook-url", ALLOW_WRITE, CONSOLE_TLS_SECRET];
 pub(super) const ALLOW_WRITE: &str = "--allow-write";
+pub(super) const CONSOLE_TLS_SECRET: &str = "--console-tls-secret";
 /// Naming one of these again adds to it.
 static LISTS: LazyLock<Vec<String>> = LazyLock::new(|| {
     let serve = serve_flags();

@@ -8,8 +8,9 @@ use portcullis_cluster::{ApiError, object_path};
 use portcullis_schema::Resource;
 
 use super::objects::{self, Workload};
+use super::plan::guarded_objects;
 use super::site::{InstallLocation, Site, say};
-use super::{block_on, definitions, guarded_objects, takeover};
+use super::{block_on, definitions, takeover};
 use crate::Exit;
 use crate::rule_options::RuleOptions;
 
@@ -82,8 +83,11 @@ async fn uninstall(options: &Options) -> anyhow::Result<()> {
     let mut workload =
         Workload { namespace: namespace.to_owned(), ..Workload::default() }.objects();
     workload.reverse();
-    workload
-        .extend([objects::kubeconfig_secret(namespace, ""), objects::network_policy(namespace)]);
+    workload.extend([
+        objects::console_service(namespace),
+        objects::kubeconfig_secret(namespace, ""),
+        objects::network_policy(namespace),
+    ]);
     let host = place.host().await?;
     // With the wrong -n, the workload there could be the one that guards the host itself.
     if !place.is_split() || host.installed_in().await?.as_deref() != Some(namespace) {

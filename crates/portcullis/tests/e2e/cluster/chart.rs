@@ -22,6 +22,10 @@ fn objects(printed: &[Run]) -> Vec<Json> {
     }
     // A command needs no hook.
     all.retain(|object| object["metadata"]["annotations"]["helm.sh/hook"].is_null());
+    // A command leaves a Service's type to its default.
+    for spec in all.iter_mut().filter_map(|object| object.get_mut("spec")?.as_object_mut()) {
+        spec.retain(|key, value| key != "type" || value != "ClusterIP");
+    }
     all.sort_by_key(|object| format!("{} {}", object["kind"], object["metadata"]["name"]));
     all
 }
@@ -68,6 +72,10 @@ fn the_chart_renders_what_install_does() {
             vec![helm(home, "allowedHosts={a:1},pullSecrets={c,b}")],
         ),
         ("--gatekeeper --casbin", vec![helm(home, "gatekeeper=true,casbin=true")]),
+        (
+            "--console-tls-secret portal --pull-secret b",
+            vec![helm(home, "console.enabled=true,console.tlsSecret=portal,pullSecrets={b}")],
+        ),
         ("--kyverno", vec![helm(home, "kyverno=true")]),
         (
             "--webhook-url https://a",

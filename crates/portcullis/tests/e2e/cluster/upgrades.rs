@@ -4,7 +4,7 @@ use serde_json::{Value as Json, json};
 
 use super::control_plane::ControlPlane;
 use super::installation::*;
-use super::lifecycle::{DEPLOYMENT, run_the_pod};
+use super::lifecycle::{DEPLOYMENT, leftovers, run_the_pod};
 use super::proxy::Proxy;
 use crate::api::client::{pod, registries};
 use crate::support::server::Server;
@@ -50,6 +50,17 @@ fn an_upgrade_keeps_what_it_does_not_name_and_says_what_changes() {
     );
     assert!(container()["image"] == "p:2" && !may_read_templates());
 
+    let console = "/api/v1/namespaces/portcullis-system/services/portcullis-console";
+    let without_console = container();
+    install("--console-tls-secret portal");
+    let with_console = container();
+    plane.patch(console, &json!({"spec": {"type": "NodePort"}})).ok();
+    assert!(install("--image p:2").contains("kept     --console-tls-secret=portal"));
+    assert_eq!(container(), with_console);
+    assert_eq!(plane.get(console).ok()["spec"]["type"], "NodePort");
+    install("--unset console-tls-secret");
+    assert_eq!((container(), plane.get(console).status), (without_console, 404));
+
     // What the replicas have registered outlasts their Deployment.
     install("--shadow");
     drop(run_the_pod(&plane, &plane.service_account("portcullis-system")));
@@ -61,6 +72,10 @@ fn an_upgrade_keeps_what_it_does_not_name_and_says_what_changes() {
         "{arguments}"
     );
     plane.portcullis(&["install", "--unset", "gatekeper"]).failed_with(2, "has a flag --gatekeper");
+
+    install("--console-tls-secret portal");
+    plane.portcullis(&["uninstall"]).succeeded();
+    assert_eq!(leftovers(&plane), "");
 }
 
 /// `scripts/test` builds it from the history.
