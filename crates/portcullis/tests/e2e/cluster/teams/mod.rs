@@ -1,5 +1,6 @@
 //! Two teams in one cluster, each with only a RoleBinding. One control plane serves all that is asserted.
 
+#[cfg(feature = "browser-tests")]
 mod exception_requests;
 mod reach;
 mod sight;
