@@ -1,4 +1,5 @@
 # Two static binaries in an otherwise empty image: ours, and cue for --kubevela-render.
+# scripts/release assembles the image without a container engine, and reads its files and settings from the last stage.
 FROM golang:1.25-alpine AS cue
 ARG CUE_VERSION=0.15.1
 RUN CGO_ENABLED=0 go install -trimpath -ldflags="-s -w" cuelang.org/go/cmd/cue@v${CUE_VERSION} \

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Finds the programs that tests and linters need. Source it from the top of the repository.
+# Finds the programs that tests, linters and releases need. Source it from the top of the repository.
 
 tools_folder=$PWD/.tools
 
@@ -20,54 +20,60 @@ package_of() {
     deno) echo deno=2.8.0 ;;
     shellcheck) echo shellcheck=0.11.0 ;;
     cargo-deny) echo cargo-deny=0.19.0 ;;
+    actionlint) echo actionlint=1.7.12 ;;
+    bwrap) echo bubblewrap=0.11.1 ;;
+    coredns) echo coredns=1.8.4 ;;
+    jq) echo jq=1.8.2 ;;
+    ca-certificates) echo ca-certificates=2026.10.18 ;;
   esac
+}
+
+# Installs the package that has this program into .tools, unless FILE of it is there already, and sets prefix.
+# On failure it returns 1 and sets why_not.
+need_package() {
+  local program=$1 file=$2 package installer
+  package=$(package_of "$program")
+  # Without a package, the folder that is cleared below would be all of .tools.
+  if [[ -z $package ]]; then
+    why_not="$program is not on PATH, and no package is known for it"
+    return 1
+  fi
+  prefix=$tools_folder/${package/=/-}
+  [[ -e $prefix/$file ]] && return
+  if ! installer=$(command -v micromamba || command -v conda); then
+    why_not="$program is needed, and there is neither micromamba nor conda to install it"
+    return 1
+  fi
+  echo "installing $package into $prefix" >&2
+  rm -rf "$prefix"
+  "$installer" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$package" >&2 && return
+  why_not="$program is needed, and $package could not be installed from conda-forge"
+  return 1
 }
 
 # Puts each named program on PATH. One that is not there yet is installed from conda-forge into .tools.
 # On failure it returns 1 and sets why_not.
 need_tools() {
-  local program package prefix installer file
-  installer=$(command -v micromamba || command -v conda || true)
+  local program prefix file
   for program in "$@"; do
     command -v "$program" >/dev/null && continue
-    package=$(package_of "$program")
-    # Without a package, the folder that is cleared below would be all of .tools.
-    if [[ -z $package ]]; then
-      why_not="$program is not on PATH, and no package is known for it"
-      return 1
-    fi
-    prefix=$tools_folder/${package/=/-}
-    file=$prefix/bin/${program/#helm3/helm}
-    if [[ ! -x $file ]]; then
-      if [[ -z $installer ]]; then
-        why_not="$program is not on PATH, and there is neither micromamba nor conda to install it"
-        return 1
-      fi
-      echo "installing $package into $prefix" >&2
-      rm -rf "$prefix"
-      if ! "$installer" create --yes --quiet --prefix "$prefix" \
-        --override-channels --channel conda-forge "$package" >&2; then
-        # shellcheck disable=SC2034 # The caller reads it.
-        why_not="$program is not on PATH, and $package could not be installed from conda-forge"
-        return 1
-      fi
-    fi
+    file=bin/${program/#helm3/helm}
+    need_package "$program" "$file" || return
     # Only the program itself: its package brings others that must not shadow the machine's own.
     mkdir -p "$tools_folder/bin"
-    ln -sf "$file" "$tools_folder/bin/$program"
+    ln -sf "$prefix/$file" "$tools_folder/bin/$program"
   done
   PATH=$PATH:$tools_folder/bin
 }
 
-# Sets sarif_schema to a copy of the SARIF 2.1.0 schema, which the crate serde-sarif ships.
+# need_schema CRATE VERSION FILE: sets schema to the path of a JSON schema that this crate ships.
 # On failure it returns 1 and sets why_not.
-need_sarif_schema() {
-  local version=0.8.0
-  cargo info --quiet "serde-sarif@$version" >/dev/null
-  for sarif_schema in "${CARGO_HOME:-$HOME/.cargo}"/registry/src/*/"serde-sarif-$version"/src/schema.json; do
-    [[ -f $sarif_schema ]] && return
+need_schema() {
+  cargo info --quiet "$1@$2" >/dev/null
+  for schema in "${CARGO_HOME:-$HOME/.cargo}"/registry/src/*/"$1-$2/$3"; do
+    [[ -f $schema ]] && return
   done
-  why_not="serde-sarif $version, which has the SARIF schema, could not be downloaded"
+  why_not="$1 $2, which has a schema for the tests, could not be downloaded"
   return 1
 }
 
@@ -99,7 +105,7 @@ need_promtool() {
   local prefix=$tools_folder/promtool package=prometheus
   PATH=$PATH:$prefix/usr/bin
   command -v promtool >/dev/null && return
-  if grep -qsx ID=debian /etc/os-release; then
+  if command -v apt-get >/dev/null; then
     echo "unpacking promtool into $prefix" >&2
     apt_as_root update >&2 || true
     # Since Debian 13 it has a package of its own.

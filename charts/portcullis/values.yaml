@@ -5,7 +5,7 @@
 #   karmada-workload  split mode: the part for the host cluster
 part: all
 
-# Build it from the Dockerfile and push it to your registry. Empty means portcullis:<appVersion>.
+# A published chart names its image here. Otherwise build and push one. Empty means portcullis:<appVersion>.
 image: ""
 imagePullSecrets: []
 replicas: 2

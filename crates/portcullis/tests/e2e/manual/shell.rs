@@ -40,7 +40,9 @@ impl Shell {
             [WEBHOOK, CONSOLE].map(|address| (address, format!("127.0.0.1:{}", free_port())));
         let home = root.path().join("home");
         std::fs::create_dir(&home).unwrap();
-        let bin = Path::new(env!("CARGO_BIN_EXE_portcullis")).parent().unwrap();
+        let binary = std::env::var("MANUAL_BINARY");
+        let binary = binary.as_deref().unwrap_or(env!("CARGO_BIN_EXE_portcullis"));
+        let bin = Path::new(binary).parent().unwrap();
         let mut bash = command("bash")
             .args(["-o", "pipefail"])
             .current_dir(&home)
