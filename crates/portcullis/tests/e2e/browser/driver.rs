@@ -10,7 +10,7 @@ use serde_json::{Value as Json, json};
 use tempfile::TempDir;
 
 use crate::support::server::{Process, client_trusting};
-use crate::support::{command, eventually};
+use crate::support::{command, eventually, free_port};
 
 const ELEMENT: &str = "element-6066-11e4-a52e-4f735466cecf";
 const START_ATTEMPTS: usize = 3;
@@ -45,18 +45,15 @@ impl Browser {
         let folder = tempfile::tempdir().unwrap();
         // By default it listens on loopback only. Some of Chromium's files are outside its profile.
         let mut driver = command("chromedriver");
-        driver.args(["--port=0", "--enable-chrome-logs"]);
+        // Left to itself it takes a port that is free for IPv6, and exits if that is in use for IPv4.
+        let port = free_port();
+        driver.args([&format!("--port={port}"), "--enable-chrome-logs"]);
         // It makes a profile for each attempt, so none finds the lock of an earlier one.
         driver.env("XDG_CONFIG_HOME", folder.path()).env("TMPDIR", folder.path());
         let mut driver = Process::start(&mut driver, &folder.path().join("chromedriver.log"));
-        let mut port = None;
         eventually("chromedriver listens", || {
             driver.assert_running();
-            let log = driver.log();
-            let rest =
-                log.split_once("successfully on port ").and_then(|(_, rest)| rest.split_once('.'));
-            port = rest.map(|(port, _)| port.to_owned());
-            port.is_some()
+            driver.log().contains("started successfully")
         });
         let mut flags: Vec<_> = FLAGS.split_whitespace().map(String::from).collect();
         let is_root = Command::new("id").arg("-u").output().unwrap().stdout == b"0\n";
@@ -64,7 +61,7 @@ impl Browser {
         let binary = on_path(&["chromium", "chromium-browser", "google-chrome"]);
         let mut browser = Self {
             client: client_trusting("").timeout(Duration::from_secs(120)).build().unwrap(),
-            session: format!("http://127.0.0.1:{}/session", port.unwrap()),
+            session: format!("http://127.0.0.1:{port}/session"),
             _driver: driver,
             _folder: folder,
         };
