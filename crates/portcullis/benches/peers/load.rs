@@ -56,7 +56,7 @@ impl Endpoint {
     }
 
     /// User and system time of all its threads, in microseconds.
-    fn cpu(&self) -> f64 {
+    pub(crate) fn cpu(&self) -> f64 {
         const MICROSECONDS_PER_TICK: f64 = 10_000.0;
         let stat = std::fs::read_to_string(format!("/proc/{}/stat", self.process)).unwrap();
         let ticks = stat.rsplit_once(") ").unwrap().1.split(' ').skip(11).take(2);
