@@ -1,6 +1,6 @@
 //! What the walk of a folder leaves out: dot paths, and what `--exclude` matches.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Component, Path, PathBuf};
 
 use glob::{MatchOptions, Pattern};
@@ -94,11 +94,9 @@ impl<'g> Exclusions<'g> {
         self.other_files.insert(plain(file.as_ref()));
     }
 
-    /// Whether a canonical folder was skipped for a dot in its name, or in that of one above it.
-    pub fn is_hidden(&self, folder: &Path) -> bool {
-        self.dot_paths
-            .iter()
-            .any(|path| path.canonicalize().is_ok_and(|path| folder.starts_with(path)))
+    /// The canonical paths of what was skipped for a dot in its name.
+    pub fn hidden(&self) -> HashSet<PathBuf> {
+        self.dot_paths.iter().filter_map(|path| path.canonicalize().ok()).collect()
     }
 
     /// The files and folders that may hold manifests and were not read.

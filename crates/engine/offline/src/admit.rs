@@ -37,6 +37,13 @@ pub struct Submission {
     pub user: Document,
 }
 
+impl Submission {
+    /// For an admission whose verdict nobody sees.
+    pub(crate) fn quiet(&self) -> Self {
+        Self { explains: false, may_lack_namespaces: false, ..self.clone() }
+    }
+}
+
 /// A write as it reaches the mutating stage.
 struct Write {
     gvk: Gvk,
@@ -69,31 +76,22 @@ impl Cluster {
         self.decode(manifest, submission).map(|write| write.object)
     }
 
-    /// Admits a manifest as far as it takes to know what it leaves in the cluster. `None` if that is the
+    /// How far a manifest has to be admitted to know what it leaves in the cluster. `None` if that is the
     /// object as it was sent.
-    pub(crate) fn effects_of(
-        &self,
-        manifest: &Manifest,
-        submission: &Submission,
-    ) -> Option<Result<Outcome, Problem>> {
-        let resource = self.resource_of(&manifest.gvk);
+    pub(crate) fn last_stage_with_effects(&self, gvk: &Gvk) -> Option<Stage> {
+        let resource = self.resource_of(gvk);
         let rules = self.engine.policies.rules_for(&resource);
         let creates =
             |logic: &Logic| !logic.needs.creates.is_empty() || logic.generation().is_some();
         let needs = rules.map(|rule| (creates(&rule.logic), rule.logic.mutates()));
-        let last = match needs.max().unwrap_or_default() {
-            (true, _) => Stage::Validate,
-            (false, false) if Plugins::kinds_read_for(&manifest.gvk).next().is_none() => {
-                return None;
-            }
-            (false, _) => Stage::Mutate,
-        };
-        let quiet =
-            Submission { explains: false, may_lack_namespaces: false, ..submission.clone() };
-        Some(self.admit_up_to(last, manifest.clone(), &quiet))
+        match needs.max().unwrap_or_default() {
+            (true, _) => Some(Stage::Validate),
+            (false, false) if Plugins::kinds_read_for(gvk).next().is_none() => None,
+            (false, _) => Some(Stage::Mutate),
+        }
     }
 
-    fn admit_up_to(
+    pub(crate) fn admit_up_to(
         &self,
         last: Stage,
         manifest: Manifest,

@@ -1,7 +1,7 @@
 //! The cluster after a run's manifests are applied. Each manifest is judged as the last of them, so their
 //! order decides nothing.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use portcullis_admission::{
@@ -11,8 +11,9 @@ use portcullis_input::{Item, Manifest, Problem};
 use portcullis_schema::{GroupKind, Gvk, Resource, crd_resource, resources_of_crd};
 use portcullis_value::{Document, FieldPath, digest, first_few};
 use rayon::prelude::*;
+use rpds::RedBlackTreeMapSync;
 
-use crate::namespace_labels::Owner;
+use crate::namespace_labels::{Owner, is_namespace};
 use crate::stages::prepend_new;
 use crate::{Cluster, Decoding, Outcome, PastByFolder, Submission, Verb, is_crd, whole_kinds};
 
@@ -28,7 +29,9 @@ pub struct Applied {
     /// Cluster `n` has form `n` of each such object, or an earlier one. There is at least one.
     clusters: Vec<Cluster>,
     /// The files of those forms.
-    forms: HashMap<GroupKind, BTreeMap<ObjectName, Vec<String>>>,
+    forms: HashMap<GroupKind, RedBlackTreeMapSync<ObjectName, Vec<String>>>,
+    /// The object with most of them, in each kind that rules read whole.
+    most_varied: HashMap<GroupKind, ObjectName>,
 }
 
 /// The kinds that a manifest has to have for a rule to run, or `None` if the rule names no such list.
@@ -44,7 +47,7 @@ fn kinds_named(rule: &Rule) -> Option<Vec<&str>> {
 
 impl Applied {
     pub fn new(cluster: Cluster) -> Self {
-        Self { clusters: vec![cluster], forms: HashMap::new() }
+        Self { clusters: vec![cluster], forms: HashMap::new(), most_varied: HashMap::new() }
     }
 
     pub fn cluster(&self) -> &Cluster {
@@ -113,6 +116,11 @@ impl Applied {
             let chosen = manifests.iter().filter(|manifest| stage(&manifest.gvk) == wanted);
             self.apply_together(owner, chosen.copied(), submission);
         }
+        let others = self.forms.iter().filter(|(kind, _)| !is_crd(kind) && !is_namespace(kind));
+        let most_varied = others.filter_map(|(kind, forms)| {
+            Some((kind.clone(), forms.iter().max_by_key(|(_, files)| files.len())?.0.clone()))
+        });
+        self.most_varied = most_varied.collect();
     }
 
     fn apply_together<'m>(
@@ -132,13 +140,13 @@ impl Applied {
         named.retain(|target, _| !self.cluster().pinned.contains(target));
         for (target, forms) in &mut named {
             let known = self.forms.entry(target.kind.clone()).or_default();
-            known.remove(&target.name);
+            known.remove_mut(&target.name);
             if forms.len() > 1 {
                 forms.sort_by_cached_key(|form| form.document.root().to_json().to_string());
                 forms.dedup_by(|a, b| a.document.root() == b.document.root());
             }
             if forms.len() > 1 {
-                known.insert(
+                known.insert_mut(
                     target.name.clone(),
                     forms.iter().map(|form| form.file.name.clone()).collect(),
                 );
@@ -162,17 +170,17 @@ impl Applied {
     ) -> Option<(ObjectRef, &[String])> {
         let cluster = self.cluster();
         let target = cluster.target_of(manifest, decoding);
-        let (crds, namespaces) = (crd_resource().gvk.group_kind(), namespaces().gvk.group_kind());
+        let crds = crd_resource().gvk.group_kind();
         let definition = cluster.resource_of(&manifest.gvk).qualified_plural();
         let kinds = cluster.kinds_read_for(&manifest.gvk).into_iter().chain([crds]);
         let candidates = kinds.filter_map(|kind| {
             let forms = self.forms.get(&kind)?;
             let (name, files) = if is_crd(&kind) {
                 forms.get_key_value(&ObjectName::new("", &definition))?
-            } else if kind == namespaces {
+            } else if is_namespace(&kind) {
                 forms.get_key_value(&ObjectName::new("", &target.name.namespace))?
             } else {
-                forms.iter().max_by_key(|(_, files)| files.len())?
+                forms.get_key_value(self.most_varied.get(&kind)?)?
             };
             Some((ObjectRef { kind, name: name.clone() }, &files[..]))
         });
@@ -249,8 +257,13 @@ impl Cluster {
             self.write(target, Some(object.into()), Vec::new());
         }
         // Mutations and their effects can depend on the others, which are there now.
+        let (mut stages, quiet) = (HashMap::new(), submission.quiet());
+        for (_, Manifest { gvk, .. }) in &read {
+            stages.entry(gvk).or_insert_with(|| self.last_stage_with_effects(gvk));
+        }
         let mutated = read.par_iter().filter_map(|(target, manifest)| {
-            Some((*target, self.effects_of(manifest, submission)?.ok()?))
+            let last = (*stages.get(&manifest.gvk)?)?;
+            Some((*target, self.admit_up_to(last, (*manifest).clone(), &quiet).ok()?))
         });
         let mut mutated: Vec<_> = mutated.collect();
         // Two may create objects of one name.
@@ -276,8 +289,10 @@ impl Cluster {
             Some(object) => self.inventory.insert(target.clone(), object),
             None => self.inventory.remove(target),
         }
-        self.caused
-            .insert(target.clone(), caused.iter().map(|(target, _)| (*target).clone()).collect());
+        self.caused.insert_mut(
+            target.clone(),
+            caused.iter().map(|(target, _)| (*target).clone()).collect(),
+        );
         for (target, object) in caused {
             self.inventory.insert(target.clone(), Arc::new(object.clone()));
         }

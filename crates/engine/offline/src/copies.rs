@@ -25,13 +25,14 @@ impl Cluster {
     /// Whether objects of this kind say what becomes of others.
     pub fn directs_copies(&self, gvk: &Gvk) -> bool {
         let directs = |rule: &Rule| rule.logic.derivation() == Some(Derivation::CopiesOfOthers);
-        self.engine.policies.rules_for(&self.resource_of(gvk)).any(directs)
+        let policies = &self.engine.policies;
+        policies.guards(gvk) && policies.rules_for(&self.resource_of(gvk)).any(directs)
     }
 
     /// Keeps a manifest in which a violation by another object may have its cause.
     pub(crate) fn remember(&mut self, target: &ObjectRef, manifest: &Manifest) {
         if self.directs_copies(&manifest.gvk) {
-            Arc::make_mut(&mut self.written).insert(target.clone(), manifest.clone().into());
+            self.written.insert_mut(target.clone(), manifest.clone().into());
         }
     }
 
@@ -47,8 +48,7 @@ impl Cluster {
     pub fn wanted_for(&self, manifests: &[&Manifest], submission: &Submission) -> Vec<Wanted> {
         let asked = Arc::new(Mutex::new(HashSet::new()));
         let listening = Self { asked: Some(asked.clone()), ..self.clone() };
-        let quiet =
-            Submission { explains: false, may_lack_namespaces: false, ..submission.clone() };
+        let quiet = submission.quiet();
         for manifest in manifests {
             // What is wrong with it is said when it is judged.
             let _ = listening.admit((*manifest).clone(), &quiet);

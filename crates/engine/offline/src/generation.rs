@@ -43,7 +43,7 @@ impl Facts for NotingSecrets<'_> {
 impl Cluster {
     /// Whether what a rule makes or says may hold the content of a live cluster's Secret.
     fn reads_live_secret(&self, rule: &Rule, request: &Request<'_>, facts: &dyn Facts) -> bool {
-        let has_adopted = self.adopted.iter().any(|it| is_secret(&it.kind));
+        let has_adopted = self.has_adopted_secret;
         let has_read =
             AtomicBool::new(has_adopted && (request.group, request.kind) == ("", "Secret"));
         let policies = &self.engine.policies;

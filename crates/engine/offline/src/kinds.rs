@@ -57,6 +57,9 @@ impl Cluster {
     }
 
     pub(crate) fn refuse_misspelled(&self, manifest: &Manifest, gvk: &Gvk) -> Result<(), Problem> {
+        if self.serves(gvk) {
+            return Ok(());
+        }
         let is_suspect = |guarded: &Gvk| {
             guarded.group.eq_ignore_ascii_case(&gvk.group)
                 || (guarded.kind.eq_ignore_ascii_case(&gvk.kind)
@@ -69,7 +72,7 @@ impl Cluster {
             .iter()
             .filter(|rule| rule.origin == Origin::Guard && self.is_chosen(rule));
         let mut guarded = guards.flat_map(|rule| rule.scope.resources()).map(|known| &known.gvk);
-        if self.inventory.discovery.find(gvk).is_some() || !guarded.any(is_suspect) {
+        if !guarded.any(is_suspect) {
             return Ok(());
         }
         let cause = format!(

@@ -38,6 +38,7 @@ use portcullis_admission::{
 use portcullis_engine::{Engine, Round};
 use portcullis_input::Manifest;
 use portcullis_schema::{CRD_GROUP, CRD_KIND, Discovery, GroupKind, Gvk, Plugins, Resource, Scope};
+use rpds::{HashTrieMapSync, HashTrieSetSync};
 
 pub use admit::Submission;
 pub use applied::Applied;
@@ -61,16 +62,17 @@ pub struct Cluster {
     stored: Inventory,
     past: Arc<PastByFolder>,
     /// For each manifest that is in the inventory, the objects that its rules put there.
-    caused: HashMap<ObjectRef, Vec<ObjectRef>>,
+    caused: HashTrieMapSync<ObjectRef, Vec<ObjectRef>>,
     whole_kinds: Arc<HashMap<GroupKind, Resource>>,
     /// The kinds that are held too, for the admission plugins and for rules that can do without them.
     optional_kinds: Arc<HashSet<GroupKind>>,
     /// The objects that came with the policies. No manifest changes them.
     pinned: Arc<HashSet<ObjectRef>>,
     /// The stored objects that came from a live cluster.
-    adopted: Arc<HashSet<ObjectRef>>,
+    adopted: HashTrieSetSync<ObjectRef>,
+    has_adopted_secret: bool,
     /// The manifests of the objects that say what becomes of others.
-    written: Arc<HashMap<ObjectRef, Arc<Manifest>>>,
+    written: HashTrieMapSync<ObjectRef, Arc<Manifest>>,
     /// The kinds that could not be read whole, each with the one namespace in which it could, if any.
     partial: Arc<HashMap<GroupKind, Option<String>>>,
     /// If set, it collects the lists that rules ask for.
@@ -107,9 +109,10 @@ impl Cluster {
             inventory: Inventory::new(policies, engine.discovery.clone()),
             stored: Inventory::new(&PolicySet::default(), Discovery::default()),
             past: Arc::default(),
-            caused: HashMap::new(),
-            adopted: Arc::default(),
-            written: Arc::default(),
+            caused: Default::default(),
+            adopted: Default::default(),
+            has_adopted_secret: false,
+            written: Default::default(),
             partial: Arc::default(),
             asked: None,
             outside: None,

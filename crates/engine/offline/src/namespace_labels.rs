@@ -3,6 +3,7 @@
 
 use portcullis_admission::ObjectRef;
 use portcullis_input::{File, Manifest};
+use portcullis_schema::GroupKind;
 use portcullis_schema::names::NAME_LABEL;
 use portcullis_value::{Document, Draft, FieldPath, Source, Value};
 
@@ -32,8 +33,8 @@ fn with_labels_of(stored: Value<'_>, namespace: Value<'_>, takes_all: bool) -> O
     draft.finish()
 }
 
-pub(crate) fn is_namespace(target: &ObjectRef) -> bool {
-    target.kind.group.is_empty() && target.kind.kind == "Namespace"
+pub(crate) fn is_namespace(kind: &GroupKind) -> bool {
+    kind.group.is_empty() && kind.kind == "Namespace"
 }
 
 /// Two accounts of one stored Namespace as one. `None` if that is `preferred`.
@@ -49,7 +50,7 @@ impl Cluster {
         manifest: &Manifest,
         owner: Owner,
     ) -> Option<Manifest> {
-        let stored = self.stored.get(target).filter(|_| is_namespace(target))?.root();
+        let stored = self.stored.get(target).filter(|_| is_namespace(&target.kind))?.root();
         if owner == Owner::ThisRoot && has_record(stored) {
             return None;
         }

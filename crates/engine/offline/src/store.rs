@@ -62,7 +62,7 @@ impl Cluster {
                 self.serve(&target.name.name, resources);
             }
             self.inventory.discovery.meet(&manifest.gvk);
-            let earlier = self.stored.get(&target).filter(|_| is_namespace(&target));
+            let earlier = self.stored.get(&target).filter(|_| is_namespace(&target.kind));
             let object = earlier.and_then(|earlier| joined(&object, earlier)).unwrap_or(object);
             self.remember(&target, &manifest);
             keep(self, target, object.into());
@@ -101,13 +101,14 @@ impl Cluster {
     pub fn adopt(&mut self, resource: &Resource, object: Document) {
         let target =
             ObjectRef { kind: resource.gvk.group_kind(), name: ObjectName::of(object.root()) };
-        if is_namespace(&target)
+        if is_namespace(&target.kind)
             && let Some(both) = self.inventory.get(&target).and_then(|given| joined(given, &object))
         {
             self.inventory.insert(target.clone(), both.into());
         }
         if let Some(given) = self.stored.get(&target).filter(|_| !self.adopted.contains(&target)) {
-            if let Some(both) = is_namespace(&target).then(|| joined(given, &object)).flatten() {
+            if let Some(both) = is_namespace(&target.kind).then(|| joined(given, &object)).flatten()
+            {
                 self.stored.insert(target, both.into());
             }
             return;
@@ -118,7 +119,8 @@ impl Cluster {
             let read = has_managers.then(|| Arc::new(as_stored(resource, object.root()).into()));
             self.inventory.insert(target.clone(), read.unwrap_or_else(|| object.clone()));
         }
-        Arc::make_mut(&mut self.adopted).insert(target.clone());
+        self.has_adopted_secret |= secret::is_secret(&target.kind);
+        self.adopted.insert_mut(target.clone());
         self.stored.insert(target, object);
     }
 

@@ -12,7 +12,7 @@ use crate::kustomization::{FILE_NAMES, Kustomization, Kustomizations};
 use crate::paths::{Naming, folder_of};
 
 pub(crate) struct Layout {
-    /// Without the subcharts that only their parent installs.
+    /// In the order of their folders, and without the subcharts that only their parent installs.
     pub(crate) charts: Vec<Chart>,
     pub(crate) all: Kustomizations,
     /// The kustomizations to build.
@@ -36,6 +36,13 @@ fn has_name(entry: &Entry, names: &[&str]) -> bool {
 fn folders_with(entries: &[Result<Entry, Problem>], names: &[&str]) -> BTreeSet<PathBuf> {
     let named = entries.iter().flatten().filter(|entry| has_name(entry, names));
     named.filter_map(|entry| folder_of(&entry.path).canonicalize().ok()).collect()
+}
+
+/// The charts in a canonical folder and above it.
+fn around<'c>(charts: &'c [Chart], folder: &Path) -> impl Iterator<Item = &'c Chart> {
+    let position =
+        |folder| charts.binary_search_by_key(&folder, |chart| chart.folder.as_path()).ok();
+    folder.ancestors().filter_map(position).map(|position| &charts[position])
 }
 
 /// Whether a file holds objects as they stand, so that it is neither values nor a text for `tpl`.
@@ -64,15 +71,15 @@ impl Layout {
         let (mut charts, mut problems) = (Vec::<Chart>::new(), Vec::new());
         // A folder sorts before those in it.
         for folder in chart_folders {
-            let is_subchart = charts.iter().any(|chart| chart.has(&folder.join(CHART_FILE)));
+            let is_subchart =
+                around(&charts, &folder).any(|chart| chart.has(&folder.join(CHART_FILE)));
             if !is_subchart || deployed.folders.contains(&folder) {
                 charts.extend(Chart::read(&folder, naming).map_err(|e| problems.push(e)));
             }
         }
         let mut all = Kustomizations::default();
         found.retain(|folder| {
-            !charts
-                .iter()
+            !around(&charts, folder)
                 .any(|chart| chart.has(&folder.join(FILE_NAMES[0])) && *folder != chart.folder)
         });
         problems.extend(found.iter().filter_map(|folder| all.add(folder, naming).err()));
@@ -102,7 +109,10 @@ impl Layout {
             let folder = folder_of(path);
             deployed.finds(path)
                 || (deployed.folders.contains(folder)
-                    && found.iter().all(|other| !other.starts_with(folder)))
+                    && found
+                        .range(folder.to_owned()..)
+                        .next()
+                        .is_none_or(|it| !it.starts_with(folder)))
         };
         let mut is_loose = |entry: &Entry| {
             if is_program_input(entry) {
@@ -116,12 +126,11 @@ impl Layout {
             let unfollowed = folder.join(entry.path.file_name().unwrap_or_default());
             let path = entry.path.canonicalize().unwrap_or_default();
             if (used.contains(&path) && !(resources.contains(&path) && is_deployed_plainly(&path)))
-                || charts.iter().any(|chart| chart.has(&unfollowed))
+                || around(charts, &folder).any(|chart| chart.has(&unfollowed))
             {
                 return false;
             }
-            let is_data = charts
-                .iter()
+            let is_data = around(charts, &folder)
                 .any(|chart| chart.may_read(&unfollowed) && !has_manifests(entry, chart));
             if is_data && !has_name(entry, &["values.yaml"]) {
                 exclusions.skip(&entry.path);

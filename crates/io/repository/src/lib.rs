@@ -14,7 +14,7 @@ mod policy_files;
 mod program;
 mod root;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -77,25 +77,12 @@ impl Repository {
         let mut new = deployed.add(&files, &naming);
         // What is built may name further folders, as an app of apps does.
         loop {
-            // A folder sorts before those in it.
-            new.sort();
-            let mut has_more = false;
-            for folder in
-                new.iter().filter(|folder| exclusions.is_hidden(folder)).collect::<Vec<_>>()
-            {
-                let is_in_it = |entry: &Entry| {
-                    entry.path.canonicalize().is_ok_and(|path| path.starts_with(folder))
-                };
-                if !entries.iter().flatten().any(is_in_it) {
-                    entries.extend(input::list(&[naming.show(folder)], exclusions));
-                    has_more = true;
-                }
-            }
+            let has_more = add_hidden(&mut entries, new, &naming, exclusions);
             let repository = Self::of(&entries, &deployed, &naming, exclusions, rendering);
-            let names = || repository.roots.iter().filter_map(|root| root.name.as_deref());
+            let built = Root::folders_of(&repository.roots);
             let scanned = repository.roots.iter().filter(|root| has_more || root.name.is_some());
             new = scanned.flat_map(|root| deployed.add(root, &naming)).collect();
-            new.retain(|folder| names().all(|name| name.folder != *folder));
+            new.retain(|folder| !built.contains(folder.as_path()));
             if new.is_empty() {
                 return Ok(Self { sync: deployed.sync, ..repository });
             }
@@ -120,11 +107,11 @@ impl Repository {
         let loose = problems.iter().cloned().map(Err).chain(loose).collect();
         let mut roots = vec![Root { name: None, namespace: None, content: Content::Files(loose) }];
 
-        let excluded: Vec<_> =
+        let excluded: HashSet<_> =
             exclusions.left_out.iter().filter_map(|path| path.canonicalize().ok()).collect();
         let files = |paths: Vec<PathBuf>| {
             // An excluded folder is no root, but is still judged through the kustomizations that use it.
-            let kept = paths.iter().filter(|path| !excluded.contains(path));
+            let kept = paths.iter().filter(|path| !excluded.contains(*path));
             Content::Files(kept.map(|path| naming.entry(path)).collect())
         };
         let name = |folder: &Path, label: &str| {
@@ -175,6 +162,29 @@ impl Repository {
             chart_count: releases.len(),
         }
     }
+}
+
+/// Lists the `deployed` folders that were skipped for a dot, and says whether there were any.
+fn add_hidden(
+    entries: &mut Vec<Result<Entry, Problem>>,
+    mut deployed: Vec<PathBuf>,
+    naming: &Naming,
+    exclusions: &mut Exclusions<'_>,
+) -> bool {
+    let hidden = exclusions.hidden();
+    deployed.retain(|folder| folder.ancestors().any(|above| hidden.contains(above)));
+    // A folder sorts before those in it.
+    deployed.sort();
+    let (mut listed, mut seen, before) = (BTreeSet::new(), 0, entries.len());
+    for folder in deployed {
+        listed
+            .extend(entries[seen..].iter().flatten().filter_map(|it| it.path.canonicalize().ok()));
+        seen = entries.len();
+        if listed.range(folder.clone()..).next().is_none_or(|path| !path.starts_with(&folder)) {
+            entries.extend(input::list(&[naming.show(&folder)], exclusions));
+        }
+    }
+    entries.len() > before
 }
 
 /// Whether Kustomize would make of the files in a folder something else than they say.

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::convert::Infallible;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::RwLock;
@@ -42,6 +42,11 @@ fn may_spell<'w>(text: &str, mut words: impl Iterator<Item = &'w String>) -> boo
 }
 
 impl Root {
+    /// The canonical folders of the kustomizations and charts among `roots`.
+    pub fn folders_of(roots: &[Self]) -> HashSet<&Path> {
+        roots.iter().filter_map(|root| Some(root.name.as_ref()?.folder.as_path())).collect()
+    }
+
     /// In bytes, as far as it is read from files.
     pub fn size(&self) -> u64 {
         match &self.content {

@@ -1,7 +1,7 @@
 //! `--inventory` and `--old`: what is in the cluster before the run. Another checkout of the repository
 //! gives each root its own.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::convert::Infallible;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -138,23 +138,21 @@ fn unambiguous(mut items: Vec<Item>) -> Vec<Item> {
     items
 }
 
-/// The root that stands where `old` stands in its checkout.
-fn successor<'r>(
+/// The folder among those of the `roots` that stands where `old` stands in its checkout. `bases` are the
+/// checkout's [`originals`].
+fn successor(
     old: &Path,
     checkout: &Given<'_>,
-    paths: &[PathBuf],
-    roots: &'r [Root],
-) -> Option<&'r Path> {
+    bases: &[PathBuf],
+    roots: &HashSet<&Path>,
+) -> Option<PathBuf> {
     let within = relative(old, &checkout.path.canonicalize().ok()?);
     // An inventory that is one kustomization is not a checkout.
     if within == Path::new(".") && !checkout.is_old {
         return None;
     }
-    let mut folders = originals(checkout.path, paths)
-        .into_iter()
-        .filter_map(|base| base.join(&within).canonicalize().ok());
-    let names = || roots.iter().filter_map(|root| root.name.as_deref());
-    folders.find_map(|folder| Some(names().find(|name| name.folder == folder)?.folder.as_path()))
+    let mut folders = bases.iter().filter_map(|base| base.join(&within).canonicalize().ok());
+    folders.find(|folder| roots.contains(folder.as_path()))
 }
 
 fn items_of(root: Root, exclusions: &mut Exclusions<'_>) -> Vec<Item> {
@@ -177,15 +175,16 @@ impl Stored {
         exclusions: &mut Exclusions<'_>,
     ) -> anyhow::Result<()> {
         let (mut loose, mut others, mut is_a_checkout) = (Vec::new(), Vec::new(), false);
+        let (bases, folders) = (originals(given.path, paths), Root::folders_of(roots));
         for root in std::mem::take(&mut given.roots) {
             let name = root.name.clone();
             let items = items_of(root, exclusions);
-            match name.map(|name| (successor(&name.folder, &given, paths, roots), name)) {
+            match name.map(|name| (successor(&name.folder, &given, &bases, &folders), name)) {
                 None => loose = items,
                 Some((None, name)) => others.push((name, items)),
                 Some((Some(folder), _)) => {
                     is_a_checkout = true;
-                    self.by_root.entry(Some(folder.to_owned())).or_default().extend(items);
+                    self.by_root.entry(Some(folder)).or_default().extend(items);
                 }
             }
         }
