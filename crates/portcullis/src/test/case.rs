@@ -3,14 +3,14 @@
 use std::sync::LazyLock;
 
 use clap::{Args, FromArgMatches};
-use portcullis_input::{self as input, Exclusions, Item, Problem};
+use portcullis_input::{self as input, Item};
 use portcullis_offline::{Outcome, Submission, Validation};
 use portcullis_provider::Verdict;
 use portcullis_schema::Schema;
 use portcullis_schema::shape::{any, boolean, integer, list, map, object, text, texts};
 use portcullis_value::{FieldPath, Value};
 
-use super::policies::{Given, Policies, Unusable};
+use super::policies::{Given, Paths, Policies, Unusable};
 use super::{Tested, Written, expectation};
 use crate::check::{self, Purpose};
 
@@ -135,21 +135,15 @@ fn admit(
 
     let validates_objects = options.validate == Some(Validation::Strict);
     let submission = Submission { validates_objects, ..options.submission(Purpose::Check)? };
-    let stored = Vec::from_iter(options.inventory.iter().chain(&options.old).map(near));
-    let mut inventory = input::read_all(input::list(&stored, &mut Exclusions::default()));
-    inventory.retain(|item| !item.as_ref().is_err_and(Problem::is_skipped));
-    inventory.extend(listed("inventory"));
+    let mut inventory = listed("inventory");
     let (object, old_object) = (case.get("object").present(), case.get("oldObject").present());
     inventory.extend(object.and(old_object).into_iter().flat_map(objects));
-    let paths = options.rules.policy.iter().map(near).collect();
-    let (decoding, own_policies) = (&submission.decoding, listed("policies"));
-    let cluster = policies.cluster_for(Given {
-        options,
-        decoding,
-        paths,
-        policies: own_policies,
-        inventory,
-    })?;
+    let paths = Paths {
+        policies: options.rules.policy.iter().map(near).collect(),
+        inventory: options.inventory.iter().chain(&options.old).map(near).collect(),
+    };
+    let given = Given { options, decoding: &submission.decoding, paths };
+    let cluster = policies.cluster_for(&given, listed("policies"), inventory)?;
     let cluster = cluster.mocking(case.get("mocks").into());
     let subjects = Vec::from_iter(object.or(old_object).into_iter().flat_map(objects));
     let [subject] = <[_; 1]>::try_from(subjects)

@@ -1,18 +1,18 @@
-//! The policies of our own cases. They are read once, since `-p` may be a pipe, and cases with the same flags
-//! share what is compiled from them.
+//! The clusters of our own cases. The command's policies are read once, since `-p` may be a pipe, and cases with
+//! the same flags share what is made of their files.
 
 use std::collections::HashMap;
 use std::path::PathBuf;
 
 use parking_lot::Mutex;
-use portcullis_input::{Exclusions, Item, Problem};
+use portcullis_input::{self as input, Exclusions, Item, Problem};
 use portcullis_offline::{Cluster, Decoding};
-use portcullis_schema::{CRD_KIND, KubernetesVersion};
+use portcullis_repository::PolicyFiles;
+use portcullis_schema::{CRD_KIND, Discovery, Gvk, KubernetesVersion};
 
 use crate::check::Options;
 use crate::rule_options::RuleOptions;
 use crate::setup::Setup;
-use portcullis_repository::PolicyFiles;
 
 /// Why a case reaches no verdict.
 #[derive(Clone)]
@@ -30,23 +30,53 @@ impl From<anyhow::Error> for Unusable {
     }
 }
 
-/// All that the rules of a case depend on, unless it has policies or CRDs of its own.
-type Flags = (Vec<String>, Vec<PathBuf>, Option<String>, bool, Option<u32>);
+pub(super) fn read_inventory(paths: &[PathBuf]) -> Vec<Item> {
+    let mut items = input::read_all(input::list(paths, &mut Exclusions::default()));
+    items.retain(|item| !item.as_ref().is_err_and(Problem::is_skipped));
+    items
+}
+
+/// What the flags of a case name, from the working directory.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Paths {
+    pub(super) policies: Vec<PathBuf>,
+    pub(super) inventory: Vec<PathBuf>,
+}
+
+impl Paths {
+    /// Each folder of cases has its own way to a shared one.
+    fn canonical(&self) -> Self {
+        let canonical = |path: &PathBuf| path.canonicalize().unwrap_or_else(|_| path.clone());
+        let [policies, inventory] =
+            [&self.policies, &self.inventory].map(|paths| paths.iter().map(canonical).collect());
+        Self { policies, inventory }
+    }
+}
+
+/// All that the cluster of a case depends on, but for the objects that are written in the case.
+#[derive(PartialEq, Eq, Hash)]
+struct Flags {
+    rules: Vec<String>,
+    paths: Paths,
+    namespace: Option<String>,
+    no_defaults: bool,
+    minor: Option<u32>,
+    /// The kinds of those objects that nothing defines. Policies may name them all the same.
+    undefined: Vec<Gvk>,
+}
 
 pub(super) struct Policies<'a> {
     shared: &'a RuleOptions,
     files: Result<PolicyFiles, Unusable>,
+    /// An error names files as its case does, so only clusters are kept under canonical paths.
     clusters: Mutex<HashMap<Flags, Result<Cluster, Unusable>>>,
 }
 
-/// What one case brings.
+/// The flags of one case.
 pub(super) struct Given<'a> {
     pub(super) options: &'a Options,
     pub(super) decoding: &'a Decoding,
-    /// Those of its `-p`, from the working directory.
-    pub(super) paths: Vec<PathBuf>,
-    pub(super) policies: Vec<Item>,
-    pub(super) inventory: Vec<Item>,
+    pub(super) paths: Paths,
 }
 
 impl<'a> Policies<'a> {
@@ -56,52 +86,81 @@ impl<'a> Policies<'a> {
         Ok(Self { shared, files: files.map_err(Unusable::from), clusters: Mutex::default() })
     }
 
-    pub(super) fn cluster_for(&self, given: Given<'_>) -> Result<Cluster, Unusable> {
-        let mut rules =
-            given.options.rules.over(&self.shared.over(&given.options.default_installation()));
-        rules.is_offline = true;
-        let Decoding { namespace, no_defaults, .. } = given.decoding.clone();
-        let minor = given.options.kubernetes_version.map(KubernetesVersion::minor);
-        let flags =
-            (rules.arguments().to_vec(), given.paths.clone(), namespace, no_defaults, minor);
-        let defines_kinds = |item: &Item| item.as_ref().is_ok_and(|m| m.gvk.kind == CRD_KIND);
-        if !given.policies.is_empty() || given.inventory.iter().any(defines_kinds) {
-            return self.assemble(&rules, given);
+    /// `policies` and `inventory` are written in the case.
+    pub(super) fn cluster_for(
+        &self,
+        given: &Given<'_>,
+        policies: Vec<Item>,
+        inventory: Vec<Item>,
+    ) -> Result<Cluster, Unusable> {
+        let kinds = || inventory.iter().flatten().map(|manifest| &manifest.gvk);
+        if !policies.is_empty() || kinds().any(|gvk| gvk.kind == CRD_KIND) {
+            return self.assemble(given, policies, inventory, &[]);
         }
-        // No lock is held meanwhile: the work is parallel, and this thread may take up another case in it.
-        let known = self.clusters.lock().get(&flags).cloned();
-        let mut cluster = known.unwrap_or_else(|| {
-            let bare = Given {
-                paths: given.paths.clone(),
-                policies: Vec::new(),
-                inventory: Vec::new(),
-                ..given
-            };
-            let assembled = self.assemble(&rules, bare);
-            self.clusters.lock().insert(flags, assembled.clone());
-            assembled
-        })?;
-        if !given.inventory.iter().flatten().all(|manifest| cluster.serves(&manifest.gvk)) {
-            return self.assemble(&rules, given);
+        let mut cluster = self.shared_cluster(given, &[]);
+        let is_undefined = |gvk: &&Gvk| !cluster.as_ref().is_ok_and(|cluster| cluster.serves(gvk));
+        let mut undefined = Vec::from_iter(kinds().filter(is_undefined).cloned());
+        undefined.sort_by_cached_key(Gvk::to_string);
+        undefined.dedup();
+        if !undefined.is_empty() {
+            cluster = self.shared_cluster(given, &undefined);
         }
-        let problems = cluster.load(given.inventory, given.decoding);
+        let mut cluster = cluster?;
+        let problems = cluster.load(inventory, given.decoding);
         if problems.is_empty() { Ok(cluster) } else { Err(problems.into()) }
     }
 
-    fn assemble(&self, rules: &RuleOptions, given: Given<'_>) -> Result<Cluster, Unusable> {
-        let mut engine = rules.ready_engine()?;
+    fn rules(&self, given: &Given<'_>) -> RuleOptions {
+        let Given { options, .. } = given;
+        let mut rules = options.rules.over(&self.shared.over(&options.default_installation()));
+        rules.is_offline = true;
+        rules
+    }
+
+    fn shared_cluster(&self, given: &Given<'_>, undefined: &[Gvk]) -> Result<Cluster, Unusable> {
+        let [canonical, written] =
+            [given.paths.canonical(), given.paths.clone()].map(|paths| Flags {
+                rules: self.rules(given).arguments().to_vec(),
+                paths,
+                namespace: given.decoding.namespace.clone(),
+                no_defaults: given.decoding.no_defaults,
+                minor: given.options.kubernetes_version.map(KubernetesVersion::minor),
+                undefined: undefined.to_vec(),
+            });
+        let find = |flags: &Flags| self.clusters.lock().get(flags).cloned();
+        let known = find(&canonical).filter(Result::is_ok).or_else(|| find(&written));
+        known.unwrap_or_else(|| {
+            // No lock is held meanwhile: the work is parallel, and this thread may take up another case in it.
+            let assembled = self.assemble(given, Vec::new(), Vec::new(), undefined);
+            let flags = if assembled.is_ok() { canonical } else { written };
+            self.clusters.lock().insert(flags, assembled.clone());
+            assembled
+        })
+    }
+
+    fn assemble(
+        &self,
+        given: &Given<'_>,
+        policies: Vec<Item>,
+        inventory: Vec<Item>,
+        undefined: &[Gvk],
+    ) -> Result<Cluster, Unusable> {
+        let mut engine = self.rules(given).ready_engine()?;
         engine.discovery.set_version(given.options.kubernetes_version.unwrap_or_default());
-        let of_case = PolicyFiles::read(&given.paths, &engine, &mut Exclusions::default())?;
+        let of_case =
+            PolicyFiles::read(&given.paths.policies, &engine, &mut Exclusions::default())?;
         let mut files = self.files.clone()?.and(of_case);
-        let (before, has_policies) = (files.objects().len(), !given.policies.is_empty());
-        let problems = files.add(given.policies, &engine);
+        let (before, has_policies) = (files.objects().len(), !policies.is_empty());
+        let problems = files.add(policies, &engine);
         if !problems.is_empty() {
             return Err(problems.into());
         } else if has_policies && files.objects().len() == before {
             return Err(Unusable("policies: no policy resource is here".into()));
         }
-        let setup =
-            Setup { inventory: given.inventory, ..Setup::new(engine, files, given.decoding) };
+        let inventory = [read_inventory(&given.paths.inventory), inventory].concat();
+        let mut kinds = Discovery::default();
+        undefined.iter().for_each(|gvk| kinds.meet(gvk));
+        let setup = Setup { inventory, kinds, ..Setup::new(engine, files, given.decoding) };
         let assembled = setup.assemble();
         assembled
             .cluster

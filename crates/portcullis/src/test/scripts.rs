@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 
 use clap::Parser;
 use portcullis_admission::Pointing;
-use portcullis_input::{self as input, Exclusions, Manifest, Problem};
+use portcullis_input::{self as input, Manifest};
 use portcullis_karmada_scripts::{Case, customizations_for};
 use portcullis_provider::Verdict;
 use portcullis_value::{FieldPath, Position};
 
-use super::policies::Unusable;
+use super::policies::{Unusable, read_inventory};
 use super::{Tested, Written};
 
 /// The one flag of `check` that bears on a script.
@@ -50,8 +50,7 @@ fn stored(written: &Written, case: &Case<'_>, flags: &Flags) -> Result<Vec<Manif
         let beside = customizations_for(Path::new(&written.file.name));
         paths.push(beside.map_err(|reason| Unusable(reason.into()))?);
     }
-    let mut items = input::read_all(input::list(&paths, &mut Exclusions::default()));
-    items.retain(|item| !item.as_ref().is_err_and(Problem::is_skipped));
+    let mut items = read_inventory(&paths);
     let listed = written.document.root().get("inventory").items();
     items.extend(listed.flat_map(|object| input::objects_at(&written.file, object)));
     items.into_iter().collect::<Result<_, _>>().map_err(|problem| vec![problem].into())
