@@ -15,6 +15,8 @@ pub(crate) mod generation;
 #[expect(dead_code, reason = "it is the tests' too")]
 #[path = "../../tests/e2e/cluster/installation.rs"]
 mod installation;
+#[path = "manager.rs"]
+pub(crate) mod manager;
 #[expect(dead_code, reason = "it is the tests' too")]
 #[path = "../../tests/e2e/cluster/proxy.rs"]
 mod proxy;

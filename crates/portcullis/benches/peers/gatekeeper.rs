@@ -1,7 +1,9 @@
-//! `serve` and `opa run --server` in turns, on the same reviews.
+//! `serve` and its peers in turns, on the same reviews.
 
+use std::path::Path;
 use std::time::Duration;
 
+use crate::cluster::manager::Manager;
 use crate::load::{Endpoint, Round};
 use crate::opa::Opa;
 use crate::support::server::Server;
@@ -10,23 +12,33 @@ use crate::{median, quantile};
 
 const ROUNDS: usize = 5;
 const ROUND: Duration = Duration::from_secs(3);
-const CONNECTIONS: usize = 16;
+/// Its name, the connections, and the time from one review to the next on each.
+const LOADS: [(&str, usize, Duration); 2] = [
+    ("16 connections at full speed", 16, Duration::ZERO),
+    ("one connection at 50 reviews a second", 1, Duration::from_millis(20)),
+];
 
-pub(crate) fn run(library: &Library) {
+/// `gatekeeper` is the path of Gatekeeper's binary.
+pub(crate) fn run(library: &Library, gatekeeper: Option<&Path>) {
     let folder = tempfile::tempdir().unwrap();
     let policies = library.write(folder.path(), 1);
     let as_shipped = Server::start(&["-p", &policies]);
     let rego_alone = Server::start(&["-p", &policies, "--gatekeeper-force-rego"]);
+    let (ours, ours_in_rego) = (Endpoint::of(&as_shipped), Endpoint::of(&rego_alone));
     let opa = Opa::start(library);
-    let servers = [
-        ("OPA", &opa.endpoint),
-        ("Portcullis", &Endpoint::of(&as_shipped)),
-        ("Portcullis, Rego only", &Endpoint::of(&rego_alone)),
-    ];
+    let manager = gatekeeper.map(|binary| Manager::start(binary, library));
+    let gatekeeper = manager.as_ref().map(|manager| &manager.endpoint);
+    let mut servers = vec![("OPA", &opa.endpoint)];
+    servers.extend(gatekeeper.map(|endpoint| ("Gatekeeper", endpoint)));
+    let peers = servers.len();
+    servers.extend([("Portcullis", &ours), ("Portcullis, Rego only", &ours_in_rego)]);
+
     for review in Review::NAMES.map(Review::named) {
-        review.verify(&servers[1].1.connect().ask(review.as_recorded()));
+        for server in gatekeeper.into_iter().chain([&ours]) {
+            review.verify(&server.connect().ask(review.as_recorded()));
+        }
         // A template's Rego and its CEL word some violations differently.
-        for (name, server) in servers {
+        for (name, server) in &servers {
             let answer: serde_json::Value =
                 serde_json::from_slice(&server.connect().ask(review.as_recorded())).unwrap();
             assert_eq!(
@@ -39,36 +51,38 @@ pub(crate) fn run(library: &Library) {
     println!("the four recorded reviews get Gatekeeper's answers, to the letter");
 
     let pod = Review::named("pod-allowed");
-    let mut rounds: [Vec<Round>; 3] = Default::default();
-    for _ in 0..ROUNDS {
-        for ((_, server), rounds) in servers.iter().zip(&mut rounds) {
-            rounds.push(server.load(&pod, CONNECTIONS, ROUND));
+    for (load, connections, beat) in LOADS {
+        let mut rounds = Vec::from_iter(servers.iter().map(|_| Vec::new()));
+        for _ in 0..ROUNDS {
+            for ((_, server), rounds) in servers.iter().zip(&mut rounds) {
+                rounds.push(server.paced(&pod, connections, ROUND, beat));
+            }
+        }
+        println!("{load}, medians of {ROUNDS} rounds of {ROUND:?}:");
+        for (position, ((name, server), its_rounds)) in servers.iter().zip(&rounds).enumerate() {
+            report(name, server, its_rounds);
+            if position >= peers {
+                for ((peer, _), peers_rounds) in servers[..peers].iter().zip(&rounds) {
+                    compare(peer, peers_rounds, its_rounds);
+                }
+            }
         }
     }
-    println!("{CONNECTIONS} connections, medians of {ROUNDS} rounds of {ROUND:?}:");
-    for ((name, server), server_rounds) in servers.iter().zip(&rounds) {
-        let each =
-            |figure: &dyn Fn(&Round) -> f64| server_rounds.iter().map(figure).collect::<Vec<_>>();
-        let p99 = |round: &Round| quantile(&round.latencies, 0.99);
-        let against_opa = |figure: &dyn Fn(&Round) -> f64| {
-            rounds[0]
-                .iter()
-                .zip(server_rounds)
-                .map(|(peer, ours)| figure(peer) / figure(ours))
-                .collect::<Vec<_>>()
-        };
-        let ratios = against_opa(&|round| round.cpu);
-        println!(
-            "{name:22} CPU {:6.0} µs a review ({:4.1} times less than OPA; {:.1} to {:.1}), \
-             {:5.0} a second, p99 {:6.1} ms ({:4.1} times lower), {:.0} MiB",
-            median(&each(&|round| round.cpu)),
-            median(&ratios),
-            quantile(&ratios, 0.0),
-            quantile(&ratios, 1.0),
-            median(&each(&|round| round.per_second)),
-            median(&each(&p99)),
-            median(&against_opa(&p99)),
-            server.memory(),
-        );
-    }
+}
+
+fn report(name: &str, server: &Endpoint, rounds: &[Round]) {
+    let of = |figure: fn(&Round) -> f64| median(&Vec::from_iter(rounds.iter().map(figure)));
+    println!(
+        "{name:22} CPU {:6.0} µs a review, {:5.0} a second, p99 {:6.1} ms, {:.0} MiB",
+        of(|round| round.cpu),
+        of(|round| round.per_second),
+        of(|round| quantile(&round.latencies, 0.99)),
+        server.memory(),
+    );
+}
+
+fn compare(peer: &str, theirs: &[Round], ours: &[Round]) {
+    let ratios = Vec::from_iter(theirs.iter().zip(ours).map(|(peer, us)| peer.cpu / us.cpu));
+    let [least, usual, most] = [0.0, 0.5, 1.0].map(|share| quantile(&ratios, share));
+    println!("{:22} {usual:.1} times less CPU than {peer} ({least:.1} to {most:.1})", "");
 }

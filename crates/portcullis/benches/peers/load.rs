@@ -1,11 +1,14 @@
 //! A lean HTTP/1.1 client over TLS, since it shares the cores with the server that it measures.
 
+use std::collections::HashMap;
+use std::ffi::OsString;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use rustls::{ClientConfig, ClientConnection, RootCertStore, StreamOwned};
 
 use crate::support::server::Server;
@@ -17,6 +20,8 @@ pub(crate) struct Endpoint {
     path: &'static str,
     tls: Arc<ClientConfig>,
     process: u32,
+    /// The CPU time of each thread that was ever seen, in microseconds.
+    threads: Mutex<HashMap<OsString, f64>>,
 }
 
 pub(crate) struct Connection<'e>(&'e Endpoint, BufReader<StreamOwned<ClientConnection, TcpStream>>);
@@ -41,7 +46,7 @@ impl Endpoint {
         let tls = ClientConfig::builder_with_provider(provider.into())
             .with_safe_default_protocol_versions();
         let tls = tls.unwrap().with_root_certificates(roots).with_no_client_auth().into();
-        Self { address: address.to_owned(), path, tls, process }
+        Self { address: address.to_owned(), path, tls, process, threads: Mutex::default() }
     }
 
     pub(crate) fn of(server: &Server) -> Self {
@@ -56,11 +61,21 @@ impl Endpoint {
     }
 
     /// User and system time of all its threads, in microseconds.
+    ///
+    /// The process counts in ticks of 10 ms, and its threads in nanoseconds, but they take their counts
+    /// with them when they end. Neither counts too much, so the greater is the better.
     pub(crate) fn cpu(&self) -> f64 {
         const MICROSECONDS_PER_TICK: f64 = 10_000.0;
         let stat = std::fs::read_to_string(format!("/proc/{}/stat", self.process)).unwrap();
         let ticks = stat.rsplit_once(") ").unwrap().1.split(' ').skip(11).take(2);
-        ticks.map(|count| count.parse::<f64>().unwrap()).sum::<f64>() * MICROSECONDS_PER_TICK
+        let ticks: f64 = ticks.map(|count| count.parse::<f64>().unwrap()).sum();
+        let mut threads = self.threads.lock();
+        for thread in std::fs::read_dir(format!("/proc/{}/task", self.process)).unwrap().flatten() {
+            let stat = std::fs::read_to_string(thread.path().join("schedstat")).unwrap_or_default();
+            let nanoseconds = stat.split(' ').next().and_then(|count| count.parse::<f64>().ok());
+            threads.extend(nanoseconds.map(|count| (thread.file_name(), count / 1e3)));
+        }
+        threads.values().sum::<f64>().max(ticks * MICROSECONDS_PER_TICK)
     }
 
     /// In MiB.
@@ -131,8 +146,27 @@ impl Connection<'_> {
         assert_eq!(lines.next().unwrap(), "HTTP/1.1 200 OK");
         let length =
             |line: String| line.to_lowercase().strip_prefix("content-length: ")?.parse().ok();
-        let mut answer = vec![0; lines.filter_map(length).last().unwrap()];
-        stream.read_exact(&mut answer).unwrap();
-        answer
+        match lines.filter_map(length).last() {
+            Some(length) => read(stream, length),
+            None => read_chunks(stream),
+        }
+    }
+}
+
+fn read(stream: &mut impl Read, length: usize) -> Vec<u8> {
+    let mut bytes = vec![0; length];
+    stream.read_exact(&mut bytes).unwrap();
+    bytes
+}
+
+/// Go's servers send a long answer in chunks.
+fn read_chunks(stream: &mut impl BufRead) -> Vec<u8> {
+    let mut body = Vec::new();
+    loop {
+        let length = usize::from_str_radix(&stream.lines().next().unwrap().unwrap(), 16).unwrap();
+        body.extend(&read(stream, length + "\r\n".len())[..length]);
+        if length == 0 {
+            return body;
+        }
     }
 }

@@ -40,7 +40,7 @@ use workload::Library;
 enum Benchmark {
     /// One typical admission policy, in process
     Cel,
-    /// gatekeeper-library against `opa run --server`
+    /// gatekeeper-library against `opa run --server`, at full speed and paced
     Gatekeeper,
     /// kyverno/policies: Pod Security against gatekeeper-library, and all of it loaded
     Kyverno,
@@ -87,6 +87,9 @@ struct Options {
     /// A checkout of kyverno/policies
     #[arg(long, value_name = "DIR")]
     kyverno_library: Option<PathBuf>,
+    /// Gatekeeper's binary, as a further peer
+    #[arg(long, value_name = "FILE")]
+    gatekeeper: Option<PathBuf>,
     /// Another release build of portcullis
     #[arg(long, value_name = "FILE")]
     other: Option<PathBuf>,
@@ -121,7 +124,10 @@ fn main() {
             (Benchmark::Images, _) => images::run(),
             (Benchmark::Registry, _) => registry::run(),
             (Benchmark::Cluster, library) => cluster::run(library.as_ref()),
-            (Benchmark::Gatekeeper, Some(library)) => gatekeeper::run(library),
+            (Benchmark::Gatekeeper, Some(library)) => {
+                let binary = options.gatekeeper.as_ref().map(|binary| caller.join(binary));
+                gatekeeper::run(library, binary.as_deref());
+            }
             (Benchmark::Kyverno, Some(library)) => match &options.kyverno_library {
                 Some(checkout) => kyverno::run(&caller.join(checkout), library),
                 None => println!("left out: it needs --kyverno-library"),
