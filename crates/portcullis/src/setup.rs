@@ -72,7 +72,7 @@ impl<'a> Setup<'a> {
     ) -> Assembled {
         let Self { mut engine, files, inventory, kinds, is_gate, decoding } = self;
         discover(&mut discovery, inventory.iter().flatten().chain(&files.others));
-        discovery.merge(kinds);
+        discovery.merge(&kinds);
         let edition = engine.library.load([stored, files.objects()].concat(), &discovery);
         let mut remarks = files.remarks(&edition);
         let mut cautions: Vec<_> = remarks.cautions.iter().map(ToString::to_string).collect();

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use portcullis_schema::{Discovery, GroupKind, Gvk, Plugins, Resource};
 use portcullis_value::{Document, Value, one_line};
 
-use crate::{Access, AccessQuery, KeyRef, LabelSelector, ObjectsOfKind};
+use crate::{Access, AccessQuery, IndexedObjects, KeyRef, LabelSelector, ObjectsOfKind};
 
 /// An answer. Unknown is never taken for absent.
 #[derive(Clone, Debug, PartialEq)]
@@ -196,6 +196,10 @@ pub enum UnknownLabels {
 /// A view of a cluster. It answers at once, from memory.
 pub trait Facts: Send + Sync {
     fn ask(&self, query: &Query) -> Fact<Answer>;
+    /// All the objects of a query's kind, if its answer would be picked from them in memory.
+    fn indexed(&self, _query: &Query) -> Option<IndexedObjects> {
+        None
+    }
     /// The cluster's release and kinds, as last seen. Whether a kind is served is a [`Query::Resource`].
     fn discovery(&self) -> Option<&Discovery> {
         None

@@ -7,8 +7,8 @@ use portcullis_schema::{Discovery, GroupKind, Resource};
 use portcullis_value::Document;
 
 use crate::{
-    Answer, Fact, Facts, KeyRef, Listing, ObjectName, ObjectRef, ObjectsOfKind, PolicySet, Query,
-    Rule, rbac,
+    Answer, Fact, Facts, IndexedObjects, KeyRef, Listing, ObjectName, ObjectRef, ObjectsOfKind,
+    PolicySet, Query, Rule, rbac,
 };
 
 /// A whole cluster: what it does not hold does not exist.
@@ -131,6 +131,10 @@ impl Facts for Inventory {
             Query::Access(query) => Fact::Found(Answer::Access(rbac::answer(self, query))),
             Query::External(_) => Fact::Unknown,
         }
+    }
+
+    fn indexed(&self, query: &Query) -> Option<IndexedObjects> {
+        Some(self.stored_objects_of(query.kind()?).into())
     }
 
     fn discovery(&self) -> Option<&Discovery> {

@@ -26,6 +26,7 @@ mod finalizers;
 mod findings;
 mod generation;
 mod index;
+mod indexed;
 mod inventory;
 pub mod labels;
 mod language;
@@ -77,6 +78,7 @@ pub use facts::{
 };
 pub use findings::{Finding, Findings};
 pub use generation::{Generated, Generating, Generation, SERVER_METADATA};
+pub use indexed::IndexedObjects;
 pub use inventory::Inventory;
 pub use labels::LabelSelector;
 pub use language::{Language, Program, field_path};

@@ -5,11 +5,18 @@ use std::sync::Arc;
 use portcullis_value::Document;
 use rpds::RedBlackTreeMapSync;
 
+use crate::indexed::Indexes;
 use crate::{Answer, Fact, Listing, ObjectName, Query};
 
 /// The objects of one kind, in order of namespace and name. A clone shares them, and costs nothing.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct ObjectsOfKind(RedBlackTreeMapSync<ObjectName, Arc<Document>>);
+#[derive(Clone, Debug, Default)]
+pub struct ObjectsOfKind(RedBlackTreeMapSync<ObjectName, Arc<Document>>, Arc<Indexes>);
+
+impl PartialEq for ObjectsOfKind {
+    fn eq(&self, other: &Self) -> bool {
+        self.0 == other.0
+    }
+}
 
 /// An entry of a [`ObjectsOfKind`].
 pub type NamedObject<'a> = (&'a ObjectName, &'a Arc<Document>);
@@ -22,11 +29,17 @@ impl ObjectsOfKind {
     /// Stores an object, in place of any of that name.
     pub fn insert(&mut self, name: ObjectName, object: Arc<Document>) {
         self.0.insert_mut(name, object);
+        self.1 = Arc::default();
     }
 
     /// Forgets an object.
     pub fn remove(&mut self, name: &ObjectName) {
         self.0.remove_mut(name);
+        self.1 = Arc::default();
+    }
+
+    pub(crate) fn indexes(&self) -> &Indexes {
+        &self.1
     }
 
     /// The objects that a listing of this kind is for, in order of name.
@@ -72,6 +85,7 @@ impl ObjectsOfKind {
 
 impl FromIterator<Arc<Document>> for ObjectsOfKind {
     fn from_iter<I: IntoIterator<Item = Arc<Document>>>(objects: I) -> Self {
-        Self(objects.into_iter().map(|object| (ObjectName::of(object.root()), object)).collect())
+        let named = objects.into_iter().map(|object| (ObjectName::of(object.root()), object));
+        Self(named.collect(), Arc::default())
     }
 }

@@ -1,7 +1,9 @@
 //! Which kinds are served, under which plural and in which scope.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::sync::{Arc, LazyLock};
+
+use rpds::{HashTrieMapSync, HashTrieSetSync};
 
 use crate::releases::{self, Lifetime};
 use crate::{GroupKind, Gvk, KubernetesVersion, Schema};
@@ -84,12 +86,14 @@ impl Resource {
     }
 }
 
-/// The kinds that a cluster serves.
+/// The kinds that a cluster serves. A clone shares them, and costs nothing.
 #[derive(Clone, Debug, Default)]
 pub struct Discovery {
-    resources: HashMap<Gvk, Arc<Resource>>,
+    resources: HashTrieMapSync<Gvk, Arc<Resource>>,
+    /// By the name of a CRD: the resources that have had it.
+    defined: HashTrieMapSync<String, Vec<Gvk>>,
     /// Offline, objects come without their CRDs too.
-    undefined: HashSet<Gvk>,
+    undefined: HashTrieSetSync<Gvk>,
     version: KubernetesVersion,
     is_live: bool,
     /// What the cluster has listed. `resources` has the providers' kinds too.
@@ -140,12 +144,12 @@ impl Discovery {
             return;
         }
         let is_live = self.is_live;
-        self.resources.retain(|gvk, resource| match Lifetime::of_kind(gvk) {
+        self.retain(|gvk, resource| match Lifetime::of_kind(gvk) {
             _ if resource.has_crd => true,
             Some(lifetime) => is_live && lifetime.is_off && lifetime.includes(version.minor()),
             None => !resource.is_built_in(),
         });
-        self.resources.extend(Self::of(version).resources);
+        self.merge(&Self::of(version));
         self.version = version;
     }
 
@@ -162,7 +166,7 @@ impl Discovery {
     /// Notes that there is an object of this kind, whether or not it is served.
     pub fn meet(&mut self, gvk: &Gvk) {
         if !self.resources.contains_key(gvk) && !self.undefined.contains(gvk) {
-            self.undefined.insert(gvk.clone());
+            self.undefined.insert_mut(gvk.clone());
         }
     }
 
@@ -173,9 +177,9 @@ impl Discovery {
     }
 
     /// Takes in the kinds of `other`, in place of any of the same names.
-    pub fn merge(&mut self, other: Self) {
-        self.resources.extend(other.resources);
-        self.undefined.extend(other.undefined);
+    pub fn merge(&mut self, other: &Self) {
+        other.resources().for_each(|resource| self.insert(resource.clone()));
+        other.undefined.iter().for_each(|gvk| self.undefined.insert_mut(gvk.clone()));
     }
 
     /// Takes in what a cluster serves, in place of Kubernetes' own kinds. Any other kind that is known
@@ -189,31 +193,50 @@ impl Discovery {
         (self.version, self.is_live) = (version, true);
         let kinds: HashSet<_> = served.iter().map(|resource| resource.gvk.group_kind()).collect();
         let versions: HashSet<_> = served.iter().map(|resource| &resource.gvk).collect();
-        self.resources.retain(|gvk, known| {
+        self.retain(|gvk, known| {
             !known.is_built_in() && (versions.contains(gvk) || !kinds.contains(&gvk.group_kind()))
         });
         for resource in served {
-            let known = self
-                .resources
-                .entry(resource.gvk.clone())
-                .or_insert_with(|| resource.clone().in_version(version).into());
-            if known.lacks_status != resource.lacks_status {
-                Arc::make_mut(known).lacks_status = resource.lacks_status;
-            }
+            let known = match self.find(&resource.gvk) {
+                Some(known) if known.lacks_status == resource.lacks_status => continue,
+                Some(known) => Resource::clone(known),
+                None => resource.clone().in_version(version),
+            };
+            self.insert(Resource { lacks_status: resource.lacks_status, ..known }.into());
         }
         self.served = kinds.into();
     }
 
     /// Forgets every version of the resource that a CRD of this name defines.
     pub fn remove(&mut self, qualified_plural: &str) {
-        self.resources.retain(|_, resource| resource.qualified_plural() != qualified_plural);
+        for gvk in self.defined.get(qualified_plural).into_iter().flatten() {
+            if self.resources.get(gvk).is_some_and(|r| r.qualified_plural() == qualified_plural) {
+                self.resources.remove_mut(gvk);
+            }
+        }
+        self.defined.remove_mut(qualified_plural);
+    }
+
+    fn insert(&mut self, resource: Arc<Resource>) {
+        let (name, gvk) = (resource.qualified_plural(), resource.gvk.clone());
+        match self.defined.get_mut(&name) {
+            Some(versions) if versions.contains(&gvk) => {}
+            Some(versions) => versions.push(gvk.clone()),
+            None => self.defined.insert_mut(name, vec![gvk.clone()]),
+        }
+        self.resources.insert_mut(gvk, resource);
+    }
+
+    fn retain(&mut self, keeps: impl Fn(&Gvk, &Resource) -> bool) {
+        for (gvk, _) in self.resources.clone().iter().filter(|(gvk, known)| !keeps(gvk, known)) {
+            self.resources.remove_mut(gvk);
+        }
     }
 }
 
 impl Extend<Resource> for Discovery {
     fn extend<I: IntoIterator<Item = Resource>>(&mut self, resources: I) {
-        let keyed = resources.into_iter().map(|r| (r.gvk.clone(), Arc::new(r)));
-        self.resources.extend(keyed);
+        resources.into_iter().for_each(|resource| self.insert(resource.into()));
     }
 }
 
@@ -226,6 +249,21 @@ mod tests {
         let mutating_policy_kinds = 2;
         let count = Discovery::kubernetes().resources().count();
         assert_eq!(count, TESTED_KINDS.lines().count() + mutating_policy_kinds);
+    }
+
+    #[test]
+    fn a_crd_takes_along_only_what_still_has_its_name() {
+        let mut discovery = Discovery::default();
+        discovery.extend(Resource::table(
+            "farm.example/v1 Goose geese Cluster
+             farm.example/v2 Goose geese Cluster
+             farm.example/v3 Goose geese Cluster
+             farm.example/v3 Goose ganders Cluster",
+        ));
+        let earlier = discovery.clone();
+        discovery.remove("geese.farm.example");
+        assert_eq!(Vec::from_iter(discovery.resources().map(|r| &r.plural)), ["ganders"]);
+        assert_eq!(earlier.resources().count(), 3);
     }
 
     #[test]

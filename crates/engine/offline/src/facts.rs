@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use portcullis_admission::{
-    Answer, Fact, Facts, Inventory, ObjectRef, ObjectsOfKind, Query, RBAC_GROUP, UnknownLabels,
+    Answer, Fact, Facts, IndexedObjects, Inventory, ObjectRef, Query, RBAC_GROUP, UnknownLabels,
 };
 use portcullis_schema::{Discovery, GroupKind};
 use portcullis_value::Document;
@@ -41,13 +41,18 @@ impl AllButOne<'_> {
         Self { unknown_labels: Some(labels), ..self.clone() }
     }
 
-    fn stored_objects_of(&self, kind: &GroupKind) -> ObjectsOfKind {
-        let mut objects = self.inventory.stored_objects_of(kind);
+    /// Notes that it was asked.
+    fn can_answer(&self, query: &Query) -> bool {
+        if let Some(asked) = self.asked {
+            asked.lock().insert(query.clone());
+        }
+        self.trouble(query).is_none()
+    }
+
+    fn objects_of(&self, kind: &GroupKind) -> IndexedObjects {
+        let mut objects = IndexedObjects::from(self.inventory.stored_objects_of(kind));
         for (object, stored) in self.undone.iter().filter(|(object, _)| object.kind == *kind) {
-            match stored {
-                Some(stored) => objects.insert(object.name.clone(), Arc::clone(stored)),
-                None => objects.remove(&object.name),
-            }
+            objects.set(&object.name, stored.cloned());
         }
         objects
     }
@@ -55,10 +60,7 @@ impl AllButOne<'_> {
 
 impl Facts for AllButOne<'_> {
     fn ask(&self, query: &Query) -> Fact<Answer> {
-        if let Some(asked) = self.asked {
-            asked.lock().insert(query.clone());
-        }
-        if self.trouble(query).is_some() {
+        if !self.can_answer(query) {
             return Fact::Unknown;
         }
         let is_undone =
@@ -75,8 +77,12 @@ impl Facts for AllButOne<'_> {
                 });
                 Fact::Found(Answer::Holders(holders))
             }
-            (_, Some(kind)) => self.stored_objects_of(kind).answer(query),
+            (_, Some(kind)) => self.objects_of(kind).all().clone().answer(query),
         }
+    }
+
+    fn indexed(&self, query: &Query) -> Option<IndexedObjects> {
+        query.kind().filter(|_| self.can_answer(query)).map(|kind| self.objects_of(kind))
     }
 
     fn trouble(&self, query: &Query) -> Option<&str> {

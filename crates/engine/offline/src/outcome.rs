@@ -1,6 +1,6 @@
 //! The verdict on one object, with all that a report says of it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use portcullis_admission::{
@@ -108,9 +108,8 @@ impl Outcome {
             Work::Claim(_) | Work::Replace { .. } => None,
         });
         // What is only made to hold a workload's place gives way to the policy that is derived.
-        let is_final = |(target, _): &(&ObjectRef, _)| {
-            self.decision.foreseen.iter().all(|(later, _)| later != *target)
-        };
+        let foreseen: HashSet<_> = self.decision.foreseen.iter().map(|(later, _)| later).collect();
+        let is_final = move |(target, _): &(&ObjectRef, _)| !foreseen.contains(target);
         let generated = self.generated.objects.iter().filter(|_| self.decision.allowed());
         let later = self.decision.foreseen.iter().chain(generated);
         at_once.filter(is_final).chain(later.map(|(target, object)| (target, object)))

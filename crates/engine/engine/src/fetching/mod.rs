@@ -15,7 +15,7 @@ use futures_util::future::BoxFuture;
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
 use parking_lot::Mutex;
-use portcullis_admission::{Answer, Fact, Facts, Query, UnknownLabels};
+use portcullis_admission::{Answer, Fact, Facts, IndexedObjects, Query, UnknownLabels};
 use portcullis_schema::Discovery;
 use tokio::time::{Instant, timeout_at};
 
@@ -99,6 +99,10 @@ impl Facts for Layered<'_> {
             self.round.unknown.lock().push(query.clone());
         }
         fact
+    }
+
+    fn indexed(&self, query: &Query) -> Option<IndexedObjects> {
+        self.cached.indexed(query).filter(|_| !self.round.fetched.contains_key(query))
     }
 
     fn unknown_labels(&self) -> Option<UnknownLabels> {
