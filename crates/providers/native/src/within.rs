@@ -98,9 +98,8 @@ pub(crate) fn within(
     };
     let (policies, hidden): (Vec<_>, Vec<_>) =
         of(Kind::Policy).partition(|policy| used.contains(policy.name()) || is_offered(policy));
-    let templates = of(Kind::PolicyTemplate).filter(|template| {
-        policies.iter().any(|policy| spec(policy, "template").text() == template.name())
-    });
+    let made_from: HashSet<_> = policies.iter().map(|one| spec(one, "template").text()).collect();
+    let templates = of(Kind::PolicyTemplate).filter(|template| made_from.contains(template.name()));
 
     let show = |object: &PolicyObject| {
         shown_in(name, object, |shown| {
@@ -116,11 +115,13 @@ pub(crate) fn within(
     };
     let mut shown: Vec<_> = templates.chain(policies.clone()).chain(rules).map(show).collect();
 
+    let [others, hidden]: [HashSet<_>; 2] =
+        [others, hidden].map(|all| all.into_iter().map(PolicyObject::name).collect());
     let is_visible = |entry: &Value<'_>| {
         let (rule, policy) = (entry.get("name").text(), entry.get("policy").text());
         rule.split_once('/').is_none_or(|(own, _)| own == name)
-            && others.iter().all(|other| other.name() != rule)
-            && hidden.iter().all(|other| other.name() != policy)
+            && !others.contains(rule)
+            && !hidden.contains(policy)
     };
     let reaches = |one: &&PolicyObject| match spec(one, "request").get("namespace").as_str() {
         Some(own) if own != name => false,
