@@ -25,6 +25,8 @@ pub struct Needs {
     pub access: bool,
     /// Whether it looks at who is asking. A stored object then says nothing about whether a violation is new.
     pub caller: bool,
+    /// Whether it looks at `oldObject`. An audit, which judges creates, then shows only a part of what it does.
+    pub old_object: bool,
     /// Whether a wildcard among its targets has to take in Nodes, as it does upstream. Such a request is
     /// judged, but never fails because we are down.
     pub nodes: bool,
@@ -45,6 +47,7 @@ impl Needs {
         discovery: false,
         access: false,
         caller: false,
+        old_object: false,
         nodes: false,
         exact_version: false,
         hosts: Vec::new(),
@@ -68,6 +71,7 @@ impl BitOr for Needs {
             discovery,
             access,
             caller,
+            old_object,
             nodes,
             exact_version,
             hosts,
@@ -81,6 +85,7 @@ impl BitOr for Needs {
             discovery: self.discovery || discovery,
             access: self.access || access,
             caller: self.caller || caller,
+            old_object: self.old_object || old_object,
             nodes: self.nodes || nodes,
             exact_version: self.exact_version || exact_version,
             hosts: [self.hosts, hosts].concat(),

@@ -116,6 +116,12 @@ impl Enforcement {
         let needs = Needs {
             discovery: self.constraint.inventory_scope.reads_discovery(),
             caller: self.constraint.template.engine.as_ref().is_ok_and(Engine::judges_caller),
+            old_object: self
+                .constraint
+                .template
+                .engine
+                .as_ref()
+                .is_ok_and(Engine::reads_old_object),
             ..Needs::reading(self.constraint.inventory_scope.resources())
         } | self.site.providers.needs();
         // Gatekeeper audits every constraint, with no user.

@@ -89,6 +89,7 @@ impl Bound {
             Needs {
                 discovery: inventory_scope.reads_discovery(),
                 caller: rego.reads_user,
+                old_object: rego.reads_old_object,
                 ..Needs::reading(reads)
             }
         };

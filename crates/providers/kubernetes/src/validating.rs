@@ -149,8 +149,14 @@ impl Validating {
 impl Validating {
     fn into_logic(self) -> Arc<Logic> {
         let needs = {
-            let Reads { access, caller, .. } = self.needs() | self.bound.policy.conditions.needs();
-            Needs { access, caller, ..Needs::reading(self.bound.kinds_read(self.needs())) }
+            let Reads { access, caller, old_object, .. } =
+                self.needs() | self.bound.policy.conditions.needs();
+            Needs {
+                access,
+                caller,
+                old_object,
+                ..Needs::reading(self.bound.kinds_read(self.needs()))
+            }
         };
         Logic::of(self, needs).validating(Self::validate).exact().build()
     }

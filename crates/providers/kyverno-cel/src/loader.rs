@@ -150,8 +150,9 @@ impl Load<'_> {
         let reads_whole_request = uses().any(|uses| uses.whole_request);
         let expects_null = uses().any(|uses| uses.null_object);
         let caller = uses().any(|uses| uses.caller);
+        let old_object = uses().any(|uses| uses.old_object);
         let needs = lookups.needs(&reads, &self.discovery)
-            | Needs { caller, ..Needs::reading(reads_namespace.then(namespaces)) };
+            | Needs { caller, old_object, ..Needs::reading(reads_namespace.then(namespaces)) };
         let ignores = spec.get("failurePolicy").text() == "Ignore";
         let validates = matches!(B::EXTRAS, Extras::None | Extras::Images);
         let shared = Shared {

@@ -20,7 +20,7 @@ pub struct Names {
     pub mutations: bool,
 }
 
-/// What some programs read beyond the objects.
+/// What some programs read beyond the object.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Reads {
     /// `namespaceObject`.
@@ -29,6 +29,8 @@ pub struct Reads {
     pub access: bool,
     /// `authorizer`, or the user in `request`.
     pub caller: bool,
+    /// `oldObject`.
+    pub old_object: bool,
 }
 
 impl Reads {
@@ -39,6 +41,7 @@ impl Reads {
             access: program.uses_authorizer(),
             caller: program.uses_authorizer()
                 || (program.reads(REQUEST) && program.selects("userInfo")),
+            old_object: program.reads(OLD_OBJECT),
         };
         programs.into_iter().map(of_one).fold(Self::default(), BitOr::bitor)
     }
@@ -47,6 +50,7 @@ impl Reads {
         Needs {
             access: self.access,
             caller: self.caller,
+            old_object: self.old_object,
             ..Needs::reading(self.namespace.then(namespaces))
         }
     }
@@ -60,6 +64,7 @@ impl BitOr for Reads {
             namespace: self.namespace || other.namespace,
             access: self.access || other.access,
             caller: self.caller || other.caller,
+            old_object: self.old_object || other.old_object,
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
-use portcullis_admission::{Audit, Decision, Origin, PolicyObject, Rule, Violation};
+use portcullis_admission::{Audit, Decision, LeftOut, Origin, PolicyObject, Rule, Violation};
 use portcullis_provider::{Control, Format};
 use portcullis_schema::{Gvk, Resource};
 use portcullis_value::{Document, cut};
@@ -131,9 +131,18 @@ impl Tally {
             listed.is_guard = rule.is_some_and(|rule| rule.origin == Origin::Guard);
         };
         let is_here = |rule: &&Rule| namespace.is_none_or(|name| rule.scope.is_open_to(name));
+        let mut left_out = audit.left_out().to_vec();
         for rule in audit.policies().rules().iter().filter(is_here) {
             list(&rule.policy, &rule.name, Some(rule));
+            // A stored object can fail such a rule, but is no evidence that its updates have passed.
+            if rule.logic.needs.old_object || rule.scope.needs().old_object {
+                let (policy, rule) = (rule.policy.clone(), rule.name.clone());
+                let reason =
+                    "it reads oldObject, so only what it asks of a create was checked".into();
+                left_out.push(LeftOut { policy, rule, reason });
+            }
         }
+        left_out.dedup();
         audit.left_out().iter().for_each(|one| list(&one.policy, &one.rule, None));
         for resource in survey.kinds() {
             for rule in audit.rules_for(&resource) {
@@ -147,7 +156,7 @@ impl Tally {
         let report = Compliance {
             audited_at: Run::begin().started_at,
             namespace: namespace.map(Into::into),
-            left_out: audit.left_out().to_vec(),
+            left_out,
             exempt_namespaces: exempt.cloned().collect(),
             ..Compliance::default()
         };

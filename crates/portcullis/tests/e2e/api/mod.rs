@@ -5,6 +5,7 @@ mod decisions;
 mod evaluate;
 pub(crate) mod history;
 pub(crate) mod portal;
+mod report;
 mod requests;
 
 use serde_json::{Value as Json, json};

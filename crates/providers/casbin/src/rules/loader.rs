@@ -4,13 +4,13 @@ use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, LazyLock};
 
 use portcullis_admission::{
-    Abort, Compiled, Context, Finding, Findings, Loaded, Loader, Logic, Needs, PolicyObject, Rule,
+    Abort, Compiled, Context, Finding, Findings, Loaded, Loader, Logic, PolicyObject, Rule,
 };
 use portcullis_schema::shape::{self, any, boolean, object, text};
 use portcullis_schema::{Discovery, Gvk, Resource, Schema, Scope};
 use portcullis_value::{Field, Value, quote};
 
-use super::request::{Source, reads_caller};
+use super::request::{Source, needs};
 use super::{problem, scope};
 use crate::error::Fault;
 use crate::{CompileError, Dialect, Enforcer, Failure, Part, Verdict};
@@ -194,8 +194,7 @@ fn compile(model: &str, policy: &str) -> Result<Arc<Enforcer>, CompileError> {
 fn rule(model: &PolicyObject, enforcer: Arc<Enforcer>) -> Rule {
     let (namespace, name) = key(model);
     let scope = scope::of_model(&enforcer, namespace);
-    let judges_caller = enforcer.expressions().any(|expr| reads_caller(expr, &[Source::Review]));
-    let logic = ModelLogic { name: name.to_owned(), enforcer, judges_caller }.into_logic();
+    let logic = ModelLogic { name: name.to_owned(), enforcer }.into_logic();
     let qualified = qualified_name(model);
     Rule::new(&qualified, &qualified, scope, logic)
 }
@@ -203,12 +202,11 @@ fn rule(model: &PolicyObject, enforcer: Arc<Enforcer>) -> Rule {
 struct ModelLogic {
     name: String,
     enforcer: Arc<Enforcer>,
-    judges_caller: bool,
 }
 
 impl ModelLogic {
     fn into_logic(self) -> Arc<Logic> {
-        let needs = Needs { caller: self.judges_caller, ..Needs::NOTHING };
+        let needs = needs(&self.enforcer, &[Source::Review]);
         Logic::of(self, needs).validating(Self::validate).build()
     }
 

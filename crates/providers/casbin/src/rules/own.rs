@@ -9,7 +9,7 @@ use portcullis_schema::{CONTAINER_LISTS, pod_template_path};
 use portcullis_value::{Document, Field, FieldPath, Step};
 
 use super::problem;
-use super::request::{SOURCES, Source, reads_caller};
+use super::request::{SOURCES, Source, needs};
 use crate::data::{Datum, GoType};
 use crate::error::Fault;
 use crate::model::Model;
@@ -46,7 +46,7 @@ impl Language for CasbinLanguage {
 pub struct CasbinProgram {
     enforcer: Arc<Enforcer>,
     sources: Arc<[Source]>,
-    judges_caller: bool,
+    needs: Arc<Needs>,
 }
 
 impl CasbinProgram {
@@ -55,8 +55,8 @@ impl CasbinProgram {
         let enforcer = Enforcer::compile(model, policy, Dialect::Current)?;
         let checked = enforcer.model.check_can_deny().and_then(|()| sources(&enforcer.model));
         let sources = checked.map_err(|fault| fault.locate(Part::Model, model))?;
-        let judges_caller = enforcer.expressions().any(|expr| reads_caller(expr, &sources));
-        Ok(Self { enforcer: Arc::new(enforcer), sources: sources.into(), judges_caller })
+        let needs = Arc::new(needs(&enforcer, &sources));
+        Ok(Self { enforcer: Arc::new(enforcer), sources: sources.into(), needs })
     }
 
     /// The logic of one rule. `message` is what a denial says, in place of the model's own.
@@ -109,7 +109,7 @@ struct Bound {
 
 impl Bound {
     fn into_logic(self) -> Arc<Logic> {
-        let needs = Needs { caller: self.program.judges_caller, ..Needs::NOTHING };
+        let needs = Needs::clone(&self.program.needs);
         Logic::of(self, needs).validating(Self::validate).build()
     }
 

@@ -2,9 +2,10 @@
 
 use std::rc::Rc;
 
-use portcullis_admission::Request;
+use portcullis_admission::{Needs, Request};
 use portcullis_value::Value;
 
+use crate::Enforcer;
 use crate::data::{Datum, GoType};
 use crate::error::{Failure, invalid};
 use crate::matcher::Expr;
@@ -140,14 +141,26 @@ fn review<'a>(request: &Request<'a>) -> Result<Datum<'a>, Failure> {
     ]))
 }
 
-/// Whether `expr` can learn who is asking.
-pub(super) fn reads_caller(expr: &Expr, sources: &[Source]) -> bool {
+/// What the expressions of a model need.
+pub(super) fn needs(enforcer: &Enforcer, sources: &[Source]) -> Needs {
+    let any_reads = |field, same: &[Source]| {
+        enforcer.expressions().any(|expr| reads(expr, sources, field, same))
+    };
+    Needs {
+        caller: any_reads("UserInfo", &[Source::Username, Source::Groups, Source::User]),
+        old_object: any_reads("OldObject", &[Source::OldObject]),
+        ..Needs::NOTHING
+    }
+}
+
+/// Whether `expr` can learn a field of the review's request, there or from a source with the `same`.
+fn reads(expr: &Expr, sources: &[Source], field: &str, same: &[Source]) -> bool {
     let source = |expr: &Expr| if let Expr::Request(at) = expr { sources.get(*at) } else { None };
     if let Expr::Path { start, names, .. } = expr
         && source(start) == Some(&Source::Review)
     {
-        return names.get(1).is_none_or(|name| &**name == "UserInfo");
+        return names.get(1).is_none_or(|name| &**name == field);
     }
-    matches!(source(expr), Some(Source::Username | Source::Groups | Source::User | Source::Review))
-        || expr.children().into_iter().any(|child| reads_caller(child, sources))
+    source(expr).is_some_and(|source| *source == Source::Review || same.contains(source))
+        || expr.children().into_iter().any(|child| reads(child, sources, field, same))
 }

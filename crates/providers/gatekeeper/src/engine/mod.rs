@@ -73,4 +73,11 @@ impl Engine {
             Self::Cel(cel) => cel.needs.caller,
         }
     }
+
+    pub(crate) fn reads_old_object(&self) -> bool {
+        match self {
+            Self::Rego(rego) => rego.reads_old_object,
+            Self::Cel(cel) => cel.needs.old_object,
+        }
+    }
 }

@@ -32,6 +32,7 @@ pub(crate) struct Rego {
     pub(crate) reads_namespace: bool,
     reads_namespace_labels: bool,
     pub(crate) reads_user: bool,
+    pub(crate) reads_old_object: bool,
 }
 
 pub(crate) fn read_version(
@@ -106,13 +107,15 @@ impl Rego {
             findings.refuse(module, "has no rule named `violation`");
             return None;
         };
-        // A program that passes the whole review around may read anything, but seldom this.
-        let names_it = fields.iter().any(|(_, field)| field.text().contains("namespaceObject"));
+        // A program that passes the whole review around may read anything, but seldom these.
+        let names = |key| fields.iter().any(|(_, field)| field.text().contains(key));
         let reads = |map| program.reads_input(&["review", "namespaceObject", "metadata", map]);
         Some(Self {
-            reads_namespace_labels: names_it && (reads("labels") || reads("annotations")),
+            reads_namespace_labels: names("namespaceObject")
+                && (reads("labels") || reads("annotations")),
             reads_namespace: program.reads_input(&["review", "namespaceObject"]),
             reads_user: program.reads_input(&["review", "userInfo"]),
+            reads_old_object: names("oldObject") && program.reads_input(&["review", "oldObject"]),
             violation,
             program,
         })

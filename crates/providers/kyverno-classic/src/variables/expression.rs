@@ -120,6 +120,7 @@ impl Expression {
         }
         let of_user = || ROLE_KEYS.into_iter().chain(["userInfo"]);
         reader.uses.old_object |= reads_key("oldObject");
+        reader.uses.needs.old_object |= reader.uses.old_object;
         reader.uses.needs.caller |= reads_account || of_user().any(reads_key);
         if is_variable && (reads_account || of_user().any(names_key)) {
             reader.use_user(field);

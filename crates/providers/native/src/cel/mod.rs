@@ -71,8 +71,9 @@ impl Language for Cel {
             .filter_map(|it| Generator::compile(&compiler, &it, findings))
             .collect();
         let tests = validations.iter().flat_map(Validation::programs);
-        let needs = Reads::of(tests.chain(generators.iter().flat_map(Generator::programs)))
+        let mut needs = Reads::of(tests.chain(generators.iter().flat_map(Generator::programs)))
             | mutations.needs();
+        needs.old_object |= validations.iter().any(Validation::walks_old_object);
         let parts = Arc::new(Parts { validations, mutations, keys, generators, needs });
         findings.is_clean().then(|| Arc::new(Compiled(parts)) as _)
     }

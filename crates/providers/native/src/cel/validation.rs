@@ -61,6 +61,10 @@ impl Validation {
         self.message_expression.iter().chain(&self.field_expression).chain([&self.test])
     }
 
+    pub(super) fn walks_old_object(&self) -> bool {
+        self.for_each.reads_old_object()
+    }
+
     /// Reports the violations, and returns the first failure.
     pub(super) fn run(
         &self,
