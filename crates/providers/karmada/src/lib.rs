@@ -9,6 +9,7 @@ mod clusters;
 mod derived;
 mod explainer;
 mod guards;
+mod index;
 mod interpreter;
 mod kinds;
 mod members;

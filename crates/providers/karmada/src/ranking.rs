@@ -45,8 +45,7 @@ impl Precision {
 
     /// That of the best selector that matches.
     pub(crate) fn best(policy: Value<'_>, subject: &Subject<'_>) -> Option<Self> {
-        let selectors = policy.at(&["spec", "resourceSelectors"]).items();
-        selectors.filter(|selector| subject.is_selected_by(*selector)).map(Self::of).max()
+        selectors(policy).filter(|selector| subject.is_selected_by(*selector)).map(Self::of).max()
     }
 }
 
@@ -89,6 +88,14 @@ pub(crate) struct Requirement<'a> {
 }
 
 impl Requirement<'_> {
+    /// The value that the label must have, if there is only one.
+    pub(crate) fn only_value(&self) -> Option<&str> {
+        match (self.operator, &self.values[..]) {
+            ("In", [value]) => Some(value),
+            _ => None,
+        }
+    }
+
     /// A malformed requirement accepts nothing, as in Karmada.
     pub(crate) fn accepts(&self, label: Option<&str>) -> bool {
         let is_listed = label.is_some_and(|label| self.values.contains(&label));
@@ -114,6 +121,10 @@ pub(crate) fn requirements(selector: Value<'_>) -> impl Iterator<Item = Requirem
         operator: expression.get("operator").text(),
         values: expression.get("values").items().map(Value::text).collect(),
     }))
+}
+
+pub(crate) fn selectors(policy: Value<'_>) -> impl Iterator<Item = Value<'_>> {
+    policy.at(&["spec", "resourceSelectors"]).items()
 }
 
 pub(crate) fn priority(policy: Value<'_>) -> i64 {
@@ -142,9 +153,8 @@ impl<'a> Rank<'a> {
 
     /// For a policy that is known to hold a resource whose labels are not known: the best it can be.
     pub(crate) fn assuming_a_match(policy: Value<'a>, subject: &Subject<'_>) -> Self {
-        let selectors = policy.at(&["spec", "resourceSelectors"]).items();
         let by_labels =
-            selectors.map(Precision::of).find(|precision| *precision == Precision::Labels);
+            selectors(policy).map(Precision::of).find(|precision| *precision == Precision::Labels);
         Self::new(
             policy,
             Precision::best(policy, subject).max(by_labels).unwrap_or(Precision::Kind),

@@ -1,14 +1,19 @@
 //! Warns of two propagation policies between which only the names decide.
 
-use portcullis_admission::{Context, Findings, Listing};
+use std::collections::HashSet;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use portcullis_admission::{Context, Findings, Listing, Query};
 use portcullis_re2::{Pattern, common_dns_label};
 use portcullis_schema::Scope;
-use portcullis_value::{Field, Value, quote};
+use portcullis_value::{Document, Field, Value, quote};
 
-use crate::derived::{is_leaving, origin};
+use crate::derived::{is_labelled, is_leaving, origin};
+use crate::index::{IndexedPolicies, Key, Wanted, rank_of, required};
 use crate::kinds;
 use crate::patterns::is_pattern;
-use crate::ranking::{Precision, priority, requirements};
+use crate::ranking::{Precision, priority, requirements, selectors};
 
 /// Advice must never cost a request its verdict, so the search stops at the first of these limits.
 const MAX_WARNINGS: usize = 3;
@@ -26,26 +31,25 @@ pub(crate) fn advise(
         return;
     }
     let namespace = (scope == Scope::Namespaced).then(|| request.namespace.to_owned());
-    let rivals =
-        context.list_cached(&Listing { namespace, ..kinds::written(&kinds::propagation(scope)) });
-    let own_priority = priority(policy);
-    let mut search = Search { effort_left: MAX_EFFORT, patterns_are_live };
-    let selectors = Field::root(policy).at(&["spec", "resourceSelectors"]);
-    let selectors: Vec<_> = selectors.items().map(Selector::read).collect();
-    let ties = rivals.iter().map(|rival| rival.root()).filter_map(|rival| {
-        let name = || rival.at(&["metadata", "name"]).text();
-        let tie = (priority(rival) == own_priority && name() != request.name)
-            .then(|| search.tie(&selectors, rival))??;
-        (!is_leaving(rival)).then(|| (name(), tie))
+    let listing = Listing { namespace, ..kinds::written(&kinds::propagation(scope)) };
+    let indexed = context.indexed(&Query::CachedList(listing.clone())).map(IndexedPolicies::from);
+    let listed = if indexed.is_none() { context.list_cached(&listing) } else { Vec::new() };
+    let home = listing.namespace.as_deref().unwrap_or("");
+    let rivals = indexed.iter().flat_map(|all| rivals(all, home, policy)).chain(&listed);
+    let mut search = Search::new(policy, patterns_are_live);
+    let others = rivals.map(|rival| (rival.root().at(&["metadata", "name"]).text(), rival.root()));
+    let ties = others.filter(|(name, _)| *name != request.name).map_while(|(name, rival)| {
+        search.spend(0)?;
+        Some(search.tie(rival).filter(|_| !is_leaving(rival)).map(|tie| (name, tie)))
     });
-    for (rival, (selector, namespace)) in ties.take(MAX_WARNINGS) {
+    for (rival, (selector, namespace)) in ties.flatten().take(MAX_WARNINGS) {
         let example = if namespace.is_empty() {
             "any namespace".into()
         } else {
             format!("namespace {}", quote(&namespace))
         };
         findings.advise(
-            selector,
+            &selector,
             format_args!(
                 "{} {} can select the same resource at the same rank, for example in {example}, so only the \
                  names decide and {} wins; give one a higher spec.priority",
@@ -55,6 +59,28 @@ pub(crate) fn advise(
             ),
         );
     }
+}
+
+/// The written policies in a namespace that may tie with one, in order of name.
+pub(crate) fn rivals<'p>(
+    all: &'p IndexedPolicies,
+    namespace: &'p str,
+    policy: Value<'_>,
+) -> impl Iterator<Item = &'p Arc<Document>> + use<'p> {
+    let mut seen = HashSet::new();
+    let searches = selectors(policy).filter_map(|selector| {
+        let (kind, mut required) = (selector.get("kind").text(), required(selector));
+        required.insert(Key::Rank, rank_of(policy, selector, false));
+        let wanted = |key: &Key| required.get(key).map_or(Wanted::Any, |value| Wanted::Is(value));
+        seen.insert((kind, required.clone())).then(|| all.search(Some(namespace), kind, wanted))
+    });
+    let found = all.in_order(Some(namespace), searches.flatten().collect());
+    found.map(|(_, rival)| rival).filter(|rival| !is_labelled(rival.root()))
+}
+
+#[cfg(test)]
+pub(crate) fn can_tie(policy: Value<'_>, rival: Value<'_>) -> bool {
+    Search::new(policy, false).tie(rival).is_some()
 }
 
 /// What two selectors must have in common to tie, the most telling first.
@@ -72,24 +98,29 @@ impl<'a> Selector<'a> {
     }
 }
 
-struct Search {
+struct Search<'a> {
+    priority: i64,
+    selectors: Rc<[Selector<'a>]>,
     effort_left: usize,
     patterns_are_live: bool,
 }
 
-impl Search {
+impl<'a> Search<'a> {
+    fn new(policy: Value<'a>, patterns_are_live: bool) -> Self {
+        let selectors = Field::root(policy).at(&["spec", "resourceSelectors"]);
+        let selectors = selectors.items().map(Selector::read).collect();
+        Self { priority: priority(policy), selectors, effort_left: MAX_EFFORT, patterns_are_live }
+    }
+
     fn spend(&mut self, effort: usize) -> Option<()> {
         self.effort_left = self.effort_left.saturating_sub(effort);
         (self.effort_left > 0).then_some(())
     }
 
-    /// A selector of `own` that ties with one of `rival`, and a namespace in which they do.
-    fn tie<'s, 'a>(
-        &mut self,
-        selectors: &'s [Selector<'a>],
-        rival: Value<'_>,
-    ) -> Option<(&'s Field<'a>, String)> {
-        for Selector { field: selector, target } in selectors {
+    /// One of the policy's selectors that ties with one of `rival`, and a namespace in which they do.
+    fn tie(&mut self, rival: Value<'_>) -> Option<(Field<'a>, String)> {
+        let own = (priority(rival) == self.priority).then(|| self.selectors.clone())?;
+        for Selector { field: selector, target } in own.iter() {
             self.spend(1)?;
             for other in rival.at(&["spec", "resourceSelectors"]).items() {
                 self.spend(1)?;
@@ -102,7 +133,7 @@ impl Search {
                         other.get("namespace").text(),
                     )
                 {
-                    return Some((selector, namespace));
+                    return Some((selector.clone(), namespace));
                 }
             }
         }

@@ -171,6 +171,44 @@ fn a_workload_that_a_finalizer_keeps_is_still_judged() {
 }
 
 #[test]
+fn an_override_answers_for_a_workload_only_if_it_can_select_it() {
+    let relabel = json!({"labelsOverrider": [{"operator": "add", "value": {"site": "west"}}]});
+    let (by_labels, by_name) =
+        (json!({"labelSelector": {"matchLabels": {"site": "west"}}}), json!({"name": "other"}));
+    let files = Files::new();
+    for (of_cluster, mut selector, is_selected) in [
+        (relabel, by_labels.clone(), true),
+        (plaintext("add", "/metadata/labels", json!({"site": "west"})), by_labels, true),
+        (plaintext("replace", "/metadata/name", "other"), by_name.clone(), true),
+        // What the cluster's policy does wrong is not the fault of one that first names a cluster.
+        (registry("other.example"), by_name, false),
+    ] {
+        (selector["apiVersion"], selector["kind"]) = ("apps/v1".into(), "Deployment".into());
+        let root = overrides("root", &["west"], &privileged(true));
+        let root = [with(root, "/spec/resourceSelectors/0", selector)];
+        let stored = [till(), sends_to(&[]), for_the_cluster(overrides("all", &[], &of_cluster))];
+        let run = files.run("check", &root, &stored, &[]);
+        let _ = if is_selected { run.failed_with(1, "[privileged]") } else { run.succeeded() };
+    }
+}
+
+#[test]
+fn a_dependency_follows_each_policy_that_stays() {
+    let brings = |name: &str, cluster| {
+        let policy = with(sends_to(&[cluster]), "/spec/propagateDeps", true);
+        with(policy, "/metadata/name", name)
+    };
+    let leaving = with(brings("b", "west"), "/metadata/deletionTimestamp", "2026-01-01T00:00:00Z");
+    let debug = overrides("debug", &["west"], &plaintext("add", "/data/debug", "on"));
+    let debug =
+        with(debug, "/spec/resourceSelectors/0", json!({"apiVersion": "v1", "kind": "ConfigMap"}));
+    let (files, stored) =
+        (Files::new(), [debug, brings("a", "east"), leaving, brings("c", "west")]);
+    files.run("check", &[settings()], &stored[..3], &[]).succeeded();
+    files.run("check", &[settings()], &stored, &[]).failed_with(1, "has debug on");
+}
+
+#[test]
 fn a_pattern_counts_where_it_takes_effect() {
     let root = for_the_cluster(overrides("root", &[], &privileged(true)));
     let root = with(

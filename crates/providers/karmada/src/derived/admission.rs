@@ -1,7 +1,7 @@
 //! Derives policies while a write is being admitted. Karmada's claims are sticky: a workload that
 //! comes before its derived policy goes to any other that matches, and stays there.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -14,12 +14,12 @@ use portcullis_value::{Field, Value};
 use serde_json::Value as Json;
 
 use super::{LABEL, SOURCE_GENERATION, Source, WIDENED_AT, is_leaving, origin};
-use crate::kinds;
+use crate::{index, kinds};
 
 const UID_BYTES: usize = 36;
 
 fn sources(context: &Context<'_>, resource: &Resource) -> Result<Vec<Source>, Abort> {
-    Ok(Source::all(resource, &context.list(&kinds::written(resource))?))
+    Ok(Source::written_among(resource, &index::at_least(context, &kinds::written(resource))?))
 }
 
 /// On the create of a Namespace. Its rule only ever warns.
@@ -86,16 +86,16 @@ impl OnSource {
         }
         let is_edit = request.operation == Operation::Update
             && *selectors != request.old_object.at(&["spec", "resourceSelectors"]);
-        let [namespaces, stored, overrides] =
-            self.listings().map(|listing| context.list_cached(&listing));
-        let overrides = Source::all(&kinds::overrides(Scope::Cluster), &overrides);
-        let stored: HashSet<_> =
-            stored.iter().map(|document| ObjectName::of(document.root())).collect();
+        let [namespaces, stored, overrides] = self.listings();
+        let namespaces = context.list_cached(&namespaces);
+        let [stored, overrides] =
+            [stored, overrides].map(|listing| index::at_least_cached(context, &listing));
+        let overrides = Source::written_among(&kinds::overrides(Scope::Cluster), &overrides);
         for namespace in namespaces {
             context.budget.charge(100)?;
             let derived = source.derive(namespace.root(), &overrides);
             if let Some((target, wanted)) =
-                derived.filter(|(reference, _)| !stored.contains(&reference.name))
+                derived.filter(|(reference, _)| stored.all().get(&reference.name).is_none())
             {
                 findings.foresee(target, wanted.into());
             }

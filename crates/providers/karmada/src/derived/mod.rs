@@ -5,9 +5,10 @@ mod admission;
 mod controller;
 mod strays;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use portcullis_admission::{Findings, ObjectName, ObjectRef};
+use portcullis_admission::{Findings, IndexedObjects, NamedObject, ObjectName, ObjectRef};
 use portcullis_re2::Matcher;
 use portcullis_schema::{Resource, Scope};
 use portcullis_value::{Budget, Document, Field, Value};
@@ -50,11 +51,17 @@ pub(crate) fn origin(policy: Value<'_>) -> Option<(&str, &str)> {
         .then_some((source, namespace))
 }
 
+/// Whether it has the label of a derived policy.
+pub(crate) fn is_labelled(policy: Value<'_>) -> bool {
+    policy.at(&["metadata", "labels"]).find(LABEL).is_some()
+}
+
 pub(crate) fn is_leaving(object: Value<'_>) -> bool {
     !object.at(&["metadata", "deletionTimestamp"]).is_null()
 }
 
 /// A cluster policy with at least one pattern.
+#[derive(Clone)]
 pub(crate) struct Source {
     resource: Resource,
     policy: Arc<Document>,
@@ -97,6 +104,24 @@ impl Source {
     /// The valid sources among `policies`.
     pub(crate) fn all(resource: &Resource, policies: &[Arc<Document>]) -> Vec<Self> {
         policies.iter().filter_map(|policy| Self::read(resource, policy).ok().flatten()).collect()
+    }
+
+    /// The same among indexed policies, whose patterns are compiled only once.
+    pub(crate) fn among(resource: &Resource, policies: &IndexedObjects) -> Vec<Self> {
+        let read = |(name, policy): NamedObject<'_>| {
+            Some((name.clone(), Self::read(resource, policy).ok()??))
+        };
+        let indexed = policies.index(|all| Vec::from_iter(all.iter().filter_map(read)));
+        let unchanged = indexed.iter().filter(|(name, _)| policies.unchanged(name).is_some());
+        let all = unchanged.cloned().chain(policies.changed().filter_map(read));
+        BTreeMap::from_iter(all).into_values().collect()
+    }
+
+    /// Those of them that people wrote.
+    pub(crate) fn written_among(resource: &Resource, policies: &IndexedObjects) -> Vec<Self> {
+        let mut all = Self::among(resource, policies);
+        all.retain(|source| !is_labelled(source.policy.root()));
+        all
     }
 
     fn metadata(&self, key: &str) -> Value<'_> {

@@ -4,15 +4,17 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use portcullis_admission::{Abort, Context, Listing, ObjectName, ObjectRef, ObjectsOfKind};
+use portcullis_admission::{
+    Abort, Context, IndexedObjects, Listing, NamedObject, ObjectName, ObjectRef,
+};
 use portcullis_value::{Document, Value};
 use serde_json::json;
 
-use crate::kinds;
 use crate::ranking::Subject;
+use crate::{index, kinds};
 
 /// As Karmada names it.
-pub(super) fn name_for(object: Value<'_>) -> ObjectName {
+fn name_for(object: Value<'_>) -> ObjectName {
     let Subject { kind, namespace, name, .. } = Subject::of(object);
     ObjectName::new(namespace, &format!("{name}-{kind}").replace(':', ".").to_lowercase())
 }
@@ -23,20 +25,45 @@ pub(super) fn of(context: &Context<'_>, object: Value<'_>) -> Result<Option<Arc<
     context.object(&ObjectRef { kind: kind().gvk.group_kind(), name })
 }
 
-/// Those in these namespaces, or all.
-pub(super) fn list(
-    context: &Context<'_>,
-    namespaces: Option<BTreeSet<&str>>,
-) -> Result<ObjectsOfKind, Abort> {
-    let within =
-        |name: &str| Listing { namespace: Some(name.into()), ..Listing::of(&kinds::bindings()) };
-    let listings = match namespaces {
-        Some(namespaces) => Vec::from_iter(namespaces.into_iter().map(within)),
-        None => vec![Listing::of(&kinds::bindings()), Listing::of(&kinds::cluster_bindings())],
-    };
-    // All are asked for before one fails, so that they are fetched together.
-    let lists = Vec::from_iter(listings.iter().map(|listing| context.list(listing)));
-    Ok(lists.into_iter().collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect())
+/// Some lists of bindings, each with its namespace if it is for one.
+#[derive(Default)]
+pub(super) struct Bindings(Vec<(Option<String>, IndexedObjects)>);
+
+impl Bindings {
+    /// Those in these namespaces, or all.
+    pub(super) fn list(
+        context: &Context<'_>,
+        namespaces: Option<BTreeSet<&str>>,
+    ) -> Result<Self, Abort> {
+        let within = |name: &str| Listing {
+            namespace: Some(name.into()),
+            ..Listing::of(&kinds::bindings())
+        };
+        let listings = match namespaces {
+            Some(namespaces) => Vec::from_iter(namespaces.into_iter().map(within)),
+            None => vec![Listing::of(&kinds::bindings()), Listing::of(&kinds::cluster_bindings())],
+        };
+        let read = |listing: Listing| {
+            index::at_least(context, &listing).map(|all| (listing.namespace, all))
+        };
+        // All are asked for before one fails, so that they are fetched together.
+        let lists = Vec::from_iter(listings.into_iter().map(read));
+        lists.into_iter().collect::<Result<_, _>>().map(Self)
+    }
+
+    pub(super) fn of(&self, object: Value<'_>) -> Option<&Arc<Document>> {
+        let name = name_for(object);
+        self.0.iter().find_map(|(_, list)| list.all().get(&name))
+    }
+
+    pub(super) fn iter(&self) -> impl Iterator<Item = NamedObject<'_>> {
+        self.0.iter().flat_map(|(namespace, list)| {
+            let first = ObjectName::new(namespace.as_deref().unwrap_or(""), "");
+            let is_listed =
+                |name: &ObjectName| namespace.as_ref().is_none_or(|it| *it == name.namespace);
+            list.all().starting_at(first).take_while(move |(name, _)| is_listed(name))
+        })
+    }
 }
 
 /// The `apiVersion`, kind and name of what it binds.

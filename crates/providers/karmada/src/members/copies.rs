@@ -10,7 +10,7 @@ use portcullis_schema::Scope;
 use portcullis_value::{Budget, Document, Exhausted, Field, FieldPath, Value};
 use serde_json::Value as Json;
 
-use super::policies::InForce;
+use super::in_force::InForce;
 use super::targets::{self, Target};
 use crate::derived::origin;
 use crate::overriders::{self, Remark};
@@ -107,10 +107,10 @@ impl<'p> Step<'p> {
     fn new(
         from: Overridden,
         scope: Scope,
-        policies: &'p InForce,
+        policies: &'p InForce<'_>,
         budget: &Budget,
     ) -> Result<Self, Exhausted> {
-        budget.charge(4 * policies.overrides.len())?;
+        budget.charge(4 * policies.overrides.near(from.object.root()).len())?;
         let is_in_scope = scope == Scope::Cluster
             || !from.object.root().at(&["metadata", "namespace"]).is_blank();
         let selecting =
@@ -131,7 +131,7 @@ impl<'p> Step<'p> {
         &mut self,
         target: &Target,
         scope: Scope,
-        policies: &'p InForce,
+        policies: &'p InForce<'_>,
         budget: &Budget,
     ) -> Result<Rc<Overridden>, Exhausted> {
         budget.charge(self.rules.iter().map(|rule| 4 + rule.affinity.json_size() / 64).sum())?;
@@ -165,23 +165,18 @@ pub(super) type Copies = Vec<(Target, Rc<Overridden>)>;
 pub(super) fn of(
     object: Value<'_>,
     binding: Value<'_>,
-    policies: &InForce,
+    policies: &InForce<'_>,
     clusters: &ObjectsOfKind,
     budget: &Budget,
 ) -> Result<Copies, Exhausted> {
-    budget.charge(4 * (policies.propagation.len() + policies.overrides.len()))?;
+    budget.charge(4 * policies.propagation.near(object).len())?;
     // A cluster's policy may change the labels or the name by which a namespace's selects.
     let mut overriding = policies.overriding(Scope::Cluster, object);
     match overriding.is_empty() {
         true => overriding = policies.overriding(Scope::Namespaced, object),
-        false => overriding.extend(
-            policies
-                .overrides
-                .iter()
-                .map(|policy| policy.root())
-                .filter(|policy| !policy.at(&["metadata", "namespace"]).is_blank()),
-        ),
+        false => overriding.extend(policies.with_each_target()),
     }
+    budget.charge(4 * overriding.len())?;
     let (mut by_share, mut copies) = (HashMap::new(), Vec::new());
     for target in targets::of(object, binding, policies, &overriding, clusters, budget)? {
         let step = match by_share.entry(target.share) {

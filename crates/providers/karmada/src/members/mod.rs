@@ -2,9 +2,12 @@
 
 mod bindings;
 mod copies;
+mod in_force;
 mod judging;
 mod on_policy;
+mod overridden_fields;
 mod policies;
+mod reach;
 mod targets;
 
 use std::collections::BTreeSet;
@@ -18,12 +21,13 @@ use portcullis_schema::{Discovery, Gvk, Resource, Scope, pod_template_path, spli
 use portcullis_value::{Document, Value};
 
 use crate::kinds::clusters;
-use crate::ranking::{Precision, Subject};
+use crate::ranking::{Precision, Subject, selectors};
 use crate::{Flags, kinds};
 use copies::Copies;
+use in_force::InForce;
 use judging::{Effects, Judging};
 use on_policy::OnPolicy;
-use policies::{InForce, Policies, may_select};
+use policies::Policies;
 
 pub(crate) const GUARD: &str = "karmada-members";
 
@@ -79,7 +83,7 @@ fn versions_of(
     context: &Context<'_>,
     object: Value<'_>,
     binding: Value<'_>,
-    policies: &InForce,
+    policies: &InForce<'_>,
 ) -> Result<Vec<Document>, Abort> {
     let written = Subject::of(object);
     let is_other = |api_version: &&str| {
@@ -88,12 +92,12 @@ fn versions_of(
     };
     let bound = bindings::resource(binding).get("apiVersion").as_str();
     let mut others = BTreeSet::from_iter(bound.filter(is_other));
-    for policy in &policies.propagation {
-        for selector in policy.root().at(&["spec", "resourceSelectors"]).items() {
+    for policy in policies.propagation.near(object) {
+        for selector in selectors(policy) {
             let api_version = selector.get("apiVersion").text();
             if selector.get("kind").text() == written.kind
                 && is_other(&api_version)
-                && Precision::best(policy.root(), &Subject { api_version, ..written }).is_some()
+                && Precision::best(policy, &Subject { api_version, ..written }).is_some()
             {
                 others.insert(api_version);
             }
@@ -145,15 +149,15 @@ impl OnWorkload {
         if kinds::is_reserved(namespace) {
             return Ok(false);
         }
-        let (policies, clusters) =
+        let (stored, clusters) =
             (Policies::read(context, Some(namespace), self.0.patterns), read_clusters(context));
-        let (policies, clusters) = (policies?.by_namespace()(namespace), clusters?);
+        let (stored, clusters) = (stored?, clusters?);
+        let policies = stored.by_namespace()(namespace);
         if policies.propagation.is_empty() && policies.overrides.is_empty() {
             return Ok(false);
         }
         // In any version, and by any labels: it is only to spare most writes the read.
-        let may_override = |policy: &Arc<Document>| may_select(policy.root(), request.kind);
-        let binding = match policies.overrides.iter().any(may_override) {
+        let binding = match stored.may_override(request.kind) {
             true => bindings::of(context, request.object)?.unwrap_or_default(),
             false => Arc::default(),
         };
@@ -183,18 +187,15 @@ impl OnWorkload {
             let mut judging = Judging { context, findings, policy: None };
             judging.judge(object, &after, &before)?;
             // A policy for many workloads need not change each.
-            let by_name = |name: &ObjectName| {
-                let policy =
-                    policies.overrides.iter().find(|policy| ObjectName::of(policy.root()) == *name);
-                policy.is_some_and(|p| {
-                    Precision::best(p.root(), &Subject::of(object)) == Some(Precision::Name)
-                })
-            };
+            let mut by_name = policies.overrides.near(object);
+            by_name
+                .retain(|it| Precision::best(*it, &Subject::of(object)) == Some(Precision::Name));
+            let by_name = BTreeSet::from_iter(by_name.into_iter().map(ObjectName::of));
             let mut effects = Effects::default();
             effects.add(&after);
             for cause in effects
                 .idle()
-                .filter(|cause| cause.object.as_ref().is_some_and(|p| by_name(&p.name)))
+                .filter(|cause| cause.object.as_ref().is_some_and(|p| by_name.contains(&p.name)))
             {
                 judging.findings.notice(judging.finding(cause, "changes nothing in this object"));
             }

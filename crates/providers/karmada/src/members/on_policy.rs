@@ -1,45 +1,30 @@
 //! The edit of a propagation or override policy, judged by what it does to the stored workloads.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use portcullis_admission::{Abort, Context, Finding, Findings, Listing, ObjectRef, ObjectsOfKind};
-use portcullis_schema::names::is_dns_label;
-use portcullis_schema::{GroupKind, Gvk, Resource, Scope};
-use portcullis_value::{Document, Field, Value};
+use portcullis_admission::{Abort, Context, Findings, Listing, ObjectRef};
+use portcullis_schema::{GroupKind, Resource, Scope};
+use portcullis_value::{Document, Value};
 
+use super::bindings::{self, Bindings};
+use super::in_force::{InForce, brings_dependencies, selects};
 use super::judging::{Effects, Judging};
-use super::policies::{InForce, Policies, selects};
+use super::overridden_fields::{may_change_selection, refuse_unseen};
+use super::policies::{Policies, Reaching};
+use super::reach::Reach;
 use super::targets::DEPENDENCIES;
-use super::{bindings, copies, group_of, read_clusters, versions_of, warn_of_assumptions};
+use super::{copies, group_of, read_clusters, versions_of, warn_of_assumptions};
 use crate::derived::is_leaving;
-use crate::ranking::Subject;
-use crate::{Flags, kinds, overriders};
+use crate::index::Listed;
+use crate::ranking::{Precision, Subject, selectors};
+use crate::{Flags, kinds};
 
-/// With more, one list of all namespaces is cheaper.
-const MAX_NAMESPACES: usize = 8;
 /// The price of working out one workload's copies, which bounds how many one edit can bear on.
 const STEPS_PER_WORKLOAD: usize = 400;
-/// The fields of `metadata` that come and go without a write that we judge.
-const UNSEEN: [&str; 5] = [
-    "deletionGracePeriodSeconds",
-    "deletionTimestamp",
-    "finalizers",
-    "managedFields",
-    "resourceVersion",
-];
 
 pub(super) struct OnPolicy {
     pub(super) flags: Flags,
     pub(super) is_override: bool,
-}
-
-fn selectors(policy: Value<'_>) -> impl Iterator<Item = Value<'_>> {
-    policy.at(&["spec", "resourceSelectors"]).items()
-}
-
-fn brings_dependencies(policy: Value<'_>) -> bool {
-    policy.at(&["spec", "propagateDeps"]).is_true()
 }
 
 /// Karmada goes on updating a deleted workload for as long as a finalizer keeps it.
@@ -48,86 +33,81 @@ fn is_in_play(context: &Context<'_>, workload: Value<'_>) -> bool {
     kind != "Namespace" || !(is_leaving(workload) || context.is_exempt(name))
 }
 
-/// Kinds, each with its namespaces. An empty one stands for all.
-#[derive(Default)]
-struct Reach<'p>(BTreeMap<(&'p str, &'p str), BTreeSet<&'p str>>);
+/// The policy of a request.
+struct Edit<'r> {
+    /// As it was and as it will be, where there is one.
+    forms: Vec<Value<'r>>,
+    is_override: bool,
+    own_namespace: Option<&'r str>,
+}
 
-impl<'p> Reach<'p> {
-    fn add_selected(&mut self, policy: Value<'p>) {
-        for selector in selectors(policy) {
-            let text = |key| selector.get(key).text();
-            let namespace = Some(text("namespace")).filter(|name| is_dns_label(name));
-            self.0
-                .entry((text("apiVersion"), text("kind")))
-                .or_default()
-                .insert(namespace.unwrap_or(""));
+impl Edit<'_> {
+    fn selects_all(&self) -> bool {
+        self.is_override && self.forms.iter().any(|policy| selectors(*policy).next().is_none())
+    }
+
+    fn brings_dependencies(&self) -> bool {
+        self.forms.iter().any(|policy| brings_dependencies(*policy))
+    }
+
+    fn selectors(&self) -> impl Iterator<Item = Value<'_>> {
+        self.forms.iter().flat_map(|policy| selectors(*policy))
+    }
+
+    /// Whether these override policies of the cluster may make the edited one select an object that it does
+    /// not select as written. A namespace's policy selects among their results.
+    fn may_be_led_by<'p>(&self, overrides: impl FnOnce() -> Vec<Value<'p>>) -> bool {
+        self.is_override && self.own_namespace.is_some() && {
+            let by_labels = self.selectors().any(|it| Precision::of(it) == Precision::Labels);
+            overrides().into_iter().any(|policy| may_change_selection(policy, by_labels))
         }
     }
 
-    fn add(&mut self, policy: Value<'p>, all: &Policies) {
-        self.add_selected(policy);
-        for kind in DEPENDENCIES
-            .into_iter()
-            .filter(|kind| brings_dependencies(policy) && all.may_override(kind))
-        {
-            self.0.entry(("v1", kind)).or_default().insert("");
-        }
+    /// Whether it is a namespace's override policy, and nothing can send that namespace's objects anywhere.
+    fn has_nothing_to_override(&self, context: &Context<'_>) -> Result<bool, Abort> {
+        let Some(namespace) = self.own_namespace.filter(|_| self.is_override) else {
+            return Ok(false);
+        };
+        let within =
+            |kind: Resource| Listing { namespace: Some(namespace.into()), ..Listing::of(&kind) };
+        let senders = [
+            within(kinds::propagation(Scope::Namespaced)),
+            within(kinds::bindings()),
+            Listing::of(&kinds::propagation(Scope::Cluster)),
+        ];
+        let senders = senders.map(|listing| Listed::now(context, listing));
+        Ok(senders.into_iter().collect::<Result<Vec<_>, _>>()?.iter().all(Listed::is_empty))
     }
 
-    /// `None` if one list of all is needed, or cheaper.
-    fn namespaces(&self) -> Option<BTreeSet<&'p str>> {
-        let all = BTreeSet::from_iter(self.0.values().flatten().copied());
-        let is_narrow = !all.contains("") && (1..=MAX_NAMESPACES).contains(&all.len());
-        is_narrow.then_some(all)
+    /// The listed workloads, by namespace, without those that it plainly does not bear on. `after` are the
+    /// policies of its own namespace.
+    fn workloads(&self, lists: &[(String, Listed)], after: &InForce<'_>) -> Vec<Arc<Document>> {
+        let mut workloads = Vec::new();
+        for (kind, listed) in lists {
+            let is_open = self.selects_all()
+                || (self.brings_dependencies() && DEPENDENCIES.contains(&&kind[..]))
+                || self.may_be_led_by(|| {
+                    after.cluster_overrides(kind, self.own_namespace.unwrap_or(""))
+                });
+            let for_kind = self.selectors().filter(|selector| selector.get("kind").text() == kind);
+            workloads.extend(if is_open { listed.all() } else { listed.for_selectors(for_kind) });
+        }
+        workloads.sort_by(|a, b| namespace_of(a).cmp(namespace_of(b)));
+        workloads
     }
 
-    /// The stored objects. Those of a kind that no rule is about count only where they are at hand.
-    fn read(
-        &self,
-        context: &Context<'_>,
-        own_namespace: Option<&str>,
-        findings: &mut Findings,
-    ) -> Result<Vec<Arc<Document>>, Abort> {
-        let mut kinds = BTreeMap::<GroupKind, (&Resource, BTreeSet<&str>)>::new();
-        for ((api_version, kind), namespaces) in &self.0 {
-            let served =
-                Gvk::parse(api_version, kind).and_then(|gvk| context.discovery()?.find(&gvk));
-            if let Some(resource) =
-                served.filter(|r| r.scope == Scope::Namespaced || own_namespace.is_none())
-            {
-                kinds
-                    .entry(resource.gvk.group_kind())
-                    .or_insert((resource, BTreeSet::new()))
-                    .1
-                    .extend(namespaces);
-            }
-        }
-        let mut lists = Vec::new();
-        for (resource, namespaces) in kinds.into_values() {
-            let is_narrow = resource.scope == Scope::Namespaced
-                && !namespaces.contains("")
-                && namespaces.len() <= MAX_NAMESPACES;
-            let namespaces = match own_namespace {
-                None if is_narrow => namespaces.into_iter().map(Some).collect(),
-                own => vec![own],
-            };
-            let may_list = context.may_list(resource);
-            if !may_list && context.is_judged(Some(resource)) {
-                findings.notice(Finding::new(format_args!(
-                    "stored objects of kind {} are not read, so each is judged at its next write, and by the audit",
-                    resource.gvk.kind
-                )));
-                continue;
-            }
-            // All are asked for before one fails, so that they are fetched together.
-            lists.extend(namespaces.into_iter().map(|namespace| {
-                let listing =
-                    Listing { namespace: namespace.map(String::from), ..Listing::of(resource) };
-                if may_list { context.list(&listing) } else { Ok(context.list_cached(&listing)) }
-            }));
-        }
-        Ok(lists.into_iter().collect::<Result<Vec<_>, _>>()?.concat())
+    /// `edited` are its forms in the object's namespace, with what is derived from them.
+    fn may_bear_on(&self, object: Value<'_>, edited: &[Value<'_>], after: &InForce<'_>) -> bool {
+        let subject = Subject::of(object);
+        let is_dependency = subject.api_version == "v1" && DEPENDENCIES.contains(&subject.kind);
+        edited.iter().any(|policy| {
+            selects(*policy, &subject).is_some() || (is_dependency && brings_dependencies(*policy))
+        }) || self.may_be_led_by(|| after.overriding(Scope::Cluster, object))
     }
+}
+
+fn namespace_of(workload: &Document) -> &str {
+    workload.root().at(&["metadata", "namespace"]).text()
 }
 
 impl OnPolicy {
@@ -146,28 +126,35 @@ impl OnPolicy {
         }
         let name = request.object_name();
         let own_namespace = request.is_namespaced().then_some(request.namespace);
-        if self.is_idle(context, own_namespace, findings)? {
+        let forms = Vec::from_iter([old, new].into_iter().filter_map(Value::present));
+        let edit = Edit { forms, is_override: self.is_override, own_namespace };
+        let (mut reach, selects_all) = (Reach::default(), edit.selects_all());
+        edit.forms.iter().for_each(|policy| reach.add_selected(*policy));
+        // Where the selectors alone say what to read, and there is none of it, no other policy is needed.
+        let is_plain = !selects_all && !edit.brings_dependencies() && !new.is_null();
+        let lists = is_plain.then(|| reach.read(context, own_namespace, findings)).transpose()?;
+        let is_idle = match &lists {
+            Some(lists) => lists.iter().all(|(_, listed)| listed.is_empty()),
+            None => edit.has_nothing_to_override(context)?,
+        };
+        if is_idle {
             return Ok(());
         }
         let (stored, clusters) =
             (Policies::read(context, own_namespace, self.flags.patterns), read_clusters(context));
         let (stored, clusters) = (stored?, clusters?);
         let [before, after] = [old, new].map(|policy| stored.with(self.is_override, &name, policy));
-        let (mut reach, mut selects_all) = (Reach::default(), false);
-        for policy in [old, new].into_iter().filter_map(Value::present) {
-            reach.add(policy, &after);
-            selects_all |= self.is_override && selectors(policy).next().is_none();
-        }
+        edit.forms.iter().for_each(|policy| reach.add(*policy, &after));
         let bound = match own_namespace {
             // Such an edit changes no override for the clusters that only a binding accounts for.
-            _ if !self.is_override => Ok(ObjectsOfKind::default()),
-            Some(own) => bindings::list(context, Some([own].into())),
-            None => bindings::list(context, reach.namespaces().filter(|_| !selects_all)),
+            _ if !self.is_override => Ok(Bindings::default()),
+            Some(own) => Bindings::list(context, Some([own].into())),
+            None => Bindings::list(context, reach.namespaces().filter(|_| !selects_all)),
         };
         if selects_all {
             stored.propagation().for_each(|policy| reach.add(policy, &after));
             reach.0.entry(("v1", "Namespace")).or_default();
-            for (name, binding) in bound.iter().flat_map(ObjectsOfKind::iter) {
+            for (name, binding) in bound.iter().flat_map(Bindings::iter) {
                 let text = |key| bindings::resource(binding.root()).get(key).text();
                 let kind = (text("apiVersion"), text("kind"));
                 reach.0.entry(kind).or_default().insert(&name.namespace);
@@ -180,30 +167,33 @@ impl OnPolicy {
                 after.may_override(kind) || matches!(group_of(api_version), Some("apps" | "batch"))
             });
         }
-        let mut workloads = reach.read(context, own_namespace, findings)?;
+        let lists = lists.map_or_else(|| reach.read(context, own_namespace, findings), Ok)?;
         let bound = bound?;
-        workloads.sort_by_cached_key(|workload| Subject::of(workload.root()).namespace.to_owned());
+        let by_namespace = [before.by_namespace(), after.by_namespace()];
+        let workloads = edit.workloads(&lists, &by_namespace[1](own_namespace.unwrap_or("")));
 
         let kind = GroupKind { group: request.group.into(), kind: request.kind.into() };
         let mut judging = Judging { context, findings, policy: Some(ObjectRef { kind, name }) };
         let (mut effects, mut has_warned) = (Effects::default(), false);
-        let by_namespace = [before.by_namespace(), after.by_namespace()];
-        let namespace_of = |workload: &Document| Subject::of(workload.root()).namespace.to_owned();
         for workloads in workloads.chunk_by(|a, b| namespace_of(a) == namespace_of(b)) {
             let namespace = namespace_of(&workloads[0]);
-            if kinds::is_reserved(&namespace) || context.is_exempt(&namespace) {
+            if kinds::is_reserved(namespace) || context.is_exempt(namespace) {
                 continue;
             }
-            let [before, after] = by_namespace.each_ref().map(|in_force| in_force(&namespace));
-            context.budget.charge(after.propagation.len() + after.overrides.len())?;
-            let edited = self.edited(&before, &after);
+            let [before, after] = by_namespace.each_ref().map(|in_force| in_force(namespace));
+            context
+                .budget
+                .charge(after.propagation.derived_count() + after.overrides.derived_count())?;
+            let sorts = [&before, &after]
+                .map(|all| if self.is_override { &all.overrides } else { &all.propagation });
+            let edited = Vec::from_iter(sorts.into_iter().flat_map(Reaching::edited));
             for workload in workloads.iter().filter(|workload| is_in_play(context, workload.root()))
             {
                 context.budget.charge(1)?;
-                let binding = bound.get(&bindings::name_for(workload.root()));
+                let binding = bound.of(workload.root());
                 let binding = binding.map_or(Value::null(), |binding| binding.root());
                 let mut versions = versions_of(context, workload.root(), binding, &after)?;
-                versions.retain(|object| self.may_bear_on(object.root(), &edited, &after));
+                versions.retain(|object| edit.may_bear_on(object.root(), &edited, &after));
                 for object in &versions {
                     context.budget.charge(STEPS_PER_WORKLOAD)?;
                     let (before, after) = context.for_stored(object, |budget| {
@@ -225,108 +215,5 @@ impl OnPolicy {
                 .notice(judging.finding(cause, "changes nothing in the objects that it selects"));
         }
         Ok(())
-    }
-
-    /// Whether the edit plainly bears on no workload. That spares going through the other policies.
-    fn is_idle(
-        &self,
-        context: &Context<'_>,
-        own_namespace: Option<&str>,
-        findings: &mut Findings,
-    ) -> Result<bool, Abort> {
-        let edited = [context.request.old_object, context.request.object].map(Value::present);
-        let mut edited = edited.into_iter().flatten();
-        let is_open = |policy| {
-            brings_dependencies(policy) || (self.is_override && selectors(policy).next().is_none())
-        };
-        if !edited.clone().any(is_open) && !context.request.object.is_null() {
-            let (mut reach, mut remarks) = (Reach::default(), Findings::default());
-            edited.by_ref().for_each(|policy| reach.add_selected(policy));
-            let is_idle = reach.read(context, own_namespace, &mut remarks)?.is_empty();
-            if is_idle {
-                findings.absorb(remarks, |remark| remark);
-            }
-            return Ok(is_idle);
-        }
-        let Some(namespace) = own_namespace.filter(|_| self.is_override) else { return Ok(false) };
-        let within =
-            |kind: Resource| Listing { namespace: Some(namespace.into()), ..Listing::of(&kind) };
-        let senders = [
-            within(kinds::propagation(Scope::Namespaced)),
-            within(kinds::bindings()),
-            Listing::of(&kinds::propagation(Scope::Cluster)),
-        ];
-        let senders = senders.map(|listing| context.list(&listing));
-        Ok(senders.into_iter().collect::<Result<Vec<_>, _>>()?.iter().all(Vec::is_empty))
-    }
-
-    /// The policies that are in force only before the request, or only after it.
-    fn edited<'p>(&self, before: &'p InForce, after: &'p InForce) -> Vec<Value<'p>> {
-        let [before, after] = [before, after]
-            .map(|all| if self.is_override { &all.overrides } else { &all.propagation });
-        let only_in = |these: &'p [Arc<Document>], those: &[Arc<Document>]| {
-            let shared = BTreeSet::from_iter(those.iter().map(Arc::as_ptr));
-            these
-                .iter()
-                .filter(move |policy| !shared.contains(&Arc::as_ptr(policy)))
-                .map(|policy| policy.root())
-        };
-        only_in(before, after).chain(only_in(after, before)).collect()
-    }
-
-    fn may_bear_on(&self, object: Value<'_>, edited: &[Value<'_>], after: &InForce) -> bool {
-        let subject = Subject::of(object);
-        let is_dependency = subject.api_version == "v1" && DEPENDENCIES.contains(&subject.kind);
-        edited.iter().any(|policy| {
-            selects(*policy, &subject).is_some() || (is_dependency && brings_dependencies(*policy))
-        })
-        // A cluster's policy may change the labels or the name by which a namespace's selects.
-        || (self.is_override && !after.overriding(Scope::Cluster, object).is_empty())
-    }
-}
-
-/// The API server sends us only the kinds that rules are about. An override that made one of those out of
-/// another kind would get past them. So would one that fails for now, and applies after a write that we
-/// do not see.
-fn refuse_unseen(policy: Value<'_>, findings: &mut Findings) {
-    let keeps_group = |value: Value<'_>| {
-        let is_same = |selector: Value<'_>| {
-            group_of(selector.get("apiVersion").text()) == group_of(value.text())
-        };
-        value.as_str().is_some()
-            && selectors(policy).next().is_some()
-            && selectors(policy).all(is_same)
-    };
-    let mut check = |pointer: Field<'_>, value: Value<'_>| {
-        // Karmada's patches skip whatever stands before the first slash.
-        let steps = pointer.text().split_once('/').map_or(pointer.text(), |(_, steps)| steps);
-        let steps = steps.trim_matches('/');
-        if matches!(steps, "" | "kind") || (steps == "apiVersion" && !keeps_group(value)) {
-            findings.refuse(
-                &pointer,
-                "must leave the object's kind and API group alone, since rules go by them",
-            );
-        }
-        let in_metadata = steps.strip_prefix("metadata/").and_then(|rest| rest.split('/').next());
-        if steps.starts_with("status/") || in_metadata.is_some_and(|key| UNSEEN.contains(&key)) {
-            findings.refuse(
-                &pointer,
-                "must not depend on a field that changes without admission, and that no cluster gets",
-            );
-        }
-    };
-    for (_, overriders) in overriders::rules(policy) {
-        overriders
-            .get("plaintext")
-            .items()
-            .for_each(|edit| check(edit.get("path"), *edit.get("value")));
-        overriders
-            .get("fieldOverrider")
-            .items()
-            .for_each(|edit| check(edit.get("fieldPath"), Value::null()));
-        let predicates = overriders.get("imageOverrider").items().map(|edit| edit.get("predicate"));
-        predicates
-            .filter(|predicate| predicate.is_map())
-            .for_each(|p| check(p.get("path"), Value::null()));
     }
 }

@@ -8,7 +8,7 @@ use portcullis_value::{Budget, Document, Exhausted, Value};
 use serde_json::{Value as Json, json};
 
 use super::bindings;
-use super::policies::InForce;
+use super::in_force::InForce;
 use crate::clusters::{self, Share};
 use crate::{kinds, overriders};
 
@@ -95,7 +95,7 @@ fn collect_names<'a>(value: Value<'a>, names: &mut BTreeSet<&'a str>) {
 }
 
 /// The placements that may send an object, each with whether it surely does.
-fn placements<'p>(object: Value<'_>, policies: &'p InForce) -> Vec<(Value<'p>, bool)> {
+fn placements<'p>(object: Value<'_>, policies: &'p InForce<'_>) -> Vec<(Value<'p>, bool)> {
     let placement = |policy: Value<'p>| policy.at(&["spec", "placement"]);
     let mut all =
         Vec::from_iter(policies.claiming(object).into_iter().map(|p| (placement(p), true)));
@@ -109,10 +109,7 @@ fn placements<'p>(object: Value<'_>, policies: &'p InForce) -> Vec<(Value<'p>, b
             all.extend((!stays).then_some((Value::null(), true)));
         }
         ("v1", kind) if DEPENDENCIES.contains(&kind) => {
-            let policies = policies.propagation.iter().map(|policy| policy.root());
-            let bringing =
-                policies.filter(|policy| policy.at(&["spec", "propagateDeps"]).is_true());
-            all.extend(bringing.map(|policy| (placement(policy), false)));
+            all.extend(policies.placements_of_dependencies().map(|placement| (placement, false)));
         }
         _ => {}
     }
@@ -124,7 +121,7 @@ fn placements<'p>(object: Value<'_>, policies: &'p InForce) -> Vec<(Value<'p>, b
 pub(super) fn of(
     object: Value<'_>,
     binding: Value<'_>,
-    policies: &InForce,
+    policies: &InForce<'_>,
     overriding: &[Value<'_>],
     known: &ObjectsOfKind,
     budget: &Budget,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use portcullis_admission::{
     Abort, Context, Finding, Findings, Listing, Logic, Needs, ObjectName, ObjectRef, Pointing,
-    Rule, Usage, workload,
+    Query, Rule, Usage, workload,
 };
 use portcullis_schema::{GroupKind, Scope};
 use portcullis_value::{Document, FieldPath, Value};
@@ -13,6 +13,7 @@ use serde_json::{Value as Json, json};
 
 use super::{add, advisory, amounts, in_namespace, limits_of, quotas, usage};
 use crate::clusters::{Share, may_choose, replicas_of, shares};
+use crate::index::IndexedPolicies;
 use crate::kinds::{self, clusters};
 use crate::ranking::{Rank, Subject};
 
@@ -60,9 +61,16 @@ fn pod_request(workload: Value<'_>) -> Usage {
 fn claiming_policy(context: &Context<'_>) -> Result<Option<Arc<Document>>, Abort> {
     let request = &context.request;
     let subject = Subject::of(request.object);
-    let mut policies =
-        context.list_cached(&in_namespace(&kinds::propagation(Scope::Namespaced), context));
-    policies.extend(context.list_cached(&Listing::of(&kinds::propagation(Scope::Cluster))));
+    let own = in_namespace(&kinds::propagation(Scope::Namespaced), context);
+    let near = |listing: Listing| match context.indexed(&Query::CachedList(listing.clone())) {
+        Some(all) => {
+            let (all, home) = (IndexedPolicies::from(all), listing.namespace.as_deref());
+            let found = all.search(home, subject.kind, |key| subject.under(key));
+            all.in_order(home, found).map(|(_, policy)| policy.clone()).collect()
+        }
+        None => context.list_cached(&listing),
+    };
+    let policies = [own, Listing::of(&kinds::propagation(Scope::Cluster))].map(near).concat();
     context.budget.charge(policies.len())?;
     let ranked = policies.iter().filter_map(|policy| {
         let rank = Rank::of(policy.root(), &subject)?;
