@@ -43,6 +43,16 @@ fn is_audited(rule: &Rule) -> bool {
         && judges_creates(rule)
 }
 
+/// `None` if no rule has any.
+fn with_audited_targets(all: &PolicySet) -> Option<PolicySet> {
+    all.rules().iter().find(|rule| !rule.scope.audited_targets.is_empty())?;
+    let mut rules = all.rules().to_vec();
+    for scope in rules.iter_mut().map(|rule| &mut rule.scope) {
+        scope.targets.append(&mut scope.audited_targets);
+    }
+    Some(all.with_rules(rules))
+}
+
 fn left_out(rule: &Rule) -> Option<LeftOut> {
     // A guard that is not audited is about requests, and nobody expects findings of it.
     let reason = if is_audited(rule) || rule.origin == Origin::Guard {
@@ -101,6 +111,8 @@ fn as_any_request<T>(resource: &Resource, work: impl FnOnce(Request<'_>) -> T) -
 impl Audit {
     /// Sorts out the rules that a stored object cannot answer to.
     pub fn new(all: &PolicySet) -> Self {
+        let widened = with_audited_targets(all);
+        let all = widened.as_ref().unwrap_or(all);
         let mut left_out: Vec<_> = all.rules().iter().filter_map(left_out).collect();
         left_out.dedup();
         let defaults = all.only(|rule| rule.origin == Origin::Guard && rule.logic.mutates());

@@ -64,6 +64,7 @@ pub(crate) struct Shared<'a> {
     pub(crate) policies: &'a PolicySet,
     pub(crate) environment: Environment<'a>,
     pub(crate) allowance: Allowance,
+    before_pinning: Option<Value<'a>>,
     ledger: Ledger,
 }
 
@@ -86,12 +87,17 @@ impl<'a> Shared<'a> {
         environment: Environment<'a>,
         allowance: Allowance,
     ) -> Self {
-        Self { policies, environment, allowance, ledger: Ledger::default() }
+        Self { policies, environment, allowance, before_pinning: None, ledger: Ledger::default() }
     }
 
     /// The same for another object.
     pub(crate) fn apart(&self) -> Self {
         Self::new(self.policies, self.environment, self.allowance)
+    }
+
+    /// [`apart`](Self::apart), for an object that was like this before any tag was pinned.
+    pub(crate) fn pinning(&self, before: Value<'a>) -> Self {
+        Self { before_pinning: Some(before), ..self.apart() }
     }
 
     /// The budget of one rule.
@@ -203,6 +209,12 @@ impl<'a> Context<'a> {
     /// Whether no rule applies in a namespace.
     pub fn is_exempt(&self, namespace: &str) -> bool {
         self.shared.policies.exemptions().has_namespace(namespace)
+    }
+
+    /// The object after all mutations but those that [pin](crate::LogicBuilder::pinning). It is known from
+    /// then on, until the mutating stage ends.
+    pub fn before_pinning(&self) -> Option<Value<'a>> {
+        self.shared.before_pinning
     }
 
     /// The request's time.

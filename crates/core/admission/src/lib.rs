@@ -39,6 +39,7 @@ mod needs;
 mod objects_of_kind;
 mod old_violations;
 mod own;
+mod pinning;
 mod pod_templates;
 mod pods;
 mod policy_set;

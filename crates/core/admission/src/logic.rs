@@ -50,6 +50,8 @@ pub struct Logic {
     is_audited: bool,
     is_exact: bool,
     is_reinvoked: bool,
+    pins: bool,
+    is_judged_when_pinned: bool,
 }
 
 /// Makes logic of the methods of a `T`.
@@ -170,6 +172,19 @@ impl<T: Send + Sync + 'static> LogicBuilder<T> {
         self
     }
 
+    /// Its mutating step only pins the tags of images, so it runs after all other mutations.
+    pub fn pinning(mut self) -> Self {
+        self.logic.pins = true;
+        self
+    }
+
+    /// If any rule has pinned a tag, its validating step runs at the end of the mutating stage too. Only
+    /// there can it see the object [before pinning](Context::before_pinning).
+    pub fn judged_when_pinned(mut self) -> Self {
+        self.logic.is_judged_when_pinned = true;
+        self
+    }
+
     pub fn only_if(self, condition: bool, add: impl FnOnce(Self) -> Self) -> Self {
         if condition { add(self) } else { self }
     }
@@ -200,6 +215,8 @@ impl Logic {
             derivation: None,
             is_exact: false,
             is_reinvoked: false,
+            pins: false,
+            is_judged_when_pinned: false,
         };
         LogicBuilder { this, logic }
     }
@@ -285,7 +302,15 @@ impl Logic {
         self.is_exact
     }
 
-    pub fn is_reinvoked(&self) -> bool {
+    pub fn pins(&self) -> bool {
+        self.pins
+    }
+
+    pub(crate) fn is_judged_when_pinned(&self) -> bool {
+        self.is_judged_when_pinned
+    }
+
+    pub(crate) fn is_reinvoked(&self) -> bool {
         self.is_reinvoked
     }
 }

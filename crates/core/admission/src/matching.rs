@@ -152,6 +152,8 @@ pub enum Reach {
 #[derive(Clone)]
 pub struct Match {
     pub targets: Vec<Target>,
+    /// Further targets in an [`Audit`](crate::Audit). No webhook is called for them.
+    pub audited_targets: Vec<Target>,
     pub reach: Reach,
     /// A kind without which a cluster is none of the rule's business.
     only_beside: Option<GroupKind>,
@@ -165,8 +167,9 @@ pub struct Match {
 impl Match {
     pub fn new(targets: Vec<Target>) -> Self {
         let reach = Reach::NotExempt;
-        let (only_beside, confinement, filter) = Default::default();
-        Self { targets, reach, only_beside, confinement, filter, needs: Needs::NOTHING }
+        let (audited_targets, only_beside, confinement, filter) = Default::default();
+        let needs = Needs::NOTHING;
+        Self { targets, audited_targets, reach, only_beside, confinement, filter, needs }
     }
 
     /// The same for what is in one namespace, whatever the filter says. Such a rule is a team's, so it

@@ -58,6 +58,11 @@ impl Needs {
     }
 }
 
+fn joined<T>(mut first: Vec<T>, second: Vec<T>) -> Vec<T> {
+    first.extend(second);
+    first
+}
+
 impl BitOr for Needs {
     type Output = Self;
 
@@ -77,18 +82,18 @@ impl BitOr for Needs {
             hosts,
         } = other;
         Self {
-            reads: [self.reads, reads].concat(),
-            reads_live: [self.reads_live, reads_live].concat(),
-            reads_if_cached: [self.reads_if_cached, reads_if_cached].concat(),
-            creates: [self.creates, creates].concat(),
-            rights: [self.rights, rights].concat(),
+            reads: joined(self.reads, reads),
+            reads_live: joined(self.reads_live, reads_live),
+            reads_if_cached: joined(self.reads_if_cached, reads_if_cached),
+            creates: joined(self.creates, creates),
+            rights: joined(self.rights, rights),
             discovery: self.discovery || discovery,
             access: self.access || access,
             caller: self.caller || caller,
             old_object: self.old_object || old_object,
             nodes: self.nodes || nodes,
             exact_version: self.exact_version || exact_version,
-            hosts: [self.hosts, hosts].concat(),
+            hosts: joined(self.hosts, hosts),
         }
     }
 }

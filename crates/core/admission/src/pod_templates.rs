@@ -66,6 +66,27 @@ pub(crate) fn controller_of(object: Value<'_>) -> Option<(&str, Value<'_>)> {
     Some((group, reference))
 }
 
+/// Whether an update changes only those parts of a suspended Job's template that it may. An edit of any
+/// other would have the API server refuse it.
+fn is_from_queue(request: &Request<'_>, path: &FieldPath) -> bool {
+    let immutable = |object| {
+        let spec = path.value_in(object).get("spec");
+        let mut fields = spec.to_json();
+        let mutable = ["affinity", "nodeSelector", "schedulingGates", "tolerations"];
+        fields.as_object_mut()?.retain(|key, _| !mutable.contains(&key.as_str()));
+        for key in ["containers", "initContainers"] {
+            let list = fields.get_mut(key).and_then(|list| list.as_array_mut());
+            for container in list.into_iter().flatten() {
+                container.as_object_mut()?.remove("resources");
+            }
+        }
+        Some(fields)
+    };
+    (request.group, request.kind) == ("batch", "Job")
+        && request.old_object.at(&["spec", "suspend"]).is_true()
+        && immutable(request.object) == immutable(request.old_object)
+}
+
 impl Workloads {
     /// Whether the request is an update that leaves this template as it was.
     pub fn keeps_template(&self, request: &Request<'_>, path: &FieldPath) -> bool {
@@ -97,9 +118,7 @@ impl Workloads {
         // An owner replaces a copy that differs from its own, and an edit starts a rollout. Knative refuses
         // most fields of a Pod, but not in the Deployments that it makes.
         // A Job's template is immutable, so a manifest that is applied again needs the same edits again.
-        // Only while it is suspended may some fields change, and an edit would spoil that.
-        let is_job = (request.group, request.kind) == ("batch", "Job");
-        (is_job && request.old_object.at(&["spec", "suspend"]).is_true())
+        is_from_queue(request, path)
             || request.group == KNATIVE
             || self.is_revision(request)
             || self.keeps_template(request, path)

@@ -34,11 +34,15 @@ impl PolicySet {
         }
         let shared = Shared::new(self, environment, allowance);
         let is_leaving = only_removes_finalizers(request);
-        let mut round: Vec<_> =
-            self.screen(self.candidates(Stage::Mutate, request), *request).collect();
-        round.retain(|candidate| {
+        let may_edit = |candidate: &Candidate<'_>| {
             (!is_leaving || candidate.rule.logic.is_exact())
                 && unchanged(candidate.rule, request) != Some(Unchanged::Pod)
+        };
+        let (mut pinning, others): (Vec<_>, Vec<_>) =
+            self.candidates(Stage::Mutate, request).partition(|each| each.rule.logic.pins());
+        let mut round: Vec<_> = self.screen(others.into_iter(), *request).collect();
+        round.retain(|candidate| {
+            may_edit(candidate)
                 && mutate_with(*candidate, request, shared.apart(), &mut mutation)
                 && candidate.rule.logic.is_reinvoked()
         });
@@ -50,6 +54,8 @@ impl PolicySet {
                 mutate_with(candidate, request, shared.apart(), &mut mutation);
             }
         }
+        pinning.retain(may_edit);
+        self.pin(pinning, request, &shared, &mut mutation);
         let is_as_sent = |object: &Document| object.root() == request.object;
         mutation.object.take_if(|object| !mutation.decision.allowed() || is_as_sent(object));
         mutation
@@ -174,7 +180,7 @@ impl PolicySet {
 }
 
 /// Runs one mutating rule on the object so far, and says whether it applied.
-fn mutate_with(
+pub(crate) fn mutate_with(
     candidate: Candidate<'_>,
     request: &Request<'_>,
     shared: Shared<'_>,

@@ -108,11 +108,11 @@ impl Enforcement {
         let mutates = self.inner.mutates() && self.may_mutate;
         let validates = self.inner.validates() || (self.inner.mutates() && !self.may_mutate);
         let has_keys = self.holds_keys && self.inner.has_keys();
-        let (workloads, is_reinvoked) = (self.workloads.clone(), self.inner.is_reinvoked());
+        let (workloads, pins) = (self.workloads.clone(), self.inner.pins());
         Logic::of(self, needs)
             .for_workloads(workloads)
             .only_if(mutates, |logic| logic.mutating(Self::mutate))
-            .only_if(is_reinvoked, |logic| logic.reinvoked())
+            .only_if(pins, |logic| logic.pinning())
             .only_if(validates, |logic| logic.validating(Self::validate))
             .only_if(has_keys, |logic| logic.with_keys(Self::keys))
             .only_if(generation.is_some(), |logic| {

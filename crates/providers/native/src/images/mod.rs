@@ -38,7 +38,7 @@ impl Program for Check {
         let needs =
             Needs { hosts, ..attestations.as_ref().map_or(Needs::NOTHING, Attestations::needs) };
         let logic = Logic::of(Bound { selection, authorities, attestations }, needs);
-        Ok(logic.mutating(Bound::pin).reinvoked().validating(Bound::validate).build())
+        Ok(logic.mutating(Bound::pin).pinning().validating(Bound::validate).build())
     }
 }
 
