@@ -25,7 +25,7 @@ const BYTES_PER_ENTRY: usize = 256;
 /// For each fetcher, so that a slow one keeps no other waiting. Calls to a server have a queue of their own.
 const CONCURRENT_CALLS: usize = 16;
 /// Calls outlive the requests that gave up on them, so their number needs a limit of its own.
-/// Those to trusted servers may go on to twice as many.
+/// Servers that are down soon reach it, so those with a short queue, and the trusted ones, have more room.
 const MAX_PENDING_CALLS: usize = 1024;
 /// Half of the reviews that may be in flight.
 pub(super) const MAX_WAITING_REQUESTS: usize = 512;
@@ -164,10 +164,12 @@ impl Fetchers {
             Some(call) => call.clone(),
             None => {
                 let is_trusted = server.as_ref().is_some_and(|server| server.is_trusted);
-                if pending.len() >= MAX_PENDING_CALLS << usize::from(is_trusted) {
+                let queue = server.as_ref().map(|server| all.servers.join(server)).transpose()?;
+                let is_short = queue.as_ref().is_some_and(Queue::is_short);
+                let room = 1 + 2 * usize::from(is_short) + 3 * usize::from(is_trusted);
+                if pending.len() >= room * MAX_PENDING_CALLS {
                     return Err("too many calls are waiting".into());
                 }
-                let queue = server.as_ref().map(|server| all.servers.join(server)).transpose()?;
                 let task = runtime.spawn(cached.clone().call(external.clone(), queue));
                 let call = task.unwrap_or_else(|_| Err(PANICKED.into())).boxed().shared();
                 pending.entry(external.clone()).or_insert(call).clone()

@@ -1,15 +1,18 @@
 //! A queue for each server, so that one that is down holds up no call to another.
 
 use std::collections::HashMap;
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use futures_util::future::select;
 use parking_lot::Mutex;
 use portcullis_provider::Server;
 use tokio::sync::Semaphore;
 
 const CALLS_TO_ONE: usize = 8;
-/// To all trusted servers, and again to all the others.
+/// To all trusted servers, and again to all the others. So many servers may have one more each, so that
+/// a few that are down cannot take every turn.
 const CALLS_TO_ALL: usize = 256;
 const MAX_PENDING_FOR_ONE: usize = 256;
 /// A server is down once so many calls in a row have failed, each after this long.
@@ -19,13 +22,19 @@ const DOWN_FOR: Duration = Duration::from_secs(60);
 
 pub(super) struct Servers {
     queues: Mutex<HashMap<Server, Arc<Queue>>>,
-    calls: [Arc<Semaphore>; 2],
+    turns: [Arc<Turns>; 2],
+}
+
+/// A server has one first call at a time.
+struct Turns {
+    first: Semaphore,
+    further: Semaphore,
 }
 
 /// Each call holds it until it is over.
 pub(super) struct Queue {
-    calls: Semaphore,
-    calls_to_all: Arc<Semaphore>,
+    own: Turns,
+    of_all: Arc<Turns>,
     outage: Mutex<Option<Outage>>,
 }
 
@@ -35,12 +44,16 @@ struct Outage {
     reason: String,
 }
 
+impl Turns {
+    fn new(first: usize, further: usize) -> Self {
+        Self { first: Semaphore::new(first), further: Semaphore::new(further) }
+    }
+}
+
 impl Servers {
     pub(super) fn new() -> Self {
-        Self {
-            queues: Mutex::default(),
-            calls: [(); 2].map(|()| Semaphore::new(CALLS_TO_ALL).into()),
-        }
+        let turns = [(); 2].map(|()| Turns::new(CALLS_TO_ALL, CALLS_TO_ALL).into());
+        Self { queues: Mutex::default(), turns }
     }
 
     pub(super) fn join(&self, server: &Server) -> Result<Arc<Queue>, String> {
@@ -51,9 +64,9 @@ impl Servers {
             return has_room.then(|| queue.clone()).ok_or_else(refusal);
         }
         queues.retain(|_, queue| Arc::strong_count(queue) > 1 || queue.failing(1).is_some());
-        let calls_to_all = self.calls[usize::from(server.is_trusted)].clone();
+        let of_all = self.turns[usize::from(server.is_trusted)].clone();
         let queue =
-            Queue { calls: Semaphore::new(CALLS_TO_ONE), calls_to_all, outage: Mutex::default() };
+            Queue { own: Turns::new(1, CALLS_TO_ONE - 1), of_all, outage: Mutex::default() };
         Ok(queues.entry(server.clone()).or_insert(queue.into()).clone())
     }
 
@@ -66,8 +79,16 @@ impl Servers {
 impl Queue {
     /// Makes a call when its turn comes.
     pub(super) async fn run<T>(&self, call: impl Future<Output = T>) -> T {
-        let _turn = (self.calls.acquire().await, self.calls_to_all.acquire().await);
+        let first = async { (self.own.first.acquire().await, self.of_all.first.acquire().await) };
+        let further =
+            async { (self.own.further.acquire().await, self.of_all.further.acquire().await) };
+        let _turn = select(pin!(first), pin!(further)).await.factor_first().0;
         call.await
+    }
+
+    /// Whether no more calls are pending than it makes at once.
+    pub(super) fn is_short(self: &Arc<Self>) -> bool {
+        Arc::strong_count(self) <= CALLS_TO_ONE + 1
     }
 
     pub(super) fn record(&self, failure: Option<&String>, took: Duration) {

@@ -31,13 +31,13 @@ impl Fetcher for Successor {
 
     /// A question may begin with `HOST/`.
     fn server(&self, question: &str) -> Option<Server> {
-        question.split_once('/').map(|(host, _)| Server { host: host.into(), is_trusted: true })
+        question.split_once('/').map(|(host, _)| Server { host: host.into(), is_trusted: false })
     }
 
     async fn fetch(&self, question: &str) -> Result<Response, String> {
         self.calls.fetch_add(1, Ordering::Relaxed);
         assert_ne!(question, "panic");
-        if question == "never" || question.starts_with("dead/") {
+        if question == "never" || question.starts_with("dead") {
             std::future::pending::<()>().await;
         } else if question.starts_with("held/") {
             self.release.notified().await;
@@ -147,6 +147,17 @@ fn a_dead_server_holds_up_neither_another_server_nor_another_rule() {
     let chain = |round: &Round| (0..3).try_fold(0, |at, _| after(round, &format!("live/{at}")));
     let both = fetchers.decide_blocking(within(3), |round| (after(round, "dead/0"), chain(round)));
     assert_eq!(both, (Err(LATE.into()), Ok(3)));
+}
+
+#[test]
+fn a_hundred_dead_servers_with_long_queues_hold_up_no_other() {
+    let (_, fetchers) = patient();
+    for host in 0..100 {
+        let ask = |round: &Round| (0..20).map(|n| after(round, &format!("dead-{host}/{n}"))).last();
+        assert!(fetchers.decide_blocking(within(0), ask).unwrap().is_err());
+    }
+    let three = |round: &Round| [0, 1, 2].map(|n| after(round, &format!("live/{n}")));
+    assert_eq!(fetchers.decide_blocking(within(30), three), [Ok(1), Ok(2), Ok(3)]);
 }
 
 #[test]
