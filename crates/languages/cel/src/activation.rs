@@ -73,6 +73,7 @@ impl<'a> Activation<'a> {
     }
 
     pub fn evaluate(&self, program: &'a Program) -> Result<Output<'a>, EvalError> {
+        program.0.cache_lines.prefetch();
         let value = self.run(program).map_err(Fault::into_error)?;
         Ok(Output { value, budget: self.context.budget })
     }

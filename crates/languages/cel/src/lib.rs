@@ -56,6 +56,7 @@ mod host;
 mod library;
 mod output;
 mod plan;
+mod prefetch;
 mod program;
 mod runtime;
 mod selections;

@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use portcullis_prefetch::CacheLines;
+
 use crate::Type;
 use crate::plan::Node;
 
@@ -14,6 +16,7 @@ pub struct Program(pub(crate) Arc<Compiled>);
 pub(crate) struct Compiled {
     pub(crate) source: String,
     pub(crate) root: Node,
+    pub(crate) cache_lines: CacheLines,
     pub(crate) result_type: Type,
     pub(crate) needs: Needs,
     /// The budget's steps for one run, loops and functions aside.

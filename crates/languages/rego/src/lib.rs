@@ -73,6 +73,7 @@ mod host;
 mod limits;
 mod lower;
 mod operators;
+mod prefetch;
 mod problem;
 mod program;
 mod syntax;

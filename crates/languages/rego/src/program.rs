@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use portcullis_prefetch::CacheLines;
 use portcullis_value::Budget;
 
 use crate::check::Operators;
@@ -10,7 +11,7 @@ use crate::check::tree::Role;
 use crate::code::Code;
 use crate::eval::{Machine, Stop};
 use crate::problem::{Checked, Problem};
-use crate::{Context, EvalError, Failure, LoadError, Val, check, lower, syntax, types};
+use crate::{Context, EvalError, Failure, LoadError, Val, check, lower, prefetch, syntax, types};
 
 /// The syntax of a module.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -65,6 +66,7 @@ pub type ReadPath = Vec<Option<String>>;
 /// Modules that are checked and ready to evaluate. It is `Send` and `Sync`.
 pub struct Program {
     code: Code,
+    cache_lines: CacheLines,
     modules: Vec<Loaded>,
     data_reads: Vec<ReadPath>,
     input_reads: Reads,
@@ -107,7 +109,8 @@ impl Program {
             source: module.source.to_owned(),
             package: parsed.package.iter().map(|part| part.to_string()).collect(),
         });
-        Ok(Self { code, modules: loaded.collect(), data_reads, input_reads, entry_flaw })
+        let (modules, cache_lines) = (loaded.collect(), prefetch::cache_lines(&code));
+        Ok(Self { code, cache_lines, modules, data_reads, input_reads, entry_flaw })
     }
 
     /// The package of the module that was given at `index`, without `data`: `["lib", "pods"]`.
@@ -148,6 +151,7 @@ impl Program {
         rule: RuleId,
         context: &Context<'a>,
     ) -> Result<Option<Val<'a>>, EvalError> {
+        self.cache_lines.prefetch();
         let mut machine = Machine::new(&self.code, context);
         machine.evaluate(rule.0).map_err(|stop| match stop {
             Stop::Aborted(abort) => EvalError::Aborted(abort),

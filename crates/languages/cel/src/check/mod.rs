@@ -87,8 +87,17 @@ pub(crate) fn compile(
     }
     let Checker { needs, steps, lazy_height, regex_bytes, .. } = checker;
     let (source, height) = (source.to_owned(), lazy_height.max(expr.height));
-    let compiled = Compiled { source, root, result_type, needs, steps, height, plain, regex_bytes };
-    Ok(Program(Arc::new(compiled)))
+    Ok(Program(Arc::new(Compiled {
+        source,
+        cache_lines: crate::prefetch::cache_lines(&root),
+        root,
+        result_type,
+        needs,
+        steps,
+        height,
+        plain,
+        regex_bytes,
+    })))
 }
 
 fn wrong_result(at: usize, wanted: &[Type], got: &Type) -> Refusal {
