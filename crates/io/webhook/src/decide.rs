@@ -14,6 +14,7 @@ use portcullis_value::{Exhausted, FieldPath, json_patch};
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, timeout_at};
 
+use crate::in_place::InPlace;
 use crate::lane::Lane;
 use crate::memory::FREE_BYTES;
 use crate::places::MAX_IN_FLIGHT;
@@ -67,6 +68,7 @@ enum Lost {
 
 /// Large reviews queue apart, and so do costly ones. Neither keeps a small, quick one waiting.
 pub(crate) struct Evaluator {
+    in_place: InPlace,
     small: Lane,
     large: Lane,
     costly: Lane,
@@ -76,6 +78,7 @@ pub(crate) struct Evaluator {
 impl Evaluator {
     pub(crate) fn new() -> Self {
         Self {
+            in_place: InPlace::new(),
             small: Lane::wide(),
             large: Lane::narrow(),
             costly: Lane::narrow(),
@@ -96,6 +99,7 @@ impl Evaluator {
             return Verdict::default();
         }
         let case = Case {
+            in_place: (!review.is_large).then_some(&self.in_place),
             stage,
             review,
             request,
@@ -123,6 +127,7 @@ impl Evaluator {
 
 /// One stage of one review.
 struct Case<'a> {
+    in_place: Option<&'a InPlace>,
     stage: Stage,
     review: &'a Arc<Review>,
     request: &'a Request<'a>,
@@ -185,13 +190,20 @@ impl Case<'_> {
         let (review, policies) = (self.review.clone(), self.snapshot.policies.clone());
         let cached = self.snapshot.fact_source.facts();
         let conversion = self.request.conversion;
-        let work = lane.run(move || {
+        let work = move |deadline| {
             let facts = round.over(cached.as_ref());
-            let environment =
-                Environment { facts: &facts, deadline: Some(deadline.into_std()), now, seed };
+            let environment = Environment { facts: &facts, deadline: Some(deadline), now, seed };
             let request = Request { conversion, ..review.request().ok()? };
             Some(evaluate(stage, &request, &policies, environment, allowance))
-        });
+        };
+        if let Some(in_place) = self.in_place
+            && allowance == Allowance::Trial
+            && lane.is_idle()
+            && let Some(verdict) = in_place.attempt(|soon| work(soon.min(deadline.into_std())))
+        {
+            return Ok(verdict);
+        }
+        let work = lane.run(move || work(deadline.into_std()));
         let outcome = timeout_at(deadline, work).await.map_err(|_| Lost::Late)?;
         outcome.ok().flatten().ok_or(Lost::Panicked)
     }

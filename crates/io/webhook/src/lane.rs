@@ -9,6 +9,7 @@ use tokio::sync::Semaphore;
 /// First come, first served, a few at a time.
 pub(crate) struct Lane {
     slots: Arc<Semaphore>,
+    slot_count: usize,
     /// Only its blocking threads are used. In the shared pool, work wanders over dozens of threads,
     /// and each keeps memory and has cold caches.
     pool: Option<Runtime>,
@@ -41,7 +42,11 @@ impl Lane {
         let mut builder = Builder::new_current_thread();
         // Without I/O or timers, building cannot fail.
         let pool = builder.max_blocking_threads(threads).thread_name("lane").build().ok();
-        Self { slots: Semaphore::new(slots).into(), pool }
+        Self { slots: Semaphore::new(slots).into(), slot_count: slots, pool }
+    }
+
+    pub(crate) fn is_idle(&self) -> bool {
+        self.slots.available_permits() == self.slot_count
     }
 
     pub(crate) async fn run<T: Send + 'static>(

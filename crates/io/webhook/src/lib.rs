@@ -7,6 +7,7 @@
 mod body;
 mod conversion;
 mod decide;
+mod in_place;
 mod lane;
 mod memory;
 mod metrics;
