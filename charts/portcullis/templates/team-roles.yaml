@@ -13,6 +13,7 @@ rules:
   - {apiGroups: [portcullis.dev], resources: [exceptionrequests, namespacehistories, namespacerules], verbs: [get, list, watch]}
   - {apiGroups: [portcullis.dev], resources: [rulesreviews], verbs: [create]}
   - {apiGroups: [""], resources: [namespaces], verbs: [get]}
+  - {apiGroups: [""], resources: [podtemplates], verbs: [list]}
   {{- if ne . "view" }}
   - {apiGroups: [portcullis.dev], resources: [exceptionrequests], verbs: [create, update, patch, delete, deletecollection]}
   {{- end }}

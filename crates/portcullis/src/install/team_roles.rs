@@ -12,6 +12,8 @@ pub(super) fn team_roles() -> [(&'static str, Vec<PolicyRule>); 3] {
         allow(&["create"], &[OWN_GROUP], &[&rules_reviews().plural]),
         // Its labels say which rules apply.
         allow(&["get"], &[""], &["namespaces"]),
+        // An audit of a rule about Pods reads them, and Kubernetes' own `view` lacks them.
+        allow(&["list"], &[""], &["podtemplates"]),
     ];
     let edit = [view.clone(), vec![allow(WRITE, &[OWN_GROUP], &["exceptionrequests"])]].concat();
     // A restriction would mean nothing if all whom it restricts could delete it.

@@ -227,4 +227,12 @@ fn through_the_commands(cluster: &Installation, viewer: &Member) {
     command("check --cluster -", &harmless).failed_with(2, "forbidden");
     let audit = command("audit -n shop", "");
     assert!(audit.code == 1 && audit.stdout.contains("forbidden-old"), "{}", audit.stderr);
+
+    // A rule about Pods is about every kind that has a pod template too.
+    let spec = json!({"policy": "no", "action": "audit", "match": {"kinds": ["Pod"]}});
+    let rule = cluster.create(&own("Rule", "pods", &spec)).ok();
+    cluster.wait_for_state(&rule, "Active");
+    let audit = command("audit -n shop", "");
+    assert!(audit.code == 1 && !audit.stderr.contains("not allowed"), "{}", audit.stderr);
+    cluster.delete("/apis/portcullis.dev/v1alpha1/rules/pods").ok();
 }
