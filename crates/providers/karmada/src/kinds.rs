@@ -71,6 +71,11 @@ pub(crate) fn cluster_bindings() -> Resource {
     Resource::new(gvk, "clusterresourcebindings", Scope::Cluster)
 }
 
+/// What Karmada calls the binding of an object.
+pub(crate) fn binding_name(name: &str, kind: &str) -> String {
+    format!("{name}-{kind}").replace(':', ".").to_lowercase()
+}
+
 /// The policies of a kind that people wrote, and we did not derive.
 pub(crate) fn written(resource: &Resource) -> Listing {
     Listing { selector: LabelSelector::without(LABEL), ..Listing::of(resource) }

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use portcullis_admission::{Inventory, Listing, ObjectName};
+use portcullis_admission::{IndexedObjects, Inventory, ObjectName, ObjectRef};
 use portcullis_schema::{Resource, Scope};
 use portcullis_value::{Document, Value};
 use serde::Serialize;
 
 use crate::derived::{Source, is_leaving, origin};
+use crate::index::IndexedPolicies;
 use crate::ranking::{Precision, Rank, Subject};
 use crate::{Flags, kinds};
 
@@ -91,7 +92,14 @@ pub(crate) fn route(
         return Some(routing);
     }
     let [propagation, overrides] = in_force(&subject, inventory, flags, &mut routing.notes);
-    claim(object, &subject, &propagation, &overrides, &mut routing);
+    let exists = |name: ObjectName| {
+        let scope = if name.namespace.is_empty() { Scope::Cluster } else { Scope::Namespaced };
+        overrides.iter().any(|policy| ObjectName::of(policy.root()) == name)
+            || inventory
+                .get(&ObjectRef { kind: kinds::overrides(scope).gvk.group_kind(), name })
+                .is_some_and(|policy| !is_leaving(policy.root()))
+    };
+    claim(object, &subject, &propagation, exists, &mut routing);
 
     let mut applied: Vec<_> = overrides
         .iter()
@@ -114,28 +122,24 @@ pub(crate) fn route(
     Some(routing)
 }
 
-/// The propagation and the override policies that can reach the subject, with derived ones as they
-/// should be.
+/// The propagation and the override policies that may select the subject, with the derived ones of its
+/// namespace as they should be.
 fn in_force(
     subject: &Subject<'_>,
     inventory: &Inventory,
     flags: Flags,
     notes: &mut Vec<String>,
 ) -> [Vec<Arc<Document>>; 2] {
-    let sources =
-        |resource: Resource| Source::all(&resource, &inventory.select(&kinds::written(&resource)));
+    let stored =
+        |kind: &Resource| IndexedObjects::from(inventory.stored_objects_of(&kind.gvk.group_kind()));
+    let sources = |kind: Resource| Source::written_among(&kind, &stored(&kind));
     let override_sources = sources(kinds::overrides(Scope::Cluster));
     let namespace = Document::from(serde_json::json!({"metadata": {"name": subject.namespace}}));
     [kinds::propagation, kinds::overrides].map(|kind| {
-        let in_namespace = Listing {
-            namespace: Some(subject.namespace.to_owned()),
-            ..Listing::of(&kind(Scope::Namespaced))
-        };
-        let mut policies = [
-            inventory.select(&in_namespace),
-            inventory.select(&Listing::of(&kind(Scope::Cluster))),
-        ]
-        .concat();
+        let near =
+            |scope, namespace| IndexedPolicies::from(stored(&kind(scope))).near(namespace, subject);
+        let mut policies =
+            [near(Scope::Namespaced, Some(subject.namespace)), near(Scope::Cluster, None)].concat();
         for source in sources(kind(Scope::Cluster)).iter().filter(|_| !subject.namespace.is_empty())
         {
             let Some((target, derived)) = source.derive(namespace.root(), &override_sources) else {
@@ -164,7 +168,7 @@ fn claim(
     object: Value<'_>,
     subject: &Subject<'_>,
     policies: &[Arc<Document>],
-    overrides: &[Arc<Document>],
+    override_exists: impl Fn(ObjectName) -> bool,
     routing: &mut Routing,
 ) {
     let mut ranked: Vec<_> = policies
@@ -190,9 +194,7 @@ fn claim(
         .collect();
     let exists = |awaited: &str| {
         let namespace = if best.is_cluster_wide { "" } else { subject.namespace };
-        overrides
-            .iter()
-            .any(|policy| ObjectName::of(policy.root()) == ObjectName::new(namespace, awaited))
+        override_exists(ObjectName::new(namespace, awaited))
     };
     let awaited = winner.at(&["spec", "dependentOverrides"]).items().map(Value::text);
     routing.waits_for = awaited.filter(|name| !exists(name)).map(String::from).collect();

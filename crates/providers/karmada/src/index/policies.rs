@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, BinaryHeap, HashMap};
 use std::sync::Arc;
 
 use portcullis_admission::{IndexedObjects, NamedObject, ObjectName, ObjectsOfKind};
-use portcullis_value::Value;
+use portcullis_value::{Document, Value};
 
 use super::{Key, Wanted, required};
 use crate::derived::is_labelled;
-use crate::ranking::{Precision, priority};
+use crate::ranking::{Precision, Subject, priority};
 
 /// Two selectors can tie only if they have this in common. A derived policy ties with none that people wrote.
 pub(crate) fn rank_of(policy: Value<'_>, selector: Value<'_>, is_derived: bool) -> String {
@@ -102,6 +102,16 @@ impl IndexedPolicies {
             found.extend(groups.map(|(keys, group)| Found(group.find(keys, &wanted))));
         }
         found
+    }
+
+    /// Those in a namespace, or in any, that may select a subject.
+    pub(crate) fn near(
+        &self,
+        namespace: Option<&str>,
+        subject: &Subject<'_>,
+    ) -> Vec<Arc<Document>> {
+        let found = self.search(namespace, subject.kind, |key| subject.under(key));
+        self.in_order(namespace, found).map(|(_, policy)| policy.clone()).collect()
     }
 
     /// The policies that searches in this namespace have found, and those that are not indexed. They come in

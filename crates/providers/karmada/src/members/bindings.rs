@@ -13,10 +13,9 @@ use serde_json::json;
 use crate::ranking::Subject;
 use crate::{index, kinds};
 
-/// As Karmada names it.
 fn name_for(object: Value<'_>) -> ObjectName {
     let Subject { kind, namespace, name, .. } = Subject::of(object);
-    ObjectName::new(namespace, &format!("{name}-{kind}").replace(':', ".").to_lowercase())
+    ObjectName::new(namespace, &kinds::binding_name(name, kind))
 }
 
 pub(super) fn of(context: &Context<'_>, object: Value<'_>) -> Result<Option<Arc<Document>>, Abort> {

@@ -4,7 +4,8 @@ use portcullis_schema::Scope;
 use portcullis_value::Value;
 use serde_json::Value as Json;
 
-use super::policies::{Reaching, may_select};
+use super::policies::may_select;
+use super::reaching::Reaching;
 use crate::index::{Key, Wanted};
 use crate::overriders;
 use crate::ranking::{Precision, Rank, Subject};

@@ -8,6 +8,7 @@ mod on_policy;
 mod overridden_fields;
 mod policies;
 mod reach;
+mod reaching;
 mod targets;
 
 use std::collections::BTreeSet;

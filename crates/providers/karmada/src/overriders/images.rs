@@ -1,7 +1,6 @@
 //! The image overrider.
 
 use std::collections::HashSet;
-use std::sync::LazyLock;
 
 use portcullis_schema::{Discovery, Gvk, Mistake};
 use portcullis_value::{Document, Value, first_few, quote};
@@ -11,8 +10,6 @@ use super::reference::Reference;
 use super::{Run, Stop};
 
 const CRON_JOB_POD_SPEC: &str = "/spec/jobTemplate/spec/template/spec";
-
-static KUBERNETES: LazyLock<Discovery> = LazyLock::new(Discovery::kubernetes);
 
 /// The image overriders of one rule.
 pub(super) struct Images<'a> {
@@ -158,8 +155,8 @@ fn check_types(run: &Run<'_>) -> Result<(), Stop> {
     let object = Document::from(&*run.object);
     run.budget.charge(object.size() / 4)?;
     run.budget.afford(object.size())?;
-    let schema =
-        KUBERNETES.find(&Gvk::new(group, "v1", kind)).and_then(|kind| kind.schema.as_ref());
+    let kinds = Discovery::kubernetes();
+    let schema = kinds.find(&Gvk::new(group, "v1", kind)).and_then(|kind| kind.schema.as_ref());
     // That decoder lets null pass anywhere, and cuts a long integer short.
     let fault = schema.into_iter().flat_map(|schema| schema.faults(object.root())).find(|fault| {
         let Mistake::WrongType { found, .. } = fault.mistake else { return false };

@@ -63,11 +63,7 @@ fn claiming_policy(context: &Context<'_>) -> Result<Option<Arc<Document>>, Abort
     let subject = Subject::of(request.object);
     let own = in_namespace(&kinds::propagation(Scope::Namespaced), context);
     let near = |listing: Listing| match context.indexed(&Query::CachedList(listing.clone())) {
-        Some(all) => {
-            let (all, home) = (IndexedPolicies::from(all), listing.namespace.as_deref());
-            let found = all.search(home, subject.kind, |key| subject.under(key));
-            all.in_order(home, found).map(|(_, policy)| policy.clone()).collect()
-        }
+        Some(all) => IndexedPolicies::from(all).near(listing.namespace.as_deref(), &subject),
         None => context.list_cached(&listing),
     };
     let policies = [own, Listing::of(&kinds::propagation(Scope::Cluster))].map(near).concat();
@@ -113,7 +109,7 @@ fn foretell((): &(), context: &Context<'_>, findings: &mut Findings) -> Result<(
     });
 
     let (kind, request) = (kinds::bindings().gvk, &context.request);
-    let name = format!("{}-{}", request.name.replace(':', "."), request.kind).to_lowercase();
+    let name = kinds::binding_name(request.name, request.kind);
     let own =
         ObjectRef { kind: kind.group_kind(), name: ObjectName::new(request.namespace, &name) };
     let usage_of = |binding: &Document| usage(binding.root());
