@@ -1,12 +1,13 @@
 //! Definitions, read for evaluation.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
+use std::sync::Arc;
 
-use portcullis_admission::{Abort, Context, Finding, Listing};
+use portcullis_admission::{Abort, Context, Finding, Listing, ObjectName, Query};
 use portcullis_cue::Names;
 use portcullis_cue::tree::File;
-use portcullis_value::{Budget, Field, Value, quote};
+use portcullis_value::{Budget, Document, Field, Value, quote};
 
 use super::calls;
 use super::deployments::{Placement, finding};
@@ -202,18 +203,43 @@ impl<'a> Definitions<'a> {
             return Ok(Vec::new());
         }
         let namespaces = types::namespaces(self.context, self.system_namespace);
-        let listed = Vec::from_iter(namespaces.into_iter().map(|namespace| {
-            let all = Listing::of(&DefinitionKind::Policy.resource());
-            self.context.list(&Listing { namespace: Some(namespace.into()), ..all })
-        }));
+        let listed = Vec::from_iter(namespaces.into_iter().map(|it| global_in(self.context, it)));
         let all = listed.into_iter().collect::<Result<Vec<_>, _>>()?.concat();
-        self.context.budget.charge(all.len())?;
-        let global = (all.iter().map(|it| it.root()))
-            .filter(|it| it.at(&["spec", "global"]).is_true() && has_application_scope(*it));
         let problem = |policy: Value<'_>| {
             let name = quote(policy.at(&["metadata", "name"]).text());
             format!("the global PolicyDefinition {name} can change the whole Application")
         };
-        Ok(global.map(problem).collect())
+        Ok(all.iter().map(|policy| problem(policy.root())).collect())
     }
+}
+
+/// The names of the global PolicyDefinitions, by namespace.
+struct GlobalPolicies(HashMap<String, Vec<ObjectName>>);
+
+/// The global PolicyDefinitions of a namespace, in order of name.
+fn global_in(context: &Context<'_>, namespace: &str) -> Result<Vec<Arc<Document>>, Abort> {
+    let is_global = |policy: &Document| {
+        policy.root().at(&["spec", "global"]).is_true() && has_application_scope(policy.root())
+    };
+    let all = Listing::of(&DefinitionKind::Policy.resource());
+    let listing = Listing { namespace: Some(namespace.into()), ..all };
+    let mut found = match context.indexed(&Query::List(listing.clone())) {
+        None => context.list(&listing)?,
+        Some(all) => {
+            let index = all.index(|all| {
+                let mut names = HashMap::<_, Vec<_>>::new();
+                for (name, _) in all.iter().filter(|(_, policy)| is_global(policy)) {
+                    names.entry(name.namespace.clone()).or_default().push(name.clone());
+                }
+                GlobalPolicies(names)
+            });
+            let known = index.0.get(namespace).into_iter().flatten();
+            let changed = all.changed().filter(|(name, _)| name.namespace == namespace);
+            let near = known.filter_map(|name| all.unchanged(name)).chain(changed);
+            BTreeMap::from_iter(near).into_values().cloned().collect()
+        }
+    };
+    context.budget.charge(found.len())?;
+    found.retain(|policy| is_global(policy));
+    Ok(found)
 }

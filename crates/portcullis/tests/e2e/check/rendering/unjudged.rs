@@ -69,6 +69,12 @@ fn definitions_that_run_without_being_named_are_reported() {
         judge(&trusted(), None, &[policy.clone()], &[])
             .failed_with(1, "the global PolicyDefinition \"debug\" can change");
     }
+    let mut elsewhere = policy.clone();
+    elsewhere["metadata"]["namespace"] = "bank".into();
+    judge(&trusted(), None, &[elsewhere], &[]).succeeded();
+    // One among the manifests counts too.
+    render(stream(&[trusted(), policy.clone()]), &definitions(), &[])
+        .failed_with(0, "the global PolicyDefinition \"debug\" can change");
     let global = [policy];
     judge(&skipping, None, &global, &[]).succeeded();
     judge(&trusted(), Some(&skipping), &global, &[]).failed_with(1, "the global PolicyDefinition");
