@@ -175,8 +175,12 @@ async fn deletions(options: &Options) -> anyhow::Result<String> {
     let (histories, mut all) = (options.place.connect().await?, Vec::new());
     let namespace = options.place.namespace.as_deref().unwrap_or("");
     for kind in Kind::ALL.into_iter().filter(|kind| kind.is_namespaced() != namespace.is_empty()) {
-        let deleted =
-            histories.deleted(kind, namespace).await.context("cannot list the histories")?;
+        let deleted = match histories.deleted(kind, namespace).await {
+            Err(error) if error.is_not_found() => {
+                bail!("the cluster keeps no histories; install or upgrade Portcullis there")
+            }
+            deleted => deleted.context("cannot list the histories")?,
+        };
         for (name, history) in deleted {
             all.extend(history.changes().into_iter().next().map(|change| (kind, name, change)));
         }

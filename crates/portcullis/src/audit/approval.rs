@@ -88,7 +88,9 @@ fn answer(options: &Options, declined: Option<&str>) -> anyhow::Result<Exit> {
     if options.digest.is_none() {
         write!(stderr(), "{verb} it? [y/N] ")?;
         let mut line = String::new();
-        stdin().read_line(&mut line)?;
+        if stdin().read_line(&mut line)? == 0 {
+            writeln!(stderr())?;
+        }
         let (is_yes, digest) = (matches!(line.trim(), "y" | "yes"), request.digest());
         ensure!(is_yes, "nothing was changed; to answer this version, add --digest {digest}");
     }
@@ -140,7 +142,8 @@ fn coverage(live: &Live, answer: &Answer<'_>, exception: &Json) -> anyhow::Resul
     let Chosen { engine, mut stored, problems, ready, .. } = choose(&options, live)?;
     problems.iter().for_each(|problem| caution(&problem.to_string()));
     let Some((store, served, audit)) = ready else { bail!("the cluster's rules cannot be loaded") };
-    let (remarks, _) = engine.library.check(answer.request, &stored, &served.discovery);
+    let beside = stored.iter().cloned().collect();
+    let (remarks, _) = engine.library.check(answer.request, &beside, &served.discovery);
     stored.push(PolicyObject {
         gvk: Kind::Exception.gvk(),
         document: Document::from(exception).into(),
