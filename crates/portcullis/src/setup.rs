@@ -107,7 +107,7 @@ impl<'a> Setup<'a> {
         if is_gate {
             let mut submitted = engine.library.resources();
             submitted.retain(|kind| engine.is_read_from_cluster(&kind.gvk));
-            let stored = edition.standings.iter().map(|standing| standing.object.clone()).collect();
+            let stored = edition.objects.clone();
             let (library, discovery) = (engine.library.clone(), discovery.clone().into());
             // What a manifest refers to may be the next manifest.
             let check = Submissions { library, stored, discovery, is_complete: false };
@@ -117,7 +117,7 @@ impl<'a> Setup<'a> {
         let mut cluster = Cluster::new(&engine.with_edition(&edition, more));
         let mut problems = cluster.load(inventory, decoding);
         problems.extend(cluster.pin(files.others, decoding));
-        let policies = edition.standings.into_iter().map(|standing| standing.object).collect();
+        let policies = edition.standings.iter().map(|standing| standing.object.clone()).collect();
         Assembled { cluster: Some(cluster), problems, cautions, policies }
     }
 }

@@ -1,6 +1,7 @@
 //! Judging what is stored already: each object as a dry-run create by nobody.
 
-use std::sync::OnceLock;
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, OnceLock};
 
 use portcullis_schema::{Resource, Scope};
 use portcullis_value::{Budget, Document, Value};
@@ -26,7 +27,8 @@ pub struct Audit {
     /// The guards that fill in what they go on to require.
     defaults: PolicySet,
     left_out: Vec<LeftOut>,
-    without_exceptions: OnceLock<PolicySet>,
+    /// With the position of each exception.
+    without_exceptions: OnceLock<(PolicySet, HashMap<Arc<str>, usize>)>,
 }
 
 fn judges_creates(rule: &Rule) -> bool {
@@ -193,17 +195,24 @@ impl Audit {
         if decision.applied.iter().all(|applied| applied.exception.is_none()) {
             return decision;
         }
-        let bare = || self.policies.only(|_| true).with_exceptions(Vec::new());
-        let bare = self.without_exceptions.get_or_init(bare);
+        let exceptions = self.policies.exceptions();
+        let (bare, positions) = self.without_exceptions.get_or_init(|| {
+            let names = exceptions.iter().map(|exception| exception.name.clone());
+            (self.policies.only(|_| true).with_exceptions(Vec::new()), names.zip(0..).collect())
+        });
+        let waived: HashMap<_, _> = (decision.applied.iter().rev())
+            .filter_map(|one| Some(((&*one.policy, &*one.rule), one.exception.as_ref()?)))
+            .collect();
+        let still_violated: HashSet<_> = decision.violations.iter().map(|one| &*one.rule).collect();
         let excepted = |violation: Violation| {
-            let id = (&violation.policy, &violation.rule);
-            let mut applied = decision.applied.iter().filter(|one| (&one.policy, &one.rule) == id);
-            let name = applied.find_map(|one| one.exception.as_ref())?;
-            let exception = self.policies.exceptions().iter().find(|one| one.name == *name)?;
+            let name = Arc::clone(waived.get(&(&*violation.policy, &*violation.rule))?);
+            let exception = &exceptions[*positions.get(&name)?];
             // No exception covers a unique key.
-            (!decision.violations.contains(&violation)).then(|| Excepted {
+            let stays = still_violated.contains(&*violation.rule)
+                && decision.violations.contains(&violation);
+            (!stays).then(|| Excepted {
                 violation,
-                exception: name.clone(),
+                exception: name,
                 reason: exception.reason.clone(),
                 approver: exception.approver.clone(),
                 expires: exception.expires,

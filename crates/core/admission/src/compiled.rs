@@ -57,9 +57,14 @@ impl<T: Clone> Compiled<T> {
 
     /// Ends a load, and forgets what the last few did not ask for.
     pub fn sweep(&self) {
+        self.sweep_except(|_| false);
+    }
+
+    /// The same for a loader that may have been given only some of its objects.
+    pub fn sweep_except(&self, is_in_use: impl Fn(&T) -> bool) {
         const LOADS_KEPT: u64 = 8;
         let (load, entries) = &mut *self.entries.lock();
         *load += 1;
-        entries.retain(|_, (used, _)| *used + LOADS_KEPT >= *load);
+        entries.retain(|_, (used, compiled)| *used + LOADS_KEPT >= *load || is_in_use(compiled));
     }
 }

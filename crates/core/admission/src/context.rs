@@ -1,25 +1,16 @@
 //! What one rule sees while it runs.
 
-use std::any::Any;
-use std::cell::{Cell, RefCell};
-use std::rc::Rc;
 use std::sync::Arc;
 use std::time::{Instant, SystemTime};
 
-use portcullis_schema::names::NAME_LABEL;
-use portcullis_schema::{Discovery, GroupKind, Gvk, KubernetesVersion, Resource, Scope};
+use portcullis_schema::{Discovery, GroupKind, Gvk, KubernetesVersion, Resource};
 use portcullis_value::{Budget, Document, Exhausted, Value};
-use serde_json::json;
 
+use crate::shared::Shared;
 use crate::{
-    Access, AccessQuery, Answer, Assumed, Decision, External, Fact, Facts, KeyRef, LabelSelector,
-    Listing, ObjectName, ObjectRef, ObjectsOfKind, PolicySet, Query, Request, Rule, UnknownLabels,
+    Access, AccessQuery, Answer, External, Fact, Facts, KeyRef, Listing, ObjectName, ObjectRef,
+    ObjectsOfKind, Query, Request, Rule,
 };
-
-/// The kind Namespace, for rules that call [`Context::namespace`] to declare.
-pub fn namespaces() -> Resource {
-    Resource::new(Gvk::new("", "v1", "Namespace"), "namespaces", Scope::Cluster)
-}
 
 /// Everything that a stage depends on besides the request and the rules.
 #[derive(Clone, Copy)]
@@ -57,84 +48,6 @@ pub enum Abort {
     /// It has no logic to run, for this reason.
     #[error("{0}")]
     NotLoaded(String),
-}
-
-/// What the rules that look at one object have in common.
-pub(crate) struct Shared<'a> {
-    pub(crate) policies: &'a PolicySet,
-    pub(crate) environment: Environment<'a>,
-    pub(crate) allowance: Allowance,
-    before_pinning: Option<Value<'a>>,
-    ledger: Ledger,
-}
-
-/// Its key, the kind that it is about, and the result.
-type Remembered = (usize, String, Rc<dyn Any>);
-
-#[derive(Default)]
-struct Ledger {
-    /// In the order asked, with repeats.
-    unknown: RefCell<Vec<Query>>,
-    remembered: RefCell<Vec<Remembered>>,
-    namespace: RefCell<Option<(String, Arc<Document>, bool)>>,
-    assumed_namespace: Cell<Assumed>,
-    outgrew_trial: Cell<bool>,
-}
-
-impl<'a> Shared<'a> {
-    pub(crate) fn new(
-        policies: &'a PolicySet,
-        environment: Environment<'a>,
-        allowance: Allowance,
-    ) -> Self {
-        Self { policies, environment, allowance, before_pinning: None, ledger: Ledger::default() }
-    }
-
-    /// The same for another object.
-    pub(crate) fn apart(&self) -> Self {
-        Self::new(self.policies, self.environment, self.allowance)
-    }
-
-    /// [`apart`](Self::apart), for an object that was like this before any tag was pinned.
-    pub(crate) fn pinning(&self, before: Value<'a>) -> Self {
-        Self { before_pinning: Some(before), ..self.apart() }
-    }
-
-    /// The budget of one rule.
-    pub(crate) fn budget(&self, input_bytes: usize) -> Budget {
-        match self.allowance {
-            Allowance::Trial => Budget::for_trial(input_bytes, self.environment.deadline),
-            Allowance::Full => Budget::for_input(input_bytes, self.environment.deadline),
-        }
-    }
-
-    /// The failure of a rule that has spent that budget.
-    pub(crate) fn spent(&self, exhausted: Exhausted) -> Abort {
-        if self.allowance == Allowance::Full || exhausted == Exhausted::Time {
-            return exhausted.into();
-        }
-        self.ledger.outgrew_trial.set(true);
-        Exhausted::Time.into()
-    }
-
-    pub(crate) fn unknown_count(&self) -> usize {
-        self.ledger.unknown.borrow().len()
-    }
-
-    pub(crate) fn unknown_at(&self, position: usize) -> Option<Query> {
-        self.ledger.unknown.borrow().get(position).cloned()
-    }
-
-    pub(crate) fn conclude(self, decision: &mut Decision) {
-        decision.assumed_namespace =
-            decision.assumed_namespace.max(self.ledger.assumed_namespace.get());
-        decision.outgrew_trial |= self.ledger.outgrew_trial.get();
-        for query in self.ledger.unknown.into_inner() {
-            if !decision.unknown.contains(&query) {
-                decision.unknown.push(query);
-            }
-        }
-    }
 }
 
 /// The request, the budget and the facts, for one run of one rule.
@@ -227,110 +140,9 @@ impl<'a> Context<'a> {
         self.shared.environment.seed
     }
 
-    /// Work that many rules would do alike, done once for the object. Type and `key` name it.
-    /// What is done [about](Self::about) an object of another kind is kept apart.
-    pub fn remember<T: 'static>(
-        &self,
-        key: usize,
-        work: impl FnOnce() -> Result<T, Abort>,
-    ) -> Result<Rc<T>, Abort> {
-        let earlier = |(cached_key, kind, done): &Remembered| {
-            (*cached_key == key && kind == self.request.kind)
-                .then(|| done.clone().downcast().ok())
-                .flatten()
-        };
-        if let Some(done) = self.shared.ledger.remembered.borrow().iter().find_map(earlier) {
-            return Ok(done);
-        }
-        let asked_before = self.shared.ledger.unknown.borrow().len();
-        let done = Rc::new(work()?);
-        if self.shared.ledger.unknown.borrow().len() == asked_before && self.budget.status().is_ok()
-        {
-            self.shared.ledger.remembered.borrow_mut().push((
-                key,
-                self.request.kind.into(),
-                done.clone(),
-            ));
-        }
-        Ok(done)
-    }
-
     /// A stored object, or `None` if there is none.
     pub fn object(&self, object: &ObjectRef) -> Result<Option<Arc<Document>>, Abort> {
         self.document(Query::Object(object.clone()))
-    }
-
-    /// The stored Namespace that the request names, if there is one.
-    pub fn stored_namespace(&self) -> Result<Option<Arc<Document>>, Abort> {
-        Ok(self.look_up_namespace()?.and_then(|(found, exists)| exists.then_some(found)))
-    }
-
-    /// The Namespace that the request names, or `None` if it names none. One that is not stored
-    /// has only its name label.
-    pub fn namespace(&self) -> Result<Option<Arc<Document>>, Abort> {
-        Ok(self.look_up_namespace()?.map(|(found, exists)| {
-            if !exists {
-                self.shared.ledger.assumed_namespace.set(Assumed::InLogic);
-            }
-            found
-        }))
-    }
-
-    /// Whether a selector takes in the Namespace that the request names, or `None` if it names none.
-    /// `in_doubt` is the answer that lets least through.
-    pub fn selects_namespace(
-        &self,
-        selector: &LabelSelector,
-        in_doubt: bool,
-    ) -> Result<Option<bool>, Abort> {
-        let Some((namespace, exists)) = self.look_up_namespace()? else { return Ok(None) };
-        if exists {
-            return Ok(Some(selector.selects(namespace.root())));
-        }
-        let (by_name, by_others) = selector.split_at_name(self.request.namespace);
-        let Some(unlabelled) = by_others.filter(|_| by_name) else { return Ok(Some(by_name)) };
-        self.shared.ledger.assumed_namespace.update(|assumed| assumed.max(Assumed::InSelector));
-        Ok(Some(match self.shared.environment.facts.unknown_labels() {
-            Some(UnknownLabels::Number | UnknownLabels::List) => in_doubt,
-            Some(UnknownLabels::Unselected) => !in_doubt,
-            None => unlabelled,
-        }))
-    }
-
-    /// Whether the labels of the request's Namespace are unknown, so that reading them fails.
-    pub fn doubts_namespace(&self) -> Result<bool, Abort> {
-        Ok(self.shared.environment.facts.unknown_labels().is_some()
-            && self.look_up_namespace()?.is_some_and(|(_, exists)| !exists))
-    }
-
-    fn look_up_namespace(&self) -> Result<Option<(Arc<Document>, bool)>, Abort> {
-        let name = self.request.namespace;
-        match &*self.shared.ledger.namespace.borrow() {
-            _ if name.is_empty() => return Ok(None),
-            Some((cached_name, found, exists)) if cached_name == name => {
-                return Ok(Some((found.clone(), *exists)));
-            }
-            _ => {}
-        }
-        let kind = GroupKind { group: String::new(), kind: "Namespace".into() };
-        let stored =
-            self.document(Query::Object(ObjectRef { kind, name: ObjectName::new("", name) }))?;
-        let exists = stored.is_some();
-        let found = stored.unwrap_or_else(|| {
-            let metadata = match self.shared.environment.facts.unknown_labels() {
-                Some(UnknownLabels::Number | UnknownLabels::Unselected) => {
-                    json!({"name": name, "labels": 0, "annotations": 0})
-                }
-                Some(UnknownLabels::List) => json!({"name": name, "labels": [], "annotations": []}),
-                None => json!({"name": name, "labels": {NAME_LABEL: name}}),
-            };
-            Arc::new(Document::from(json!({
-                "apiVersion": "v1", "kind": "Namespace", "metadata": metadata,
-                "spec": {"finalizers": ["kubernetes"]}, "status": {"phase": "Active"},
-            })))
-        });
-        self.shared.ledger.namespace.replace(Some((name.to_owned(), found.clone(), exists)));
-        Ok(Some((found, exists)))
     }
 
     /// How a kind is served, or `None` if it is not.

@@ -57,6 +57,8 @@ pub struct Violation {
     pub policy: String,
     /// What binds that logic.
     pub rule: String,
+    /// Whether that is [confined](crate::Match::confined_to) to a team's namespace. The team chose its name.
+    pub is_confined: bool,
     /// What it does to the request.
     pub action: Action,
     /// The field at fault, if there is one.
@@ -73,7 +75,8 @@ pub struct Violation {
 impl Violation {
     /// A violation by `rule` that concerns no one field.
     pub fn general(rule: &Rule, action: Action, problem: impl Display) -> Self {
-        Self { policy: rule.policy.clone(), ..Self::of(&rule.name, action, problem) }
+        let is_confined = rule.scope.confinement().is_some();
+        Self { policy: rule.policy.clone(), is_confined, ..Self::of(&rule.name, action, problem) }
     }
 
     /// The same by a check that is no rule, and has only a name.
@@ -81,6 +84,7 @@ impl Violation {
         Self {
             policy: check.to_owned(),
             rule: check.to_owned(),
+            is_confined: false,
             action,
             field: None,
             pointing: Pointing::Value,

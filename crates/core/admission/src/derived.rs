@@ -6,10 +6,10 @@ use std::sync::Arc;
 use portcullis_schema::{Gvk, Resource, Scope};
 use portcullis_value::{Document, FieldPath, Value};
 
-use crate::context::Shared;
+use crate::candidates::Candidate;
 use crate::old_violations::{left_alone, take_old};
-use crate::policy_set::Candidate;
 use crate::run::{Run, judge};
+use crate::shared::Shared;
 use crate::stages::report;
 use crate::{
     Abort, Action, Allowance, Attributes, Context, Conversion, Decision, Finding, Findings,
@@ -175,7 +175,7 @@ impl Context<'_> {
             let rule = candidate.rule;
             (rule.origin, rule.action) == (Origin::Guard, Action::Deny)
                 && !rule.new_violations_only
-                && candidate.exceptions().next().is_none()
+                && !candidate.has_exception()
         })
     }
 

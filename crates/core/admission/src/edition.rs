@@ -1,30 +1,50 @@
 //! What one set of policy resources comes to.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
+use std::sync::Arc;
 
 use portcullis_schema::Resource;
 use portcullis_value::{FieldPath, Step, quote};
 
 use crate::{
-    Exception, Finding, Kind, ObjectRef, Obstacle, Origin, Pointing, Rule, RuleName, Standing,
-    State,
+    ArcVec, Exception, Finding, Kind, ObjectRef, Obstacle, Origin, Pointing, PolicyObjects,
+    Remarks, Rule, RuleName, Standing, State,
 };
 
 /// Everything that one set of policy resources comes to.
 #[derive(Clone, Default)]
 pub struct Edition {
     /// The rules in force.
-    pub rules: Vec<Rule>,
+    pub rules: ArcVec<Rule>,
     /// Those that are switched off.
-    pub disabled: Vec<Rule>,
-    pub exceptions: Vec<Exception>,
+    pub disabled: ArcVec<Rule>,
+    pub exceptions: ArcVec<Exception>,
     /// The policy kinds that the objects define.
     pub resources: Vec<Resource>,
-    /// Every object, in order of kind and name.
-    pub standings: Vec<Standing>,
+    /// What became of each object, in order of group, kind and name.
+    pub standings: ArcVec<Standing>,
+    /// The objects as they were given.
+    pub objects: PolicyObjects,
+}
+
+fn position(standings: &ArcVec<Standing>, identity: &ObjectRef) -> Option<usize> {
+    standings.0.binary_search_by(|standing| standing.object.identity().cmp(identity)).ok()
+}
+
+fn remarks_on<'s>(
+    standings: &'s mut ArcVec<Standing>,
+    identity: &ObjectRef,
+) -> Option<&'s mut Remarks> {
+    let position = position(standings, identity)?;
+    Some(&mut Arc::make_mut(&mut standings.0[position]).remarks)
 }
 
 impl Edition {
+    /// What became of one object.
+    pub fn standing(&self, identity: &ObjectRef) -> Option<&Standing> {
+        position(&self.standings, identity).map(|position| &self.standings[position])
+    }
+
     /// The policies of a live cluster that cannot be loaded here, a line each.
     pub fn not_in_force(&self) -> impl Iterator<Item = String> {
         self.standings.iter().filter_map(|standing| {
@@ -35,20 +55,14 @@ impl Edition {
 
     /// Notes what stands in the way of each rule, on the objects that the rule comes from.
     pub fn obstruct(&mut self, obstacles: impl Fn(&Rule) -> Vec<Obstacle>) {
-        let mut found = HashMap::<&ObjectRef, Vec<Obstacle>>::new();
         for rule in self.rules.iter().filter(|rule| rule.origin == Origin::User) {
             for obstacle in obstacles(rule) {
                 for object in &rule.objects {
-                    found.entry(object).or_default().push(obstacle.clone());
+                    if let Some(remarks) = remarks_on(&mut self.standings, object) {
+                        remarks.obstruct(obstacle.clone());
+                    }
                 }
             }
-        }
-        if found.is_empty() {
-            return;
-        }
-        for Standing { object, remarks, .. } in &mut self.standings {
-            let obstacles = found.remove(&object.identity()).unwrap_or_default();
-            obstacles.into_iter().for_each(|obstacle| remarks.obstruct(obstacle));
         }
     }
 
@@ -73,24 +87,25 @@ impl Edition {
 
     /// An exception with a slip in a name covers nothing.
     pub(crate) fn resolve_exceptions(&mut self, built_in: &[Rule]) {
-        if self.exceptions.is_empty() {
-            return;
-        }
+        let names = self.exceptions.iter().flat_map(|exception| &exception.rules);
+        let mut unknown: HashSet<_> = names.map(RuleName::key).collect();
         let rules = built_in.iter().chain(&self.rules).chain(&self.disabled);
-        let mut known: HashSet<_> = rules.map(|rule| (&*rule.policy, &*rule.name)).collect();
         // Its own state tells of a Rule that could not be loaded.
-        let stored = self.standings.iter().map(|standing| &standing.object);
-        known.extend(
-            stored
-                .filter(|rule| Kind::of(&rule.gvk) == Some(Kind::Rule))
-                .map(|rule| (rule.document.root().at(&["spec", "policy"]).text(), rule.name())),
-        );
-        let mut unresolved = HashMap::<_, Vec<_>>::new();
+        let stored = self.objects.starting_at(Kind::Rule.gvk().group_kind(), "");
+        let stored = stored
+            .filter(|rule| Kind::of(&rule.gvk).is_some())
+            .map(|rule| (rule.document.root().at(&["spec", "policy"]).text(), rule.name()));
+        for (policy, rule) in rules.map(|rule| (&*rule.policy, &*rule.name)).chain(stored) {
+            if unknown.is_empty() {
+                return;
+            }
+            for key in RuleName::keys(policy, rule) {
+                unknown.remove(&key);
+            }
+        }
         for exception in &self.exceptions {
-            let is_known =
-                |name: &RuleName| known.iter().any(|(policy, rule)| name.names(policy, rule));
             let entries = exception.rules.iter().enumerate();
-            for (index, name) in entries.filter(|(_, name)| !is_known(name)) {
+            for (index, name) in entries.filter(|(_, name)| unknown.contains(&name.key())) {
                 let field =
                     [Step::Key("spec".into()), Step::Key("rules".into()), Step::Index(index)];
                 let rule = name.rule.iter().map(|rule| format!(" {}", quote(rule)));
@@ -101,14 +116,11 @@ impl Edition {
                 let reason = format!("there is no rule{}", rule.chain(policy).collect::<String>());
                 let obstacle =
                     Obstacle::at(State::Unresolved, FieldPath::from_steps(&field), reason);
-                unresolved
-                    .entry(Kind::Exception.identity(&exception.name))
-                    .or_default()
-                    .push(obstacle);
+                let identity = Kind::Exception.identity(&exception.name);
+                if let Some(remarks) = remarks_on(&mut self.standings, &identity) {
+                    remarks.obstacles.push(obstacle);
+                }
             }
-        }
-        for Standing { object, remarks, .. } in &mut self.standings {
-            remarks.obstacles.extend(unresolved.remove(&object.identity()).unwrap_or_default());
         }
     }
 }

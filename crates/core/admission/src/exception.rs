@@ -16,10 +16,17 @@ pub struct RuleName {
     pub rule: Option<String>,
 }
 
+/// A [`RuleName`] to look up by: the policy and the rule.
+pub type RuleKey<'a> = (Option<&'a str>, Option<&'a str>);
+
 impl RuleName {
-    pub(crate) fn names(&self, policy: &str, rule: &str) -> bool {
-        self.policy.as_ref().is_none_or(|name| name == policy)
-            && self.rule.as_ref().is_none_or(|name| name == rule)
+    pub fn key(&self) -> RuleKey<'_> {
+        (self.policy.as_deref(), self.rule.as_deref())
+    }
+
+    /// Those of all the names that a rule answers to.
+    pub fn keys<'a>(policy: &'a str, rule: &'a str) -> [RuleKey<'a>; 4] {
+        [(Some(policy), Some(rule)), (Some(policy), None), (None, Some(rule)), (None, None)]
     }
 }
 
@@ -44,14 +51,18 @@ pub struct Exception {
 impl Exception {
     /// Whether it names this rule, and may.
     pub fn waives(&self, rule: &Rule) -> bool {
-        let names = |name: &RuleName| name.names(&rule.policy, &rule.name);
+        let keys = RuleName::keys(&rule.policy, &rule.name);
+        self.rules.iter().any(|name| keys.contains(&name.key())) && self.may_waive(rule)
+    }
+
+    pub(crate) fn may_waive(&self, rule: &Rule) -> bool {
         let may = match self.scope.confinement() {
             // A guard keeps other namespaces safe too.
             Some(own) => rule.origin == Origin::User && rule.scope.is_open_to(own),
             None => rule.origin != Origin::ApiServer,
         };
         let is_ours = || rule.objects.iter().any(|object| object.kind.group == OWN_GROUP);
-        may && self.rules.iter().any(names) && (!self.is_self_service || is_ours())
+        may && (!self.is_self_service || is_ours())
     }
 
     /// A condition that fails covers nothing.

@@ -56,7 +56,7 @@ impl fmt::Display for ObjectName {
 }
 
 /// An object in a cluster.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct ObjectRef {
     pub kind: GroupKind,
     /// Its namespace and name.

@@ -10,9 +10,9 @@ use portcullis_schema::{Gvk, Resource, Scope};
 use portcullis_value::{Document, Value, quote};
 use serde_json::Value as Json;
 
-use crate::context::Shared;
-use crate::policy_set::Candidate;
+use crate::candidates::Candidate;
 use crate::run::follow;
+use crate::shared::Shared;
 use crate::stages::report;
 use crate::{
     Abort, Allowance, Context, Decision, Environment, Mismatch, OWN_GROUP, ObjectName, ObjectRef,

@@ -1,30 +1,31 @@
 //! Runs all the loaders, and keeps the last good version of each object.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use portcullis_schema::{Discovery, Gvk, Resource};
 use portcullis_value::{FieldPath, Value, quote};
 
+use crate::assembly::Assembly;
 use crate::{
-    Controller, Edition, Exemptions, Finding, Kind, Loader, ObjectRef, Obstacle, Pointing,
-    PolicyObject, Remarks, Rule, Standing, State,
+    ArcVec, Controller, Edition, Exemptions, Finding, Kind, Loader, OWN_GROUP, ObjectRef, Pointing,
+    PolicyObject, PolicyObjects, Remarks, Rule, Standing, State,
 };
 
-/// All the loaders, and the last good version of every object that they have seen.
+/// All the loaders, and what they made of the objects that they were last given.
 pub struct Library {
-    loaders: Vec<Arc<dyn Loader>>,
-    last_good: Mutex<HashMap<ObjectRef, PolicyObject>>,
-    built_in: Vec<Rule>,
-    exemptions: Exemptions,
+    pub(crate) loaders: Vec<Arc<dyn Loader>>,
+    pub(crate) built_in: Vec<Rule>,
+    pub(crate) exemptions: Exemptions,
+    loaded: Mutex<Assembly>,
 }
 
 impl Library {
     /// Rules run in the order of their loaders.
     pub fn new(loaders: Vec<Arc<dyn Loader>>) -> Self {
-        let (last_good, built_in, exemptions) = Default::default();
-        Self { loaders, last_good, built_in, exemptions }
+        let (built_in, exemptions, loaded) = Default::default();
+        Self { loaders, built_in, exemptions, loaded }
     }
 
     /// The same, for rules that will run beside these built-in ones and under these exemptions.
@@ -34,7 +35,11 @@ impl Library {
 
     /// Whether objects of a kind are policy resources.
     pub fn owns(&self, gvk: &Gvk) -> bool {
-        self.loaders.iter().any(|loader| loader.owns(gvk))
+        self.loader_of(gvk).is_some()
+    }
+
+    pub(crate) fn loader_of(&self, gvk: &Gvk) -> Option<usize> {
+        self.loaders.iter().position(|loader| loader.owns(gvk))
     }
 
     /// See [`Loader::resources`].
@@ -45,51 +50,71 @@ impl Library {
     /// Loads objects in any order. Of two of one name the later counts. One that has become faulty
     /// since the last call is replaced by its last good version.
     pub fn load(&self, objects: Vec<PolicyObject>, discovery: &Discovery) -> Edition {
-        let mut last_good = self.last_good.lock();
-        let edition = self.assemble(&self.loaders, objects, discovery, &last_good);
-        let mut kept = HashMap::new();
-        for Standing { object, remarks, .. } in &edition.standings {
-            let identity = object.identity();
-            let earlier = last_good.remove(&identity).filter(|good| is_same_object(good, object));
-            let good = if remarks.faults.is_empty() { Some(object.clone()) } else { earlier };
-            kept.extend(good.map(|good| (identity, good)));
-        }
-        *last_good = kept;
-        edition
+        let mut loaded = self.loaded.lock();
+        let (objects, last_good) = (objects.into_iter().collect(), loaded.last_good.clone());
+        *loaded = Assembly::new(self, objects, last_good, discovery, |_| true);
+        loaded.settle();
+        loaded.edition(self)
+    }
+
+    /// What [`load`](Self::load) gives for the objects of the last call, with these new versions and
+    /// these deletions. `discovery` has to be the same. It loads only what the changes bear on.
+    pub fn change(
+        &self,
+        changes: Vec<(ObjectRef, Option<PolicyObject>)>,
+        discovery: &Discovery,
+    ) -> Edition {
+        let mut loaded = self.loaded.lock();
+        loaded.change(self, changes, discovery);
+        loaded.settle();
+        loaded.edition(self)
     }
 
     /// As [`load`](Self::load), for objects that are only being tried: nothing is remembered.
     pub fn try_out(&self, objects: Vec<PolicyObject>, discovery: &Discovery) -> Edition {
-        let last_good = self.last_good.lock().clone();
-        self.assemble(&self.loaders, objects, discovery, &last_good)
+        let (objects, last_good) =
+            (objects.into_iter().collect(), self.loaded.lock().last_good.clone());
+        Assembly::new(self, objects, last_good, discovery, |_| true).edition(self)
     }
 
     /// What is to be said of `submitted` if it joins `stored`, and the rules that it would lead to.
     pub fn check(
         &self,
         submitted: &PolicyObject,
-        stored: &[PolicyObject],
+        stored: &PolicyObjects,
         discovery: &Discovery,
     ) -> (Remarks, Vec<Rule>) {
-        let Some(loader) = self.loaders.iter().find(|loader| loader.owns(&submitted.gvk)) else {
+        let Some(loader) = self.loader_of(&submitted.gvk) else {
             let problem = format!("{} is not a policy resource", quote(&submitted.gvk.to_string()));
             let fault = Finding::at(FieldPath::of(&["kind"]), Pointing::Value, problem);
             return (Remarks { faults: vec![fault], ..Remarks::default() }, Vec::new());
         };
-        // Only an exception can refer to the objects of another loader.
-        let loaders = match Kind::of(&submitted.gvk) {
-            Some(Kind::Exception) => &self.loaders,
-            _ => std::slice::from_ref(loader),
+        let (identity, mut all) = (submitted.identity(), stored.clone());
+        all.insert(submitted.clone());
+        let among = |objects, is_wanted: &dyn Fn(usize) -> bool| {
+            let assembly =
+                Assembly::new(self, objects, PolicyObjects::default(), discovery, is_wanted);
+            let edition = assembly.edition(self);
+            let remarks = edition.standing(&identity).map(|standing| standing.remarks.clone());
+            let rules = edition.rules.iter().filter(|rule| rule.objects.contains(&identity));
+            (remarks.unwrap_or_default(), Vec::from_iter(rules.cloned()))
         };
-        let beside = stored.iter().filter(|object| submitted.may_rest_on(object));
-        let all = beside.chain([submitted]).cloned().collect();
-        let Edition { mut rules, standings, .. } =
-            self.assemble(loaders, all, discovery, &HashMap::new());
-        let identity = submitted.identity();
-        rules.retain(|rule| rule.objects.contains(&identity));
-        let standing =
-            standings.into_iter().find(|standing| standing.object.identity() == identity);
-        (standing.map(|standing| standing.remarks).unwrap_or_default(), rules)
+        let needed = if submitted.gvk.group == OWN_GROUP {
+            all.needed_by(&[submitted])
+        } else {
+            let loader = &self.loaders[loader];
+            let is_needed = |other: &&PolicyObject| {
+                loader.owns(&other.gvk) && loader.rests_on(submitted, other)
+            };
+            stored.values().filter(is_needed).chain([submitted]).cloned().collect()
+        };
+        let (remarks, rules) = among(needed, &|other| other == loader);
+        // Only an exception can refer to the objects of another loader.
+        let is_unresolved = remarks.obstacles.iter().any(|one| one.state == State::Unresolved);
+        if is_unresolved && Kind::of(&submitted.gvk) == Some(Kind::Exception) {
+            return among(all, &|_| true);
+        }
+        (remarks, rules)
     }
 
     /// See [`Loader::within`]. With them come the API groups whose objects cannot be shown.
@@ -110,14 +135,14 @@ impl Library {
     }
 
     /// The controllers for an edition whose objects are stored in a cluster.
-    pub fn controllers(&self, standings: &[Standing]) -> Vec<Arc<dyn Controller>> {
+    pub fn controllers(&self, standings: &ArcVec<Standing>) -> Vec<Arc<dyn Controller>> {
         self.controllers_for(standings, |_| true)
     }
 
     /// The same, of those loaders alone whose kinds are taken from the cluster.
     pub fn controllers_for(
         &self,
-        standings: &[Standing],
+        standings: &ArcVec<Standing>,
         is_served: impl Fn(&Gvk) -> bool,
     ) -> Vec<Arc<dyn Controller>> {
         let controller = |loader: &Arc<dyn Loader>| {
@@ -128,65 +153,4 @@ impl Library {
             |loader: &&Arc<dyn Loader>| loader.resources().iter().any(|r| is_served(&r.gvk));
         self.loaders.iter().filter(is_on).filter_map(controller).collect()
     }
-
-    fn assemble(
-        &self,
-        loaders: &[Arc<dyn Loader>],
-        objects: Vec<PolicyObject>,
-        discovery: &Discovery,
-        last_good: &HashMap<ObjectRef, PolicyObject>,
-    ) -> Edition {
-        let (mut edition, mut rest) = (Edition::default(), in_order(objects));
-        for loader in loaders {
-            let owned: Vec<_> = rest.extract_if(.., |object| loader.owns(&object.gvk)).collect();
-            let mut loaded = loader.load(&owned, discovery);
-            let earlier = |object: &PolicyObject| {
-                let identity = object.identity();
-                let good = last_good.get(&identity).filter(|good| is_same_object(good, object));
-                good.filter(|good| *good != object && !loaded.faults(&identity).is_empty())
-            };
-            let stand_ins: Vec<_> = owned.iter().map(earlier).collect();
-            let mut as_stored = HashMap::new();
-            if stand_ins.iter().any(Option::is_some) {
-                let mended = owned
-                    .iter()
-                    .zip(&stand_ins)
-                    .map(|(object, good)| good.unwrap_or(object).clone());
-                let mended = loader.load(&mended.collect::<Vec<_>>(), discovery);
-                as_stored = std::mem::replace(&mut loaded, mended).remarks;
-            }
-            for (object, stand_in) in owned.into_iter().zip(stand_ins) {
-                let said = if stand_in.is_some() { &mut as_stored } else { &mut loaded.remarks };
-                let remarks = said.remove(&object.identity()).unwrap_or_default();
-                edition.standings.push(Standing {
-                    object,
-                    remarks,
-                    is_superseded: stand_in.is_some(),
-                });
-            }
-            edition.rules.append(&mut loaded.rules);
-            edition.disabled.append(&mut loaded.disabled);
-            edition.exceptions.append(&mut loaded.exceptions);
-            edition.resources.append(&mut loaded.resources);
-        }
-        let exempt = |reason| Obstacle::new(State::Exempt, reason);
-        edition.obstruct(|rule| self.exemptions.hide(rule).into_iter().map(exempt).collect());
-        edition.resolve_exceptions(&self.built_in);
-        edition.refuse_requests_for_guards(&self.built_in);
-        edition
-    }
-}
-
-/// An object that was deleted and made again has no earlier version.
-fn is_same_object(a: &PolicyObject, b: &PolicyObject) -> bool {
-    let uid = ["metadata", "uid"];
-    a.document.root().at(&uid) == b.document.root().at(&uid)
-}
-
-fn in_order(objects: impl IntoIterator<Item = PolicyObject>) -> Vec<PolicyObject> {
-    let keyed = objects.into_iter().map(|object| {
-        let ObjectRef { kind, name } = object.identity();
-        ((kind, name), object)
-    });
-    keyed.collect::<BTreeMap<_, _>>().into_values().collect()
 }

@@ -152,9 +152,14 @@ pub trait Loader: Send + Sync {
     /// The policy kinds that it always has, in the version to read them in first.
     fn resources(&self) -> Vec<Resource>;
 
-    /// Loads all its objects, which come in order of kind and name. It is called on every change,
-    /// so it should remember what it has compiled.
+    /// Loads all its objects, which come in order of kind and name. It is called whenever one of
+    /// them or discovery changes, so it should remember what it has compiled.
     fn load(&self, objects: &[PolicyObject], discovery: &Discovery) -> Loaded;
+
+    /// Whether the check of a submitted object needs another of its objects to be loaded too.
+    fn rests_on(&self, _submitted: &PolicyObject, _other: &PolicyObject) -> bool {
+        true
+    }
 
     /// The objects that bear on requests in a Namespace, rewritten so that they decide the same there
     /// and select no other. `None` if it cannot tell: a team is then told that its verdicts are partial.

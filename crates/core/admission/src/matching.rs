@@ -131,6 +131,12 @@ pub trait Filter: Send + Sync {
         None
     }
 
+    /// Some namespaces, if it is sure to [exclude](Self::excludes) every request for an object in any other.
+    /// Such requests are then kept from it, so a name that is lacking here admits.
+    fn only_in(&self) -> Option<&[String]> {
+        None
+    }
+
     /// Whether the object would have to be converted to another version first.
     fn needs_conversion(&self, _: &Request<'_>) -> bool {
         false
@@ -181,6 +187,10 @@ impl Match {
     /// The namespace that it is [confined to](Self::confined_to).
     pub fn confinement(&self) -> Option<&str> {
         self.confinement.as_deref()
+    }
+
+    pub(crate) fn only_in(&self) -> Option<&[String]> {
+        self.filter.as_ref()?.only_in()
     }
 
     /// Whether it is not confined to another namespace.

@@ -7,11 +7,11 @@ use std::hash::Hash;
 use portcullis_value::{Counterparts, Document, FieldPath, Value};
 use serde_json::Value as Json;
 
-use crate::context::Shared;
+use crate::candidates::Candidate;
 use crate::finalizers::only_removes_finalizers;
 use crate::pods::{self, Owner, Unchanged};
-use crate::policy_set::Candidate;
 use crate::run::{Run, judge, run};
+use crate::shared::Shared;
 use crate::stages::no_verdict;
 use crate::{
     Abort, Action, Allowance, Decision, Environment, Finding, Operation, PolicySet, Request, Rule,

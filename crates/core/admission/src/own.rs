@@ -131,13 +131,6 @@ impl PolicyObject {
         Some(self.document.root().at(&["metadata", "namespace"]).text())
     }
 
-    /// Whether another object can bear on its check. Those of other teams must neither show in that,
-    /// nor slow it down.
-    pub fn may_rest_on(&self, other: &Self) -> bool {
-        let names_rules = Kind::of(&self.gvk) == Some(Kind::Exception);
-        other.own_namespace().is_none_or(|own| names_rules || self.own_namespace() == Some(own))
-    }
-
     /// Its name or, for one of our namespaced kinds, `namespace/name`.
     pub fn id(&self) -> String {
         match self.own_namespace() {

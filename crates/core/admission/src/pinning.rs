@@ -2,9 +2,9 @@
 
 use portcullis_value::Document;
 
-use crate::context::Shared;
-use crate::policy_set::Candidate;
+use crate::candidates::Candidate;
 use crate::run::judge;
+use crate::shared::Shared;
 use crate::stages::{mutate_with, report};
 use crate::{Mutation, PolicySet, Request, Stage};
 

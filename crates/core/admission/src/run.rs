@@ -4,8 +4,9 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use portcullis_value::{Budget, Draft};
 
-use crate::context::Shared;
-use crate::policy_set::Candidate;
+use crate::candidates::Candidate;
+use crate::shared::Shared;
+use crate::waivers::waiver;
 use crate::{Abort, Context, Findings, Generated, Mismatch, Origin, Request, Rule, unique};
 
 /// What came of running one rule.
@@ -81,29 +82,6 @@ fn mismatch(candidate: Candidate<'_>, context: &Context<'_>) -> Result<Option<Mi
         return Ok(Some(mismatch));
     }
     scope.examine(context)
-}
-
-fn waiver(candidate: Candidate<'_>, context: &Context<'_>) -> Result<Option<Mismatch>, Abort> {
-    let (rule, request, mut teams_budget) = (candidate.rule, context.request, None);
-    for exception in candidate.exceptions().filter(|one| one.scope.is_open_to(request.namespace)) {
-        let covers = if exception.scope.confinement().is_some() {
-            // A team wrote its match. On the rule's budget, that could make the rule fail open.
-            let budget = teams_budget.get_or_insert_with(|| {
-                Budget::for_trial(request.size, context.shared.environment.deadline)
-            });
-            let confined = Context {
-                is_confined: true,
-                ..Context::new(rule, request, budget, context.shared)
-            };
-            matches!(exception.covers(rule, &confined), Ok(true)) && budget.status().is_ok()
-        } else {
-            exception.covers(rule, context)?
-        };
-        if covers {
-            return Ok(Some(Mismatch::Exception(exception.name.clone())));
-        }
-    }
-    Ok(None)
 }
 
 /// Runs one rule on its own budget. A bug in it is its failure, not the process's.

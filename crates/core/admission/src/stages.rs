@@ -4,15 +4,15 @@ use std::fmt::Display;
 
 use portcullis_value::{Document, Draft, FieldPath};
 
-use crate::context::Shared;
+use crate::candidates::Candidate;
 use crate::finalizers::only_removes_finalizers;
 use crate::old_violations::Validation;
 use crate::pods::{Unchanged, unchanged};
-use crate::policy_set::Candidate;
 use crate::run::{Run, edit, judge};
+use crate::shared::Shared;
 use crate::{
     Abort, Action, Allowance, Applied, Decision, Derivation, Effect, Environment, Finding,
-    Mismatch, Mutation, Origin, PolicySet, Purpose, Request, Rule, Stage, Violation, Work,
+    Mismatch, Mutation, PolicySet, Purpose, Request, Rule, Stage, Violation, Work,
 };
 
 impl PolicySet {
@@ -131,8 +131,10 @@ impl PolicySet {
         environment: Environment<'_>,
         decision: &mut Decision,
     ) {
-        let rules = self.candidates(Stage::Validate, request).map(|candidate| candidate.rule);
-        for rule in rules.filter(|rule| rule.origin == Origin::User) {
+        // A copy may go to another namespace.
+        let namespace = if request.is_namespaced() { request.namespace } else { "" };
+        let found = self.index().find_in(namespace, (request.kind, request.resource));
+        for rule in found.into_iter().map(|i| &self.rules()[i]).filter(|it| it.judges_for_user()) {
             let mut failure = aborted(rule, abort, environment);
             if deriving.action != Action::Deny {
                 failure.action = failure.action.at_most_warning();

@@ -8,7 +8,7 @@ use portcullis_value::Document;
 
 use crate::{
     Abort, Context, FailurePolicy, Finding, Findings, Library, Logic, Match, Needs, Operation,
-    Origin, Pointing, PolicyObject, Reason, Request, Rule, State, Subject, Target,
+    Origin, Pointing, PolicyObject, PolicyObjects, Reason, Request, Rule, State, Subject, Target,
 };
 
 const NAME: &str = "policy-check";
@@ -18,7 +18,7 @@ pub struct Submissions {
     /// The loaders.
     pub library: Arc<Library>,
     /// The policy objects that a submitted one would join.
-    pub stored: Vec<PolicyObject>,
+    pub stored: PolicyObjects,
     /// The kinds that they may name.
     pub discovery: Arc<Discovery>,
     /// Whether `stored` is all that there is, so that what is missing from it is worth a warning.

@@ -227,6 +227,6 @@ impl PolicySet {
     pub(crate) fn converted(&self, stage: Stage, request: &Request<'_>) -> Option<Converted> {
         self.preferred_versions()?.other_than(request)?;
         let mut rules = self.candidates(stage, request).map(|candidate| candidate.rule);
-        rules.find(|rule| rule.one_version.is_some())?.converted(request)
+        rules.find(|rule| rule.lacks_version(request).is_some())?.converted(request)
     }
 }

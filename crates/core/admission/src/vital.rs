@@ -32,7 +32,7 @@ impl Match {
         !(is_node && self.wildcards_reach_nodes() || matching.any(|target| names(&target.subject)))
     }
 
-    /// See [`Filter::wildcards_reach_nodes`](crate::Filter::wildcards_reach_nodes).
+    /// See [`Needs::nodes`](crate::Needs::nodes).
     pub fn wildcards_reach_nodes(&self) -> bool {
         self.needs.nodes
     }

@@ -94,6 +94,7 @@ mod tests {
         Violation {
             policy: "p".into(),
             rule: "r".into(),
+            is_confined: false,
             action: Action::Warn,
             field: Some(FieldPath::of(&["spec"])),
             pointing: Pointing::Value,

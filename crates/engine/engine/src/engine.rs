@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use clap::FromArgMatches;
 use portcullis_admission::{
-    Action, Controller, Edition, Exemptions, Library, Origin, PolicyObject, PolicySet, ProjectPath,
-    Rule, Takeover, Workloads,
+    Action, ArcVec, Controller, Edition, Exemptions, Library, Origin, PolicyObject, PolicySet,
+    ProjectPath, Rule, Takeover, Workloads,
 };
 use portcullis_provider::rbac::PolicyRule;
 use portcullis_provider::{ApiServer, Explainer, Format, Parts, Role, Settings, Source, Suites};
@@ -21,7 +21,7 @@ use crate::{Fetchers, Registry};
 pub struct Engine {
     pub policies: Arc<PolicySet>,
     /// The rules that are switched off, or that no flag has switched on.
-    pub disabled: Vec<Rule>,
+    pub disabled: ArcVec<Rule>,
     /// Kubernetes' kinds and the providers'.
     pub discovery: Discovery,
     /// What turns policy resources into an edition.
@@ -125,16 +125,20 @@ impl Engine {
     /// The built-in rules, then `more`, then those of `edition`, in place of any from before.
     pub fn with_edition(&self, edition: &Edition, more: Vec<Rule>) -> Self {
         let built_in = &self.built_in;
-        let mut rules = [built_in.rules.clone(), more, edition.rules.clone()].concat();
-        for rule in rules.iter_mut().filter(|rule| rule.origin != Origin::ApiServer) {
-            rule.new_violations_only |= built_in.new_violations_only;
+        let mut rules: ArcVec<_> = built_in.rules.iter().cloned().chain(more).collect();
+        rules.share(&edition.rules);
+        if built_in.new_violations_only {
+            for rule in rules.iter_mut().filter(|rule| rule.origin != Origin::ApiServer) {
+                rule.new_violations_only = true;
+            }
         }
         let mut engine = self.clone();
-        engine.policies = PolicySet::new(rules, built_in.exemptions.clone())
+        engine.policies = PolicySet::sharing(rules, built_in.exemptions.clone())
             .with_exceptions(edition.exceptions.clone())
             .with_controllers(built_in.controllers.clone())
             .into();
-        engine.disabled = [&built_in.disabled[..], &edition.disabled].concat();
+        engine.disabled = built_in.disabled.clone().into();
+        engine.disabled.share(&edition.disabled);
         engine.discovery.extend(edition.resources.iter().cloned());
         engine
     }

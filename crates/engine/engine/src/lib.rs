@@ -16,6 +16,7 @@ mod policies;
 mod rbac;
 mod registry;
 mod snapshot;
+mod sources;
 mod team;
 
 pub use backend::{Backend, FactSource};
@@ -25,5 +26,6 @@ pub use holders::{listable_holders, withhold_holder, withhold_holders};
 pub use policies::{BrokenRule, Files, Policies, PoliciesConfig};
 pub use rbac::Switch;
 pub use registry::Registry;
-pub use snapshot::{Snapshot, Source, Status};
+pub use snapshot::{Snapshot, Status};
+pub use sources::{Source, Sources};
 pub use team::{TeamView, team_boundary};

@@ -7,6 +7,7 @@ use portcullis_schema::{CRD_GROUP, Resource};
 use crate::{Engine, Registry};
 
 /// A flag without a value that needs RBAC.
+#[derive(Clone)]
 pub struct Switch {
     /// With its dashes.
     pub flag: String,
@@ -73,6 +74,9 @@ impl Registry {
     }
 
     pub fn switches(&self) -> Result<Vec<Switch>, clap::Error> {
+        if let Some(known) = self.switches.get() {
+            return Ok(known.clone());
+        }
         let (always, mut switches) = (self.rbac()?, Vec::<Switch>::new());
         for flag in self.command().get_arguments().filter(|flag| !flag.get_action().takes_values())
         {
@@ -92,6 +96,6 @@ impl Registry {
         for switch in &mut switches {
             switch.own.retain(|rule| all.iter().filter(|other| *other == rule).count() == 1);
         }
-        Ok(switches)
+        Ok(self.switches.get_or_init(|| switches).clone())
     }
 }

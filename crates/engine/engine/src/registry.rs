@@ -1,15 +1,19 @@
 //! The providers, and the one definition of the flags that choose the rules.
 
+use std::sync::OnceLock;
+
 use clap::parser::ValueSource;
 use clap::{ArgMatches, Args, Command};
 use portcullis_admission::{CustomWorkload, WorkloadController};
 use portcullis_provider::Provider;
 use portcullis_schema::names::parse_namespace;
 
-use crate::guards;
+use crate::{Switch, guards};
 
 pub struct Registry {
     pub(crate) providers: Vec<Box<dyn Provider>>,
+    /// Working them out takes an engine for each flag.
+    pub(crate) switches: OnceLock<Vec<Switch>>,
 }
 
 #[derive(Args)]
@@ -40,7 +44,7 @@ fn parse_exemption(text: &str) -> Result<String, &'static str> {
 
 impl Registry {
     pub fn new(providers: Vec<Box<dyn Provider>>) -> Self {
-        Self { providers }
+        Self { providers, switches: OnceLock::new() }
     }
 
     pub fn add_flags(&self, command: Command) -> Command {

@@ -1,41 +1,18 @@
 //! The policies in force at one time.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use portcullis_admission::{
-    Edition, Inventory, ObjectName, ObjectRef, Obstacle, PolicySet, Standing, State,
-};
+use portcullis_admission::{Edition, Inventory, ObjectName, Obstacle, PolicySet, Standing, State};
 use portcullis_schema::Discovery;
 use portcullis_value::one_line;
 
-use crate::{FactSource, Fetchers};
+use crate::{FactSource, Fetchers, Sources};
 
 /// More lines than this on the readiness page would hide the others.
 const MAX_TROUBLES: usize = 10;
-
-/// Where a policy object came from. Of two of one name, the one from the later source counts.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Source {
-    /// The cluster's API server.
-    Cluster,
-    /// The store of the management API.
-    Store,
-    /// The file of this name.
-    File(Arc<str>),
-}
-
-impl fmt::Display for Source {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Cluster => f.write_str("the cluster"),
-            Self::Store => f.write_str("the store"),
-            Self::File(name) => write!(f, "the file {name}"),
-        }
-    }
-}
 
 /// It never changes. A request takes one at its start, and uses it to its end.
 #[derive(Clone)]
@@ -47,7 +24,7 @@ pub struct Snapshot {
     /// For each built-in rule that is switched on, what keeps it from being enforced.
     pub guards: BTreeMap<String, Vec<Obstacle>>,
     /// Where each policy object came from.
-    pub sources: HashMap<ObjectRef, Source>,
+    pub sources: Sources,
     /// The kinds that the loaders were told of.
     pub discovery: Arc<Discovery>,
     /// The objects that were given as files.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use portcullis_admission::{
-    Abort, Context, Finding, Findings, Library, Logic, Match, Needs, Operation, Origin,
+    Abort, ArcVec, Context, Finding, Findings, Library, Logic, Match, Needs, Operation, Origin,
     PolicyObject, Rule, Standing, Subject, Target, namespaces, rules_reviews,
 };
 use portcullis_schema::names::namespace_is;
@@ -22,7 +22,7 @@ pub struct TeamView {
 }
 
 impl TeamView {
-    pub fn of(library: &Library, standings: &[Standing], namespace: Value<'_>) -> Self {
+    pub fn of(library: &Library, standings: &ArcVec<Standing>, namespace: Value<'_>) -> Self {
         let name = namespace.at(&["metadata", "name"]).text();
         let is_near = |one: &&Standing| one.object.own_namespace().is_none_or(|own| own == name);
         let near = standings.iter().filter(is_near);
@@ -56,7 +56,7 @@ pub fn team_boundary(namespace: &str) -> Rule {
 /// Fills in a RulesReview. The API server has checked the right to create one in that namespace.
 pub(crate) struct Reviewer {
     pub(crate) library: Arc<Library>,
-    pub(crate) standings: Vec<Standing>,
+    pub(crate) standings: ArcVec<Standing>,
     pub(crate) settings: Vec<String>,
 }
 

@@ -37,7 +37,7 @@ impl ApiServerRules {
         }
         let edition = engine.api_server_library().load(objects, &served.discovery);
         found.cautions.extend(edition.not_in_force());
-        found.rules = edition.rules;
+        found.rules = edition.rules.to_vec();
 
         match store.read_all(&namespaces(), namespace.unwrap_or("")).await {
             Ok(objects) => {

@@ -146,7 +146,7 @@ impl Auditor {
         let served = Served::read(&store).await?;
         let ApiServerRules { rules, unread, cautions } =
             ApiServerRules::read(&self.engine, &store, &served, None).await;
-        let rules = [snapshot.policies.rules(), &rules].concat();
+        let rules = snapshot.policies.rules().iter().cloned().chain(rules).collect();
         let audit = Arc::new(Audit::new(&snapshot.policies.with_rules(rules)));
         let mut survey = Survey::new(&store, &served, &audit, None);
         let known = Known::read(&store, &served, survey.kinds_read(), None).await;

@@ -146,11 +146,14 @@ impl Results {
         })
     }
 
-    /// The findings of a rule that were kept.
-    pub fn of_rule(&self, policy: &str, rule: &str) -> impl Iterator<Item = Finding> {
-        let is_own =
-            move |entry: &&Entry| entry.remark.rule.0 == policy && entry.remark.rule.1 == rule;
-        self.entries.iter().filter(is_own).map(Entry::to_finding)
+    /// By policy and rule, the first findings that were kept.
+    pub fn first_of_each_rule(&self, most: usize) -> HashMap<[&str; 2], Vec<Finding>> {
+        let mut found = HashMap::<_, Vec<_>>::new();
+        for entry in &self.entries {
+            let listed = found.entry([&*entry.remark.rule.0, &*entry.remark.rule.1]).or_default();
+            listed.extend((listed.len() < most).then(|| entry.to_finding()));
+        }
+        found
     }
 }
 

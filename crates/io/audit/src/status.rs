@@ -69,31 +69,29 @@ impl Coverage {
         self.is_dependable
     }
 
-    fn of_rule(&self, [policy, rule]: [&str; 2], results: &Results, timestamp: &str) -> RuleAudit {
-        let reach = self.rules.get(&(policy.to_owned(), rule.to_owned()));
-        let mut left_out = results.run.left_out.iter();
-        let left_out = left_out.find(|skipped| skipped.policy == policy && skipped.rule == rule);
+    /// What to say of each rule, by its policy and its name.
+    fn of_rules(&self, results: &Results) -> impl Fn([&str; 2]) -> RuleAudit {
+        let timestamp = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
+        let listed = results.first_of_each_rule(LISTED_VIOLATIONS);
+        let left_out = results.run.left_out.iter().rev();
+        let left_out: HashMap<_, _> =
+            left_out.map(|one| ([&*one.policy, &*one.rule], &one.reason)).collect();
         let violation = |Finding {
                              group, version, kind, namespace, name, action, message, ..
                          }| {
             AuditViolation { gvk: Gvk { group, version, kind }, namespace, name, action, message }
         };
-        RuleAudit {
-            timestamp: timestamp.to_owned(),
-            has_run: reach.is_some(),
-            left_out: left_out.map(|skipped| skipped.reason.clone()),
-            total: reach.filter(|reach| !reach.is_blind()).map(|_| results.count(policy, rule)),
-            violations: results
-                .of_rule(policy, rule)
-                .take(LISTED_VIOLATIONS)
-                .map(violation)
-                .collect(),
-            unread: reach
-                .iter()
-                .flat_map(|reach| &reach.unread)
-                .take(LISTED_KINDS)
-                .cloned()
-                .collect(),
+        move |id @ [policy, rule]| {
+            let reach = self.rules.get(&(policy.to_owned(), rule.to_owned()));
+            let unread = reach.iter().flat_map(|reach| &reach.unread);
+            RuleAudit {
+                timestamp: timestamp.clone(),
+                has_run: reach.is_some(),
+                left_out: left_out.get(&id).map(|reason| String::clone(reason)),
+                total: reach.filter(|reach| !reach.is_blind()).map(|_| results.count(policy, rule)),
+                violations: listed.get(&id).into_iter().flatten().cloned().map(violation).collect(),
+                unread: unread.take(LISTED_KINDS).cloned().collect(),
+            }
         }
     }
 }
@@ -146,8 +144,7 @@ pub(crate) async fn write(
     results: &Results,
     coverage: &Coverage,
 ) -> Option<String> {
-    let timestamp = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
-    let mut failure = None;
+    let (audit_of, mut failure) = (coverage.of_rules(results), None);
     for object in snapshot.edition.standings.iter().map(|standing| &standing.object) {
         let (root, identity) = (object.document.root(), object.identity());
         let Some(conventions) = engine.format_of(&object.gvk).map(|format| format.conventions)
@@ -163,7 +160,7 @@ pub(crate) async fn write(
         if object.own_namespace().is_some() {
             rule[1] = &id;
         }
-        let fields = conventions.audit_status(root, &coverage.of_rule(rule, results, &timestamp));
+        let fields = conventions.audit_status(root, &audit_of(rule));
         let Some(resource) = served.discovery.find(&object.gvk) else { continue };
         let path = object_path(resource, &identity.name.namespace, object.name());
         if !has(root, &fields)

@@ -36,8 +36,9 @@ fn for_second_view(audit: &Arc<Audit>, served: &Served, resource: &Resource) -> 
     };
     match served.stored.iter().find(|first| is_event(first, "")) {
         Some(first) if is_event(resource, "events.k8s.io") => {
-            let done = audit.rules_for(first);
-            let is_done = |rule: &Rule| done.iter().any(|other| std::ptr::eq(*other, rule));
+            let done: HashSet<_> =
+                audit.rules_for(first).into_iter().map(std::ptr::from_ref).collect();
+            let is_done = |rule: &Rule| done.contains(&std::ptr::from_ref(rule));
             Audit::new(&audit.policies().only(|rule| !is_done(rule))).into()
         }
         _ => audit.clone(),

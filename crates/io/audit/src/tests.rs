@@ -11,6 +11,7 @@ fn violation(rule: &str, action: Action, problem: &str) -> Violation {
     Violation {
         policy: "p".into(),
         rule: rule.into(),
+        is_confined: false,
         action,
         field: None,
         pointing: Pointing::Value,
@@ -39,10 +40,10 @@ fn what_is_dropped_is_counted_and_hides_no_other_rule() {
     }
     add(&mut collector, "shop", 0, vec![violation("quiet", Action::Warn, "late")]);
     let results = collector.finish();
-    let kept = results.of_rule("p", "noisy").count();
+    let kept = results.first_of_each_rule(usize::MAX)[&["p", "noisy"]].len();
     assert!((20..100).contains(&kept), "{kept}");
     assert_eq!((results.count("p", "noisy"), results.run.dropped), (1000, 1000 - kept));
-    assert_eq!(results.of_rule("p", "quiet").count(), 1);
+    assert_eq!(results.first_of_each_rule(9)[&["p", "quiet"]].len(), 1);
 }
 
 #[test]
@@ -51,8 +52,10 @@ fn a_violation_with_two_actions_is_one() {
     let twice = [Action::Deny, Action::Warn].map(|action| violation("r", action, "no"));
     add(&mut collector, "shop", 0, twice.into());
     add(&mut collector, "shop", 1, vec![violation("r", Action::Deny, "no"); 2]);
-    let actions: Vec<_> =
-        collector.finish().of_rule("p", "r").map(|finding| finding.action).collect();
+    let actions: Vec<_> = collector.finish().first_of_each_rule(9)[&["p", "r"]]
+        .iter()
+        .map(|finding| finding.action)
+        .collect();
     assert_eq!(actions, [Action::Deny; 3]);
 }
 

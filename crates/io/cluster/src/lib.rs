@@ -18,6 +18,7 @@ mod election;
 mod generation;
 mod installation;
 mod keyring;
+mod leadership;
 mod live;
 pub mod names;
 mod reading;

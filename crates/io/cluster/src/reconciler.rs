@@ -12,6 +12,7 @@ use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::api::{Api, ApiError};
+use crate::leadership::while_leading;
 use crate::watch::{Listener, Watch};
 use crate::writing::{CONCURRENT_WRITES, declared};
 
@@ -88,14 +89,8 @@ impl Reconciler {
 }
 
 impl Worker {
-    async fn run(self: Arc<Self>, mut is_leader: watch::Receiver<bool>) {
-        while is_leader.wait_for(|leads| *leads).await.is_ok() {
-            tokio::select! {
-                () = self.lead() => {}
-                _ = is_leader.wait_for(|leads| !leads) => {}
-            }
-            self.reports.lock().clear();
-        }
+    async fn run(self: Arc<Self>, is_leader: watch::Receiver<bool>) {
+        while_leading(is_leader, || self.lead(), || self.reports.lock().clear()).await;
     }
 
     async fn lead(&self) {

@@ -13,8 +13,8 @@ use crate::watch::{Detail, Listener, Status, Watch, Watches};
 /// What the cluster holds now.
 pub struct ClusterContents {
     pub objects: Vec<PolicyObject>,
-    /// All the kinds that it serves.
-    pub served: Vec<Resource>,
+    /// All the kinds that it serves. It is the same `Arc` for as long as they are the same.
+    pub served: Arc<[Resource]>,
     pub version: KubernetesVersion,
 }
 
@@ -86,7 +86,7 @@ impl StoredPolicies {
                 .map(|(_, object)| PolicyObject { gvk: gvk.clone(), document: object.clone() })
         });
         let contents =
-            ClusterContents { objects: objects.collect(), served: served.to_vec(), version };
+            ClusterContents { objects: objects.collect(), served: served.clone(), version };
         (self.counts, self.last_served) = (counts, Some(served));
         Some(contents)
     }

@@ -249,6 +249,7 @@ mod tests {
             let violations = vec![Violation {
                 policy: "p".into(),
                 rule: "r".into(),
+                is_confined: false,
                 action: Action::Deny,
                 field: Some(FieldPath::of(&vec![key.as_str(); depth])),
                 pointing: Pointing::Value,

@@ -125,9 +125,8 @@ impl Metrics {
         self.durations.get_or_create(&[stage]).observe(took.as_secs_f64());
         for violation in &decision.violations {
             // Teams choose these names, as many as they like, and anyone can read the metrics.
-            let is_teams = violation.rule.contains("/Namespaced")
-                || (violation.rule.contains('/') && violation.rule != violation.policy);
-            let rule = if is_teams { Kind::NamespaceRule.name() } else { &violation.rule };
+            let rule =
+                if violation.is_confined { Kind::NamespaceRule.name() } else { &violation.rule };
             let labels = [("rule", rule.into()), ("action", violation.action.as_str().into())];
             self.violations.get_or_create(&labels).inc();
         }

@@ -59,7 +59,7 @@ pub(crate) fn run() {
     let library = Library::new(vec![Arc::new(AdmissionPolicies::new(Origin::User))]);
     let edition =
         library.load(documents(POLICY).into_iter().map(object).collect(), &Discovery::kubernetes());
-    let policies = PolicySet::new(edition.rules, Exemptions::default());
+    let policies = PolicySet::sharing(edition.rules, Exemptions::default());
     let facts = Inventory::new(&policies, Discovery::kubernetes());
     let environment =
         Environment { facts: &facts, deadline: None, now: SystemTime::now(), seed: [0; 16] };

@@ -2,6 +2,8 @@
 //! webhook adds to a write.
 
 // It is below this module, since only here can the control plane be seen.
+#[path = "applying.rs"]
+pub(crate) mod applying;
 #[path = "audit.rs"]
 pub(crate) mod audit;
 #[expect(dead_code, reason = "it is the tests' too")]

@@ -18,6 +18,7 @@ use portcullis_engine::{
 use portcullis_schema::Resource;
 use tokio::runtime::Handle;
 use tokio::task::JoinHandle;
+use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::Shared;
@@ -27,6 +28,10 @@ use super::runtimes::run_on;
 /// Short enough that a review can still be answered from the cache afterwards.
 const CALL_TIMEOUT: Duration = Duration::from_secs(5);
 const BETWEEN_LOOKS: Duration = Duration::from_millis(100);
+/// Every change looks at all rules for their states and their registration. So the more there are, the more
+/// changes of a run are taken together.
+const REST_PER_OBJECT: Duration = Duration::from_micros(500);
+const LONGEST_REST: Duration = Duration::from_secs(1);
 
 pub(super) struct Connected {
     pub(super) api: Api,
@@ -147,22 +152,28 @@ async fn follow_conditions(cluster: Arc<Cluster>, policies: Arc<Policies>) {
 /// when every known kind has been read in full and no new kind has turned up.
 async fn follow_policies(cluster: Arc<Cluster>, policies: Arc<Policies>) {
     let (mut stored, mut snapshots) = (StoredPolicies::new(&cluster), policies.changes());
-    let mut is_in_force = false;
+    let (mut is_in_force, mut is_loaded, mut next_load) = (false, false, Instant::now());
     loop {
+        if is_loaded {
+            tokio::time::sleep_until(next_load).await;
+        }
         snapshots.mark_unchanged();
         if let Some(ClusterContents { objects, served, version }) =
             stored.changed_contents(&policies.kinds_served())
         {
+            let rest = REST_PER_OBJECT.saturating_mul(objects.len().try_into().unwrap_or(u32::MAX));
             let compiler = policies.clone();
             let compiling =
                 tokio::task::spawn_blocking(move || compiler.set_cluster(objects, served, version));
             is_in_force = compiling.await.is_ok();
+            next_load = Instant::now() + rest.min(LONGEST_REST);
             let bug = "keeping the last good policies: loading them hit a bug in Portcullis";
             policies.set_trouble("cluster", (!is_in_force).then(|| bug.to_owned()));
             continue;
         }
         if is_in_force && stored.is_whole() {
             cluster.mark_policies_loaded();
+            is_loaded = true;
         }
         tokio::select! {
             () = stored.changed() => {}

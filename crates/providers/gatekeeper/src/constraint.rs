@@ -39,6 +39,7 @@ struct Enforcement {
     site: Arc<Site>,
     /// The action of those expansions.
     imposed: Option<Action>,
+    only_in: Option<Vec<String>>,
 }
 
 pub(crate) fn rules(constraint: Constraint, site: &Arc<Site>) -> impl Iterator<Item = Rule> {
@@ -63,8 +64,14 @@ fn rule(constraint: &Arc<Constraint>, site: &Arc<Site>, imposed: Option<Action>)
 
     let at_admission = actions.at(Purpose::Admission).first();
     let action = at_admission.map_or(Action::Audit, |declared| imposed.unwrap_or(*declared));
-    let enforcement =
-        Arc::new(Enforcement { constraint: constraint.clone(), site: site.clone(), imposed });
+    // An expansion is tried, and can fail, in any namespace.
+    let only_in = criteria.exact_namespaces().filter(|_| site.expansions.0.is_empty());
+    let enforcement = Arc::new(Enforcement {
+        constraint: constraint.clone(),
+        site: site.clone(),
+        imposed,
+        only_in,
+    });
     let targets = targets(&kinds, &operations, Stage::Validate);
     let scope = Match::new(targets)
         .filtered(enforcement.clone(), Needs { nodes: true, ..Needs::reading([namespaces()]) });
@@ -104,6 +111,10 @@ impl Filter for Enforcement {
 
     fn examine(&self, context: &Context<'_>) -> Result<Option<Mismatch>, Abort> {
         label::ignores(context)
+    }
+
+    fn only_in(&self) -> Option<&[String]> {
+        self.only_in.as_deref()
     }
 
     fn namespaces(&self) -> Option<Vec<String>> {

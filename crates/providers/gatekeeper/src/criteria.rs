@@ -123,6 +123,12 @@ impl Criteria {
             .then_some(names)
     }
 
+    /// Its `namespaces`, if it has some and none is a pattern.
+    pub(crate) fn exact_namespaces(&self) -> Option<Vec<String>> {
+        let names = Vec::from_iter(self.namespaces.iter().map(ToString::to_string));
+        (!names.is_empty() && !names.iter().any(|name| name.contains('*'))).then_some(names)
+    }
+
     /// Whether its fields about namespaces take this one in.
     pub(crate) fn reaches(&self, namespace: Value<'_>) -> bool {
         let name = namespace.at(&["metadata", "name"]).text();

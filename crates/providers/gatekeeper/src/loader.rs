@@ -165,6 +165,10 @@ impl Loader for Gatekeeper {
         loaded
     }
 
+    fn rests_on(&self, _: &PolicyObject, other: &PolicyObject) -> bool {
+        other.gvk.group != CONSTRAINT_GROUP
+    }
+
     fn within(&self, objects: &[&PolicyObject], namespace: Value<'_>) -> Option<Vec<PolicyObject>> {
         Some(crate::within::within(objects, namespace))
     }

@@ -1,6 +1,6 @@
 //! From policies and bindings to rules.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use portcullis_admission::{Compiled, Loaded, Match, Origin, PolicyObject, Rule};
@@ -32,9 +32,10 @@ impl<'o> Lowering<'o> {
         let kind = B::KIND;
         let bindings = self.of_kind(&format!("{kind}Binding"));
         let policy_of = |binding: &'o PolicyObject| binding.root().at(&["spec", "policyName"]);
+        let bound: HashSet<_> = bindings.iter().map(|(one, _)| policy_of(one).text()).collect();
         let mut policies = BTreeMap::new();
         for (object, is_well_formed) in self.of_kind(kind) {
-            let is_bound = bindings.iter().any(|(b, _)| policy_of(b).text() == object.name());
+            let is_bound = bound.contains(object.name());
             let policy = is_well_formed.then(|| self.compile(object, compiled, is_bound)).flatten();
             policies.insert(object.name(), (object, policy));
         }

@@ -11,10 +11,13 @@ use portcullis_value::{Budget, Document, Draft, FieldPath, Step, Value};
 
 use portcullis_matching::pods;
 
+use crate::definition::Definition;
 use crate::matching::Sieve;
 
 pub(crate) struct Enforcement {
     pub(crate) inner: Arc<Logic>,
+    /// While a rule holds it, the loader keeps it for the next rule of that Policy.
+    pub(crate) _definition: Option<Arc<Definition>>,
     /// The kinds that are judged by their pod template.
     pub(crate) workloads: Workloads,
     /// It chooses among the templates of an object that has several.

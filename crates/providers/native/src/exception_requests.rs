@@ -17,6 +17,7 @@ use crate::loader::Surroundings;
 use crate::namespace_rules::set_aside_if_deleted;
 use crate::self_service::SelfService;
 use crate::team_patterns;
+use crate::waivable::Waivable;
 
 /// These bound what a team adds to the cost of each load.
 const MAX_IN_NAMESPACE: usize = 50;
@@ -85,7 +86,7 @@ fn read(
         check_size_and_reach(&root.get("spec"), findings);
         Some(())
     })?;
-    let wanted = lower(request, Some(namespace), surroundings, loaded)?;
+    let wanted = lower(request, Some(namespace), &Waivable::default(), surroundings, loaded)?;
     loaded.read(request, |root, findings| {
         let field = |key| root.at(&["spec", "match", key]);
         let outside = wanted.scope.targets.iter().find_map(|target| match &target.subject {

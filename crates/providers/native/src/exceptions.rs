@@ -10,8 +10,14 @@ use portcullis_value::{Field, Value, quote};
 use crate::kinds::{check_fields, is_enabled};
 use crate::loader::Surroundings;
 use crate::matching::{Criteria, exception_scope};
+use crate::waivable::Waivable;
 
-pub(crate) fn load(object: &PolicyObject, surroundings: &Surroundings<'_>, loaded: &mut Loaded) {
+pub(crate) fn load(
+    object: &PolicyObject,
+    rules: &Waivable<'_>,
+    surroundings: &Surroundings<'_>,
+    loaded: &mut Loaded,
+) {
     let request = object.root().at(&["spec", "request"]);
     if let Some(reason) = request.get("declined").as_str() {
         loaded.read(object, |_, findings| Some(check_fields(object, findings)));
@@ -19,7 +25,7 @@ pub(crate) fn load(object: &PolicyObject, surroundings: &Surroundings<'_>, loade
         return loaded.remarks_on(object).obstruct(Obstacle::new(State::Declined, reason));
     }
     let namespace = (!request.is_null()).then(|| request.get("namespace").text());
-    let exception = lower(object, namespace, surroundings, loaded);
+    let exception = lower(object, namespace, rules, surroundings, loaded);
     loaded.exceptions.extend(exception.filter(|_| is_enabled(object)));
 }
 
@@ -27,6 +33,7 @@ pub(crate) fn load(object: &PolicyObject, surroundings: &Surroundings<'_>, loade
 pub(crate) fn lower(
     object: &PolicyObject,
     namespace: Option<&str>,
+    known: &Waivable<'_>,
     surroundings: &Surroundings<'_>,
     loaded: &mut Loaded,
 ) -> Option<Exception> {
@@ -46,8 +53,7 @@ pub(crate) fn lower(
         is_self_service: false,
     };
     // Advice would tell a team of rules that are not for it.
-    let known = if namespace.is_none() { &loaded.rules[..] } else { &[] };
-    let waived: Vec<_> = known.iter().filter(|rule| exception.waives(rule)).cloned().collect();
+    let waived = if namespace.is_none() { known.named(&exception.rules) } else { Vec::new() };
     let checked = loaded.read(object, |_, findings| {
         check(&spec, &criteria, &exception, findings);
         advise(&spec, &criteria, &waived, findings);
@@ -89,13 +95,13 @@ fn check(spec: &Field<'_>, criteria: &Criteria, exception: &Exception, findings:
     }
 }
 
-fn advise(spec: &Field<'_>, criteria: &Criteria, waived: &[Rule], findings: &mut Findings) {
+fn advise(spec: &Field<'_>, criteria: &Criteria, waived: &[&Rule], findings: &mut Findings) {
     if let Some(rule) = waived.iter().find(|rule| rule.logic.has_keys()) {
         let advice = format_args!("the unique keys of {} hold all the same", quote(&rule.name));
         findings.advise(&spec.get("rules"), advice);
     }
     let is_about_pods =
-        |rule: &&Rule| rule.scope.resources().any(portcullis_matching::pods::is_pod);
+        |rule: &&&Rule| rule.scope.resources().any(portcullis_matching::pods::is_pod);
     if let Some(rule) = waived.iter().find(is_about_pods).filter(|_| criteria.misses_pods()) {
         let advice = format_args!(
             "{} also judges the ReplicaSets and Pods that controllers make of a workload, which have \

@@ -28,6 +28,7 @@ mod source_copy;
 mod status;
 mod team_patterns;
 mod versions;
+mod waivable;
 mod within;
 
 pub use catalogue::built_in_templates;

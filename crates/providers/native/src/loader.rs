@@ -18,6 +18,7 @@ use crate::matching::{Criteria, Kinds};
 use crate::pod_security::BuiltIn;
 use crate::policies::Policies;
 use crate::status::StatusWriter;
+use crate::waivable::Waivable;
 use crate::{exception_requests, exceptions, namespace_rules, rules};
 
 /// The loader of the group `portcullis.dev`.
@@ -95,13 +96,18 @@ impl Loader for NativeLoader {
         for rule in of(Some(Kind::Rule)) {
             rules::load(rule, &policies, Some(&reader), &surroundings, &mut loaded);
         }
-        for exception in of(Some(Kind::Exception)) {
-            exceptions::load(exception, &surroundings, &mut loaded);
+        if of(Some(Kind::Exception)).next().is_some() {
+            let rules = std::mem::take(&mut loaded.rules);
+            let waivable = Waivable::new(&rules);
+            for exception in of(Some(Kind::Exception)) {
+                exceptions::load(exception, &waivable, &surroundings, &mut loaded);
+            }
+            loaded.rules = rules;
         }
         // Last, so that nothing in them bears on the others.
         namespace_rules::load(of(Some(Kind::NamespaceRule)), &policies, &surroundings, &mut loaded);
         exception_requests::load(objects, &surroundings, &mut loaded);
-        self.definitions.sweep();
+        self.definitions.sweep_except(|definition| Arc::strong_count(definition) > 1);
         self.criteria.sweep();
         loaded
     }
@@ -111,7 +117,7 @@ impl Loader for NativeLoader {
     }
 
     fn controller(&self, standings: Vec<Standing>) -> Option<Arc<dyn Controller>> {
-        Some(Arc::new(StatusWriter(standings)))
+        Some(Arc::new(StatusWriter::new(standings)))
     }
 }
 

@@ -37,6 +37,11 @@ impl Policy {
         matches!(self.logic, PolicyLogic::Ready(..))
     }
 
+    pub(crate) fn definition(&self) -> Option<Arc<Definition>> {
+        let PolicyLogic::Ready(definition, _) = &self.logic else { return None };
+        Some(definition.clone())
+    }
+
     /// Whether it is for generating objects, and so never denies.
     pub(crate) fn generates(&self) -> bool {
         match &self.logic {

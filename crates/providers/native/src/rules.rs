@@ -213,8 +213,14 @@ fn lower(
     };
     let rules = reach.into_iter().map(|Reach { scope, workloads, sieve, holds_keys, obstacle }| {
         let inner = obstacle.map_or_else(|| logic.clone(), Logic::broken);
-        let logic =
-            Enforcement { inner, workloads, sieve, holds_keys, may_mutate: action == Action::Deny };
+        let logic = Enforcement {
+            inner,
+            _definition: policy.and_then(Policy::definition),
+            workloads,
+            sieve,
+            holds_keys,
+            may_mutate: action == Action::Deny,
+        };
         let logic = logic.into_logic(*spec, surroundings.discovery);
         Rule {
             action,

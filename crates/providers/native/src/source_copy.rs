@@ -1,9 +1,7 @@
 //! The copy of its Policy and template that a Rule keeps in its status. The Rule judges by it while
 //! they are missing or faulty, also after a restart. Unlike a finalizer, it never holds up a deletion.
 
-use std::collections::HashMap;
-
-use portcullis_admission::{Kind, ObjectRef, PolicyObject, Standing};
+use portcullis_admission::{Kind, PolicyObject, Standing};
 use portcullis_value::{Document, Value};
 use serde_json::{Value as Json, json};
 
@@ -37,8 +35,11 @@ pub(crate) fn read(rule: &PolicyObject) -> Option<(PolicyObject, Option<PolicyOb
 
 /// The copy that a Rule should have: of its Policy while that is sound, or else the one that it has.
 /// That outlasts a slip in the name of its Policy.
-pub(crate) fn wanted(rule: Value<'_>, standings: &HashMap<ObjectRef, &Standing>) -> Option<Json> {
-    let find = |kind: Kind, name: Value<'_>| standings.get(&kind.identity(name.text())).copied();
+pub(crate) fn wanted(rule: Value<'_>, standings: &[Standing]) -> Option<Json> {
+    let find = |kind: Kind, name: Value<'_>| {
+        let identity = kind.identity(name.text());
+        standings.get(standings.binary_search_by(|one| one.object.identity().cmp(&identity)).ok()?)
+    };
     let is_sound = |standing: &&Standing| {
         standing.remarks.faults.is_empty() && standing.remarks.missing.is_empty()
     };

@@ -1,6 +1,6 @@
 //! The Ready condition, and the controller that writes it.
 
-use std::collections::HashMap;
+use std::sync::OnceLock;
 use std::time::SystemTime;
 
 use portcullis_admission::{Controller, Correction, Kind, Plan, Snapshot, Standing};
@@ -43,7 +43,30 @@ pub fn status(standing: &Standing, current: Value<'_>, now: SystemTime) -> Json 
 }
 
 /// Writes the status of the objects that it was made from.
-pub(crate) struct StatusWriter(pub(crate) Vec<Standing>);
+pub(crate) struct StatusWriter {
+    /// In order of kind and name.
+    standings: Vec<Standing>,
+    /// Those that were loaded with another status than they should have, or can expire. Any change to
+    /// one of the others leads to a new writer.
+    unsettled: OnceLock<Vec<usize>>,
+}
+
+impl StatusWriter {
+    pub(crate) fn new(standings: Vec<Standing>) -> Self {
+        Self { standings, unsettled: OnceLock::new() }
+    }
+
+    /// The status that an object should have, unless it has it.
+    fn lacking(&self, standing: &Standing, stored: Value<'_>, now: SystemTime) -> Option<Json> {
+        let mut wanted = status(standing, stored.get("status"), now);
+        if Kind::of(&standing.object.gvk) == Some(Kind::Rule)
+            && let Some(copy) = source_copy::wanted(stored, &self.standings)
+        {
+            wanted[source_copy::FIELD] = copy;
+        }
+        (wanted != stored.get("status").to_json()).then_some(wanted)
+    }
+}
 
 impl Controller for StatusWriter {
     fn reads(&self) -> Vec<Resource> {
@@ -59,27 +82,27 @@ impl Controller for StatusWriter {
     }
 
     fn plan(&self, snapshot: &Snapshot) -> Plan {
-        let standings: HashMap<_, _> =
-            self.0.iter().map(|standing| (standing.object.identity(), standing)).collect();
-        let correction = |standing: &Standing| {
+        let unsettled = self.unsettled.get_or_init(|| {
+            let is_unsettled = |position: &usize| {
+                let standing = &self.standings[*position];
+                standing.remarks.expires.is_some()
+                    || self.lacking(standing, *standing.object.root(), snapshot.now).is_some()
+            };
+            (0..self.standings.len()).filter(is_unsettled).collect()
+        });
+        let correction = |position: &usize| {
+            let standing = &self.standings[*position];
             let identity = standing.object.identity();
             let stored = snapshot.inventory.get(&identity)?.root();
             // For another version of the object, another writer is on its way.
             let is_as_loaded = [&["metadata", "uid"][..], &["metadata", "generation"], &["spec"]]
                 .into_iter()
                 .all(|path| stored.at(path) == standing.object.document.root().at(path));
-            let mut wanted = status(standing, stored.get("status"), snapshot.now);
-            if Kind::of(&standing.object.gvk) == Some(Kind::Rule)
-                && let Some(copy) = source_copy::wanted(stored, &standings)
-            {
-                wanted[source_copy::FIELD] = copy;
-            }
-            (is_as_loaded && wanted != stored.get("status").to_json()).then(|| {
-                let mut object = stored.to_json();
-                object["status"] = wanted;
-                (identity, Correction::ReplaceStatus(object))
-            })
+            let wanted = self.lacking(standing, stored, snapshot.now).filter(|_| is_as_loaded)?;
+            let mut object = stored.to_json();
+            object["status"] = wanted;
+            Some((identity, Correction::ReplaceStatus(object)))
         };
-        Plan { corrections: self.0.iter().filter_map(correction).collect(), ..Plan::default() }
+        Plan { corrections: unsettled.iter().filter_map(correction).collect(), ..Plan::default() }
     }
 }

@@ -102,8 +102,9 @@ pub(crate) fn admits(case: Value<'_>) -> bool {
     let edition = library.try_out(policies, &discovery);
     let is_sound = edition.standings.iter().all(|standing| standing.remarks.faults.is_empty());
 
-    let policies = PolicySet::new([&guards[..], &edition.rules].concat(), Exemptions::default())
-        .with_exceptions(edition.exceptions);
+    let policies =
+        PolicySet::new([&guards[..], &edition.rules.to_vec()].concat(), Exemptions::default())
+            .with_exceptions(edition.exceptions);
     let mut inventory = Inventory::new(&policies, discovery);
     stored.into_iter().for_each(|object| inventory.insert(object.identity(), object.document));
     decide(&policies, &inventory, case.get("object"), case.get("oldObject")).is_some() && is_sound

@@ -45,7 +45,13 @@ fn a_broken_edit_keeps_the_last_good_version_of_that_very_object() {
     };
     assert_eq!(load(word("1", "first")), ("first".into(), 0, false));
     library.try_out(vec![word("1", "draft")], &discovery);
-    assert!(library.check(&word("1", "checked"), &[], &discovery).0.faults.is_empty());
+    assert!(
+        library
+            .check(&word("1", "checked"), &PolicyObjects::default(), &discovery)
+            .0
+            .faults
+            .is_empty()
+    );
     for _ in 0..2 {
         assert_eq!(load(word("1", "bad")), ("first".into(), 1, true));
     }

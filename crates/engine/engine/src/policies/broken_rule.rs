@@ -2,7 +2,10 @@
 
 use std::collections::HashSet;
 
-use portcullis_admission::{Edition, Finding, OWN_GROUP, PolicyObject, Standing};
+use portcullis_admission::{
+    Edition, Finding, Library, OWN_GROUP, PolicyObject, PolicyObjects, Standing,
+};
+use portcullis_schema::Discovery;
 use portcullis_value::FieldPath;
 
 /// A Rule that works before a change, and not after it.
@@ -23,13 +26,26 @@ fn problem(standing: &Standing) -> Option<(&str, &Finding)> {
 }
 
 impl BrokenRule {
-    /// Whether rules can rest on an object.
-    pub fn can_follow(changed: &PolicyObject) -> bool {
-        changed.gvk.group == OWN_GROUP && matches!(&*changed.gvk.kind, "Policy" | "PolicyTemplate")
+    /// Those that `changed` would break among `stored`, in order of name.
+    pub fn by(
+        changed: &PolicyObject,
+        stored: &PolicyObjects,
+        library: &Library,
+        discovery: &Discovery,
+    ) -> Vec<Self> {
+        let rules = stored.rules_resting_on(changed);
+        if rules.is_empty() {
+            return Vec::new();
+        }
+        let mut joined = stored.clone();
+        joined.insert(changed.clone());
+        let load = |all: &PolicyObjects| {
+            library.try_out(all.needed_by(&rules).values().cloned().collect(), discovery)
+        };
+        Self::between(&load(stored), &load(&joined))
     }
 
-    /// In order of name.
-    pub fn between(before: &Edition, after: &Edition) -> Vec<Self> {
+    fn between(before: &Edition, after: &Edition) -> Vec<Self> {
         let names =
             |edition: &Edition| edition.rules.iter().map(|rule| rule.name.clone()).collect();
         let (mut working, enforced): (HashSet<_>, HashSet<_>) = (names(before), names(after));

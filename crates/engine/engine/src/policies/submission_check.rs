@@ -5,23 +5,22 @@ use std::sync::Arc;
 
 use portcullis_admission::{
     Abort, AccessQuery, Context, Finding, Findings, Kind, Library, Listing, Logic, Needs, Pointing,
-    PolicyObject, Reason, Rule, State, Submissions, needs_signature,
+    PolicyObject, PolicyObjects, Reason, Rule, State, Submissions,
 };
 use portcullis_schema::{Discovery, Gvk, Resource};
 use portcullis_value::{Document, FieldPath, quote};
 
 use super::BrokenRule;
-use crate::Backend;
+use crate::{Backend, Source, Sources};
 
 /// The policy objects of one snapshot.
 #[derive(Clone)]
 pub(super) struct SubmissionCheck {
     pub(super) library: Arc<Library>,
     pub(super) discovery: Arc<Discovery>,
-    /// The cluster's.
-    pub(super) stored: Vec<PolicyObject>,
-    /// Those from elsewhere, which take the place of the cluster's.
-    pub(super) given: Vec<PolicyObject>,
+    /// Those that count, of all the sources.
+    pub(super) stored: PolicyObjects,
+    pub(super) sources: Sources,
     /// The kinds that can be read live.
     pub(super) served: Vec<Resource>,
     pub(super) backend: Arc<dyn Backend>,
@@ -36,23 +35,19 @@ impl SubmissionCheck {
 
     fn submissions(&self) -> Submissions {
         let (library, discovery) = (self.library.clone(), self.discovery.clone());
-        Submissions { library, stored: self.with(None), discovery, is_complete: true }
+        Submissions { library, stored: self.stored.clone(), discovery, is_complete: true }
     }
 
-    fn with(&self, submitted: Option<&PolicyObject>) -> Vec<PolicyObject> {
-        self.stored.iter().chain(submitted).chain(&self.given).cloned().collect()
+    /// Whether an object from elsewhere takes the place of the cluster's of this name.
+    fn is_replaced(&self, object: &PolicyObject) -> bool {
+        self.sources.get(&object.identity()).is_some_and(|source| *source != Source::Cluster)
     }
 
     fn broken_rules(&self, submitted: &PolicyObject) -> Vec<BrokenRule> {
-        if !BrokenRule::can_follow(submitted) {
+        if self.is_replaced(submitted) {
             return Vec::new();
         }
-        let load = |joined| {
-            let mut objects = self.with(joined);
-            objects.retain(|object| submitted.may_rest_on(object));
-            self.library.try_out(objects, &self.discovery)
-        };
-        BrokenRule::between(&load(None), &load(Some(submitted)))
+        BrokenRule::by(submitted, &self.stored, &self.library, &self.discovery)
     }
 
     /// Warns of what the cluster would have in the way of these rules, once they are stored.
@@ -104,12 +99,15 @@ impl SubmissionCheck {
         let lists: Vec<_> = (self.served.iter().filter(is_kin))
             .map(|kind| (&kind.gvk, context.list(&Listing::of(kind))))
             .collect();
-        let kin: HashSet<_> = lists.iter().map(|(gvk, _)| *gvk).collect();
         let mut now = self.clone();
-        now.stored.retain(|object| !kin.contains(&object.gvk));
         for (gvk, listed) in lists {
-            let object = |document| PolicyObject { gvk: gvk.clone(), document };
-            now.stored.extend(listed?.into_iter().map(object));
+            let seen = self.stored.starting_at(gvk.group_kind(), "");
+            for object in seen.filter(|object| object.gvk == *gvk && !self.is_replaced(object)) {
+                now.stored.remove(&object.identity());
+            }
+            let listed =
+                listed?.into_iter().map(|document| PolicyObject { gvk: gvk.clone(), document });
+            now.stored.extend(listed.filter(|object| !self.is_replaced(object)));
         }
         Ok(now)
     }
@@ -128,10 +126,7 @@ impl SubmissionCheck {
             gvk: Gvk::new(request.group, request.version, request.kind),
             document: Document::from(request.object).into(),
         };
-        if Kind::of(&submitted.gvk) == Some(Kind::Exception) {
-            check_approver(context, findings);
-        }
-        let (remarks, rules) = self.library.check(&submitted, &self.with(None), &self.discovery);
+        let (remarks, rules) = self.library.check(&submitted, &self.stored, &self.discovery);
         if remarks.problems().chain(&remarks.notices).next().is_none()
             && self.broken_rules(&submitted).is_empty()
         {
@@ -143,7 +138,7 @@ impl SubmissionCheck {
             now.broken_rules(&submitted).iter().for_each(|broken| report(broken, findings));
         }
         if findings.is_clean() {
-            let (_, rules) = now.library.check(&submitted, &now.with(None), &now.discovery);
+            let (_, rules) = now.library.check(&submitted, &now.stored, &now.discovery);
             now.warn_of_obstacles(&rules, context, findings)?;
         }
         Ok(())
@@ -165,18 +160,5 @@ fn report(broken: &BrokenRule, findings: &mut Findings) {
              supply those first, or disable it"
         );
         findings.report(Finding { reason: Reason::Invalid, ..about_spec(problem) });
-    }
-}
-
-/// Reports quote the approver, so nobody may write another's name there.
-fn check_approver(context: &Context<'_>, findings: &mut Findings) {
-    let (request, field) = (&context.request, ["spec", "approver"]);
-    let user = request.user.get("username").text();
-    if needs_signature(request.object, request.old_object)
-        && request.object.at(&field).text() != user
-    {
-        let problem = format!("must be {}, who makes this change, or be left out", quote(user));
-        let fault = Finding::at(FieldPath::of(&field), Pointing::Value, problem);
-        findings.report(Finding { reason: Reason::Invalid, ..fault });
     }
 }

@@ -1,12 +1,14 @@
 use portcullis_admission::{
-    Controller, Effect, Exemptions, Facts, Loaded, Loader, ObjectRef, Query, Violation,
+    Controller, Effect, Exemptions, Facts, Library, Loaded, Loader, Obstacle, PolicySet, Query,
+    Remarks, Rule, Violation,
 };
-use portcullis_schema::Discovery;
+use portcullis_schema::{Discovery, Gvk};
 use portcullis_value::Document;
 use serde_json::json;
 
+use super::config::standings_in_cluster;
 use super::*;
-use crate::FactSource;
+use crate::{FactSource, Fetchers};
 
 /// Refuses an object whose `spec` is `"faulty"`.
 struct Picky;
@@ -82,7 +84,9 @@ fn with_files(objects: &[PolicyObject]) -> Policies {
     let config = PoliciesConfig {
         fetchers: Fetchers::default(),
         library: Library::new(vec![Arc::new(Picky)]).into(),
-        assemble: Box::new(|edition| PolicySet::new(edition.rules, Exemptions::default()).into()),
+        assemble: Box::new(|edition| {
+            PolicySet::sharing(edition.rules, Exemptions::default()).into()
+        }),
         is_served: Box::new(|_| true),
         is_shadow: false,
         backend: Arc::new(()),
@@ -98,23 +102,28 @@ fn the_later_source_counts_and_the_cluster_is_told() {
     let before = policies.present();
     policies.set_store(vec![object("a", "store"), object("b", "store")]);
     let stored = ["a", "b", "c"].map(|name| object(name, "cluster"));
-    let after = policies.set_cluster(stored.to_vec(), Vec::new(), KubernetesVersion::default());
+    let after = policies.set_cluster(stored.to_vec(), Arc::default(), KubernetesVersion::default());
 
     assert!(Arc::ptr_eq(&after, &policies.present()) && before.edition.standings.len() == 1);
     let in_force = after.edition.standings.iter().map(|standing| {
-        format!("{} from {}", spec(&standing.object), after.sources[&standing.object.identity()])
+        let source = after.sources.get(&standing.object.identity()).unwrap();
+        format!("{} from {source}", spec(&standing.object))
     });
     assert_eq!(
         in_force.collect::<Vec<_>>(),
         ["file from the file given.yaml", "store from the store", "cluster from the cluster"]
     );
-    let told = standings_in_cluster(&after.edition, &after.sources, &stored);
+    let told = standings_in_cluster(&after.edition, &after.sources);
     assert!(told.iter().map(|standing| &standing.object).eq(&stored));
     assert_eq!(
         told[1].remarks.faults[0].problem,
         "the one of this name in the store is in force instead"
     );
     assert_eq!(told[2].remarks, Remarks::default());
+
+    let after = policies.edit_store(Vec::new(), vec![stored[0].identity(), stored[1].identity()]);
+    let in_force = after.edition.standings.iter().map(|standing| spec(&standing.object));
+    assert_eq!(Vec::from_iter(in_force), ["file", "cluster", "cluster"]);
 }
 
 #[test]

@@ -32,6 +32,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use crate::api::{Api, ApiError};
 use crate::backoff::Backoff;
+use crate::leadership::while_leading;
 use crate::watch::Watches;
 use ledger::Ledger;
 use term::Term;
@@ -121,14 +122,8 @@ impl Generator {
 }
 
 impl Worker {
-    async fn run(self: Arc<Self>, mut is_leader: watch::Receiver<bool>) {
-        while is_leader.wait_for(|leads| *leads).await.is_ok() {
-            tokio::select! {
-                () = self.lead() => {}
-                _ = is_leader.wait_for(|leads| !leads) => {}
-            }
-            self.publish(Progress::Unknown);
-        }
+    async fn run(self: Arc<Self>, is_leader: watch::Receiver<bool>) {
+        while_leading(is_leader, || self.lead(), || self.publish(Progress::Unknown)).await;
     }
 
     /// Whenever the ledger may not be as we think it is, all begins anew from what is stored.

@@ -3,6 +3,7 @@
 mod conditions;
 mod exempt;
 mod registered;
+mod table;
 mod teams;
 #[cfg(test)]
 mod tests;
@@ -28,10 +29,21 @@ const TIMEOUT_SECONDS: u32 = 10;
 const PROBE_TIMEOUT_SECONDS: u32 = 4;
 /// The entry through which the leader has the API server call us.
 pub(crate) const PROBE_ENTRY: &str = "probe.portcullis.dev";
+/// The entry for Exceptions that name someone else as their approver.
+const APPROVER_ENTRY: &str = "approver.portcullis.dev";
+/// It says in CEL what [`portcullis_admission::needs_signature`] does.
+const NAMES_ANOTHER: &str = "has(object.spec) && has(object.spec.approver) \
+    && object.spec.approver != request.userInfo.username \
+    && (oldObject == null || !has(oldObject.spec) \
+    || oldObject.spec.exists(key, key != 'enabled' && !(key in object.spec)) \
+    || object.spec.exists(key, key != 'enabled' \
+    && !(key in oldObject.spec && oldObject.spec[key] == object.spec[key])))";
 /// The entry through which we learn who changes our own resources.
 const HISTORY_ENTRY: &str = "history.portcullis.dev";
 /// The longest that a change to them waits while we are down.
 const HISTORY_TIMEOUT_SECONDS: u32 = 2;
+/// These are there whatever the rules.
+const FIXED_ENTRIES: [&str; 3] = [APPROVER_ENTRY, PROBE_ENTRY, HISTORY_ENTRY];
 const NOT_EXEMPT: &str = "not-exempt";
 const SELECTED: &str = "selected";
 /// Two groups serve the same Events. The API server converts one for an entry only if no rule of that
@@ -184,9 +196,24 @@ impl Registration {
                 entry
             }));
         }
-        entries.extend((stage == Stage::Validate && !self.is_shadow).then(|| self.probe(keyring)));
+        if stage == Stage::Validate && !self.is_shadow {
+            entries.extend([self.approver(keyring), self.probe(keyring)]);
+        }
         entries.extend((stage == Stage::Validate).then(|| self.history(keyring)));
         entries
+    }
+
+    /// It takes only writes that we would refuse, so it can fail closed and lock nobody out.
+    fn approver(&self, keyring: &Keyring) -> Json {
+        let mut entry = self.entry(Stage::Validate, keyring);
+        entry["name"] = APPROVER_ENTRY.into();
+        entry["failurePolicy"] = "Fail".into();
+        entry["rules"] = json!([{
+            "apiGroups": [OWN_GROUP], "apiVersions": ["*"], "operations": ["CREATE", "UPDATE"],
+            "resources": [Kind::Exception.plural()], "scope": "Cluster",
+        }]);
+        entry["matchConditions"] = json!([{"name": "names-another", "expression": NAMES_ANOTHER}]);
+        entry
     }
 
     /// It takes only the leader's dry run on its own Lease, which nothing else labels so.

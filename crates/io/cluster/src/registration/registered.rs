@@ -10,10 +10,10 @@ use portcullis_value::{Document, Value};
 use serde::{Deserialize, Serialize};
 
 use super::conditions::Conditions;
-use super::teams::{self, Table};
+use super::table::{Table, key, table_of};
 use super::traffic::{self, Need, Route};
-use super::{HISTORY_ENTRY, NAME_LABEL, NOT_EXEMPT, PROBE_ENTRY, Registration, SELECTED};
-use super::{exempt, unserved};
+use super::{FIXED_ENTRIES, NAME_LABEL, NOT_EXEMPT, Registration, SELECTED};
+use super::{exempt, teams, unserved};
 
 /// What only the leader finds out. It tells the other replicas on its Lease.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -101,16 +101,14 @@ impl Registration {
     fn routes(&self, configuration: &Document, policies: &PolicySet) -> Sent {
         let (mut all, reaches) = (Sent::default(), exempt::reaches(policies));
         let entries = configuration.root().get("webhooks").items();
-        for entry in entries
-            .filter(|entry| ![PROBE_ENTRY, HISTORY_ENTRY].contains(&entry.get("name").text()))
-        {
+        for entry in entries.filter(|entry| !FIXED_ENTRIES.contains(&entry.get("name").text())) {
             let name = entry.get("name").text();
             let prefix = exempt::prefix_of(name);
             let (sent, reach) = match reaches.iter().find(|it| exempt::prefix(**it) == prefix) {
                 Some(reach) => (all.exempt.entry(prefix.into()).or_default(), *reach),
                 None if name.starts_with(teams::PREFIX) => {
                     let fails_closed = entry.get("failurePolicy").text() == "Fail";
-                    all.teams.push((teams::table_of(entry), fails_closed));
+                    all.teams.push((table_of(entry), fails_closed));
                     (all.exempt.entry(teams::PREFIX.into()).or_default(), Reach::NotExempt)
                 }
                 None if prefix.is_empty() => (&mut all, Reach::NotExempt),
@@ -239,7 +237,7 @@ impl Registered {
             } else if has(teams::NO_ROOM, false) {
                 return Err("the webhook configuration has no room for so many kinds; name fewer");
             } else {
-                let is_listed = has(&teams::key(&route, &need), need.fails_closed);
+                let is_listed = has(&key(&route, &need), need.fails_closed);
                 sent.exempt.get(teams::PREFIX).filter(|_| is_listed)
             };
             if let Some(flaw) = sender.and_then(|sender| sender.flaw(&route)) {

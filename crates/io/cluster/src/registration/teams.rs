@@ -1,34 +1,28 @@
 //! The entries for the rules of teams. A stage has at most two, one for each failure policy, and they send
 //! for each namespace only what its own rules need and the cluster's entries do not send.
-//!
-//! Their match conditions hold a table, whose rows are some namespaces and the requests that they need.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use portcullis_admission::{Operation, PolicySet, Rule, Stage};
 use portcullis_schema::names::{NAME_LABEL, namespace_is};
 use portcullis_schema::{Discovery, Scope};
-use portcullis_value::Value;
 use serde_json::{Value as Json, json};
 
 use super::SELECTED;
-use super::conditions::{Conditions, GROUP, PLURAL, SUBRESOURCE, is_exact};
+use super::conditions::{Conditions, is_exact};
+use super::table::{Keys, MAX_ROW_BYTES, Table, key, keys, portions, size, test};
 use super::traffic::{self, CARRIERS, Need, Route, Traffic, admits};
 
 /// How their names begin.
 pub(super) const PREFIX: &str = "namespace-rules.";
-/// The API server takes 64 conditions of 100,000 characters each, and stores no object of 1.5 MiB.
-const MAX_CONDITION_BYTES: usize = 80_000;
-const MAX_NAMESPACE_BYTES: usize = 32_000;
+/// The API server stores no object of 1.5 MiB.
 const MAX_TABLE_BYTES: usize = 300_000;
-const NAMESPACES_IN_ROW: usize = 500;
+/// For the `rules` that only namespaces with too many requests for a row need.
+const MAX_RULES_BYTES: usize = 500_000;
+/// What one of those takes besides its names.
+const RULE_BYTES: usize = 110;
 /// All that the row has of the namespaces for which there is no room. No request has this key.
 pub(super) const NO_ROOM: &str = "no room";
-
-/// Requests, each as `group/plural/subresource/OPERATION`.
-type Keys = BTreeSet<String>;
-/// By namespace.
-pub(super) type Table = BTreeMap<String, Keys>;
 
 /// What some rules of a team need, an operation at a time. A kind that is not served has no route, and
 /// nothing is converted for a team.
@@ -98,12 +92,6 @@ fn spares(wild: &Route, exact: &Route) -> bool {
     wild.is_wild() && exact.takes_vital()
 }
 
-pub(super) fn key(route: &Route, need: &Need) -> String {
-    let parts = [&route.group, &route.plural, &route.subresource].into_iter().flatten();
-    let operations = need.operations.iter().map(|operation| operation.as_str());
-    Vec::from_iter(parts.map(String::as_str).chain(operations)).join("/")
-}
-
 /// Whether the cluster's entries send it.
 pub(super) fn is_among(common: &Traffic, route: &Route, need: &Need) -> bool {
     let mut all = common.iter().filter(|(own, _)| own.version.is_none() && own.unserved.is_none());
@@ -115,6 +103,8 @@ pub(super) fn is_among(common: &Traffic, route: &Route, need: &Need) -> bool {
 pub(super) struct Part {
     pub(super) traffic: Traffic,
     table: Table,
+    /// In place of a row of `table`, the requests of `traffic` that are not to be sent.
+    unwanted: Table,
 }
 
 #[derive(Default)]
@@ -154,26 +144,79 @@ impl Teams {
         // If room runs out, it does for those that ask for most.
         all.sort_by_key(|(bytes, ..)| *bytes);
         let (mut teams, mut room, mut rows) = (Self::default(), MAX_TABLE_BYTES, BTreeSet::new());
+        let (mut room_for_rules, mut large) = (MAX_RULES_BYTES, Vec::new());
         for (bytes, namespace, needs) in all.into_iter().filter(|(bytes, ..)| *bytes > 0) {
+            let is_taken = |(_, route, need): &&(String, Route, Need)| {
+                is_among(common, route, &Need { fails_closed: false, ..need.clone() })
+            };
+            let taken: Keys = needs.iter().filter(is_taken).map(|(key, ..)| key.clone()).collect();
+            let (listed, for_rules) = match bytes {
+                ..=MAX_ROW_BYTES => (bytes, 0),
+                _ => (size(&taken), teams.size_of_new_rules(&needs)),
+            };
             let row = Vec::from_iter(needs.iter().map(|(key, _, n)| (key.clone(), n.fails_closed)));
-            let cost = namespace.len() + 3 + if rows.contains(&row) { 0 } else { bytes };
-            if bytes > MAX_NAMESPACE_BYTES || cost > room {
-                teams.open.table.insert(namespace.into(), [NO_ROOM.into()].into());
+            let cost = namespace.len() + 3 + if rows.contains(&row) { 0 } else { listed };
+            if cost > room || for_rules > room_for_rules {
+                teams.refuse(namespace);
                 continue;
             }
-            room -= cost;
+            (room, room_for_rules) = (room - cost, room_for_rules - for_rules);
             rows.insert(row);
+            large.extend((bytes > MAX_ROW_BYTES).then_some(namespace));
+            teams.taken.extend((!taken.is_empty()).then(|| (namespace.into(), taken)));
             for (key, route, need) in needs {
-                if is_among(common, &route, &Need { fails_closed: false, ..need.clone() }) {
-                    teams.taken.entry(namespace.into()).or_default().insert(key.clone());
-                }
                 let part = if need.fails_closed { &mut teams.closed } else { &mut teams.open };
                 part.table.entry(namespace.into()).or_default().insert(key);
                 let all = part.traffic.entry(route).or_insert_with(|| need.clone());
                 all.operations.extend(need.operations);
             }
         }
+        teams.invert(&large, room);
         teams
+    }
+
+    fn size_of_new_rules(&self, needs: &[(String, Route, Need)]) -> usize {
+        let new = needs.iter().filter(|(_, route, need)| {
+            let part = if need.fails_closed { &self.closed } else { &self.open };
+            !part.traffic.contains_key(route)
+        });
+        let sizes: BTreeMap<_, _> =
+            new.map(|(key, route, need)| ((route, need.fails_closed), key.len())).collect();
+        sizes.values().map(|names| names + RULE_BYTES).sum()
+    }
+
+    /// Turns the rows of namespaces that need too many requests into lists of what they do not need.
+    fn invert(&mut self, namespaces: &[&str], mut room: usize) {
+        let (mut rows, mut refused) = (BTreeSet::new(), Vec::new());
+        for part in [&mut self.closed, &mut self.open] {
+            let all: Keys =
+                part.traffic.iter().flat_map(|(route, need)| keys(route, need)).collect();
+            for namespace in namespaces {
+                let Some(wanted) = part.table.remove(*namespace) else { continue };
+                let (table, row) = match size(&wanted) {
+                    ..=MAX_ROW_BYTES => (&mut part.table, wanted),
+                    // No request has the empty key, which keeps the row from being empty.
+                    _ => (&mut part.unwanted, &(&all - &wanted) | &Keys::from([String::new()])),
+                };
+                let cost = if rows.contains(&row) { 0 } else { size(&row) };
+                if cost > room {
+                    refused.push(*namespace);
+                    continue;
+                }
+                room -= cost;
+                rows.insert(row.clone());
+                table.insert((*namespace).into(), row);
+            }
+        }
+        refused.into_iter().for_each(|namespace| self.refuse(namespace));
+    }
+
+    fn refuse(&mut self, namespace: &str) {
+        let Self { closed, open, taken } = self;
+        for table in [&mut closed.table, &mut closed.unwanted, &mut open.unwanted, taken] {
+            table.remove(namespace);
+        }
+        open.table.insert(namespace.into(), [NO_ROOM.into()].into());
     }
 
     /// The conditions with which an entry of the cluster leaves requests to that of the teams.
@@ -185,56 +228,19 @@ impl Teams {
 
 impl Part {
     pub(super) fn is_empty(&self) -> bool {
-        self.table.is_empty()
+        self.table.is_empty() && self.unwanted.is_empty()
     }
 
     /// No other namespace gets as far as its conditions.
     pub(super) fn select(&self, entry: &mut Json, policies: &PolicySet) {
-        let names = Vec::from_iter(self.table.keys());
+        let names = BTreeSet::from_iter(self.table.keys().chain(self.unwanted.keys()));
         let inside = json!({"key": NAME_LABEL, "operator": "In", "values": names});
         entry["namespaceSelector"] = json!({"matchExpressions": [inside]});
         let unprotected = format!("!({})", Conditions(policies.exemptions()).protected());
-        let all = portions(&self.table).map(|rows| rows + &test("")).chain([unprotected]);
+        let wanted = portions(&self.table).map(|rows| rows + &test(""));
+        let unwanted = portions(&self.unwanted).map(|rows| rows + &test("!"));
+        let all = wanted.chain(unwanted).chain([unprotected]);
         let named = |(n, text)| json!({"name": format!("{SELECTED}-{n}"), "expression": text});
         entry["matchConditions"] = (1..).zip(all).map(named).collect();
     }
-}
-
-/// What follows the rows in a condition.
-fn test(negation: &str) -> String {
-    let key = [GROUP, PLURAL, SUBRESOURCE, "request.operation"].join(" + '/' + ");
-    format!(".all(row, !(request.namespace in row[0]) || {negation}({key} in row[1]))")
-}
-
-/// The rows of a table, in lists that each fit into one condition.
-fn portions(table: &Table) -> impl Iterator<Item = String> + use<> {
-    let mut alike = BTreeMap::<_, Vec<_>>::new();
-    table.iter().for_each(|(namespace, keys)| alike.entry(keys).or_default().push(namespace));
-    let mut portions = Vec::<String>::new();
-    for (keys, namespaces) in alike {
-        for row in namespaces.chunks(NAMESPACES_IN_ROW).map(|some| json!([some, keys]).to_string())
-        {
-            match portions.last_mut().filter(|rows| rows.len() + row.len() < MAX_CONDITION_BYTES) {
-                Some(rows) => *rows += &format!(",{row}"),
-                None => portions.push(row),
-            }
-        }
-    }
-    portions.into_iter().map(|rows| format!("[{rows}]"))
-}
-
-/// The table of a stored entry, as far as its selector takes the namespaces in.
-pub(super) fn table_of(entry: Value<'_>) -> Table {
-    let terms = entry.at(&["namespaceSelector", "matchExpressions"]).items();
-    let selected: Vec<BTreeSet<_>> =
-        terms.map(|term| term.get("values").items().map(Value::text).collect()).collect();
-    let test = test("");
-    let rows = entry.get("matchConditions").items().filter_map(|condition| {
-        let rows = condition.get("expression").text().strip_suffix(&test)?;
-        serde_json::from_str::<Vec<(Vec<String>, Keys)>>(rows).ok()
-    });
-    let cells = rows.flatten().flat_map(|(namespaces, keys)| {
-        namespaces.into_iter().map(move |namespace| (namespace, keys.clone()))
-    });
-    cells.filter(|(name, _)| selected.iter().all(|names| names.contains(name.as_str()))).collect()
 }

@@ -56,7 +56,7 @@ fn registered(stage: Stage, rules: Vec<Rule>) -> String {
     let (policies, keyring) = (PolicySet::new(rules, exemptions), Keyring::new().unwrap());
     let mut words = Vec::new();
     for entry in registration.webhooks(stage, &policies, &Discovery::kubernetes(), &keyring) {
-        if entry["name"] == PROBE_ENTRY || entry["name"] == HISTORY_ENTRY {
+        if FIXED_ENTRIES.iter().any(|name| entry["name"] == *name) {
             continue;
         }
         words.push(entry["failurePolicy"].to_string());
@@ -111,7 +111,7 @@ fn a_team_that_asks_for_too_much_takes_no_room_from_others() {
         Rule { scope: rule.scope.clone().confined_to(&namespace), ..rule }
     };
     let modest = (0..3000).map(|n| of_team(format!("{n:060}"), "/pods"));
-    let greedy = (0..500).map(|n| of_team("greedy".into(), &format!("a.example/r{n:040}")));
+    let greedy = (0..3000).map(|n| of_team("greedy".into(), &format!("a.example/r{n:040}")));
     let rules = modest.chain(greedy).chain([rule("/services")]).collect();
     let registration = registration();
     let (policies, discovery) =
@@ -130,6 +130,30 @@ fn a_team_that_asks_for_too_much_takes_no_room_from_others() {
         assert_eq!(is_refused, rule.scope.confinement() == Some("greedy"));
         assert!(is_refused || said.is_none(), "{said:?}");
     }
+}
+
+#[test]
+fn a_team_may_ask_for_every_kind_among_hundreds() {
+    let mut discovery = Discovery::kubernetes();
+    discovery.extend((0..800).map(|n| {
+        let gvk = Gvk::new("storage.cloud.example", "v1", &format!("Bucket{n}"));
+        Resource::new(gvk, &format!("bucket{n}s"), Scope::Namespaced)
+    }));
+    let of_bank = |rule: Rule| Rule { scope: rule.scope.clone().confined_to("bank"), ..rule };
+    let rules = [of_shop(rule("*/*")), of_bank(rule("/pods/exec")), of_bank(rule("/secrets"))];
+    // What the cluster's entry that fails open leaves to the team is as long a list.
+    let policies = PolicySet::new([&rules[..], &[warning("*/*")]].concat(), Exemptions::default());
+    let entries =
+        registration().webhooks(Stage::Validate, &policies, &discovery, &Keyring::new().unwrap());
+    let mut conditions =
+        entries.iter().filter_map(|entry| entry["matchConditions"].as_array()).flatten();
+    assert!(conditions.all(|one| one["expression"].as_str().unwrap().len() < 100_000));
+
+    let stored = [json!({}), json!({"webhooks": entries})].map(|json| Ok(json.into()));
+    let registered = registration().registered(&stored, &policies, Setback::default());
+    let is_sent = |rule: &Rule| registered.obstacle(rule, &policies, &discovery).is_none();
+    assert!(rules.iter().all(is_sent));
+    assert!(!is_sent(&of_shop(rule("/pods/exec"))) && !is_sent(&of_bank(rule("/services"))));
 }
 
 fn of_shop(rule: Rule) -> Rule {

@@ -174,7 +174,8 @@ pub(super) fn of<'r>(
         Stage::Mutate => rule.logic.mutates(),
         Stage::Validate => rule.logic.validates(),
     };
-    let workloads = policies.workloads();
+    let mut rules = rules.into_iter().filter(takes_part).peekable();
+    let workloads = policies.workloads().filter(|_| rules.peek().is_some());
     let served_workloads = Vec::from_iter(discovery.resources().filter(|resource| {
         let is_custom = |known: &portcullis_admission::Workloads| {
             known.is_custom(&resource.gvk.group, &resource.gvk.kind)
@@ -187,7 +188,7 @@ pub(super) fn of<'r>(
             new.add_to(&mut traffic, route);
         }
     };
-    for rule in rules.into_iter().filter(takes_part) {
+    for rule in rules {
         let fails_closed = rule.action_on_failure() == Action::Deny;
         // Such a wildcard asks for nothing that the rules of users do not.
         let follows_users = rule.logic.derivation() == Some(Derivation::Copies);

@@ -22,10 +22,11 @@ fn group_of(route: &Route) -> &str {
 /// Takes their routes out. If a condition could not name them all, they stay, and stand for whole groups.
 pub(super) fn take(all: &mut Traffic) -> Traffic {
     let awaited: Traffic = all.extract_if(.., |route, _| route.unserved.is_some()).collect();
-    if merge(awaited.clone()).1.len() <= MAX_NAMES_BYTES {
+    let (merged, condition) = merge(awaited.clone());
+    if condition.len() <= MAX_NAMES_BYTES {
         return awaited;
     }
-    merge(awaited).0.into_iter().for_each(|(route, need)| need.add_to(all, route));
+    merged.into_iter().for_each(|(route, need)| need.add_to(all, route));
     Traffic::new()
 }
 

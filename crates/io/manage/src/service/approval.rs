@@ -43,8 +43,8 @@ impl Service {
         let (snapshot, library) =
             (self.config.policies.present(), self.config.engine.library.clone());
         let review = move || {
-            let stored = snapshot.edition.standings.iter().map(|one| one.object.clone());
-            let (remarks, _) = library.check(&object, &Vec::from_iter(stored), &snapshot.discovery);
+            let (remarks, _) =
+                library.check(&object, &snapshot.edition.objects, &snapshot.discovery);
             let answer = Answer { request: &object, declined: None };
             let objection = answer.objection(&remarks, &snapshot.policies);
             let exception = answer.exception(&approver);

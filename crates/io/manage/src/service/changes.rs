@@ -11,7 +11,7 @@ use crate::{
     Caller, Cascade, Code, Collection, Entry, Error, Kind, Origin, Result, Service, Submitted,
 };
 
-/// Each is checked by loading all policies.
+/// Each is checked by loading what it rests on.
 const MAX_CHANGES: usize = 100;
 
 /// One object to store.

@@ -1,6 +1,5 @@
 //! An object as the API shows it: with its state, its provider and its origin.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use portcullis_admission::{ObjectName, ObjectRef, PolicyObject, Remarks, Standing, State};
@@ -148,14 +147,11 @@ pub(super) fn is_at_least(loaded: &PolicyObject, written: &PolicyObject) -> bool
 pub(super) struct Describer<'a> {
     snapshot: &'a Snapshot,
     knowledge: &'a dyn Knowledge,
-    standings: HashMap<ObjectRef, &'a Standing>,
 }
 
 impl<'a> Describer<'a> {
     pub(super) fn new(snapshot: &'a Snapshot, knowledge: &'a dyn Knowledge) -> Self {
-        let standings = snapshot.edition.standings.iter();
-        let standings = standings.map(|standing| (standing.object.identity(), standing)).collect();
-        Self { snapshot, knowledge, standings }
+        Self { snapshot, knowledge }
     }
 
     fn file_of(&self, identity: &ObjectRef) -> Option<Origin> {
@@ -177,7 +173,7 @@ impl<'a> Describer<'a> {
         stored: Option<&PolicyObject>,
     ) -> Option<Entry> {
         let identity = kind.identity(name);
-        let loaded = self.standings.get(&identity).copied();
+        let loaded = self.snapshot.edition.standing(&identity);
         if let Some((origin, loaded)) = self.file_of(&identity).zip(loaded) {
             return Some(self.own_entry(kind, loaded, origin));
         }
@@ -230,8 +226,9 @@ impl<'a> Describer<'a> {
     fn own_entry(&self, kind: Kind, standing: &Standing, origin: Origin) -> Entry {
         let (name, root) = (standing.object.name(), standing.object.document.root());
         let mut entry = self.entry(standing.object.id(), standing, origin);
-        let loaded =
-            |kind: Kind, name: &str| Some(&self.standings.get(&kind.identity(name))?.object);
+        let loaded = |kind: Kind, name: &str| {
+            Some(&self.snapshot.edition.standing(&kind.identity(name))?.object)
+        };
         let policy: Option<Value<'_>> = match kind {
             Kind::PolicyTemplate => {
                 let offered = root.at(&["spec", "implementations"]).entries();

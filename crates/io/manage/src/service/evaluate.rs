@@ -72,7 +72,7 @@ fn is_beside(binder: &PolicyObject, draft: &PolicyObject) -> bool {
 fn submission_check(engine: &Engine, edition: &Edition, snapshot: &Snapshot) -> Rule {
     let mut kinds = engine.library.resources();
     kinds.retain(|kind| engine.is_read_from_cluster(&kind.gvk));
-    let stored = edition.standings.iter().map(|standing| standing.object.clone()).collect();
+    let stored = edition.objects.clone();
     let (library, discovery) = (engine.library.clone(), snapshot.discovery.clone());
     // What it refers to may be sent next.
     Submissions { library, stored, discovery, is_complete: false }.rule(kinds)

@@ -109,15 +109,14 @@ impl Service {
         let object =
             PolicyObject { gvk: collection.kind.gvk(), document: Document::from(object).into() };
         let check = move || {
-            let standings = snapshot.edition.standings.iter();
-            let stored: Vec<_> =
-                standings.map(|standing| standing.object.clone()).chain(earlier).collect();
+            let mut stored = snapshot.edition.objects.clone();
+            stored.extend(earlier);
             let faults = library.check(&object, &stored, &snapshot.discovery).0.faults;
-            if !faults.is_empty() || !BrokenRule::can_follow(&object) {
+            if !faults.is_empty() {
                 return (faults, None);
             }
-            let after = library.try_out([stored, vec![object]].concat(), &snapshot.discovery);
-            (faults, BrokenRule::between(&snapshot.edition, &after).into_iter().next())
+            let broken = BrokenRule::by(&object, &stored, &library, &snapshot.discovery);
+            (faults, broken.into_iter().next())
         };
         // Changes go one at a time, and do not wait for evaluations.
         let (faults, broken) = tokio::task::spawn_blocking(check).await?;

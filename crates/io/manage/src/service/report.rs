@@ -52,7 +52,8 @@ impl Service {
         let served = Served::read(&store).await?;
         let theirs = ApiServerRules::read(engine, &store, &served, namespace).await;
         gaps.extend(theirs.cautions);
-        let mut rules = [snapshot.policies.rules(), &theirs.rules].concat();
+        let mut rules =
+            Vec::from_iter(snapshot.policies.rules().iter().chain(&theirs.rules).cloned());
         rules.retain(|rule| namespace.is_none_or(|name| rule.scope.is_open_to(name)));
         if !may_list(caller, Kind::NamespaceRule, namespace).await? {
             rules.retain(|rule| rule.scope.confinement().is_none());

@@ -1,7 +1,7 @@
 //! Callers with only a RoleBinding. They work in one namespace at a time, and get the policies as they
 //! bear on that. No other object of ours is in their snapshot, so nothing can quote one.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use portcullis_admission::{ObjectName, PolicyObject, State, namespaces};
@@ -92,22 +92,22 @@ impl Service {
             let TeamView { objects, withheld } =
                 TeamView::of(&engine.library, &whole.edition.standings, namespace.root());
             let mut edition = engine.library.try_out(objects, &whole.discovery);
-            let real = whole.edition.standings.iter();
-            let real: HashMap<_, _> = real.map(|one| (one.object.identity(), one)).collect();
-            let mut sources = HashMap::new();
             for standing in &mut edition.standings {
                 let identity = standing.object.identity();
                 // Only these tell of the cluster, and not of other objects.
-                let obstacles = real.get(&identity).into_iter().flat_map(|r| &r.remarks.obstacles);
+                let obstacles = whole
+                    .edition
+                    .standing(&identity)
+                    .into_iter()
+                    .flat_map(|r| &r.remarks.obstacles);
                 for obstacle in obstacles.filter(|obstacle| obstacle.state != State::Unresolved) {
                     standing.remarks.obstruct(obstacle.clone());
                 }
-                sources.extend(whole.sources.get(&identity).map(|from| (identity, from.clone())));
             }
             let snapshot = Snapshot {
                 policies: engine.with_edition(&edition, Vec::new()).policies,
                 edition,
-                sources,
+                sources: whole.sources.clone(),
                 guards: whole.guards.clone(),
                 discovery: whole.discovery.clone(),
                 files: whole.files.clone(),

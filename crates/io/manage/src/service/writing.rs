@@ -44,8 +44,7 @@ pub(super) fn loaded<'s>(
     kind: Kind,
     name: &str,
 ) -> Option<&'s PolicyObject> {
-    let mut objects = snapshot.edition.standings.iter().map(|standing| &standing.object);
-    objects.find(|object| Kind::of(&object.gvk) == Some(kind) && object.id() == name)
+    snapshot.edition.standing(&kind.identity(name)).map(|standing| &standing.object)
 }
 
 impl Service {

@@ -26,7 +26,7 @@ const MIGRATIONS: &[&str] = &[
     history::MIGRATION,
 ];
 
-/// Every object is held in memory, and loaded on each change. A quarter may be history.
+/// Every object is held in memory. A quarter may be history.
 const MAX_FILE_BYTES: i64 = 96 << 20;
 /// How long to wait for another server on the same folder.
 const LOCK_PATIENCE: Duration = Duration::from_secs(5);
@@ -150,7 +150,7 @@ impl Database {
     }
 }
 
-fn pragma(connection: &Connection, name: &str) -> Result<i64> {
+pub(super) fn pragma(connection: &Connection, name: &str) -> Result<i64> {
     Ok(connection.pragma_query_value(None, name, |row| row.get(0))?)
 }
 

@@ -5,6 +5,7 @@ use portcullis_value::{Document, Value};
 use rusqlite::{Connection, OptionalExtension};
 use serde_json::Value as Json;
 
+use super::database::pragma;
 use crate::access::STANDALONE_USER;
 use crate::{Code, Kind, Result};
 
@@ -75,7 +76,13 @@ pub(super) fn record(
     let surplus = "DELETE FROM histories WHERE turn IN (SELECT turn FROM histories
         WHERE kind = ?1 AND namespace = ?2 AND is_deleted ORDER BY turn DESC LIMIT -1 OFFSET ?3)";
     let kept = i64::try_from(max_deletions(namespace)).unwrap_or(i64::MAX);
-    connection.execute(surplus, (kind.name(), namespace, kept))?;
+    if new.is_none() {
+        connection.execute(surplus, (kind.name(), namespace, kept))?;
+    }
+    // Adding them up reads them all, and they cannot be larger than the file.
+    if pragma(connection, "page_count")? * pragma(connection, "page_size")? <= MAX_BYTES {
+        return Ok(());
+    }
     let overflow = "DELETE FROM histories WHERE turn IN (SELECT turn FROM
         (SELECT turn, sum(bytes) OVER (ORDER BY turn DESC) AS total FROM histories) WHERE total > ?1)";
     connection.execute(overflow, [MAX_BYTES])?;
@@ -108,6 +115,7 @@ mod tests {
 
         let ballast = "UPDATE histories SET bytes = ?1 WHERE name = 'shop/38'";
         connection.execute(ballast, [MAX_BYTES]).unwrap();
+        connection.execute("CREATE TABLE ballast AS SELECT zeroblob(?1)", [MAX_BYTES]).unwrap();
         delete(Kind::Rule, "a", 1);
         assert_eq!(names(Kind::NamespaceRule, "shop"), ["39"]);
     }

@@ -1,12 +1,11 @@
 //! The standalone store: a SQLite file, and its objects in memory and in force.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use portcullis_admission::PolicyObject;
+use portcullis_admission::{PolicyObject, PolicyObjects};
 use portcullis_engine::Policies;
 use portcullis_journal::history::History;
 use serde_json::Value as Json;
@@ -18,15 +17,12 @@ use crate::{Caller, Kind, Result};
 /// How often to look for the writes of another server on the same folder.
 const POLL_INTERVAL: Duration = Duration::from_millis(200);
 
-type Objects = BTreeMap<(Kind, String), PolicyObject>;
-
 /// The store of a standalone server.
 pub struct LocalStore(Arc<Shared>);
 
 struct Shared {
     /// Held from a write until it is in force, so that changes take effect in their order.
     file: Mutex<File>,
-    objects: Mutex<Objects>,
     policies: Arc<Policies>,
 }
 
@@ -46,7 +42,7 @@ impl LocalStore {
     pub fn open(path: &Path, policies: Arc<Policies>) -> Result<Self, OpenError> {
         let open = || {
             let file = Mutex::new(File { database: Database::open(path)?, seen: None });
-            let shared = Arc::new(Shared { file, objects: Mutex::default(), policies });
+            let shared = Arc::new(Shared { file, policies });
             shared.catch_up(&mut shared.file.lock())?;
             Ok(shared)
         };
@@ -70,19 +66,20 @@ impl LocalStore {
         tokio::task::spawn_blocking(read).await?
     }
 
-    /// `write` commits, and then edits the copy in memory. It runs to its end even if the caller leaves.
+    fn objects(&self) -> PolicyObjects {
+        self.0.policies.present().sources.store.clone()
+    }
+
+    /// `write` commits, and then puts that in force. It runs to its end even if the caller leaves.
     async fn change<T: Send + 'static>(
         &self,
-        write: impl FnOnce(&mut Database, &mut Objects) -> Result<T> + Send + 'static,
+        write: impl FnOnce(&mut Database, &Policies) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let shared = self.0.clone();
         let change = move || {
             let mut file = shared.file.lock();
             shared.catch_up(&mut file)?;
-            let mut objects = shared.objects.lock().clone();
-            let result = write(&mut file.database, &mut objects)?;
-            shared.enforce(objects);
-            Ok(result)
+            write(&mut file.database, &shared.policies)
         };
         tokio::task::spawn_blocking(change).await?
     }
@@ -92,22 +89,15 @@ impl Shared {
     fn catch_up(&self, file: &mut File) -> Result<()> {
         let changes = Some(file.database.outside_changes()?);
         if changes != file.seen {
-            let mut objects = Objects::new();
-            file.database.read_all()?.iter().for_each(|object| put(&mut objects, object));
-            self.enforce(objects);
+            self.policies.set_store(file.database.read_all()?);
             file.seen = changes;
         }
         Ok(())
     }
-
-    fn enforce(&self, objects: Objects) {
-        self.policies.set_store(objects.values().cloned().collect());
-        *self.objects.lock() = objects;
-    }
 }
 
-fn put(objects: &mut Objects, object: &PolicyObject) {
-    objects.extend(Kind::of(&object.gvk).map(|kind| ((kind, object.id()), object.clone())));
+fn put(policies: &Policies, object: &PolicyObject) {
+    policies.edit_store(vec![object.clone()], Vec::new());
 }
 
 fn follow(shared: &Weak<Shared>) {
@@ -132,32 +122,29 @@ impl Store for LocalStore {
     }
 
     async fn list(&self, _: &Caller, kind: Kind) -> Result<Vec<PolicyObject>> {
-        let objects = self.0.objects.lock();
-        Ok(objects
-            .iter()
-            .filter(|((stored_kind, _), _)| *stored_kind == kind)
-            .map(|(_, o)| o.clone())
-            .collect())
+        Ok(self.objects().starting_at(kind.gvk().group_kind(), "").cloned().collect())
     }
 
     async fn get(&self, _: &Caller, kind: Kind, name: &str) -> Result<Option<PolicyObject>> {
-        Ok(self.0.objects.lock().get(&(kind, name.to_owned())).cloned())
+        Ok(self.objects().get(&kind.identity(name)).cloned())
     }
 
     async fn create(&self, caller: &Caller, kind: Kind, object: Json) -> Result<PolicyObject> {
         if caller.is_dry_run() {
             return self.read(move |database| database.try_create(kind, object)).await;
         }
-        self.change(move |database, all| database.create(kind, object).inspect(|new| put(all, new)))
-            .await
+        self.change(move |database, policies| {
+            database.create(kind, object).inspect(|new| put(policies, new))
+        })
+        .await
     }
 
     async fn replace(&self, caller: &Caller, kind: Kind, object: Json) -> Result<PolicyObject> {
         if caller.is_dry_run() {
             return self.read(move |database| database.try_replace(kind, object)).await;
         }
-        self.change(move |database, all| {
-            database.replace(kind, object).inspect(|new| put(all, new))
+        self.change(move |database, policies| {
+            database.replace(kind, object).inspect(|new| put(policies, new))
         })
         .await
     }
@@ -166,9 +153,10 @@ impl Store for LocalStore {
         if caller.is_dry_run() {
             return Ok(());
         }
-        self.change(move |database, all| {
+        self.change(move |database, policies| {
             database.delete(&objects)?;
-            objects.iter().for_each(|key| drop(all.remove(key)));
+            let deleted = objects.iter().map(|(kind, id)| kind.identity(id));
+            policies.edit_store(Vec::new(), deleted.collect());
             Ok(())
         })
         .await

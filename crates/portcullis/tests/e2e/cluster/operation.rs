@@ -214,6 +214,7 @@ fn registration_follows_the_rules_and_exemptions_hold_while_we_are_down() {
         };
         items(&webhooks)
             .iter()
+            .filter(|entry| entry["name"] != "approver.portcullis.dev")
             .filter(|entry| entry["name"] != "probe.portcullis.dev")
             .filter(|entry| entry["name"] != "history.portcullis.dev")
             .map(|entry| (entry["failurePolicy"].as_str().unwrap(), resources(entry)))

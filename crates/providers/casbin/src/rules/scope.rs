@@ -103,6 +103,10 @@ impl Filter for InNamespace {
         })
     }
 
+    fn only_in(&self) -> Option<&[String]> {
+        Some(std::slice::from_ref(&self.0))
+    }
+
     fn namespaces(&self) -> Option<Vec<String>> {
         Some(vec![self.0.clone()])
     }

@@ -36,7 +36,7 @@ fn remarks(edition: &Edition) -> Vec<String> {
 fn denial(matcher: &str, request: &Json) -> String {
     let edition = load(pair("", &model("obj", "x", ALLOW, matcher), ""));
     assert_eq!(remarks(&edition), [""; 0]);
-    decide(&edition.rules, request).denial()
+    decide(&edition.rules.to_vec(), request).denial()
 }
 
 fn pod() -> Json {
@@ -93,7 +93,7 @@ fn an_error_is_a_rejection_with_its_cause() {
 
 #[test]
 fn a_model_judges_its_own_namespace_and_never_its_own_kinds() {
-    let rules = load(pair("shop", &model("obj", "x", ALLOW, "false"), "")).rules;
+    let rules = load(pair("shop", &model("obj", "x", ALLOW, "false"), "")).rules.to_vec();
     let mut request = pod();
     assert!(decide(&rules, &request).allowed());
     request["namespace"] = json!("shop");
@@ -174,7 +174,10 @@ fn an_edit_that_parts_a_model_from_its_lines_keeps_the_last_good_rule() {
         let library = library();
         library.load(pair("", &with_columns("x, eft"), "p, cart, deny"), &Discovery::default());
         let edition = library.load(pair("", &with_columns(columns), policy), &Discovery::default());
-        assert_eq!(decide(&edition.rules, &pod()).denial(), "[gate] gate rejected the request");
+        assert_eq!(
+            decide(&edition.rules.to_vec(), &pod()).denial(),
+            "[gate] gate rejected the request"
+        );
         let said = remarks(&edition);
         assert!(said.len() == 1 && said[0].contains("line 1, column 1: p has"), "{said:?}");
     }

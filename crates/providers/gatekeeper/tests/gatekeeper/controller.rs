@@ -187,7 +187,7 @@ fn the_crds_have_gatekeepers_names_and_structural_schemas() {
 fn only_gatekeepers_crds_are_held_whole() {
     let mut objects = vec![stored(showing("1"))];
     settle(&mut objects);
-    let controller = library(Settings::default()).controllers(&[]).remove(0);
+    let controller = library(Settings::default()).controllers(&Default::default()).remove(0);
     let trimmed = |mut object: Json| {
         controller.trim(&parsed(&object).gvk.group_kind(), &mut object);
         object

@@ -120,7 +120,7 @@ impl World {
     }
 
     pub(crate) fn set_up(objects: &[Json], settings: Settings) -> Self {
-        Self::of(load(objects, settings).rules)
+        Self::of(load(objects, settings).rules.to_vec())
     }
 
     pub(crate) fn of(rules: Vec<Rule>) -> Self {

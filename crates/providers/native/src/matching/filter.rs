@@ -232,6 +232,10 @@ impl Filter for Sieve {
         all.find_map(Result::transpose).transpose()
     }
 
+    fn only_in(&self) -> Option<&[String]> {
+        self.criteria.namespaces.exact_names()
+    }
+
     fn namespaces(&self) -> Option<Vec<String>> {
         let criteria = &self.criteria;
         let selected = || Some(criteria.namespace_labels()?.values_of(NAME_LABEL)?.to_vec());

@@ -17,7 +17,7 @@ use portcullis_value::{Budget, Field, Value};
 pub(crate) use filter::Sieve;
 pub(crate) use kinds::{KindName, Kinds};
 use names::{GROUPS, NAMES, NAMESPACES, NameTest, USERS};
-pub(crate) use reach::{Reach, exception_scope};
+pub(crate) use reach::{Reach, exception_scope, parents};
 
 /// A `match` as it was written. What it left out is `None`.
 #[derive(Clone, Default)]
@@ -155,7 +155,7 @@ impl Criteria {
     pub(crate) fn misses_pods(&self) -> bool {
         let lacks_pod = |kinds: &Vec<KindName>| !kinds.iter().any(|kind| kind.includes("", "Pod"));
         self.kinds.as_ref().is_some_and(lacks_pod)
-            || self.names.is_for_exact_names()
+            || self.names.exact_names().is_some()
             || self.users.is_for_some()
             || self.groups.is_for_some()
     }

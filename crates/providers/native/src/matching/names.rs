@@ -127,12 +127,13 @@ impl NameTest {
         self.included.as_ref()?.bounds.clone()
     }
 
-    pub(super) fn is_for_some(&self) -> bool {
-        self.included.is_some()
+    /// The only names that can pass, if it has no pattern for others.
+    pub(super) fn exact_names(&self) -> Option<&[String]> {
+        self.included.as_ref().filter(|set| set.patterns.is_empty()).map(|set| &set.names[..])
     }
 
-    pub(super) fn is_for_exact_names(&self) -> bool {
-        self.included.as_ref().is_some_and(|set| set.patterns.is_empty())
+    pub(super) fn is_for_some(&self) -> bool {
+        self.included.is_some()
     }
 
     /// Whether one of the names is included, and none is excluded. An empty one is neither.

@@ -123,7 +123,7 @@ impl Reach {
 pub(crate) fn exception_scope(
     object: &PolicyObject,
     criteria: Criteria,
-    waived: &[Rule],
+    waived: &[&Rule],
     namespace: Option<&str>,
     kinds: &Kinds<'_>,
     loaded: &mut Loaded,
@@ -238,7 +238,7 @@ fn workloads(kinds: &Kinds<'_>) -> Vec<Workload> {
 }
 
 /// The kinds whose labels a selector may have to look up, for a subresource that has none.
-fn parents(targets: &[Target]) -> Vec<Resource> {
+pub(crate) fn parents(targets: &[Target]) -> Vec<Resource> {
     let parent = |target: &Target| match (&target.subject, target.subresource.as_deref()) {
         (Subject::Known(resource), Some(name)) if lacks_labels(name) => Some(resource.clone()),
         // Not worth a watch on every Pod: an unknown parent errs on the safe side.

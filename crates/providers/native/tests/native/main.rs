@@ -4,6 +4,7 @@
 
 mod catalogue;
 mod cel;
+mod changes;
 mod exceptions;
 mod loading;
 mod matching;

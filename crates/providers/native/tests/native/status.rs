@@ -45,7 +45,7 @@ fn the_ready_condition_says_what_is_wrong() {
             "it has expired, and covers nothing; spec.rules[0]: there is no rule \"x\"",
         ),
     ] {
-        let standing = load(objects).standings.pop().unwrap();
+        let standing = load(objects).standings.into_iter().next_back().unwrap();
         assert_eq!(
             status(&standing, Value::null(), now()),
             json!({"observedGeneration": 2, "conditions": [{
@@ -58,7 +58,7 @@ fn the_ready_condition_says_what_is_wrong() {
 
 #[test]
 fn other_parts_of_a_status_are_kept() {
-    let standing = load(vec![own("Policy", "p", "template: host-paths")]).standings.remove(0);
+    let standing = load(vec![own("Policy", "p", "template: host-paths")]).standings[0].clone();
     let current = Document::from(json!({"violations": 3, "conditions": [{"type": "Audited"}]}));
     let status = status(&standing, current.root(), now());
     assert_eq!(

@@ -156,7 +156,7 @@ impl Gate {
     }
 
     pub(crate) fn of(edition: Edition) -> Self {
-        let policies = PolicySet::new(edition.rules, Exemptions::default())
+        let policies = PolicySet::sharing(edition.rules, Exemptions::default())
             .with_exceptions(edition.exceptions);
         Self { inventory: Inventory::new(&policies, Discovery::kubernetes()), policies }
     }

@@ -33,7 +33,7 @@ pub(super) fn compare(survey: &Survey<'_>, comparison: &mut Comparison) -> Resul
         }
     }
     compare_rights(survey, comparison);
-    compare_generation(&survey.edition.rules, comparison);
+    compare_generation(&survey.edition.rules.to_vec(), comparison);
     for (kind, plural) in [
         ("ValidatingAdmissionPolicyBinding", "validatingadmissionpolicybindings"),
         ("ValidatingAdmissionPolicy", "validatingadmissionpolicies"),

@@ -42,8 +42,10 @@ fn approval(request: &Json) -> Json {
 fn outcome(mut objects: Vec<PolicyObject>, more: &[&Json]) -> (State, String, Gate) {
     objects.extend(more.iter().copied().map(policy_object));
     let edition = load(objects);
-    let mut standings = edition.standings.iter();
-    let request = standings.find(|one| Kind::of(&one.object.gvk) == Some(Kind::ExceptionRequest));
+    let request = edition
+        .standings
+        .iter()
+        .find(|one| Kind::of(&one.object.gvk) == Some(Kind::ExceptionRequest));
     let request = request.unwrap();
     (request.state(now()), request.message(now()), Gate::of(edition))
 }
