@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use futures_util::{StreamExt, stream};
-use portcullis_admission::{ObjectRef, Operation, SECRET_MESSAGE, State};
+use portcullis_admission::{ObjectRef, Obstacle, Operation, SECRET_MESSAGE, State};
 
 use super::Job;
 use super::duty::Duty;
@@ -66,7 +66,8 @@ impl Term<'_> {
             return Err(if deletes { self.retire(job, true) } else { Box::default() });
         };
         let Some(trigger) = self.trigger(&duty, job).cloned() else {
-            return Err(self.retire(job, duty.generation.synchronize));
+            let waiting = self.wait_for_kind(job);
+            return Err(waiting.unwrap_or_else(|| self.retire(job, duty.generation.synchronize)));
         };
         let only_mutates = duty.generation.creates.is_empty() && self.ledger.claims(job).is_empty();
         let operations = self.operations(job, &duty, &trigger);
@@ -83,6 +84,15 @@ impl Term<'_> {
 
     pub(super) fn trigger(&self, duty: &Duty, job: &Job) -> Option<&Trigger> {
         duty.triggers.iter().find_map(|kind| self.triggers.get(&kind.gvk, &job.trigger))
+    }
+
+    /// For a job whose trigger is not found, and may be of a kind that is not served. Its rows stay.
+    fn wait_for_kind(&self, job: &Job) -> Option<Box<Plan>> {
+        let is_in_doubt = self.ledger.has_rows(job) && !self.ended.contains(job);
+        let record = is_in_doubt.then(|| self.ledger.rule(&job.rule))??;
+        let (_, kind) = self.duties.unserved_triggers(&record).next()?;
+        let note = format!("the cluster does not serve {kind}, so what was made for those stays");
+        Some(Plan { problems: vec![Obstacle::new(State::Active, note)], ..Plan::default() }.into())
     }
 
     /// For a job whose trigger or rule is gone.

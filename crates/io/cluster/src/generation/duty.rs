@@ -13,7 +13,7 @@ use portcullis_schema::{GroupKind, Resource, Scope, version_rank};
 use portcullis_value::{Budget, Document, Value};
 
 use super::id_of;
-use super::ledger::name_of;
+use super::ledger::{RuleRecord, name_of};
 
 /// One rule to its users, which may be several in the core, one for each kind.
 pub(super) struct Duty {
@@ -157,13 +157,23 @@ impl Duties {
     }
 
     pub(super) fn standing(&self, policy: &ObjectRef) -> Option<&Standing> {
-        let mut standings = self.snapshot.edition.standings.iter();
-        standings.find(|it| it.object.name() == policy.name.name && it.object.identity() == *policy)
+        self.snapshot.edition.standing(policy)
     }
 
     /// A kind in its preferred version, if it is served.
     pub(super) fn resource(&self, kind: &GroupKind) -> Option<&Arc<Resource>> {
         self.served.get(kind)?.first()
+    }
+
+    /// The kinds that a rule has had triggers of, and that are not served now. An aggregated API can be
+    /// missing from discovery while its objects are all there.
+    pub(super) fn unserved_triggers<'r>(
+        &'r self,
+        record: &'r RuleRecord,
+    ) -> impl Iterator<Item = &'r (String, String)> {
+        record.triggers.iter().filter(|(group, kind)| {
+            self.resource(&GroupKind { group: group.clone(), kind: kind.clone() }).is_none()
+        })
     }
 
     /// The same in the version that a rule reads it in.

@@ -4,7 +4,7 @@
 //! created, a random mark is stored here, which the object then carries. So no crash loses an object, and
 //! a leader whose term is over fails at that write, before it creates anything.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use futures_util::future::try_join_all;
 use portcullis_admission::{ObjectName, ObjectRef};
@@ -64,6 +64,9 @@ pub(super) struct RuleRecord {
     pub(super) orphan: bool,
     /// When it was found to be deleted, if its objects stayed.
     pub(super) gone: Option<i64>,
+    /// The groups and kinds that the triggers of its jobs may have.
+    #[serde(default)]
+    pub(super) triggers: BTreeSet<(String, String)>,
 }
 
 pub(super) fn name_of(ObjectRef { kind, name }: &ObjectRef) -> String {
@@ -203,6 +206,10 @@ impl Ledger {
 
     fn keys_from(&self, job: &Job) -> impl Iterator<Item = &Key> + use<'_> {
         self.index.range((job.clone(), String::new())..).map(|(key, _)| key)
+    }
+
+    pub(super) fn has_rows(&self, job: &Job) -> bool {
+        self.keys_from(job).next().is_some_and(|(first, _)| first == job)
     }
 
     pub(super) fn claims(&self, job: &Job) -> HashMap<ObjectRef, Claim> {

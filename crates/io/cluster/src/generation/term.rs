@@ -1,6 +1,6 @@
 //! The loop of one leader: which rules can run, and which jobs are due.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -44,6 +44,8 @@ pub(super) struct Term<'w> {
     pub(super) memory: HashMap<Job, Memory>,
     /// For a trigger that we have mutated, its editions since someone else last changed it.
     pub(super) own_editions: HashMap<String, Vec<String>>,
+    /// The jobs with rows in the ledger whose trigger this leader has seen go.
+    pub(super) ended: HashSet<Job>,
     /// By rule, what keeps it from running, but for the watches.
     obstacles: HashMap<String, Vec<Obstacle>>,
     /// The rules that have all that they need.
@@ -54,7 +56,7 @@ impl<'w> Term<'w> {
     pub(super) fn new(worker: &'w Worker, ledger: Ledger, snapshot: Arc<Snapshot>) -> Self {
         let (duties, mut departures) = (Arc::new(Duties::of(snapshot)), Departures::default());
         departures.begin_anew(&duties, &ledger);
-        let (triggers, queue, problems, memory, own_editions, obstacles, running) =
+        let (triggers, queue, problems, memory, own_editions, ended, obstacles, running) =
             Default::default();
         let store = Arc::new(Store::new(worker.api.clone(), worker.watches.clone()));
         let rights = Rights::new(worker.api.clone());
@@ -70,6 +72,7 @@ impl<'w> Term<'w> {
             departures,
             memory,
             own_editions,
+            ended,
             obstacles,
             running,
         }
@@ -148,6 +151,7 @@ impl<'w> Term<'w> {
     async fn tick(&mut self) -> Result<(), ApiError> {
         let (duties, mut all) = (self.duties.clone(), HashMap::new());
         self.rights.forget_old();
+        self.ended.retain(|job| self.ledger.has_rows(job));
         for duty in duties.by_id.values() {
             let full =
                 || Obstacle::new(State::Unresolved, "the record of generated objects is full");
@@ -201,7 +205,16 @@ impl<'w> Term<'w> {
     fn enter(&mut self, duty: &Duty) -> bool {
         let metadata = duty.policy.as_ref().map(|(_, object)| object.root().get("metadata"));
         let uid = metadata.map_or("", |metadata| metadata.get("uid").text()).to_owned();
-        let known = self.ledger.rule(&duty.id).filter(|known| known.uid == uid);
+        let known = self.ledger.rule(&duty.id);
+        let unserved = known.iter().flat_map(|known| self.duties.unserved_triggers(known));
+        let mut triggers = BTreeSet::from_iter(unserved.cloned());
+        // They no longer matter once every job has its trigger among the other kinds.
+        let has_trigger = |job: &Job| self.trigger(duty, job).is_some();
+        if !triggers.is_empty() && self.ledger.jobs_of(&duty.id).all(has_trigger) {
+            triggers.clear();
+        }
+        triggers.extend(duty.triggers.iter().map(|it| (it.gvk.group.clone(), it.gvk.kind.clone())));
+        let known = known.filter(|known| known.uid == uid);
         // A rule that an edit has added is younger than its policy.
         let unedited = metadata.filter(|metadata| metadata.get("generation").as_int() == Some(1));
         let created = || seconds(unedited?.get("creationTimestamp"));
@@ -213,6 +226,7 @@ impl<'w> Term<'w> {
             synchronize: duty.generation.synchronize,
             orphan: duty.generation.orphan,
             gone: None,
+            triggers,
         };
         self.ledger.set_rule(&duty.id, &record, duty.team.is_some())
     }
@@ -236,6 +250,9 @@ impl<'w> Term<'w> {
             } else {
                 for (gvk, id, namespace) in &changed {
                     if is_open(namespace) && duty.triggers.iter().any(|kind| kind.gvk == *gvk) {
+                        if self.triggers.get(gvk, id).is_none() && self.ledger.has_rows(&job(id)) {
+                            self.ended.insert(job(id));
+                        }
                         self.queue.push_urgent(job(id));
                     }
                 }
