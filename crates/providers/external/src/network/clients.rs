@@ -70,7 +70,12 @@ impl tower_service::Service<Name> for Resolver {
 }
 
 /// It reads files. An address that is written as one passes the resolver by, so check those apart.
-pub(super) fn build(reach: Reach, tls: &Tls, ca_file: Option<&Path>) -> Result<Client, String> {
+pub(super) fn build(
+    reach: Reach,
+    tls: &Tls,
+    ca_file: Option<&Path>,
+    connect_limit: Option<Duration>,
+) -> Result<Client, String> {
     let mut roots = RootCertStore::empty();
     if let Some(pem) = &tls.authorities {
         let found = CertificateDer::pem_slice_iter(pem.as_bytes()).flatten();
@@ -99,6 +104,7 @@ pub(super) fn build(reach: Reach, tls: &Tls, ca_file: Option<&Path>) -> Result<C
     let mut sockets = HttpConnector::new_with_resolver(Resolver(reach));
     sockets.enforce_http(false);
     sockets.set_nodelay(true);
+    sockets.set_connect_timeout(connect_limit);
     let connector = HttpsConnectorBuilder::new().with_tls_config(config).https_or_http();
     let mut builder = hyper_util::client::legacy::Client::builder(TokioExecutor::new());
     builder.pool_timer(TokioTimer::new()).pool_idle_timeout(IDLE_FOR);

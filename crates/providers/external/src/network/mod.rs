@@ -27,6 +27,8 @@ use crate::registry::{Credentials, Sessions};
 const MAX_REDIRECTS: usize = 5;
 /// For one request and its answer.
 const CALL_LIMIT: Duration = Duration::from_secs(10);
+/// Where only a proxy leads out, a connection just hangs. The cause has to be told before a review's time is over.
+const CONNECT_LIMIT_BEHIND_PROXY: Duration = Duration::from_secs(4);
 /// A server that asks for no longer a wait is tried once more.
 const MAX_RETRY_AFTER: Duration = Duration::from_secs(2);
 /// Of all the answers that are arriving, from trusted hosts and again from the others.
@@ -42,6 +44,8 @@ pub(crate) struct Network {
     /// Apart by reach, so that a connection is never used by a call that could not have made it.
     clients: LazyLock<Cache<(Reach, Tls), Client>>,
     arriving: [Semaphore; 2],
+    /// The variable that names a proxy, if one is set.
+    proxy_variable: Option<&'static str>,
 }
 
 #[derive(Clone)]
@@ -114,7 +118,9 @@ impl Network {
     pub(crate) fn new(flags: Flags, credentials: Credentials) -> Self {
         let clients =
             || Cache::builder().max_capacity(MAX_CLIENTS).time_to_live(CLIENT_LIFETIME).build();
+        let is_set = |name: &&str| std::env::var_os(name).is_some_and(|value| !value.is_empty());
         Self {
+            proxy_variable: ["HTTPS_PROXY", "https_proxy"].into_iter().find(is_set),
             flags,
             credentials,
             sessions: LazyLock::new(crate::registry::sessions),
@@ -200,7 +206,8 @@ impl Network {
             );
         }
         let ca_file = self.flags.registry_ca_file.as_deref();
-        let build = || clients::build(*reach, &call.tls, ca_file);
+        let connect_limit = self.proxy_variable.map(|_| CONNECT_LIMIT_BEHIND_PROXY);
+        let build = || clients::build(*reach, &call.tls, ca_file, connect_limit);
         let client = self.clients.try_get_with((*reach, call.tls.clone()), build);
         let client = client.map_err(|why| why.to_string())?;
 
@@ -216,8 +223,12 @@ impl Network {
             }
             let is_certificate =
                 matches!(cause.downcast_ref(), Some(rustls::Error::InvalidCertificate(_)));
-            let reason = format!("cannot reach {host}: {cause}");
-            Failure { reason, is_unconnected: error.is_connect() && !is_certificate }
+            let is_unconnected = error.is_connect() && !is_certificate;
+            let mut reason = format!("cannot reach {host}: {cause}");
+            if let Some(variable) = self.proxy_variable.filter(|_| is_unconnected) {
+                reason += &format!("; {variable} is set, but Portcullis connects without a proxy");
+            }
+            Failure { reason, is_unconnected }
         })?;
 
         let (head, mut incoming) = response.into_parts();
