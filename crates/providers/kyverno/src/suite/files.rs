@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -16,7 +17,18 @@ use super::format;
 pub(super) struct Files {
     folder: PathBuf,
     /// Many results name one file.
-    read: RefCell<HashMap<String, Vec<PolicyObject>>>,
+    read: RefCell<HashMap<String, ByName>>,
+}
+
+/// Objects by their names. All are under the empty one too, in their order.
+pub(super) type ByName = HashMap<String, Vec<PolicyObject>>;
+
+pub(super) fn by_name(objects: &[PolicyObject]) -> ByName {
+    let mut all = ByName::from([(String::new(), objects.to_vec())]);
+    for object in objects.iter().filter(|object| !object.name().is_empty()) {
+        all.entry(object.name().into()).or_default().push(object.clone());
+    }
+    all
 }
 
 impl Files {
@@ -31,9 +43,20 @@ impl Files {
     }
 
     pub(super) fn objects(&self, name: &str) -> Result<Vec<PolicyObject>, String> {
-        if let Some(objects) = self.read.borrow().get(name) {
-            return Ok(objects.clone());
-        }
+        self.named(name, "")
+    }
+
+    /// Those of one name among the objects in a file or a folder.
+    pub(super) fn named(&self, file: &str, name: &str) -> Result<Vec<PolicyObject>, String> {
+        let mut read = self.read.borrow_mut();
+        let objects = match read.entry(file.into()) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => new.insert(by_name(&self.parse(file)?)),
+        };
+        Ok(objects.get(name).cloned().unwrap_or_default())
+    }
+
+    fn parse(&self, name: &str) -> Result<Vec<PolicyObject>, String> {
         let mut objects = Vec::new();
         for file in self.files_in(name)? {
             for document in self.documents(&file)? {
@@ -46,7 +69,6 @@ impl Files {
                 }
             }
         }
-        self.read.borrow_mut().insert(name.into(), objects.clone());
         Ok(objects)
     }
 

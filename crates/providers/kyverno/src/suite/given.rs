@@ -1,6 +1,6 @@
 //! All that a suite's files come to: rules, objects to judge, and the cluster around them.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -12,7 +12,7 @@ use portcullis_schema::{CRD_KIND, Discovery, Gvk, Resource, Scope, resources_of_
 use portcullis_value::{Document, Value};
 use serde_json::{Value as Json, json};
 
-use super::files::{self, Files};
+use super::files::{self, ByName, Files};
 use super::{format, kubernetes, mocks};
 use crate::Kyverno;
 
@@ -29,6 +29,7 @@ pub(super) struct Given {
     /// In the order of their files.
     pub(super) policies: Vec<Policy>,
     pub(super) resources: Vec<PolicyObject>,
+    pub(super) resources_by_name: ByName,
     pub(super) values: Document,
     pub(super) user: Document,
     /// What classic policies can look up. The objects under test are among it.
@@ -83,6 +84,7 @@ impl Given {
             files,
             suite: running,
             policies,
+            resources_by_name: files::by_name(&resources),
             resources,
             values,
             user,
@@ -210,14 +212,14 @@ fn load(
     if let Some(refusal) = exceptions.iter().find_map(|object| refusal(&edition, object)) {
         return Err(refusal);
     }
+    let mut by_policy = HashMap::<_, Vec<_>>::new();
+    for rule in edition.rules.iter().chain(edition.disabled.iter()) {
+        by_policy.entry(&rule.policy).or_default().push(rule.clone());
+    }
     let policy = |object: &PolicyObject| {
         let rules = if ours.owns(&object.gvk) {
-            let (name, rules) =
-                (Name::of_policy(object).policy, edition.rules.iter().chain(&edition.disabled));
-            refusal(&edition, object).map_or_else(
-                || Ok(rules.filter(|rule| rule.policy == name).cloned().collect()),
-                Err,
-            )
+            let rules = by_policy.get(&Name::of_policy(object).policy);
+            refusal(&edition, object).map_or_else(|| Ok(rules.cloned().unwrap_or_default()), Err)
         } else {
             kubernetes::rules(object, &written, others, discovery)?
         };
@@ -235,7 +237,6 @@ fn load(
 /// The first fault of an object.
 pub(super) fn refusal(edition: &Edition, object: &PolicyObject) -> Option<String> {
     let identity = object.identity();
-    let standing =
-        edition.standings.iter().find(|standing| standing.object.identity() == identity)?;
+    let standing = edition.standing(&identity)?;
     Some(format!("{identity}: {}", standing.remarks.faults.first()?))
 }

@@ -7,7 +7,7 @@ use portcullis_value::{Document, Value, quote};
 
 use super::compare::differences;
 use super::given::{Given, completed, gvk_of};
-use super::run::{Judged, Stage};
+use super::run::{Judged, Judgements, Stage};
 use super::{files, kubernetes};
 use crate::conventions::annotation;
 
@@ -55,6 +55,17 @@ impl<'s> Expected<'s> {
         Operation::parse(self.result.get("operation").text())
     }
 
+    /// Empty for any.
+    fn object_name(&self) -> &str {
+        let written = self.resource.as_str().map(|it| it.split_once('/').map_or(it, |both| both.1));
+        written.unwrap_or(self.resource.get("name").text())
+    }
+
+    fn names_resource(&self, given: &Given) -> bool {
+        let alike = given.resources_by_name.get(self.object_name());
+        alike.into_iter().flatten().any(|each| self.names(each.document.root()))
+    }
+
     /// A result's `kind` is not compared.
     fn names(&self, object: Value<'_>) -> bool {
         let ObjectName { namespace, name } = ObjectName::of(object);
@@ -72,7 +83,7 @@ impl<'s> Expected<'s> {
     }
 
     /// The error says why the case could not be run.
-    pub(super) fn verdict(&self, given: &Given, all: &[Judged]) -> Result<Verdict, String> {
+    pub(super) fn verdict(&self, given: &Given, all: &Judgements) -> Result<Verdict, String> {
         let policy = self.result.get("policy").text().rsplit('/').next().unwrap_or_default();
         let mut policies =
             given.policies.iter().filter(|each| each.object.name() == policy).peekable();
@@ -80,24 +91,20 @@ impl<'s> Expected<'s> {
         policies.try_for_each(|each| each.rules.as_ref().map(drop).map_err(String::clone))?;
         let rule = self.result.get("rule").text();
         let is_its = |judged: &&Judged| {
-            given.policies[judged.policy].object.name() == policy
-                && (rule.is_empty()
-                    || judged.rule.is_empty()
-                    || Suite::names_rule(rule, &judged.rule))
+            rule.is_empty() || judged.rule.is_empty() || Suite::names_rule(rule, &judged.rule)
         };
-        let outcomes = Vec::from_iter(all.iter().filter(is_its));
-        let is_given = given.resources.iter().any(|each| self.names(each.document.root()));
-        let mut verdicts = Vec::new();
-        for judged in &outcomes {
+        let outcomes = |name: &str| all.of(policy, name).filter(is_its);
+        let (is_given, mut verdicts) = (self.names_resource(given), Vec::new());
+        for judged in outcomes(self.object_name()) {
             let Judged { outcome, resource, .. } = judged;
             // Where a rule mutates the trigger too, its result for the trigger is that of admission.
-            let is_admission = |other: &&Judged| {
+            let is_admission = |other: &Judged| {
                 other.stage == Stage::Mutate
                     && other.resource == *resource
                     && other.rule == judged.rule
             };
-            let is_for_targets =
-                judged.stage == Stage::Generate && outcomes.iter().any(is_admission);
+            let is_for_targets = judged.stage == Stage::Generate
+                && outcomes(given.resources[*resource].name()).any(is_admission);
             if (self.names(given.resources[*resource].document.root()) && !is_for_targets)
                 || (!is_given && outcome.generated.iter().any(|object| self.names(object.root())))
             {
@@ -107,9 +114,9 @@ impl<'s> Expected<'s> {
                 verdicts.push(self.check(given, judged, About::Target(target))?);
             }
         }
-        if verdicts.is_empty() && !self.result_names_any(given, &outcomes) {
+        if verdicts.is_empty() && !is_given && !self.result_names_any(given, outcomes) {
             // Kyverno then holds every resource against the result. What fails there must not pass here.
-            for judged in outcomes.iter().filter(|judged| judged.outcome.targets.is_empty()) {
+            for judged in outcomes("").filter(|judged| judged.outcome.targets.is_empty()) {
                 let verdict = self.check(given, judged, About::Trigger)?;
                 verdicts.extend(matches!(verdict, Verdict::Failed { .. }).then_some(verdict));
             }
@@ -124,13 +131,16 @@ impl<'s> Expected<'s> {
     }
 
     /// Whether this case, or another of its result, names an object that there is.
-    fn result_names_any(&self, given: &Given, outcomes: &[&Judged]) -> bool {
-        let made = outcomes
-            .iter()
-            .flat_map(|judged| judged.outcome.targets.iter().chain(&judged.outcome.generated));
-        let mut objects = given.resources.iter().map(|each| &*each.document).chain(made);
-        let cases = Self::in_result(self.result);
-        objects.any(|object| cases.iter().any(|case| case.names(object.root())))
+    fn result_names_any<'j, I: Iterator<Item = &'j Judged>>(
+        &self,
+        given: &Given,
+        outcomes: impl Fn(&str) -> I,
+    ) -> bool {
+        Self::in_result(self.result).iter().any(|case| {
+            let outcomes = outcomes(case.object_name()).map(|judged| &judged.outcome);
+            let mut made = outcomes.flat_map(|it| it.targets.iter().chain(&it.generated));
+            case.names_resource(given) || made.any(|object| case.names(object.root()))
+        })
     }
 
     fn why_unjudged(&self, given: &Given, policy: &str, is_given: bool) -> String {
@@ -249,11 +259,8 @@ fn compare(
     let actual = complete(&files::object(object.root())?);
     let (identity, mut all) = (actual.identity(), Vec::new());
     for name in names {
-        let written = given.files.objects(name)?;
-        let mut alike = written
-            .iter()
-            .filter(|each| each.gvk == actual.gvk && each.name() == actual.name())
-            .map(complete);
+        let written = given.files.named(name, actual.name())?;
+        let mut alike = written.iter().filter(|each| each.gvk == actual.gvk).map(complete);
         let expected = alike.find(|each| each.identity() == identity);
         all.extend(expected.map(|each| differences(each.document.root(), actual.document.root())));
     }

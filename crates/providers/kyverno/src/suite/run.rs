@@ -1,5 +1,6 @@
 //! Puts each object of a suite to each of its policies, through the stages that every front end calls.
 
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -37,8 +38,38 @@ pub(super) struct Judged {
     pub(super) unmocked: Option<String>,
 }
 
+/// What the rules made of all the objects.
+pub(super) struct Judgements {
+    all: Vec<Judged>,
+    /// By the name of a policy and that of an object which it has judged, patched or generated, or by no name.
+    positions: HashMap<(String, String), Vec<usize>>,
+}
+
+impl Judgements {
+    fn new(all: Vec<Judged>, given: &Given) -> Self {
+        let mut positions = HashMap::<_, Vec<_>>::new();
+        for (position, Judged { policy, resource, outcome, .. }) in all.iter().enumerate() {
+            let made = outcome.targets.iter().chain(&outcome.generated);
+            let names = made.map(|object| object.root().at(&["metadata", "name"]).text());
+            for name in
+                HashSet::<_>::from_iter(names.chain([given.resources[*resource].name(), ""]))
+            {
+                let key = (given.policies[*policy].object.name().to_owned(), name.to_owned());
+                positions.entry(key).or_default().push(position);
+            }
+        }
+        Self { all, positions }
+    }
+
+    /// Those of a policy about the objects of a name, or about all if that is empty.
+    pub(super) fn of(&self, policy: &str, name: &str) -> impl Iterator<Item = &Judged> + use<'_> {
+        let found = self.positions.get(&(policy.to_owned(), name.to_owned()));
+        found.into_iter().flatten().map(|position| &self.all[*position])
+    }
+}
+
 impl Given {
-    pub(super) fn run(&self, operation: Option<Operation>) -> Result<Vec<Judged>, String> {
+    pub(super) fn run(&self, operation: Option<Operation>) -> Result<Judgements, String> {
         // Kyverno's order. Each step says whether it is for classic policies.
         const STEPS: [(Stage, bool); 6] = [
             (Stage::Mutate, true),
@@ -87,7 +118,7 @@ impl Given {
                 }
             }
         }
-        Ok(all)
+        Ok(Judgements::new(all, self))
     }
 
     /// One stage of one policy. A mutation changes `subject`.
@@ -195,13 +226,14 @@ impl Given {
 #[derive(Default)]
 struct Said {
     outcomes: Vec<(String, Outcome)>,
+    noted: HashSet<String>,
     unmocked: Option<String>,
 }
 
 impl Said {
     /// The first word counts. A rule may run again, on its own result or on the old object.
     fn note(&mut self, rule: &str, outcome: Outcome) {
-        if self.outcomes.iter().all(|(name, _)| name != rule) {
+        if self.noted.insert(rule.into()) {
             self.outcomes.push((rule.into(), outcome));
         }
     }
