@@ -1,5 +1,6 @@
 //! The PolicyExceptions of `policies.kyverno.io`.
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, LazyLock};
 use std::time::SystemTime;
 
@@ -20,7 +21,7 @@ const PRIORITY_LABEL: &str = "polex.kyverno.io/priority";
 pub(crate) struct Exception {
     pub(crate) name: Arc<str>,
     /// Kinds and names.
-    policies: Vec<(String, String)>,
+    pub(crate) policies: BTreeSet<(String, String)>,
     pub(crate) conditions: Conditions,
     pub(crate) images: Vec<String>,
     pub(crate) values: Vec<String>,
@@ -69,10 +70,6 @@ impl Exception {
             passes: spec.get("reportResult").text() == "pass",
             uses: compiling.uses,
         }
-    }
-
-    pub(crate) fn names(&self, policy: &PolicyObject) -> bool {
-        self.policies.iter().any(|(kind, name)| *kind == policy.gvk.kind && name == policy.name())
     }
 
     /// One with images or values only hands these to the policy.

@@ -22,6 +22,8 @@ mod template;
 mod validating;
 
 pub use loader::Cel;
+pub use policy::is_enabled;
+pub use targets::is_own_target;
 
 #[cfg(test)]
 mod tests;

@@ -1,5 +1,6 @@
 //! From policies and their exceptions to rules.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use portcullis_admission::{
@@ -35,7 +36,8 @@ struct Load<'l> {
     settings: &'l Arc<Settings>,
     lookups: Lookups,
     discovery: Arc<Discovery>,
-    exceptions: Vec<Arc<Exception>>,
+    /// By the kind and the name of the policy that they name.
+    exceptions: HashMap<(String, String), Vec<Arc<Exception>>>,
     loaded: Loaded,
 }
 
@@ -71,6 +73,10 @@ impl Cel {
     }
 }
 
+fn is_in_use<T>(compiled: &Arc<T>) -> bool {
+    Arc::strong_count(compiled) > 1
+}
+
 /// Stands for a source, so that no copy of it is kept.
 fn key(source: std::fmt::Arguments<'_>) -> String {
     digest(&source.to_string(), 20)
@@ -88,12 +94,18 @@ impl Loader for Cel {
     fn load(&self, objects: &[PolicyObject], discovery: &Discovery) -> Loaded {
         let mut loaded = Loaded::default();
         let is_exception = |it: &&PolicyObject| Kind::of(&it.gvk) == Some(Kind::CelException);
-        let exceptions = objects.iter().filter(is_exception);
+        let mut exceptions = HashMap::<_, Vec<_>>::new();
+        for object in objects.iter().filter(is_exception) {
+            let Some(exception) = self.exception(object, &mut loaded) else { continue };
+            for policy in &exception.policies {
+                exceptions.entry(policy.clone()).or_default().push(exception.clone());
+            }
+        }
         let mut load = Load {
             settings: &self.settings,
             lookups: Lookups::new(&self.settings, objects),
             discovery: discovery.clone().into(),
-            exceptions: exceptions.filter_map(|it| self.exception(it, &mut loaded)).collect(),
+            exceptions,
             loaded,
         };
         for object in objects {
@@ -113,11 +125,11 @@ impl Loader for Cel {
                 _ => {}
             }
         }
-        self.validating.sweep();
-        self.mutating.sweep();
-        self.generating.sweep();
-        self.images.sweep();
-        self.exceptions.sweep();
+        self.validating.sweep_except(is_in_use);
+        self.mutating.sweep_except(is_in_use);
+        self.generating.sweep_except(is_in_use);
+        self.images.sweep_except(is_in_use);
+        self.exceptions.sweep_except(is_in_use);
         load.loaded
     }
 }
@@ -139,8 +151,8 @@ impl Load<'_> {
         }) else {
             return;
         };
-        let exceptions =
-            Vec::from_iter(self.exceptions.iter().filter(|it| it.names(object)).cloned());
+        let named = (object.gvk.kind.clone(), object.name().to_owned());
+        let exceptions = self.exceptions.get(&named).cloned().unwrap_or_default();
         let uses = || [&policy.uses].into_iter().chain(exceptions.iter().map(|it| &it.uses));
         let (mut reads, lookups) = (Reads::default(), self.lookups.for_policy(namespace));
         for uses in uses() {

@@ -52,7 +52,7 @@ pub(crate) struct WithCopies<B> {
 }
 
 /// One of the switches in `evaluation`.
-pub(crate) fn is_enabled(spec: Value<'_>, switch: &str, by_default: bool) -> bool {
+pub fn is_enabled(spec: Value<'_>, switch: &str, by_default: bool) -> bool {
     spec.at(&["evaluation", switch, "enabled"]).present().map_or(by_default, Value::is_true)
 }
 

@@ -27,7 +27,7 @@ pub(crate) enum Targets {
 }
 
 /// Whether a policy mutates its triggers, and no other objects.
-pub(crate) fn is_own_target(spec: Value<'_>) -> bool {
+pub fn is_own_target(spec: Value<'_>) -> bool {
     let constraints = spec.get("targetMatchConstraints");
     constraints.get("expression").is_blank() && !constraints.get("resourceRules").has_items()
 }

@@ -136,8 +136,10 @@ impl Shared {
 
 impl Bound<Validations> {
     fn validate(&self, context: &Context<'_>, findings: &mut Findings) -> Result<(), Abort> {
-        let result = self.as_seen(context, |policy, context| self.judge(policy, context, findings));
-        self.shared.conclude(result, findings)
+        self.shared.settings.validate(context, findings, |findings| {
+            let result = self.as_seen(context, |policy, seen| self.judge(policy, seen, findings));
+            self.shared.conclude(result, findings)
+        })
     }
 
     fn judge(

@@ -4,7 +4,7 @@ use portcullis_kyverno_common::KindSelector;
 use portcullis_value::{Document, Value};
 use serde_json::{Value as Json, json};
 
-const ANNOTATION: &str = "pod-policies.kyverno.io/autogen-controllers";
+pub const AUTOGEN_ANNOTATION: &str = "pod-policies.kyverno.io/autogen-controllers";
 const MAX_NAME_BYTES: usize = 63;
 const CRON_JOB: &str = "batch/v1/CronJob";
 const CONTROLLERS: [&str; 7] = [
@@ -66,13 +66,19 @@ fn forbids_copies(rule: Value<'_>) -> bool {
         || ["match", "exclude"].iter().any(|key| descriptions(rule.get(key)).any(is_particular))
 }
 
+/// Whether the rules of a policy are copied at all.
+pub fn has_autogen(policy: Value<'_>) -> bool {
+    !Controllers::of(policy).is_empty()
+}
+
 impl Controllers {
     /// Those that a policy's rules are copied for.
     pub(crate) fn of(policy: Value<'_>) -> Vec<Self> {
         let rules = policy.at(&["spec", "rules"]).items();
         let mut named =
             rules.clone().flat_map(|it| kinds(it.get("match")).chain(kinds(it.get("exclude"))));
-        let chosen = policy.at(&["metadata", "annotations", ANNOTATION]).as_str().unwrap_or("all");
+        let chosen =
+            policy.at(&["metadata", "annotations", AUTOGEN_ANNOTATION]).as_str().unwrap_or("all");
         if rules.clone().any(forbids_copies)
             || !named.any(|kind| kind == "Pod" || is_controller(kind))
             || chosen == "none"

@@ -8,7 +8,7 @@ use portcullis_admission::{
 };
 use portcullis_cel_admission::{Inputs, Tested};
 use portcullis_kyverno_common::Name;
-use portcullis_kyverno_common::unpinned::before_pinning;
+use portcullis_kyverno_common::unpinned::without_digests;
 use portcullis_value::{Budget, Document, Draft, Exhausted, Value};
 
 use crate::environment::Environment;
@@ -70,7 +70,7 @@ impl Bound {
             Tested::Hold => Ok(None),
             Tested::False(_)
                 if matches!(self.rule.body, Body::VerifyImages(_))
-                    && before_pinning(context, held)?.is_some() =>
+                    && without_digests(context, held)?.is_some() =>
             {
                 Ok(None)
             }
@@ -134,45 +134,62 @@ impl Bound {
         })
     }
 
+    /// Whether anything but its match says which objects it is for.
+    pub(crate) fn has_conditions(&self) -> bool {
+        let guard = &self.rule.guard;
+        !(guard.entries.is_empty()
+            && guard.preconditions.is_empty()
+            && self.exceptions.is_empty()
+            && self.policy.conditions.is_empty())
+    }
+
     /// Where it only audits, it changes nothing.
     pub(crate) fn pin(&self, context: &Context<'_>, draft: &mut Draft<'_>) -> Result<(), Fault> {
         if let Body::VerifyImages(images) = &self.rule.body
             && self.action(Some(context))? == Action::Deny
         {
-            self.run(context, &self.exceptions, |scope, _| {
+            self.run_on_images(context, |scope| {
                 images.pin(&self.rule.extractors, scope, draft).map(|()| Verdict::Pass)
             })?;
         }
         Ok(())
     }
 
-    /// The images are always those of `context`, whichever form of the object the rule applies to.
     fn verify(&self, images: &VerifyImages, context: &Context<'_>) -> Result<Verdict, Fault> {
-        let judge = |seen: &Context<'_>| {
+        let denies = self.action(Some(context))? == Action::Deny;
+        // Validation will record it.
+        if !denies && context.before_pinning().is_some() {
+            return Ok(Verdict::Nothing);
+        }
+        self.run_on_images(context, |scope| images.judge(&self.rule.extractors, denies, scope))
+    }
+
+    /// Runs `body` on the object of `context`, if the rule applies to that with or without its digests.
+    fn run_on_images(
+        &self,
+        context: &Context<'_>,
+        mut body: impl FnMut(&Scope<'_>) -> Result<Verdict, Fault>,
+    ) -> Result<Verdict, Fault> {
+        let mut judge = |seen: &Context<'_>| {
             let mut is_entered = false;
             let verdict = self.run(seen, &self.exceptions, |scope, _| {
                 is_entered = true;
-                let denies = self.action(Some(context))? == Action::Deny;
-                images.judge(&self.rule.extractors, denies, &scope.about(context))
+                body(&scope.about(context))
             });
             (verdict, is_entered)
         };
         let is_passed_over = |it: &Verdict| matches!(it, Verdict::Skip(_) | Verdict::Nothing);
-        let (verdict, guard) = (judge(context).0?, &self.rule.guard);
-        if !is_passed_over(&verdict)
-            || (guard.entries.is_empty()
-                && guard.preconditions.is_empty()
-                && self.exceptions.is_empty())
-        {
+        let verdict = judge(context).0?;
+        if !is_passed_over(&verdict) || !self.has_conditions() {
             return Ok(verdict);
         }
-        let earlier = before_pinning(context, |seen| match judge(seen) {
+        let unpinned = without_digests(context, |seen| match judge(seen) {
             (Ok(verdict), _) if is_passed_over(&verdict) => Ok(None),
             (Err(Fault::Abort(abort)), _) => Err(abort),
             (Err(_), false) => Ok(None),
             (verdict, _) => Ok(Some(verdict)),
         });
-        earlier?.unwrap_or(Ok(verdict))
+        unpinned?.unwrap_or(Ok(verdict))
     }
 
     pub(crate) fn validate(&self, context: &Context<'_>) -> Result<Verdict, Fault> {
@@ -251,11 +268,10 @@ impl Bound {
     }
 
     /// In admission, `applyRules: One` picks one of the validations that are enforced and one of the others.
-    pub(crate) fn runs_with(&self, other: &Self, context: &Context<'_>) -> Result<bool, Abort> {
-        let denies = |rule: &Self| rule.action(Some(context)).map(|it| it == Action::Deny);
-        Ok(context.request.purpose != Purpose::Admission
-            || !matches!(self.rule.body, Body::Validate(_))
-            || denies(self)? == denies(other)?)
+    pub(crate) fn is_enforced_validation(&self, context: &Context<'_>) -> Result<bool, Abort> {
+        Ok(context.request.purpose == Purpose::Admission
+            && matches!(self.rule.body, Body::Validate(_))
+            && self.action(Some(context))? == Action::Deny)
     }
 
     /// Whether it keeps the later rules of `applyRules: One` from running.

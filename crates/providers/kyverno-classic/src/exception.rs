@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use portcullis_admission::{Abort, Findings, Purpose};
-use portcullis_kyverno_common::wildcard::any_matches;
-use portcullis_value::{Budget, Field};
+use portcullis_value::Field;
 
 use crate::conditions::Conditions;
 use crate::matching::{Criteria, Part};
@@ -46,12 +45,6 @@ impl Exception {
             is_for_audits: spec.get("background").present().is_none_or(|flag| flag.is_true()),
             uses: reader.uses,
         }
-    }
-
-    pub(crate) fn names(&self, policy: &str, rule: &str) -> bool {
-        self.rules.iter().any(|(name, rules)| {
-            name == policy && any_matches(rules, rule, &Budget::for_input(0, None)) == Ok(true)
-        })
     }
 
     /// One whose conditions cannot be worked out covers nothing.

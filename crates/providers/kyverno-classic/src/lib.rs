@@ -10,6 +10,7 @@ mod bound;
 mod conditions;
 mod environment;
 mod exception;
+mod exception_index;
 mod fault;
 mod generate;
 mod guard;
@@ -32,4 +33,5 @@ mod validate;
 mod variables;
 mod verify_images;
 
+pub use autogen::{AUTOGEN_ANNOTATION, has_autogen};
 pub use loader::Classic;

@@ -1,17 +1,17 @@
 //! From stored objects to rules.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use portcullis_admission::{Compiled, Findings, Loaded, Loader, PolicyObject, Remarks};
 use portcullis_kyverno_common::lookups::Lookups;
 use portcullis_kyverno_common::{Family, Kind, Name, Settings};
 use portcullis_schema::{Discovery, Gvk, Resource};
-use portcullis_value::{Field, digest, quote};
+use portcullis_value::{Field, digest};
 
 use crate::bound::Bound;
 use crate::environment::{self, Environment};
 use crate::exception::Exception;
+use crate::exception_index::ExceptionIndex;
 use crate::lowering::lower;
 use crate::policy::Policy;
 
@@ -42,6 +42,10 @@ fn compile<T>(
     compiled
 }
 
+fn is_in_use<T>((compiled, _): &(Option<Arc<T>>, Option<Remarks>)) -> bool {
+    compiled.as_ref().is_some_and(|compiled| Arc::strong_count(compiled) > 1)
+}
+
 impl Classic {
     pub fn new(settings: Arc<Settings>) -> Self {
         Self { settings, policies: Cache::default(), exceptions: Cache::default() }
@@ -62,14 +66,15 @@ impl Loader for Classic {
         let own = objects.iter().filter(|object| self.owns(&object.gvk));
         let (exceptions, policies): (Vec<_>, Vec<_>) =
             own.partition(|object| Kind::of(&object.gvk).is_some_and(Kind::is_exception));
-        let exceptions = Vec::from_iter(exceptions.into_iter().filter_map(|object| {
+        let exceptions = exceptions.into_iter().filter_map(|object| {
             let name = Name::of_policy(object).name;
             let read =
                 |root: &Field<'_>, findings: &mut _| Some(Exception::read(&name, root, findings));
             Some((object, compile(&self.exceptions, object, &mut loaded, read)?))
-        }));
+        });
+        let (exception_objects, exceptions): (Vec<_>, Vec<_>) = exceptions.unzip();
         let (lookups, mut kinds) = (Lookups::new(&self.settings, objects), None);
-        let mut by_name = HashMap::new();
+        let mut index = ExceptionIndex::new(&exceptions);
         for object in policies {
             let Some(policy) = compile(&self.policies, object, &mut loaded, Policy::read) else {
                 continue;
@@ -88,42 +93,20 @@ impl Loader for Classic {
                 kinds: kinds.get_or_insert_with(|| environment::kinds(discovery)).clone(),
                 namespace: namespace.map(String::from),
             });
-            let rules = Vec::from_iter(policy.rules.iter().map(|rule| {
-                let name = Name::of_rule(object, &rule.name);
-                let naming = exceptions.iter().filter(|(_, it)| it.names(&name.policy, &rule.name));
-                let exceptions = naming.map(|(_, exception)| exception.clone()).collect();
+            let naming = index.for_rules_of(&Name::of_policy(object).policy, &policy);
+            let rules = Vec::from_iter(policy.rules.iter().zip(naming).map(|(rule, naming)| {
+                let (name, exceptions) = (Name::of_rule(object, &rule.name), naming.into());
                 let (rule, policy, environment) =
                     (rule.clone(), policy.clone(), environment.clone());
                 Arc::new(Bound { name, rule, policy, environment, exceptions })
             }));
             loaded.rules.extend(lower(object, &rules, discovery));
-            by_name.insert(Name::of_policy(object).name, policy);
         }
-        for (object, exception) in &exceptions {
-            loaded.remark(object, |root, findings| advise(exception, &by_name, root, findings));
+        for (position, object) in exception_objects.into_iter().enumerate() {
+            loaded.remark(object, |root, findings| index.advise(position, root, findings));
         }
-        self.policies.sweep();
-        self.exceptions.sweep();
+        self.policies.sweep_except(is_in_use);
+        self.exceptions.sweep_except(is_in_use);
         loaded
-    }
-}
-
-/// Warns of the parts of an exception that exempt nothing.
-fn advise(
-    exception: &Exception,
-    policies: &HashMap<String, Arc<Policy>>,
-    root: &Field<'_>,
-    findings: &mut Findings,
-) {
-    for ((name, _), field) in exception.rules.iter().zip(root.at(&["spec", "exceptions"]).items()) {
-        match policies.get(name) {
-            None => findings.advise(
-                &field.get("policyName"),
-                format_args!("no policy is named {}", quote(name)),
-            ),
-            Some(policy) if policy.rules.iter().any(|rule| exception.names(name, &rule.name)) => {}
-            Some(_) => findings
-                .advise(&field.get("ruleNames"), format_args!("{} has no such rule", quote(name))),
-        }
     }
 }

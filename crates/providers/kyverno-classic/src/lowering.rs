@@ -1,10 +1,11 @@
 //! From a policy's rules to those of the core.
 
+use std::collections::HashMap;
 use std::mem::discriminant;
 use std::sync::Arc;
 
 use portcullis_admission::{
-    Action, Generation, Logic, Match, Needs, Operation, PolicyObject, Rule, Target,
+    Action, Generation, Logic, LogicBuilder, Match, Needs, Operation, PolicyObject, Rule, Target,
 };
 use portcullis_kyverno_common::Name;
 use portcullis_kyverno_common::wildcard::has_wildcard;
@@ -22,23 +23,31 @@ pub(crate) fn lower(
     rules: &[Arc<Bound>],
     discovery: &Discovery,
 ) -> Vec<Rule> {
-    let mut lowered = Vec::new();
-    for (position, bound) in rules.iter().enumerate() {
-        let is_rival = |other: &&Arc<Bound>| {
-            bound.policy.applies_one
-                && discriminant(&other.rule.body) == discriminant(&bound.rule.body)
-        };
-        let rivals = |among: &[Arc<Bound>]| Box::from_iter(among.iter().filter(is_rival).cloned());
-        let is_chained = bound.policy.applies_one && matches!(bound.rule.body, Body::Mutate(_));
-        let steps = match (is_chained, rivals(&rules[..position])) {
-            (true, earlier) if earlier.is_empty() => Steps { rules: rivals(rules), earlier },
-            (true, _) => continue,
-            (false, earlier) => Steps { rules: [bound.clone()].into(), earlier },
-        };
+    let mut by_body = HashMap::<_, Vec<_>>::new();
+    for bound in rules.iter().filter(|bound| bound.policy.applies_one) {
+        by_body.entry(discriminant(&bound.rule.body)).or_default().push(bound.clone());
+    }
+    // Each with how many of them have been lowered, and what those need.
+    let rivals = by_body.into_iter().map(|(body, all)| (body, (Arc::from(all), 0, Needs::NOTHING)));
+    let (mut rivals, mut lowered) = (HashMap::<_, (Arc<[_]>, _, _)>::from_iter(rivals), Vec::new());
+    for bound in rules {
+        let mut steps = Steps::new([bound.clone()].into());
+        let mut needs = bound.needs(discovery);
+        if let Some((all, count, needed)) = rivals.get_mut(&discriminant(&bound.rule.body)) {
+            *count += 1;
+            if !matches!(bound.rule.body, Body::Mutate(_)) {
+                (steps.rivals, steps.earlier) = (all.clone(), *count - 1);
+                needs = std::mem::replace(needed, Needs::NOTHING) | needs;
+                needed.clone_from(&needs);
+            } else if *count == 1 {
+                steps = Steps::new(all.clone());
+                needs = all.iter().skip(1).fold(needs, |needs, it| needs | it.needs(discovery));
+            } else {
+                continue;
+            }
+        }
         let name = if steps.rules.len() > 1 { Name::of_policy(object) } else { bound.name.clone() };
-        let all = steps.rules.iter().chain(&steps.earlier);
-        let needs =
-            all.fold(bound.policy.needs.clone(), |needs, each| needs | each.needs(discovery));
+        let needs = bound.policy.needs.clone() | needs;
         let targets = steps.rules.iter().flat_map(|each| each.targets(discovery)).collect();
         let steps = Arc::new(steps);
         let scope = Match::new(targets).filtered(steps.clone(), Needs::NOTHING);
@@ -47,14 +56,18 @@ pub(crate) fn lower(
         let logic = match (&bound.rule.body, bound.generation(discovery)) {
             (_, Some(generation)) => logic.generating(generation, Steps::generate),
             (Body::Mutate(_), _) => logic.mutating(Steps::mutate),
-            (body, _) => logic
-                .only_if(
-                    matches!(body, Body::VerifyImages(it) if it.may_pin())
-                        && action == Action::Deny,
-                    |logic| logic.mutating(Steps::pin).reinvoked(),
-                )
-                .validating(Steps::validate)
-                .audited(bound.policy.background && !bound.rule.uses.needs.caller),
+            (body, _) => match body {
+                Body::VerifyImages(images) if action == Action::Deny => {
+                    let is_in_suite = bound.environment.settings.suite.is_some();
+                    let is_judged_twice = bound.has_conditions() && !is_in_suite;
+                    logic
+                        .only_if(images.may_pin(), |logic| logic.mutating(Steps::pin).pinning())
+                        .only_if(is_judged_twice, LogicBuilder::judged_when_pinned)
+                }
+                _ => logic,
+            }
+            .validating(Steps::validate)
+            .audited(bound.policy.background && !bound.rule.uses.needs.caller),
         };
         lowered.push(Rule {
             action,

@@ -1,10 +1,12 @@
 //! What a core rule does: it runs one of Kyverno's, and reports what came of it.
 
+use std::cell::Cell;
 use std::sync::Arc;
 
 use portcullis_admission::{
     Abort, Action, Context, Filter, Finding, Findings, Generated, Mismatch, Request,
 };
+use portcullis_kyverno_common::wildcard::has_wildcard;
 use portcullis_kyverno_common::{Outcome, Status};
 use portcullis_value::{Budget, Draft, Exhausted};
 
@@ -15,9 +17,12 @@ use crate::validate::Verdict;
 pub(crate) struct Steps {
     /// One, but for the mutations of a policy with `applyRules: One`. Those take turns here, since
     /// each of the others would see the edits of the first.
-    pub(crate) rules: Box<[Arc<Bound>]>,
-    /// Under `applyRules: One`, those that come first.
-    pub(crate) earlier: Box<[Arc<Bound>]>,
+    pub(crate) rules: Arc<[Arc<Bound>]>,
+    /// Under `applyRules: One`, the policy's rules with the same kind of body.
+    pub(crate) rivals: Arc<[Arc<Bound>]>,
+    /// How many of those come first.
+    pub(crate) earlier: usize,
+    only_in: Option<Vec<String>>,
 }
 
 impl Filter for Steps {
@@ -27,7 +32,7 @@ impl Filter for Steps {
         budget: &Budget,
     ) -> Result<Option<Mismatch>, Exhausted> {
         let mut furthest = None;
-        for rule in &self.rules {
+        for rule in self.rules.iter() {
             let Some(mismatch) = rule.excludes(request, budget)? else { return Ok(None) };
             furthest = furthest.max(Some(mismatch));
         }
@@ -39,23 +44,22 @@ impl Filter for Steps {
         if let mismatch @ Some(_) = rule.examine(context)? {
             return Ok(mismatch);
         }
-        for earlier in &self.earlier {
-            if !rule.runs_with(earlier, context)? {
-                continue;
-            }
-            if *context.remember(Arc::as_ptr(earlier).addr(), || earlier.applies(context))? {
-                return Ok(Some(Mismatch::Other(
-                    "an earlier rule has applied, and applyRules is One",
-                )));
-            }
-        }
-        Ok(None)
+        let reason = Mismatch::Other("an earlier rule has applied, and applyRules is One");
+        Ok(self.has_earlier_applied(rule, context)?.then_some(reason))
     }
 
     fn namespaces(&self) -> Option<Vec<String>> {
-        let limits = self.rules.iter().map(|bound| bound.rule.include.namespaces());
-        limits.collect::<Option<Vec<_>>>().map(|limits| limits.concat())
+        namespaces(&self.rules)
     }
+
+    fn only_in(&self) -> Option<&[String]> {
+        self.only_in.as_deref()
+    }
+}
+
+fn namespaces(rules: &[Arc<Bound>]) -> Option<Vec<String>> {
+    let limits = rules.iter().map(|bound| bound.rule.include.namespaces());
+    limits.collect::<Option<Vec<_>>>().map(|limits| limits.concat())
 }
 
 /// Keeps Secrets out of an error. Generation does that for itself.
@@ -111,13 +115,41 @@ fn conclude(
 }
 
 impl Steps {
+    pub(crate) fn new(rules: Arc<[Arc<Bound>]>) -> Self {
+        let only_in = namespaces(&rules).filter(|names| !names.iter().any(|it| has_wildcard(it)));
+        Self { rules, rivals: Arc::default(), earlier: 0, only_in }
+    }
+
+    /// The rules of a policy share how far they have looked, so that each is tried once.
+    fn has_earlier_applied(&self, rule: &Bound, context: &Context<'_>) -> Result<bool, Abort> {
+        if self.earlier == 0 {
+            return Ok(false);
+        }
+        let is_enforced = rule.is_enforced_validation(context)?;
+        let key = Arc::as_ptr(&self.rivals).addr() + usize::from(is_enforced);
+        // How many do not apply, and whether the next is known to.
+        let progress = context.remember(key, || Ok(Cell::new((0_usize, false))))?;
+        while let (count, false) = progress.get()
+            && count < self.earlier
+        {
+            let next = &self.rivals[count];
+            let applies =
+                next.is_enforced_validation(context)? == is_enforced && next.applies(context)?;
+            context.budget.status()?;
+            progress.set((count + usize::from(!applies), applies));
+        }
+        Ok(progress.get().0 < self.earlier)
+    }
+
     pub(crate) fn validate(
         &self,
         context: &Context<'_>,
         findings: &mut Findings,
     ) -> Result<(), Abort> {
         self.rules.iter().try_for_each(|rule| {
-            conclude(rule, screened(rule, rule.validate(context), context), context, findings)
+            let verdict = screened(rule, rule.validate(context), context);
+            let report = |findings: &mut _| conclude(rule, verdict, context, findings);
+            rule.environment.settings.validate(context, findings, report)
         })
     }
 
@@ -151,7 +183,7 @@ impl Steps {
         findings: &mut Findings,
     ) -> Result<(), Abort> {
         let mut skipped = Findings::default();
-        for rule in &self.rules {
+        for rule in self.rules.iter() {
             if self.rules.len() > 1 && !rule.matches(context)? {
                 continue;
             }

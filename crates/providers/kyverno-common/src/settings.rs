@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use portcullis_admission::{Mismatch, Request};
+use portcullis_admission::{Abort, Action, Context, Finding, Findings, Mismatch, Purpose, Request};
 use portcullis_value::{Budget, Exhausted};
 
 use crate::{Name, Outcome, ResourceFilter, Suite, wildcard};
@@ -50,16 +50,42 @@ impl Settings {
         }
     }
 
+    fn filters(&self, request: &Request<'_>, budget: &Budget) -> Result<bool, Exhausted> {
+        for filter in &self.resource_filters {
+            if filter.covers(request, budget)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Runs a validating step. What the filters keep from admission would never be denied, so an audit only
+    /// reports it.
+    pub fn validate(
+        &self,
+        context: &Context<'_>,
+        findings: &mut Findings,
+        step: impl FnOnce(&mut Findings) -> Result<(), Abort>,
+    ) -> Result<(), Abort> {
+        let request = &context.request;
+        if request.purpose != Purpose::Audit || !self.filters(request, context.budget)? {
+            return step(findings);
+        }
+        let mut found = Findings::default();
+        let outcome = step(&mut found);
+        findings.absorb(found, |finding| Finding { action: Some(Action::Audit), ..finding });
+        outcome
+    }
+
     /// Why no policy sees a request. Every rule's `Filter::excludes` calls it, after its own tests.
     pub fn excludes(
         &self,
         request: &Request<'_>,
         budget: &Budget,
     ) -> Result<Option<Mismatch>, Exhausted> {
-        for filter in &self.resource_filters {
-            if filter.covers(request, budget)? {
-                return Ok(Some(Mismatch::Filtered("--kyverno-resource-filters leaves it out")));
-            }
+        // Kyverno's background scans ignore the filters too.
+        if request.purpose != Purpose::Audit && self.filters(request, budget)? {
+            return Ok(Some(Mismatch::Filtered("--kyverno-resource-filters leaves it out")));
         }
         for group in request.user.get("groups").items() {
             if wildcard::any_matches(&self.excluded_groups, group.text(), budget)? {

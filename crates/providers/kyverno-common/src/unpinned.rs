@@ -1,77 +1,65 @@
-//! Kyverno decides whether to verify before it pins. Validation sees the object afterwards, when a condition
-//! on a tag may no longer hold.
+//! Kyverno decides whether to verify before it pins. Afterwards a condition on a tag may no longer hold.
 
 use portcullis_admission::{Abort, Context, Request};
-use portcullis_images::{DOCKER_HUB, Reference};
-use portcullis_value::Document;
+use portcullis_images::Reference;
+use portcullis_value::{Document, Value};
 use serde_json::Value as Json;
 
 /// One that no policy names.
 pub const OTHER_DIGEST: &str =
     "sha256:0000000000000000000000000000000000000000000000000000000000000000";
 
-/// How many of an object's pinned images are also tried one by one.
-const MAX_SINGLED_OUT: usize = 8;
-
-fn pinned_images(json: &mut Json) -> Vec<&mut String> {
-    match json {
-        Json::String(text) if text.contains('@') && Reference::parse(text).is_ok() => vec![text],
-        Json::Array(items) => items.iter_mut().flat_map(pinned_images).collect(),
-        Json::Object(map) => map.values_mut().flat_map(pinned_images).collect(),
-        _ => Vec::new(),
+/// A copy of `value` with `end` in place of the digest of each image that `spared` does not have in that place.
+fn with_digests(value: Value<'_>, spared: Value<'_>, end: &str) -> Json {
+    match value.text().split_once('@') {
+        Some((name, _)) if value != spared && Reference::parse(value.text()).is_ok() => {
+            [name, end].concat().into()
+        }
+        _ if value.is_list() => {
+            let spared = spared.items().chain(std::iter::repeat(Value::null()));
+            value
+                .items()
+                .zip(spared)
+                .map(|(item, spared)| with_digests(item, spared, end))
+                .collect()
+        }
+        _ if value.is_map() => {
+            value.entries().map(|(key, it)| (key, with_digests(it, spared.get(key), end))).collect()
+        }
+        _ => value.to_json(),
     }
 }
 
-/// Which images may have come without their digests: all of them, one, or all but one.
-fn choices(count: usize) -> impl Iterator<Item = Vec<bool>> {
-    let singled_out = (0..count.min(MAX_SINGLED_OUT)).flat_map(move |one| {
-        [true, false].map(|is_alone| Vec::from_iter((0..count).map(|it| (it == one) == is_alone)))
-    });
-    std::iter::once(vec![true; count]).chain(singled_out)
-}
-
-/// For a rule that passes over an object: what `attempt` gives for the object as it may have been written.
-/// `None` also if the rule passes over these very digests and no others, since its author means that.
-pub fn before_pinning<T>(
+/// For a rule that passes over an object: what `attempt` gives for the object without its digests.
+///
+/// The mutating stage knows which digests it has added, and takes out just those. Validation takes out all,
+/// so that a digest which the author wrote gets no tag past a rule either. `None` also if the rule passes
+/// over these very digests and no others, since its author means that.
+pub fn without_digests<T>(
     context: &Context<'_>,
-    attempt: impl Fn(&Context<'_>) -> Result<Option<T>, Abort>,
+    mut attempt: impl FnMut(&Context<'_>) -> Result<Option<T>, Abort>,
 ) -> Result<Option<T>, Abort> {
-    let (request, hub) = (context.request, format!("{DOCKER_HUB}/"));
-    context.budget.charge(request.size / 64)?;
-    let mut object = request.object.to_json();
-    let images = Vec::from_iter(pinned_images(&mut object).into_iter().map(|it| it.clone()));
-    let mut tried = vec![images.clone()];
-    let mut attempt_with = |chosen: &[bool], with: &dyn Fn(&str) -> String| -> Result<_, Abort> {
+    let request = context.request;
+    let copy = |spared, end: &str| {
         context.budget.charge(request.size / 64)?;
-        let rewrite = |(image, is_chosen): (&String, &bool)| match image.split_once('@') {
-            Some((name, _)) if *is_chosen => with(name),
-            _ => image.clone(),
-        };
-        let names = Vec::from_iter(images.iter().zip(chosen).map(rewrite));
-        if tried.contains(&names) {
-            return Ok(None);
-        }
-        context.budget.allocate(request.size)?;
-        let mut object = object.clone();
-        for (image, name) in pinned_images(&mut object).into_iter().zip(&names) {
-            image.clone_from(name);
-        }
-        tried.push(names);
-        let document = Document::from(&object);
-        attempt(&context.about(Request { object: document.root(), ..request }))
+        context.budget.afford(request.size)?;
+        Ok::<_, Abort>(Document::from(with_digests(request.object, spared, end)))
     };
-    for chosen in choices(images.len()) {
-        // Pinning also adds the default registry and tag.
-        for (start, end) in [("", ""), (&*hub, ""), ("", ":latest"), (&*hub, ":latest")] {
-            let found = attempt_with(&chosen, &|name| {
-                let name = name.strip_prefix(start).unwrap_or(name);
-                name.strip_suffix(end).unwrap_or(name).into()
-            })?;
-            if found.is_some() {
-                let other = attempt_with(&chosen, &|name| format!("{name}@{OTHER_DIGEST}"))?;
-                return Ok(found.filter(|_| other.is_none()));
-            }
+    let stripped;
+    let unpinned = match context.before_pinning() {
+        Some(object) => object,
+        None => {
+            stripped = copy(Value::null(), "")?;
+            stripped.root()
         }
+    };
+    if unpinned == request.object {
+        return Ok(None);
     }
-    Ok(None)
+    let Some(found) = attempt(&context.about(Request { object: unpinned, ..request }))? else {
+        return Ok(None);
+    };
+    let other = copy(unpinned, &format!("@{OTHER_DIGEST}"))?;
+    let for_other = attempt(&context.about(Request { object: other.root(), ..request }))?;
+    Ok(for_other.is_none().then_some(found))
 }

@@ -7,6 +7,7 @@ mod conventions;
 mod flags;
 mod loader;
 mod provider;
+mod stand_in;
 mod suite;
 
 pub use cluster::preflight;

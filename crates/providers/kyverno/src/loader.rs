@@ -12,6 +12,7 @@ use portcullis_kyverno_common::{CLASSIC_GROUP, Family, Kind, Name, Settings, loo
 use portcullis_schema::{Discovery, Gvk, Resource};
 use portcullis_value::{Budget, Field, FieldPath, Value, quote};
 
+use crate::stand_in::{StandIns, failing};
 use crate::{cluster, suite};
 
 /// The kinds that Kyverno installs and that we do not run. A cluster's are read, so that none is off in silence.
@@ -31,17 +32,71 @@ const MAX_KIB_IN_NAMESPACE: usize = 256;
 
 pub struct Kyverno {
     settings: Arc<Settings>,
-    families: Vec<(Family, Box<dyn Loader>)>,
+    families: [(Family, Box<dyn Loader>); 2],
+    stand_ins: StandIns,
+}
+
+pub(crate) fn loader_of(family: Family, settings: &Arc<Settings>) -> Box<dyn Loader> {
+    match family {
+        Family::Classic => Box::new(Classic::new(settings.clone())),
+        Family::Cel => Box::new(Cel::new(settings.clone())),
+    }
 }
 
 impl Kyverno {
     pub fn new(settings: Settings) -> Self {
         let settings = Arc::new(settings);
-        let families: Vec<(_, Box<dyn Loader>)> = vec![
-            (Family::Classic, Box::new(Classic::new(settings.clone()))),
-            (Family::Cel, Box::new(Cel::new(settings.clone()))),
-        ];
-        Self { settings, families }
+        let families = [Family::Classic, Family::Cel].map(|it| (it, loader_of(it, &settings)));
+        Self { settings, families, stand_ins: StandIns::default() }
+    }
+
+    fn hand_to_families(
+        &self,
+        objects: &[(Kind, &PolicyObject)],
+        discovery: &Discovery,
+        all: &mut Loaded,
+    ) {
+        for (family, loader) in &self.families {
+            let own =
+                objects.iter().filter(|(kind, _)| kind.family().is_none_or(|of| of == *family));
+            let own = Vec::from_iter(own.map(|(_, object)| (*object).clone()));
+            let Loaded { rules, disabled, exceptions, resources, remarks } =
+                loader.load(&own, discovery);
+            all.rules.extend(rules);
+            all.disabled.extend(disabled);
+            all.exceptions.extend(exceptions);
+            all.resources.extend(resources);
+            all.remarks.extend(remarks);
+        }
+    }
+
+    /// Adds the rules that fail in place of faulty policies, under the exceptions among `usable`.
+    fn fail_closed(
+        &self,
+        objects: &[PolicyObject],
+        usable: Vec<(Kind, &PolicyObject)>,
+        discovery: &Discovery,
+        all: &mut Loaded,
+    ) {
+        let faulty = objects.iter().filter_map(|object| {
+            let kind = Kind::in_any_version(&object.gvk).filter(|kind| kind.is_policy())?;
+            all.remarks.get(&object.identity())?.faults.first().map(|_| (kind, object))
+        });
+        let stand_ins = self.stand_ins.of(&Vec::from_iter(faulty));
+        if stand_ins.is_empty() {
+            return;
+        }
+        let mut usable = Vec::from_iter(usable.into_iter().filter(|(kind, _)| !kind.is_policy()));
+        usable.extend(stand_ins.iter().map(|(kind, object)| (*kind, object)));
+        let mut loaded = Loaded::default();
+        hold_teams_in(&mut usable, &mut loaded);
+        self.hand_to_families(&usable, discovery, &mut loaded);
+        for rule in loaded.rules.into_iter().filter_map(failing) {
+            for policy in &rule.objects {
+                all.remarks.entry(policy.clone()).or_default().has_stand_in = true;
+            }
+            all.rules.push(rule);
+        }
     }
 
     /// Whoever may write an exception can switch any policy off. Files go by the same flag as a cluster,
@@ -58,8 +113,8 @@ impl Kyverno {
         })
     }
 
-    /// Warns of a rule that the filters leave nothing to. A cluster is not asked to send what they hide,
-    /// so that Nodes, for one, can be written while we are down.
+    /// Warns of a rule that the filters leave no request to. A cluster is not asked to send what they hide,
+    /// so that Nodes, for one, can be written while we are down. Audits still judge that.
     fn mind_filters(&self, all: &mut Loaded, discovery: &Discovery) {
         let filters = &self.settings.resource_filters;
         let is_hidden =
@@ -70,7 +125,7 @@ impl Kyverno {
                 && targets.iter().all(is_hidden)
             {
                 let notice = Finding::new(format_args!(
-                    "{} does nothing, since --kyverno-resource-filters leaves out {}",
+                    "{} sees no request, since --kyverno-resource-filters leaves out {}",
                     rule.name,
                     first.subject.name()
                 ));
@@ -78,7 +133,7 @@ impl Kyverno {
             }
             // A generating rule would take its triggers for deleted.
             if discovery.is_live() && rule.logic.generation().is_none() {
-                targets.retain(|target| !is_hidden(target));
+                rule.scope.audited_targets = targets.extract_if(.., |it| is_hidden(it)).collect();
             }
         }
     }
@@ -163,6 +218,18 @@ impl Loader for Kyverno {
             .collect()
     }
 
+    /// Policies bear on each other only by the room in their namespace, and exceptions never.
+    fn rests_on(&self, submitted: &PolicyObject, other: &PolicyObject) -> bool {
+        match Kind::of(&submitted.gvk).zip(Kind::of(&other.gvk)) {
+            Some((kind, of_other)) if kind.is_policy() && of_other.is_policy() => {
+                kind.is_namespaced() && Name::namespace(submitted) == Name::namespace(other)
+            }
+            kinds => {
+                !kinds.is_some_and(|(kind, other)| kind.is_exception() && other.is_exception())
+            }
+        }
+    }
+
     fn within(&self, all: &[&PolicyObject], namespace: Value<'_>) -> Option<Vec<PolicyObject>> {
         cluster::within(&self.settings, all, namespace)
     }
@@ -184,12 +251,8 @@ impl Loader for Kyverno {
                 all.remark(object, |root, findings| refuse_kind(&object.gvk, root, findings));
                 continue;
             };
-            let check = |root: &Field<'_>, findings: &mut Findings| {
-                lookups::check_global_entry(root, findings);
-                Some(())
-            };
-            if kind == Kind::GlobalContextEntry && all.read(object, check).is_none() {
-                continue;
+            if kind == Kind::GlobalContextEntry {
+                all.remark(object, lookups::check_global_entry);
             }
             match kind.is_exception().then(|| self.why_not_counted(object)).flatten() {
                 Some(obstacle) => all.remarks_on(object).obstruct(obstacle),
@@ -197,18 +260,7 @@ impl Loader for Kyverno {
             }
         }
         hold_teams_in(&mut usable, &mut all);
-        for (family, loader) in &self.families {
-            let own =
-                usable.iter().filter(|(kind, _)| kind.family().is_none_or(|of| of == *family));
-            let own = Vec::from_iter(own.map(|(_, object)| (*object).clone()));
-            let Loaded { rules, disabled, exceptions, resources, remarks } =
-                loader.load(&own, discovery);
-            all.rules.extend(rules);
-            all.disabled.extend(disabled);
-            all.exceptions.extend(exceptions);
-            all.resources.extend(resources);
-            all.remarks.extend(remarks);
-        }
+        self.hand_to_families(&usable, discovery, &mut all);
         for (_, object) in
             usable.iter().filter(|(kind, _)| kind.is_policy() && kind.is_namespaced())
         {
@@ -218,6 +270,9 @@ impl Loader for Kyverno {
                     findings.advise(&root.get("metadata"), advice);
                 }
             });
+        }
+        if self.settings.suite.is_none() {
+            self.fail_closed(objects, usable, discovery, &mut all);
         }
         self.mind_filters(&mut all, discovery);
         for object in objects.iter().filter(|it| !it.identity().name.namespace.is_empty()) {
@@ -281,7 +336,7 @@ mod tests {
         let notices = &loaded.remarks[&objects[0].identity()].notices;
         assert_eq!(
             Vec::from_iter(notices.iter().map(ToString::to_string)),
-            ["a:nodes does nothing, since --kyverno-resource-filters leaves out Node"]
+            ["a:nodes sees no request, since --kyverno-resource-filters leaves out Node"]
         );
     }
 

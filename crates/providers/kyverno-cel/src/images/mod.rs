@@ -1,4 +1,5 @@
-//! ImageValidatingPolicy. Mutation only pins digests, and validation verifies what the object names by then.
+//! ImageValidatingPolicy. Mutation pins digests, and validation verifies what the object names by then. A policy
+//! with conditions, which pinning may change, is judged in both stages.
 
 mod attestors;
 mod containers;
@@ -8,12 +9,12 @@ mod selection;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::{Arc, LazyLock};
 
-use portcullis_admission::{Abort, Action, Context, Findings, Match, Rule};
+use portcullis_admission::{Abort, Action, Context, Findings, LogicBuilder, Match, Rule};
 use portcullis_cel::{Program, Type};
 use portcullis_images::{Images, Reference};
 use portcullis_kyverno_common::Status;
 use portcullis_kyverno_common::images::{Digests, is_on, literal_host, refuse_providers};
-use portcullis_kyverno_common::unpinned::before_pinning;
+use portcullis_kyverno_common::unpinned::without_digests;
 use portcullis_schema::Schema;
 use portcullis_value::{Document, Draft, Field, quote};
 use serde_json::{Map, Value as Json, json};
@@ -121,12 +122,19 @@ impl Body for Verification {
         validating::lower(bound, scope, lowering, |logic, action| {
             let denies = action == Action::Deny;
             let may_pin = denies && (mutate || (checks_signatures && !verify));
-            let logic = logic.only_if(may_pin, |logic| logic.mutating(Bound::pin).reinvoked());
+            let has_conditions =
+                !bound.policy.own.conditions.is_empty() || !bound.shared.exceptions.is_empty();
+            let is_judged_twice = denies && has_conditions && settings.suite.is_none();
+            let logic = logic
+                .only_if(may_pin, |logic| logic.mutating(Bound::pin).pinning())
+                .only_if(is_judged_twice, LogicBuilder::judged_when_pinned);
             logic.validating(move |bound, context, findings| {
-                let result = bound.as_seen(context, |policy, context| {
-                    judge(policy, &bound.shared, denies, context, findings)
-                });
-                bound.shared.conclude(result, findings)
+                bound.shared.settings.validate(context, findings, |findings| {
+                    let result = bound.as_seen(context, |policy, context| {
+                        judge(policy, &bound.shared, denies, context, findings)
+                    });
+                    bound.shared.conclude(result, findings)
+                })
             })
         })
     }
@@ -145,8 +153,7 @@ impl Bound<Verification> {
             if !policy.body.digests.pins(&context.request) {
                 return Ok(());
             }
-            let inputs = Inputs::new(shared, context, context.request)?.with_exceptions(shared)?;
-            inputs.run(&inputs.slots()).test(&policy.conditions)?;
+            admitted(policy, shared, context)?;
             let mut outcome = Ok(());
             let all = containers::lists(&context.request).into_iter().flat_map(|(_, list)| list);
             for Container { image, field, .. } in all.filter(|it| it.is_new) {
@@ -190,13 +197,32 @@ impl Verification {
 }
 
 /// Stops unless the exceptions and the match conditions leave the object to the policy.
-fn admitted<'a>(
+fn admitted_as_it_is<'a>(
     policy: &Policy<Verification>,
     shared: &'a Shared,
     context: &Context<'a>,
 ) -> Result<Inputs<'a>, Stop> {
     let inputs = Inputs::new(shared, context, context.request)?.with_exceptions(shared)?;
     shared.admit(&inputs.run(&inputs.slots()), &policy.conditions)?;
+    Ok(inputs)
+}
+
+/// The same for the object with or without its digests.
+fn admitted<'a>(
+    policy: &Policy<Verification>,
+    shared: &'a Shared,
+    context: &Context<'a>,
+) -> Result<Inputs<'a>, Stop> {
+    let stop = match admitted_as_it_is(policy, shared, context) {
+        Err(stop @ (Stop::Unmet(_) | Stop::Exempt(_))) => stop,
+        other => return other,
+    };
+    let allowed = without_digests(context, |seen| match admitted_as_it_is(policy, shared, seen) {
+        Err(Stop::Abort(abort)) => Err(abort),
+        other => Ok(other.ok().map(|inputs| inputs.allowed)),
+    });
+    let mut inputs = Inputs::new(shared, context, context.request)?;
+    inputs.allowed = allowed?.ok_or(stop)?;
     Ok(inputs)
 }
 
@@ -209,19 +235,7 @@ fn judge(
 ) -> Result<(), Stop> {
     let (body, request) = (&policy.body, &context.request);
     let (verifier, standard) = (Verifier::default(), containers::lists(request));
-    let mut inputs = match admitted(policy, shared, context) {
-        Err(stop @ (Stop::Unmet(_) | Stop::Exempt(_))) => {
-            let earlier = before_pinning(context, |seen| match admitted(policy, shared, seen) {
-                Err(Stop::Abort(abort)) => Err(abort),
-                other => Ok(other.ok().map(|inputs| inputs.allowed)),
-            });
-            let allowed = earlier?.ok_or(stop)?;
-            let mut inputs = Inputs::new(shared, context, *request)?;
-            inputs.allowed = allowed;
-            inputs
-        }
-        other => other?,
-    };
+    let mut inputs = admitted(policy, shared, context)?;
     inputs.calls.verifier = Some((body, &verifier));
     let early = inputs.slots();
     let run = inputs.run(&early);

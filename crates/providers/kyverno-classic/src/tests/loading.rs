@@ -1,6 +1,6 @@
 use portcullis_admission::Rule;
 
-use super::{load, rows};
+use super::{create, load, rows};
 
 const PODS: &str = "match: {resources: {kinds: [Pod]}}";
 
@@ -106,5 +106,23 @@ fn a_rule_needs_what_it_reads() {
             kinds
         });
         assert_eq!(format!("{reads:?} {live:?} {}", needs.caller), expected, "{fields}");
+    }
+}
+
+#[test]
+fn a_rule_gets_the_requests_of_every_namespace_that_it_may_match() {
+    let table = "
+        any: [{resources: {kinds: [Secret], namespaces: [bank, shop]}}] ¦ true
+        any: [{resources: {kinds: [Secret], namespaces: [bank]}}] ¦ false
+        any: [{resources: {kinds: [Secret], namespaces: [bank, sh*]}}] ¦ true
+        any: [{resources: {kinds: [Secret], namespaces: ['sho?']}}] ¦ true
+        any: [{resources: {kinds: [Secret], namespaces: [bank]}}, {resources: {kinds: [Secret]}}] ¦ true
+        all: [{resources: {kinds: [Secret]}}, {resources: {kinds: [Secret], namespaces: [shop]}}] ¦ true";
+    for [blocks, expected] in rows(table) {
+        let spec = format!("rules: [{{name: a, match: {{{blocks}}}, validate: {{deny: {{}}}}}}]");
+        let secret = "{apiVersion: v1, kind: Secret, metadata: {name: a, namespace: shop}}";
+        let matched =
+            create(load(None, &spec), secret, &[], |all, request, _| all.matching(request).count());
+        assert_eq!((matched == 1).to_string(), expected, "{blocks}");
     }
 }

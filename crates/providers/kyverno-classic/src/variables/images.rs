@@ -23,21 +23,20 @@ pub(crate) struct Extractor {
 }
 
 /// An image in an object.
-pub(crate) struct Extracted<'v> {
+pub(crate) struct Extracted {
     /// Its keys under `images`.
     keys: [String; 2],
-    /// The map that has it, and its key there.
-    place: (Value<'v>, String),
+    pub(crate) field: FieldPath,
     written: String,
     /// Whether the field has more in it than the image.
     pub(crate) is_transformed: bool,
     pub(crate) described: Json,
 }
 
-impl<'v> Extracted<'v> {
+impl Extracted {
     /// Also those that hide each other in `images`.
     pub(crate) fn all(
-        object: Value<'v>,
+        object: Value<'_>,
         custom: &[Extractor],
         scope: &Scope<'_>,
     ) -> Result<Vec<Self>, Fault> {
@@ -47,7 +46,8 @@ impl<'v> Extracted<'v> {
             .chain(custom)
             .filter(|it| it.kind == kind)
         {
-            extractor.extract((object, ""), &extractor.path, scope, &mut found)?;
+            let top = (object, "", FieldPath::default());
+            extractor.extract(top, &extractor.path, scope, &mut found)?;
         }
         Ok(found)
     }
@@ -64,10 +64,6 @@ impl<'v> Extracted<'v> {
     /// The same in an update that leaves it alone.
     pub(crate) fn identity(&self) -> (&[String; 2], &str) {
         (&self.keys, &self.written)
-    }
-
-    pub(crate) fn field(&self, scope: &Scope<'_>) -> Option<FieldPath> {
-        Some(scope.path_to(self.place.0)?.key(&self.place.1))
     }
 }
 
@@ -116,24 +112,26 @@ impl Extractor {
         )
     }
 
-    fn extract<'v>(
+    fn extract(
         &self,
-        (value, pointer): (Value<'v>, &str),
+        (value, pointer, field): (Value<'_>, &str, FieldPath),
         path: &[String],
         scope: &Scope<'_>,
-        found: &mut Vec<Extracted<'v>>,
+        found: &mut Vec<Extracted>,
     ) -> Result<(), Fault> {
         scope.budget().charge(4)?;
-        let mut below = |step: &str, value| {
-            self.extract((value, &format!("{pointer}/{step}")), &path[1..], scope, found)
+        let mut below = |step: &str, field, value| {
+            self.extract((value, &format!("{pointer}/{step}"), field), &path[1..], scope, found)
         };
         match (path.first().map(String::as_str), value.view()) {
             (_, View::Null) => Ok(()),
-            (Some("*"), View::List) => {
-                value.items().enumerate().try_for_each(|(index, it)| below(&index.to_string(), it))
+            (Some("*"), View::List) => value.items().enumerate().try_for_each(|(index, it)| {
+                below(&index.to_string(), field.clone().index(index), it)
+            }),
+            (Some("*"), View::Map) => {
+                value.entries().try_for_each(|(key, it)| below(key, field.clone().key(key), it))
             }
-            (Some("*"), View::Map) => value.entries().try_for_each(|(key, it)| below(key, it)),
-            (Some(key), View::Map) => below(key, value.get(key)),
+            (Some(key), View::Map) => below(key, field.key(key), value.get(key)),
             (None, View::Map) => {
                 let pointer = format!("{pointer}/{}", self.value);
                 let key = if self.key.is_empty() {
@@ -150,7 +148,7 @@ impl Extractor {
                     let image = transformed.as_ref().map_or(image, |it| it.root());
                     found.push(Extracted {
                         keys: [self.name.clone(), key.into()],
-                        place: (value, self.value.clone()),
+                        field: field.key(&self.value),
                         written: image.text().into(),
                         is_transformed: transformed.is_some(),
                         described: describe(image.text(), &pointer)?,

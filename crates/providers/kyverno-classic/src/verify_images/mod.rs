@@ -1,5 +1,5 @@
-//! `verifyImages`. Mutation only pins digests. Validation verifies what the object names by then, so nothing
-//! has to be passed from one to the other.
+//! `verifyImages`. Mutation pins digests. Validation verifies what the object names by then, so nothing has to
+//! be passed from one to the other. A rule with conditions, which pinning may change, is judged in both stages.
 
 mod attestors;
 mod schema;
@@ -87,7 +87,7 @@ impl Item {
     }
 
     /// Only the name that a runtime goes by can skip an image: a tag beside a digest means nothing.
-    fn selects(&self, image: &Extracted<'_>, scope: &Scope<'_>) -> Result<Selected, Fault> {
+    fn selects(&self, image: &Extracted, scope: &Scope<'_>) -> Result<Selected, Fault> {
         let patterns = filled(&self.patterns, scope)?;
         let skipped = patterns.root().get("skipImageReferences");
         let skips =
@@ -109,7 +109,7 @@ impl Item {
         Ok(Selected::No)
     }
 
-    fn digests(&self, image: &Extracted<'_>) -> Digests {
+    fn digests(&self, image: &Extracted) -> Digests {
         let can_pin = !image.is_transformed;
         let Digests { mutate, verify, checks_signatures } = self.digests;
         Digests {
@@ -119,7 +119,7 @@ impl Item {
         }
     }
 
-    fn judge(&self, image: &Extracted<'_>, denies: bool, scope: &Scope<'_>) -> Checked {
+    fn judge(&self, image: &Extracted, denies: bool, scope: &Scope<'_>) -> Checked {
         let (reference, name, digests) = (image.reference()?, image.name(), self.digests(image));
         if self.signatures.is_some() || digests.mutate {
             let Some(digest) = Images(scope.context).digest(reference)? else {
@@ -143,7 +143,7 @@ impl Item {
 fn for_new_images(
     extractors: &[Extractor],
     scope: &Scope<'_>,
-    mut work: impl FnMut(&Extracted<'_>) -> Result<(), Fault>,
+    mut work: impl FnMut(&Extracted) -> Result<(), Fault>,
 ) -> Result<(), Fault> {
     let request = &scope.context.request;
     // A suite's update is of the object to itself.
@@ -189,9 +189,8 @@ impl VerifyImages {
                 if item.digests(image).pins(&scope.context.request)
                     && item.selects(image, scope)? == Selected::Yes
                     && let Some(digest) = Images(scope.context).digest(reference)?
-                    && let Some(field) = image.field(scope)
                 {
-                    draft.set(&field, format!("{}@{digest}", image.name()));
+                    draft.set(&image.field, format!("{}@{digest}", image.name()));
                     break;
                 }
             }
@@ -209,7 +208,9 @@ impl VerifyImages {
         for_new_images(extractors, scope, |image| {
             match (self.judge_image(image, denies, scope)?, &verdict) {
                 (_, Verdict::Fail { .. }) | (Ok(Selected::No), _) => {}
-                (Err(message), _) => verdict = Verdict::Fail { message, field: image.field(scope) },
+                (Err(message), _) => {
+                    verdict = Verdict::Fail { message, field: Some(image.field.clone()) }
+                }
                 (Ok(Selected::Yes), _) => verdict = Verdict::Pass,
                 (Ok(Selected::Skipped), Verdict::Pass) => {}
                 (Ok(Selected::Skipped), _) => {
@@ -221,12 +222,7 @@ impl VerifyImages {
         Ok(verdict)
     }
 
-    fn judge_image(
-        &self,
-        image: &Extracted<'_>,
-        denies: bool,
-        scope: &Scope<'_>,
-    ) -> Checked<Selected> {
+    fn judge_image(&self, image: &Extracted, denies: bool, scope: &Scope<'_>) -> Checked<Selected> {
         let (mut selected, mut is_required, mut is_verified) = (Selected::No, false, false);
         for item in &self.items {
             match item.selects(image, scope)? {

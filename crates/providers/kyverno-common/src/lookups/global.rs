@@ -10,7 +10,10 @@ use serde_json::Value as Json;
 use super::api_path::ResourcePath;
 use super::{Failure, Found, HttpCall, Lookups, Reads, objects, written};
 
-pub(super) struct GlobalEntry(Arc<Document>);
+pub(super) struct GlobalEntry {
+    document: Arc<Document>,
+    has_faults: bool,
+}
 
 /// Reports what is wrong with a GlobalContextEntry.
 pub fn check_global_entry(root: &Field<'_>, findings: &mut Findings) {
@@ -49,20 +52,22 @@ fn path_of(resource: Value<'_>) -> ResourcePath {
 
 impl GlobalEntry {
     pub(super) fn new(object: &PolicyObject) -> Self {
-        Self(object.document.clone())
+        let mut findings = Findings::default();
+        check_global_entry(&object.root(), &mut findings);
+        Self { document: object.document.clone(), has_faults: !findings.is_clean() }
     }
 
     fn spec(&self) -> Value<'_> {
-        self.0.root().get("spec")
+        self.document.root().get("spec")
     }
 
     pub(super) fn add_to(&self, reads: &mut Reads) {
         let call = self.spec().get("apiCall");
         match self.spec().get("kubernetesResource").present().map(path_of) {
+            _ if self.has_faults => {}
             Some(path) if path.namespace.is_empty() => reads.watched.push(path),
             Some(path) => reads.paths.push(path),
             None if call.get("service").is_map() => {}
-            // The entry's own state shows the fault.
             None => drop(reads.url_path(call.get("method").text(), call.get("urlPath").text())),
         }
     }
@@ -124,6 +129,11 @@ impl Lookups {
             return Ok(Some(Arc::new(mocked.into())));
         }
         let Some(entry) = self.entries.get(name) else { return Ok(None) };
+        // A policy could take a missing entry for an empty one.
+        if entry.has_faults {
+            let name = quote(name);
+            return Err(Failure::refusal(format_args!("the GlobalContextEntry {name} has faults")));
+        }
         let whole = entry.read(self, context)?;
         if projection.is_empty() {
             return Ok(Some(whole));

@@ -1,6 +1,7 @@
 //! Kyverno's objects as the team of one namespace sees them: those that bear on it, selecting no other.
 
 use portcullis_admission::{LabelSelector, PolicyObject};
+use portcullis_kyverno_classic::AUTOGEN_ANNOTATION;
 use portcullis_kyverno_common::{Kind, Name, Settings, wildcard};
 use portcullis_matching::namespaces::shown_in;
 use portcullis_schema::names::NAME_LABEL;
@@ -9,7 +10,6 @@ use serde_json::{Value as Json, json};
 
 use super::calls_server;
 
-const AUTOGEN: &str = "pod-policies.kyverno.io/autogen-controllers";
 /// In place of a list that leaves the team's namespace out. No namespace can have this name.
 const OTHERS: &str = "(others)";
 
@@ -101,9 +101,9 @@ impl Team<'_> {
 
     fn narrow(&self, object: &PolicyObject, shown: &mut Json) {
         if let Some(kinds) =
-            object.document.root().at(&["metadata", "annotations", AUTOGEN]).as_str()
+            object.document.root().at(&["metadata", "annotations", AUTOGEN_ANNOTATION]).as_str()
         {
-            shown["metadata"]["annotations"] = json!({AUTOGEN: kinds});
+            shown["metadata"]["annotations"] = json!({AUTOGEN_ANNOTATION: kinds});
         }
         let Some(spec) = shown.get_mut("spec") else { return };
         for key in ["match", "matchConstraints"] {
