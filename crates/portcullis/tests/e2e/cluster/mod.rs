@@ -28,6 +28,7 @@ mod karmada_kinds;
 mod kyverno;
 mod lifecycle;
 mod link;
+mod match_conditions;
 mod members;
 mod operation;
 mod plugins;
