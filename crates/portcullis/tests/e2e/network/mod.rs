@@ -54,6 +54,24 @@ fn check_asks_a_provider_and_has_no_verdict_without_its_answer() {
 }
 
 #[test]
+fn a_connection_that_fails_names_the_proxy_that_was_not_used() {
+    let (proxy, folder) = (Mock::provider(), tempfile::tempdir().unwrap());
+    let closed = format!("127.0.0.1:{}", free_port());
+    let rule = json!({"policy": "pins", "parameters": {"registries": [closed]}});
+    let policies = [
+        own("Policy", "pins", &json!({"template": "pin-image-digests"})),
+        own("Rule", "pins", &rule),
+    ];
+    let policies = write(folder.path(), "policies.json", stream(&policies));
+    let mut command = portcullis();
+    command
+        .env("HTTPS_PROXY", format!("http://{}", proxy.host))
+        .args(["check", "-", "-p", &policies]);
+    run(&mut command, pod(&[&format!("{closed}/web:1")]).to_string())
+        .failed_with(1, "HTTPS_PROXY is set, but Portcullis connects without a proxy");
+}
+
+#[test]
 fn mutators_ask_once_for_all_keys_and_follow_their_failure_policy() {
     let (provider, folder) = (Mock::provider(), tempfile::tempdir().unwrap());
     let explain = |mutator: &Json, images: &[&str]| {

@@ -1,6 +1,7 @@
 //! Generation by Kyverno's policies.
 
 use super::*;
+use crate::cluster::control_plane::crd;
 
 const POLICIES: &str = include_str!("policies.yaml");
 const FLAGS: [&str; 1] = ["--kyverno"];
@@ -94,6 +95,57 @@ fn data_clones_and_targets_follow_their_triggers() {
     {
         assert!(!kept.contains(content), "{content}");
     }
+    a_trigger_whose_kind_is_not_served_keeps_its_objects(&cluster, &mut leader);
+}
+
+/// A CRD that is not served keeps its objects, as an aggregated API does that is away.
+fn a_trigger_whose_kind_is_not_served_keeps_its_objects(
+    cluster: &Installation,
+    leader: &mut Server,
+) {
+    let definition = crd(["farm.example/v1", "Hen", "hens", "Cluster"]);
+    cluster.create(&definition).ok();
+    cluster.wait_until_served("farm.example/v1", "hens");
+    for line in [
+        "create clusterrole hens --verb=get,list,watch --resource=hens.farm.example",
+        "create clusterrolebinding hens --clusterrole=hens --serviceaccount=portcullis-system:portcullis",
+    ] {
+        cluster.kubectl(&Vec::from_iter(line.split(' ')), "").succeeded();
+    }
+    let generate = json!({
+        "synchronize": true, "generateExisting": true, "apiVersion": "v1", "kind": "Secret",
+        "name": "{{ request.object.metadata.name }}", "namespace": "vault", "data": {"type": "Opaque"},
+    });
+    let kinds = json!({"resources": {"kinds": ["Hen", "ConfigMap"], "names": ["egg-*"]}});
+    let policy = json!({
+        "apiVersion": "kyverno.io/v1", "kind": "ClusterPolicy", "metadata": {"name": "eggs"},
+        "spec": {"rules": [{"name": "a", "match": kinds, "generate": generate}]},
+    });
+    let hen =
+        json!({"apiVersion": "farm.example/v1", "kind": "Hen", "metadata": {"name": "egg-a"}});
+    let other = in_vault("ConfigMap", "egg-b", &json!({}));
+    [&policy, &hen, &other].into_iter().for_each(|object| drop(cluster.apply(object).succeeded()));
+    let [of_hen, of_other] = ["egg-a", "egg-b"].map(|name| at("vault", "secrets", name));
+    let [egg, _] = [&of_hen, &of_other].map(|path| made(cluster, path));
+    let serve = |is_served: bool| {
+        let patch =
+            json!([{"op": "replace", "path": "/spec/versions/0/served", "value": is_served}]);
+        cluster.patch(&format!("{DEFINITIONS}/hens.farm.example"), &patch).ok();
+    };
+
+    cluster.stop(leader);
+    serve(false);
+    eventually("it is away", || !cluster.get("/apis/farm.example/v1").is_ok());
+    *leader = cluster.replica(&FLAGS);
+    eventually("it says so", || leader.process.log().contains("does not serve Hen"));
+    cluster.delete(&path(&other)).ok();
+    gone(cluster, &of_other);
+    assert_eq!(cluster.get(&of_hen).ok()["metadata"]["uid"], egg["metadata"]["uid"]);
+
+    serve(true);
+    let hen = "/apis/farm.example/v1/hens/egg-a";
+    eventually("it is deleted", || cluster.delete(hen).is_ok());
+    gone(cluster, &of_hen);
 }
 
 fn a_report_has_nothing_of_a_secret(cluster: &Installation) {

@@ -94,7 +94,8 @@ fn what_was_verified_is_what_is_stored_and_what_runs_already_is_left_alone() {
     );
 
     unfaithful.gets_nothing_through(&cluster);
-    a_job_can_be_applied_again(&cluster, &registry);
+    a_job_can_be_applied_again(&cluster, &registry, false);
+    a_job_can_be_applied_again(&cluster, &registry, true);
     a_viewers_draft_gets_no_login(&cluster, &replica, &locked);
 
     cluster.kubectl(&["delete", "-f-"], &rule.to_string()).succeeded();
@@ -146,12 +147,13 @@ impl Unfaithful {
 }
 
 /// Its template is immutable, and the manifest lacks the digest that the stored one has.
-fn a_job_can_be_applied_again(cluster: &Installation, registry: &Registry) {
+fn a_job_can_be_applied_again(cluster: &Installation, registry: &Registry, suspend: bool) {
+    let name = if suspend { "queued" } else { "job" };
     let mut spec = pod("job", &registry.image("bundle/signed"))["spec"].take();
     spec["restartPolicy"] = "Never".into();
     let job = json!({
-        "apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "job", "namespace": "shop"},
-        "spec": {"template": {"spec": spec}},
+        "apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": name, "namespace": "shop"},
+        "spec": {"suspend": suspend, "template": {"spec": spec}},
     });
     for _ in 0..2 {
         cluster.apply(&job).succeeded();
@@ -161,6 +163,8 @@ fn a_job_can_be_applied_again(cluster: &Installation, registry: &Registry) {
         stored["spec"]["template"]["spec"]["containers"][0]["image"],
         registry.pinned("bundle/signed")
     );
+    let place = json!({"spec": {"template": {"spec": {"nodeSelector": {"pool": "a"}}}}});
+    assert_eq!(cluster.patch(&path(&job), &place).is_ok(), suspend);
     cluster.delete(&path(&job)).ok();
 }
 

@@ -260,6 +260,50 @@ fn pinning_takes_no_image_out_of_a_rule() {
     }
 }
 
+/// Policies that are only for Pods with digests in all their init containers and in none of the others, each
+/// with what it says of an image that is not signed.
+fn for_mixed_pods(registry: &Registry) -> [(Json, &'static str); 3] {
+    let test = "object.spec.containers.all(c, !c.image.contains('@')) && \
+        object.spec.initContainers.all(c, c.image.contains('@'))";
+    let conditions = json!({"matchConditions": [{"name": "mixed", "expression": test}]});
+    let [mut matched, mut guarded] = [(); 2].map(|()| classic(registry, &signed_by(&keys(key()))));
+    matched["spec"]["webhookConfiguration"] = conditions.clone();
+    guarded["spec"]["rules"][0]["preconditions"] =
+        json!([("containers", 0), ("initContainers", 2)].map(|(list, count)| {
+            let key =
+                format!("{{{{ length(request.object.spec.{list}[?contains(image, '@')]) }}}}");
+            json!({"key": key, "operator": "Equals", "value": count})
+        }));
+    let cel = in_cel(registry, IS_SIGNED, &conditions);
+    [(matched, "signatures found"), (guarded, "signatures found"), (cel, "failed: no")]
+}
+
+/// It has two images with digests, and two without. Only the last may lack a signature.
+fn mixed_pod(registry: &Registry, last: &str) -> Json {
+    let mut mixed = pod(last, "");
+    let [tag, pinned] = [registry.image("bundle/signed"), registry.pinned("bundle/signed")];
+    let last = registry.image(&format!("bundle/{last}"));
+    mixed["spec"] = json!({
+        "initContainers": [{"name": "a", "image": pinned}, {"name": "b", "image": pinned}],
+        "containers": [{"name": "c", "image": tag}, {"name": "d", "image": last}],
+    });
+    mixed
+}
+
+#[test]
+fn a_condition_sees_the_digests_that_were_written_whichever_rule_pins() {
+    let registry = Registry::with_signed_images();
+    let pods = ["signed", "unsigned"].map(|last| mixed_pod(&registry, last));
+    let pins = from_template("pin-image-digests", &json!({"registries": [registry.host]}));
+    for (policy, reason) in for_mixed_pods(&registry) {
+        for others in [&pins[..], &[]] {
+            let results =
+                check_objects(&[others, std::slice::from_ref(&policy)].concat(), &pods, &[]);
+            results.iter().zip(["", reason]).for_each(|(it, reason)| assert_verdict(it, reason));
+        }
+    }
+}
+
 #[test]
 fn look_ups_read_an_images_configuration() {
     let registry = Registry::with_signed_images();
@@ -315,6 +359,18 @@ pub(super) fn in_a_cluster(cluster: &Installation, registry: &Registry, old: &Js
             let containers = "/spec/template/spec/containers";
             assert_eq!(scaled.pointer(containers), old.pointer(containers));
         }
+        document("delete");
+    }
+    let [signed, unsigned] = ["signed", "unsigned"].map(|last| mixed_pod(registry, last));
+    for (policy, reason) in for_mixed_pods(registry) {
+        let document = |verb| cluster.kubectl(&[verb, "-f-"], &policy.to_string()).succeeded();
+        eventually("no rule is left", || cluster.dry_run(&unsigned).is_ok());
+        document("create");
+        eventually("both webhooks are called", || {
+            let image = cluster.dry_run(&signed).body["spec"]["containers"][1]["image"].take();
+            image == registry.pinned("bundle/signed")
+        });
+        cluster.dry_run(&unsigned).assert_denied(reason);
         document("delete");
     }
 }

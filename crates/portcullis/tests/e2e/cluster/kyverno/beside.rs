@@ -54,6 +54,7 @@ spec:
 fn imitate_kyverno(plane: &ControlPlane, policies: &[Json]) {
     let kinds = [
         ["kyverno.io/v1", "ClusterPolicy", "clusterpolicies", "Cluster"],
+        ["kyverno.io/v1", "Policy", "policies", "Namespaced"],
         ["kyverno.io/v2", "PolicyException", "policyexceptions", "Namespaced"],
         ["kyverno.io/v2", "ClusterCleanupPolicy", "clustercleanuppolicies", "Cluster"],
         ["kyverno.io/v2", "UpdateRequest", "updaterequests", "Namespaced"],
@@ -129,6 +130,7 @@ fn kyverno_is_replaced_step_by_step() {
     let pattern = named(&policies, "pattern");
     imitate_kyverno(&plane, &[pattern.clone(), named(&policies, "self-made")]);
     preflight(&plane);
+    faults::store(&plane);
 
     let before = everything(&plane);
     let cluster = Installation::in_empty(plane, &["--kyverno"]);
@@ -137,6 +139,7 @@ fn kyverno_is_replaced_step_by_step() {
         cluster.dry_run(&latest("a")).ok();
         shadow.metric("portcullis_reviews_total{stage=\"validate\",verdict=\"denied\"}") > 0.0
     });
+    faults::deny_nothing_in_a_shadow(&cluster);
     cluster.stop(&mut shadow);
     assert_eq!(everything(&cluster), before);
 
@@ -164,8 +167,9 @@ fn kyverno_is_replaced_step_by_step() {
         let status = &old["status"]["conditionStatus"];
         status["ready"] == false && status["message"].to_string().contains("may not list secrets")
     });
+    faults::fail_closed_until_they_are_mended(&cluster);
     cluster.portcullis(&["uninstall", "--delete-policies"]).succeeded();
-    let crds = before.len() - 2;
+    let crds = before.len() - 4;
     assert_eq!(everything(&cluster)[..crds], before[..crds]);
     cluster.get(&path(&pattern)).ok();
 }

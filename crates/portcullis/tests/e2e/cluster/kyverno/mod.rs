@@ -1,6 +1,7 @@
 //! `--kyverno`: in a cluster that never had a Kyverno, and beside one.
 
 mod beside;
+mod faults;
 mod registration;
 
 use serde_json::{Value as Json, json};
@@ -102,6 +103,7 @@ fn stored_policies_are_enforced_as_check_says() {
     a_faulty_policy_is_refused(&cluster, &named(&policies, "pattern"));
     findings_are_reported(&cluster, &server);
     a_team_gets_the_same_verdict(&cluster);
+    what_the_filters_hide_is_only_audited(&cluster);
     registration::only_what_policies_need_is_sent(&cluster, &mut server);
 
     cluster.portcullis(&["uninstall"]).succeeded();
@@ -197,6 +199,46 @@ fn findings_are_reported(cluster: &Installation, server: &Server) {
     for route in ["policies?provider=kyverno", "rules?provider=kyverno"] {
         assert_eq!(Api::new(server, "admin").get(route).ok()["total"], 9, "{route}");
     }
+}
+
+fn node(name: &str) -> Json {
+    json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": name}})
+}
+
+fn what_the_filters_hide_is_only_audited(cluster: &Installation) {
+    let policies = documents(
+        "
+apiVersion: kyverno.io/v1
+kind: ClusterPolicy
+metadata: {name: nodes}
+spec:
+  rules: [{name: a, match: {resources: {kinds: [Node]}}, validate: {failureAction: Enforce, deny: {}}}]
+---
+apiVersion: policies.kyverno.io/v1
+kind: ValidatingPolicy
+metadata: {name: nodes}
+spec:
+  matchConstraints:
+    resourceRules: [{apiGroups: [''], apiVersions: [v1], operations: [CREATE], resources: [nodes]}]
+  validations: [{expression: 'false'}]",
+    );
+    for policy in &policies {
+        cluster.apply(policy).succeeded();
+        cluster.wait_for_state(policy, "Succeeded");
+    }
+    cluster.create(&node("one")).ok();
+    let audit = cluster.portcullis(&["audit", "-o", "json"]).json();
+    let of_node = items(&audit["results"]).iter().find(|result| result["kind"] == "Node").unwrap();
+    let found = items(&of_node["violations"]).iter().map(|it| json!([it["rule"], it["action"]]));
+    let expected = json!([["nodes:a", "audit"], ["ValidatingPolicy.nodes", "audit"]]);
+    assert_eq!(Json::from_iter(found), expected, "{of_node}");
+    kubectl(cluster, "create clusterrole nodes --verb=list --resource=nodes");
+    let account = "--serviceaccount=portcullis-system:portcullis";
+    kubectl(cluster, &format!("create clusterrolebinding nodes --clusterrole=nodes {account}"));
+    eventually("the server's audit has the Node", || {
+        let report = cluster.get("/apis/wgpolicyk8s.io/v1alpha2/clusterpolicyreports/portcullis");
+        report.body["results"].to_string().contains("\"Node\"")
+    });
 }
 
 /// The path of a kubeconfig.

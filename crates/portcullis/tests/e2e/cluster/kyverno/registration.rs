@@ -105,6 +105,7 @@ pub(super) fn only_what_policies_need_is_sent(cluster: &Installation, server: &m
     cluster.stop(server);
     kubectl(cluster, outside);
     account("shop", "odd").ok();
+    cluster.create(&node("two")).ok();
     cluster.create(&crd(["farm.example/v1", "Goose", "geese", "Cluster"])).ok();
     cluster.wait_until_served("farm.example/v1", "geese");
     let goose =
