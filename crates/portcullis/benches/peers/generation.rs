@@ -2,11 +2,12 @@
 
 use std::time::{Duration, Instant};
 
-use serde_json::json;
+use serde_json::{Value as Json, json};
 
 use super::{ControlPlane, Installation, report, time_until};
+use crate::load::Endpoint;
 use crate::support::case::items;
-use crate::support::{namespace, own};
+use crate::support::{eventually, namespace, own};
 
 const NAMESPACES: usize = 1000;
 /// Each template with the group and the plural of what it generates.
@@ -34,6 +35,24 @@ fn add_rules(cluster: &Installation, prefix: &str) {
         let rule = cluster.create(&own("Rule", &format!("{prefix}-{plural}"), &spec)).ok();
         cluster.wait_for_state(&rule, "Active");
     }
+}
+
+/// The leader's CPU time until one of Kyverno's policies has made the ConfigMap `a` in so many namespaces.
+pub(crate) fn cpu_to_converge(policy: &Json, namespaces: usize) -> f64 {
+    let flags = ["--kyverno", "--allow-write=configmaps"];
+    let cluster = Installation::in_empty(ControlPlane::start(), &flags);
+    (0..namespaces).for_each(|n| cluster.create_namespace(&format!("old-{n}")));
+    let leader = cluster.replica(&flags[..1]);
+    cluster.enforce("witness", "true", &json!({"kinds": ["Secret"]}));
+    let before = Endpoint::of(&leader).cpu();
+    cluster.create(policy).ok();
+    eventually("they have converged", || {
+        std::thread::sleep(Duration::from_millis(200));
+        let made = cluster.get("/api/v1/configmaps?fieldSelector=metadata.name=a").ok();
+        // `default` has one too.
+        items(&made["items"]).len() > namespaces
+    });
+    Endpoint::of(&leader).cpu() - before
 }
 
 pub(crate) fn run() {
