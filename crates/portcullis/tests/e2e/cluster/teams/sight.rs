@@ -233,6 +233,6 @@ fn through_the_commands(cluster: &Installation, viewer: &Member) {
     let rule = cluster.create(&own("Rule", "pods", &spec)).ok();
     cluster.wait_for_state(&rule, "Active");
     let audit = command("audit -n shop", "");
-    assert!(audit.code == 1 && !audit.stderr.contains("not allowed"), "{}", audit.stderr);
+    assert!(audit.code == 1 && !audit.stderr.contains("grant list"), "{}", audit.stderr);
     cluster.delete("/apis/portcullis.dev/v1alpha1/rules/pods").ok();
 }
