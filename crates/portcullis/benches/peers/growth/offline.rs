@@ -102,7 +102,8 @@ fn patterns(folder: &Path, size: usize) -> f64 {
     let namespaces = (0..size).map(|number| namespace(&format!("team-{number}")));
     write_all(folder, "all.json", (0..20).map(source).chain(namespaces));
     let summary = format!("{} allowed, 0 denied", 20 + size);
-    let created = (" creates ClusterPropagationPolicy ", 20 * size);
+    // Both the source and the Namespace tell of each derived policy.
+    let created = (" creates ClusterPropagationPolicy ", 2 * 20 * size);
     measure(folder, "check all.json --karmada-patterns", &summary, created)
 }
 
