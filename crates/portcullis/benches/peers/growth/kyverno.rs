@@ -13,7 +13,7 @@ pub(super) const CASES: &[Case] = &[
     Case { name: "kyverno-cel-policies", from: 300, cpu: cel_policies },
     Case { name: "kyverno-rules", from: 300, cpu: rules },
     Case { name: "kyverno-apply-one", from: 300, cpu: apply_one },
-    Case { name: "kyverno-foreach", from: 1000, cpu: elements },
+    Case { name: "kyverno-foreach", from: 500, cpu: elements },
     Case { name: "kyverno-images", from: 300, cpu: images },
     Case { name: "kyverno-suites", from: 30, cpu: suites },
     Case { name: "kyverno-suite-results", from: 300, cpu: results },
