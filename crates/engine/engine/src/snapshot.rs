@@ -81,18 +81,26 @@ impl fmt::Display for Status<'_> {
 
 impl Snapshot {
     pub fn statuses(&self) -> impl Iterator<Item = Status<'_>> {
+        self.statuses_in(|_| true)
+    }
+
+    /// Those in some of the states.
+    pub(crate) fn statuses_in(
+        &self,
+        is_wanted: fn(State) -> bool,
+    ) -> impl Iterator<Item = Status<'_>> {
         let now = SystemTime::now();
-        let objects =
-            self.edition.standings.iter().map(move |standing| Status::of_object(standing, now));
-        objects.chain(self.guards.iter().map(Status::of_guard))
+        let objects = self.edition.standings.iter().filter(move |one| is_wanted(one.state(now)));
+        let guards = self.guards.iter().map(Status::of_guard);
+        let objects = objects.map(move |standing| Status::of_object(standing, now));
+        objects.chain(guards.filter(move |status| is_wanted(status.state)))
     }
 
     /// The policy objects and guards that are not in force as they are written.
     pub fn troubles(&self) -> Vec<String> {
-        let is_listed =
-            |status: &Status<'_>| status.state.needs_attention() || status.state == State::Pending;
+        let is_listed = |state: State| state.needs_attention() || state == State::Pending;
         // Anyone can read these lines, and what a team writes is its own business.
-        let mut listed = self.statuses().filter(|status| !status.is_teams && is_listed(status));
+        let mut listed = self.statuses_in(is_listed).filter(|status| !status.is_teams);
         let mut lines: Vec<_> =
             listed.by_ref().take(MAX_TROUBLES).map(|status| status.to_string()).collect();
         let rest = listed.count();

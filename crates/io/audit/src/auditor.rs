@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
-use portcullis_admission::{Audit, Environment, Standing};
+use portcullis_admission::{Audit, Environment, PolicySet, Standing};
 use portcullis_cluster::{Api, ApiError, names};
 use portcullis_engine::{Engine, Policies, Snapshot};
 use tokio::sync::watch;
@@ -146,8 +146,10 @@ impl Auditor {
         let served = Served::read(&store).await?;
         let ApiServerRules { rules, unread, cautions } =
             ApiServerRules::read(&self.engine, &store, &served, None).await;
-        let rules = snapshot.policies.rules().iter().cloned().chain(rules).collect();
-        let audit = Arc::new(Audit::new(&snapshot.policies.with_rules(rules)));
+        let (ours, mut all) = (&snapshot.policies, snapshot.policies.rules().clone());
+        all.share(&rules.into());
+        let all = PolicySet::sharing(all, ours.exemptions().clone());
+        let audit = Arc::new(Audit::new(&all.with_exceptions(ours.exceptions().clone())));
         let mut survey = Survey::new(&store, &served, &audit, None);
         let known = Known::read(&store, &served, survey.kinds_read(), None).await;
         let (known, kinds, mut rested) =

@@ -14,7 +14,7 @@ use std::time::Duration;
 
 use arc_swap::ArcSwap;
 use parking_lot::Mutex;
-use portcullis_admission::{Inventory, ObjectRef, PolicyObject, PolicyObjects};
+use portcullis_admission::{Inventory, ObjectRef, PolicyObject, PolicyObjects, State};
 use portcullis_schema::{KubernetesVersion, Resource};
 use tokio::sync::watch;
 
@@ -162,7 +162,7 @@ impl Policies {
             tokio::time::sleep(SETTLING).await;
             changes.mark_unchanged();
             let snapshot = self.present();
-            let wrong = snapshot.statuses().filter(|status| status.state.needs_attention());
+            let wrong = snapshot.statuses_in(State::needs_attention);
             let lines: HashSet<_> = wrong.map(|status| status.to_string()).collect();
             lines
                 .difference(&told)
