@@ -17,6 +17,8 @@ pub(crate) mod generation;
 #[expect(dead_code, reason = "it is the tests' too")]
 #[path = "../../tests/e2e/cluster/installation.rs"]
 mod installation;
+#[path = "link_order.rs"]
+pub(crate) mod link_order;
 #[path = "manager.rs"]
 pub(crate) mod manager;
 #[expect(dead_code, reason = "it is the tests' too")]

@@ -99,6 +99,9 @@ struct Options {
     /// Only the cases of `growth` whose names begin like this
     #[arg(long, value_name = "NAME")]
     case: Vec<String>,
+    /// Run no benchmark, and write link-order.ld from this release build, or from --other. It needs valgrind
+    #[arg(long)]
+    write_link_order: bool,
     /// Cargo passes it.
     #[arg(long, hide = true)]
     bench: bool,
@@ -109,6 +112,10 @@ fn main() {
     let all = Benchmark::value_variants();
     let chosen = if options.benchmarks.is_empty() { all } else { &options.benchmarks };
     let caller = PathBuf::from(std::env::var_os("BENCH_CALLER").unwrap_or_default());
+    if options.write_link_order {
+        let binary = options.other.unwrap_or_else(|| env!("CARGO_BIN_EXE_portcullis").into());
+        return cluster::link_order::write(&caller.join(binary));
+    }
     let library = options.library.map(|checkout| Library::read(&caller.join(checkout)));
     for benchmark in chosen {
         println!("\n# {}", benchmark.to_possible_value().unwrap().get_name());
