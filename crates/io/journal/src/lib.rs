@@ -42,7 +42,7 @@ const MIB: usize = 1 << 20;
 /// A larger request is not kept.
 const MAX_REQUEST_BYTES: usize = 256 * 1024;
 /// Of the requests in which nothing was found, one is kept in this many microseconds.
-const SAMPLE_INTERVAL: u64 = 50_000;
+const SAMPLE_INTERVAL: u64 = 200_000;
 
 /// A notice, and its request if that is still kept.
 #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]

@@ -16,7 +16,9 @@ use portcullis_webhook::Metrics;
 use portcullis_repository::{PolicyFiles, emptied, is_vacant};
 
 /// Files are polled: change notifications miss the swap of a mounted ConfigMap, and network drives.
-const POLL_INTERVAL: Duration = Duration::from_millis(50);
+const POLL_INTERVAL: Duration = Duration::from_millis(200);
+/// Between the look that finds a change and the next.
+const SETTLING_INTERVAL: Duration = Duration::from_millis(50);
 /// So that looking at a large folder takes no more than a twentieth of a core.
 const PAUSE_PER_LOOK: u32 = 20;
 /// A file that has lost some of its policies may be one that a generator has begun to write anew.
@@ -119,7 +121,8 @@ impl FileSource {
             let mut last_seen = Vec::new();
             loop {
                 let (started, seen) = (Instant::now(), self.look());
-                let pause = POLL_INTERVAL.max(started.elapsed() * PAUSE_PER_LOOK);
+                let interval = if seen == self.loaded { POLL_INTERVAL } else { SETTLING_INTERVAL };
+                let pause = interval.max(started.elapsed() * PAUSE_PER_LOOK);
                 if seen == last_seen && seen != self.loaded {
                     self.loaded = seen.clone();
                     let Some(outcome) = self.reload(&policies) else {
