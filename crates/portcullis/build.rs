@@ -1,7 +1,7 @@
 //! Has the linker put the functions that a server runs side by side, those of a review first.
 //!
-//! They are a fifth of the code. Linux maps a program in large pieces, so scattered over it they would
-//! keep nearly all of it resident, and a review would need four times as many pages.
+//! Linux maps a program in large pieces, so functions that are scattered over it keep nearly all of it
+//! resident. And after a pause, each page that a review touches has to be looked up anew.
 
 use std::env::var;
 
